@@ -1,0 +1,71 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { CHUNK_BYTES = 16 * 1024 };
+
+struct arena_chunk {
+	struct arena_chunk *next;
+	size_t used, size;
+	alignas(max_align_t) char bytes[];
+};
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+	struct arena_chunk *chunk = arena->chunks;
+	size_t bytes;
+
+	if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
+		return allocated(NULL);
+	bytes = roundup(bytes, alignof(max_align_t));
+	if (!chunk || chunk->size - chunk->used < bytes) {
+		size_t room = MAX(bytes, (size_t)CHUNK_BYTES);
+
+		chunk = xcalloc(1, sizeof(*chunk) + room);
+		chunk->size = room;
+		chunk->next = arena->chunks;
+		arena->chunks = chunk;
+	}
+	chunk->used += bytes;
+	return chunk->bytes + chunk->used - bytes;
+}
+
+void *arena_memdup(struct arena *arena, const void *memory, size_t size)
+{
+	void *copy = arena_alloc(arena, 1, size);
+
+	return size ? memcpy(copy, memory, size) : copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+	return arena_memdup(arena, text, strlen(text) + 1);
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+	va_end(arguments);
+
+	char *text = arena_alloc(arena, 1, size);
+	va_start(arguments, format);
+	vsnprintf(text, size, format, arguments);
+	va_end(arguments);
+	return text;
+}
+
+void arena_free(struct arena *arena)
+{
+	while (arena->chunks) {
+		struct arena_chunk *chunk = arena->chunks;
+
+		arena->chunks = chunk->next;
+		free(chunk);
+	}
+}

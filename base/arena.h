@@ -1,0 +1,18 @@
+/* Memory that is freed all at once, with the configuration, plan or request that owns it. */
+#pragma once
+
+#include "base/alloc.h"
+
+/* A zeroed arena is empty and ready. */
+struct arena {
+	struct arena_chunk *chunks;
+};
+
+/* Returns zeroed memory, aligned for any type. */
+ALLOCATES void *arena_alloc(struct arena *arena, size_t count, size_t size);
+ALLOCATES void *arena_memdup(struct arena *arena, const void *memory, size_t size);
+ALLOCATES char *arena_strdup(struct arena *arena, const char *text);
+ALLOCATES char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+void arena_free(struct arena *arena);
+
+#define ARENA_NEW(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))

@@ -1,0 +1,51 @@
+#include "base/json.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+json_t *json_text(const char *text)
+{
+	size_t size = PRINTABLE_SIZE(strlen(text));
+	char *printable = text_printable(xmalloc(size), size, text);
+	json_t *value = json_string(printable);
+
+	free(printable);
+	return value;
+}
+
+json_t *json_guid(uint64_t guid)
+{
+	return json_sprintf("0x%016" PRIx64, guid);
+}
+
+const char *json_get_text(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
+json_int_t json_get_integer(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+double json_get_number(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
+}
+
+bool json_get_flag(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
+uint64_t json_get_guid(const json_t *object, const char *key)
+{
+	uint64_t guid;
+
+	return text_to_u64(json_get_text(object, key), &guid) ? guid : 0;
+}

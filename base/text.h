@@ -1,0 +1,14 @@
+/* Text from nodes and users may hold any byte. These keep it from being anything but text. */
+#pragma once
+
+#include "base/util.h"
+
+/* Room for the printable form of `length` bytes. */
+#define PRINTABLE_SIZE(length) ((length)*4 + 1)
+
+/* Copies valid, visible UTF-8 and writes every other byte as \xNN. Cuts short between characters
+ * if `out` is too small. Applying it twice changes nothing. Returns `out`. */
+char *text_printable(char *out, size_t size, const char *text);
+
+/* Reads all of `text` as an unsigned number: decimal, or hexadecimal after 0x. */
+bool text_to_u64(const char *text, uint64_t *value);

@@ -1,0 +1,51 @@
+AC_INIT([ibfm], [0.1.0])
+AC_CONFIG_SRCDIR([fabric/fabric.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_SED
+PKG_PROG_PKG_CONFIG
+
+PKG_CHECK_MODULES([REQUIRED], [libibumad libibmad yaml-0.1 sqlite3 jansson])
+AC_CHECK_LIB([ev], [ev_run], [:], [AC_MSG_ERROR([libev is missing (libev-dev, libev-devel)])])
+
+# ib_types.h includes its neighbours by a path that starts inside the infiniband directory.
+AC_MSG_CHECKING([for OpenSM's iba/ib_types.h])
+for dir in $($PKG_CONFIG --variable=includedir libibumad) /usr/include /usr/local/include; do
+	AS_IF([test -f "$dir/infiniband/iba/ib_types.h"], [ib_include=$dir/infiniband; break])
+done
+AC_MSG_RESULT([${ib_include:-no}])
+AS_IF([test -z "$ib_include"],
+      [AC_MSG_ERROR([OpenSM's headers are missing (libopensm-dev, opensm-devel)])])
+AC_SUBST([IB_TYPES_CPPFLAGS], ["-idirafter $ib_include"])
+
+dnl OPTIONAL_LIBRARY(option, NAME, module, purpose): used if found, required if asked for.
+AC_DEFUN([OPTIONAL_LIBRARY], [
+	AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $3 ($4)])])
+	have_$1=0
+	AS_IF([test "$with_$1" != no],
+	      [PKG_CHECK_MODULES([$2], [$3], [have_$1=1],
+				 [AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([$3 is missing])])])])
+	AC_DEFINE_UNQUOTED([HAVE_$2], [$have_$1], [1 if built with $3])
+	AM_CONDITIONAL([HAVE_$2], [test $have_$1 = 1])
+])
+OPTIONAL_LIBRARY([systemd], [SYSTEMD], [libsystemd], [readiness and watchdog])
+OPTIONAL_LIBRARY([http], [HTTP], [libmicrohttpd], [web page and metrics])
+OPTIONAL_LIBRARY([pcap], [PCAP], [libpcap], [packet captures])
+OPTIONAL_LIBRARY([check], [CHECK], [check], [unit tests])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])
+
+AC_ARG_ENABLE([sanitizers],
+	      [AS_HELP_STRING([--enable-sanitizers=LIST], [such as address,undefined or thread])])
+AS_IF([test "${enable_sanitizers:-no}" != no],
+      [AC_SUBST([SANITIZER_CFLAGS], ["-fsanitize=$enable_sanitizers -fno-sanitize-recover=all"])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,228 @@
+#include "fabric/fabric.h"
+
+#include <assert.h>
+#include <stdio.h>
+#include <string.h>
+
+struct fabric *fabric_create(void)
+{
+	struct fabric *fabric = NEW(struct fabric);
+
+	fabric->manager_port = NO_INDEX;
+	return fabric;
+}
+
+#define COPY_ITEMS(to, from)                                                       \
+	((to).items = xmemdup((from).items, (from).count * sizeof(*(from).items)), \
+	 (to).count = (to).capacity = (from).count)
+
+struct fabric *fabric_clone(const struct fabric *fabric)
+{
+	struct fabric *copy = fabric_create();
+
+	COPY_ITEMS(copy->nodes, fabric->nodes);
+	COPY_ITEMS(copy->ports, fabric->ports);
+	COPY_ITEMS(copy->switches, fabric->switches);
+	copy->node_by_guid = map_clone(&fabric->node_by_guid);
+	copy->port_by_guid = map_clone(&fabric->port_by_guid);
+	copy->blobs = intern_clone(&fabric->blobs);
+	copy->manager_port = fabric->manager_port;
+	return copy;
+}
+
+void fabric_destroy(struct fabric *fabric)
+{
+	if (!fabric)
+		return;
+	VEC_FREE(&fabric->nodes);
+	VEC_FREE(&fabric->ports);
+	VEC_FREE(&fabric->switches);
+	map_free(&fabric->node_by_guid);
+	map_free(&fabric->port_by_guid);
+	intern_free(&fabric->blobs);
+	free(fabric);
+}
+
+/* Appends a node without its ports. */
+static uint32_t append_node(struct fabric *fabric, struct node node, struct switch_node abilities)
+{
+	uint32_t index = fabric->nodes.count;
+
+	assert(fabric_find_node(fabric, node.guid) == NO_INDEX);
+	node.first_port = fabric->ports.count;
+	node.switch_index = NO_INDEX;
+	if (node.type == NODE_SWITCH) {
+		node.switch_index = fabric->switches.count;
+		abilities.node = index;
+		VEC_PUSH(&fabric->switches, abilities);
+	}
+	VEC_PUSH(&fabric->nodes, node);
+	map_put(&fabric->node_by_guid, node.guid, index);
+	return index;
+}
+
+uint32_t fabric_add_node(struct fabric *fabric, enum node_type type, uint64_t guid,
+			 uint8_t port_count, const char *description)
+{
+	struct node node = {
+		.guid = guid,
+		.system_guid = guid,
+		.type = type,
+		.port_count = port_count,
+		.partition_cap = type == NODE_SWITCH ? 8 : 128,
+	};
+	struct switch_node abilities = {
+		.lft_cap = LID_UNICAST_MAX + 1,
+		.mft_cap = 0x3fff,
+		.partition_cap = 32,
+		.enhanced_port0 = true,
+	};
+	struct port port = {
+		.peer = NO_INDEX,
+		.state = PORT_DOWN,
+		.mtu_cap = MTU_4096,
+		.vl_cap = VLS_8,
+		.vlarb_high_cap = 8,
+		.vlarb_low_cap = 8,
+		.guid_cap = 1,
+	};
+
+	snprintf(node.description, sizeof(node.description), "%s", description);
+	port.node = append_node(fabric, node, abilities);
+	for (unsigned number = 0; number <= port_count; number++) {
+		port.number = number;
+		VEC_PUSH(&fabric->ports, port);
+	}
+	return port.node;
+}
+
+void fabric_set_port_guid(struct fabric *fabric, uint32_t index, uint64_t guid)
+{
+	struct port *port = fabric_port(fabric, index);
+	const struct node *node = port_node(fabric, port);
+
+	if (map_get(&fabric->port_by_guid, port->guid) == index)
+		map_remove(&fabric->port_by_guid, port->guid);
+	port->guid = guid;
+	map_put(&fabric->port_by_guid, guid, index);
+	if (node->type == NODE_SWITCH)
+		FOR_EACH_PORT (other, fabric, node)
+			other->guid = guid;
+}
+
+void fabric_connect(struct fabric *fabric, uint32_t a, uint32_t b)
+{
+	assert(fabric_port(fabric, a)->peer == NO_INDEX &&
+	       fabric_port(fabric, b)->peer == NO_INDEX);
+	fabric_port(fabric, a)->peer = b;
+	fabric_port(fabric, b)->peer = a;
+}
+
+void fabric_disconnect(struct fabric *fabric, uint32_t index)
+{
+	struct port *port = fabric_port(fabric, index), *peer = port_peer(fabric, port);
+
+	if (peer)
+		port->peer = peer->peer = NO_INDEX;
+}
+
+/* Where a port of `fabric` is in `subset`, or NO_INDEX. */
+static uint32_t moved_port(const struct fabric *fabric, const struct fabric *subset,
+			   const uint32_t *new_index, uint32_t index)
+{
+	if (index == NO_INDEX)
+		return NO_INDEX;
+
+	const struct port *port = fabric_port(fabric, index);
+	uint32_t node = new_index[port->node];
+
+	return node == NO_INDEX ? NO_INDEX : fabric_node(subset, node)->first_port + port->number;
+}
+
+static uint32_t copy_node(struct fabric *to, const struct fabric *from, const struct node *node)
+{
+	struct switch_node abilities = { 0 };
+
+	if (node->type == NODE_SWITCH)
+		abilities = from->switches.items[node->switch_index];
+
+	uint32_t index = append_node(to, *node, abilities);
+	for (unsigned number = 0; number <= node->port_count; number++) {
+		struct port *port = &to->ports.items[to->ports.count++];
+
+		*port = *node_port(from, node, number);
+		port->node = index;
+	}
+	return index;
+}
+
+struct fabric *fabric_subset(const struct fabric *fabric, const bool *keep, uint32_t *new_index)
+{
+	struct fabric *subset = fabric_create();
+	uint32_t *moved = NEW_ARRAY(uint32_t, fabric->nodes.count);
+
+	VEC_RESERVE(&subset->nodes, fabric->nodes.count);
+	VEC_RESERVE(&subset->ports, fabric->ports.count);
+	for (uint32_t node = 0; node < fabric->nodes.count; node++)
+		moved[node] = keep[node] ? copy_node(subset, fabric, fabric_node(fabric, node))
+					 : NO_INDEX;
+	VEC_FOREACH (port, &subset->ports)
+		port->peer = moved_port(fabric, subset, moved, port->peer);
+	MAP_FOREACH (entry, &fabric->port_by_guid) {
+		uint32_t port = moved_port(fabric, subset, moved, entry->value);
+
+		if (port != NO_INDEX)
+			map_put(&subset->port_by_guid, entry->key, port);
+	}
+	subset->blobs = intern_clone(&fabric->blobs);
+	subset->manager_port = moved_port(fabric, subset, moved, fabric->manager_port);
+	if (new_index)
+		memcpy(new_index, moved, fabric->nodes.count * sizeof(*moved));
+	free(moved);
+	return subset;
+}
+
+uint32_t fabric_find_node(const struct fabric *fabric, uint64_t node_guid)
+{
+	return map_get(&fabric->node_by_guid, node_guid);
+}
+
+uint32_t fabric_find_end_port(const struct fabric *fabric, uint64_t port_guid)
+{
+	return map_get(&fabric->port_by_guid, port_guid);
+}
+
+uint32_t fabric_find_port(const struct fabric *fabric, uint64_t node_guid, unsigned number)
+{
+	uint32_t node = fabric_find_node(fabric, node_guid);
+
+	if (node == NO_INDEX || number > fabric_node(fabric, node)->port_count)
+		return NO_INDEX;
+	return fabric_node(fabric, node)->first_port + number;
+}
+
+uint32_t fabric_count_hosts(const struct fabric *fabric)
+{
+	uint32_t count = 0;
+
+	VEC_FOREACH (node, &fabric->nodes)
+		if (node->type != NODE_SWITCH)
+			FOR_EACH_PORT (port, fabric, node)
+				count += port->peer != NO_INDEX;
+	return count;
+}
+
+uint16_t fabric_top_lid(const struct fabric *fabric)
+{
+	unsigned top = 0;
+
+	VEC_FOREACH (port, &fabric->ports)
+		if (port->lid && port->lid <= LID_UNICAST_MAX && port_is_end(fabric, port))
+			top = MAX(top, port->lid + (1u << port->lmc) - 1);
+	return MIN(top, LID_UNICAST_MAX);
+}
+
+bool node_is_aggregation(const struct node *node)
+{
+	return node->type == NODE_CA && strstr(node->description, "Aggregation Node");
+}

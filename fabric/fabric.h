@@ -1,0 +1,183 @@
+/* The fabric: nodes, ports and cables, as flat arrays.
+ *
+ * Indices hold for one fabric and its clones; what outlives it is keyed by GUID. Every node has
+ * ports 0 to port_count side by side, though only a switch has a real port 0. An end port is one
+ * that has a LID: a switch's port 0, or a cabled port of any other node.
+ *
+ * One type serves three uses. Read from a file or discovered, its settings are what is there.
+ * In a plan they are what should be there. Once shared, a fabric does not change. */
+#pragma once
+
+#include "base/intern.h"
+#include "mad/wire/link.h"
+#include "mad/wire/mad.h"
+
+enum node_type { NODE_CA = 1, NODE_SWITCH = 2, NODE_ROUTER = 3 };
+enum port_state { PORT_DOWN = 1, PORT_INIT = 2, PORT_ARMED = 3, PORT_ACTIVE = 4 };
+
+enum { DESCRIPTION_BYTES = 64, MAX_PORTS = 254, SWITCH_INFO_BYTES = 24 };
+
+struct node {
+	uint64_t guid, system_guid;
+	uint32_t first_port;   /* the index of its port 0 */
+	uint32_t switch_index; /* NO_INDEX unless it is a switch */
+	uint32_t epoch;	       /* changes when it may have lost its settings, as by a restart */
+	uint32_t vendor_id, revision;
+	uint32_t mapped_name; /* in `blobs`: text that the operator put in place of its description
+			       */
+	uint32_t
+		identifier; /* in `blobs`: what a topology file calls it, unless that is its GUID */
+	uint16_t device_id, partition_cap;
+	uint8_t type; /* enum node_type */
+	uint8_t port_count;
+	bool silent; /* has stopped answering while its links stay up; nothing can be written to it
+		      */
+	char description[DESCRIPTION_BYTES + 1]; /* any bytes, chosen by the node */
+};
+
+struct switch_node {
+	uint32_t node;
+	uint16_t lft_cap, mft_cap;
+	uint16_t partition_cap; /* of each external port; 0 if they cannot enforce partitions */
+	bool enhanced_port0;
+	uint8_t info[SWITCH_INFO_BYTES]; /* SwitchInfo as last read; zero if from a file */
+};
+
+/* Why routes should keep off a link that is up. Set on both of its ends. */
+enum port_avoidance { AVOID_POLICY = 1, AVOID_DRAINED = 2, AVOID_DAMPED = 4 };
+
+struct port {
+	uint64_t guid; /* the ports of a switch share one */
+	uint32_t node;
+	uint32_t peer; /* the port at the other end of the cable, or NO_INDEX */
+	uint8_t number;
+
+	/* What it is. */
+	uint8_t state;			  /* enum port_state */
+	struct link_rate rate, best_rate; /* as trained, and the most that this end supports */
+	uint8_t mtu_cap, vl_cap;	  /* codes */
+	uint8_t vlarb_high_cap, vlarb_low_cap;
+	uint8_t guid_cap;
+	uint8_t avoid;	       /* enum port_avoidance */
+	uint32_t capabilities; /* enum port_capability; end ports only */
+
+	/* Its settings. */
+	uint16_t lid; /* end ports only; 0 if it has none */
+	uint8_t lmc;
+	uint8_t mtu, vls;	 /* codes */
+	bool enforce_partitions; /* switches' external ports only */
+	uint32_t pkeys;		 /* in `blobs`, see port_pkeys; 0 if unread, or to be left alone */
+	uint32_t qos;		 /* in `blobs`, see port_qos; likewise */
+
+	uint8_t info[SMP_DATA_BYTES]; /* PortInfo as last read, M_Key zeroed; zero if from a file */
+};
+
+struct fabric {
+	VEC(struct node) nodes;
+	VEC(struct port) ports;
+	VEC(struct switch_node) switches;
+	struct map node_by_guid;
+	struct map port_by_guid; /* end ports */
+	struct intern_pool blobs;
+	uint32_t manager_port; /* the end port that the fabric is seen from, or NO_INDEX */
+};
+
+struct fabric *fabric_create(void);
+struct fabric *fabric_clone(const struct fabric *fabric);
+void fabric_destroy(struct fabric *fabric);
+
+/* Adds a node whose GUID is new, and returns its index. Its ports are down and have the abilities
+ * of a current device. Pointers into the fabric do not survive this. */
+uint32_t fabric_add_node(struct fabric *fabric, enum node_type type, uint64_t guid,
+			 uint8_t port_count, const char *description);
+/* For an end port. A switch's other ports follow its port 0. */
+void fabric_set_port_guid(struct fabric *fabric, uint32_t port, uint64_t guid);
+/* Plugs a cable into two free ports. Their state and rate are the caller's to set. */
+void fabric_connect(struct fabric *fabric, uint32_t a, uint32_t b);
+/* Removes the cable from both of its ends, if there is one. */
+void fabric_disconnect(struct fabric *fabric, uint32_t port);
+/* A copy without the nodes for which `keep` is false, or their cables. Fills `new_index`, if
+ * given, with each node's index in the copy or NO_INDEX. */
+struct fabric *fabric_subset(const struct fabric *fabric, const bool *keep, uint32_t *new_index);
+
+/* These return NO_INDEX if there is none. */
+uint32_t fabric_find_node(const struct fabric *fabric, uint64_t node_guid);
+uint32_t fabric_find_end_port(const struct fabric *fabric, uint64_t port_guid);
+uint32_t fabric_find_port(const struct fabric *fabric, uint64_t node_guid, unsigned number);
+
+/* Cabled ports of nodes other than switches, aggregation nodes among them. */
+uint32_t fabric_count_hosts(const struct fabric *fabric);
+/* The highest LID of any end port, or 0. */
+uint16_t fabric_top_lid(const struct fabric *fabric);
+
+/* A switch's built-in endpoint for in-network computing: routed to, but runs no jobs. */
+bool node_is_aggregation(const struct node *node);
+
+static inline struct node *fabric_node(const struct fabric *fabric, uint32_t node)
+{
+	return &fabric->nodes.items[node];
+}
+
+static inline struct port *fabric_port(const struct fabric *fabric, uint32_t port)
+{
+	return &fabric->ports.items[port];
+}
+
+static inline uint32_t port_index(const struct fabric *fabric, const struct port *port)
+{
+	return port - fabric->ports.items;
+}
+
+static inline struct node *port_node(const struct fabric *fabric, const struct port *port)
+{
+	return fabric_node(fabric, port->node);
+}
+
+static inline struct port *node_port(const struct fabric *fabric, const struct node *node,
+				     unsigned number)
+{
+	return fabric_port(fabric, node->first_port + number);
+}
+
+/* NULL if it has no cable. */
+static inline struct port *port_peer(const struct fabric *fabric, const struct port *port)
+{
+	return port->peer == NO_INDEX ? NULL : fabric_port(fabric, port->peer);
+}
+
+static inline struct node *switch_node(const struct fabric *fabric, uint32_t switch_index)
+{
+	return fabric_node(fabric, fabric->switches.items[switch_index].node);
+}
+
+/* The index of the switch at the other end of the cable, or NO_INDEX. */
+static inline uint32_t port_peer_switch(const struct fabric *fabric, const struct port *port)
+{
+	return port->peer == NO_INDEX
+		       ? NO_INDEX
+		       : port_node(fabric, fabric_port(fabric, port->peer))->switch_index;
+}
+
+static inline bool port_is_host(const struct fabric *fabric, const struct port *port)
+{
+	return port->peer != NO_INDEX && port_node(fabric, port)->type != NODE_SWITCH;
+}
+
+static inline bool port_is_end(const struct fabric *fabric, const struct port *port)
+{
+	return port_node(fabric, port)->type == NODE_SWITCH ? port->number == 0
+							    : port->peer != NO_INDEX;
+}
+
+/* The port whose LID, keys and capability masks speak for this one: port 0 on a switch. */
+static inline struct port *port_end(const struct fabric *fabric, const struct port *port)
+{
+	const struct node *node = port_node(fabric, port);
+
+	return node_port(fabric, node, node->type == NODE_SWITCH ? 0 : port->number);
+}
+
+/* `each` points at a node's ports from 1 up, cabled or not. */
+#define FOR_EACH_PORT(each, fabric, node)                       \
+	for (struct port * (each) = node_port(fabric, node, 1); \
+	     (each) <= node_port(fabric, node, (node)->port_count); (each)++)

@@ -1,0 +1,11 @@
+libibfm_a_SOURCES += \
+	fabric/fabric.c \
+	fabric/fabric.h \
+	fabric/names.c \
+	fabric/names.h \
+	fabric/port_tables.c \
+	fabric/port_tables.h \
+	fabric/subnet.c \
+	fabric/subnet.h \
+	fabric/tables.c \
+	fabric/tables.h

@@ -1,0 +1,185 @@
+#include "fabric/names.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+const char *node_description(const struct fabric *fabric, const struct node *node)
+{
+	return node->mapped_name ? intern_bytes(&fabric->blobs, node->mapped_name)
+				 : node->description;
+}
+
+static struct name switch_name(const char *description)
+{
+	char host[DESCRIPTION_BYTES + 1], chip[DESCRIPTION_BYTES + 1];
+	struct name name;
+	int fields = sscanf(description, "MF%*u;%64[^:]:%*[^/]/%64s", host, chip);
+
+	if (fields == 2 && strcmp(chip, "U1") != 0)
+		snprintf(name.text, sizeof(name.text), "%s/%s", host, chip);
+	else
+		snprintf(name.text, sizeof(name.text), "%s", fields >= 1 ? host : description);
+	return name;
+}
+
+struct name node_name(const struct fabric *fabric, const struct node *node)
+{
+	const char *description = node_description(fabric, node);
+	struct name name;
+
+	description += strspn(description, " \t");
+	if (!*description)
+		snprintf(name.text, sizeof(name.text), "0x%016" PRIx64, node->guid);
+	else if (node->type == NODE_SWITCH)
+		name = switch_name(description);
+	else
+		snprintf(name.text, sizeof(name.text), "%.*s", (int)strcspn(description, " \t"),
+			 description);
+	return name;
+}
+
+struct name node_label(const struct fabric *fabric, const struct node *node)
+{
+	struct name label;
+
+	snprintf(label.text, sizeof(label.text), "\"%.80s\" (0x%016" PRIx64 ")",
+		 node_description(fabric, node), node->guid);
+	return label;
+}
+
+struct name port_label(const struct fabric *fabric, const struct port *port)
+{
+	struct name label = node_label(fabric, port_node(fabric, port));
+	size_t used = strlen(label.text);
+
+	snprintf(label.text + used, sizeof(label.text) - used, " port %u", port->number);
+	return label;
+}
+
+/* Reads 0x..., a file's S-..., H-... or R-..., or sixteen bare digits. */
+static uint32_t find_by_guid(const struct fabric *fabric, const char *text)
+{
+	if (!strncasecmp(text, "0x", 2) || (text[0] && strchr("SHR", text[0]) && text[1] == '-'))
+		text += 2;
+	else if (strlen(text) != 16)
+		return NO_INDEX;
+	if (!*text || strlen(text) > 16 || text[strspn(text, "0123456789abcdefABCDEF")])
+		return NO_INDEX;
+
+	uint64_t guid = strtoull(text, NULL, 16);
+	uint32_t node = fabric_find_node(fabric, guid), port = fabric_find_end_port(fabric, guid);
+
+	return node == NO_INDEX && port != NO_INDEX ? fabric_port(fabric, port)->node : node;
+}
+
+static bool has_identifier(const struct fabric *fabric, const struct node *node, const char *text)
+{
+	return node->identifier && !strcmp(intern_bytes(&fabric->blobs, node->identifier), text);
+}
+
+static bool has_description(const struct fabric *fabric, const struct node *node, const char *text)
+{
+	return !strcmp(node_description(fabric, node), text);
+}
+
+static bool has_name(const struct fabric *fabric, const struct node *node, const char *text)
+{
+	return !strcasecmp(node_name(fabric, node).text, text);
+}
+
+void fabric_match_nodes(const struct fabric *fabric, const char *text, index_vec *nodes)
+{
+	static bool (*const tests[])(const struct fabric *, const struct node *, const char *) = {
+		has_identifier,
+		has_description,
+		has_name,
+	};
+	uint32_t by_guid = find_by_guid(fabric, text);
+	size_t before = nodes->count;
+
+	if (by_guid != NO_INDEX)
+		VEC_PUSH(nodes, by_guid);
+	for (size_t test = 0; test < ARRAY_LENGTH(tests) && nodes->count == before; test++)
+		for (uint32_t node = 0; node < fabric->nodes.count; node++)
+			if (tests[test](fabric, fabric_node(fabric, node), text))
+				VEC_PUSH(nodes, node);
+}
+
+/* Picks the match that comes first in order of description, and returns how many there are. */
+static size_t first_match(const struct fabric *fabric, const char *text, uint32_t *first)
+{
+	index_vec matches = { 0 };
+
+	fabric_match_nodes(fabric, text, &matches);
+	VEC_FOREACH (node, &matches)
+		if (node == matches.items ||
+		    strverscmp(node_description(fabric, fabric_node(fabric, *node)),
+			       node_description(fabric, fabric_node(fabric, *first))) < 0)
+			*first = *node;
+	free(matches.items);
+	return matches.count;
+}
+
+bool fabric_resolve_node(const struct fabric *fabric, const char *text, uint32_t *node,
+			 struct error *error)
+{
+	size_t count = first_match(fabric, text, node);
+
+	if (!count)
+		return FAIL(error, "no node is called \"%s\"; give a name, a description or a GUID",
+			    text);
+	if (count > 1)
+		return FAIL(
+			error,
+			"\"%s\" names %zu nodes; give the description or GUID of one, such as %s",
+			text, count, node_label(fabric, fabric_node(fabric, *node)).text);
+	return true;
+}
+
+bool fabric_resolve_place(const struct fabric *fabric, const char *text, uint32_t *node,
+			  uint32_t *port, struct error *error)
+{
+	const char *colon = strrchr(text, ':');
+	uint64_t number;
+
+	/* Descriptions may hold colons too, so the whole text gets the first try. */
+	*port = NO_INDEX;
+	if (!colon || !text_to_u64(colon + 1, &number) || first_match(fabric, text, node))
+		return fabric_resolve_node(fabric, text, node, error);
+
+	char *name = allocated(strndup(text, colon - text));
+	bool found = fabric_resolve_node(fabric, name, node, error);
+	free(name);
+	if (!found)
+		return false;
+
+	const struct node *owner = fabric_node(fabric, *node);
+	if (!number || number > owner->port_count)
+		return FAIL(error, "%s has ports 1 to %u, not %s", node_label(fabric, owner).text,
+			    owner->port_count, colon + 1);
+	*port = owner->first_port + number;
+	return true;
+}
+
+bool fabric_resolve_end_port(const struct fabric *fabric, const char *text, uint32_t *port,
+			     struct error *error)
+{
+	uint32_t index = NO_INDEX, named = NO_INDEX;
+	uint64_t guid;
+
+	if (text_to_u64(text, &guid))
+		named = fabric_find_end_port(fabric, guid);
+	if (!first_match(fabric, text, &index) &&
+	    !fabric_resolve_place(fabric, text, &index, &named, error))
+		return false;
+
+	const struct node *node = fabric_node(fabric, index);
+	for (*port = node->first_port; *port <= node->first_port + node->port_count; ++*port)
+		if (port_is_end(fabric, fabric_port(fabric, *port)) &&
+		    (named == NO_INDEX || named == *port || node->type == NODE_SWITCH))
+			return true;
+	return FAIL(error, "\"%s\" has no cable", text);
+}

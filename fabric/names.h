@@ -1,0 +1,34 @@
+/* What people call nodes and ports, and finding them by it. The text that these return comes from
+ * nodes: the log, json_text and the report writers make it printable. */
+#pragma once
+
+#include "base/error.h"
+#include "fabric/fabric.h"
+
+/* Returned by value, for use within one expression: log_info("%s", node_name(f, n).text). */
+struct name {
+	char text[128];
+};
+
+/* The operator's name for the node if there is one, else its own description. */
+const char *node_description(const struct fabric *fabric, const struct node *node);
+/* A host's is the first word of its description. A switch's is the "leaf1" of
+ * "MF0;leaf1:MQM8700/U1", with the chip after it in a director, or else its description. */
+struct name node_name(const struct fabric *fabric, const struct node *node);
+/* For messages: "gpu001 mlx5_0" (0x0002c90300000010). Descriptions need not be unique. */
+struct name node_label(const struct fabric *fabric, const struct node *node);
+/* The same, followed by: port 7. */
+struct name port_label(const struct fabric *fabric, const struct port *port);
+
+/* Appends the nodes that `text` names: by node or port GUID, topology file identifier or
+ * description, or failing those by name, which all adapters of one host share. */
+void fabric_match_nodes(const struct fabric *fabric, const char *text, index_vec *nodes);
+/* The one node that `text` names. Fails if there is none, or if it could be several. */
+bool fabric_resolve_node(const struct fabric *fabric, const char *text, uint32_t *node,
+			 struct error *error);
+/* Reads NODE or NODE:PORT. Without a port, *port is NO_INDEX. */
+bool fabric_resolve_place(const struct fabric *fabric, const char *text, uint32_t *node,
+			  uint32_t *port, struct error *error);
+/* An end port from NODE or NODE:PORT. Of a host with several, the first in order of description. */
+bool fabric_resolve_end_port(const struct fabric *fabric, const char *text, uint32_t *port,
+			     struct error *error);

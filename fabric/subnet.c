@@ -1,0 +1,47 @@
+#include "fabric/subnet.h"
+
+#include <string.h>
+
+static uint32_t *index_lids(const struct fabric *fabric, unsigned top_lid)
+{
+	size_t bytes = (top_lid + 1) * sizeof(uint32_t);
+	uint32_t *port_by_lid = memset(xmalloc(bytes), 0xff, bytes);
+
+	VEC_FOREACH (port, &fabric->ports) {
+		if (!port->lid || !port_is_end(fabric, port))
+			continue;
+		for (unsigned lid = port->lid;
+		     lid < port->lid + (1u << port->lmc) && lid <= top_lid; lid++)
+			port_by_lid[lid] = port_index(fabric, port);
+	}
+	return port_by_lid;
+}
+
+struct subnet *subnet_create(struct fabric *fabric, struct tables *tables,
+			     const struct subnet_settings *settings)
+{
+	struct subnet *subnet = NEW(struct subnet);
+
+	subnet->references = 1;
+	subnet->fabric = fabric;
+	subnet->tables = tables;
+	subnet->settings = *settings;
+	subnet->port_by_lid = index_lids(fabric, tables->top_lid);
+	return subnet;
+}
+
+struct subnet *subnet_retain(struct subnet *subnet)
+{
+	subnet->references++;
+	return subnet;
+}
+
+void subnet_release(struct subnet *subnet)
+{
+	if (!subnet || --subnet->references)
+		return;
+	fabric_destroy(subnet->fabric);
+	tables_release(subnet->tables);
+	free(subnet->port_by_lid);
+	free(subnet);
+}

@@ -1,0 +1,74 @@
+#include "fabric/tables.h"
+
+#include <string.h>
+
+struct tables *tables_create(uint32_t switch_count, uint16_t top_lid)
+{
+	struct tables *tables = NEW(struct tables);
+
+	tables->references = 1;
+	tables->switch_count = switch_count;
+	tables->top_lid = top_lid;
+	tables->stride = roundup(top_lid + 1u, LFT_BLOCK);
+
+	size_t bytes = (size_t)switch_count * tables->stride;
+	tables->ports = memset(xmalloc(bytes), NO_ROUTE, bytes);
+	return tables;
+}
+
+struct tables *tables_retain(struct tables *tables)
+{
+	tables->references++;
+	return tables;
+}
+
+void tables_release(struct tables *tables)
+{
+	if (!tables || --tables->references)
+		return;
+	free(tables->ports);
+	free(tables);
+}
+
+static enum path_end deliver(const struct port *port, uint16_t lid)
+{
+	bool owns = port->lid && lid >= port->lid && lid - port->lid < 1 << port->lmc;
+
+	return owns ? PATH_ARRIVED : PATH_WRONG_PORT;
+}
+
+static enum path_end follow(const struct fabric *fabric, const struct tables *tables, uint16_t lid,
+			    struct path *path)
+{
+	for (;;) {
+		const struct port *port = fabric_port(fabric, path->last_port);
+		const struct node *node = port_node(fabric, port);
+
+		if (node->type == NODE_SWITCH) {
+			uint8_t number = tables_port(tables, node->switch_index, lid);
+
+			if (number > node->port_count)
+				return PATH_NO_ROUTE;
+			port = node_port(fabric, node, number);
+			if (!number)
+				return deliver(port, lid);
+		} else if (path->count || deliver(port, lid) == PATH_ARRIVED) {
+			return deliver(port, lid);
+		}
+		if (port->peer == NO_INDEX)
+			return PATH_NO_CABLE;
+		if (path->count == PATH_MAX_CABLES)
+			return PATH_LOOPS;
+		path->exits[path->count++] = port_index(fabric, port);
+		path->last_port = port->peer;
+	}
+}
+
+bool tables_walk(const struct fabric *fabric, const struct tables *tables, uint32_t source,
+		 uint16_t lid, struct path *path)
+{
+	path->count = 0;
+	path->last_port = source;
+	path->end = follow(fabric, tables, lid, path);
+	return path->end == PATH_ARRIVED;
+}

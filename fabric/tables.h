@@ -1,0 +1,59 @@
+/* The unicast forwarding tables of all switches, and walking a path through them. */
+#pragma once
+
+#include "fabric/fabric.h"
+
+#include <stdatomic.h>
+
+enum { LFT_BLOCK = 64, NO_ROUTE = 0xff };
+
+/* One row for each switch of a fabric, by switch index. Immutable once shared. */
+struct tables {
+	atomic_uint references;
+	uint32_t switch_count;
+	uint32_t stride; /* bytes in a row: whole blocks, NO_ROUTE after top_lid */
+	uint16_t top_lid;
+	uint8_t *ports;
+};
+
+/* Every entry is NO_ROUTE. The caller holds the one reference. */
+struct tables *tables_create(uint32_t switch_count, uint16_t top_lid);
+struct tables *tables_retain(struct tables *tables);
+void tables_release(struct tables *tables);
+
+static inline uint8_t *tables_row(const struct tables *tables, uint32_t switch_index)
+{
+	return tables->ports + (size_t)switch_index * tables->stride;
+}
+
+static inline uint8_t tables_port(const struct tables *tables, uint32_t switch_index, unsigned lid)
+{
+	return lid <= tables->top_lid ? tables_row(tables, switch_index)[lid] : NO_ROUTE;
+}
+
+enum path_end { PATH_ARRIVED, PATH_NO_ROUTE, PATH_NO_CABLE, PATH_WRONG_PORT, PATH_LOOPS };
+
+enum { PATH_MAX_CABLES = 128 };
+
+struct path {
+	enum path_end end;
+	uint32_t last_port; /* by which the last node was entered; the source if none was */
+	unsigned count;
+	uint32_t exits[PATH_MAX_CABLES]; /* the port by which each cable is entered */
+};
+
+/* Follows a packet for `lid` from an end port. Returns whether it reaches that LID's owner. */
+bool tables_walk(const struct fabric *fabric, const struct tables *tables, uint32_t source,
+		 uint16_t lid, struct path *path);
+
+/* One Set of one block. */
+struct table_write {
+	uint32_t switch_index;
+	uint32_t step; /* sent only when every write of an earlier step has been acknowledged */
+	uint16_t block;
+	uint8_t ports[LFT_BLOCK];
+};
+
+/* A safe way from the previous tables to new ones, in order of step. A block may be written
+ * several times. Blocks that it does not mention can be written at any time. */
+typedef VEC(struct table_write) table_write_vec;

@@ -1,0 +1,110 @@
+/* The transaction engine: every request that the manager sends goes through it, and it alone owns
+ * deadlines and retries.
+ *
+ * SMPs travel on VL15, which has no flow control, so only a few may be on their way to one node,
+ * and the overall window shrinks when they get lost. GMPs have a window of their own. Requests to
+ * one peer are sent in order, but a lost one is repeated after its successors.
+ *
+ * A queued request takes about 300 bytes. Callers with much to send keep a few outstanding for
+ * each peer, and submit the next as one completes. */
+#pragma once
+
+#include "mad/transport.h"
+
+enum mad_outcome {
+	MAD_ANSWERED,	 /* with status 0 */
+	MAD_REFUSED,	 /* with another status */
+	MAD_TIMED_OUT,	 /* a Set may have been applied all the same */
+	MAD_UNREACHABLE, /* no route, no port, or a Set without mastership */
+};
+
+struct mad_result {
+	enum mad_outcome outcome;
+	uint16_t status;
+	uint8_t attempts;
+	uint8_t method; /* this and the next three as in the request */
+	uint16_t attribute;
+	uint32_t modifier;
+	uint64_t tag;
+	const uint8_t *mad;  /* the whole answer, or NULL; valid during the call only */
+	size_t length;	     /* of `mad` */
+	const uint8_t *data; /* mad + MAD_DATA_OFFSET, or NULL */
+};
+
+typedef void mad_done_fn(void *context, const struct mad_result *result);
+
+enum mad_priority { MAD_PRIORITY_NORMAL, MAD_PRIORITY_URGENT, MAD_PRIORITY_BACKGROUND };
+
+/* Tells an SMP's route and M_Key each time that it is sent, so that a retry avoids a link that has
+ * died meanwhile. Returns false if there is no route. */
+struct mad_router {
+	bool (*route)(struct mad_router *router, uint64_t destination, unsigned attempt,
+		      struct directed_route *route, uint64_t *m_key);
+};
+
+struct mad_request {
+	uint8_t class, class_version, method;
+	uint16_t attribute;
+	uint32_t modifier;
+	uint64_t key;	     /* at MAD_KEY_OFFSET, unless 0 */
+	const void *data;    /* copied; may be NULL */
+	uint8_t data_offset; /* 0 stands for MAD_DATA_OFFSET */
+	uint8_t data_length;
+
+	uint64_t peer; /* the receiver's node GUID, or whatever else tells receivers apart */
+	/* A directed-route SMP takes `route` (copied), or else asks `router` for `destination`. */
+	const struct directed_route *route;
+	struct mad_router *router;
+	uint64_t destination;
+	/* Any other MAD goes to `address`, or without one to `lid` in the default partition. */
+	const struct mad_address *address;
+	uint16_t lid;
+
+	enum mad_priority priority;
+	usec_t timeout;	      /* for each attempt; 0 for the engine's setting */
+	uint8_t attempts;     /* 0 for the engine's setting */
+	bool even_as_standby; /* a Set between managers, which needs no mastership */
+
+	mad_done_fn *done; /* called once, never within mad_submit; may be NULL */
+	void *context;
+	uint64_t tag;
+};
+
+struct mad_settings {
+	usec_t timeout;
+	uint8_t attempts;
+	uint16_t window, window_per_peer;
+};
+
+struct mad_counters {
+	uint64_t sent, sets, answered, retried, timed_out;
+	uint64_t smps_sent, smps_lost;
+	uint64_t malformed, unmatched; /* dropped; unmatched answers are late or duplicates */
+};
+
+typedef void mad_handler_fn(void *context, const struct mad_message *request);
+typedef void mad_tap_fn(void *context, const struct mad_message *message, bool outgoing);
+
+/* Takes over the transport's `received`; the caller still closes the transport, afterwards. */
+struct mad_engine *mad_engine_create(struct transport *transport, struct clock *clock);
+/* Pending requests are dropped without their callbacks. */
+void mad_engine_destroy(struct mad_engine *engine);
+void mad_engine_configure(struct mad_engine *engine, const struct mad_settings *settings);
+const struct mad_counters *mad_engine_counters(const struct mad_engine *engine);
+
+/* Mastership gates every Set: while this is off, as at first, Sets end as MAD_UNREACHABLE. */
+void mad_engine_allow_sets(struct mad_engine *engine, bool allowed);
+/* Where the local port holds 0xFFFF, for GMPs that are sent by `lid`. */
+void mad_engine_set_default_pkey_index(struct mad_engine *engine, uint16_t index);
+/* Passes on incoming requests of a class with this attribute, or with any other if it is 0.
+ * Both SMP classes count as one. A NULL handler drops them again. */
+void mad_engine_handle(struct mad_engine *engine, uint8_t class, uint16_t attribute,
+		       mad_handler_fn *handler, void *context);
+/* Shows `tap` every MAD that is sent or received. */
+void mad_engine_tap(struct mad_engine *engine, mad_tap_fn *tap, void *context);
+
+void mad_submit(struct mad_engine *engine, const struct mad_request *request);
+/* Drops every request with this context, without its callback. */
+void mad_cancel(struct mad_engine *engine, const void *context);
+/* Sends a MAD that expects no answer, at once: a response, a TrapRepress or a trap. */
+void mad_send_unanswered(struct mad_engine *engine, const struct mad_message *message);

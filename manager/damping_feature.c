@@ -1,0 +1,3 @@
+#include "manager/feature.h"
+
+const struct feature damping_feature = { 0 };

@@ -1,0 +1,3 @@
+#include "manager/feature.h"
+
+const struct feature health_feature = { 0 };

@@ -1,0 +1,3 @@
+#include "manager/feature.h"
+
+const struct feature mastership_feature = { 0 };

@@ -1,0 +1,3 @@
+#include "manager/feature.h"
+
+const struct feature policy_feature = { 0 };

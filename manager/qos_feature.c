@@ -1,0 +1,3 @@
+#include "manager/feature.h"
+
+const struct feature qos_feature = { 0 };

@@ -1,0 +1,3 @@
+#include "manager/feature.h"
+
+const struct feature sa_feature = { 0 };

@@ -1,0 +1,7 @@
+#include "plan/steps.h"
+
+bool plan_names(UNUSED struct plan_input *input, UNUSED struct plan *plan,
+		UNUSED struct error *error)
+{
+	return true;
+}

@@ -1,0 +1,41 @@
+/* The plan: what the fabric should hold. A pure function of its input, with no I/O, so that the
+ * daemon runs it on a worker and `ibfm plan` runs it on a file. */
+#pragma once
+
+#include "policy/policy.h"
+#include "routing/repair/repair.h"
+
+struct plan_input {
+	struct fabric *fabric; /* as observed; the plan takes it over and writes its settings in */
+	struct policy *policy;
+	const char *engine;		     /* overrides the policy's, unless NULL */
+	struct subnet *previous;	     /* what is installed, or NULL */
+	const struct routing_memory *memory; /* from the plan that made `previous`, or NULL */
+	bool from_scratch;		     /* route anew, though the previous routes are sound */
+
+	/* Remembered state. */
+	struct map lids; /* by port GUID: the base LID that it last had, present or not */
+	const struct partition_state *partitions; /* name bindings and the like, or NULL */
+
+	/* For `ibfm plan`; see struct routing_options. */
+	void (*progress)(void *context, const char *phase, double fraction);
+	void *progress_context;
+
+	struct arena arena; /* for what the above points to */
+};
+
+struct plan {
+	struct subnet *subnet;
+	struct reroute reroute;
+	const struct partition_result *partitions; /* in `arena`, or NULL */
+	VEC(const char *) warnings;
+	struct arena arena;
+};
+
+/* Returns a verified plan, or NULL. Either way it has taken input->fabric. */
+struct plan *plan_compute(struct plan_input *input, struct error *error);
+void plan_destroy(struct plan *plan);
+/* Releases the fabric, policy, previous subnet, LIDs and arena. */
+void plan_input_free(struct plan_input *input);
+
+void plan_warn(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);

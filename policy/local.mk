@@ -1,0 +1,3 @@
+libibfm_a_SOURCES += \
+	policy/policy.c \
+	policy/policy.h

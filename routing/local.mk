@@ -1,0 +1,2 @@
+libibfm_a_SOURCES += \
+	routing/routing.h

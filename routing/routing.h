@@ -1,0 +1,30 @@
+/* Unicast routing from scratch: recognise the fabric, run an engine, prove the result. */
+#pragma once
+
+#include "base/error.h"
+#include "fabric/tables.h"
+
+/* The routing policy, resolved against one fabric. Zeroed, it asks for nothing special. */
+struct routing_options {
+	const char *const *engines; /* to try in turn, ending in NULL; NULL means "auto" */
+	index_vec roots;	    /* switch indices */
+	index_vec host_order;	    /* host ports to rank first, ahead of the order of names */
+	index_vec storage;	    /* host ports that are balanced among themselves, apart */
+	index_vec compute;	    /* if any: only these host ports count as running jobs */
+	bool allow_credit_loops;
+	void (*progress)(void *context, const char *phase, double fraction); /* may be NULL */
+	void *progress_context;
+};
+
+struct routing {
+	struct tables *tables;
+	char engine[16];
+	char reason[512];     /* why this engine, for the operator */
+	bool has_credit_loop; /* only ever under allow_credit_loops */
+	double route_seconds, verify_seconds;
+};
+
+/* Routes every LID of the fabric. It keeps off links with `avoid` set, except where that would cut
+ * something off. Succeeds only with proved tables, which the caller then releases. */
+bool routing_compute(const struct fabric *fabric, const struct routing_options *options,
+		     struct routing *routing, struct error *error);

@@ -1,0 +1,93 @@
+/* Subnet management proper: it observes the fabric by directed route, and brings it to a plan.
+ *
+ * Observing goes on all the time and writes nothing unless the engine allows Sets. It keeps one
+ * live model up to date, from traps and a light sweep, and reads only what changed. Applying
+ * writes the difference between a wanted subnet and what is known to be installed. */
+#pragma once
+
+#include "base/event.h"
+#include "fabric/subnet.h"
+#include "mad/engine.h"
+
+struct sm_settings {
+	usec_t sweep_period, backoff_max;
+	usec_t audit_period; /* 0 for none */
+};
+
+/* Any of these may be NULL. */
+struct sm_listener {
+	/* Nothing is left to read for now. Called after every sweep, changed or not. */
+	void (*observed)(void *context);
+	/* sm_apply has ended, and every write was acknowledged or its node counted as sick. */
+	void (*applied)(void *context);
+	/* Tables and LIDs are in place, and ports are about to be made Active. */
+	void (*activating)(void *context);
+	/* A trap, already repressed: its 64-byte Notice, and its sender's LID. */
+	void (*trap)(void *context, const uint8_t *notice, uint16_t source_lid);
+	/* A cable of sm_fabric() went down or, after the first discovery, came up. */
+	void (*link_changed)(void *context, const struct port *a, const struct port *b, bool up);
+	void *context;
+};
+
+/* A node or port that is left out or cannot be set. */
+struct sm_problem {
+	const char *kind;   /* "silent", "duplicate-guid", "refuses", ... */
+	uint64_t node_guid; /* of the node, or of the one whose `port` leads to it */
+	uint8_t port;
+	char text[400];
+};
+
+/* Starts to discover at once. */
+struct sm *sm_create(struct mad_engine *engine, struct clock *clock,
+		     const struct event_sink *events, const struct sm_listener *listener);
+void sm_destroy(struct sm *sm);
+void sm_configure(struct sm *sm, const struct sm_settings *settings);
+/* The M_Keys to try on a port, in this order, until one is accepted. */
+void sm_set_m_keys(struct sm *sm, const struct m_key_scheme *schemes, unsigned count);
+/* A master clears switches' change flags and may apply. Either change forgets which forwarding
+ * tables are installed, since another manager may write them. */
+void sm_set_master(struct sm *sm, bool master);
+/* While paused it starts no sweep, so that a busy master elsewhere is left in peace. */
+void sm_pause(struct sm *sm, bool paused);
+
+/* The live model, with nodes that are gone, too. Valid until control returns to the loop. */
+const struct fabric *sm_fabric(const struct sm *sm);
+/* Whether a node of the live model can be reached now. */
+bool sm_node_present(const struct sm *sm, uint32_t node);
+/* A copy of what is present and usable, with the settings that are installed. */
+struct fabric *sm_snapshot(const struct sm *sm);
+/* Rises whenever a snapshot would call for a new plan. */
+uint64_t sm_generation(const struct sm *sm);
+bool sm_observing(const struct sm *sm);
+void sm_each_problem(const struct sm *sm, void (*visit)(void *context, const struct sm_problem *),
+		     void *context);
+
+/* A light sweep now: each switch's change flag, and the local port. */
+void sm_sweep(struct sm *sm);
+/* Reads every node and port again. */
+void sm_rediscover(struct sm *sm);
+/* Reads one node's ports again. */
+void sm_recheck(struct sm *sm, uint64_t node_guid);
+
+/* Reads every switch's forwarding table. `done` gets the fabric as it is, and releases it. */
+void sm_read_tables(struct sm *sm, void (*done)(void *context, struct subnet *installed),
+		    void *context);
+
+/* Starts to bring the fabric to `wanted`, which it retains. `writes` must stay valid until
+ * `applied`. One apply runs at a time. */
+void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *writes);
+/* Asks every host, at the next apply, to register with the SA again. */
+void sm_request_reregistration(struct sm *sm);
+
+/* Submits a directed-route SMP for a port: to that very port of a host, or to its switch. The
+ * caller fills in method, attribute, modifier, data, priority and callback; this adds class,
+ * route and M_Key. Cancel it with mad_cancel. */
+void sm_submit(struct sm *sm, uint64_t node_guid, uint8_t port, struct mad_request request);
+/* The directed route to such a port, for SMPs that are not transactions. */
+bool sm_route(const struct sm *sm, uint64_t node_guid, uint8_t port, struct directed_route *route);
+
+enum port_command { PORT_COMMAND_DISABLE, PORT_COMMAND_ENABLE, PORT_COMMAND_RESET };
+
+/* Changes a switch port's physical state, then reads the switch again. */
+void sm_command_port(struct sm *sm, uint64_t node_guid, uint8_t port, enum port_command command,
+		     mad_done_fn *done, void *context);

@@ -1,0 +1,2 @@
+libibfm_a_SOURCES += \
+	store/records.h

@@ -1,0 +1,163 @@
+#include "tests/support/test.h"
+
+#include "base/arena.h"
+#include "base/log.h"
+#include "base/vec.h"
+
+#include <ftw.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Only there to end a test that hangs: no test passes or fails by its speed. */
+enum { TIMEOUT_SECONDS = 600 };
+
+struct registered_test {
+	const TTest *test;
+	int runs;
+};
+
+static VEC(struct registered_test) tests;
+static VEC(char *) log_lines;
+static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct arena memory;
+static char scratch_root[] = "/tmp/ibfm-unit.XXXXXX";
+static char *scratch;
+
+void test_register(const TTest *test, int runs)
+{
+	VEC_PUSH(&tests, (struct registered_test){ test, runs });
+}
+
+void test_fail(const char *file, int line, const char *format, ...)
+{
+	char message[2048];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	_ck_assert_failed(file, line, "Failed", "%s", message);
+	abort();
+}
+
+void test_require_contains(const char *file, int line, const char *text, const char *part)
+{
+	if (!strstr(text, part))
+		test_fail(file, line, "\"%s\" is not in: %s", part, text);
+}
+
+static void keep_line(UNUSED void *context, enum log_level level, const char *line)
+{
+	pthread_mutex_lock(&log_lock);
+	if (getenv("TEST_LOG"))
+		fprintf(stderr, "%s: %s\n", log_level_name(level), line);
+	if (level != LOG_LEVEL_DEBUG)
+		VEC_PUSH(&log_lines, xstrdup(line));
+	pthread_mutex_unlock(&log_lock);
+}
+
+unsigned test_log_count(const char *part)
+{
+	unsigned count = 0;
+
+	VEC_FOREACH (line, &log_lines)
+		count += strstr(*line, part) != NULL;
+	return count;
+}
+
+void test_log_clear(void)
+{
+	VEC_FOREACH (line, &log_lines)
+		free(*line);
+	VEC_FREE(&log_lines);
+}
+
+const char *test_path(const char *name)
+{
+	if (!scratch) {
+		scratch = arena_printf(&memory, "%s/XXXXXX", scratch_root);
+		REQUIRE(mkdtemp(scratch), "cannot create %s", scratch);
+	}
+	return arena_printf(&memory, "%s/%s", scratch, name);
+}
+
+const char *test_file(const char *name, const char *contents)
+{
+	const char *path = test_path(name);
+	FILE *file = fopen(path, "w");
+
+	REQUIRE(file && fputs(contents, file) >= 0 && !fclose(file), "cannot write %s", path);
+	return path;
+}
+
+/* "base/map" from ".../tests/base/map.c". */
+static const char *suite_name(const char *file)
+{
+	for (const char *found; (found = strstr(file, "tests/"));)
+		file = found + strlen("tests/");
+	return arena_printf(&memory, "%.*s", (int)strcspn(file, "."), file);
+}
+
+static bool selected(const char *suite, char **prefixes)
+{
+	for (char **prefix = prefixes; *prefix; prefix++)
+		if (!strncmp(suite, *prefix, strlen(*prefix)))
+			return true;
+	return !*prefixes;
+}
+
+static SRunner *gather(char **prefixes)
+{
+	SRunner *runner = srunner_create(NULL);
+	const char *file = "";
+	Suite *suite = NULL;
+
+	VEC_FOREACH (entry, &tests) {
+		const char *name = suite_name(entry->test->file);
+
+		if (!selected(name, prefixes))
+			continue;
+		if (strcmp(file, entry->test->file) != 0) {
+			file = entry->test->file;
+			suite = suite_create(name);
+			srunner_add_suite(runner, suite);
+		}
+
+		TCase *test_case = tcase_create(entry->test->name);
+		tcase_set_timeout(test_case, TIMEOUT_SECONDS);
+		tcase_add_loop_test(test_case, entry->test, 0, entry->runs);
+		suite_add_tcase(suite, test_case);
+	}
+	return runner;
+}
+
+static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
+			UNUSED struct FTW *where)
+{
+	return remove(path);
+}
+
+int main(UNUSED int argc, char **argv)
+{
+	const char *verbosity = getenv("TEST_LOG");
+
+	if (!mkdtemp(scratch_root)) {
+		perror(scratch_root);
+		return EXIT_FAILURE;
+	}
+	log_set_sink(keep_line, NULL);
+	if (verbosity && !strcmp(verbosity, "2"))
+		log_set_threshold(LOG_LEVEL_DEBUG);
+
+	SRunner *runner = gather(argv + 1);
+	srunner_run_all(runner, CK_SILENT);
+	srunner_print(runner, CK_NORMAL);
+
+	int run = srunner_ntests_run(runner), failed = srunner_ntests_failed(runner);
+	printf("unit: %d passed, %d failed\n", run - failed, failed);
+	srunner_free(runner);
+	nftw(scratch_root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	return failed || !run ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,1 @@
+libibfm_a_SOURCES += sim/sim.h

@@ -1,0 +1,234 @@
+#include "config.h"
+
+#include "cli/parse.h"
+#include "control/client.h"
+#include "report/table.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+
+enum {
+	/* Enough digits for any figure, and too few to show the noise of binary fractions. */
+	JSON_STYLE = JSON_ENCODE_ANY | JSON_REAL_PRECISION(15),
+	PATIENCE_SECONDS = 600,
+};
+
+static void print_json(const json_t *value, bool one_line)
+{
+	json_dumpf(value, stdout, JSON_STYLE | (one_line ? JSON_COMPACT : JSON_INDENT(2)));
+	putchar('\n');
+}
+
+static void complain(const char *text)
+{
+	fflush(stdout);
+	fputs("ibfm: ", stderr);
+	print_lines(stderr, *text ? text : "failed");
+}
+
+int cli_fail(const struct cli_call *call, int status, const char *format, ...)
+{
+	struct error error;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(error.text, sizeof(error.text), format, arguments);
+	va_end(arguments);
+	complain(error.text);
+	if (call->json)
+		cli_print(call, json_pack("{so}", "error", json_text(error.text)));
+	return status;
+}
+
+void cli_warn(const char *format, ...)
+{
+	struct error warning;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(warning.text, sizeof(warning.text), format, arguments);
+	va_end(arguments);
+	fflush(stdout);
+	print_line(stderr, TONE_WARNING, "warning: %s", warning.text);
+}
+
+const char *cli_text(const struct cli_call *call, const char *key)
+{
+	return json_string_value(json_object_get(call->arguments, key));
+}
+
+static void print_members(const json_t *result)
+{
+	struct table table = { .columns = 2 };
+	const char *key;
+	json_t *value;
+
+	json_object_foreach ((json_t *)result, key, value) {
+		if (!strcmp(key, "warnings") || !strcmp(key, "error"))
+			continue;
+		table_cell(&table, "%s", key);
+		table_json_cell(&table, value);
+	}
+	table_print(&table, stdout);
+}
+
+void cli_print(const struct cli_call *call, json_t *result)
+{
+	bool streams = call->command && call->command->print_item;
+	const json_t *warning;
+	size_t index;
+
+	if (call->json && (!streams || json_object_size(result)))
+		print_json(result, streams);
+	else if (!call->json && call->command && call->command->print)
+		call->command->print(call, result);
+	else if (!call->json)
+		print_members(result);
+	json_array_foreach (json_object_get(result, "warnings"), index, warning)
+		if (json_is_string(warning))
+			cli_warn("%s", json_string_value(warning));
+	json_decref(result);
+}
+
+static void print_item(void *context, const json_t *item)
+{
+	const struct cli_call *call = context;
+
+	if (call->json)
+		print_json(item, true);
+	else
+		call->command->print_item(call, item);
+	fflush(stdout);
+}
+
+/* JSON carries only UTF-8, so other bytes travel in the form in which ibfm shows them. */
+static json_t *sendable(const json_t *value)
+{
+	json_t *copy, *member;
+	const char *key;
+	size_t index;
+
+	if (json_is_string(value)) {
+		copy = json_string(json_string_value(value));
+		return copy ? copy : json_text(json_string_value(value));
+	}
+	copy = json_copy((json_t *)value);
+	json_array_foreach (value, index, member)
+		json_array_set_new(copy, index, sendable(member));
+	json_object_foreach ((json_t *)value, key, member)
+		json_object_set_new(copy, key, sendable(member));
+	return copy;
+}
+
+json_t *cli_ask(struct cli_call *call, const char *request, int *status)
+{
+	bool streams = call->command->print_item;
+	json_t *arguments = sendable(call->arguments);
+	struct control_request asked = { .socket = call->socket,
+					 .command = request,
+					 .arguments = arguments,
+					 .patience = streams ? 0 : PATIENCE_SECONDS,
+					 .item = streams ? print_item : NULL,
+					 .context = call };
+	struct error error;
+	json_t *result = control_call(&asked, status, &error);
+
+	json_decref(arguments);
+	if (!result) {
+		*status = cli_fail(call, CLI_USAGE, "%s", error.text);
+		return NULL;
+	}
+	if (*status == CLI_OK)
+		return result;
+	if (call->json || json_object_size(result) > 1)
+		cli_print(call, json_incref(result));
+	complain(json_get_text(result, "error"));
+	json_decref(result);
+	return NULL;
+}
+
+int cli_forward(struct cli_call *call)
+{
+	const struct cli_command *command = call->command;
+	int status;
+	json_t *result =
+		cli_ask(call, command->request ? command->request : command->name, &status);
+
+	if (result)
+		cli_print(call, result);
+	return status;
+}
+
+static bool has_commands_under(const struct cli_command *const *lists, const char *word)
+{
+	for (; *lists; lists++)
+		for (const struct cli_command *each = *lists; each->name; each++)
+			if (cli_command_is_under(each, word))
+				return true;
+	return false;
+}
+
+static int run_command(struct cli_call *call)
+{
+	json_t *socket = json_incref(json_object_get(call->arguments, "socket"));
+
+	call->socket = json_string_value(socket);
+	json_object_del(call->arguments, "socket");
+	json_object_del(call->arguments, "json");
+
+	int status = (call->command->run ? call->command->run : cli_forward)(call);
+	json_decref(socket);
+	return status;
+}
+
+static int dispatch(struct cli_call *call, const struct cli_command *const *lists, int argc,
+		    char **argv)
+{
+	static const struct cli_command no_command = { .operands = "[WORDS...]" };
+	struct error error;
+	const char *word;
+	const struct cli_command *command = cli_find_command(lists, &argc, argv, &word);
+	bool help = word && !strcmp(word, "help");
+
+	if (help)
+		command = cli_find_command(lists, &argc, argv, &word);
+	if (word && !has_commands_under(lists, word))
+		return cli_fail(call, CLI_USAGE, "unknown command \"%s\"; see ibfm --help", word);
+
+	bool parsed =
+		cli_parse(command ? command : &no_command, argc, argv, call->arguments, &error);
+	call->json = json_get_flag(call->arguments, "json");
+	help |= json_get_flag(call->arguments, "help");
+	if (help && command)
+		cli_print_help(lists, command);
+	else if (help)
+		cli_print_overview(lists, word);
+	else if (json_get_flag(call->arguments, "version"))
+		puts("ibfm " PACKAGE_VERSION);
+	else if (!parsed || !command)
+		return cli_fail(call, CLI_USAGE, "%s; see ibfm %s%s--help",
+				parsed ? "a command is missing" : error.text,
+				command ? command->name
+				: word	? word
+					: "",
+				word ? " " : "");
+	else {
+		call->command = command;
+		return run_command(call);
+	}
+	return CLI_OK;
+}
+
+int cli_main(const struct cli_command *const *lists, int argc, char **argv)
+{
+	struct cli_call call = { .arguments = json_object() };
+	int status = dispatch(&call, lists, argc, argv);
+
+	json_decref(call.arguments);
+	if (fflush(stdout) || ferror(stdout)) {
+		fprintf(stderr, "ibfm: cannot write the output: %s\n", strerror(errno));
+		return status ? status : CLI_BAD;
+	}
+	return status;
+}

@@ -1,0 +1,5 @@
+#include "cli/commands.h"
+
+const struct cli_command policy_commands[] = {
+	{ 0 },
+};

@@ -1,0 +1,5 @@
+#include "cli/commands.h"
+
+const struct cli_command qos_commands[] = {
+	{ 0 },
+};

@@ -1,0 +1,230 @@
+#include "report/table.h"
+
+#include "base/text.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+#include <wchar.h>
+
+enum { COLUMN_GAP = 2 };
+
+static bool takes_colour(FILE *out)
+{
+	const char *refused = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	return !(refused && *refused) && terminal && strcmp(terminal, "dumb") != 0 &&
+	       isatty(fileno(out));
+}
+
+static void put_toned(FILE *out, enum tone tone, const char *text)
+{
+	static const char *const codes[] = {
+		[TONE_GOOD] = "32", [TONE_WARNING] = "33", [TONE_BAD] = "1;31", [TONE_HEADING] = "1"
+	};
+
+	if (tone == TONE_PLAIN)
+		fputs(text, out);
+	else
+		fprintf(out, "\033[%sm%s\033[0m", codes[tone], text);
+}
+
+static char *format_printable(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
+static char *format_printable(const char *format, va_list arguments)
+{
+	char *raw;
+
+	if (vasprintf(&raw, format, arguments) < 0)
+		raw = NULL;
+
+	size_t size = PRINTABLE_SIZE(strlen(allocated(raw)));
+	char *text = text_printable(xmalloc(size), size, raw);
+	free(raw);
+	return text;
+}
+
+/* Columns on the screen, as the program's locale has it. */
+static unsigned screen_width(const char *text)
+{
+	size_t length = strlen(text);
+	wchar_t *wide = NEW_ARRAY(wchar_t, length + 1);
+	int width = mbstowcs(wide, text, length) <= length ? wcswidth(wide, length) : -1;
+
+	free(wide);
+	return width < 0 ? length : (unsigned)width;
+}
+
+void table_set_headings(struct table *table, const char *const *headings)
+{
+	for (table->columns = 0; *headings; headings++) {
+		bool right = **headings == '>';
+
+		assert(table->columns < TABLE_MAX_COLUMNS);
+		table->to_the_right[table->columns++] = right;
+		table_toned_cell(table, TONE_HEADING, "%s", *headings + right);
+	}
+}
+
+void table_toned_cell(struct table *table, enum tone tone, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	char *text = format_printable(format, arguments);
+	va_end(arguments);
+	VEC_PUSH(&table->cells, (struct table_cell){ arena_strdup(&table->arena, text),
+						     screen_width(text), tone });
+	free(text);
+}
+
+static void put_words(FILE *out, const char *member, bool capitals)
+{
+	for (; *member; member++)
+		fputc(*member == '_' ? ' '
+		      : capitals     ? toupper((unsigned char)*member)
+				     : *member,
+		      out);
+}
+
+static void put_brief(FILE *out, const json_t *value, bool nested);
+
+static void put_members(FILE *out, const json_t *container)
+{
+	const char *key, *separator = "";
+	json_t *member;
+	size_t index;
+
+	json_array_foreach (container, index, member) {
+		fputs(index ? ", " : "", out);
+		put_brief(out, member, true);
+	}
+	json_object_foreach ((json_t *)container, key, member) {
+		fputs(separator, out);
+		put_words(out, key, false);
+		fputc(' ', out);
+		put_brief(out, member, true);
+		separator = ", ";
+	}
+}
+
+static void put_brief(FILE *out, const json_t *value, bool nested)
+{
+	if (json_is_string(value)) {
+		fputs(json_string_value(value), out);
+	} else if (json_is_integer(value)) {
+		fprintf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+	} else if (json_is_real(value)) {
+		fprintf(out, "%g", json_real_value(value));
+	} else if (json_is_boolean(value)) {
+		fputs(json_is_true(value) ? "yes" : "no", out);
+	} else if (json_array_size(value) || json_object_size(value)) {
+		fputs(nested ? "(" : "", out);
+		put_members(out, value);
+		fputs(nested ? ")" : "", out);
+	} else {
+		fputc('-', out);
+	}
+}
+
+void table_json_cell(struct table *table, const json_t *value)
+{
+	char *text;
+	size_t size;
+	FILE *out = allocated(open_memstream(&text, &size));
+
+	put_brief(out, value, false);
+	fclose(out);
+	table_cell(table, "%s", text);
+	free(text);
+}
+
+void table_print(struct table *table, FILE *out)
+{
+	unsigned widths[TABLE_MAX_COLUMNS] = { 0 }, columns = MAX(table->columns, 1), blanks = 0;
+	bool colour = takes_colour(out);
+
+	for (size_t i = 0; i < table->cells.count; i++)
+		widths[i % columns] = MAX(widths[i % columns], table->cells.items[i].width);
+	for (size_t i = 0; i < table->cells.count; i++) {
+		const struct table_cell *cell = &table->cells.items[i];
+		unsigned column = i % columns, spare = widths[column] - cell->width;
+		unsigned before = table->to_the_right[column] ? spare : 0;
+
+		/* Blanks wait for text to follow them, so that no line ends in any. */
+		blanks = (column ? blanks + COLUMN_GAP : table->indent) + before;
+		if (*cell->text) {
+			fprintf(out, "%*s", (int)blanks, "");
+			put_toned(out, colour ? cell->tone : TONE_PLAIN, cell->text);
+			blanks = 0;
+		}
+		blanks += spare - before;
+		if (column == columns - 1 || i == table->cells.count - 1)
+			fputc('\n', out);
+	}
+	VEC_FREE(&table->cells);
+	arena_free(&table->arena);
+}
+
+static void add_member_heading(struct table *table, const char *member)
+{
+	char *text;
+	size_t size;
+	FILE *out = allocated(open_memstream(&text, &size));
+
+	put_words(out, member, true);
+	fclose(out);
+	table_toned_cell(table, TONE_HEADING, "%s", text);
+	free(text);
+}
+
+void print_json_columns(FILE *out, const json_t *rows, const char *const *members)
+{
+	struct table table = { 0 };
+	const json_t *row;
+	size_t index;
+
+	for (; members[table.columns]; table.columns++) {
+		assert(table.columns < TABLE_MAX_COLUMNS);
+		add_member_heading(&table, members[table.columns]);
+	}
+	json_array_foreach (rows, index, row) {
+		for (unsigned column = 0; column < table.columns; column++) {
+			const json_t *value = json_object_get(row, members[column]);
+
+			table.to_the_right[column] |= json_is_number(value);
+			table_json_cell(&table, value);
+		}
+	}
+	table_print(&table, out);
+}
+
+void print_line(FILE *out, enum tone tone, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	char *text = format_printable(format, arguments);
+	va_end(arguments);
+	put_toned(out, tone != TONE_PLAIN && takes_colour(out) ? tone : TONE_PLAIN, text);
+	fputc('\n', out);
+	free(text);
+}
+
+void print_lines(FILE *out, const char *text)
+{
+	while (*text) {
+		size_t length = strcspn(text, "\n");
+
+		print_line(out, TONE_PLAIN, "%.*s", (int)length, text);
+		text += length + (text[length] == '\n');
+	}
+}
+
+enum tone severity_tone(const char *severity)
+{
+	if (!strcmp(severity, "error"))
+		return TONE_BAD;
+	return strcmp(severity, "warning") ? TONE_PLAIN : TONE_WARNING;
+}

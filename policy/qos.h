@@ -1,0 +1,107 @@
+/* Traffic classes, and the rules that sort traffic into them. A zeroed policy has neither.
+ *
+ * One function, qos_classify, decides for paths, multicast groups, explanations and captures, so
+ * they cannot disagree. The SL comes from the first of these that applies:
+ *
+ *  1. the first rule whose conditions all hold for what the query names;
+ *  2. if the query names no partition, the first that holds for the partition that it got;
+ *  3. that partition's own SL;
+ *  4. the default class. */
+#pragma once
+
+#include "fabric/port_tables.h"
+#include "fabric/tables.h"
+#include "policy/services.h"
+
+struct policy;
+struct host_selector;
+
+enum { QOS_MAX_CLASSES = 256, QOS_MAX_RULES = 4096 };
+
+struct qos_range {
+	uint64_t first, last;
+};
+
+/* As a condition, an empty one holds for everything. */
+struct qos_ranges {
+	const struct qos_range *items;
+	unsigned count;
+};
+
+struct qos_class {
+	const char *name;
+	unsigned line;
+	uint8_t sl;
+	bool priority;
+	double share; /* of a busy link, in percent, the remainder included; 0 under priority */
+
+	/* Limits on its paths and groups. */
+	uint8_t mtu;	    /* a code; 0 for none */
+	uint32_t rate_mbps; /* on the scale of rate_code_mbps; 0 for none */
+	bool has_lifetime;
+	uint8_t lifetime;	      /* an exponent, in place of the subnet's */
+	struct qos_ranges partitions; /* P_Keys without bit 15 */
+};
+
+/* A condition on one end of a path. */
+struct qos_end {
+	const struct host_selector *hosts; /* or NULL */
+	struct qos_ranges member_of;	   /* P_Keys without bit 15 */
+};
+
+struct qos_rule {
+	const struct qos_class *class;
+	const char *text; /* the conditions, much as written */
+	unsigned line;
+
+	bool ipoib, srp;
+	struct qos_ranges service_ids;
+	struct qos_ranges traffic_classes; /* TClass or QoSClass, whichever the query names */
+	struct qos_ranges qos_classes;	   /* QoSClass alone */
+	struct qos_ranges partitions;
+	struct qos_end source, destination;
+};
+
+enum qos_port_kind { QOS_HOST, QOS_SWITCH, QOS_SWITCH_PORT0, QOS_ROUTER, QOS_PORT_KINDS };
+
+struct qos_policy {
+	const struct qos_class *classes; /* the default class first */
+	unsigned class_count;		 /* 0 leaves the fabric's tables alone */
+	const struct qos_rule *rules;
+	unsigned rule_count;
+	const struct qos_table *literal; /* by enum qos_port_kind; NULL to derive the tables */
+};
+
+/* For a multicast group, name its partition and traffic class, and no service and no ports. */
+struct qos_query {
+	bool has_service_id, has_traffic_class, has_qos_class; /* as in the component mask */
+	uint64_t service_id;
+	uint8_t traffic_class;
+	uint16_t qos_class;
+	uint16_t pkey;	 /* the partition that it names, or else the one that it gets; may be 0 */
+	bool names_pkey; /* bit 15 is ignored either way */
+	bool known_srp;	 /* from a capture that shows an SRP login */
+
+	/* End ports. Without them, no condition on a source or destination holds. */
+	const struct fabric *fabric;
+	const struct port *source, *destination;
+};
+
+struct qos_choice {
+	const struct qos_class *class; /* never NULL: it has the limits */
+	const struct qos_rule *rule;   /* NULL if none matched */
+	uint8_t sl;
+	bool by_partition; /* the SL is the partition's own */
+	uint16_t pkey;	   /* the query's, unless the class keeps to other partitions */
+	bool refused;	   /* the class allows no partition that would do: there is no path */
+};
+
+/* Allocates nothing, and runs on any thread. */
+struct qos_choice qos_classify(const struct policy *policy, const struct qos_query *query);
+
+/* False if a port on the path drops the SL, as literal tables can ask: there is no such path. */
+bool qos_path_carries(const struct fabric *fabric, const struct path *path, uint8_t sl);
+
+bool qos_ranges_hold(struct qos_ranges ranges, uint64_t value);
+/* NULL if there is none. */
+const struct qos_class *qos_class_named(const struct qos_policy *qos, const char *name);

@@ -1,0 +1,163 @@
+/* Cuts a file into lines, and hands each to the parser of its format. */
+#include "fabric/topology/port_list.h"
+#include "fabric/topology/records.h"
+#include "fabric/topology/scan.h"
+
+#include <errno.h>
+
+enum { MAX_INCLUDES = 1000, MAX_INCLUDE_DEPTH = 8, READ_BYTES = 1 << 16 };
+
+static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+struct reader {
+	struct draft draft;
+	struct record_parser records;
+	port_list ports;
+	unsigned includes, depth;
+};
+
+static char *skip_byte_order_mark(char *text)
+{
+	return text + (strncmp(text, byte_order_mark, 3) ? 0 : 3);
+}
+
+static char *load_stream(FILE *file, const char *path, struct error *error)
+{
+	VEC(char) text = { 0 };
+	bool binary = false;
+
+	do {
+		VEC_RESERVE(&text, text.count + READ_BYTES + 1);
+
+		size_t length = fread(text.items + text.count, 1, READ_BYTES, file);
+		binary = memchr(text.items + text.count, '\0', length);
+		text.count += length;
+	} while (!feof(file) && !ferror(file) && !binary && text.count <= TOPOLOGY_MAX_BYTES);
+	text.items[text.count] = '\0';
+	if (ferror(file)) {
+		error_set(error, "%s: %s", path, strerror(errno));
+	} else if (binary) {
+		error_set(error, "%s: not plain text; if it is UTF-16, save it as UTF-8", path);
+	} else if (text.count > TOPOLOGY_MAX_BYTES) {
+		error_set(error, "%s: larger than %d MiB", path, TOPOLOGY_MAX_BYTES >> 20);
+	} else {
+		char *start = skip_byte_order_mark(text.items);
+
+		return memmove(text.items, start, text.items + text.count + 1 - start);
+	}
+	VEC_FREE(&text);
+	return NULL;
+}
+
+char *topology_load_text(const char *path, struct error *error)
+{
+	if (!strcmp(path, "-"))
+		return load_stream(stdin, "standard input", error);
+
+	FILE *file = fopen(path, "re");
+	if (!file) {
+		error_set(error, "%s: %s", path, strerror(errno));
+		return NULL;
+	}
+
+	char *text = load_stream(file, path, error);
+	fclose(file);
+	return text;
+}
+
+static bool parse_text(struct reader *reader, char *text, const char *name);
+
+/* ibsim's `include "FILE"`. A relative path starts beside the including file. */
+static bool include(struct reader *reader, struct place place, const char *path)
+{
+	struct draft *draft = &reader->draft;
+	const char *slash = strrchr(place.file, '/');
+
+	if (++reader->includes > MAX_INCLUDES || reader->depth == MAX_INCLUDE_DEPTH)
+		return draft_fail(draft, place, "more than %d includes, or more than %d deep",
+				  MAX_INCLUDES, MAX_INCLUDE_DEPTH);
+	path = arena_printf(&draft->arena, "%.*s%s",
+			    slash && *path != '/' ? (int)(slash + 1 - place.file) : 0, place.file,
+			    path);
+
+	char *text = topology_load_text(path, draft->error);
+	if (!text)
+		return draft_fail(draft, place, "%s", draft->error->text);
+	reader->depth++;
+
+	bool parsed = parse_text(reader, text, path);
+	reader->depth--;
+	free(text);
+	return parsed;
+}
+
+static bool parse_line(struct reader *reader, struct place place, char *line)
+{
+	const char *path;
+
+	if (scan_word(&line, "include"))
+		return !(path = scan_quoted(&line)) || include(reader, place, path);
+	if (port_list_recognises(line))
+		return port_list_parse_line(&reader->ports, &reader->draft, place, line);
+	return records_parse_line(&reader->records, place, line);
+}
+
+/* A carriage return ends a line as well: terminal logs use it on its own. */
+static bool parse_text(struct reader *reader, char *text, const char *name)
+{
+	struct place place = { name, 1 };
+	char counted_end = strchr(text, '\n') ? '\n' : '\r';
+
+	for (char ending = 1; ending; place.line += ending == counted_end) {
+		char *end = text + strcspn(text, "\r\n");
+
+		ending = *end;
+		*end = '\0';
+		if (*text && !parse_line(reader, place, text))
+			return false;
+		text = end + 1;
+	}
+	return true;
+}
+
+static bool parse_all(struct reader *reader, char *text, const char *name)
+{
+	struct draft *draft = &reader->draft;
+
+	if (!parse_text(reader, text, name) || !records_finish(&reader->records))
+		return false;
+	if (draft->nodes.count && reader->ports.count)
+		return draft_fail(draft, reader->ports.items[0].place,
+				  "the output of `ibnetdiscover -p` follows or precedes another "
+				  "dump; keep one of them");
+	port_list_finish(&reader->ports, draft);
+	return draft->nodes.count ||
+	       FAIL(draft->error, "%s: no nodes found; expected the output of ibnetdiscover", name);
+}
+
+/* Frees the text, and does so before the fabric is built, which keeps the peak of memory low. */
+static struct fabric *read_and_free(char *text, const char *name, struct error *error)
+{
+	struct reader reader = { .draft.error = error, .records.draft = &reader.draft };
+	bool parsed = parse_all(&reader, skip_byte_order_mark(text), name);
+
+	free(text);
+	VEC_FREE(&reader.ports);
+
+	struct fabric *fabric = parsed ? draft_assemble(&reader.draft) : NULL;
+	draft_free(&reader.draft);
+	return fabric;
+}
+
+struct fabric *topology_read_text(const char *text, const char *name, struct error *error)
+{
+	return read_and_free(xstrdup(text), name, error);
+}
+
+struct fabric *topology_read_file(const char *path, struct error *error)
+{
+	char *text = topology_load_text(path, error);
+
+	return text ? read_and_free(text, strcmp(path, "-") ? path : "standard input", error)
+		    : NULL;
+}

@@ -1,0 +1,13 @@
+# Its own flags keep ibfm's headers and sanitizers out of it.
+check_PROGRAMS += tests/referee/referee
+tests_referee_referee_CPPFLAGS = -D_GNU_SOURCE
+tests_referee_referee_CFLAGS = -std=c11 $(WARNING_CFLAGS)
+tests_referee_referee_LDADD = -libnetdisc -libmad -libumad
+tests_referee_referee_SOURCES = \
+	tests/referee/changes.c \
+	tests/referee/main.c \
+	tests/referee/paths.c \
+	tests/referee/quality.c \
+	tests/referee/referee.h \
+	tests/referee/routes.c \
+	tests/referee/subnet.c

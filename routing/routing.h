@@ -28,3 +28,6 @@ struct routing {
  * something off. Succeeds only with proved tables, which the caller then releases. */
 bool routing_compute(const struct fabric *fabric, const struct routing_options *options,
 		     struct routing *routing, struct error *error);
+
+/* Whether `name` is auto, tree, general or updown. The error lists them. */
+bool routing_check_engine(const char *name, struct error *error);

@@ -1,0 +1,32 @@
+/* The hosts in the order in which schedulers place ranks on them, which is the order that routes
+ * are balanced for and scored by. */
+#pragma once
+
+#include "routing/routing.h"
+
+/* Each group is balanced within itself. */
+enum host_group {
+	HOSTS_COMPUTE,
+	HOSTS_STORAGE,
+	HOSTS_OTHER,	   /* neither, when the compute hosts are listed */
+	HOSTS_AGGREGATION, /* routed to, but carry no load worth balancing */
+	HOST_GROUPS,
+};
+
+struct ranked_hosts {
+	index_vec ports;		 /* every host port that is cabled to a switch */
+	uint32_t first[HOST_GROUPS + 1]; /* where each group starts in `ports` */
+};
+
+/* By group, then as options->host_order says, then in the natural order of descriptions. The
+ * options may be NULL. The caller frees `ports`. */
+struct ranked_hosts rank_hosts(const struct fabric *fabric, const struct routing_options *options);
+
+/* What a port's link carries. One of unknown rate counts as the slowest there is. */
+static inline float port_gbps(const struct port *port)
+{
+	enum { SLOWEST_MBPS = 2000 };
+	uint32_t mbps = link_data_mbps(port->rate);
+
+	return (float)MAX(mbps, SLOWEST_MBPS) / 1000;
+}

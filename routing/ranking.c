@@ -1,0 +1,181 @@
+/* Rankings for up/down routing. */
+#include "routing/updown.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+	MAX_ROOT_TRIALS = 24,
+	SAMPLED_DESTINATIONS = 64,
+	TRIAL_WORK = 30 * 1000 * 1000, /* channels looked at, over all trials */
+};
+
+static struct ranking ranking_create(const struct graph *graph)
+{
+	return (struct ranking){
+		.order = NEW_ARRAY(uint32_t, graph->switch_count),
+		.rank = NEW_ARRAY(uint32_t, graph->switch_count),
+	};
+}
+
+void ranking_free(struct ranking *ranking)
+{
+	free(ranking->order);
+	free(ranking->rank);
+	*ranking = (struct ranking){ 0 };
+}
+
+struct ranking ranking_from_root(const struct graph *graph, uint32_t root)
+{
+	struct ranking ranking = ranking_create(graph);
+
+	ranking.order[0] = root;
+	graph_search(graph, ranking.order, 1, ranking.rank);
+	for (uint32_t place = 0; place < graph->switch_count; place++)
+		ranking.rank[ranking.order[place]] = place;
+	return ranking;
+}
+
+/* The highest switch that touches the ranked ones and is not ranked itself. */
+static uint32_t highest_waiting(index_vec *waiting, uint32_t levels, const uint32_t *rank)
+{
+	for (uint32_t level = levels; level--;)
+		while (waiting[level].count) {
+			uint32_t sw = waiting[level].items[--waiting[level].count];
+
+			if (rank[sw] == NO_INDEX)
+				return sw;
+		}
+	return NO_INDEX;
+}
+
+/* A turn is illegal only at a switch that stands behind both of its neighbours. Higher switches
+ * go first, so most have nothing ahead of them but their parents, and no route of a tree turns
+ * between two parents. A switch that can only be reached from below follows that child at once,
+ * before any other child. */
+struct ranking ranking_from_levels(const struct graph *graph, const uint32_t *level, uint32_t pivot)
+{
+	struct ranking ranking = ranking_create(graph);
+	uint32_t levels = 0, ranked = 0, visited = 0;
+
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
+		levels = MAX(levels, level[sw] + 1);
+		ranking.rank[sw] = NO_INDEX;
+	}
+
+	index_vec *waiting = NEW_ARRAY(index_vec, levels);
+	for (uint32_t sw = pivot; sw != NO_INDEX;
+	     sw = highest_waiting(waiting, levels, ranking.rank)) {
+		ranking.order[ranking.rank[sw] = ranked++] = sw;
+		for (; visited < ranked; visited++)
+			FOR_EACH_CHANNEL(c, graph, ranking.order[visited])
+			{
+				uint32_t to = graph->channels[c].to;
+
+				if (ranking.rank[to] != NO_INDEX)
+					continue;
+				if (level[to] > level[ranking.order[visited]])
+					ranking.order[ranking.rank[to] = ranked++] = to;
+				else
+					VEC_PUSH(&waiting[level[to]], to);
+			}
+	}
+	while (levels--)
+		VEC_FREE(&waiting[levels]);
+	free(waiting);
+	return ranking;
+}
+
+/* Adds the load of every host sending to one switch, split evenly over the ways. */
+static void spread_load(const struct graph *graph, const struct ways *ways, float *flow,
+			float *load)
+{
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		flow[sw] = (float)graph->senders[sw];
+	for (uint32_t place = graph->switch_count; --place;) {
+		uint32_t first = ways->first[place], end = ways->first[place + 1];
+		float share = flow[ways->order[place]] / (float)(end - first);
+
+		for (uint32_t i = first; i < end; i++) {
+			load[ways->channels[i]] += share;
+			flow[graph->channels[ways->channels[i]].to] += share;
+		}
+	}
+}
+
+/* Lower is better: the sum of squared loads, for a sample of the hosts. */
+static double crowding(const struct graph *graph, const struct ranking *ranking)
+{
+	uint32_t hosts = graph_loaded_hosts(graph), samples = MIN(hosts, SAMPLED_DESTINATIONS);
+	float *flow = NEW_ARRAY(float, graph->switch_count);
+	float *load = NEW_ARRAY(float, graph->channel_count);
+	struct ways ways = ways_create(graph);
+	double sum = 0;
+
+	for (uint32_t i = 0; i < samples; i++) {
+		ways_find(&ways, graph, ranking, graph->hosts.items[i * hosts / samples].sw);
+		spread_load(graph, &ways, flow, load);
+	}
+	for (uint32_t c = 0; c < graph->channel_count; c++)
+		sum += (double)load[c] * load[c] / graph->channels[c].rate;
+	ways_free(&ways);
+	free(flow);
+	free(load);
+	return sum;
+}
+
+/* Levels that rise towards the operator's roots. */
+static uint32_t *levels_below_roots(const struct graph *graph)
+{
+	uint32_t *level = NEW_ARRAY(uint32_t, graph->switch_count);
+	uint32_t *order = NEW_ARRAY(uint32_t, graph->switch_count), count = 0;
+
+	VEC_FOREACH (root, &graph->roots)
+		if (!level[*root]++)
+			order[count++] = *root;
+	graph_search(graph, order, count, level);
+
+	uint32_t depth = level[order[graph->switch_count - 1]];
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		level[sw] = depth - level[sw];
+	free(order);
+	return level;
+}
+
+/* Candidates alternate between the switches of hosts, which suit trees, and any switch. */
+static uint32_t candidate_root(const struct graph *graph, uint32_t trial, uint32_t trials)
+{
+	uint32_t hosts = graph_loaded_hosts(graph);
+
+	if (graph->roots.count == 1)
+		return graph->roots.items[0];
+	if (hosts && (trial % 2 == 0 || graph->roots.count))
+		return graph->hosts.items[trial * hosts / trials].sw;
+	return trial * graph->switch_count / trials;
+}
+
+struct ranking ranking_choose(const struct graph *graph)
+{
+	uint32_t affordable = TRIAL_WORK / SAMPLED_DESTINATIONS / (graph->channel_count + 1);
+	uint32_t trials = MIN(MAX(affordable, 2), MAX_ROOT_TRIALS);
+	uint32_t *level = graph->roots.count ? levels_below_roots(graph) : NULL;
+	struct ranking best = { 0 };
+	double least = INFINITY;
+
+	for (uint32_t trial = 0; trial < trials; trial++) {
+		uint32_t root = candidate_root(graph, trial, trials);
+		struct ranking ranking = level ? ranking_from_levels(graph, level, root)
+					       : ranking_from_root(graph, root);
+		double found = crowding(graph, &ranking);
+
+		if (found < least) {
+			ranking_free(&best);
+			best = ranking;
+			least = found;
+		} else {
+			ranking_free(&ranking);
+		}
+	}
+	free(level);
+	return best;
+}

@@ -1,0 +1,167 @@
+#include "routing/routing.h"
+
+#include "routing/engine.h"
+#include "routing/verify/verify.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+enum { NAMED_PIECES = 3 };
+
+static const struct engine {
+	const char *name;
+	engine_fn *route;
+} engines[] = {
+	{ "tree", updown_engine },
+	{ "general", updown_engine },
+	{ "updown", updown_engine },
+};
+
+static const char *const automatic[] = { "updown", NULL };
+
+static const struct engine *find_engine(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(engines); i++)
+		if (!strcmp(engines[i].name, name))
+			return &engines[i];
+	return NULL;
+}
+
+bool routing_check_engine(const char *name, struct error *error)
+{
+	if (!strcmp(name, "auto") || find_engine(name))
+		return true;
+	return FAIL(error, "there is no routing engine \"%s\"; use auto, tree, general or updown",
+		    name);
+}
+
+static double seconds_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* Adds to `story` why the engine did not fit, or what it found. */
+static bool try_engine(const struct engine *engine, const struct graph *graph,
+		       const struct routing_options *options, struct error *story)
+{
+	const char *separator = *story->text ? "; " : "";
+	struct error reason;
+
+	if (engine->route(graph, options, &reason)) {
+		error_set(story, "%s%s%s", story->text, separator, reason.text);
+		return true;
+	}
+	error_set(story, "%s%sthe %s engine does not fit: %s", story->text, separator, engine->name,
+		  reason.text);
+	return false;
+}
+
+/* Returns the first engine that fits, or NULL. */
+static const struct engine *route_piece(const struct graph *graph,
+					const struct routing_options *options, struct error *story)
+{
+	const char *const *names = options->engines && *options->engines ? options->engines : NULL;
+
+	for (; names && *names && strcmp(*names, "auto") != 0; names++)
+		if (try_engine(find_engine(*names), graph, options, story))
+			return find_engine(*names);
+	if (names && !*names)
+		return NULL;
+	for (names = automatic; *names; names++)
+		if (try_engine(find_engine(*names), graph, options, story))
+			return find_engine(*names);
+	return NULL;
+}
+
+static void name_pieces(const graph_vec *graphs, struct error *text)
+{
+	error_set(text, "the fabric is in %zu pieces, each routed on its own", graphs->count);
+	for (size_t i = 0; i < MIN(graphs->count, NAMED_PIECES); i++) {
+		const struct graph *graph = &graphs->items[i];
+
+		error_set(text, "%s%s %zu hosts around %s", text->text, i ? "," : ":",
+			  graph->hosts.count, node_label(graph->fabric, graph_node(graph, 0)).text);
+	}
+	if (graphs->count > NAMED_PIECES)
+		error_set(text, "%s and %zu more", text->text, graphs->count - NAMED_PIECES);
+}
+
+/* The largest piece speaks for the fabric. */
+static bool route_pieces(const graph_vec *graphs, const struct routing_options *options,
+			 struct routing *routing, struct error *error)
+{
+	struct error pieces = { "" };
+
+	snprintf(routing->engine, sizeof(routing->engine), "none");
+	snprintf(routing->reason, sizeof(routing->reason), "there is no switch to route");
+	if (graphs->count > 1)
+		name_pieces(graphs, &pieces);
+	VEC_FOREACH (graph, graphs) {
+		struct error story = { "" };
+		const struct engine *engine = route_piece(graph, options, &story);
+
+		if (!engine)
+			return FAIL(error, "%s", story.text);
+		if (graph != graphs->items)
+			continue;
+		snprintf(routing->engine, sizeof(routing->engine), "%s", engine->name);
+		snprintf(routing->reason, sizeof(routing->reason), "%s%s%s", pieces.text,
+			 *pieces.text ? "; in the largest, " : "", story.text);
+	}
+	return true;
+}
+
+static bool check_input(const struct fabric *fabric, const struct routing_options *options,
+			struct error *error)
+{
+	for (const char *const *name = options->engines; name && *name; name++)
+		if (!routing_check_engine(*name, error))
+			return false;
+	VEC_FOREACH (port, &fabric->ports)
+		if (port_is_end(fabric, port) &&
+		    (!port->lid || port->lid + (1u << port->lmc) - 1 > LID_UNICAST_MAX))
+			return FAIL(error, "%s has no unicast LID", port_label(fabric, port).text);
+	return true;
+}
+
+static bool prove(const struct fabric *fabric, const struct routing_options *options,
+		  struct routing *routing, struct error *error)
+{
+	double began = seconds_now();
+	struct proof proof;
+
+	report_progress(options, "proving", 0);
+	bool proved = verify_routes(fabric, routing->tables, &proof, error) ||
+		      (options->allow_credit_loops && proof_all_arrive(&proof));
+
+	routing->has_credit_loop = proof.credit_loop;
+	routing->verify_seconds = seconds_now() - began;
+	return proved || FAIL(error, "the tables of the %s engine were refused: %s",
+			      routing->engine, error->text);
+}
+
+bool routing_compute(const struct fabric *fabric, const struct routing_options *options,
+		     struct routing *routing, struct error *error)
+{
+	double began = seconds_now();
+
+	*routing = (struct routing){ 0 };
+	if (!check_input(fabric, options, error))
+		return false;
+	routing->tables = tables_create(fabric->switches.count, fabric_top_lid(fabric));
+
+	graph_vec graphs = graphs_create(fabric, options, routing->tables);
+	bool routed = route_pieces(&graphs, options, routing, error);
+
+	graphs_free(&graphs);
+	routing->route_seconds = seconds_now() - began;
+	if (routed && prove(fabric, options, routing, error))
+		return true;
+	tables_release(routing->tables);
+	routing->tables = NULL;
+	return false;
+}

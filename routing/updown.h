@@ -1,0 +1,41 @@
+/* Up/down routing, which every engine builds on. Switches stand in a ranking in which each but the
+ * first has a neighbour ahead of it. A route may climb towards the front and then descend, but
+ * never climb again. Such routes join every pair of switches and cannot form a credit loop. */
+#pragma once
+
+#include "routing/graph.h"
+
+struct ranking {
+	uint32_t *order; /* the switches, front first */
+	uint32_t *rank;	 /* by switch: its place in `order` */
+};
+
+/* Breadth-first from one switch. */
+struct ranking ranking_from_root(const struct graph *graph, uint32_t root);
+/* Keeps legal nearly every route that goes up and then down through the given levels, though a
+ * tree has many top switches and a ranking has one front. That front is the pivot, a leaf. */
+struct ranking ranking_from_levels(const struct graph *graph, const uint32_t *level,
+				   uint32_t pivot);
+/* Tries some roots, or follows the operator's, for the ranking that spreads load best. */
+struct ranking ranking_choose(const struct graph *graph);
+void ranking_free(struct ranking *ranking);
+
+/* The shortest legal ways from every switch to one. Any choice among them is a legal route. */
+struct ways {
+	uint32_t *order; /* the destination first, and every switch after those it may send to */
+	uint32_t *first; /* by place in `order`, and one past the last: where its channels start */
+	uint32_t *channels; /* that a switch may use */
+	uint32_t *distance; /* by switch */
+};
+
+struct ways ways_create(const struct graph *graph);
+void ways_find(struct ways *ways, const struct graph *graph, const struct ranking *ranking,
+	       uint32_t destination);
+void ways_free(struct ways *ways);
+
+/* Routes the hosts of ranks `first` to `end` - 1 for which `wanted` is true, by switch; NULL means
+ * all. Each LID takes the least loaded of its ways. */
+void updown_route_hosts(const struct graph *graph, const struct ranking *ranking, uint32_t first,
+			uint32_t end, const bool *wanted);
+/* Routes the switches' own LIDs and the aggregation nodes. */
+void updown_route_switches(const struct graph *graph, const struct ranking *ranking);

@@ -1,0 +1,116 @@
+/* A credit loop is a cycle of exits, each waiting for buffer space at the next. A depth-first
+ * search finds an exit that lies on one, and a breadth-first search the shortest cycle through
+ * it, which is the easiest for a person to check. */
+#include "fabric/names.h"
+#include "routing/verify/wiring.h"
+
+#include <string.h>
+
+enum { NAMED_PORTS = 12 };
+enum visit { UNSEEN, OPEN, CLOSED };
+
+/* The next exit that `exit` waits for, from port *cursor of the switch beyond, or NO_INDEX. */
+static uint32_t next_wait(const struct wiring *wiring, uint32_t exit, uint16_t *cursor)
+{
+	const _Atomic uint64_t *words = &wiring->waits[(size_t)exit * wiring->wait_words];
+
+	while (*cursor < wiring->wait_words * 64) {
+		uint64_t bits = words[*cursor / 64] >> *cursor % 64;
+
+		if (bits) {
+			*cursor += __builtin_ctzll(bits);
+			return wiring->first_exit[wiring->leads_to[exit]] + (*cursor)++;
+		}
+		*cursor = (*cursor / 64 + 1) * 64;
+	}
+	return NO_INDEX;
+}
+
+static uint32_t find_exit_on_cycle(const struct wiring *wiring)
+{
+	uint8_t *visit = NEW_ARRAY(uint8_t, wiring->exit_count);
+	uint16_t *cursor = NEW_ARRAY(uint16_t, wiring->exit_count);
+	uint32_t *stack = NEW_ARRAY(uint32_t, wiring->exit_count), found = NO_INDEX;
+
+	for (uint32_t start = 0; start < wiring->exit_count && found == NO_INDEX; start++) {
+		uint32_t depth = 0;
+
+		if (visit[start] == UNSEEN)
+			visit[stack[depth++] = start] = OPEN;
+		while (depth && found == NO_INDEX) {
+			uint32_t exit = stack[depth - 1];
+			uint32_t next = next_wait(wiring, exit, &cursor[exit]);
+
+			if (next == NO_INDEX)
+				visit[stack[--depth]] = CLOSED;
+			else if (visit[next] == UNSEEN)
+				visit[stack[depth++] = next] = OPEN;
+			else if (visit[next] == OPEN)
+				found = next;
+		}
+	}
+	free(visit);
+	free(cursor);
+	free(stack);
+	return found;
+}
+
+/* The exits of the cycle, last first. */
+static index_vec shortest_cycle(const struct wiring *wiring, uint32_t start)
+{
+	size_t bytes = wiring->exit_count * sizeof(uint32_t);
+	uint32_t *before = memset(xmalloc(bytes), 0xff, bytes);
+	index_vec queue = { 0 }, cycle = { 0 };
+
+	VEC_PUSH(&queue, start);
+	for (size_t head = 0; before[start] == NO_INDEX; head++) {
+		uint32_t exit = queue.items[head], next;
+
+		for (uint16_t cursor = 0; (next = next_wait(wiring, exit, &cursor)) != NO_INDEX;)
+			if (before[next] == NO_INDEX) {
+				before[next] = exit;
+				VEC_PUSH(&queue, next);
+			}
+	}
+	uint32_t exit = start;
+	do {
+		exit = before[exit];
+		VEC_PUSH(&cycle, exit);
+	} while (exit != start);
+	VEC_FREE(&queue);
+	free(before);
+	return cycle;
+}
+
+static void describe(const struct wiring *wiring, const index_vec *cycle, struct error *description)
+{
+	const struct fabric *fabric = wiring->fabric;
+	uint32_t sw = wiring->leads_to[cycle->items[0]];
+
+	error_set(description, "credit loop of %zu ports, each waiting for the next", cycle->count);
+	for (size_t i = 0; i < MIN(cycle->count, NAMED_PORTS); i++) {
+		uint32_t exit = cycle->items[cycle->count - 1 - i];
+		const struct port *port =
+			node_port(fabric, switch_node(fabric, sw), exit - wiring->first_exit[sw]);
+
+		error_set(description, "%s%s%s", description->text, i ? " -> " : ": ",
+			  port_label(fabric, port).text);
+		sw = wiring->leads_to[exit];
+	}
+	if (cycle->count > NAMED_PORTS)
+		error_set(description, "%s -> %zu more", description->text,
+			  cycle->count - NAMED_PORTS);
+}
+
+bool wiring_find_credit_loop(const struct wiring *wiring, struct error *description)
+{
+	uint32_t start = find_exit_on_cycle(wiring);
+
+	if (start == NO_INDEX)
+		return false;
+
+	index_vec cycle = shortest_cycle(wiring, start);
+	describe(wiring, &cycle, description);
+	VEC_FREE(&cycle);
+	return true;
+}

@@ -1,0 +1,311 @@
+/* Follows every route that the proof covers. The routes to one LID merge, so a walk stops at the
+ * first switch whose fate is known, and no table entry is followed twice.
+ *
+ * Tables lie switch by switch but are read LID by LID. Each thread therefore copies one block of
+ * LIDs from every switch into a tile that fits its cache, and works there. */
+#include "base/parallel.h"
+#include "fabric/names.h"
+#include "routing/verify/verify.h"
+#include "routing/verify/wiring.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* A cell of a tile is a table entry, with what is known of its route in the bits above. */
+enum { CELL_PORT = 0xff, ARRIVES = 0x100, LOST = 0x200, WALKING = 0x400 };
+
+typedef uint16_t tile_row[LFT_BLOCK];
+
+struct worker {
+	tile_row *tile; /* by switch */
+	uint64_t broken_routes;
+	uint64_t first_broken; /* LID << 32 | switch */
+};
+
+struct job {
+	struct wiring wiring;
+	const struct tables *tables;
+	uint32_t *owner; /* by LID: an end port, or NO_INDEX */
+	uint32_t manager_switch;
+	struct worker workers[PARALLEL_MAX_THREADS];
+};
+
+/* The LIDs of one tile, by column. */
+struct columns {
+	unsigned first_lid;
+	uint32_t piece[LFT_BLOCK]; /* NO_INDEX if no switch has to deliver the LID */
+	bool to_host[LFT_BLOCK];
+};
+
+/* The switch port that delivers to an end port, or NULL between two hosts back to back. */
+static const struct port *last_exit(const struct fabric *fabric, uint32_t end_port)
+{
+	const struct port *port = fabric_port(fabric, end_port);
+
+	if (port_node(fabric, port)->type != NODE_SWITCH)
+		port = port_peer(fabric, port);
+	return port && port_node(fabric, port)->type == NODE_SWITCH ? port : NULL;
+}
+
+static bool claim_lids(struct job *job, const struct port *port, struct error *error)
+{
+	const struct fabric *fabric = job->wiring.fabric;
+	unsigned end = port->lid + (1u << port->lmc);
+
+	if (!port->lid)
+		return FAIL(error, "%s has no LID", port_label(fabric, port).text);
+	if (end - 1 > LID_UNICAST_MAX)
+		return FAIL(error, "%s has LID %u, which is not a unicast LID",
+			    port_label(fabric, port).text, end - 1);
+	for (unsigned lid = port->lid; lid < end; lid++) {
+		if (job->owner[lid] != NO_INDEX)
+			return FAIL(error, "LID %u is held by both %s and %s", lid,
+				    port_label(fabric, fabric_port(fabric, job->owner[lid])).text,
+				    port_label(fabric, port).text);
+		job->owner[lid] = port_index(fabric, port);
+	}
+	return true;
+}
+
+static bool index_lids(struct job *job, struct error *error)
+{
+	const struct fabric *fabric = job->wiring.fabric;
+	size_t bytes = (LID_UNICAST_MAX + 1) * sizeof(*job->owner);
+
+	job->owner = memset(xmalloc(bytes), 0xff, bytes);
+	VEC_FOREACH (node, &fabric->nodes) {
+		unsigned last = node->type == NODE_SWITCH ? 0 : node->port_count;
+
+		for (unsigned number = 0; number <= last; number++) {
+			const struct port *port = node_port(fabric, node, number);
+
+			if (port_is_end(fabric, port) && !claim_lids(job, port, error))
+				return false;
+		}
+	}
+	return true;
+}
+
+static void load_row(uint16_t *restrict cells, const uint8_t *restrict entries, uint8_t port_count)
+{
+	/* Port 0 has no cable either, so the walks need no bounds check. */
+	for (unsigned column = 0; column < LFT_BLOCK; column++)
+		cells[column] = entries[column] > port_count ? 0 : entries[column];
+}
+
+static void load_tile(const struct job *job, tile_row *tile, struct columns *columns)
+{
+	const struct wiring *wiring = &job->wiring;
+	const struct fabric *fabric = wiring->fabric;
+
+	if (columns->first_lid > job->tables->top_lid)
+		memset(tile, 0, wiring->switch_count * sizeof(*tile));
+	else
+		for (uint32_t sw = 0; sw < wiring->switch_count; sw++)
+			load_row(tile[sw], tables_row(job->tables, sw) + columns->first_lid,
+				 wiring->first_exit[sw + 1] - wiring->first_exit[sw] - 1);
+
+	for (unsigned column = 0; column < LFT_BLOCK; column++) {
+		unsigned lid = columns->first_lid + column;
+		const struct port *exit =
+			job->owner[lid] == NO_INDEX ? NULL : last_exit(fabric, job->owner[lid]);
+
+		columns->piece[column] = NO_INDEX;
+		if (!exit)
+			continue;
+
+		uint32_t sw = port_node(fabric, exit)->switch_index;
+		columns->piece[column] = wiring->piece[sw];
+		columns->to_host[column] = exit->number != 0;
+		if (tables_port(job->tables, sw, lid) == exit->number)
+			tile[sw][column] |= ARRIVES;
+	}
+}
+
+/* Gives a fate to every switch on the route from `source`. */
+static void walk(const struct wiring *wiring, tile_row *tile, uint32_t source, unsigned column,
+		 bool note_waits)
+{
+	uint32_t sw = source;
+
+	while (sw != NO_INDEX && tile[sw][column] <= CELL_PORT) {
+		uint32_t exit = wiring->first_exit[sw] + tile[sw][column];
+
+		tile[sw][column] |= WALKING;
+		sw = wiring->leads_to[exit];
+	}
+
+	uint16_t fate = sw != NO_INDEX && tile[sw][column] & ARRIVES ? ARRIVES : LOST;
+	for (sw = source; sw != NO_INDEX && tile[sw][column] & WALKING;) {
+		uint32_t exit = wiring->first_exit[sw] + (tile[sw][column] & CELL_PORT);
+
+		tile[sw][column] ^= WALKING | fate;
+		sw = wiring->leads_to[exit];
+		if (note_waits && fate == ARRIVES)
+			wiring_add_wait(wiring, exit, tile[sw][column] & CELL_PORT);
+	}
+}
+
+static void check_route(const struct wiring *wiring, struct worker *worker, uint32_t source,
+			unsigned lid, bool note_waits)
+{
+	walk(wiring, worker->tile, source, lid % LFT_BLOCK, note_waits);
+	if (worker->tile[source][lid % LFT_BLOCK] & ARRIVES)
+		return;
+
+	uint64_t route = (uint64_t)lid << 32 | source;
+	if (!worker->broken_routes++ || route < worker->first_broken)
+		worker->first_broken = route;
+}
+
+static void check_sender(const struct wiring *shared, struct worker *worker,
+			 const struct columns *columns, uint32_t source)
+{
+	const struct wiring wiring = *shared; /* a copy stays in registers across atomic access */
+	uint32_t first_exit = wiring.first_exit[source], piece = wiring.piece[source];
+	tile_row *tile = worker->tile;
+
+	for (unsigned column = 0; column < LFT_BLOCK; column++) {
+		if (columns->piece[column] != piece)
+			continue;
+
+		uint16_t cell = tile[source][column];
+		uint32_t exit = first_exit + (cell & CELL_PORT), next = wiring.leads_to[exit];
+
+		/* The common case: one cable on, the route joins one that arrives. */
+		if (cell <= CELL_PORT && next != NO_INDEX && tile[next][column] & ARRIVES) {
+			tile[source][column] = cell | ARRIVES;
+			if (columns->to_host[column])
+				wiring_add_wait(&wiring, exit, tile[next][column] & CELL_PORT);
+		} else if (!(cell & ARRIVES)) {
+			check_route(shared, worker, source, columns->first_lid + column,
+				    columns->to_host[column]);
+		}
+	}
+}
+
+/* Routes to and from the manager. They come last, since their waits do not count, and a host's
+ * route that joined one would be taken for noted. */
+static void check_management(const struct job *job, struct worker *worker, unsigned lid)
+{
+	const struct wiring *wiring = &job->wiring;
+	bool to_manager = job->owner[lid] == wiring->fabric->manager_port;
+	uint32_t first = to_manager ? 0 : job->manager_switch;
+	uint32_t last = to_manager ? wiring->switch_count - 1 : job->manager_switch;
+
+	for (uint32_t sw = first; sw <= last; sw++)
+		if (wiring->piece[sw] == wiring->piece[job->manager_switch] &&
+		    worker->tile[sw][lid % LFT_BLOCK] <= CELL_PORT)
+			check_route(wiring, worker, sw, lid, false);
+}
+
+static void check_block(void *context, uint32_t block, unsigned thread)
+{
+	struct job *job = context;
+	struct worker *worker = &job->workers[thread];
+	struct columns columns = { .first_lid = block * LFT_BLOCK };
+
+	if (!worker->tile)
+		worker->tile = xmalloc(job->wiring.switch_count * sizeof(tile_row));
+	load_tile(job, worker->tile, &columns);
+	VEC_FOREACH (sender, &job->wiring.senders)
+		check_sender(&job->wiring, worker, &columns, *sender);
+	if (job->manager_switch == NO_INDEX)
+		return;
+	for (unsigned column = 0; column < LFT_BLOCK; column++)
+		if (columns.piece[column] == job->wiring.piece[job->manager_switch])
+			check_management(job, worker, columns.first_lid + column);
+}
+
+/* Says where the route from a switch goes wrong. */
+static void describe_end(const struct job *job, uint32_t sw, unsigned lid, struct error *end)
+{
+	const struct fabric *fabric = job->wiring.fabric;
+
+	for (uint32_t hops = 0; hops <= job->wiring.switch_count; hops++) {
+		const struct node *node = switch_node(fabric, sw);
+		uint8_t number = tables_port(job->tables, sw, lid);
+
+		if (number > node->port_count) {
+			error_set(end, "%s has no route to it", node_label(fabric, node).text);
+			return;
+		}
+
+		const struct port *port = node_port(fabric, node, number);
+		sw = port_peer_switch(fabric, port);
+		if (sw == NO_INDEX) {
+			error_set(end, "it is sent to %s, which %s", port_label(fabric, port).text,
+				  !number		   ? "is the switch itself"
+				  : port->peer == NO_INDEX ? "has no cable"
+							   : "leads to another host");
+			return;
+		}
+	}
+	error_set(end, "it is caught in a forwarding loop through %s",
+		  node_label(fabric, switch_node(fabric, sw)).text);
+}
+
+/* A host of the switch other than `except`, or else the switch itself. */
+static struct name sender_label(const struct fabric *fabric, uint32_t sw, uint32_t except)
+{
+	FOR_EACH_PORT (port, fabric, switch_node(fabric, sw))
+		if (port->peer != NO_INDEX && port->peer != except &&
+		    port_peer_switch(fabric, port) == NO_INDEX)
+			return port_label(fabric, port_peer(fabric, port));
+	return node_label(fabric, switch_node(fabric, sw));
+}
+
+static void gather_broken_routes(const struct job *job, struct proof *proof)
+{
+	const struct fabric *fabric = job->wiring.fabric;
+	uint64_t first = UINT64_MAX;
+
+	for (unsigned thread = 0; thread < PARALLEL_MAX_THREADS; thread++) {
+		proof->broken_routes += job->workers[thread].broken_routes;
+		if (job->workers[thread].broken_routes)
+			first = MIN(first, job->workers[thread].first_broken);
+	}
+	if (!proof->broken_routes)
+		return;
+
+	uint32_t lid = first >> 32, sw = (uint32_t)first;
+	describe_end(job, sw, lid, &proof->broken);
+	error_set(&proof->broken, "%s cannot reach %s at LID %u: %s (broken routes: %" PRIu64 ")",
+		  sender_label(fabric, sw, job->owner[lid]).text,
+		  port_label(fabric, fabric_port(fabric, job->owner[lid])).text, lid,
+		  proof->broken.text, proof->broken_routes);
+}
+
+static void examine(struct job *job, struct proof *proof)
+{
+	const struct fabric *fabric = job->wiring.fabric;
+	const struct port *manager =
+		fabric->manager_port == NO_INDEX ? NULL : last_exit(fabric, fabric->manager_port);
+
+	job->manager_switch = manager ? port_node(fabric, manager)->switch_index : NO_INDEX;
+	parallel_for(fabric_top_lid(fabric) / LFT_BLOCK + 1, check_block, job);
+	gather_broken_routes(job, proof);
+	proof->credit_loop = wiring_find_credit_loop(&job->wiring, &proof->loop);
+}
+
+bool verify_routes(const struct fabric *fabric, const struct tables *tables, struct proof *proof,
+		   struct error *error)
+{
+	struct job job = { .tables = tables };
+	struct proof found = { 0 };
+
+	wiring_init(&job.wiring, fabric);
+	found.bad_lids = !index_lids(&job, &found.broken);
+	if (!found.bad_lids)
+		examine(&job, &found);
+	for (unsigned thread = 0; thread < PARALLEL_MAX_THREADS; thread++)
+		free(job.workers[thread].tile);
+	free(job.owner);
+	wiring_free(&job.wiring);
+
+	if (proof)
+		*proof = found;
+	if (!proof_all_arrive(&found))
+		return FAIL(error, "%s", found.broken.text);
+	return !found.credit_loop || FAIL(error, "%s", found.loop.text);
+}

@@ -1,0 +1,74 @@
+#include "routing/verify/wiring.h"
+
+#include <string.h>
+
+static void label_pieces(struct wiring *wiring)
+{
+	uint32_t *queue = NEW_ARRAY(uint32_t, wiring->switch_count), head = 0, tail = 0;
+
+	memset(wiring->piece, 0xff, wiring->switch_count * sizeof(*wiring->piece));
+	for (uint32_t lowest = 0; lowest < wiring->switch_count; lowest++) {
+		if (wiring->piece[lowest] == NO_INDEX)
+			wiring->piece[queue[tail++] = lowest] = lowest;
+		for (; head < tail; head++) {
+			uint32_t end = wiring->first_exit[queue[head] + 1];
+
+			for (uint32_t exit = wiring->first_exit[queue[head]]; exit < end; exit++) {
+				uint32_t next = wiring->leads_to[exit];
+
+				if (next != NO_INDEX && wiring->piece[next] == NO_INDEX)
+					wiring->piece[queue[tail++] = next] = lowest;
+			}
+		}
+	}
+	free(queue);
+}
+
+static void read_cables(struct wiring *wiring, uint32_t sw)
+{
+	const struct fabric *fabric = wiring->fabric;
+	const struct node *node = switch_node(fabric, sw);
+	uint32_t *leads_to = &wiring->leads_to[wiring->first_exit[sw]];
+	bool has_hosts = false;
+
+	leads_to[0] = NO_INDEX;
+	FOR_EACH_PORT (port, fabric, node) {
+		leads_to[port->number] = port_peer_switch(fabric, port);
+		has_hosts |= port->peer != NO_INDEX && leads_to[port->number] == NO_INDEX;
+	}
+	if (has_hosts)
+		VEC_PUSH(&wiring->senders, sw);
+}
+
+void wiring_init(struct wiring *wiring, const struct fabric *fabric)
+{
+	uint32_t count = fabric->switches.count;
+
+	*wiring = (struct wiring){
+		.fabric = fabric,
+		.switch_count = count,
+		.first_exit = NEW_ARRAY(uint32_t, count + 1),
+		.piece = NEW_ARRAY(uint32_t, count),
+	};
+	for (uint32_t sw = 0; sw < count; sw++) {
+		unsigned exits = switch_node(fabric, sw)->port_count + 1;
+
+		wiring->exit_count += exits;
+		wiring->first_exit[sw + 1] = wiring->exit_count;
+		wiring->wait_words = MAX(wiring->wait_words, howmany(exits, 64));
+	}
+	wiring->leads_to = NEW_ARRAY(uint32_t, wiring->exit_count);
+	wiring->waits = xcalloc((size_t)wiring->exit_count * wiring->wait_words, sizeof(uint64_t));
+	for (uint32_t sw = 0; sw < count; sw++)
+		read_cables(wiring, sw);
+	label_pieces(wiring);
+}
+
+void wiring_free(struct wiring *wiring)
+{
+	free(wiring->first_exit);
+	free(wiring->leads_to);
+	free(wiring->piece);
+	free((void *)wiring->waits);
+	VEC_FREE(&wiring->senders);
+}

@@ -1,0 +1,35 @@
+/* The verifier's own compact view of a fabric, and the waits that it finds in it. */
+#pragma once
+
+#include "base/error.h"
+#include "fabric/tables.h"
+
+/* An exit is one port of one switch, port 0 included: first_exit[switch] + port number. */
+struct wiring {
+	const struct fabric *fabric;
+	uint32_t switch_count, exit_count;
+	uint32_t *first_exit; /* by switch, and one past the last */
+	uint32_t *leads_to;   /* by exit: a switch, or NO_INDEX */
+	uint32_t *piece;      /* by switch: the lowest switch that cables join it to */
+	index_vec senders;    /* the switches that have hosts */
+
+	/* By exit, a bit for each port of the next switch that its packets wait for. */
+	_Atomic uint64_t *waits;
+	unsigned wait_words;
+};
+
+void wiring_init(struct wiring *wiring, const struct fabric *fabric);
+void wiring_free(struct wiring *wiring);
+
+/* Safe on any thread. Nearly every wait is known already, and then nothing is written. */
+static inline void wiring_add_wait(const struct wiring *wiring, uint32_t exit, unsigned next_port)
+{
+	_Atomic uint64_t *word = &wiring->waits[(size_t)exit * wiring->wait_words + next_port / 64];
+	uint64_t bit = UINT64_C(1) << next_port % 64;
+
+	if (!(atomic_load_explicit(word, memory_order_relaxed) & bit))
+		atomic_fetch_or_explicit(word, bit, memory_order_relaxed);
+}
+
+/* Whether the waits form a cycle. If so, names its ports. */
+bool wiring_find_credit_loop(const struct wiring *wiring, struct error *description);

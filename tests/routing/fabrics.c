@@ -1,0 +1,112 @@
+#include "tests/routing/fabrics.h"
+
+#include "tests/support/test.h"
+
+#include <stdio.h>
+
+enum { SWITCH_PORTS = 36, FIRST_GUID = 0x1000 };
+
+static uint32_t add_node(struct fabric *fabric, enum node_type type, const char *description)
+{
+	uint64_t guid = FIRST_GUID + fabric->nodes.count;
+	bool is_switch = type == NODE_SWITCH;
+	uint32_t node =
+		fabric_add_node(fabric, type, guid, is_switch ? SWITCH_PORTS : 1, description);
+	uint32_t end_port = fabric_node(fabric, node)->first_port + !is_switch;
+
+	fabric_set_port_guid(fabric, end_port, guid);
+	return end_port;
+}
+
+struct fabric *bare_switches(uint32_t count)
+{
+	struct fabric *fabric = fabric_create();
+	char name[32];
+
+	for (uint32_t sw = 0; sw < count; sw++) {
+		snprintf(name, sizeof(name), "switch%u", sw);
+		add_node(fabric, NODE_SWITCH, name);
+	}
+	return fabric;
+}
+
+static uint32_t free_port(const struct fabric *fabric, uint32_t sw, uint32_t except)
+{
+	FOR_EACH_PORT (port, fabric, switch_node(fabric, sw))
+		if (port->peer == NO_INDEX && port_index(fabric, port) != except)
+			return port_index(fabric, port);
+	test_fail(__FILE__, __LINE__, "switch %u is full", sw);
+}
+
+static uint32_t plug(struct fabric *fabric, uint32_t port, uint32_t sw)
+{
+	struct link_rate rate = { 4, SPEED_EDR };
+	uint32_t far = free_port(fabric, sw, port);
+
+	fabric_connect(fabric, port, far);
+	fabric_port(fabric, port)->rate = fabric_port(fabric, far)->rate = rate;
+	return port;
+}
+
+uint32_t add_cable(struct fabric *fabric, uint32_t a, uint32_t b)
+{
+	return plug(fabric, free_port(fabric, a, NO_INDEX), b);
+}
+
+uint32_t add_host(struct fabric *fabric, uint32_t sw, const char *description)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "host%zu", fabric->nodes.count);
+	return plug(fabric, add_node(fabric, NODE_CA, description ? description : name), sw);
+}
+
+void assign_lids(struct fabric *fabric, uint8_t lmc)
+{
+	unsigned next = 1;
+
+	VEC_FOREACH (port, &fabric->ports) {
+		if (!port_is_end(fabric, port))
+			continue;
+		port->lmc = port->number ? lmc : 0;
+		port->lid = roundup(next, 1u << port->lmc);
+		next = port->lid + (1u << port->lmc);
+		if (port->number && fabric->manager_port == NO_INDEX)
+			fabric->manager_port = port_index(fabric, port);
+	}
+}
+
+struct fabric *random_graph(struct random *random)
+{
+	uint32_t count = 1 + random_below(random, 20);
+	struct fabric *fabric = bare_switches(count);
+
+	for (uint32_t sw = 1; sw < count; sw++)
+		add_cable(fabric, sw, random_below(random, sw));
+	for (uint32_t extra = random_below(random, 2 * count); extra; extra--) {
+		uint32_t a = random_below(random, count), b = random_below(random, count);
+		struct port *port = fabric_port(fabric, add_cable(fabric, a, b));
+
+		if (!random_below(random, 5))
+			port->rate.lanes = port_peer(fabric, port)->rate.lanes = 1;
+	}
+	for (uint32_t sw = 0; sw < count; sw++) {
+		for (uint32_t hosts = random_below(random, 4); hosts; hosts--)
+			add_host(fabric, sw, NULL);
+		if (!random_below(random, 3))
+			add_host(fabric, sw, "Mellanox Technologies Aggregation Node");
+	}
+	assign_lids(fabric, random_below(random, 3));
+	return fabric;
+}
+
+struct routing must_route(const struct fabric *fabric, const char *engine)
+{
+	const char *engines[] = { engine, NULL };
+	struct routing_options options = { .engines = engines };
+	struct routing routing;
+	struct error error;
+
+	REQUIRE(routing_compute(fabric, &options, &routing, &error), "%s", error.text);
+	return routing;
+}

@@ -11,7 +11,7 @@ AC_PROG_RANLIB
 AC_PROG_SED
 PKG_PROG_PKG_CONFIG
 
-PKG_CHECK_MODULES([REQUIRED], [libibumad libibmad yaml-0.1 sqlite3 jansson])
+PKG_CHECK_MODULES([REQUIRED], [libibumad libibmad yaml-0.1 sqlite3 jansson nettle])
 AC_CHECK_LIB([ev], [ev_run], [:], [AC_MSG_ERROR([libev is missing (libev-dev, libev-devel)])])
 
 # ib_types.h includes its neighbours by a path that starts inside the infiniband directory.

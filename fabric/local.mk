@@ -1,6 +1,8 @@
 libibfm_a_SOURCES += \
 	fabric/fabric.c \
 	fabric/fabric.h \
+	fabric/m_key.c \
+	fabric/m_key.h \
 	fabric/names.c \
 	fabric/names.h \
 	fabric/port_tables.c \
@@ -8,4 +10,5 @@ libibfm_a_SOURCES += \
 	fabric/subnet.c \
 	fabric/subnet.h \
 	fabric/tables.c \
-	fabric/tables.h
+	fabric/tables.h \
+	store/records.c

@@ -85,7 +85,9 @@ struct mad_counters {
 typedef void mad_handler_fn(void *context, const struct mad_message *request);
 typedef void mad_tap_fn(void *context, const struct mad_message *message, bool outgoing);
 
-/* Takes over the transport's `received`; the caller still closes the transport, afterwards. */
+typedef void mad_presence_fn(void *context, bool present);
+
+/* Takes over the transport's listener; the caller still closes the transport, afterwards. */
 struct mad_engine *mad_engine_create(struct transport *transport, struct clock *clock);
 /* Pending requests are dropped without their callbacks. */
 void mad_engine_destroy(struct mad_engine *engine);
@@ -102,9 +104,14 @@ void mad_engine_handle(struct mad_engine *engine, uint8_t class, uint16_t attrib
 		       mad_handler_fn *handler, void *context);
 /* Shows `tap` every MAD that is sent or received. */
 void mad_engine_tap(struct mad_engine *engine, mad_tap_fn *tap, void *context);
+/* Passes on that the local port has vanished or returned. */
+void mad_engine_watch_port(struct mad_engine *engine, mad_presence_fn *changed, void *context);
+/* Sends again at once the SMPs in flight whose router now tells another route. */
+void mad_engine_routes_changed(struct mad_engine *engine);
 
 void mad_submit(struct mad_engine *engine, const struct mad_request *request);
 /* Drops every request with this context, without its callback. */
 void mad_cancel(struct mad_engine *engine, const void *context);
+void mad_engine_cancel_all(struct mad_engine *engine);
 /* Sends a MAD that expects no answer, at once: a response, a TrapRepress or a trap. */
 void mad_send_unanswered(struct mad_engine *engine, const struct mad_message *message);

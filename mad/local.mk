@@ -1,6 +1,11 @@
 libibfm_a_SOURCES += \
+	mad/engine.c \
 	mad/engine.h \
+	mad/engine_state.h \
+	mad/inbound.c \
 	mad/transport.h \
+	mad/window.c \
+	mad/window.h \
 	mad/wire/ib.h \
 	mad/wire/link.c \
 	mad/wire/link.h \

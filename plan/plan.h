@@ -26,6 +26,7 @@ struct plan_input {
 
 struct plan {
 	struct subnet *subnet;
+	struct subnet_settings settings; /* the policy's, as the steps have completed them */
 	struct reroute reroute;
 	const struct partition_result *partitions; /* in `arena`, or NULL */
 	VEC(const char *) warnings;

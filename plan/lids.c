@@ -1,0 +1,183 @@
+/* LIDs. A port keeps the one that it holds, or else gets back the one that it had. Where two want
+ * the same, the one that carries traffic wins. New LIDs go out in order of name, and spare those of
+ * absent ports for as long as there are others. */
+#include "fabric/names.h"
+#include "plan/steps.h"
+
+#include <string.h>
+
+enum lid_use { LID_FREE, LID_SPARED, LID_TAKEN };
+
+struct applicant {
+	struct port *port;
+	const struct node *node;
+	const char *description;
+	uint16_t held, remembered;
+};
+
+struct allocator {
+	VEC(struct applicant) applicants;
+	uint8_t use[LID_UNICAST_MAX + 1];
+	unsigned highest;
+	const struct node *limiting_switch; /* whose table sets `highest`, or NULL */
+};
+
+static bool range_within(const struct allocator *allocator, unsigned lid, unsigned count,
+			 enum lid_use most)
+{
+	if (!lid || lid % count || lid + count - 1 > allocator->highest)
+		return false;
+	for (unsigned i = 0; i < count; i++)
+		if (allocator->use[lid + i] > most)
+			return false;
+	return true;
+}
+
+static bool grant(struct allocator *allocator, struct port *port, unsigned lid, enum lid_use most)
+{
+	unsigned count = 1u << port->lmc;
+
+	if (!range_within(allocator, lid, count, most))
+		return false;
+	memset(&allocator->use[lid], LID_TAKEN, count);
+	port->lid = lid;
+	return true;
+}
+
+enum { STRONGEST_CLAIM = 7 };
+
+/* A port that cannot be written to comes first, since it cannot be given another LID. */
+static unsigned claim_strength(const struct applicant *applicant)
+{
+	return applicant->node->silent * 4 + (applicant->port->state == PORT_ACTIVE) * 2 +
+	       (applicant->held == applicant->remembered);
+}
+
+static void grant_old_lids(struct allocator *allocator)
+{
+	for (unsigned strength = STRONGEST_CLAIM + 1; strength-- > 0;)
+		VEC_FOREACH (applicant, &allocator->applicants)
+			if (!applicant->port->lid && claim_strength(applicant) == strength)
+				grant(allocator, applicant->port, applicant->held, LID_FREE);
+	VEC_FOREACH (applicant, &allocator->applicants)
+		if (!applicant->port->lid)
+			grant(allocator, applicant->port, applicant->remembered, LID_FREE);
+}
+
+static void spare_remembered_lids(struct allocator *allocator, const struct map *lids)
+{
+	MAP_FOREACH (entry, lids)
+		if (entry->value <= LID_UNICAST_MAX && allocator->use[entry->value] == LID_FREE)
+			allocator->use[entry->value] = LID_SPARED;
+}
+
+/* Ranges go first, so that single LIDs fill the gaps that alignment leaves. */
+static int in_order_of_turn(const void *left, const void *right)
+{
+	const struct applicant *a = left, *b = right;
+	int order = COMPARE(b->port->lmc, a->port->lmc);
+
+	if (!order)
+		order = COMPARE(a->node->type, b->node->type);
+	if (!order)
+		order = strverscmp(a->description, b->description);
+	return order ? order : COMPARE(a->port->guid, b->port->guid);
+}
+
+static void keep_only_unserved(struct allocator *allocator)
+{
+	size_t count = 0;
+
+	VEC_FOREACH (applicant, &allocator->applicants)
+		if (!applicant->port->lid)
+			allocator->applicants.items[count++] = *applicant;
+	allocator->applicants.count = count;
+}
+
+static void grant_new_lids(struct allocator *allocator, enum lid_use most)
+{
+	unsigned lid = 1, lmc = 0;
+
+	VEC_FOREACH (applicant, &allocator->applicants) {
+		if (applicant->port->lmc != lmc)
+			lid = 1;
+		lmc = applicant->port->lmc;
+		while (lid <= allocator->highest && !grant(allocator, applicant->port, lid, most))
+			lid++;
+	}
+	keep_only_unserved(allocator);
+}
+
+static void find_highest_lid(struct allocator *allocator, const struct fabric *fabric)
+{
+	allocator->highest = LID_UNICAST_MAX;
+	VEC_FOREACH (each, &fabric->switches)
+		if (each->lft_cap <= allocator->highest) {
+			allocator->highest = MAX(each->lft_cap, 1) - 1;
+			allocator->limiting_switch = fabric_node(fabric, each->node);
+		}
+}
+
+/* Returns how many LIDs they need. */
+static unsigned gather(struct allocator *allocator, const struct plan_input *input)
+{
+	struct fabric *fabric = input->fabric;
+	unsigned needed = 0;
+
+	VEC_FOREACH (port, &fabric->ports) {
+		const struct node *node = port_node(fabric, port);
+		uint16_t held = port->lid;
+
+		port->lid = 0;
+		if (!port_is_end(fabric, port))
+			continue;
+		if (!node->silent)
+			port->lmc = node->type == NODE_SWITCH ? 0 : input->policy->lmc;
+		needed += 1u << port->lmc;
+
+		uint32_t remembered = map_get(&input->lids, port->guid);
+		VEC_PUSH(&allocator->applicants,
+			 (struct applicant){ port, node, node_description(fabric, node), held,
+					     remembered == NO_INDEX ? 0 : remembered });
+	}
+	return needed;
+}
+
+static bool refuse(const struct allocator *allocator, const struct plan_input *input,
+		   unsigned needed, struct error *error)
+{
+	const char *remedy = input->policy->lmc ? "lower the LMC" : "split the fabric";
+
+	if (needed <= allocator->highest)
+		return FAIL(error,
+			    "the fabric needs %u LIDs of %u, but those in use leave no aligned "
+			    "range of %u; %s",
+			    needed, allocator->highest, 1u << input->policy->lmc, remedy);
+	if (allocator->limiting_switch)
+		return FAIL(
+			error,
+			"the fabric needs %u LIDs, but the forwarding table of %s holds only %u",
+			needed, node_label(input->fabric, allocator->limiting_switch).text,
+			allocator->highest);
+	return FAIL(error, "the fabric needs %u LIDs, but a subnet has only %u; %s", needed,
+		    allocator->highest, remedy);
+}
+
+bool plan_lids(struct plan_input *input, UNUSED struct plan *plan, struct error *error)
+{
+	struct allocator *allocator = NEW(struct allocator);
+	unsigned needed = gather(allocator, input);
+
+	find_highest_lid(allocator, input->fabric);
+	grant_old_lids(allocator);
+	keep_only_unserved(allocator);
+	VEC_SORT(&allocator->applicants, in_order_of_turn);
+	spare_remembered_lids(allocator, &input->lids);
+	grant_new_lids(allocator, LID_FREE);
+	grant_new_lids(allocator, LID_SPARED);
+
+	bool served = !allocator->applicants.count || refuse(allocator, input, needed, error);
+	VEC_FREE(&allocator->applicants);
+	free(allocator);
+	return served;
+}

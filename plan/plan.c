@@ -1,0 +1,61 @@
+#include "plan/steps.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static plan_step_fn *const steps[] = {
+	plan_names, plan_lids, plan_links, plan_partitions, plan_qos, plan_routes,
+};
+
+struct plan *plan_compute(struct plan_input *input, struct error *error)
+{
+	struct plan *plan = NEW(struct plan);
+	bool planned = true;
+
+	plan->settings = input->policy->subnet;
+	for (size_t i = 0; planned && i < ARRAY_LENGTH(steps); i++)
+		planned = steps[i](input, plan, error);
+	if (planned) {
+		plan->subnet =
+			subnet_create(input->fabric, tables_retain(plan->reroute.routing.tables),
+				      &plan->settings);
+	} else {
+		fabric_destroy(input->fabric);
+		plan_destroy(plan);
+		plan = NULL;
+	}
+	input->fabric = NULL;
+	return plan;
+}
+
+void plan_destroy(struct plan *plan)
+{
+	if (!plan)
+		return;
+	subnet_release(plan->subnet);
+	reroute_free(&plan->reroute);
+	VEC_FREE(&plan->warnings);
+	arena_free(&plan->arena);
+	free(plan);
+}
+
+void plan_input_free(struct plan_input *input)
+{
+	fabric_destroy(input->fabric);
+	policy_release(input->policy);
+	subnet_release(input->previous);
+	map_free(&input->lids);
+	arena_free(&input->arena);
+	*input = (struct plan_input){ 0 };
+}
+
+void plan_warn(struct plan *plan, const char *format, ...)
+{
+	char text[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	VEC_PUSH(&plan->warnings, arena_strdup(&plan->arena, text));
+}

@@ -1,7 +1,10 @@
 #include "policy/policy.h"
 
+#include <stdio.h>
+
 struct policy *policy_create(void)
 {
+	static const char *automatic[] = { "auto" };
 	struct policy *policy = NEW(struct policy);
 
 	policy->references = 1;
@@ -22,6 +25,15 @@ struct policy *policy_create(void)
 		.window = 64,
 		.window_per_node = 2,
 	};
+	policy->routing.engines = (text_list){ automatic, ARRAY_LENGTH(automatic) };
+	policy->partitioning =
+		(struct partitioning_policy){ .enforce = true, .match_node_guids = true };
+	policy->keys.sm_key.value = policy->keys.sa_key.value = 1;
+	policy->sa = sa_policy_defaults();
+	policy->mastership = mastership_policy_defaults();
+	policy->damping = damping_policy_defaults();
+	policy->health = health_policy_defaults();
+	policy->http = http_policy_defaults();
 	return policy;
 }
 
@@ -37,4 +49,24 @@ void policy_release(struct policy *policy)
 		return;
 	arena_free(&policy->arena);
 	free(policy);
+}
+
+const struct host_group *policy_group(const struct policy *policy, const char *name)
+{
+	VEC_FOREACH (group, &policy->groups)
+		if (!strcasecmp(group->name, name))
+			return group;
+	return NULL;
+}
+
+struct place_text place_prefix(struct place place)
+{
+	struct place_text prefix = { "" };
+
+	if (place.file && place.column)
+		snprintf(prefix.text, sizeof(prefix.text), "%.400s:%u:%u: ", place.file, place.line,
+			 place.column);
+	else if (place.file)
+		snprintf(prefix.text, sizeof(prefix.text), "%.400s:%u: ", place.file, place.line);
+	return prefix;
 }

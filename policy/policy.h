@@ -6,6 +6,15 @@
 #include "base/clock.h"
 #include "fabric/subnet.h"
 #include "mad/wire/mad.h"
+#include "policy/congestion.h"
+#include "policy/damping.h"
+#include "policy/health.h"
+#include "policy/http.h"
+#include "policy/mastership.h"
+#include "policy/partitions.h"
+#include "policy/qos.h"
+#include "policy/routing.h"
+#include "policy/sa.h"
 
 struct sweep_policy {
 	usec_t period;	     /* of the light sweep */
@@ -16,6 +25,39 @@ struct sweep_policy {
 	unsigned window, window_per_node;
 };
 
+/* A key, and the file that it was read from. The value is never logged or printed. */
+struct secret {
+	uint64_t value;
+	const char *path; /* NULL if the value is the default */
+};
+
+/* These apply once there is an M_Key. */
+enum { DEFAULT_M_KEY_PROTECTION = 1, DEFAULT_M_KEY_LEASE = 60 };
+
+struct key_policy {
+	struct secret m_key;		       /* the ports get it through `subnet.m_key` */
+	POLICY_LIST(struct secret) old_m_keys; /* that ports may still hold from another manager */
+	struct secret sm_key, sa_key;	       /* 1 by default, as with OpenSM */
+	struct secret cc_key;		       /* 0 by default */
+};
+
+struct mapped_name {
+	uint64_t guid; /* of a node, or of one of its ports */
+	const char *name;
+};
+
+struct name_map {
+	const char *path; /* NULL if there is none */
+	POLICY_LIST(struct mapped_name) names;
+};
+
+/* A file that went into a policy, as it was then. */
+struct policy_source {
+	const char *path;
+	const char *bytes; /* followed by a NUL */
+	size_t length;
+};
+
 struct policy {
 	atomic_uint references;
 	struct arena arena;
@@ -23,9 +65,32 @@ struct policy {
 	struct subnet_settings subnet;
 	unsigned lmc;
 	struct sweep_policy sweep;
+	POLICY_LIST(struct host_group) groups;
+	struct name_map name_map;
+	struct routing_policy routing;
+	/* As the file has them; `items` is NULL if it is silent. A plan has those in force. */
+	partition_list partitions;
+	struct partitioning_policy partitioning;
+	struct key_policy keys;
+	struct sa_policy sa;
+	struct qos_policy qos;
+	struct congestion_policy congestion;
+	struct mastership_policy mastership;
+	struct damping_policy damping;
+	struct health_policy health;
+	struct http_policy http;
+
+	/* How it came about. */
+	POLICY_LIST(struct policy_source) sources; /* the main file first */
+	text_list warnings;
+	const char *fallback_reason; /* set if this is the last good copy: what is wrong with the
+					file */
 };
 
 /* The policy of a daemon without a configuration file. The caller holds the one reference. */
 struct policy *policy_create(void);
 struct policy *policy_retain(struct policy *policy);
 void policy_release(struct policy *policy);
+
+/* Ignores letter case. NULL if there is none. */
+const struct host_group *policy_group(const struct policy *policy, const char *name);

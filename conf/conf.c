@@ -1,0 +1,231 @@
+#include "conf/conf.h"
+
+#include "base/log.h"
+#include "conf/last_good.h"
+#include "conf/sections.h"
+
+enum { MAX_DROP_INS = 4096, MAX_TOTAL_BYTES = 2 * CONF_MAX_FILE_BYTES };
+
+struct loader {
+	struct conf_reader reader;
+	struct conf_files files;
+	struct arena nodes;
+	size_t bytes;
+};
+
+static struct conf_node *parse_source(struct loader *loader, const struct policy_source *source)
+{
+	loader->bytes += source->length;
+	if (loader->bytes > MAX_TOTAL_BYTES) {
+		error_set(loader->reader.error,
+			  "with %s, the configuration is larger than the limit of %d MiB",
+			  source->path, MAX_TOTAL_BYTES >> 20);
+		return NULL;
+	}
+	return conf_parse_yaml(&loader->nodes, source->path, source->bytes, source->length,
+			       loader->reader.error);
+}
+
+/* What cannot be merged is left in twice, and the schema then reports the duplicate. */
+static void merge(struct conf_node *into, struct conf_node *from)
+{
+	for (struct conf_node *child = from->first, *next; child; child = next) {
+		struct conf_node *same =
+			child->key ? (struct conf_node *)conf_member(into, child->key) : NULL;
+
+		next = child->next;
+		if (same && same->key_place.file == child->key_place.file)
+			same = NULL;
+		if (same && same->is_null && child->kind != CONF_SCALAR) {
+			same->is_null = false;
+			same->kind = child->kind;
+		}
+		if (same && same->kind == child->kind && same->kind != CONF_SCALAR) {
+			merge(same, child);
+			same->key_place = child->key_place;
+		} else if (!same || !(child->is_null || conf_equal(same, child))) {
+			conf_append(into, child->key, child);
+		}
+	}
+}
+
+static bool merge_drop_in(struct loader *loader, struct conf_node *root,
+			  const struct conf_node *entry, const char *path)
+{
+	struct conf_reader *reader = &loader->reader;
+	struct policy_source source;
+
+	if (!strcmp(path, root->place.file))
+		return true;
+	if (!conf_files_read(&loader->files, path, FILE_PLAIN, &source, reader->error))
+		return CONF_FAIL(reader, entry, "%s", reader->error->text);
+
+	struct conf_node *drop_in = parse_source(loader, &source);
+	if (!drop_in)
+		return false;
+	if (drop_in->kind != CONF_MAP)
+		return CONF_FAIL(
+			reader, drop_in,
+			"this drop-in file holds no settings; remove it, or write {} in it");
+	if (conf_member(drop_in, "include"))
+		return CONF_FAIL(
+			reader, conf_at(drop_in, "include"),
+			"a drop-in file cannot include others; list them in the main file");
+	merge(root, drop_in);
+	return true;
+}
+
+static bool include(struct loader *loader, struct conf_node *root, const struct conf_node *entry)
+{
+	struct conf_reader *reader = &loader->reader;
+	const char *pattern;
+	path_vec paths = { 0 };
+
+	if (!conf_path.read(reader, NULL, entry, &pattern))
+		return false;
+
+	bool done = conf_files_glob(&loader->files, pattern, &paths, reader->error) ||
+		    CONF_FAIL(reader, entry, "%s", reader->error->text);
+	if (loader->files.read.count + paths.count > MAX_DROP_INS)
+		done = CONF_FAIL(reader, entry, "there are more than %d drop-in files; merge some",
+				 MAX_DROP_INS);
+	for (size_t i = 0; done && i < paths.count; i++)
+		done = merge_drop_in(loader, root, entry, paths.items[i]);
+	VEC_FREE(&paths);
+	return done;
+}
+
+static bool read_policy(struct loader *loader, const struct policy_source *source,
+			bool may_be_empty)
+{
+	struct conf_node *root = parse_source(loader, source);
+
+	if (!root)
+		return false;
+	if (root->is_null && !may_be_empty)
+		return CONF_FAIL(
+			&loader->reader, root,
+			"the file is empty; to ask for the defaults, write \"version: 1\" in it");
+
+	const struct conf_node *includes = conf_member(root, "include");
+	if (includes && includes->kind == CONF_LIST) {
+		CONF_FOREACH(entry, includes)
+		if (!include(loader, root, entry))
+			return false;
+	} else if (includes && !includes->is_null && !include(loader, root, includes)) {
+		return false;
+	}
+	return conf_read_section(&loader->reader, &policy_section, root, loader->reader.policy);
+}
+
+/* Reads `text` if it is given, and else the file at `path`: from `stored` if that is given. */
+static struct policy *load(const char *path, const char *text, const source_vec *stored,
+			   struct error *error)
+{
+	struct policy *policy = policy_create();
+	struct loader loader = {
+		.reader = { policy, &policy->arena, error, &loader.files },
+		.files = { &policy->arena, stored },
+	};
+	struct policy_source source = { path, text, text ? strlen(text) : 0 };
+	bool done =
+		text || conf_files_read(&loader.files, conf_files_locate(&loader.files, NULL, path),
+					FILE_PLAIN, &source, error);
+
+	done = done && read_policy(&loader, &source, text != NULL);
+	POLICY_LIST_SET(&policy->sources, &policy->arena, &loader.files.read);
+	POLICY_LIST_SET(&policy->warnings, &policy->arena, &loader.reader.warnings);
+	VEC_FREE(&loader.files.read);
+	VEC_FREE(&loader.reader.warnings);
+	arena_free(&loader.nodes);
+	if (done)
+		return policy;
+	policy_release(policy);
+	return NULL;
+}
+
+struct policy *conf_load(const char *path, struct error *error)
+{
+	return load(path, NULL, NULL, error);
+}
+
+struct policy *conf_load_text(const char *text, struct error *error)
+{
+	return load("text", text, NULL, error);
+}
+
+struct policy *conf_load_last_good(const char *state_dir, struct error *error)
+{
+	struct arena arena = { 0 };
+	source_vec stored = { 0 };
+	struct policy *policy = NULL;
+
+	if (last_good_read(state_dir, &arena, &stored, error))
+		policy = load(stored.items[0].path, NULL, &stored, error);
+	VEC_FREE(&stored);
+	arena_free(&arena);
+	return policy;
+}
+
+struct policy *conf_load_at_start(const char *path, const char *state_dir, struct error *error)
+{
+	struct policy *policy = path ? conf_load(path, error) : policy_create();
+	struct error no_copy;
+
+	if (!policy && state_dir) {
+		policy = conf_load_last_good(state_dir, &no_copy);
+		if (!policy) {
+			error_set(error,
+				  "%s (and there is no last good configuration to run on: %s)",
+				  error->text, no_copy.text);
+			return NULL;
+		}
+		policy->fallback_reason = arena_strdup(&policy->arena, error->text);
+		log_error("%s", error->text);
+		log_warning("running on the last good configuration, kept in %s; mend the file and "
+			    "reload",
+			    state_dir);
+	}
+	if (policy)
+		VEC_FOREACH (warning, &policy->warnings)
+			log_warning("%s", *warning);
+	return policy;
+}
+
+static struct conf_node *policy_node(struct arena *arena, const struct policy *policy,
+				     bool with_defaults)
+{
+	struct conf_writer writer = { arena, with_defaults };
+	struct policy *defaults = policy_create();
+	struct conf_node *root = conf_collection(arena, CONF_MAP);
+
+	if (policy->keys.m_key.path) {
+		defaults->subnet.m_key_protection = DEFAULT_M_KEY_PROTECTION;
+		defaults->subnet.m_key_lease = DEFAULT_M_KEY_LEASE;
+	}
+	/* The version comes first even where it is all there is, since an empty file is refused. */
+	const struct conf_field *version = policy_section.fields;
+	conf_append(root, version->key, version->type->write(&writer, version, NULL));
+	merge(root,
+	      conf_write_section(&writer, &(struct conf_section){ version + 1 }, policy, defaults));
+	policy_release(defaults);
+	return root;
+}
+
+char *conf_print(const struct policy *policy, bool with_defaults)
+{
+	struct arena arena = { 0 };
+	char *text = conf_emit_yaml(policy_node(&arena, policy, with_defaults));
+
+	arena_free(&arena);
+	return text;
+}
+
+json_t *conf_print_json(const struct policy *policy, bool with_defaults)
+{
+	struct arena arena = { 0 };
+	json_t *json = conf_to_json(policy_node(&arena, policy, with_defaults));
+
+	arena_free(&arena);
+	return json;
+}

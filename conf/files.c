@@ -1,0 +1,165 @@
+#include "conf/files.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <glob.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *conf_files_locate(struct conf_files *files, const char *from, const char *name)
+{
+	char working[PATH_MAX];
+
+	if (*name == '/')
+		return arena_strdup(files->arena, name);
+
+	const char *slash = from ? strrchr(from, '/') : NULL;
+	const char *joined =
+		arena_printf(files->arena, "%.*s%s", slash ? (int)(slash + 1 - from) : 0,
+			     slash ? from : "", name);
+	if (*joined == '/' || !getcwd(working, sizeof(working)))
+		return joined;
+	return arena_printf(files->arena, "%s/%s", working, joined);
+}
+
+static bool read_stream(FILE *in, size_t limit, struct arena *arena, struct policy_source *source,
+			struct error *error)
+{
+	VEC(char) bytes = { 0 };
+	size_t got;
+
+	do {
+		VEC_RESERVE(&bytes, bytes.count + BUFSIZ + 1);
+		got = fread(bytes.items + bytes.count, 1, BUFSIZ, in);
+		bytes.count += got;
+	} while (got && bytes.count <= limit);
+
+	bool whole = !ferror(in) && bytes.count <= limit;
+	if (whole) {
+		bytes.items[bytes.count] = '\0';
+		source->bytes = arena_memdup(arena, bytes.items, bytes.count + 1);
+		source->length = bytes.count;
+	} else if (ferror(in)) {
+		error_set(error, "cannot read %s: %s", source->path, strerror(errno));
+	} else {
+		error_set(error, "%s is larger than the limit of %zu MiB", source->path,
+			  limit >> 20);
+	}
+	VEC_FREE(&bytes);
+	return whole;
+}
+
+static bool read_from_disk(struct arena *arena, enum file_kind kind, struct policy_source *source,
+			   struct error *error)
+{
+	/* Opening a named pipe would otherwise wait for a writer that may never come. */
+	int fd = open(source->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat status;
+
+	if (fd < 0)
+		return FAIL(error, "cannot read %s: %s", source->path, strerror(errno));
+	fcntl(fd, F_SETFL, 0);
+
+	FILE *in = allocated(fdopen(fd, "r"));
+	bool done;
+	if (kind == FILE_SECRET && !fstat(fd, &status) && (status.st_mode & (S_IRWXG | S_IRWXO)))
+		done = FAIL(error,
+			    "%s holds a key, and others than its owner have access to it; run "
+			    "chmod 600 on it",
+			    source->path);
+	else
+		done = read_stream(in,
+				   kind == FILE_TABLES ? CONF_MAX_TABLE_BYTES : CONF_MAX_FILE_BYTES,
+				   arena, source, error);
+	fclose(in);
+	return done;
+}
+
+static bool read_from_store(struct conf_files *files, struct policy_source *source,
+			    struct error *error)
+{
+	VEC_FOREACH (stored, files->stored)
+		if (!strcmp(stored->path, source->path)) {
+			source->bytes =
+				arena_memdup(files->arena, stored->bytes, stored->length + 1);
+			source->length = stored->length;
+			return true;
+		}
+	return FAIL(error, "the stored copy lacks %s", source->path);
+}
+
+bool conf_files_read(struct conf_files *files, const char *path, enum file_kind kind,
+		     struct policy_source *source, struct error *error)
+{
+	source->path = path;
+	if (files->stored ? !read_from_store(files, source, error)
+			  : !read_from_disk(files->arena, kind, source, error))
+		return false;
+	VEC_PUSH(&files->read, *source);
+	return true;
+}
+
+static int stop_unless_absent(UNUSED const char *path, int code)
+{
+	return code != ENOENT;
+}
+
+bool conf_files_glob(struct conf_files *files, const char *pattern, path_vec *paths,
+		     struct error *error)
+{
+	glob_t found;
+
+	if (files->stored) {
+		VEC_FOREACH (stored, files->stored)
+			if (!fnmatch(pattern, stored->path, FNM_PATHNAME | FNM_PERIOD))
+				VEC_PUSH(paths, arena_strdup(files->arena, stored->path));
+		return true;
+	}
+
+	/* A plain name is kept though nothing has it, so that reading it fails. */
+	int outcome = glob(pattern, GLOB_NOMAGIC, stop_unless_absent, &found);
+	for (size_t i = 0; !outcome && i < found.gl_pathc; i++)
+		VEC_PUSH(paths, arena_strdup(files->arena, found.gl_pathv[i]));
+	globfree(&found);
+	return !outcome || outcome == GLOB_NOMATCH ||
+	       FAIL(error, "cannot list %s; check the permissions of its folder", pattern);
+}
+
+struct line_reader line_reader_start(const struct policy_source *source)
+{
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	size_t length = strlen(byte_order_mark);
+
+	return (struct line_reader){
+		.rest = source->bytes +
+			(strncmp(source->bytes, byte_order_mark, length) ? 0 : length),
+		.place.file = source->path,
+	};
+}
+
+char *line_reader_next(struct line_reader *lines)
+{
+	while (*lines->rest) {
+		const char *start = lines->rest + strspn(lines->rest, " \t");
+		size_t length = strcspn(start, "\r\n");
+		const char *end = start + length;
+
+		lines->rest = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
+		lines->place.line++;
+		while (length && isspace((unsigned char)start[length - 1]))
+			length--;
+		if (!length || *start == '#')
+			continue;
+		free(lines->line);
+		return lines->line = allocated(strndup(start, length));
+	}
+	return NULL;
+}
+
+void line_reader_free(struct line_reader *lines)
+{
+	free(lines->line);
+}

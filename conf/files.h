@@ -1,0 +1,45 @@
+/* The files behind one policy. Every read goes through here and is kept with the policy, so that
+ * the very same files can be read again from the last good copy when the disk has something else.
+ */
+#pragma once
+
+#include "conf/schema.h"
+
+enum { CONF_MAX_FILE_BYTES = 16 << 20, CONF_MAX_TABLE_BYTES = 1 << 30 };
+
+typedef VEC(struct policy_source) source_vec;
+
+struct conf_files {
+	struct arena *arena;	  /* for paths and contents */
+	const source_vec *stored; /* read in place of the disk, unless NULL */
+	source_vec read;
+};
+
+enum file_kind {
+	FILE_PLAIN,
+	FILE_TABLES, /* may be large */
+	FILE_SECRET, /* refused if anyone but its owner has access */
+};
+
+/* The absolute path of `name`, which the file `from` mentions; NULL means the working directory. */
+const char *conf_files_locate(struct conf_files *files, const char *from, const char *name);
+bool conf_files_read(struct conf_files *files, const char *path, enum file_kind kind,
+		     struct policy_source *source, struct error *error);
+/* Appends the files that match a shell pattern, sorted. */
+typedef VEC(const char *) path_vec;
+bool conf_files_glob(struct conf_files *files, const char *pattern, path_vec *paths,
+		     struct error *error);
+
+/* Walks a text file that is not YAML, whatever its line ends and with or without byte order mark.
+ */
+struct line_reader {
+	const char *rest;
+	struct place place; /* of the line last returned */
+	char *line;
+};
+
+struct line_reader line_reader_start(const struct policy_source *source);
+/* The next line that is neither blank nor a # comment, trimmed, or NULL. The caller may change it;
+ * it is valid until the next call. */
+char *line_reader_next(struct line_reader *lines);
+void line_reader_free(struct line_reader *lines);

@@ -1,0 +1,6 @@
+#include "conf/import.h"
+
+bool import_qos(UNUSED struct import *import)
+{
+	return true;
+}

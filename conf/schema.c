@@ -1,0 +1,261 @@
+/* Maps and lists by the schema, and what is said when a file does not follow it. */
+#include "conf/schema.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { LONGEST_WORD = 64, MAX_WARNINGS = 100 };
+
+typedef POLICY_LIST(char) any_list;
+
+void conf_error(struct conf_reader *reader, const struct conf_node *node, const char *format, ...)
+{
+	struct error problem;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(problem.text, sizeof(problem.text), format, arguments);
+	va_end(arguments);
+	error_set(reader->error, "%s%s", place_prefix(node->place).text, problem.text);
+}
+
+void conf_warn(struct conf_reader *reader, struct place place, const char *format, ...)
+{
+	struct error problem;
+	va_list arguments;
+
+	if (reader->warnings.count >= MAX_WARNINGS)
+		return;
+	va_start(arguments, format);
+	vsnprintf(problem.text, sizeof(problem.text), format, arguments);
+	va_end(arguments);
+	VEC_PUSH(&reader->warnings,
+		 arena_printf(reader->arena, "%s%s", place_prefix(place).text, problem.text));
+}
+
+const struct conf_node *conf_at(const struct conf_node *map, const char *key)
+{
+	const struct conf_node *member = conf_member(map, key);
+
+	return member ? member : map;
+}
+
+bool conf_expect_scalar(struct conf_reader *reader, const struct conf_node *node,
+			const char *wanted)
+{
+	if (node->kind != CONF_SCALAR)
+		return CONF_FAIL(reader, node, "a %s does not belong here; give %s",
+				 node->kind == CONF_LIST ? "list" : "map", wanted);
+	return !node->is_null || CONF_FAIL(reader, node, "the value is missing; give %s", wanted);
+}
+
+/* Insertions, deletions, changes and swaps of neighbours, ignoring case. */
+static unsigned edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+	uint8_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
+
+	for (size_t i = 0; i <= a_length; i++)
+		for (size_t j = 0; j <= b_length; j++) {
+			if (!i || !j) {
+				cost[i][j] = i + j;
+				continue;
+			}
+			bool differ = tolower((unsigned char)a[i - 1]) !=
+				      tolower((unsigned char)b[j - 1]);
+
+			cost[i][j] = MIN(MIN(cost[i - 1][j], cost[i][j - 1]) + 1,
+					 cost[i - 1][j - 1] + differ);
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+				cost[i][j] = MIN(cost[i][j], cost[i - 2][j - 2] + 1);
+		}
+	return cost[a_length][b_length];
+}
+
+/* UINT_MAX if the two are too far apart for a slip. */
+static unsigned slip_size(const char *word, const char *known)
+{
+	size_t length = strnlen(known, LONGEST_WORD);
+	unsigned distance = edit_distance(word, strnlen(word, LONGEST_WORD), known, length);
+
+	return distance <= MIN(1 + length / 5, 3u) ? distance : UINT_MAX;
+}
+
+bool conf_near_miss(const char *word, const char *known)
+{
+	return slip_size(word, known) != UINT_MAX;
+}
+
+struct place_text conf_suggest(const char *word, const char *const *choices)
+{
+	struct place_text advice = { "use one of:" };
+	const char *nearest = NULL;
+	unsigned least = UINT_MAX;
+
+	for (const char *const *choice = choices; *choice; choice++) {
+		unsigned size = slip_size(word, *choice);
+		size_t used = strlen(advice.text);
+
+		if (size < least) {
+			least = size;
+			nearest = *choice;
+		}
+		snprintf(advice.text + used, sizeof(advice.text) - used, "%s %s",
+			 choice == choices ? "" : ",", *choice);
+	}
+	if (nearest)
+		snprintf(advice.text, sizeof(advice.text), "did you mean \"%s\"?", nearest);
+	return advice;
+}
+
+static bool refuse_unknown_key(struct conf_reader *reader, const struct conf_section *section,
+			       const struct conf_node *member)
+{
+	VEC(const char *) keys = { 0 };
+
+	for (const struct conf_field *field = section->fields; field->key; field++)
+		VEC_PUSH(&keys, field->key);
+	VEC_PUSH(&keys, NULL);
+	error_set(reader->error, "%sunknown key \"%.80s\"; %s",
+		  place_prefix(member->key_place).text, member->key,
+		  conf_suggest(member->key, keys.items).text);
+	VEC_FREE(&keys);
+	return false;
+}
+
+static bool check_keys(struct conf_reader *reader, const struct conf_section *section,
+		       const struct conf_node *map)
+{
+	CONF_FOREACH(member, map)
+	{
+		const struct conf_field *field = section->fields;
+
+		while (field->key && strcmp(field->key, member->key) != 0)
+			field++;
+		if (!field->key)
+			return refuse_unknown_key(reader, section, member);
+
+		const struct conf_node *first = conf_member(map, member->key);
+		if (first != member)
+			return FAIL(
+				reader->error,
+				"%sduplicate key \"%s\", first set at %s:%u; keep one of the two",
+				place_prefix(member->key_place).text, member->key,
+				first->key_place.file, first->key_place.line);
+	}
+	return true;
+}
+
+bool conf_read_section(struct conf_reader *reader, const struct conf_section *section,
+		       const struct conf_node *node, void *object)
+{
+	if (node->kind != CONF_MAP && !node->is_null)
+		return CONF_FAIL(reader, node,
+				 "a map of settings belongs here; write one as in {%s: ...}",
+				 section->fields->key);
+	if (!check_keys(reader, section, node))
+		return false;
+	for (const struct conf_field *field = section->fields; field->key; field++) {
+		const struct conf_node *member = conf_member(node, field->key);
+
+		if (!member && field->required)
+			return CONF_FAIL(reader, node, "\"%s\" is missing here; add it",
+					 field->key);
+		if (member &&
+		    !field->type->read(reader, field, member, (char *)object + field->offset))
+			return false;
+	}
+	return !section->check || section->check(reader, node, object);
+}
+
+struct conf_node *conf_write_section(struct conf_writer *writer, const struct conf_section *section,
+				     const void *object, const void *defaults)
+{
+	struct conf_node *map = conf_collection(writer->arena, CONF_MAP);
+
+	if (writer->with_defaults)
+		defaults = NULL;
+	for (const struct conf_field *field = section->fields; field->key; field++) {
+		const char *value = (const char *)object + field->offset;
+		const char *usual = defaults && !field->required
+					    ? (const char *)defaults + field->offset
+					    : NULL;
+		struct conf_node *node;
+
+		if (field->type == &conf_struct) {
+			node = conf_write_section(writer, field->section, value, usual);
+			node = node->count ? node : NULL;
+		} else {
+			node = field->type->write(writer, field, value);
+			if (node && usual &&
+			    conf_equal(node, field->type->write(writer, field, usual)))
+				node = NULL;
+		}
+		conf_append(map, field->key, node);
+	}
+	return map;
+}
+
+static bool read_struct(struct conf_reader *reader, const struct conf_field *field,
+			const struct conf_node *node, void *value)
+{
+	return conf_read_section(reader, field->section, node, value);
+}
+
+static struct conf_node *write_struct(struct conf_writer *writer, const struct conf_field *field,
+				      const void *value)
+{
+	void *defaults = arena_alloc(writer->arena, 1, field->size);
+
+	if (field->section->init)
+		field->section->init(defaults);
+	return conf_write_section(writer, field->section, value, defaults);
+}
+
+const struct conf_type conf_struct = { "MAP", read_struct, write_struct };
+
+static struct conf_field item_field(const struct conf_field *list)
+{
+	struct conf_field item = *list;
+
+	item.type = list->item;
+	item.size = list->item_size;
+	return item;
+}
+
+static bool read_list(struct conf_reader *reader, const struct conf_field *field,
+		      const struct conf_node *node, void *value)
+{
+	struct conf_field item = item_field(field);
+	bool single = node->kind != CONF_LIST;
+	any_list list = { .count = single ? 1 : node->count };
+
+	if (node->is_null)
+		return true;
+	list.items = arena_alloc(reader->arena, list.count, item.size);
+	memcpy(value, &list, sizeof(list));
+	node = single ? node : node->first;
+	for (size_t i = 0; i < list.count; i++, node = node->next) {
+		if (item.section && item.section->init)
+			item.section->init(list.items + i * item.size);
+		if (!item.type->read(reader, &item, node, list.items + i * item.size))
+			return false;
+	}
+	return true;
+}
+
+static struct conf_node *write_list(struct conf_writer *writer, const struct conf_field *field,
+				    const void *value)
+{
+	struct conf_field item = item_field(field);
+	struct conf_node *node = conf_collection(writer->arena, CONF_LIST);
+	any_list list;
+
+	memcpy(&list, value, sizeof(list));
+	for (size_t i = 0; i < list.count; i++)
+		conf_append(node, NULL,
+			    item.type->write(writer, &item, list.items + i * item.size));
+	return list.items ? node : NULL;
+}
+
+const struct conf_type conf_list = { "LIST", read_list, write_list };

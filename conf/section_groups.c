@@ -1,0 +1,232 @@
+/* Host sets, named groups, and the node name map. */
+#include "base/text.h"
+#include "conf/files.h"
+#include "conf/sections.h"
+#include "policy/pattern.h"
+
+#include <ctype.h>
+
+enum { MAX_GROUPS = 4096, MAX_NAME = 64, MAX_GROUP_DEPTH = 16, MAX_GROUP_SELECTORS = 1000000 };
+
+bool conf_check_name(const char *name, struct error *error)
+{
+	bool fit = *name && strlen(name) <= MAX_NAME;
+
+	for (const char *at = name; *at; at++)
+		fit &= isalnum((unsigned char)*at) || strchr("-_.", *at);
+	return fit || FAIL(error,
+			   "\"%.80s\" is not fit for a name; use up to %d letters, digits, dots, "
+			   "dashes and underscores",
+			   name, MAX_NAME);
+}
+
+/* A slip in a group's name would pass for a host's. Hosts are numbered, which tells most apart. */
+static void warn_of_near_miss(struct conf_reader *reader, const struct host_selector *selector)
+{
+	if (selector->kind != SELECT_PATTERN || strpbrk(selector->text, "*?[0123456789"))
+		return;
+	VEC_FOREACH (group, &reader->policy->groups)
+		if (strcasecmp(selector->text, group->name) != 0 &&
+		    conf_near_miss(selector->text, group->name)) {
+			conf_warn(reader, selector->place,
+				  "\"%s\" is no group, so it is taken for a host's name; did you "
+				  "mean \"%s\"?",
+				  selector->text, group->name);
+			return;
+		}
+}
+
+bool conf_read_selector(struct conf_reader *reader, const struct conf_node *node,
+			struct host_selector *selector)
+{
+	if (!conf_expect_scalar(reader, node,
+				"a host's name, a pattern in quotes, a GUID or a group"))
+		return false;
+	if (!host_selector_parse(reader->arena, arena_strdup(reader->arena, node->text), selector,
+				 reader->error))
+		return CONF_FAIL(reader, node, "%s", reader->error->text);
+	selector->place = node->place;
+	if (selector->kind == SELECT_PATTERN && !node->text[pattern_literal_length(node->text)])
+		selector->group = policy_group(reader->policy, node->text);
+	if (selector->group)
+		selector->kind = SELECT_GROUP;
+	warn_of_near_miss(reader, selector);
+	return true;
+}
+
+static bool read_hosts(struct conf_reader *reader, UNUSED const struct conf_field *field,
+		       const struct conf_node *node, void *value)
+{
+	struct host_set *set = value;
+	bool single = node->kind != CONF_LIST;
+
+	set->count = single ? !node->is_null : node->count;
+	set->items = ARENA_NEW(reader->arena, struct host_selector, set->count);
+	node = single ? node : node->first;
+	for (size_t i = 0; i < set->count; i++, node = node->next)
+		if (!conf_read_selector(reader, node, &set->items[i]))
+			return false;
+	return true;
+}
+
+static struct conf_node *set_node(struct arena *arena, const struct host_set *set)
+{
+	struct conf_node *list = conf_collection(arena, CONF_LIST);
+
+	VEC_FOREACH (selector, set)
+		conf_append(list, NULL, conf_scalar(arena, "%s", selector->text));
+	return list;
+}
+
+static struct conf_node *write_hosts(struct conf_writer *writer,
+				     UNUSED const struct conf_field *field, const void *value)
+{
+	const struct host_set *set = value;
+
+	return set->count ? set_node(writer->arena, set) : NULL;
+}
+
+const struct conf_type conf_hosts = { "HOSTS", read_hosts, write_hosts };
+
+/* Groups within groups could form a circle, or multiply like an alias bomb. */
+static bool check_nesting(struct conf_reader *reader, const struct host_group *group,
+			  unsigned depth, size_t *selectors)
+{
+	VEC_FOREACH (selector, &group->hosts) {
+		if (++*selectors > MAX_GROUP_SELECTORS)
+			return FAIL(reader->error,
+				    "%sthe groups expand to more than %d entries; nest them less",
+				    place_prefix(selector->place).text, MAX_GROUP_SELECTORS);
+		if (selector->kind != SELECT_GROUP)
+			continue;
+		if (depth == MAX_GROUP_DEPTH)
+			return FAIL(reader->error,
+				    "%sgroup \"%s\" contains itself, or is nested more than %d "
+				    "deep; list its hosts instead",
+				    place_prefix(selector->place).text, selector->text,
+				    MAX_GROUP_DEPTH);
+		if (!check_nesting(reader, selector->group, depth + 1, selectors))
+			return false;
+	}
+	return true;
+}
+
+static bool declare_group(struct conf_reader *reader, const struct conf_node *member)
+{
+	struct policy *policy = reader->policy;
+	struct place_text prefix = place_prefix(member->key_place);
+	struct host_selector selector;
+
+	if (!conf_check_name(member->key, reader->error))
+		return FAIL(reader->error, "%s%s", prefix.text, reader->error->text);
+	if (!host_selector_parse(reader->arena, member->key, &selector, reader->error) ||
+	    selector.kind != SELECT_PATTERN)
+		return FAIL(reader->error,
+			    "%s\"%s\" already has a meaning; give the group another name",
+			    prefix.text, member->key);
+	if (policy_group(policy, member->key))
+		return FAIL(reader->error, "%sduplicate group \"%s\"; merge the two lists",
+			    prefix.text, member->key);
+	policy->groups.items[policy->groups.count++].name =
+		arena_strdup(reader->arena, member->key);
+	return true;
+}
+
+static bool read_groups(struct conf_reader *reader, const struct conf_field *field,
+			const struct conf_node *node, UNUSED void *value)
+{
+	struct host_group *group = ARENA_NEW(reader->arena, struct host_group, node->count);
+	size_t selectors = 0;
+
+	if (node->kind != CONF_MAP && !node->is_null)
+		return CONF_FAIL(reader, node,
+				 "groups are a map; write each as in gpu: [\"gpu[001-128]\"]");
+	if (node->count > MAX_GROUPS)
+		return CONF_FAIL(reader, node, "there are %zu groups; the limit is %d", node->count,
+				 MAX_GROUPS);
+	reader->policy->groups.items = group;
+	CONF_FOREACH(member, node)
+	if (!declare_group(reader, member))
+		return false;
+	CONF_FOREACH(member, node)
+	{
+		if (!read_hosts(reader, field, member, &group->hosts))
+			return false;
+		/* As in `login: [login]`, where the group is named after its host. */
+		VEC_FOREACH (selector, &group->hosts)
+			if (selector->group == group)
+				selector->kind = SELECT_PATTERN;
+		group++;
+	}
+	VEC_FOREACH (each, &reader->policy->groups)
+		if (!check_nesting(reader, each, 0, &selectors))
+			return false;
+	return true;
+}
+
+static struct conf_node *write_groups(struct conf_writer *writer,
+				      UNUSED const struct conf_field *field, const void *value)
+{
+	const struct policy *policy = CONTAINER_OF(value, struct policy, groups);
+	struct conf_node *map = conf_collection(writer->arena, CONF_MAP);
+
+	VEC_FOREACH (group, &policy->groups)
+		conf_append(map, group->name, set_node(writer->arena, &group->hosts));
+	return map->count ? map : NULL;
+}
+
+const struct conf_type conf_groups = { "{NAME: HOSTS, ...}", read_groups, write_groups };
+
+/* GUID "name", as infiniband-diags and OpenSM read it. */
+static bool parse_mapped_name(char *line, struct arena *arena, struct mapped_name *entry)
+{
+	const char *guid = strsep(&line, " \t");
+
+	if (!line || !guid_parse(guid, &entry->guid))
+		return false;
+	line += strspn(line, " \t");
+
+	bool quoted = *line == '"';
+	size_t length = strcspn(line + quoted, quoted ? "\"" : "#");
+	if (quoted && line[1 + length] != '"')
+		return false;
+	line += quoted;
+	while (length && isblank((unsigned char)line[length - 1]))
+		length--;
+	entry->name = arena_printf(arena, "%.*s", (int)length, line);
+	return length && length <= PATTERN_MAX_TEXT;
+}
+
+static bool read_name_map(struct conf_reader *reader, const struct conf_field *field,
+			  const struct conf_node *node, void *value)
+{
+	struct name_map *map = value;
+	struct policy_source source;
+	VEC(struct mapped_name) names = { 0 };
+	struct mapped_name entry;
+	char *line;
+
+	if (!conf_path.read(reader, field, node, &map->path))
+		return false;
+	if (!conf_files_read(reader->files, map->path, FILE_PLAIN, &source, reader->error))
+		return CONF_FAIL(reader, node, "%s", reader->error->text);
+
+	struct line_reader lines = line_reader_start(&source);
+	while ((line = line_reader_next(&lines)) && parse_mapped_name(line, reader->arena, &entry))
+		VEC_PUSH(&names, entry);
+	POLICY_LIST_SET(&map->names, reader->arena, &names);
+	VEC_FREE(&names);
+	line_reader_free(&lines);
+	return !line || FAIL(reader->error,
+			     "%scannot read this line; write a GUID and a name of up to %d bytes, "
+			     "as in 0x0002c90300000010 \"leaf1\"",
+			     place_prefix(lines.place).text, PATTERN_MAX_TEXT);
+}
+
+static struct conf_node *write_name_map(struct conf_writer *writer, const struct conf_field *field,
+					const void *value)
+{
+	return conf_path.write(writer, field, &((const struct name_map *)value)->path);
+}
+
+const struct conf_type conf_name_map = { "FILE", read_name_map, write_name_map };

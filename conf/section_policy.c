@@ -1,0 +1,145 @@
+/* The top of the schema, with the settings of the subnet and of sweeping. */
+#include "conf/sections.h"
+
+enum { FORMAT_VERSION = 1, HOUR = 3600 };
+
+#define SUBNET(member) CONF_AT(struct subnet_settings, member)
+
+static const struct conf_field subnet_fields[] = {
+	{ "prefix", &conf_hex, SUBNET(prefix), .min = 1,
+	  .doc = "The upper half of every GID. Subnets that share hosts need different ones." },
+	{ "timeout", &conf_lifetime, SUBNET(subnet_timeout),
+	  .doc = "The longest that a packet takes to cross the subnet. It also limits how often a "
+		 "port sends traps." },
+	{ "switch-lifetime", &conf_lifetime, SUBNET(switch_lifetime),
+	  .doc = "How long a packet may live in a switch. 4.3s and more mean no limit." },
+	{ "queue-lifetime", &conf_lifetime, SUBNET(hoq_lifetime),
+	  .doc = "How long a packet may wait at the head of a switch port's queue. 4.3s and more "
+		 "mean no limit." },
+	{ "host-queue-lifetime", &conf_lifetime, SUBNET(host_hoq_lifetime),
+	  .doc = "The same, on switch ports that face hosts." },
+	{ "stall-count", &conf_number, SUBNET(vl_stall_count), .min = 1, .max = 7,
+	  .doc = "After this many packets in a row outlive the queue lifetime, the VL counts as "
+		 "stalled and is emptied." },
+	{ 0 },
+};
+
+#define SWEEP(member) CONF_AT(struct sweep_policy, member)
+
+static const struct conf_field sweep_fields[] = {
+	{ "period", &conf_duration, SWEEP(period), .min = 100 * MILLISECONDS, .max = HOUR * SECONDS,
+	  .doc = "How often each switch is asked whether a link changed, in case a trap was "
+		 "lost." },
+	{ "max-backoff", &conf_duration, SWEEP(backoff_max), .min = 100 * MILLISECONDS,
+	  .max = HOUR * SECONDS,
+	  .doc = "The longest wait before a node that did not answer is tried again." },
+	{ "audit-period", &conf_duration, SWEEP(audit_period),
+	  .doc = "In this time every forwarding table is read back once, and mended if it differs. "
+		 "0 means never." },
+	{ "timeout", &conf_duration, SWEEP(timeout), .min = 1 * MILLISECONDS, .max = 60 * SECONDS,
+	  .doc = "How long each attempt waits for an answer." },
+	{ "attempts", &conf_number, SWEEP(attempts), .min = 1, .max = 32,
+	  .doc = "How often a request is sent before its node counts as silent." },
+	{ "window", &conf_number, SWEEP(window), .min = 1, .max = 256,
+	  .doc = "The most requests in flight. Fewer are used while some get lost." },
+	{ "window-per-node", &conf_number, SWEEP(window_per_node), .min = 1, .max = 16,
+	  .doc = "The most requests in flight to one node." },
+	{ 0 },
+};
+
+static const struct conf_section subnet_section = { .fields = subnet_fields };
+static const struct conf_section sweep_section = { .fields = sweep_fields };
+
+static bool read_version(struct conf_reader *reader, UNUSED const struct conf_field *field,
+			 const struct conf_node *node, UNUSED void *value)
+{
+	uint64_t version;
+
+	if (!conf_read_number(reader, node, 0, UINT64_MAX, &version))
+		return false;
+	return version == FORMAT_VERSION ||
+	       CONF_FAIL(reader, node,
+			 "this ibfm reads only version %d of the format; upgrade it, or write %d",
+			 FORMAT_VERSION, FORMAT_VERSION);
+}
+
+static struct conf_node *write_version(struct conf_writer *writer,
+				       UNUSED const struct conf_field *field,
+				       UNUSED const void *value)
+{
+	return conf_scalar(writer->arena, "%d", FORMAT_VERSION);
+}
+
+/* conf.c has merged the files before the schema is applied. */
+static bool read_include(UNUSED struct conf_reader *reader, UNUSED const struct conf_field *field,
+			 UNUSED const struct conf_node *node, UNUSED void *value)
+{
+	return true;
+}
+
+static struct conf_node *write_include(UNUSED struct conf_writer *writer,
+				       UNUSED const struct conf_field *field,
+				       UNUSED const void *value)
+{
+	return NULL;
+}
+
+static const struct conf_type version_type = { "NUMBER", read_version, write_version };
+static const struct conf_type include_type = { "[FILE, ...]", read_include, write_include };
+
+#define AT(member) CONF_AT(struct policy, member)
+#define WHOLE_POLICY .size = sizeof(struct policy)
+
+static const struct conf_field fields[] = {
+	{ "version", &version_type, .doc = "The version of this format." },
+	{ "include", &include_type,
+	  .doc = "Drop-in files, by name or shell pattern, as in conf.d/*.yaml. Their maps are "
+		 "merged and their lists appended; a value that two files set is an error. They "
+		 "cannot include others." },
+	{ "node-name-map", &conf_name_map, AT(name_map),
+	  .doc = "Names that replace the nodes' own descriptions, in the format of "
+		 "ibnetdiscover(8): on each line a GUID and a name in quotes." },
+	{ "groups", &conf_groups, AT(groups),
+	  .doc = "Named sets of hosts, for use wherever hosts are chosen. Groups can hold "
+		 "groups." },
+	{ "subnet", &conf_struct, AT(subnet), .section = &subnet_section,
+	  .doc = "Settings that every port and switch gets." },
+	{ "sweep", &conf_struct, AT(sweep), .section = &sweep_section,
+	  .doc = "How the manager watches the fabric and talks to it." },
+	{ "routing", &conf_struct, WHOLE_POLICY, .section = &routing_section,
+	  .doc = "Routes and LIDs. Whatever is asked for is proved before it is written." },
+	{ "partitions", &conf_list, CONF_LIST_AT(struct policy, partitions),
+	  .item = &conf_partition, .section = &partition_section,
+	  .doc = "The partitions. Without this key, those in force stay, and a new fabric gets the "
+		 "default partition with every port a full member; an empty list asks for just "
+		 "that. Once there are others, ports are limited members of the default partition, "
+		 "unless it is listed too and says more. The manager is always a full member of "
+		 "it." },
+	{ "partitioning", &conf_struct, AT(partitioning), .section = &partitioning_section,
+	  .doc = "What holds for all partitions." },
+	{ "keys", &conf_struct, WHOLE_POLICY, .section = &keys_section,
+	  .doc = "Each key stands alone in a file that only its owner can read, as 0x and up to 16 "
+		 "hexadecimal digits." },
+	{ "sa", &conf_struct, AT(sa), .section = &sa_section,
+	  .doc = "Subnet administration, which answers the hosts' queries." },
+	{ "qos", &conf_struct, AT(qos), .section = &qos_section, .doc = "Traffic classes." },
+	{ "congestion", &conf_struct, AT(congestion), .section = &congestion_section,
+	  .doc = "Congestion control." },
+	{ "mastership", &conf_struct, AT(mastership), .section = &mastership_section,
+	  .doc = "Several managers on one subnet." },
+	{ "damping", &conf_struct, AT(damping), .section = &damping_section,
+	  .doc = "Links that flap." },
+	{ "health", &conf_struct, AT(health), .section = &health_section,
+	  .doc = "Port counters and the health of links." },
+	{ "http", &conf_struct, AT(http), .section = &http_section,
+	  .doc = "The web page and metrics." },
+	{ 0 },
+};
+
+static bool check_policy(struct conf_reader *reader, const struct conf_node *node,
+			 UNUSED void *object)
+{
+	return conf_check_partitions(reader, node);
+}
+
+const struct conf_section policy_section = { .fields = fields, .check = check_policy };

@@ -1,0 +1,26 @@
+/* The sections of the configuration file. Each is a table in a file of its own. */
+#pragma once
+
+#include "conf/schema.h"
+
+/* These fill a whole struct policy. */
+extern const struct conf_section policy_section, routing_section, keys_section;
+
+extern const struct conf_section partition_section, partitioning_section, sa_section, qos_section,
+	congestion_section, mastership_section, damping_section, health_section, http_section;
+
+extern const struct conf_type conf_groups;    /* the policy's groups */
+extern const struct conf_type conf_name_map;  /* struct name_map */
+extern const struct conf_type conf_partition; /* struct partition_policy */
+extern const struct conf_type conf_tables;    /* struct fixed_tables */
+
+/* Reads one name, pattern, GUID or group. */
+bool conf_read_selector(struct conf_reader *reader, const struct conf_node *node,
+			struct host_selector *selector);
+/* Fails unless `name` is fit for a group or a partition. */
+bool conf_check_name(const char *name, struct error *error);
+/* Checks the partitions against each other. */
+bool conf_check_partitions(struct conf_reader *reader, const struct conf_node *root);
+
+/* The names that routing.engine takes; ends in NULL. */
+extern const char *const conf_engines[];

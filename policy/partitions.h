@@ -1,0 +1,62 @@
+/* Partitions: who is in them, and the multicast groups that exist in them from the start. */
+#pragma once
+
+#include "policy/hosts.h"
+
+enum { MAX_PARTITIONS = 8192, SL_UNSET = 0xff, IPOIB_QKEY = 0x0b1b, SCOPE_LINK_LOCAL = 2 };
+
+/* A group that the SA creates itself, and keeps while it has no members. */
+struct multicast_policy {
+	uint8_t mgid[16]; /* zero for a partition's broadcast group: see partition_broadcast_mgid */
+	uint32_t qkey, flow_label;
+	uint32_t rate_mbps; /* one that has a rate code */
+	uint8_t mtu;	    /* code */
+	uint8_t sl;	    /* or SL_UNSET, which leaves it to the QoS classes */
+	uint8_t scope, traffic_class;
+	struct place place;
+};
+
+struct ipoib_policy {
+	bool enabled;
+	struct multicast_policy broadcast;
+};
+
+enum name_trust {
+	NAMES_BIND,  /* a name grants membership only to the GUIDs that it is bound to */
+	NAMES_TRUST, /* to whoever bears it now */
+};
+
+struct partition_policy {
+	const char *name;
+	uint16_t pkey; /* without bit 15 */
+	struct host_set full, limited, both;
+	bool index0;
+	uint8_t names; /* enum name_trust */
+	uint8_t sl;    /* for paths in it, or SL_UNSET */
+	struct ipoib_policy ipoib;
+	POLICY_LIST(struct multicast_policy) multicast; /* further groups */
+	struct place place;
+};
+
+typedef POLICY_LIST(struct partition_policy) partition_list;
+
+struct partitioning_policy {
+	bool enforce;	       /* on switch ports that face hosts */
+	bool match_node_guids; /* else only port GUIDs grant membership */
+};
+
+/* What a plan says of partitions. Members are in the ports' tables (fabric/port_tables.h). */
+struct partition_result {
+	/* Every partition in force, the default one among them: those of the policy, those made by
+	 * command, and those found on the fabric where the policy is silent. */
+	partition_list in_force;
+};
+
+struct multicast_policy multicast_policy_defaults(void);
+/* Nameless and empty, without IPoIB. */
+struct partition_policy partition_policy_defaults(void);
+/* Ignores bit 15. Both return NULL if there is none. */
+const struct partition_policy *partition_by_pkey(const partition_list *list, uint16_t pkey);
+const struct partition_policy *partition_by_name(const partition_list *list, const char *name);
+/* ff1S:401b:PKEY::ffff:ffff, by RFC 4391. */
+void partition_broadcast_mgid(const struct partition_policy *partition, uint8_t mgid[16]);

@@ -88,6 +88,8 @@ enum sma_verdict sim_process_mad(struct sim *sim, uint32_t port, uint16_t source
 
 /* A manager's port within this process, which behaves as the kernel's umad device does. */
 struct transport *sim_transport_open(struct sim *sim, uint32_t end_port);
+/* Takes its device away or brings it back, as unloading and loading a driver does. */
+void sim_transport_set_present(struct transport *transport, bool present);
 
 /* Watching. */
 

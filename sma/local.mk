@@ -1,1 +1,12 @@
-libibfm_a_SOURCES += sma/sma.h
+libibfm_a_SOURCES += \
+	sma/agent.h \
+	sma/congestion.c \
+	sma/forwarding.c \
+	sma/link.c \
+	sma/performance.c \
+	sma/port_info.c \
+	sma/port_tables.c \
+	sma/sma.c \
+	sma/sma.h \
+	sma/table.c \
+	sma/traps.c

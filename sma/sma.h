@@ -75,7 +75,8 @@ struct sma_abilities {
 	uint8_t congestion;	   /* enum sma_congestion */
 	uint8_t congestion_blocks; /* ControlTableCap */
 	bool extended_counters;
-	bool repeats_traps; /* until they are repressed; otherwise each is sent once */
+	bool hides_extended_speeds; /* from a PortInfo query that does not ask for them */
+	bool repeats_traps;	    /* until they are repressed; otherwise each is sent once */
 };
 
 /* A table that grows as it is written. Bytes past `size` have their value from power-on. */

@@ -1,0 +1,113 @@
+/* The virtual fabric's own state. Not for use outside the files that implement sim.h. */
+#pragma once
+
+#include "base/random.h"
+#include "sim/sim.h"
+
+#include <sys/queue.h>
+
+struct sim_host {
+	struct sim_node *node;
+	unsigned port;
+	const struct sim_host_ops *ops; /* NULL once it is detached */
+	void *context;
+	bool is_sm;
+	unsigned events; /* that it has not been told of yet */
+	struct timer event_timer;
+	struct sim_host *next;
+};
+
+struct sim_node {
+	struct sma_node sma;
+	struct sim *sim;
+	uint32_t first_port;
+	uint32_t power_cycles; /* so that a packet does not outlive a restart */
+	uint64_t last_multicast;
+	bool off;
+	usec_t busy_until; /* its agent, with the SMPs that wait */
+	struct sim_host *hosts;
+	struct sim_faults faults;
+	struct sim_counters counters;
+};
+
+/* What is wrong with a cable. Both ends hold the same. */
+struct cable {
+	bool pulled;
+	struct link_rate limit; /* without lanes if there is none */
+};
+
+/* Something that happens to a port later, perhaps repeatedly. */
+struct chore {
+	struct sim *sim;
+	void (*run)(struct chore *chore);
+	uint32_t port;
+	unsigned remaining, argument;
+	usec_t interval;
+	struct timer timer;
+	LIST_ENTRY(chore) link;
+};
+
+struct sim {
+	struct fabric *fabric;
+	struct clock *clock;
+	struct random random;
+	struct sim_timing timing;
+	struct sim_node *nodes;
+	struct cable *cables; /* by port */
+	struct sim_counters counters;
+	sim_set_fn *set_hook;
+	void *set_context;
+	uint64_t multicasts;
+	uint32_t transports;
+	struct sim_node *receiving; /* whose list of hosts is being walked */
+	LIST_HEAD(, delivery) deliveries;
+	LIST_HEAD(, chore) chores;
+};
+
+#define COUNT(node, counter) ((node)->counters.counter++, (node)->sim->counters.counter++)
+
+static inline struct sim_node *node_of_port(const struct sim *sim, uint32_t port)
+{
+	return &sim->nodes[fabric_port(sim->fabric, port)->node];
+}
+
+static inline unsigned number_of_port(const struct sim *sim, uint32_t port)
+{
+	return fabric_port(sim->fabric, port)->number;
+}
+
+static inline bool sim_chance(struct sim *sim, double share)
+{
+	return share > 0 && random_fraction(&sim->random) < share;
+}
+
+/* links.c */
+
+/* Brings a cable's link up at once, if both ends and the cable allow it. */
+void sim_train(struct sim *sim, uint32_t port);
+void sim_link_reset(struct sma_node *sma, unsigned number);
+enum sma_state sim_peer_state(struct sma_node *sma, unsigned number);
+void sim_end_chores(struct sim *sim);
+
+/* forward.c */
+
+/* A packet on its way. */
+struct journey {
+	struct sim_node *node; /* where it is */
+	unsigned port;	       /* by which it came in, or the end port that sends it */
+	usec_t elapsed;
+	struct sim_packet packet;
+};
+
+/* Carries a packet from its sender to wherever it ends. Returns 0 or EINVAL. */
+int sim_forward(struct journey *journey, bool from_raw_host);
+void sim_report_violation(const struct journey *journey, unsigned port, enum sma_trap trap);
+
+/* hosts.c */
+
+/* Hands the packet to the agents or hosts of the node that it has reached, in due time. */
+void sim_deliver(const struct journey *journey);
+bool sim_has_raw_host(const struct sim_node *node, unsigned port);
+void sim_port_event(struct sma_node *sma, unsigned number, unsigned events);
+void sim_send_trap(struct sma_node *sma, unsigned number, const uint8_t *mad);
+void sim_drop_deliveries(struct sim *sim);

@@ -1,0 +1,315 @@
+/* What each text command does. */
+#include "sim/verbs.h"
+
+#include "fabric/names.h"
+
+#include <inttypes.h>
+
+enum { MAX_MICROSECONDS = 1000000000 };
+
+#define USUAL_FLAP_INTERVAL (500 * MILLISECONDS)
+#define USUAL_TRAP_INTERVAL (1 * MILLISECONDS)
+
+#define FIELD(name, type, member, least, most)                                        \
+	{                                                                             \
+		name, offsetof(type, member), sizeof((type){ 0 }.member), least, most \
+	}
+#define ABILITY(name, member, least, most) FIELD(name, struct sma_abilities, member, least, most)
+#define TIMING(name, member, least) FIELD(name, struct sim_timing, member, least, MAX_MICROSECONDS)
+
+const struct field sim_ability_fields[] = {
+	ABILITY("capability-mask", capabilities, 0, UINT32_MAX),
+	ABILITY("pkeys", partition_cap, 1, UINT16_MAX),
+	ABILITY("enforcement-pkeys", enforcement_cap, 0, UINT16_MAX),
+	ABILITY("unicast-lids", lft_cap, 1, LID_UNICAST_MAX + 1),
+	ABILITY("multicast-lids", mft_cap, 0, LID_PERMISSIVE - LID_MULTICAST_FIRST),
+	ABILITY("enhanced-port0", enhanced_port0, 0, 1),
+	ABILITY("optimized-sl2vl", optimized_sl_to_vl, 0, 1),
+	ABILITY("mtu-code", mtu_cap, MTU_256, MTU_4096),
+	ABILITY("vl-code", vl_cap, VLS_1, VLS_15),
+	ABILITY("vlarb-high", vlarb_high_cap, 0, 64),
+	ABILITY("vlarb-low", vlarb_low_cap, 0, 64),
+	ABILITY("guids", guid_cap, 1, UINT8_MAX),
+	ABILITY("no-congestion-control", congestion, SMA_CC_SUPPORTED, SMA_CC_SILENT),
+	ABILITY("congestion-blocks", congestion_blocks, 0, UINT8_MAX),
+	ABILITY("extended-counters", extended_counters, 0, 1),
+	ABILITY("hides-extended-speeds", hides_extended_speeds, 0, 1),
+	ABILITY("repeats-traps", repeats_traps, 0, 1),
+	{ NULL },
+};
+
+const struct field sim_timing_fields[] = {
+	TIMING("link-latency-us", link_latency, 0),
+	TIMING("agent-time-us", agent_time, 0),
+	TIMING("training-time-us", training_time, 0),
+	TIMING("vl15-queue", vl15_queue, 1),
+	{ NULL },
+};
+
+/* By enum sma_counter, as perfquery names them. */
+const struct field sim_counter_fields[] = {
+	{ "SymbolErrorCounter" },
+	{ "LinkErrorRecoveryCounter" },
+	{ "LinkDownedCounter" },
+	{ "PortRcvErrors" },
+	{ "PortRcvRemotePhysicalErrors" },
+	{ "PortRcvSwitchRelayErrors" },
+	{ "PortXmitDiscards" },
+	{ "PortXmitConstraintErrors" },
+	{ "PortRcvConstraintErrors" },
+	{ "LocalLinkIntegrityErrors" },
+	{ "ExcessiveBufferOverrunErrors" },
+	{ "VL15Dropped" },
+	{ "PortXmitData" },
+	{ "PortRcvData" },
+	{ "PortXmitPkts" },
+	{ "PortRcvPkts" },
+	{ "PortXmitWait" },
+	{ NULL },
+};
+
+static bool unlink_cable(struct call *call, const union argument *arguments)
+{
+	sim_unlink(call->sim, arguments[1].port);
+	return true;
+}
+
+static bool relink_cable(struct call *call, const union argument *arguments)
+{
+	sim_relink(call->sim, arguments[1].port);
+	return true;
+}
+
+static bool flap(struct call *call, const union argument *arguments)
+{
+	sim_flap(call->sim, arguments[1].port, arguments[2].number,
+		 call->count > 3 ? arguments[3].time : USUAL_FLAP_INTERVAL);
+	return true;
+}
+
+static bool degrade(struct call *call, const union argument *arguments)
+{
+	sim_degrade(call->sim, arguments[1].port, arguments[2].rate);
+	return true;
+}
+
+static bool connect_ports(struct call *call, const union argument *arguments)
+{
+	if (arguments[1].port == arguments[3].port)
+		return FAIL(call->error, "a cable needs two ports");
+	sim_connect(call->sim, arguments[1].port, arguments[3].port);
+	return true;
+}
+
+static bool restart(struct call *call, const union argument *arguments)
+{
+	sim_restart(call->sim, arguments[0].node);
+	return true;
+}
+
+static bool power(struct call *call, const union argument *arguments)
+{
+	sim_power(call->sim, arguments[0].node, arguments[1].number);
+	return true;
+}
+
+static bool change_guid(struct call *call, const union argument *arguments)
+{
+	sim_change_guid(call->sim, arguments[0].node, arguments[1].number);
+	return true;
+}
+
+static bool describe(struct call *call, const union argument *arguments)
+{
+	sma_set_description(sim_node(call->sim, arguments[0].node), arguments[1].text);
+	return true;
+}
+
+static void *fault_of(const struct call *call)
+{
+	return (char *)sim_faults(call->sim, call->node) + call->verb->fault;
+}
+
+static bool set_flag(struct call *call, const union argument *arguments)
+{
+	*(bool *)fault_of(call) = arguments[1].number;
+	return true;
+}
+
+static bool set_attribute_flag(struct call *call, const union argument *arguments)
+{
+	*(bool *)fault_of(call) = arguments[1].number;
+	if (arguments[1].number)
+		sim_faults(call->sim, call->node)->attribute = arguments[2].number;
+	return true;
+}
+
+static bool set_share(struct call *call, const union argument *arguments)
+{
+	*(double *)fault_of(call) = arguments[1].share;
+	return true;
+}
+
+static bool set_delay(struct call *call, const union argument *arguments)
+{
+	sim_faults(call->sim, call->node)->delay = arguments[1].time;
+	return true;
+}
+
+static bool set_m_key(struct call *call, const union argument *arguments)
+{
+	sim_set_m_key(call->sim, arguments[1].port, arguments[2].number, arguments[3].number,
+		      arguments[4].number);
+	return true;
+}
+
+static bool flood(struct call *call, const union argument *arguments)
+{
+	uint64_t trap = arguments[2].number;
+
+	if ((trap < SMA_TRAP_LINK_CHANGE || trap > SMA_TRAP_FLOW_WATCHDOG) &&
+	    trap != SMA_TRAP_LOCAL_CHANGE && trap != SMA_TRAP_SYSTEM_GUID)
+		return FAIL(call->error,
+			    "trap %" PRIu64 " cannot be sent; 128 to 131, 144 and 145 can", trap);
+	sim_flood_traps(call->sim, arguments[1].port, trap, arguments[3].number,
+			call->count > 4 ? arguments[4].time : USUAL_TRAP_INTERVAL);
+	return true;
+}
+
+static bool raise_counter(struct call *call, const union argument *arguments)
+{
+	sma_count(sim_port(call->sim, arguments[1].port), arguments[2].field - sim_counter_fields,
+		  arguments[3].number);
+	return true;
+}
+
+static bool plant_route(struct call *call, const union argument *arguments)
+{
+	struct sma_node *sma = sim_node(call->sim, call->node);
+
+	if (sma->type != SMA_SWITCH)
+		return FAIL(
+			call->error, "%s is not a switch",
+			node_label(call->sim->fabric, fabric_node(call->sim->fabric, call->node))
+				.text);
+	sma_plant_route(sma, arguments[1].number, arguments[2].number);
+	return true;
+}
+
+static bool store(struct call *call, void *object, const struct field *field, uint64_t value)
+{
+	void *member = (char *)object + field->offset;
+
+	if (value < field->least || value > field->most)
+		return FAIL(call->error, "%s must be from %" PRIu64 " to %" PRIu64, field->name,
+			    field->least, field->most);
+	if (field->size == sizeof(uint8_t))
+		*(uint8_t *)member = value;
+	else if (field->size == sizeof(uint16_t))
+		*(uint16_t *)member = value;
+	else if (field->size == sizeof(uint32_t))
+		*(uint32_t *)member = value;
+	else
+		*(uint64_t *)member = value;
+	return true;
+}
+
+static bool set_timing(struct call *call, const union argument *arguments)
+{
+	return store(call, sim_timing(call->sim), arguments[0].field, arguments[1].number);
+}
+
+static bool set_ability(struct call *call, const union argument *arguments)
+{
+	if (!store(call, &sim_node(call->sim, call->node)->abilities, arguments[1].field,
+		   arguments[2].number))
+		return false;
+	sim_restart(call->sim, call->node);
+	return true;
+}
+
+static bool show_counters(struct call *call, UNUSED const union argument *arguments)
+{
+	const struct sim_counters *counters = sim_counters(call->sim, call->node);
+	const struct {
+		const char *name;
+		uint64_t value;
+	} lines[] = {
+		{ "gets", counters->gets },
+		{ "sets", counters->sets },
+		{ "refused_gets", counters->refused_gets },
+		{ "refused_sets", counters->refused_sets },
+		{ "lft_sets", counters->lft_sets },
+		{ "mft_sets", counters->mft_sets },
+		{ "traps", counters->traps },
+		{ "represses", counters->represses },
+		{ "overruns", counters->overruns },
+		{ "looped", counters->looped },
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(lines); i++)
+		fprintf(call->out, "%s=%" PRIu64 "\n", lines[i].name, lines[i].value);
+	return true;
+}
+
+static bool clear_counters(struct call *call, UNUSED const union argument *arguments)
+{
+	sim_clear_counters(call->sim);
+	return true;
+}
+
+static bool heal(struct call *call, UNUSED const union argument *arguments)
+{
+	sim_heal(call->sim);
+	return true;
+}
+
+static bool help(struct call *call, UNUSED const union argument *arguments)
+{
+	sim_command_help(call->out);
+	return true;
+}
+
+#define FAULT(member) .fault = offsetof(struct sim_faults, member)
+
+const struct sim_verb sim_verbs[] = {
+	{ "unlink", "NODE PORT", "pull a cable", unlink_cable, CABLED_PORT },
+	{ "relink", "NODE PORT", "put it back", relink_cable, CABLED_PORT },
+	{ "flap", "NODE PORT COUNT [MS]", "pull and return it, again and again", flap,
+	  CABLED_PORT },
+	{ "degrade", "NODE PORT RATE", "train it at a lower rate, such as 1xQDR, or none", degrade,
+	  CABLED_PORT },
+	{ "connect", "NODE PORT NODE PORT", "lay a new cable", connect_ports, EXTERNAL_PORT },
+	{ "restart", "NODE", "restart a node, which comes back blank", restart },
+	{ "power", "NODE on|off", "switch it off or on", power },
+	{ "guid", "NODE GUID", "restart it under another GUID", change_guid },
+	{ "describe", "NODE TEXT", "change its description", describe },
+	{ "ability", "NODE NAME VALUE", "restart it as another kind of device", set_ability,
+	  .names = sim_ability_fields },
+	{ "silent", "NODE on|off [ATTRIBUTE]", "answer nothing, but forward", set_attribute_flag,
+	  FAULT(silent) },
+	{ "drop-sets", "NODE on|off [ATTRIBUTE]", "ignore Sets", set_attribute_flag,
+	  FAULT(drops_sets) },
+	{ "drop-set-answers", "NODE on|off [ATTRIBUTE]", "apply Sets, but do not answer",
+	  set_attribute_flag, FAULT(drops_set_answers) },
+	{ "drop-traps", "NODE on|off", "send no traps", set_flag, FAULT(drops_traps) },
+	{ "refuse-vlarb", "NODE on|off", "refuse the arbitration tables", set_flag,
+	  FAULT(refuses_vlarb) },
+	{ "busy", "NODE PERCENT", "answer \"busy\"", set_share, FAULT(busy) },
+	{ "loss", "NODE PERCENT", "lose packets that enter the node", set_share, FAULT(loss) },
+	{ "duplicate", "NODE PERCENT", "send answers twice", set_share, FAULT(duplicates) },
+	{ "delay", "NODE MS", "answer late", set_delay },
+	{ "m-key", "NODE PORT KEY [PROTECTION [LEASE]]", "hold a foreign M_Key", set_m_key },
+	{ "trap-flood", "NODE PORT TRAP COUNT [MS]", "send many traps", flood },
+	{ "raise", "NODE PORT NAME VALUE", "add to a port counter, named as by perfquery",
+	  raise_counter, .names = sim_counter_fields },
+	{ "route", "NODE LID EXIT", "change one entry of a forwarding table", plant_route },
+	{ "timing", "NAME VALUE", "set a latency, or the depth of the VL15 queues", set_timing,
+	  .names = sim_timing_fields },
+	{ "heal", "", "end every fault", heal },
+	{ "counters", "[NODE]", "show the Gets, Sets and refusals of a node, or of all",
+	  show_counters },
+	{ "clear-counters", "", "start those from 0", clear_counters },
+	{ "help", "", "list these commands", help },
+	{ NULL },
+};

@@ -1,0 +1,46 @@
+/* The table of text commands. A command's usage line is also its grammar: each word names a kind of
+ * argument, so all are checked before anything is changed. Words in brackets may be left out. */
+#pragma once
+
+#include "sim/internal.h"
+
+enum { MAX_ARGUMENTS = 5 };
+
+/* A number that can be set by name. */
+struct field {
+	const char *name;
+	size_t offset, size;
+	uint64_t least, most;
+};
+
+union argument {
+	uint32_t node, port;
+	uint64_t number;
+	double share;
+	usec_t time;
+	struct link_rate rate;
+	const struct field *field;
+	const char *text;
+};
+
+struct call {
+	struct sim *sim;
+	const struct sim_verb *verb;
+	int count;
+	union argument arguments[MAX_ARGUMENTS];
+	uint32_t node; /* the last that was named, or NO_INDEX */
+	FILE *out;
+	struct error *error;
+};
+
+struct sim_verb {
+	const char *name, *usage, *help;
+	bool (*run)(struct call *call, const union argument *arguments);
+	enum { ANY_PORT, EXTERNAL_PORT, CABLED_PORT } ports; /* what PORT may be */
+	const struct field *names;			     /* what NAME may be */
+	size_t fault; /* for some: the offset of a member of struct sim_faults */
+};
+
+/* Each ends with a nameless entry. */
+extern const struct sim_verb sim_verbs[];
+extern const struct field sim_ability_fields[], sim_timing_fields[], sim_counter_fields[];

@@ -1,0 +1,31 @@
+#include "sma/agent.h"
+
+void sma_table_read(const struct sma_table *table, size_t offset, void *bytes, size_t length,
+		    uint8_t blank)
+{
+	size_t held = offset < table->size ? MIN(length, table->size - offset) : 0;
+
+	if (held)
+		memcpy(bytes, table->bytes + offset, held);
+	memset((uint8_t *)bytes + held, blank, length - held);
+}
+
+void sma_table_write(struct sma_table *table, size_t offset, const void *bytes, size_t length,
+		     uint8_t blank)
+{
+	if (offset + length > table->size) {
+		/* An eighth to spare: forwarding tables are most of a large fabric's memory. */
+		size_t size = offset + length + offset / 8;
+
+		table->bytes = xreallocarray(table->bytes, size, 1);
+		memset(table->bytes + table->size, blank, size - table->size);
+		table->size = size;
+	}
+	memcpy(table->bytes + offset, bytes, length);
+}
+
+void sma_table_free(struct sma_table *table)
+{
+	free(table->bytes);
+	*table = (struct sma_table){ 0 };
+}

@@ -13,4 +13,5 @@ libibfm_a_SOURCES += \
 	fabric/topology/shapes.h \
 	fabric/topology/topology.h \
 	fabric/topology/write.c
-tests_unit_SOURCES += tests/fabric/generate.c
+tests_unit_SOURCES += tests/fabric/generate.c tests/fabric/topology.c
+dist_doc_DATA += docs/topology-files.md

@@ -1,0 +1,33 @@
+bin_PROGRAMS += ibfm-sim
+ibfm_sim_SOURCES = sim/umad/main.c
+
+libibfm_a_SOURCES += \
+	sim/umad/channel.c \
+	sim/umad/channel.h \
+	sim/umad/mad_agents.c \
+	sim/umad/mad_layer.h \
+	sim/umad/mad_private.h \
+	sim/umad/mad_rmpp.c \
+	sim/umad/mad_traffic.c \
+	sim/umad/protocol.c \
+	sim/umad/protocol.h \
+	sim/umad/requests.c \
+	sim/umad/server.c \
+	sim/umad/server.h \
+	sim/umad/sysfs.c \
+	sim/umad/sysfs.h
+
+# Loaded into other people's programs, so it links nothing but libc and is never sanitized.
+pkglibexec_PROGRAMS += ibfm-umad.so
+ibfm_umad_so_SOURCES = \
+	sim/umad/preload.h \
+	sim/umad/preload_device.c \
+	sim/umad/preload_directories.c \
+	sim/umad/preload_paths.c \
+	sim/umad/protocol.c
+ibfm_umad_so_CFLAGS = -std=c11 -pthread -fPIC -fvisibility=hidden $(WARNING_CFLAGS)
+ibfm_umad_so_LDFLAGS = -shared
+ibfm_umad_so_LDADD = -ldl
+
+dist_man_MANS += man/ibfm-sim.1
+tests_unit_SOURCES += tests/sim/mad_layer.c

@@ -1,0 +1,187 @@
+/* Calls that take a path. A sysfs file is fetched from the server each time that it is opened. */
+#include "sim/umad/preload.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* What open becomes in programs built with _FORTIFY_SOURCE. */
+int __open_2(const char *path, int flags);
+int __open64_2(const char *path, int flags);
+
+enum { NOT_OURS = INT32_MIN };
+
+static char socket_path[PATH_MAX];
+static uint64_t node_guid;
+
+/* Kept from the start, since a program may change its environment. */
+__attribute__((constructor)) static void read_environment(void)
+{
+	const char *path = getenv(SOCKET_VARIABLE), *node = getenv(NODE_VARIABLE);
+
+	if (!path || !node)
+		return;
+	snprintf(socket_path, sizeof(socket_path), "%s", path);
+	node_guid = strtoull(node, NULL, 16);
+}
+
+const char *attached_socket(void)
+{
+	return *socket_path ? socket_path : NULL;
+}
+
+uint64_t attached_node(void)
+{
+	return node_guid;
+}
+
+static const char *after(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+}
+
+const char *sysfs_path(const char *path)
+{
+	return attached_socket() && after(path, "/sys/class/infiniband")
+		       ? after(path, "/sys/class/")
+		       : NULL;
+}
+
+int sysfs_fetch(const char *path, struct reply *reply)
+{
+	struct message_header header = { node_guid, MESSAGE_SYSFS, 0, strlen(path) };
+	int result = protocol_ask(socket_path, header, path, reply);
+
+	return result == -ECONNREFUSED || result == -EIO ? -ENOENT : result;
+}
+
+static int file_holding(const struct reply *reply, int flags)
+{
+	int descriptor = memfd_create("sysfs", flags & O_CLOEXEC ? MFD_CLOEXEC : 0);
+
+	if (descriptor < 0)
+		return -errno;
+	if (pwrite(descriptor, reply->bytes, reply->length, 0) == (ssize_t)reply->length)
+		return descriptor;
+	close(descriptor);
+	return -ENOMEM;
+}
+
+static int open_sysfs(const char *path, int flags)
+{
+	struct reply reply;
+	int result = sysfs_fetch(path, &reply);
+
+	if (result == SYSFS_DIRECTORY)
+		result = -EISDIR;
+	else if (!result)
+		result = (flags & O_ACCMODE) == O_RDONLY ? file_holding(&reply, flags) : -EACCES;
+	free(reply.bytes);
+	return result;
+}
+
+/* A descriptor, a negative errno, or NOT_OURS. */
+static int open_ours(const char *path, int flags)
+{
+	const char *name = attached_socket() ? after(path, "/dev/infiniband/") : NULL, *index;
+
+	if (sysfs_path(path))
+		return open_sysfs(sysfs_path(path), flags);
+	if (!name)
+		return NOT_OURS;
+	if ((index = after(name, "umad")))
+		return device_open_umad(strtoul(index, NULL, 10), flags);
+	if ((index = after(name, "issm")))
+		return device_open_issm(strtoul(index, NULL, 10), flags);
+	return -ENOENT; /* the machine's real adapters stay out of reach */
+}
+
+static int open_at(int directory, const char *path, int flags, mode_t mode)
+{
+	int result = open_ours(path, flags);
+
+	return result == NOT_OURS ? REAL(openat)(directory, path, flags, mode)
+				  : libc_result(result);
+}
+
+/* The third argument exists only where a file may be created. */
+#define MODE_AFTER(flags)                                                           \
+	({                                                                          \
+		va_list arguments;                                                  \
+		va_start(arguments, flags);                                         \
+		mode_t mode = ((flags)&O_CREAT) || ((flags)&O_TMPFILE) == O_TMPFILE \
+				      ? va_arg(arguments, mode_t)                   \
+				      : 0;                                          \
+		va_end(arguments);                                                  \
+		mode;                                                               \
+	})
+
+INTERPOSED int open(const char *path, int flags, ...)
+{
+	return open_at(AT_FDCWD, path, flags, MODE_AFTER(flags));
+}
+
+INTERPOSED int open64(const char *path, int flags, ...)
+{
+	return open_at(AT_FDCWD, path, flags | O_LARGEFILE, MODE_AFTER(flags));
+}
+
+INTERPOSED int openat(int directory, const char *path, int flags, ...)
+{
+	return open_at(directory, path, flags, MODE_AFTER(flags));
+}
+
+INTERPOSED int __open_2(const char *path, int flags)
+{
+	return open_at(AT_FDCWD, path, flags, 0);
+}
+
+INTERPOSED int __open64_2(const char *path, int flags)
+{
+	return open_at(AT_FDCWD, path, flags | O_LARGEFILE, 0);
+}
+
+static FILE *open_stream(const char *path, const char *mode)
+{
+	int descriptor =
+		libc_result(open_sysfs(sysfs_path(path), *mode == 'r' ? O_RDONLY : O_WRONLY));
+
+	return descriptor < 0 ? NULL : fdopen(descriptor, "r");
+}
+
+INTERPOSED FILE *fopen(const char *path, const char *mode)
+{
+	return sysfs_path(path) ? open_stream(path, mode) : REAL(fopen)(path, mode);
+}
+
+INTERPOSED FILE *fopen64(const char *path, const char *mode)
+{
+	return sysfs_path(path) ? open_stream(path, mode) : REAL(fopen64)(path, mode);
+}
+
+static int describe(const char *path, struct stat *status)
+{
+	struct reply reply;
+	int result = sysfs_fetch(sysfs_path(path), &reply);
+
+	free(reply.bytes);
+	*status = (struct stat){
+		.st_mode = result == SYSFS_DIRECTORY ? S_IFDIR | 0555 : S_IFREG | 0444,
+		.st_nlink = 1,
+	};
+	return libc_result(MIN(result, 0));
+}
+
+INTERPOSED int stat(const char *path, struct stat *status)
+{
+	return sysfs_path(path) ? describe(path, status) : REAL(stat)(path, status);
+}
+
+INTERPOSED int access(const char *path, int mode)
+{
+	return sysfs_path(path) ? describe(path, &(struct stat){ 0 }) : REAL(access)(path, mode);
+}

@@ -1,0 +1,51 @@
+/* `ibfm-sim serve`: a virtual fabric on real time, and the programs that are attached to it.
+ * server.c runs the loop and keeps the connections; requests.c does what they ask. */
+#pragma once
+
+#include "sim/umad/channel.h"
+#include "sim/umad/mad_layer.h"
+
+#include <ev.h>
+#include <sys/queue.h>
+
+enum client_role { CLIENT_ASKING, CLIENT_UMAD, CLIENT_AWAITING_ISSM, CLIENT_ISSM };
+
+struct client {
+	TAILQ_ENTRY(client) link;
+	LIST_ENTRY(client) unflushed_link;
+	bool unflushed;
+	struct server *server;
+	struct channel channel;
+	ev_io reader, writer;
+	enum client_role role;
+	uint32_t port;	       /* unless it is only asking */
+	struct mad_file *file; /* for CLIENT_UMAD, like the next */
+	int replies;
+};
+
+struct server {
+	struct sim *sim;
+	struct ev_loop *loop;
+	TAILQ_HEAD(, client) clients; /* oldest first */
+	LIST_HEAD(, client) unflushed;
+	VEC(struct mad_port *) ports; /* that have ever been opened */
+	struct map port_positions;    /* from a port's index to its place among those */
+	struct map removed_nodes;     /* by index: those without their device */
+	ev_io listener;
+	ev_timer alarm, listening_pause;
+	ev_prepare before_sleep;
+	ev_signal interrupt, terminate;
+};
+
+/* Serves until SIGTERM or SIGINT. Fails if it cannot listen. */
+bool server_run(struct sim *sim, const char *socket_path, struct error *error);
+
+/* Sends what was queued on the client's channel before the loop next sleeps. */
+void client_flush_soon(struct client *client);
+void client_destroy(struct client *client);
+
+channel_message_fn requests_handle;
+/* Gives up the client's agents or its IsSM. */
+void requests_release(struct client *client);
+/* Lists the commands of `ibfm-sim ctl`. */
+void requests_help(FILE *out);

@@ -13,5 +13,6 @@ libibfm_a_SOURCES += \
 	sim/verbs.h
 
 tests_unit_SOURCES += \
+	tests/sim/fabric.c \
 	tests/support/rig.c \
 	tests/support/rig.h

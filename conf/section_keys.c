@@ -93,6 +93,10 @@ static bool check_keys(struct conf_reader *reader, const struct conf_node *node,
 		subnet->m_key_protection = DEFAULT_M_KEY_PROTECTION;
 	if (subnet->m_key.secret && !conf_member(node, "m-key-lease"))
 		subnet->m_key_lease = DEFAULT_M_KEY_LEASE;
+	if (subnet->m_key.per_port && subnet->m_key_protection > 1)
+		return CONF_FAIL(reader, conf_at(node, "m-key-protection"),
+				 "with a key for each port, a port that hides its GUID could never "
+				 "be found again; write 1, or use one key");
 	return true;
 }
 

@@ -106,7 +106,8 @@ static const struct conf_field partition_fields[] = {
 	  .doc = "The P_Key. Its top bit, which marks a full member, is ignored. Only the "
 		 "partition named default can do without, and gets 0x7fff." },
 	{ "full", &conf_hosts, PARTITION(full),
-	  .doc = "Members that can talk to every member. Full wins over limited." },
+	  .doc = "Members that can talk to every member. Where lists overlap, a name or GUID wins "
+		 "over a word such as all, and otherwise full wins over limited." },
 	{ "limited", &conf_hosts, PARTITION(limited),
 	  .doc = "Members that can talk to full members only." },
 	{ "both", &conf_hosts, PARTITION(both),

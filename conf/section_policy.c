@@ -3,11 +3,13 @@
 
 enum { FORMAT_VERSION = 1, HOUR = 3600 };
 
-#define SUBNET(member) CONF_AT(struct subnet_settings, member)
+#define SUBNET(member) CONF_AT(struct policy, subnet.member)
 
 static const struct conf_field subnet_fields[] = {
-	{ "prefix", &conf_hex, SUBNET(prefix), .min = 1,
-	  .doc = "The upper half of every GID. Subnets that share hosts need different ones." },
+	{ "prefix", &conf_hex, CONF_AT(struct policy, given_prefix), .min = 1,
+	  .doc = "The upper half of every GID. Subnets that share hosts need different ones. "
+		 "Without this key a running fabric keeps its own, and a new one gets "
+		 "0xfe80000000000000." },
 	{ "timeout", &conf_lifetime, SUBNET(subnet_timeout),
 	  .doc = "The longest that a packet takes to cross the subnet. It also limits how often a "
 		 "port sends traps." },
@@ -47,7 +49,18 @@ static const struct conf_field sweep_fields[] = {
 	{ 0 },
 };
 
-static const struct conf_section subnet_section = { .fields = subnet_fields };
+static bool check_subnet(UNUSED struct conf_reader *reader, UNUSED const struct conf_node *node,
+			 void *object)
+{
+	struct policy *policy = object;
+
+	if (policy->given_prefix)
+		policy->subnet.prefix = policy->given_prefix;
+	return true;
+}
+
+static const struct conf_section subnet_section = { .fields = subnet_fields,
+						    .check = check_subnet };
 static const struct conf_section sweep_section = { .fields = sweep_fields };
 
 static bool read_version(struct conf_reader *reader, UNUSED const struct conf_field *field,
@@ -102,7 +115,7 @@ static const struct conf_field fields[] = {
 	{ "groups", &conf_groups, AT(groups),
 	  .doc = "Named sets of hosts, for use wherever hosts are chosen. Groups can hold "
 		 "groups." },
-	{ "subnet", &conf_struct, AT(subnet), .section = &subnet_section,
+	{ "subnet", &conf_struct, WHOLE_POLICY, .section = &subnet_section,
 	  .doc = "Settings that every port and switch gets." },
 	{ "sweep", &conf_struct, AT(sweep), .section = &sweep_section,
 	  .doc = "How the manager watches the fabric and talks to it." },

@@ -1,7 +1,5 @@
 #include "conf/sections.h"
 
-enum { MAX_LMC = 7 };
-
 const char *const conf_engines[] = { "auto", "tree", "general", "updown", "file", NULL };
 
 static bool read_engine(struct conf_reader *reader, const struct conf_field *field,
@@ -125,9 +123,9 @@ static const struct conf_field fields[] = {
 	{ "avoid", &conf_list, CONF_LIST_AT(struct policy, routing.avoid), .item = &place_type,
 	  .doc = "Cables, or whole switches, that routes keep off unless something would be cut "
 		 "off." },
-	{ "lmc", &conf_number, AT(lmc), .max = MAX_LMC,
+	{ "lmc", &conf_number, AT(given_lmc), .max = LMC_MAX,
 	  .doc = "Each host port gets 2 to the power of this many LIDs, routed over different "
-		 "paths." },
+		 "paths. Without this key a running fabric keeps its own, and a new one gets 0." },
 	{ "lids", &lids_type, AT(routing.lids),
 	  .doc = "Pins the LID of a port, named by GUID, name or description. A port that has the "
 		 "LID now gets another." },
@@ -147,6 +145,8 @@ static bool check_routing(struct conf_reader *reader, const struct conf_node *no
 	struct policy *policy = object;
 	struct routing_policy *routing = &policy->routing;
 	bool takes_file = false;
+
+	policy->lmc = policy->given_lmc == LMC_UNSET ? 0 : policy->given_lmc;
 
 	if (routing->tables.path && !conf_member(node, "engine"))
 		routing->engines = (text_list){ only_file, ARRAY_LENGTH(only_file) };

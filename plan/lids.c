@@ -1,7 +1,8 @@
-/* LIDs. A port keeps the one that it holds, or else gets back the one that it had. Where two want
- * the same, the one that carries traffic wins. New LIDs go out in order of name, and spare those of
- * absent ports for as long as there are others. */
+/* LIDs. A port gets the one that the policy pins, or keeps the one that it holds, or else gets back
+ * the one that it had. Where two want the same, the one that carries traffic wins. New LIDs go out
+ * in order of name, and spare those of absent ports for as long as there are others. */
 #include "fabric/names.h"
+#include "mad/wire/ib.h"
 #include "plan/steps.h"
 
 #include <string.h>
@@ -19,6 +20,7 @@ struct allocator {
 	VEC(struct applicant) applicants;
 	uint8_t use[LID_UNICAST_MAX + 1];
 	unsigned highest;
+	unsigned lmc;			    /* of hosts */
 	const struct node *limiting_switch; /* whose table sets `highest`, or NULL */
 };
 
@@ -58,7 +60,7 @@ static void grant_old_lids(struct allocator *allocator)
 	for (unsigned strength = STRONGEST_CLAIM + 1; strength-- > 0;)
 		VEC_FOREACH (applicant, &allocator->applicants)
 			if (!applicant->port->lid && claim_strength(applicant) == strength)
-				grant(allocator, applicant->port, applicant->held, LID_FREE);
+				grant(allocator, applicant->port, applicant->held, LID_SPARED);
 	VEC_FOREACH (applicant, &allocator->applicants)
 		if (!applicant->port->lid)
 			grant(allocator, applicant->port, applicant->remembered, LID_FREE);
@@ -118,6 +120,95 @@ static void find_highest_lid(struct allocator *allocator, const struct fabric *f
 		}
 }
 
+/* The policy's; where that is silent, the one that most running hosts have. */
+static unsigned choose_lmc(const struct plan_input *input)
+{
+	unsigned hosts[LMC_MAX + 1] = { 0 }, lmc = 0;
+
+	if (input->policy->lmc || input->policy->given_lmc != LMC_UNSET)
+		return input->policy->lmc;
+	VEC_FOREACH (port, &input->fabric->ports)
+		if (port_is_host(input->fabric, port) && port->state == PORT_ACTIVE && port->lid)
+			hosts[port->lmc & LMC_MAX]++;
+	for (unsigned other = 1; other <= LMC_MAX; other++)
+		if (hosts[other] > hosts[lmc])
+			lmc = other;
+	return lmc;
+}
+
+/* A new prefix changes every GID, so one that is in use stays unless the policy gives another. */
+static void keep_prefix(const struct plan_input *input, struct plan *plan)
+{
+	const struct fabric *fabric = input->fabric;
+	uint64_t prefix = input->previous ? input->previous->settings.prefix : 0;
+
+	if (input->policy->given_prefix || fabric->manager_port == NO_INDEX)
+		return;
+
+	const struct port *own = fabric_port(fabric, fabric->manager_port);
+	if (own->state == PORT_ACTIVE)
+		prefix = get_be64(own->info + offsetof(ib_port_info_t, subnet_prefix));
+	if (prefix)
+		plan->settings.prefix = prefix;
+}
+
+/* Returns false, with the reason, if the pin cannot hold. */
+static bool grant_pin(struct allocator *allocator, const struct fabric *fabric,
+		      const struct pinned_lid *pin, const index_vec *ports, struct error *error)
+{
+	struct port *port = fabric_port(fabric, ports->items[0]);
+	unsigned count = 1u << port->lmc;
+
+	if (ports->count > 1)
+		return FAIL(error,
+			    "\"%s\" names %zu ports, and a LID belongs to one; give its GUID or "
+			    "whole description",
+			    pin->port.text, ports->count);
+	if (port->lid)
+		return FAIL(error, "%s is pinned twice; keep one of the two",
+			    port_label(fabric, port).text);
+	if (pin->lid % count)
+		return FAIL(error, "LID %u does not suit an LMC of %u; give a multiple of %u",
+			    pin->lid, port->lmc, count);
+	if (pin->lid + count - 1 > allocator->highest)
+		return FAIL(error, "LID %u is beyond the switches' tables; give one up to %u",
+			    pin->lid, allocator->highest);
+	return grant(allocator, port, pin->lid, LID_FREE) ||
+	       FAIL(error, "LID %u overlaps the range of another pinned port; choose another",
+		    pin->lid);
+}
+
+/* A pin that cannot hold refuses a new policy, but once that is in force it must not stop repairs.
+ * The LID of a pinned port that is absent is kept free for it. */
+static bool grant_pinned_lids(struct allocator *allocator, const struct plan_input *input,
+			      struct plan *plan, struct error *error)
+{
+	const struct routing_policy *policy = &input->policy->routing;
+	struct host_index *index = policy->lids.count ? host_index_create(input->fabric) : NULL;
+	index_vec ports = { 0 }, absent = { 0 };
+	bool granted = true;
+
+	for (size_t i = 0; granted && i < policy->lids.count; i++) {
+		const struct pinned_lid *pin = &policy->lids.items[i];
+
+		ports.count = 0;
+		host_index_select(index, &pin->port, &ports);
+		if (!ports.count) {
+			VEC_PUSH(&absent, pin->lid);
+		} else if (!grant_pin(allocator, input->fabric, pin, &ports, error)) {
+			error_set(error, "%s%s", place_prefix(pin->port.place).text, error->text);
+			plan_warn(plan, "%s", error->text);
+			granted = input->partitions && input->partitions->lenient;
+		}
+	}
+	VEC_FOREACH (lid, &absent)
+		allocator->use[*lid] = MAX(allocator->use[*lid], LID_SPARED);
+	VEC_FREE(&ports);
+	VEC_FREE(&absent);
+	host_index_destroy(index);
+	return granted;
+}
+
 /* Returns how many LIDs they need. */
 static unsigned gather(struct allocator *allocator, const struct plan_input *input)
 {
@@ -132,7 +223,7 @@ static unsigned gather(struct allocator *allocator, const struct plan_input *inp
 		if (!port_is_end(fabric, port))
 			continue;
 		if (!node->silent)
-			port->lmc = node->type == NODE_SWITCH ? 0 : input->policy->lmc;
+			port->lmc = node->type == NODE_SWITCH ? 0 : allocator->lmc;
 		needed += 1u << port->lmc;
 
 		uint32_t remembered = map_get(&input->lids, port->guid);
@@ -146,13 +237,13 @@ static unsigned gather(struct allocator *allocator, const struct plan_input *inp
 static bool refuse(const struct allocator *allocator, const struct plan_input *input,
 		   unsigned needed, struct error *error)
 {
-	const char *remedy = input->policy->lmc ? "lower the LMC" : "split the fabric";
+	const char *remedy = allocator->lmc ? "lower the LMC" : "split the fabric";
 
 	if (needed <= allocator->highest)
 		return FAIL(error,
 			    "the fabric needs %u LIDs of %u, but those in use leave no aligned "
 			    "range of %u; %s",
-			    needed, allocator->highest, 1u << input->policy->lmc, remedy);
+			    needed, allocator->highest, 1u << allocator->lmc, remedy);
 	if (allocator->limiting_switch)
 		return FAIL(
 			error,
@@ -163,12 +254,16 @@ static bool refuse(const struct allocator *allocator, const struct plan_input *i
 		    allocator->highest, remedy);
 }
 
-bool plan_lids(struct plan_input *input, UNUSED struct plan *plan, struct error *error)
+bool plan_lids(struct plan_input *input, struct plan *plan, struct error *error)
 {
 	struct allocator *allocator = NEW(struct allocator);
-	unsigned needed = gather(allocator, input);
 
+	keep_prefix(input, plan);
+	allocator->lmc = choose_lmc(input);
 	find_highest_lid(allocator, input->fabric);
+
+	unsigned needed = gather(allocator, input);
+	bool pinned = grant_pinned_lids(allocator, input, plan, error);
 	grant_old_lids(allocator);
 	keep_only_unserved(allocator);
 	VEC_SORT(&allocator->applicants, in_order_of_turn);
@@ -176,7 +271,8 @@ bool plan_lids(struct plan_input *input, UNUSED struct plan *plan, struct error 
 	grant_new_lids(allocator, LID_FREE);
 	grant_new_lids(allocator, LID_SPARED);
 
-	bool served = !allocator->applicants.count || refuse(allocator, input, needed, error);
+	bool served =
+		pinned && (!allocator->applicants.count || refuse(allocator, input, needed, error));
 	VEC_FREE(&allocator->applicants);
 	free(allocator);
 	return served;

@@ -1,7 +1,62 @@
+/* The operator's names for nodes, and a warning for each name in the policy that picks nothing. */
 #include "plan/steps.h"
 
-bool plan_names(UNUSED struct plan_input *input, UNUSED struct plan *plan,
-		UNUSED struct error *error)
+enum { MAX_UNMATCHED_WARNINGS = 20 };
+
+struct survey {
+	const struct fabric *fabric;
+	struct plan *plan;
+	struct host_index *index; /* made when first needed */
+	unsigned unmatched;
+};
+
+static void warn_of_unmatched(struct survey *survey, const struct host_set *set)
 {
+	index_vec ports = { 0 };
+
+	VEC_FOREACH (selector, set) {
+		if (selector->kind != SELECT_PATTERN && selector->kind != SELECT_GUID)
+			continue;
+		if (!survey->index)
+			survey->index = host_index_create(survey->fabric);
+		ports.count = 0;
+		host_index_select(survey->index, selector, &ports);
+		if (!ports.count && survey->unmatched++ < MAX_UNMATCHED_WARNINGS)
+			plan_warn(survey->plan,
+				  "%s\"%.200s\" matches nothing in the fabric; check it against "
+				  "`ibfm nodes`",
+				  place_prefix(selector->place).text, selector->text);
+	}
+	VEC_FREE(&ports);
+}
+
+static void survey_policy(struct survey *survey, const struct policy *policy)
+{
+	VEC_FOREACH (group, &policy->groups)
+		warn_of_unmatched(survey, &group->hosts);
+	VEC_FOREACH (partition, &policy->partitions) {
+		warn_of_unmatched(survey, &partition->full);
+		warn_of_unmatched(survey, &partition->limited);
+		warn_of_unmatched(survey, &partition->both);
+	}
+	warn_of_unmatched(survey, &policy->routing.roots);
+	warn_of_unmatched(survey, &policy->routing.order);
+	warn_of_unmatched(survey, &policy->routing.storage);
+	warn_of_unmatched(survey, &policy->routing.compute);
+	VEC_FOREACH (pin, &policy->routing.lids)
+		warn_of_unmatched(survey, &(struct host_set){ &pin->port, 1 });
+	if (survey->unmatched > MAX_UNMATCHED_WARNINGS)
+		plan_warn(survey->plan,
+			  "%u more names, patterns or GUIDs match nothing in the fabric",
+			  survey->unmatched - MAX_UNMATCHED_WARNINGS);
+}
+
+bool plan_names(struct plan_input *input, struct plan *plan, UNUSED struct error *error)
+{
+	struct survey survey = { input->fabric, plan };
+
+	name_map_apply(&input->policy->name_map, input->fabric);
+	survey_policy(&survey, input->policy);
+	host_index_destroy(survey.index);
 	return true;
 }

@@ -1,7 +1,307 @@
+/* P_Key tables. A policy with partitions decides every key. One that is silent leaves each port the
+ * keys that it has, whoever wrote them, and changes only those of partitions made by command. */
+#include "plan/members.h"
 #include "plan/steps.h"
 
-bool plan_partitions(UNUSED struct plan_input *input, UNUSED struct plan *plan,
-		     UNUSED struct error *error)
+enum { FULL_DEFAULT = PKEY_DEFAULT | PKEY_FULL_MEMBER, MAX_OVERFLOW_WARNINGS = 10 };
+
+/* The same port in the previous subnet, or NULL. */
+static const struct port *earlier_port(const struct plan_input *input, const struct port *port)
 {
+	if (!input->previous)
+		return NULL;
+
+	const struct fabric *earlier = input->previous->fabric;
+	uint32_t found =
+		fabric_find_port(earlier, port_node(input->fabric, port)->guid, port->number);
+	return found == NO_INDEX ? NULL : fabric_port(earlier, found);
+}
+
+static struct pkey_table earlier_table(const struct plan_input *input, const struct port *port)
+{
+	const struct port *earlier = earlier_port(input, port);
+
+	return earlier ? port_pkeys(input->previous->fabric, earlier) : (struct pkey_table){ 0 };
+}
+
+/* Whether the port holds nothing but what it was born with. */
+static bool is_blank(const struct fabric *fabric, const struct port *port)
+{
+	struct pkey_table table = port_pkeys(fabric, port);
+
+	if (!table.count || (table.count == 1 && !table.keys[0]))
+		return true;
+	return port->state != PORT_ACTIVE && table.count == 1 && table.keys[0] == FULL_DEFAULT;
+}
+
+/* What a port that nobody knows gets: no more than most running hosts have. */
+static uint16_t newcomer_key(const struct fabric *fabric)
+{
+	long limited_majority = 0;
+
+	VEC_FOREACH (port, &fabric->ports)
+		if (port_is_host(fabric, port) && port->state == PORT_ACTIVE &&
+		    port_index(fabric, port) != fabric->manager_port)
+			limited_majority +=
+				port_membership(fabric, port, PKEY_DEFAULT) == PKEY_DEFAULT ? 1
+											    : -1;
+	return limited_majority > 0 ? PKEY_DEFAULT : FULL_DEFAULT;
+}
+
+static void keep_keys(struct members *members, const struct port *port, const bool *managed,
+		      uint16_t newcomer)
+{
+	const struct fabric *fabric = members->input->fabric;
+	uint32_t index = port_index(fabric, port);
+	bool blank = is_blank(fabric, port), is_manager = index == fabric->manager_port,
+	     has_default = false;
+	struct pkey_table table =
+		blank ? earlier_table(members->input, port) : port_pkeys(fabric, port);
+
+	for (unsigned i = 0; i < table.count; i++) {
+		uint16_t key = table.keys[i], partition = key & PKEY_DEFAULT;
+
+		has_default |= partition == PKEY_DEFAULT;
+		if (is_manager && key == PKEY_DEFAULT &&
+		    port_membership(fabric, port, key) != FULL_DEFAULT)
+			key = FULL_DEFAULT;
+		if (partition && !managed[partition] && members_grant(members, index, key) &&
+		    blank && !i)
+			members->wishes[index].first = key;
+	}
+	if (!has_default)
+		members_grant(members, index,
+			      is_manager ? FULL_DEFAULT
+			      : blank	 ? newcomer
+					 : PKEY_DEFAULT);
+}
+
+static void keep_installed(struct members *members)
+{
+	const struct fabric *fabric = members->input->fabric;
+	bool *managed = NEW_ARRAY(bool, PKEY_DEFAULT + 1);
+	uint16_t newcomer = newcomer_key(fabric);
+
+	VEC_FOREACH (partition, &members->state->commanded)
+		managed[partition->pkey] = partition->name;
+	VEC_FOREACH (pkey, &members->state->deleted)
+		managed[*pkey] = true;
+	VEC_FOREACH (port, &fabric->ports)
+		if (port_is_end(fabric, port))
+			keep_keys(members, port, managed, newcomer);
+	free(managed);
+}
+
+static void arrange_tables(struct members *members)
+{
+	struct fabric *fabric = members->input->fabric;
+	pkey_vec table = { 0 };
+
+	VEC_FOREACH (port, &fabric->ports) {
+		if (!port_is_end(fabric, port))
+			continue;
+
+		struct pkey_table earlier = earlier_table(members->input, port);
+		pkey_table_arrange(&members->wishes[port_index(fabric, port)],
+				   port_pkeys(fabric, port), earlier,
+				   MAX(port_pkey_capacity(fabric, port), 1), &table);
+		port_set_pkeys(fabric, port, table.items, table.count);
+	}
+	VEC_FREE(&table);
+}
+
+/* A port that is too small refuses a new policy. Once the policy is in force, such a port may still
+ * be plugged in, and must not hold up the others. */
+static bool complain(struct members *members, bool fatal, struct error *error)
+{
+	if (fatal && !members->state->lenient)
+		return false;
+	if (members->result->too_small++ < MAX_OVERFLOW_WARNINGS)
+		plan_warn(members->plan, "%s", error->text);
 	return true;
+}
+
+static bool check_room(struct members *members, struct error *error)
+{
+	const struct fabric *fabric = members->input->fabric;
+
+	VEC_FOREACH (port, &fabric->ports) {
+		const struct partition_policy *partition =
+			members->overflow[port_index(fabric, port)];
+
+		if (!partition)
+			continue;
+		error_set(error,
+			  "%stoo many partitions for %s: its table holds %u P_Keys, and \"%s\" "
+			  "does not fit; take the port out of some",
+			  place_prefix(partition->place).text, port_label(fabric, port).text,
+			  port_pkey_capacity(fabric, port), partition->name);
+		/* Switches have small tables, are swept up by "all", and carry no traffic of their
+		 * own. */
+		if (!complain(members, port_is_host(fabric, port), error))
+			return false;
+	}
+	return true;
+}
+
+static bool should_enforce(const struct members *members, const struct port *port)
+{
+	const struct partition_rules *rules = members->rules;
+	const struct port *earlier = earlier_port(members->input, port);
+
+	if (!rules->settings.enforce)
+		return false;
+	if (rules->partitions.count || members->state->commanded.count)
+		return true;
+	return !rules->partitions.items &&
+	       (port->enforce_partitions || (earlier && earlier->enforce_partitions));
+}
+
+static struct place place_of_last_key(const struct members *members, const pkey_vec *keys)
+{
+	const struct partition_policy *partition =
+		partition_by_pkey(&members->rules->partitions, keys->items[keys->count - 1]);
+
+	return partition ? partition->place : (struct place){ 0 };
+}
+
+/* A switch port that faces a host gets the host's keys, and lets no others pass. */
+static bool plan_enforcement(struct members *members, struct error *error)
+{
+	struct fabric *fabric = members->input->fabric;
+
+	VEC_FOREACH (host, &fabric->ports) {
+		if (!port_is_host(fabric, host) || port_peer_switch(fabric, host) == NO_INDEX)
+			continue;
+
+		struct port *port = port_peer(fabric, host);
+		const pkey_vec *keys = &members->wishes[port_index(fabric, host)].keys;
+		unsigned capacity = port_pkey_capacity(fabric, port);
+
+		port->enforce_partitions = capacity && should_enforce(members, port);
+		port->pkeys = 0;
+		if (port->enforce_partitions && keys->count > capacity) {
+			port->enforce_partitions = false;
+			error_set(error,
+				  "%stoo many partitions for %s: it has %zu P_Keys, and its switch "
+				  "can enforce only %u; take the port out of some, or set "
+				  "partitioning.enforce to false",
+				  place_prefix(place_of_last_key(members, keys)).text,
+				  port_label(fabric, host).text, keys->count, capacity);
+			if (!complain(members, true, error))
+				return false;
+		}
+		if (port->enforce_partitions && port_pkeys(fabric, host).count <= capacity)
+			port->pkeys = host->pkeys;
+		else if (port->enforce_partitions)
+			port_set_pkeys(fabric, port, keys->items, keys->count);
+	}
+	/* A port that once faced a host may now carry every partition between two switches. */
+	VEC_FOREACH (port, &fabric->ports)
+		if (port->number && !port_is_host(fabric, port) &&
+		    port_peer_switch(fabric, port) != NO_INDEX)
+			port->enforce_partitions = false;
+	return true;
+}
+
+struct listing {
+	struct arena *arena;
+	VEC(struct partition_policy) partitions;
+	bool listed[PKEY_DEFAULT + 1];
+};
+
+static void list_partition(struct listing *listing, struct partition_policy partition,
+			   enum partition_origin origin)
+{
+	if (!partition.name || listing->listed[partition.pkey])
+		return;
+	listing->listed[partition.pkey] = true;
+	partition.full = partition.limited = partition.both = (struct host_set){ 0 };
+	partition.origin = origin;
+	VEC_PUSH(&listing->partitions, partition_copy(&partition, listing->arena));
+}
+
+/* Whether it had IPoIB cannot be read from the ports, and a group too many does no harm. */
+static void list_adopted(struct listing *listing, uint16_t pkey)
+{
+	if (listing->listed[pkey])
+		return;
+
+	struct partition_policy partition = default_partition();
+	partition.name = arena_printf(listing->arena, "pkey-0x%04x", pkey);
+	partition.pkey = pkey;
+	list_partition(listing, partition, PARTITION_ADOPTED);
+}
+
+static void list_in_force(struct members *members)
+{
+	struct listing *listing = NEW(struct listing);
+
+	listing->arena = &members->plan->arena;
+	VEC_FOREACH (partition, &members->rules->partitions)
+		list_partition(listing, *partition, PARTITION_FROM_FILE);
+	list_partition(listing, default_partition(), PARTITION_IMPLIED);
+	VEC_FOREACH (partition, &members->state->commanded)
+		list_partition(listing, *partition, PARTITION_BY_COMMAND);
+	for (size_t port = 0; port < members->input->fabric->ports.count; port++)
+		VEC_FOREACH (key, &members->wishes[port].keys)
+			list_adopted(listing, *key & PKEY_DEFAULT);
+	POLICY_LIST_SET(&members->result->in_force, listing->arena, &listing->partitions);
+	VEC_FREE(&listing->partitions);
+	free(listing);
+}
+
+static bool check_commanded(struct members *members, struct error *error)
+{
+	const partition_list *listed = &members->rules->partitions;
+
+	VEC_FOREACH (made, &members->state->commanded) {
+		if (!made->name)
+			continue;
+
+		const struct partition_policy *by_pkey = partition_by_pkey(listed, made->pkey);
+		const struct partition_policy *by_name = partition_by_name(listed, made->name);
+		if (by_pkey == by_name)
+			continue;
+		error_set(error,
+			  "%sthis clashes with partition \"%s\" (P_Key 0x%04x), which was made by "
+			  "command; give it the same name and P_Key, or another of both",
+			  place_prefix((by_pkey ? by_pkey : by_name)->place).text, made->name,
+			  made->pkey);
+		if (!complain(members, true, error))
+			return false;
+	}
+	return true;
+}
+
+bool plan_partitions(struct plan_input *input, struct plan *plan, struct error *error)
+{
+	static const struct partition_state no_state;
+	const struct partition_state *state = input->partitions ? input->partitions : &no_state;
+	struct partition_rules own = policy_partition_rules(input->policy);
+	size_t ports = input->fabric->ports.count;
+	struct members members = {
+		.input = input,
+		.plan = plan,
+		.state = state,
+		.rules = state->held ? state->held : &own,
+		.result = ARENA_NEW(&plan->arena, struct partition_result, 1),
+		.wishes = NEW_ARRAY(struct pkey_wishes, ports),
+		.overflow = NEW_ARRAY(const struct partition_policy *, ports),
+	};
+
+	if (!members.rules->partitions.items)
+		keep_installed(&members);
+	members_find(&members);
+	arrange_tables(&members);
+	list_in_force(&members);
+	plan->partitions = members.result;
+
+	bool planned = check_commanded(&members, error) && check_room(&members, error) &&
+		       plan_enforcement(&members, error);
+	for (size_t port = 0; port < ports; port++)
+		VEC_FREE(&members.wishes[port].keys);
+	free(members.wishes);
+	free(members.overflow);
+	return planned;
 }

@@ -1,4 +1,6 @@
 libibfm_a_SOURCES += \
+	policy/bindings.c \
+	policy/bindings.h \
 	policy/damping.h \
 	policy/health.h \
 	policy/hosts.c \
@@ -14,3 +16,12 @@ libibfm_a_SOURCES += \
 	policy/policy.h \
 	policy/routing.h \
 	policy/sa.h
+
+# Elsewhere.
+libibfm_a_SOURCES += \
+	plan/fixed_tables.c \
+	plan/fixed_tables.h \
+	plan/members.c \
+	plan/members.h \
+	plan/pkey_tables.c \
+	plan/pkey_tables.h

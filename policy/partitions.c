@@ -18,6 +18,65 @@ struct partition_policy partition_policy_defaults(void)
 					  .ipoib.broadcast = multicast_policy_defaults() };
 }
 
+struct partition_policy default_partition(void)
+{
+	struct partition_policy partition = partition_policy_defaults();
+
+	partition.name = "default";
+	partition.pkey = PKEY_DEFAULT;
+	partition.ipoib.enabled = true;
+	return partition;
+}
+
+static void copy_place(struct place *place, struct arena *arena)
+{
+	if (place->file)
+		place->file = arena_strdup(arena, place->file);
+}
+
+struct flattening {
+	struct arena *arena;
+	VEC(struct host_selector) selectors;
+};
+
+static void copy_selector(void *context, const struct host_selector *selector)
+{
+	struct flattening *flattening = context;
+	struct host_selector copy = *selector;
+
+	copy.text = arena_strdup(flattening->arena, copy.text);
+	copy.pattern = copy.pattern ? arena_strdup(flattening->arena, copy.pattern) : NULL;
+	copy.group = NULL;
+	copy.place = (struct place){ 0 };
+	VEC_PUSH(&flattening->selectors, copy);
+}
+
+static void flatten(struct host_set *set, struct arena *arena)
+{
+	struct flattening flattening = { arena };
+
+	host_set_each(set, copy_selector, &flattening);
+	POLICY_LIST_SET(set, arena, &flattening.selectors);
+	VEC_FREE(&flattening.selectors);
+}
+
+struct partition_policy partition_copy(const struct partition_policy *partition,
+				       struct arena *arena)
+{
+	struct partition_policy copy = *partition;
+
+	copy.name = arena_strdup(arena, partition->name);
+	flatten(&copy.full, arena);
+	flatten(&copy.limited, arena);
+	flatten(&copy.both, arena);
+	copy_place(&copy.place, arena);
+	copy_place(&copy.ipoib.broadcast.place, arena);
+	POLICY_LIST_SET(&copy.multicast, arena, &partition->multicast);
+	VEC_FOREACH (group, &copy.multicast)
+		copy_place(&group->place, arena);
+	return copy;
+}
+
 const struct partition_policy *partition_by_pkey(const partition_list *list, uint16_t pkey)
 {
 	VEC_FOREACH (partition, list)

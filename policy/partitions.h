@@ -1,7 +1,7 @@
 /* Partitions: who is in them, and the multicast groups that exist in them from the start. */
 #pragma once
 
-#include "policy/hosts.h"
+#include "policy/bindings.h"
 
 enum { MAX_PARTITIONS = 8192, SL_UNSET = 0xff, IPOIB_QKEY = 0x0b1b, SCOPE_LINK_LOCAL = 2 };
 
@@ -26,6 +26,13 @@ enum name_trust {
 	NAMES_TRUST, /* to whoever bears it now */
 };
 
+enum partition_origin {
+	PARTITION_FROM_FILE,
+	PARTITION_IMPLIED,
+	PARTITION_BY_COMMAND,
+	PARTITION_ADOPTED
+};
+
 struct partition_policy {
 	const char *name;
 	uint16_t pkey; /* without bit 15 */
@@ -35,6 +42,7 @@ struct partition_policy {
 	uint8_t sl;    /* for paths in it, or SL_UNSET */
 	struct ipoib_policy ipoib;
 	POLICY_LIST(struct multicast_policy) multicast; /* further groups */
+	enum partition_origin origin;
 	struct place place;
 };
 
@@ -45,16 +53,40 @@ struct partitioning_policy {
 	bool match_node_guids; /* else only port GUIDs grant membership */
 };
 
+/* All that a configuration says about membership. */
+struct partition_rules {
+	partition_list partitions; /* `items` is NULL if it is silent */
+	struct partitioning_policy settings;
+	struct name_map name_map;
+};
+
+/* What a manager remembers of partitions, as an input to a plan. */
+struct partition_state {
+	const struct partition_rules *held; /* in force in place of the policy's, unless NULL */
+	/* Made by command. One that is nameless only adds members to the rules' with its P_Key. */
+	partition_list commanded;
+	POLICY_LIST(uint16_t) deleted; /* P_Keys to take from ports, even if the rules are silent */
+	binding_list bindings;
+	bool lenient; /* the policy is in force already, so a port that is too small only warns */
+};
+
 /* What a plan says of partitions. Members are in the ports' tables (fabric/port_tables.h). */
 struct partition_result {
 	/* Every partition in force, the default one among them: those of the policy, those made by
 	 * command, and those found on the fabric where the policy is silent. */
 	partition_list in_force;
+	struct name_verdict names;
+	unsigned too_small; /* ports that lack keys or enforcement for want of room */
 };
 
 struct multicast_policy multicast_policy_defaults(void);
 /* Nameless and empty, without IPoIB. */
 struct partition_policy partition_policy_defaults(void);
+/* The default partition as it is where nothing is said of it: with IPoIB. */
+struct partition_policy default_partition(void);
+/* A copy that needs nothing outside `arena`. Groups are replaced by what they hold. */
+struct partition_policy partition_copy(const struct partition_policy *partition,
+				       struct arena *arena);
 /* Ignores bit 15. Both return NULL if there is none. */
 const struct partition_policy *partition_by_pkey(const partition_list *list, uint16_t pkey);
 const struct partition_policy *partition_by_name(const partition_list *list, const char *name);

@@ -8,6 +8,7 @@ struct policy *policy_create(void)
 	struct policy *policy = NEW(struct policy);
 
 	policy->references = 1;
+	policy->given_lmc = LMC_UNSET;
 	policy->subnet = (struct subnet_settings){
 		.prefix = 0xfe80000000000000,
 		.subnet_timeout = 18,
@@ -69,4 +70,10 @@ struct place_text place_prefix(struct place place)
 	else if (place.file)
 		snprintf(prefix.text, sizeof(prefix.text), "%.400s:%u: ", place.file, place.line);
 	return prefix;
+}
+
+struct partition_rules policy_partition_rules(const struct policy *policy)
+{
+	return (struct partition_rules){ policy->partitions, policy->partitioning,
+					 policy->name_map };
 }

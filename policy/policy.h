@@ -41,16 +41,6 @@ struct key_policy {
 	struct secret cc_key;		       /* 0 by default */
 };
 
-struct mapped_name {
-	uint64_t guid; /* of a node, or of one of its ports */
-	const char *name;
-};
-
-struct name_map {
-	const char *path; /* NULL if there is none */
-	POLICY_LIST(struct mapped_name) names;
-};
-
 /* A file that went into a policy, as it was then. */
 struct policy_source {
 	const char *path;
@@ -58,12 +48,17 @@ struct policy_source {
 	size_t length;
 };
 
+enum { LMC_MAX = 7, LMC_UNSET = 0xff };
+
 struct policy {
 	atomic_uint references;
 	struct arena arena;
 
 	struct subnet_settings subnet;
 	unsigned lmc;
+	/* Where the file is silent on these two, a running fabric keeps its own. */
+	uint64_t given_prefix; /* or 0 */
+	uint8_t given_lmc;     /* or LMC_UNSET */
 	struct sweep_policy sweep;
 	POLICY_LIST(struct host_group) groups;
 	struct name_map name_map;
@@ -94,3 +89,5 @@ void policy_release(struct policy *policy);
 
 /* Ignores letter case. NULL if there is none. */
 const struct host_group *policy_group(const struct policy *policy, const char *name);
+/* They point into the policy. */
+struct partition_rules policy_partition_rules(const struct policy *policy);

@@ -1,0 +1,21 @@
+/* Who belongs to each partition: the first half of plan_partitions. */
+#pragma once
+
+#include "plan/pkey_tables.h"
+#include "plan/plan.h"
+
+struct members {
+	struct plan_input *input;
+	struct plan *plan;
+	const struct partition_state *state;
+	const struct partition_rules *rules;
+	struct partition_result *result;
+	struct pkey_wishes *wishes; /* by port index */
+	/* By port index: the first partition for which it had no room, or NULL. */
+	const struct partition_policy **overflow;
+};
+
+/* Judges the names, then grants each partition of `rules` and of the state's commands. */
+void members_find(struct members *members);
+/* Adds a key to the port's wishes, unless it has it. False if its table is full. */
+bool members_grant(struct members *members, uint32_t port, uint16_t key);

@@ -1,0 +1,207 @@
+#include "policy/bindings.h"
+
+#include "base/text.h"
+#include "policy/pattern.h"
+
+#include <ctype.h>
+
+/* For each node index, its name in the map or NULL. The caller frees the array. */
+static const char **name_map_resolve(const struct name_map *map, const struct fabric *fabric)
+{
+	const char **names = NEW_ARRAY(const char *, fabric->nodes.count);
+
+	VEC_FOREACH (entry, &map->names) {
+		uint32_t node = fabric_find_node(fabric, entry->guid);
+		uint32_t port = fabric_find_end_port(fabric, entry->guid);
+
+		if (node == NO_INDEX && port != NO_INDEX)
+			node = fabric_port(fabric, port)->node;
+		if (node != NO_INDEX && !names[node])
+			names[node] = entry->name;
+	}
+	return names;
+}
+
+void name_map_apply(const struct name_map *map, struct fabric *fabric)
+{
+	const char **names = name_map_resolve(map, fabric);
+
+	for (uint32_t node = 0; node < fabric->nodes.count; node++)
+		fabric_node(fabric, node)->mapped_name =
+			names[node] ? intern_add(&fabric->blobs, names[node], strlen(names[node]))
+				    : 0;
+	free(names);
+}
+
+bool description_names_a_host(const struct node *node, const char *description)
+{
+	static const char *const makers[] = {
+		"Mellanox Technologies", "ConnectX",	    "ConnectIB", "InfiniHost", "BlueField",
+		"Infiniband HCA",	 "Aggregation Node"
+	};
+	static const char *const no_names[] = { "localhost",   "localhost.*", "localhost[0-9].*",
+						"(none)",      "HCA-[0-999]", "mlx[4-5]_[0-999]",
+						"ibp[0-999]s*" };
+	struct name name = name_in_description(node, description);
+
+	if (!description[strspn(description, " \t")])
+		return false;
+	for (size_t i = 0; i < ARRAY_LENGTH(no_names); i++)
+		if (pattern_matches(no_names[i], name.text))
+			return false;
+	/* After a host's name, a maker's is only a remark; a factory's starts with a part number.
+	 */
+	if (node->type != NODE_SWITCH && islower((unsigned char)name.text[0]) &&
+	    !strcasestr(name.text, "mellanox"))
+		return true;
+	for (size_t i = 0; i < ARRAY_LENGTH(makers); i++)
+		if (strstr(description, makers[i]))
+			return false;
+	return true;
+}
+
+struct court {
+	const struct fabric *fabric;
+	struct arena *arena;
+	/* By port index. */
+	const char **claimed, **trusted;
+	const struct name_binding **known;
+	bool *claim_grants, *binding_grants;
+
+	struct map taken; /* hashes of the names that were bound or mapped before this verdict */
+	VEC(struct name_binding) changes;
+	index_vec waiting;
+};
+
+static uint64_t name_hash(const struct node *node, const char *description)
+{
+	struct name name = name_in_description(node, description);
+
+	for (char *at = name.text; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return hash_bytes(name.text, strlen(name.text));
+}
+
+/* Bindings are stored as text, so every description is compared in its printable form. */
+static const char *printable(struct arena *arena, const char *description)
+{
+	char text[PRINTABLE_SIZE(DESCRIPTION_BYTES)];
+
+	return arena_strdup(arena, text_printable(text, sizeof(text), description));
+}
+
+static void take_name(struct court *court, uint64_t guid, const char *description)
+{
+	static const struct node host = { .type = NODE_CA }, a_switch = { .type = NODE_SWITCH };
+	uint32_t port = fabric_find_end_port(court->fabric, guid);
+
+	if (port == NO_INDEX ||
+	    port_node(court->fabric, fabric_port(court->fabric, port))->type == NODE_SWITCH)
+		map_put(&court->taken, name_hash(&a_switch, description), 0);
+	map_put(&court->taken, name_hash(&host, description), 0);
+}
+
+static void hear_evidence(struct court *court, const binding_list *known,
+			  const struct name_map *map)
+{
+	const struct fabric *fabric = court->fabric;
+	const char **mapped = name_map_resolve(map, fabric);
+
+	VEC_FOREACH (entry, &map->names)
+		take_name(court, entry->guid, entry->name);
+	VEC_FOREACH (binding, known) {
+		uint32_t port = fabric_find_end_port(fabric, binding->guid);
+
+		if (binding->bound)
+			take_name(court, binding->guid, binding->description);
+		if (port == NO_INDEX)
+			continue;
+		court->known[port] = binding;
+		if (binding->bound)
+			court->trusted[port] = arena_strdup(court->arena, binding->description);
+	}
+	VEC_FOREACH (port, &fabric->ports) {
+		const struct node *node = port_node(fabric, port);
+
+		if (!port_is_end(fabric, port))
+			continue;
+		if (mapped[port->node])
+			court->trusted[port_index(fabric, port)] =
+				arena_strdup(court->arena, mapped[port->node]);
+		else if (description_names_a_host(node, node->description))
+			court->claimed[port_index(fabric, port)] =
+				printable(court->arena, node->description);
+	}
+	free(mapped);
+}
+
+static bool *picked_by(const struct host_set *rules, const struct fabric *fabric,
+		       const char *const *descriptions)
+{
+	struct host_index *index = host_index_create_described(fabric, descriptions);
+	bool *picked = host_set_mask(rules, index);
+
+	host_index_destroy(index);
+	return picked;
+}
+
+static void remember(struct court *court, uint32_t port, bool bound)
+{
+	court->trusted[port] = bound ? court->claimed[port] : NULL;
+	VEC_PUSH(&court->changes, (struct name_binding){ fabric_port(court->fabric, port)->guid,
+							 court->claimed[port], bound });
+}
+
+static void judge_claim(struct court *court, uint32_t port)
+{
+	const struct node *node = port_node(court->fabric, fabric_port(court->fabric, port));
+	const struct name_binding *known = court->known[port];
+	uint64_t name = name_hash(node, court->claimed[port]);
+	bool renamed = known && name_hash(node, known->description) != name;
+	bool owns_name = known && known->bound && !renamed;
+
+	if (!court->claim_grants[port]) {
+		if (!known || (renamed && !court->binding_grants[port]))
+			remember(court, port, false);
+	} else if (owns_name) {
+		/* A rule can name one adapter of a host, which another must not pass for. */
+		if (!court->binding_grants[port])
+			VEC_PUSH(&court->waiting, port);
+	} else if (renamed || map_get(&court->taken, name) != NO_INDEX) {
+		VEC_PUSH(&court->waiting, port);
+	} else {
+		remember(court, port, true);
+	}
+}
+
+struct name_verdict judge_names(const struct fabric *fabric, const struct host_set *rules,
+				const binding_list *known, const struct name_map *map,
+				struct arena *arena)
+{
+	size_t ports = fabric->ports.count;
+	struct court court = {
+		.fabric = fabric,
+		.arena = arena,
+		.claimed = NEW_ARRAY(const char *, ports),
+		.trusted = ARENA_NEW(arena, const char *, ports),
+		.known = NEW_ARRAY(const struct name_binding *, ports),
+	};
+	struct name_verdict verdict = { .trusted = court.trusted };
+
+	hear_evidence(&court, known, map);
+	court.claim_grants = picked_by(rules, fabric, court.claimed);
+	court.binding_grants = picked_by(rules, fabric, court.trusted);
+	for (uint32_t port = 0; port < ports; port++)
+		if (court.claimed[port])
+			judge_claim(&court, port);
+	POLICY_LIST_SET(&verdict.changes, arena, &court.changes);
+	POLICY_LIST_SET(&verdict.waiting, arena, &court.waiting);
+	VEC_FREE(&court.changes);
+	VEC_FREE(&court.waiting);
+	map_free(&court.taken);
+	free(court.claimed);
+	free(court.known);
+	free(court.claim_grants);
+	free(court.binding_grants);
+	return verdict;
+}

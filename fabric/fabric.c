@@ -23,6 +23,7 @@ struct fabric *fabric_clone(const struct fabric *fabric)
 	COPY_ITEMS(copy->nodes, fabric->nodes);
 	COPY_ITEMS(copy->ports, fabric->ports);
 	COPY_ITEMS(copy->switches, fabric->switches);
+	COPY_ITEMS(copy->successions, fabric->successions);
 	copy->node_by_guid = map_clone(&fabric->node_by_guid);
 	copy->port_by_guid = map_clone(&fabric->port_by_guid);
 	copy->blobs = intern_clone(&fabric->blobs);
@@ -37,6 +38,7 @@ void fabric_destroy(struct fabric *fabric)
 	VEC_FREE(&fabric->nodes);
 	VEC_FREE(&fabric->ports);
 	VEC_FREE(&fabric->switches);
+	VEC_FREE(&fabric->successions);
 	map_free(&fabric->node_by_guid);
 	map_free(&fabric->port_by_guid);
 	intern_free(&fabric->blobs);
@@ -174,12 +176,21 @@ struct fabric *fabric_subset(const struct fabric *fabric, const bool *keep, uint
 		if (port != NO_INDEX)
 			map_put(&subset->port_by_guid, entry->key, port);
 	}
+	COPY_ITEMS(subset->successions, fabric->successions);
 	subset->blobs = intern_clone(&fabric->blobs);
 	subset->manager_port = moved_port(fabric, subset, moved, fabric->manager_port);
 	if (new_index)
 		memcpy(new_index, moved, fabric->nodes.count * sizeof(*moved));
 	free(moved);
 	return subset;
+}
+
+uint64_t fabric_current_guid(const struct fabric *fabric, uint64_t guid)
+{
+	VEC_FOREACH (succession, &fabric->successions)
+		if (succession->former == guid)
+			return succession->current;
+	return guid;
 }
 
 uint32_t fabric_find_node(const struct fabric *fabric, uint64_t node_guid)

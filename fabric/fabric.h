@@ -72,6 +72,11 @@ struct port {
 	uint8_t info[SMP_DATA_BYTES]; /* PortInfo as last read, M_Key zeroed; zero if from a file */
 };
 
+/* A node or port GUID that has taken the place of another, by `ibfm replace`. */
+struct succession {
+	uint64_t former, current;
+};
+
 struct fabric {
 	VEC(struct node) nodes;
 	VEC(struct port) ports;
@@ -79,6 +84,7 @@ struct fabric {
 	struct map node_by_guid;
 	struct map port_by_guid; /* end ports */
 	struct intern_pool blobs;
+	VEC(struct succession) successions;
 	uint32_t manager_port; /* the end port that the fabric is seen from, or NO_INDEX */
 };
 
@@ -99,6 +105,9 @@ void fabric_disconnect(struct fabric *fabric, uint32_t port);
 /* A copy without the nodes for which `keep` is false, or their cables. Fills `new_index`, if
  * given, with each node's index in the copy or NO_INDEX. */
 struct fabric *fabric_subset(const struct fabric *fabric, const bool *keep, uint32_t *new_index);
+
+/* The GUID that has succeeded this one, or else the same. */
+uint64_t fabric_current_guid(const struct fabric *fabric, uint64_t guid);
 
 /* These return NO_INDEX if there is none. */
 uint32_t fabric_find_node(const struct fabric *fabric, uint64_t node_guid);

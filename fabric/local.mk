@@ -10,5 +10,4 @@ libibfm_a_SOURCES += \
 	fabric/subnet.c \
 	fabric/subnet.h \
 	fabric/tables.c \
-	fabric/tables.h \
-	store/records.c
+	fabric/tables.h

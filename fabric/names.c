@@ -69,7 +69,7 @@ static uint32_t find_by_guid(const struct fabric *fabric, const char *text)
 	if (!*text || strlen(text) > 16 || text[strspn(text, "0123456789abcdefABCDEF")])
 		return NO_INDEX;
 
-	uint64_t guid = strtoull(text, NULL, 16);
+	uint64_t guid = fabric_current_guid(fabric, strtoull(text, NULL, 16));
 	uint32_t node = fabric_find_node(fabric, guid), port = fabric_find_end_port(fabric, guid);
 
 	return node == NO_INDEX && port != NO_INDEX ? fabric_port(fabric, port)->node : node;

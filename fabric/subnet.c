@@ -1,5 +1,7 @@
 #include "fabric/subnet.h"
 
+#include "mad/wire/port_info.h"
+
 #include <string.h>
 
 static uint32_t *index_lids(const struct fabric *fabric, unsigned top_lid)
@@ -44,4 +46,26 @@ void subnet_release(struct subnet *subnet)
 	tables_release(subnet->tables);
 	free(subnet->port_by_lid);
 	free(subnet);
+}
+
+struct subnet *subnet_with_tables_of(struct fabric *fabric, const struct subnet *other)
+{
+	unsigned top = fabric_top_lid(fabric);
+	struct tables *tables = tables_create(fabric->switches.count,
+					      other ? MAX(top, other->tables->top_lid) : top);
+	struct subnet_settings settings = { 0 };
+
+	if (fabric->manager_port != NO_INDEX)
+		settings.prefix = port_info_get(fabric_port(fabric, fabric->manager_port)->info,
+						FIELD_PREFIX);
+	for (uint32_t index = 0; other && index < fabric->switches.count; index++) {
+		uint32_t node = fabric_find_node(other->fabric, switch_node(fabric, index)->guid);
+		uint32_t row = node == NO_INDEX ? NO_INDEX
+						: fabric_node(other->fabric, node)->switch_index;
+
+		if (row != NO_INDEX)
+			memcpy(tables_row(tables, index), tables_row(other->tables, row),
+			       other->tables->stride);
+	}
+	return subnet_create(fabric, tables, &settings);
 }

@@ -33,6 +33,8 @@ struct subnet {
 /* Takes over the fabric and one reference to the tables. The caller holds the one reference. */
 struct subnet *subnet_create(struct fabric *fabric, struct tables *tables,
 			     const struct subnet_settings *settings);
+/* Takes over an observed fabric. Its switches get the rows that they have in `other`, if given. */
+struct subnet *subnet_with_tables_of(struct fabric *fabric, const struct subnet *other);
 struct subnet *subnet_retain(struct subnet *subnet);
 void subnet_release(struct subnet *subnet);
 

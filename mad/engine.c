@@ -12,7 +12,7 @@ enum { OVERDUE_ALLOWANCE = 2, GMP_OVERDUE_ALLOWANCE = 4 };
 
 #define GMP_PATIENCE (20 * MILLISECONDS)
 
-enum transaction_state { READY, PARKED, EXPECTED, OVERDUE, RESTING, FAILING };
+enum transaction_state { READY, PARKED, HELD, EXPECTED, OVERDUE, RESTING, FAILING };
 
 struct peer {
 	uint32_t index;
@@ -42,6 +42,12 @@ static bool is_smp(const struct transaction *transaction)
 	return transaction->lane == &transaction->engine->smps;
 }
 
+static bool needs_mastership(const struct transaction *transaction)
+{
+	return transaction->request.method == UMAD_METHOD_SET &&
+	       !transaction->request.even_as_standby;
+}
+
 static bool in_flight(const struct transaction *transaction)
 {
 	return transaction->state == EXPECTED || transaction->state == OVERDUE;
@@ -67,6 +73,8 @@ static void withdraw(struct transaction *transaction)
 		TAILQ_REMOVE(ready_queue(transaction), transaction, in_queue);
 	if (transaction->state == PARKED)
 		TAILQ_REMOVE(&transaction->peer->parked, transaction, in_queue);
+	if (transaction->state == HELD)
+		TAILQ_REMOVE(&engine->held, transaction, in_queue);
 	if (in_flight(transaction)) {
 		transaction->lane->in_flight--;
 		transaction->lane->expected -= transaction->state == EXPECTED;
@@ -97,12 +105,13 @@ static struct peer *join_peer(struct mad_engine *engine, struct lane *lane, uint
 	return engine->peers.items[index];
 }
 
-static void discard(struct transaction *transaction)
+/* Hands its place with the peer, if it has one, to the next that waits. */
+static void give_way(struct transaction *transaction)
 {
 	struct peer *peer = transaction->peer;
 
-	withdraw(transaction);
 	peer->sending -= transaction->holds_peer;
+	transaction->holds_peer = false;
 
 	struct transaction *next = TAILQ_FIRST(&peer->parked);
 	if (next && peer->sending < transaction->engine->settings.window_per_peer) {
@@ -111,6 +120,14 @@ static void discard(struct transaction *transaction)
 		peer->sending++;
 		make_ready_first(next);
 	}
+}
+
+static void discard(struct transaction *transaction)
+{
+	struct peer *peer = transaction->peer;
+
+	withdraw(transaction);
+	give_way(transaction);
 	if (!--peer->transactions) {
 		map_remove(&transaction->lane->peer_by_key, transaction->request.peer);
 		VEC_PUSH(&transaction->engine->free_peers, peer->index);
@@ -169,8 +186,7 @@ static bool compose(struct transaction *transaction, uint8_t *mad)
 	struct directed_route route;
 	uint64_t key = request->key;
 
-	if (request->method == UMAD_METHOD_SET && !request->even_as_standby &&
-	    !transaction->engine->sets_allowed)
+	if (needs_mastership(transaction) && !transaction->engine->sets_allowed)
 		return false;
 	if (request->router && !ask_router(transaction, &route, &key, &transaction->route_hash))
 		return false;
@@ -248,6 +264,17 @@ static void park(struct transaction *transaction)
 		TAILQ_INSERT_TAIL(&transaction->peer->parked, transaction, in_queue);
 }
 
+static bool held_by_guard(struct mad_engine *engine, struct transaction *transaction)
+{
+	if (!needs_mastership(transaction) || !engine->sets_allowed || !engine->may_set ||
+	    (TAILQ_EMPTY(&engine->held) && engine->may_set(engine->guard_context)))
+		return false;
+	give_way(transaction);
+	transaction->state = HELD;
+	TAILQ_INSERT_TAIL(&engine->held, transaction, in_queue);
+	return true;
+}
+
 static void dispatch_lane(struct mad_engine *engine, struct lane *lane, unsigned window,
 			  unsigned most_in_flight)
 {
@@ -257,6 +284,8 @@ static void dispatch_lane(struct mad_engine *engine, struct lane *lane, unsigned
 		if (!transaction)
 			return;
 		withdraw(transaction);
+		if (held_by_guard(engine, transaction))
+			continue;
 		if (!transaction->holds_peer &&
 		    transaction->peer->sending >= engine->settings.window_per_peer) {
 			park(transaction);
@@ -437,11 +466,6 @@ void mad_cancel(struct mad_engine *engine, const void *context)
 	dispatch(engine);
 }
 
-void mad_engine_cancel_all(struct mad_engine *engine)
-{
-	discard_matching(engine, NULL, true);
-}
-
 void mad_engine_routes_changed(struct mad_engine *engine)
 {
 	for (unsigned slot = 0; slot < TID_SLOTS; slot++) {
@@ -480,6 +504,7 @@ struct mad_engine *mad_engine_create(struct transport *transport, struct clock *
 
 	engine->transport = transport;
 	engine->clock = clock;
+	TAILQ_INIT(&engine->held);
 	for (int priority = 0; priority < PRIORITIES; priority++) {
 		TAILQ_INIT(&engine->smps.ready[priority]);
 		TAILQ_INIT(&engine->gmps.ready[priority]);
@@ -501,11 +526,16 @@ static void ignore_presence(UNUSED void *context, UNUSED bool present)
 {
 }
 
-void mad_engine_destroy(struct mad_engine *engine)
+void mad_engine_stop(struct mad_engine *engine)
 {
 	engine->transport->listener =
 		(struct transport_listener){ ignore_message, ignore_presence };
-	mad_engine_cancel_all(engine);
+	discard_matching(engine, NULL, true);
+}
+
+void mad_engine_destroy(struct mad_engine *engine)
+{
+	mad_engine_stop(engine);
 	VEC_FOREACH (peer, &engine->peers)
 		free(*peer);
 	VEC_FREE(&engine->peers);
@@ -525,6 +555,23 @@ const struct mad_counters *mad_engine_counters(const struct mad_engine *engine)
 void mad_engine_allow_sets(struct mad_engine *engine, bool allowed)
 {
 	engine->sets_allowed = allowed;
+	if (!allowed)
+		mad_engine_resume_sets(engine);
+}
+
+void mad_engine_guard_sets(struct mad_engine *engine, bool (*may_set)(void *context), void *context)
+{
+	engine->may_set = may_set;
+	engine->guard_context = context;
+}
+
+void mad_engine_resume_sets(struct mad_engine *engine)
+{
+	for (struct transaction *last; (last = TAILQ_LAST(&engine->held, transaction_queue));) {
+		withdraw(last);
+		make_ready_first(last);
+	}
+	dispatch(engine);
 }
 
 void mad_engine_set_default_pkey_index(struct mad_engine *engine, uint16_t index)

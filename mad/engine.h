@@ -96,6 +96,11 @@ const struct mad_counters *mad_engine_counters(const struct mad_engine *engine);
 
 /* Mastership gates every Set: while this is off, as at first, Sets end as MAD_UNREACHABLE. */
 void mad_engine_allow_sets(struct mad_engine *engine, bool allowed);
+/* `may_set` is asked before each such Set is sent. From its first no, Sets wait until they are
+ * resumed or no longer allowed. */
+void mad_engine_guard_sets(struct mad_engine *engine, bool (*may_set)(void *context),
+			   void *context);
+void mad_engine_resume_sets(struct mad_engine *engine);
 /* Where the local port holds 0xFFFF, for GMPs that are sent by `lid`. */
 void mad_engine_set_default_pkey_index(struct mad_engine *engine, uint16_t index);
 /* Passes on incoming requests of a class with this attribute, or with any other if it is 0.
@@ -112,6 +117,7 @@ void mad_engine_routes_changed(struct mad_engine *engine);
 void mad_submit(struct mad_engine *engine, const struct mad_request *request);
 /* Drops every request with this context, without its callback. */
 void mad_cancel(struct mad_engine *engine, const void *context);
-void mad_engine_cancel_all(struct mad_engine *engine);
+/* Drops every request, and stops listening to the transport. */
+void mad_engine_stop(struct mad_engine *engine);
 /* Sends a MAD that expects no answer, at once: a response, a TrapRepress or a trap. */
 void mad_send_unanswered(struct mad_engine *engine, const struct mad_message *message);

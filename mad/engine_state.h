@@ -35,6 +35,9 @@ struct mad_engine {
 	struct mad_settings settings;
 	struct mad_counters counters;
 	bool sets_allowed, dispatching;
+	bool (*may_set)(void *context);
+	void *guard_context;
+	struct transaction_queue held; /* Sets that the guard has stopped */
 	uint16_t default_pkey_index;
 
 	struct window window;

@@ -10,4 +10,5 @@ libibfm_a_SOURCES += \
 	mad/wire/link.c \
 	mad/wire/link.h \
 	mad/wire/mad.c \
-	mad/wire/mad.h
+	mad/wire/mad.h \
+	mad/wire/port_info.h

@@ -21,6 +21,7 @@ struct command {
 	const char *name;
 	/* Answers exactly once, now or later. `state` is that of the feature that lists it. */
 	void (*run)(void *state, struct command_call *call);
+	bool changes; /* the fabric, unless its argument "dry_run" is true: refused while frozen */
 };
 
 /* Takes over `result`, an object. */

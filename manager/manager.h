@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/random.h"
+#include "base/rate_limit.h"
 #include "base/workers.h"
 #include "manager/command.h"
 #include "plan/plan.h"
@@ -47,6 +48,11 @@ struct manager {
 	uint64_t times_up;	 /* how often SUBNET UP was logged */
 	unsigned sick_nodes;	 /* left out then */
 
+	const char *frozen; /* why only repairs are allowed, or NULL; set by the maintenance feature */
+	bool tables_read; /* `published` has tables, though this is not the master */
+	bool stopped, has_stood_by;
+	struct rate_limit link_log_limit;
+
 	struct cycle *cycle;
 	VEC(struct running_feature) features;
 };
@@ -74,6 +80,9 @@ bool manager_settled(const struct manager *manager);
 void manager_feature_idle(struct manager *manager);
 /* For a role other than master: reads the switches' tables and publishes them. */
 void manager_read_tables(struct manager *manager);
+
+/* The LID that a port last had, present or not, or 0. */
+uint16_t manager_remembered_lid(const struct manager *manager, uint64_t port_guid);
 
 struct trial {
 	/* Optional: changes what is planned, on the loop. To replace input->policy, release it. */

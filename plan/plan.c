@@ -1,10 +1,18 @@
 #include "plan/steps.h"
+#include "routing/verify/verify.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
+static bool prove_service_levels(struct plan_input *input, UNUSED struct plan *plan,
+				 struct error *error)
+{
+	return verify_service_levels(input->fabric, error);
+}
+
 static plan_step_fn *const steps[] = {
-	plan_names, plan_lids, plan_links, plan_partitions, plan_qos, plan_routes,
+	plan_names,	      plan_lids,   plan_links, plan_partitions, plan_qos,
+	prove_service_levels, plan_routes,
 };
 
 struct plan *plan_compute(struct plan_input *input, struct error *error)
@@ -12,6 +20,7 @@ struct plan *plan_compute(struct plan_input *input, struct error *error)
 	struct plan *plan = NEW(struct plan);
 	bool planned = true;
 
+	plan->references = 1;
 	plan->settings = input->policy->subnet;
 	for (size_t i = 0; planned && i < ARRAY_LENGTH(steps); i++)
 		planned = steps[i](input, plan, error);
@@ -28,9 +37,15 @@ struct plan *plan_compute(struct plan_input *input, struct error *error)
 	return plan;
 }
 
+struct plan *plan_retain(struct plan *plan)
+{
+	plan->references++;
+	return plan;
+}
+
 void plan_destroy(struct plan *plan)
 {
-	if (!plan)
+	if (!plan || --plan->references)
 		return;
 	subnet_release(plan->subnet);
 	reroute_free(&plan->reroute);

@@ -12,6 +12,7 @@ struct plan_input {
 	struct subnet *previous;	     /* what is installed, or NULL */
 	const struct routing_memory *memory; /* from the plan that made `previous`, or NULL */
 	bool from_scratch;		     /* route anew, though the previous routes are sound */
+	bool repair_only; /* move no route that still works, even for balance */
 
 	/* Remembered state. */
 	struct map lids; /* by port GUID: the base LID that it last had, present or not */
@@ -25,6 +26,7 @@ struct plan_input {
 };
 
 struct plan {
+	unsigned references; /* counted on one thread */
 	struct subnet *subnet;
 	struct subnet_settings settings; /* the policy's, as the steps have completed them */
 	struct reroute reroute;
@@ -35,6 +37,8 @@ struct plan {
 
 /* Returns a verified plan, or NULL. Either way it has taken input->fabric. */
 struct plan *plan_compute(struct plan_input *input, struct error *error);
+/* Each plan_retain takes one more plan_destroy. */
+struct plan *plan_retain(struct plan *plan);
 void plan_destroy(struct plan *plan);
 /* Releases the fabric, policy, previous subnet, LIDs and arena. */
 void plan_input_free(struct plan_input *input);

@@ -18,9 +18,10 @@ struct sm_settings {
 struct sm_listener {
 	/* Nothing is left to read for now. Called after every sweep, changed or not. */
 	void (*observed)(void *context);
-	/* sm_apply has ended, and every write was acknowledged or its node counted as sick. */
-	void (*applied)(void *context);
-	/* Tables and LIDs are in place, and ports are about to be made Active. */
+	/* sm_apply has ended. If `whole`, every write was acknowledged or its node counted as sick;
+	 * otherwise the fabric or the role changed under it. */
+	void (*applied)(void *context, bool whole);
+	/* Tables and LIDs are in place, and hosts are about to be made Active or to reregister. */
 	void (*activating)(void *context);
 	/* A trap, already repressed: its 64-byte Notice, and its sender's LID. */
 	void (*trap)(void *context, const uint8_t *notice, uint16_t source_lid);
@@ -40,6 +41,8 @@ struct sm_problem {
 /* Starts to discover at once. */
 struct sm *sm_create(struct mad_engine *engine, struct clock *clock,
 		     const struct event_sink *events, const struct sm_listener *listener);
+/* Sends nothing more and calls nobody. The model can still be read. */
+void sm_stop(struct sm *sm);
 void sm_destroy(struct sm *sm);
 void sm_configure(struct sm *sm, const struct sm_settings *settings);
 /* The M_Keys to try on a port, in this order, until one is accepted. */
@@ -58,6 +61,10 @@ bool sm_node_present(const struct sm *sm, uint32_t node);
 struct fabric *sm_snapshot(const struct sm *sm);
 /* Rises whenever a snapshot would call for a new plan. */
 uint64_t sm_generation(const struct sm *sm);
+/* Rises with changes that call for no plan, such as of a capability mask or by our own Sets. */
+uint64_t sm_detail_generation(const struct sm *sm);
+/* A copy of a subnet with the attributes and port states that were last read. */
+struct subnet *sm_refreshed(const struct sm *sm, const struct subnet *subnet);
 bool sm_observing(const struct sm *sm);
 void sm_each_problem(const struct sm *sm, void (*visit)(void *context, const struct sm_problem *),
 		     void *context);
@@ -72,6 +79,16 @@ void sm_recheck(struct sm *sm, uint64_t node_guid);
 /* Reads every switch's forwarding table. `done` gets the fabric as it is, and releases it. */
 void sm_read_tables(struct sm *sm, void (*done)(void *context, struct subnet *installed),
 		    void *context);
+
+/* Whether switches in use hold tables that are not known, as after a restart or a takeover. */
+bool sm_should_adopt(const struct sm *sm);
+/* Like sm_read_tables, but reads only those, and takes the result as what is installed. */
+void sm_adopt_tables(struct sm *sm, void (*done)(void *context, struct subnet *installed),
+		     void *context);
+/* What the switches are known to hold, retained, or NULL. */
+struct subnet *sm_installed(const struct sm *sm, bool *is_last_plan);
+/* Keeps MulticastFDBTop at this value, on the switches that have one, while it is master. */
+void sm_set_multicast_top(struct sm *sm, uint16_t top);
 
 /* Starts to bring the fabric to `wanted`, which it retains. `writes` must stay valid until
  * `applied`. One apply runs at a time. */

@@ -1,0 +1,299 @@
+/* Brings the fabric to a plan, in stages. Within a stage every agent goes through its phases at
+ * its own pace, and a sick one just drops out. */
+#include "sm/apply.h"
+
+#include "sm/forwarding.h"
+
+/* Under endless faults it is better to finish with a stale plan than never. */
+enum { MOST_INTERRUPTIONS_IN_A_ROW = 3 };
+
+/* A phase is one writer for each port in turn, or one for the agent. */
+struct phase {
+	port_writer_fn *for_port;
+	bool (*for_agent)(struct sm *sm, struct agent *agent);
+};
+
+static bool write_idle_switch(struct sm *sm, struct agent *agent)
+{
+	return agent->writes_whole_table && write_next_block(sm, agent, true);
+}
+
+static bool write_free_blocks(struct sm *sm, struct agent *agent)
+{
+	return write_next_block(sm, agent, false);
+}
+
+static bool write_last_blocks(struct sm *sm, struct agent *agent)
+{
+	return write_next_block(sm, agent, true);
+}
+
+/* A switch that restarts before this shows it here. One that restarts later has its ports back in
+ * Init, where they refuse to go Active. So no port goes Active on a blank switch. */
+static bool confirm_switch(struct sm *sm, struct agent *agent)
+{
+	if (agent->cursor++ || !agent->is_switch)
+		return false;
+	for (uint32_t port = agent->port + 1; port <= agent_last_port(sm, agent); port++)
+		if (live_port(sm, port)->state == PORT_ARMED) {
+			agent->needs |= NEED_SWITCH_INFO;
+			return read_next(sm, agent);
+		}
+	return false;
+}
+
+/* Each list ends with an empty phase. */
+static const struct phase *const stage_phases[STAGE_END] = {
+	[STAGE_PREPARE] = (const struct phase[]){ { write_pkeys },
+						  { write_end_port },
+						  { .for_agent = write_switch_settings },
+						  { .for_agent = write_idle_switch },
+						  { write_link_settings },
+						  { write_qos },
+						  { write_armed },
+						  { 0 } },
+	[STAGE_CONFIRM] = (const struct phase[]){ { .for_agent = confirm_switch }, { 0 } },
+	[STAGE_TRUNKS] = (const struct phase[]){ { write_trunk_active }, { 0 } },
+	[STAGE_FREE_BLOCKS] = (const struct phase[]){ { .for_agent = write_free_blocks }, { 0 } },
+	[STAGE_LAST_BLOCKS] = (const struct phase[]){ { .for_agent = write_last_blocks }, { 0 } },
+	[STAGE_HOSTS] = (const struct phase[]){ { write_host_active }, { 0 } },
+};
+
+bool apply_agent_is_sound(const struct sm *sm, const struct agent *agent)
+{
+	return agent->wanted && agent->wanted->epoch == agent_node(sm, agent)->epoch &&
+	       !agent_is_sick(sm, agent);
+}
+
+const struct port *apply_wanted_port(const struct sm *sm, uint32_t index)
+{
+	const struct fabric *plan = sm->apply->wanted->fabric;
+	const struct agent *agent = watch_of(sm, index)->agent, *behind = agent_behind(sm, index);
+	const struct port *port = live_port(sm, index);
+	const struct port *wanted = node_port(plan, agent->wanted, port->number);
+
+	if (!port->number)
+		return wanted;
+	if (wanted->peer == NO_INDEX || !behind || !behind->wanted ||
+	    behind->wanted->first_port + port_peer(sm->live, port)->number != wanted->peer)
+		return NULL;
+	return wanted;
+}
+
+void send_write(struct sm *sm, struct agent *agent, uint32_t port, struct smp smp,
+		errand_fn *handle)
+{
+	errand_send(sm, (struct errand){ ERRAND_WRITE, agent, port, handle, .smp = smp });
+}
+
+/* The cursor passes a port only when nothing is left to do for it. */
+static bool write_next_port(struct sm *sm, struct agent *agent, port_writer_fn *write)
+{
+	for (uint32_t port = agent->port + agent->cursor; port <= agent_last_port(sm, agent);
+	     port++) {
+		const struct port_watch *watch = watch_of(sm, port);
+
+		if (watch->busy)
+			continue;
+
+		const struct port *wanted = watch->problem ? NULL : apply_wanted_port(sm, port);
+		if (wanted && write(sm, port, wanted))
+			return true;
+		agent->cursor += port == agent->port + agent->cursor;
+	}
+	return false;
+}
+
+bool apply_next(struct sm *sm, struct agent *agent)
+{
+	const struct phase *phases = stage_phases[sm->apply->stage];
+
+	while (!sm->apply->interrupted && apply_agent_is_sound(sm, agent)) {
+		const struct phase *phase = &phases[agent->phase];
+
+		if (!phase->for_port && !phase->for_agent)
+			return false;
+		if (phase->for_port ? write_next_port(sm, agent, phase->for_port)
+				    : phase->for_agent(sm, agent))
+			return true;
+		if (agent->writes)
+			return false;
+		agent->phase++;
+		agent->cursor = 0;
+	}
+	return false;
+}
+
+void apply_leave_stage(struct sm *sm, struct agent *agent)
+{
+	agent->in_stage = false;
+	if (!--sm->apply->agents_in_stage)
+		timer_start(&sm->apply->advance, 0);
+}
+
+void apply_interrupt(struct sm *sm)
+{
+	if (sm->apply)
+		sm->apply->interrupted = true;
+}
+
+static bool link_is_as_planned(const struct sm *sm, uint32_t port, const struct port *wanted)
+{
+	const struct fabric *plan = sm->apply->wanted->fabric;
+
+	if (wanted->avoid || port_peer_switch(plan, wanted) == NO_INDEX)
+		return true;
+	return apply_wanted_port(sm, port) && live_port(sm, port)->state == PORT_ACTIVE;
+}
+
+static bool switch_is_as_planned(const struct sm *sm, const struct node *wanted)
+{
+	uint32_t port0 = fabric_find_port(sm->live, wanted->guid, 0);
+	const struct agent *agent = port0 == NO_INDEX ? NULL : watch_of(sm, port0)->agent;
+
+	if (!agent || agent->wanted != wanted ||
+	    (!wanted->silent && !apply_agent_is_sound(sm, agent)))
+		return false;
+	FOR_EACH_PORT (port, sm->apply->wanted->fabric, wanted)
+		if (!link_is_as_planned(sm, port0 + port->number, port))
+			return false;
+	return true;
+}
+
+bool routes_can_move(struct sm *sm)
+{
+	struct apply *apply = sm->apply;
+	const struct fabric *plan = apply->wanted->fabric;
+
+	if (apply->generation_checked == sm->generation ||
+	    sm->interruptions >= MOST_INTERRUPTIONS_IN_A_ROW)
+		return !apply->interrupted;
+	apply->generation_checked = sm->generation;
+	VEC_FOREACH (each, &plan->switches)
+		apply->interrupted |= !switch_is_as_planned(sm, fabric_node(plan, each->node));
+	return !apply->interrupted;
+}
+
+static bool some_link_is_armed(const struct sm *sm)
+{
+	VEC_FOREACH (port, &sm->live->ports)
+		if (port->state == PORT_ARMED)
+			return true;
+	return false;
+}
+
+static void start_agents(struct sm *sm)
+{
+	struct apply *apply = sm->apply;
+	bool switches_only = apply->stage != STAGE_PREPARE && apply->stage != STAGE_HOSTS;
+
+	apply->agents_in_stage = 1;
+	for (size_t index = 0; index < sm->agents.count; index++) {
+		struct agent *agent = sm->agents.items[index];
+
+		if (!apply_agent_is_sound(sm, agent) ||
+		    (switches_only && !agent->is_switch && agent != sm->root))
+			continue;
+		agent->in_stage = true;
+		agent->phase = agent->cursor = 0;
+		apply->agents_in_stage++;
+		agent_pump(sm, agent);
+	}
+	if (!--apply->agents_in_stage)
+		timer_start(&apply->advance, 0);
+}
+
+void apply_discard(struct sm *sm)
+{
+	struct apply *apply = sm->apply;
+
+	if (!apply)
+		return;
+	VEC_FOREACH (agent, &sm->agents) {
+		(*agent)->wanted = NULL;
+		(*agent)->in_stage = false;
+	}
+	timer_stop(&apply->advance);
+	mad_cancel(sm->engine, apply);
+	subnet_release(apply->wanted);
+	map_free(&apply->ordered_blocks);
+	free(apply);
+	sm->apply = NULL;
+}
+
+static void finish(struct sm *sm)
+{
+	struct apply *apply = sm->apply;
+	bool whole = !apply->interrupted;
+
+	forwarding_end_apply(sm);
+	port_tables_end_apply(sm);
+	sm->interruptions = apply->interrupted ? sm->interruptions + 1 : 0;
+	sm->generation += apply->interrupted || apply->incomplete;
+	sm->reregister |= apply->reregister && apply->interrupted;
+	sm->applied_at = clock_now(sm->clock);
+	apply_discard(sm);
+	if (sm->listener.applied)
+		sm->listener.applied(sm->listener.context, whole);
+}
+
+static void enter_stage(struct sm *sm)
+{
+	struct apply *apply = sm->apply;
+
+	if (apply->stage >= STAGE_FREE_BLOCKS && apply->stage <= STAGE_HOSTS)
+		routes_can_move(sm);
+	if (apply->stage == STAGE_END || apply->interrupted) {
+		finish(sm);
+		return;
+	}
+	if (apply->stage == STAGE_HOSTS && sm->listener.activating &&
+	    (apply->reregister || some_link_is_armed(sm)))
+		sm->listener.activating(sm->listener.context);
+	if (apply->stage == STAGE_STEPS)
+		write_steps(sm);
+	else
+		start_agents(sm);
+}
+
+static void advance(void *context)
+{
+	struct sm *sm = context;
+
+	sm->apply->stage++;
+	enter_stage(sm);
+}
+
+static void match_agents(struct sm *sm, const struct fabric *plan)
+{
+	VEC_FOREACH (each, &sm->agents) {
+		struct agent *agent = *each;
+		const struct node *node = agent_node(sm, agent);
+		uint32_t index = agent->present ? fabric_find_node(plan, node->guid) : NO_INDEX;
+		const struct node *wanted = index == NO_INDEX ? NULL : fabric_node(plan, index);
+
+		if (wanted && wanted->port_count == node->port_count &&
+		    wanted->type == node->type &&
+		    node_port(plan, wanted, agent->port - node->first_port)->lid)
+			agent->wanted = wanted;
+		agent->reregistered = false;
+	}
+}
+
+void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *writes)
+{
+	struct apply *apply = sm->apply = NEW(struct apply);
+
+	*apply = (struct apply){
+		.sm = sm,
+		.wanted = subnet_retain(wanted),
+		.manager_lid = fabric_port(wanted->fabric, wanted->fabric->manager_port)->lid,
+		.writes = writes,
+		.reregister = sm->reregister,
+	};
+	sm->reregister = false;
+	timer_init(&apply->advance, sm->clock, advance, sm);
+	match_agents(sm, wanted->fabric);
+	forwarding_begin_apply(sm);
+	start_agents(sm);
+}

@@ -1,0 +1,367 @@
+/* Finds out who is at the other end of each cable.
+ *
+ * A probe through a port yields a claim: "node X, by its port q". A node that was not there is
+ * believed at once. A switch that is there already must agree, when probed by its own route
+ * through q; otherwise an impostor with its GUID could be wired into the model. A claim that still
+ * does not fit after the other side has been read again is a duplicate GUID. */
+#include "fabric/names.h"
+#include "mad/wire/ib.h"
+#include "sm/state.h"
+
+#include <inttypes.h>
+
+enum { PROBES_UNTIL_SILENT = 2 };
+
+struct identity {
+	uint64_t guid, port_guid;
+	uint8_t type, port_count, arrival_port;
+	void *node_info;
+};
+
+static bool identify(const uint8_t *node_info, struct identity *who)
+{
+	void *fields = (void *)node_info;
+
+	*who = (struct identity){
+		.guid = mad_get_field64(fields, 0, IB_NODE_GUID_F),
+		.port_guid = mad_get_field64(fields, 0, IB_NODE_PORT_GUID_F),
+		.type = mad_get_field(fields, 0, IB_NODE_TYPE_F),
+		.port_count = mad_get_field(fields, 0, IB_NODE_NPORTS_F),
+		.arrival_port = mad_get_field(fields, 0, IB_NODE_LOCAL_PORT_F),
+		.node_info = fields,
+	};
+	return who->guid && who->port_guid && who->type >= NODE_CA && who->type <= NODE_ROUTER &&
+	       who->port_count && who->port_count <= MAX_PORTS &&
+	       who->arrival_port <= who->port_count &&
+	       (who->arrival_port || who->type == NODE_SWITCH);
+}
+
+static bool has_shape_of(const struct node *node, const struct identity *who)
+{
+	return node->type == who->type && node->port_count == who->port_count;
+}
+
+static uint32_t node_for(struct sm *sm, const struct identity *who)
+{
+	uint32_t index = fabric_find_node(sm->live, who->guid);
+
+	if (index != NO_INDEX && has_shape_of(fabric_node(sm->live, index), who))
+		return index;
+	/* A switch that returns with its ports split keeps its GUID. */
+	map_remove(&sm->live->node_by_guid, who->guid);
+	index = fabric_add_node(sm->live, who->type, who->guid, who->port_count, "");
+	while (sm->watches.count < sm->live->ports.count)
+		VEC_PUSH(&sm->watches, (struct port_watch){ 0 });
+	return index;
+}
+
+/* The agent of a node that is not present, created if need be. */
+static struct agent *admit(struct sm *sm, const struct identity *who)
+{
+	uint32_t index = node_for(sm, who);
+	struct node *node = fabric_node(sm->live, index);
+	uint32_t end_port = node->first_port + (who->type == NODE_SWITCH ? 0 : who->arrival_port);
+	struct agent *agent = watch_of(sm, end_port)->agent;
+
+	node->system_guid = mad_get_field64(who->node_info, 0, IB_NODE_SYSTEM_GUID_F);
+	node->vendor_id = mad_get_field(who->node_info, 0, IB_NODE_VENDORID_F);
+	node->device_id = mad_get_field(who->node_info, 0, IB_NODE_DEVID_F);
+	node->revision = mad_get_field(who->node_info, 0, IB_NODE_REVISION_F);
+	node->partition_cap = mad_get_field(who->node_info, 0, IB_NODE_PARTITION_CAP_F);
+	fabric_set_port_guid(sm->live, end_port, who->port_guid);
+	if (!agent) {
+		agent = agent_create(sm, end_port);
+		agent->m_key = candidate_m_key(sm, who->port_guid, 0);
+	}
+	return agent;
+}
+
+static void report(struct sm *sm, uint32_t a, uint32_t b, bool up)
+{
+	const struct port *near = live_port(sm, a), *far = live_port(sm, b);
+
+	if (!sm->discovered)
+		return;
+	if (sm->listener.link_changed)
+		sm->listener.link_changed(sm->listener.context, near, far, up);
+}
+
+static void plug(struct sm *sm, uint32_t a, uint32_t b)
+{
+	uint32_t ends[] = { a, b };
+
+	fabric_connect(sm->live, a, b);
+	for (int side = 0; side < 2; side++) {
+		const struct port *far = live_port(sm, ends[!side]);
+		struct port_watch *watch = watch_of(sm, ends[side]);
+
+		watch->seen_guid = port_node(sm->live, far)->guid;
+		watch->seen_port = far->number;
+		watch->cross_checked = false;
+		if (watch->problem && watch->problem->type >= PROBLEM_SILENT_NEIGHBOUR)
+			problem_solve(sm, ends[side]);
+	}
+	refresh_link_rate(sm, a);
+	sm->generation++;
+	report(sm, a, b, true);
+}
+
+static void look_again(struct sm *sm, uint32_t port)
+{
+	struct agent *agent = watch_of(sm, port)->agent;
+
+	if (agent->is_switch)
+		agent_need(sm, agent, NEED_SWITCH_INFO);
+	if (agent->is_switch || agent == sm->root)
+		port_need(sm, port, NEED_INFO | NEED_PROBE);
+}
+
+void links_drop(struct sm *sm, uint32_t port)
+{
+	uint32_t peer = live_port(sm, port)->peer;
+
+	watch_of(sm, port)->seen_guid = 0;
+	if (peer == NO_INDEX)
+		return;
+
+	struct agent *near = watch_of(sm, port)->agent, *far = watch_of(sm, peer)->agent;
+	report(sm, port, peer, false);
+	fabric_disconnect(sm->live, port);
+	watch_of(sm, peer)->seen_guid = 0;
+	sm->generation++;
+	if (far->via == port && !far->is_switch)
+		agent_depart(sm, far);
+	else if (near->via == peer && !near->is_switch)
+		agent_depart(sm, near);
+	else if (far->via == port || near->via == peer)
+		paths_recompute(sm);
+	if (far->present)
+		look_again(sm, peer);
+}
+
+/* The port that is present and answers to the same name as `who`, or NO_INDEX. */
+static uint32_t incumbent_of(const struct sm *sm, const struct identity *who)
+{
+	uint32_t node = fabric_find_node(sm->live, who->guid);
+	uint32_t by_guid = fabric_find_end_port(sm->live, who->port_guid);
+
+	if (node != NO_INDEX) {
+		const struct node *known = fabric_node(sm->live, node);
+		bool same = has_shape_of(known, who);
+
+		for (unsigned number = 0; number <= known->port_count; number++) {
+			const struct agent *agent = watch_of(sm, known->first_port + number)->agent;
+
+			if (agent && agent->present && (!same || number == who->arrival_port))
+				return known->first_port + number;
+		}
+	}
+	return by_guid != NO_INDEX && watch_of(sm, by_guid)->agent->present ? by_guid : NO_INDEX;
+}
+
+static bool sees(const struct sm *sm, uint32_t port, uint32_t other)
+{
+	const struct port_watch *watch = watch_of(sm, port);
+	const struct port *far = live_port(sm, other);
+
+	return watch->seen_guid == port_node(sm->live, far)->guid &&
+	       watch->seen_port == far->number;
+}
+
+static void take_claim(struct sm *sm, uint32_t port, const struct identity *who)
+{
+	struct port_watch *watch = watch_of(sm, port);
+	uint32_t incumbent = incumbent_of(sm, who);
+
+	watch->seen_guid = who->guid;
+	watch->seen_port = who->arrival_port;
+	watch->rival = incumbent;
+	if (incumbent == NO_INDEX) {
+		struct agent *agent = admit(sm, who);
+
+		plug(sm, port, agent_node(sm, agent)->first_port + who->arrival_port);
+		agent_arrive(sm, agent, port);
+	} else if (live_port(sm, incumbent)->peer == NO_INDEX && sees(sm, port, incumbent) &&
+		   sees(sm, incumbent, port)) {
+		plug(sm, port, incumbent);
+		sm->routes_stale = true;
+	} else if (!watch->claim_open) {
+		watch->claim_open = true;
+		VEC_PUSH(&sm->open_claims, port);
+		timer_start(&sm->settle, 0);
+	}
+}
+
+static void probe_failed(struct sm *sm, const struct errand *errand, const char *how)
+{
+	uint32_t port = errand->port;
+	struct port_watch *watch = watch_of(sm, port);
+	struct agent *behind = agent_behind(sm, port);
+
+	/* Whether a node that we know has fallen silent is for its own agent to find. */
+	if (behind && live_port(sm, port)->state == PORT_ACTIVE) {
+		agent_need(sm, behind, behind->is_switch ? NEED_SWITCH_INFO : NEED_END_PORT);
+		return;
+	}
+	if (watch->problem || agent_has(sm, errand->agent, PROBLEM_SILENT))
+		return;
+	if (errand->agent->answered_at < errand->started ||
+	    ++watch->failures < PROBES_UNTIL_SILENT) {
+		port_need(sm, port, NEED_INFO | NEED_PROBE);
+		return;
+	}
+	problem_raise(sm, port, PROBLEM_SILENT_NEIGHBOUR, NULL, "the node behind %s %s",
+		      port_label(sm->live, live_port(sm, port)).text, how);
+	links_drop(sm, port);
+}
+
+static void took_probe(struct sm *sm, const struct errand *errand, const struct mad_result *result)
+{
+	uint32_t port = errand->port;
+	struct port_watch *watch = watch_of(sm, port);
+	struct identity who;
+
+	/* The link has changed since this left, and the next probe will tell. */
+	if ((watch->needs & NEED_PROBE) || live_port(sm, port)->state == PORT_DOWN)
+		return;
+	if (result->outcome != MAD_ANSWERED || !identify(result->data, &who) || !who.arrival_port) {
+		probe_failed(sm, errand,
+			     result->mad ? "sends a NodeInfo that makes no sense"
+					 : "does not answer (timeout on Get NodeInfo)");
+		return;
+	}
+	watch->failures = 0;
+	if (live_port(sm, port)->peer != NO_INDEX) {
+		if (watch->seen_guid == who.guid && watch->seen_port == who.arrival_port)
+			return;
+		links_drop(sm, port);
+	}
+	if (errand->agent->present)
+		take_claim(sm, port, &who);
+}
+
+void links_probe(struct sm *sm, uint32_t port)
+{
+	struct agent *agent = watch_of(sm, port)->agent;
+
+	if (live_port(sm, port)->state == PORT_DOWN)
+		return;
+	if (agent->hops == SMP_MAX_HOPS) {
+		watch_of(sm, port)->rival = NO_INDEX;
+		watch_of(sm, port)->claim_open = true;
+		VEC_PUSH(&sm->open_claims, port);
+		return;
+	}
+	errand_send(sm, (struct errand){ ERRAND_PROBE, agent, port, took_probe,
+					 .smp = { UMAD_METHOD_GET, UMAD_SM_ATTR_NODE_INFO } });
+}
+
+static void raise_duplicate(struct sm *sm, uint32_t port, uint32_t rival)
+{
+	const struct agent *holder = watch_of(sm, rival)->agent;
+	struct name where = { "the manager's own port" };
+
+	if (holder->via != NO_INDEX)
+		where = port_label(sm->live, live_port(sm, holder->via));
+	problem_raise(sm, port, PROBLEM_DUPLICATE, NULL,
+		      "duplicate GUID: the node behind %s claims to be %s, which is at %s",
+		      port_label(sm->live, live_port(sm, port)).text,
+		      node_label(sm->live, agent_node(sm, holder)).text, where.text);
+}
+
+/* Of two adapters with one GUID, the one that carries traffic stays. */
+static bool should_displace(const struct sm *sm, uint32_t port, const struct agent *holder)
+{
+	return !holder->is_switch && holder->via != NO_INDEX &&
+	       live_port(sm, port)->state == PORT_ACTIVE &&
+	       live_port(sm, holder->via)->state != PORT_ACTIVE;
+}
+
+static void settle_rivalry(struct sm *sm, uint32_t port, uint32_t rival)
+{
+	struct port_watch *watch = watch_of(sm, port);
+	struct agent *holder = watch_of(sm, rival)->agent;
+
+	if (should_displace(sm, port, holder)) {
+		uint32_t displaced = holder->via;
+
+		raise_duplicate(sm, displaced, rival);
+		links_drop(sm, displaced);
+	}
+	if (!holder->present) {
+		port_need(sm, port, NEED_PROBE);
+	} else if (!watch->cross_checked) {
+		watch->cross_checked = true;
+		look_again(sm, holder->is_switch || holder == sm->root ? rival : holder->via);
+		look_again(sm, port);
+	} else if (agent_has(sm, holder, PROBLEM_SILENT) || watch_of(sm, rival)->problem) {
+		watch->cross_checked =
+			false; /* it cannot confirm the link now, and will when it can */
+	} else {
+		raise_duplicate(sm, port, rival);
+	}
+}
+
+static void settle_claim(struct sm *sm, uint32_t port)
+{
+	struct port_watch *watch = watch_of(sm, port);
+	bool open = watch->claim_open && live_port(sm, port)->peer == NO_INDEX &&
+		    live_port(sm, port)->state != PORT_DOWN;
+
+	watch->claim_open = false;
+	if (!open)
+		return;
+	if (watch->rival != NO_INDEX)
+		settle_rivalry(sm, port, watch->rival);
+	else if (watch->agent->hops < SMP_MAX_HOPS)
+		port_need(sm, port, NEED_PROBE);
+	else
+		problem_raise(sm, port, PROBLEM_TOO_FAR, NULL,
+			      "what is behind %s is more than %d hops from the manager",
+			      port_label(sm->live, live_port(sm, port)).text, SMP_MAX_HOPS);
+}
+
+void links_settle_claims(struct sm *sm)
+{
+	index_vec claims = sm->open_claims;
+
+	sm->open_claims = (index_vec){ 0 };
+	VEC_FOREACH (port, &claims)
+		settle_claim(sm, *port);
+	VEC_FREE(&claims);
+}
+
+static void took_root(void *context, const struct mad_result *result)
+{
+	struct sm *sm = context;
+	struct identity who;
+
+	sm->seeking_root = false;
+	if (result->outcome != MAD_ANSWERED || !identify(result->data, &who)) {
+		if (!sm->root_missed)
+			log_warning("the local port does not answer; is its driver working, and "
+				    "its M_Key this manager's?");
+		sm->root_missed = true;
+		return;
+	}
+	sm->root_missed = false;
+	sm->root = admit(sm, &who);
+	sm->live->manager_port = sm->root->port;
+	agent_arrive(sm, sm->root, NO_INDEX);
+}
+
+void links_seek_root(struct sm *sm)
+{
+	if (sm->root || sm->seeking_root)
+		return;
+	sm->seeking_root = true;
+	mad_submit(sm->engine, &(struct mad_request){
+				       .class = UMAD_CLASS_SUBN_DIRECTED_ROUTE,
+				       .class_version = 1,
+				       .method = UMAD_METHOD_GET,
+				       .attribute = UMAD_SM_ATTR_NODE_INFO,
+				       .router = &sm->root_router,
+				       .done = took_root,
+				       .context = sm,
+			       });
+}

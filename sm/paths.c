@@ -1,0 +1,203 @@
+/* Directed routes: a breadth-first tree from the manager's port, kept as one link to each agent's
+ * parent. The engine asks for the route and the M_Key each time that it sends. */
+#include "fabric/m_key.h"
+#include "sm/state.h"
+
+/* A lossy path must not cause a stream of checks. */
+#define DOUBT_INTERVAL (1 * SECONDS)
+
+/* An SMP is repeated once with the same key before the others are tried. */
+enum { ATTEMPTS_WITH_BELIEVED_KEY = 2 };
+
+uint64_t path_destination(const struct agent *agent, unsigned probed_port)
+{
+	return (uint64_t)agent->index << 8 | probed_port;
+}
+
+static struct agent *parent_of(const struct sm *sm, const struct agent *agent)
+{
+	return agent->via == NO_INDEX ? NULL : watch_of(sm, agent->via)->agent;
+}
+
+static void route_to(const struct sm *sm, const struct agent *agent, struct directed_route *route)
+{
+	route->hops = agent->hops;
+	for (unsigned hop = agent->hops; hop-- > 0; agent = parent_of(sm, agent))
+		route->ports[hop] = live_port(sm, agent->via)->number;
+}
+
+uint64_t candidate_m_key(const struct sm *sm, uint64_t port_guid, unsigned index)
+{
+	return index < sm->m_keys.count ? m_key_for_port(sm->m_keys.items[index], port_guid) : 0;
+}
+
+static uint64_t key_in_turn(const struct sm *sm, uint64_t port_guid, unsigned turn)
+{
+	return sm->m_keys.count ? candidate_m_key(sm, port_guid, turn % sm->m_keys.count) : 0;
+}
+
+static uint64_t key_for(const struct sm *sm, const struct agent *agent, unsigned attempt)
+{
+	if (attempt <= ATTEMPTS_WITH_BELIEVED_KEY)
+		return agent->m_key;
+	return key_in_turn(sm, live_port(sm, agent->port)->guid, attempt);
+}
+
+static void doubt_path_to(struct sm *sm, const struct agent *agent)
+{
+	if (!agent)
+		return;
+	VEC_PUSH(&sm->doubted, agent->index);
+	timer_start_within(&sm->doubt, 0);
+}
+
+/* The trap about a dead link may have been routed over it. Ask the switches on the way. */
+static void check_doubted_paths(void *context)
+{
+	struct sm *sm = context;
+	usec_t now = clock_now(sm->clock);
+
+	while (sm->doubted.count) {
+		struct agent *agent = sm->agents.items[sm->doubted.items[--sm->doubted.count]];
+
+		for (; agent; agent = parent_of(sm, agent)) {
+			if (agent->doubted_at && now - agent->doubted_at < DOUBT_INTERVAL)
+				continue;
+			agent->doubted_at = now;
+			agent_need(sm, agent, agent->is_switch ? NEED_SWITCH_INFO : NEED_END_PORT);
+		}
+	}
+}
+
+static bool route_for_engine(struct mad_router *router, uint64_t destination, unsigned attempt,
+			     struct directed_route *route, uint64_t *m_key)
+{
+	struct sm *sm = CONTAINER_OF(router, struct sm, router);
+	const struct agent *agent = sm->agents.items[destination >> 8];
+	unsigned probed = destination & 0xff;
+
+	if (!agent->present || agent->hops + !!probed > SMP_MAX_HOPS)
+		return false;
+	route_to(sm, agent, route);
+	if (attempt == 2)
+		doubt_path_to(sm, probed ? agent : parent_of(sm, agent));
+	if (!probed) {
+		*m_key = key_for(sm, agent, attempt);
+		return true;
+	}
+
+	const struct agent *behind = agent_behind(sm, agent_node(sm, agent)->first_port + probed);
+	route->ports[route->hops++] = probed;
+	*m_key = behind ? key_for(sm, behind, attempt) : key_in_turn(sm, 0, attempt - 1);
+	return true;
+}
+
+static bool route_to_root(struct mad_router *router, UNUSED uint64_t destination, unsigned attempt,
+			  struct directed_route *route, uint64_t *m_key)
+{
+	route->hops = 0;
+	*m_key = key_in_turn(CONTAINER_OF(router, struct sm, root_router), 0, attempt - 1);
+	return true;
+}
+
+void paths_init(struct sm *sm)
+{
+	sm->router.route = route_for_engine;
+	sm->root_router.route = route_to_root;
+	timer_init(&sm->doubt, sm->clock, check_doubted_paths, sm);
+}
+
+bool path_is_proven(struct sm *sm, const struct agent *agent, usec_t since)
+{
+	for (const struct agent *at = parent_of(sm, agent); at; at = parent_of(sm, at))
+		if (at->answered_at < since && !agent_has(sm, at, PROBLEM_SILENT)) {
+			doubt_path_to(sm, parent_of(sm, agent));
+			return false;
+		}
+	return true;
+}
+
+struct search {
+	index_vec queue;
+	index_vec last_resorts; /* silent switches, which may no longer pass SMPs on */
+	bool *reached;
+};
+
+static void reach_neighbours(struct sm *sm, struct search *search, const struct agent *agent)
+{
+	for (uint32_t port = agent->port; port <= agent_last_port(sm, agent); port++) {
+		struct agent *next = agent_behind(sm, port);
+
+		if (!next || search->reached[next->index] || agent->hops == SMP_MAX_HOPS)
+			continue;
+		search->reached[next->index] = true;
+		next->via = port;
+		next->hops = agent->hops + 1;
+		if (next->is_switch && agent_has(sm, next, PROBLEM_SILENT))
+			VEC_PUSH(&search->last_resorts, next->index);
+		else if (next->is_switch)
+			VEC_PUSH(&search->queue, next->index);
+	}
+}
+
+void paths_recompute(struct sm *sm)
+{
+	struct search search = { .reached = NEW_ARRAY(bool, sm->agents.count) };
+
+	if (sm->root) {
+		search.reached[sm->root->index] = true;
+		VEC_PUSH(&search.queue, sm->root->index);
+	}
+	for (size_t next = 0, resort = 0;
+	     next < search.queue.count || resort < search.last_resorts.count;) {
+		uint32_t index = next < search.queue.count ? search.queue.items[next++]
+							   : search.last_resorts.items[resort++];
+
+		reach_neighbours(sm, &search, sm->agents.items[index]);
+	}
+	VEC_FOREACH (agent, &sm->agents)
+		if ((*agent)->present && !search.reached[(*agent)->index])
+			agent_depart(sm, *agent);
+	VEC_FREE(&search.queue);
+	VEC_FREE(&search.last_resorts);
+	free(search.reached);
+	sm->routes_stale = false;
+	mad_engine_routes_changed(sm->engine);
+}
+
+static const struct agent *find_agent(const struct sm *sm, uint64_t node_guid, uint8_t number)
+{
+	uint32_t port = fabric_find_port(sm->live, node_guid, number);
+
+	return port == NO_INDEX ? NULL : watch_of(sm, port)->agent;
+}
+
+bool sm_route(const struct sm *sm, uint64_t node_guid, uint8_t port, struct directed_route *route)
+{
+	const struct agent *agent = find_agent(sm, node_guid, port);
+
+	if (!agent || !agent->present)
+		return false;
+	route_to(sm, agent, route);
+	return true;
+}
+
+static bool no_route(UNUSED struct mad_router *router, UNUSED uint64_t destination,
+		     UNUSED unsigned attempt, UNUSED struct directed_route *route,
+		     UNUSED uint64_t *m_key)
+{
+	return false;
+}
+
+void sm_submit(struct sm *sm, uint64_t node_guid, uint8_t port, struct mad_request request)
+{
+	static struct mad_router nowhere = { no_route };
+	const struct agent *agent = find_agent(sm, node_guid, port);
+
+	request.class = UMAD_CLASS_SUBN_DIRECTED_ROUTE;
+	request.class_version = 1;
+	request.peer = node_guid;
+	request.router = agent ? &sm->router : &nowhere;
+	request.destination = agent ? path_destination(agent, 0) : 0;
+	mad_submit(sm->engine, &request);
+}

@@ -1,0 +1,148 @@
+/* What is done by the clock, because traps get lost and other people write to switches.
+ *
+ * The light sweep asks each switch for its change flag. The audit goes round all agents, a little
+ * each second, and reads back everything that they hold. A manager that is not master can neither
+ * clear the flags nor get traps, so for it the audit is the way to follow the fabric, and is
+ * faster. */
+#include "sm/forwarding.h"
+
+#define TICK (1 * SECONDS)
+#define AUDIT_LEAST_PERIOD (60 * SECONDS)
+
+/* SMPs each second. */
+enum { AUDIT_LEAST_RATE = 32, FOLLOWING_RATE = 1000 };
+
+enum { SMPS_PER_END_PORT = 6, SMPS_PER_SWITCH_PORT = 2 };
+
+static bool is_heard(const struct sm *sm, const struct agent *agent)
+{
+	return agent->present && !agent_has(sm, agent, PROBLEM_SILENT);
+}
+
+void sm_sweep(struct sm *sm)
+{
+	if (!sm->root)
+		return;
+	sm->swept_at = clock_now(sm->clock);
+	agent_need(sm, sm->root, NEED_END_PORT);
+	VEC_FOREACH (each, &sm->live->switches) {
+		struct agent *agent =
+			watch_of(sm, fabric_node(sm->live, each->node)->first_port)->agent;
+
+		if (is_heard(sm, agent))
+			agent_need(sm, agent, NEED_SWITCH_INFO);
+	}
+
+	/* Between two adapters there is no switch to notice a change. */
+	struct agent *neighbour = agent_behind(sm, sm->root->port);
+	if (neighbour && !neighbour->is_switch)
+		agent_refresh(sm, neighbour);
+}
+
+void sm_rediscover(struct sm *sm)
+{
+	VEC_FOREACH (agent, &sm->agents)
+		agent_refresh(sm, *agent);
+}
+
+void sm_recheck(struct sm *sm, uint64_t node_guid)
+{
+	uint32_t index = fabric_find_node(sm->live, node_guid);
+
+	if (index == NO_INDEX)
+		return;
+
+	const struct node *node = fabric_node(sm->live, index);
+	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
+	     port++) {
+		struct agent *agent = watch_of(sm, port)->agent;
+
+		if (agent && agent->port == port)
+			agent_refresh(sm, agent);
+	}
+}
+
+static unsigned audit_rate(const struct sm *sm)
+{
+	uint64_t smps =
+		sm->agents.count * SMPS_PER_END_PORT + sm->live->ports.count * SMPS_PER_SWITCH_PORT;
+
+	if (!sm->master)
+		return FOLLOWING_RATE;
+	if (sm->installed)
+		smps += (uint64_t)sm->installed->tables->switch_count *
+			sm->installed->tables->stride / LFT_BLOCK;
+	return MAX(AUDIT_LEAST_RATE, smps * TICK / sm->settings.audit_period + 1);
+}
+
+static bool begin_audit_round(struct sm *sm)
+{
+	usec_t period = sm->master ? MIN(sm->settings.audit_period, AUDIT_LEAST_PERIOD)
+				   : sm->settings.sweep_period;
+
+	if (clock_now(sm->clock) - sm->audit_began_at < period)
+		return false;
+	sm->audit_began_at = clock_now(sm->clock);
+	sm->audit_agent = 0;
+	return true;
+}
+
+/* Returns how many SMPs that took, or about. */
+static unsigned audit_step(struct sm *sm)
+{
+	struct agent *agent = sm->agents.items[sm->audit_agent];
+
+	if (is_heard(sm, agent) && sm->master && sm->audit_block < agent->block_count) {
+		forwarding_audit_block(sm, agent, sm->audit_block++);
+		return 1;
+	}
+	sm->audit_agent++;
+	sm->audit_block = 0;
+	if (!is_heard(sm, agent))
+		return 0;
+	agent_refresh(sm, agent);
+	return SMPS_PER_END_PORT +
+	       (agent_last_port(sm, agent) - agent->port) * SMPS_PER_SWITCH_PORT;
+}
+
+static void audit(struct sm *sm)
+{
+	if (sm->apply || sm->table_reading || (sm->master && !sm->settings.audit_period))
+		return;
+	if (sm->audit_agent >= sm->agents.count && !begin_audit_round(sm))
+		return;
+	for (unsigned spent = 0, rate = audit_rate(sm);
+	     spent < rate && sm->audit_agent < sm->agents.count;)
+		spent += audit_step(sm);
+}
+
+static void take_up_deferred_needs(struct sm *sm)
+{
+	sm->needs_deferred = false;
+	VEC_FOREACH (each, &sm->agents) {
+		unsigned needs = (*each)->deferred_needs;
+
+		(*each)->deferred_needs = 0;
+		if (needs)
+			agent_need(sm, *each, needs);
+	}
+}
+
+void sweep_tick(void *context)
+{
+	struct sm *sm = context;
+
+	timer_start(&sm->tick, MIN(TICK, sm->settings.sweep_period));
+	links_seek_root(sm);
+	if (!sm->root || !sm->discovered)
+		return;
+	/* No trap tells of the manager's own link. */
+	agent_need(sm, sm->root, NEED_END_PORT);
+	if (sm->paused)
+		return;
+	if (sm->needs_deferred)
+		take_up_deferred_needs(sm);
+	if (clock_now(sm->clock) - sm->swept_at >= sm->settings.sweep_period)
+		sm_sweep(sm);
+	audit(sm);
+}

@@ -169,7 +169,8 @@ void manager_set_policy(struct manager *manager, struct policy *policy)
 	manager_replan(manager);
 }
 
-static void run_command(const struct manager *manager, const struct command *command, void *state, struct command_call *call)
+static void run_command(const struct manager *manager, const struct command *command, void *state,
+			struct command_call *call)
 {
 	if (command->changes && manager->frozen && !json_get_flag(call->arguments, "dry_run"))
 		command_fail(call, COMMAND_REFUSED, "%s", manager->frozen);

@@ -48,7 +48,8 @@ struct manager {
 	uint64_t times_up;	 /* how often SUBNET UP was logged */
 	unsigned sick_nodes;	 /* left out then */
 
-	const char *frozen; /* why only repairs are allowed, or NULL; set by the maintenance feature */
+	const char
+		*frozen; /* why only repairs are allowed, or NULL; set by the maintenance feature */
 	bool tables_read; /* `published` has tables, though this is not the master */
 	bool stopped, has_stood_by;
 	struct rate_limit link_log_limit;

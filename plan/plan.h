@@ -12,7 +12,7 @@ struct plan_input {
 	struct subnet *previous;	     /* what is installed, or NULL */
 	const struct routing_memory *memory; /* from the plan that made `previous`, or NULL */
 	bool from_scratch;		     /* route anew, though the previous routes are sound */
-	bool repair_only; /* move no route that still works, even for balance */
+	bool repair_only;		     /* move no route that still works, even for balance */
 
 	/* Remembered state. */
 	struct map lids; /* by port GUID: the base LID that it last had, present or not */

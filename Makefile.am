@@ -9,7 +9,7 @@ WARNING_CFLAGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 # No fused multiply-add: routing must give the same tables on every processor.
 AM_CFLAGS = -std=c11 -pthread -ffp-contract=off $(WARNING_CFLAGS) $(SANITIZER_CFLAGS)
 AM_LDFLAGS = -Wl,--as-needed
-LDADD = libibfm.a $(REQUIRED_LIBS) $(SYSTEMD_LIBS) $(HTTP_LIBS) $(PCAP_LIBS) -lev -lm
+LDADD = libibfm.a $(REQUIRED_LIBS) $(SYSTEMD_LIBS) $(HTTP_LIBS) $(PCAP_LIBS) -lev -lcsv -lm
 ARFLAGS = cr
 
 noinst_LIBRARIES = libibfm.a

@@ -11,8 +11,9 @@ AC_PROG_RANLIB
 AC_PROG_SED
 PKG_PROG_PKG_CONFIG
 
-PKG_CHECK_MODULES([REQUIRED], [libibumad libibmad yaml-0.1 sqlite3 jansson nettle])
+PKG_CHECK_MODULES([REQUIRED], [libibumad libibmad yaml-0.1 sqlite3 jansson nettle libarchive])
 AC_CHECK_LIB([ev], [ev_run], [:], [AC_MSG_ERROR([libev is missing (libev-dev, libev-devel)])])
+AC_CHECK_LIB([csv], [csv_init], [:], [AC_MSG_ERROR([libcsv is missing (libcsv-dev, libcsv-devel)])])
 
 # ib_types.h includes its neighbours by a path that starts inside the infiniband directory.
 AC_MSG_CHECKING([for OpenSM's iba/ib_types.h])

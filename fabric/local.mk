@@ -11,3 +11,6 @@ libibfm_a_SOURCES += \
 	fabric/subnet.h \
 	fabric/tables.c \
 	fabric/tables.h
+
+tests_unit_SOURCES += \
+	tests/fabric/model.c

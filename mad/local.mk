@@ -12,3 +12,6 @@ libibfm_a_SOURCES += \
 	mad/wire/mad.c \
 	mad/wire/mad.h \
 	mad/wire/port_info.h
+
+tests_unit_SOURCES += \
+	tests/mad/engine.c

@@ -22,3 +22,6 @@ libibfm_a_SOURCES += \
 	manager/sa_feature.c \
 	manager/status.c \
 	store/records.c
+
+tests_unit_SOURCES += \
+	tests/store/records.c

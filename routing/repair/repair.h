@@ -15,6 +15,10 @@ struct reroute_input {
 	const struct subnet *previous;
 	const struct routing_memory *memory; /* from the update that made `previous`, or NULL */
 	bool from_scratch;		     /* asked for: a rebalance or a new routing policy */
+	/* Move no working route for the sake of balance. The next update without it catches up. */
+	bool repair_only;
+	/* Proved tables for this fabric, to be installed in place of any routing; or NULL. */
+	struct tables *fixed;
 };
 
 struct reroute {

@@ -67,7 +67,7 @@ static void print_members(const json_t *result)
 	json_object_foreach ((json_t *)result, key, value) {
 		if (!strcmp(key, "warnings") || !strcmp(key, "error"))
 			continue;
-		table_cell(&table, "%s", key);
+		table_member_cell(&table, key);
 		table_json_cell(&table, value);
 	}
 	table_print(&table, stdout);

@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 
 extern const struct cli_command fabric_commands[];
+extern const struct cli_command topology_commands[];
 extern const struct cli_command operator_commands[];
 extern const struct cli_command routing_commands[];
 extern const struct cli_command sa_commands[];

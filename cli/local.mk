@@ -18,5 +18,12 @@ libibfm_a_SOURCES += \
 	cli/connections_commands.c \
 	cli/maintenance_commands.c \
 	cli/mastership_commands.c \
+	cli/live.c \
+	cli/live.h \
+	cli/state.c \
+	cli/state.h \
+	cli/topology_command.c \
+	report/topology.c \
+	report/topology.h \
 	report/table.c \
 	report/table.h

@@ -1,5 +1,68 @@
 #include "cli/commands.h"
+#include "cli/state.h"
+#include "report/table.h"
+
+static void add_note(json_t *notes, bool applies, const char *note)
+{
+	if (applies)
+		json_array_append_new(notes, json_string(note));
+}
+
+static void print_managers(UNUSED const struct cli_call *call, const json_t *result)
+{
+	json_t *managers = json_deep_copy(json_object_get(result, "managers")), *manager;
+	size_t index;
+
+	json_array_foreach (managers, index, manager) {
+		json_t *notes = json_array();
+
+		add_note(notes, json_get_flag(manager, "self"), "this one");
+		add_note(notes, !json_get_flag(manager, "answers"), "does not answer");
+		add_note(notes, !json_get_flag(manager, "same_key"), "ANOTHER SM_KEY");
+		add_note(notes, json_get_flag(manager, "up_to_date"), "up to date");
+		json_object_set_new(manager, "notes", notes);
+	}
+	print_json_table(stdout, managers, "name", "guid", "lid", "role", "priority", "software",
+			 "notes");
+	json_decref(managers);
+}
+
+static void print_handover(UNUSED const struct cli_call *call, const json_t *result)
+{
+	const json_t *master = json_object_get(result, "master");
+
+	if (master)
+		print_line(stdout, TONE_PLAIN, "%s (%s) is master now. This manager is in reserve.",
+			   json_get_text(master, "name"), json_get_text(master, "guid"));
+	else
+		puts("This manager takes part in the election as usual.");
+}
 
 const struct cli_command mastership_commands[] = {
+	{ .name = "managers",
+	  .summary = "list the subnet's managers, with role and priority",
+	  .print = print_managers },
+	{ .name = "handover",
+	  .operands = "[NODE]",
+	  .summary = "pass the master's role to a standby, for maintenance",
+	  .details = "Without NODE, the role goes to the best standby. This manager then stays in\n"
+		     "reserve: it takes over only if no other can, until --end or a restart.",
+	  .options = CLI_OPTIONS(
+		  { "end", .help = "leave the reserve; the best manager is master again" }),
+	  .print = print_handover },
+	{ .name = "state export",
+	  .operands = "[FILE]",
+	  .summary = "write the stored state as JSON, to move it to another server",
+	  .details =
+		  "The daemon may be running. The result can hold keys, so FILE is made private.",
+	  .options = CLI_OPTIONS(STATE_PLACE_OPTIONS),
+	  .run = run_state_export },
+	{ .name = "state import",
+	  .operands = "FILE",
+	  .summary = "make an export the stored state of a daemon that is not running",
+	  .options = CLI_OPTIONS(
+		  STATE_PLACE_OPTIONS,
+		  { "force", .help = "replace the state that is stored there already" }),
+	  .run = run_state_import },
 	{ 0 },
 };

@@ -1,5 +1,6 @@
 #include "control/socket.h"
 
+#include "base/directory.h"
 #include "base/vec.h"
 
 #include <errno.h>
@@ -73,26 +74,6 @@ int control_connect(const char *path)
 int control_bind(const char *path)
 {
 	return attach_path(path, bind);
-}
-
-bool make_directories(const char *path, unsigned mode)
-{
-	char *partial = xstrdup(path);
-
-	for (char *slash = strchr(partial, '/'); slash && slash[1];
-	     slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		mkdir(partial, 0755); /* if this fails, so does the last step */
-		*slash = '/';
-	}
-	free(partial);
-	if (mkdir(path, mode) && errno != EEXIST)
-		return false;
-
-	char *inside = xasprintf("%s/.", path);
-	bool usable = !access(inside, W_OK | X_OK);
-	free(inside);
-	return usable;
 }
 
 static char *user_directory(void)

@@ -14,6 +14,3 @@ int control_bind(const char *path);
 char *control_default_socket(uint64_t port_guid, struct error *error);
 /* $IBFM_SOCKET, or else the socket of the only running daemon. The caller frees it. */
 char *control_find_socket(struct error *error);
-
-/* Like mkdir -p, with `mode` for the last component. True if this user can then write there. */
-bool make_directories(const char *path, unsigned mode);

@@ -1,13 +1,16 @@
 /* How this manager stands to the others on its subnet. */
 #pragma once
 
-#include "policy/partitions.h"
+#include "base/clock.h"
+
+enum { PRIORITY_MAX = 15 };
 
 struct mastership_policy {
 	unsigned priority;
+	usec_t grace; /* how long a master may be silent before it is replaced */
 };
 
 static inline struct mastership_policy mastership_policy_defaults(void)
 {
-	return (struct mastership_policy){ 0 };
+	return (struct mastership_policy){ .grace = 40 * SECONDS };
 }

@@ -167,16 +167,21 @@ void table_print(struct table *table, FILE *out)
 	arena_free(&table->arena);
 }
 
-static void add_member_heading(struct table *table, const char *member)
+static void add_member_name(struct table *table, const char *member, bool as_heading)
 {
 	char *text;
 	size_t size;
 	FILE *out = allocated(open_memstream(&text, &size));
 
-	put_words(out, member, true);
+	put_words(out, member, as_heading);
 	fclose(out);
-	table_toned_cell(table, TONE_HEADING, "%s", text);
+	table_toned_cell(table, as_heading ? TONE_HEADING : TONE_PLAIN, "%s", text);
 	free(text);
+}
+
+void table_member_cell(struct table *table, const char *member)
+{
+	add_member_name(table, member, false);
 }
 
 void print_json_columns(FILE *out, const json_t *rows, const char *const *members)
@@ -187,7 +192,7 @@ void print_json_columns(FILE *out, const json_t *rows, const char *const *member
 
 	for (; members[table.columns]; table.columns++) {
 		assert(table.columns < TABLE_MAX_COLUMNS);
-		add_member_heading(&table, members[table.columns]);
+		add_member_name(&table, members[table.columns], true);
 	}
 	json_array_foreach (rows, index, row) {
 		for (unsigned column = 0; column < table.columns; column++) {

@@ -1,0 +1,28 @@
+#include "base/directory.h"
+
+#include "base/alloc.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool make_directories(const char *path, unsigned mode)
+{
+	char *partial = xstrdup(path);
+
+	for (char *slash = strchr(partial, '/'); slash && slash[1];
+	     slash = strchr(slash + 1, '/')) {
+		*slash = '\0';
+		mkdir(partial, 0755); /* if this fails, so does the last step */
+		*slash = '/';
+	}
+	free(partial);
+	if (mkdir(path, mode) && errno != EEXIST)
+		return false;
+
+	char *inside = xasprintf("%s/.", path);
+	bool usable = !access(inside, W_OK | X_OK);
+	free(inside);
+	return usable;
+}

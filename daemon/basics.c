@@ -1,0 +1,110 @@
+/* What the daemon adds to any manager: --once, systemd's status line, and its own part of the
+ * status. */
+#include "config.h"
+
+#include "daemon/daemon.h"
+#include "store/store.h"
+
+struct basics {
+	struct daemon *daemon;
+	usec_t started;
+};
+
+static void *create(struct manager *manager)
+{
+	struct basics *basics = NEW(struct basics);
+
+	basics->started = clock_now(manager->clock);
+	return basics;
+}
+
+static void role_changed(void *state, UNUSED enum manager_role before)
+{
+	const struct basics *basics = state;
+
+	service_notify("STATUS=%s", manager_role_name(basics->daemon->manager->role));
+}
+
+static void planned(void *state, const struct plan *plan, UNUSED const struct error *error)
+{
+	const struct basics *basics = state;
+
+	if (!plan && basics->daemon->options.once)
+		daemon_quit(basics->daemon, DAEMON_BAD);
+}
+
+static void subnet_up(void *state)
+{
+	const struct basics *basics = state;
+	struct daemon *daemon = basics->daemon;
+	unsigned left_out = daemon->manager->sick_nodes;
+
+	service_notify("STATUS=master, subnet up, %u nodes left out", left_out);
+	if (daemon->options.once)
+		daemon_quit(daemon, left_out ? DAEMON_BAD : DAEMON_OK);
+}
+
+static void add_status(void *state, json_t *status)
+{
+	const struct basics *basics = state;
+	const struct daemon *daemon = basics->daemon;
+	const struct local_port *port = &daemon->home.port;
+	usec_t uptime = clock_now(&daemon->loop.clock) - basics->started;
+
+	json_object_set_new(status, "daemon",
+			    json_pack("{ss so si sI so}", "version", PACKAGE_VERSION, "device",
+				      json_text(port->name.device), "port", port->name.number,
+				      "uptime_seconds", (json_int_t)(uptime / SECONDS), "state_dir",
+				      json_text(daemon->home.state_dir)));
+	if (store_failure(daemon->store))
+		status_add_problem(status, LOG_LEVEL_ERROR, "state-not-stored", "%s",
+				   store_failure(daemon->store));
+	if (store_damage(daemon->store))
+		status_add_problem(status, LOG_LEVEL_WARNING, "state-damaged", "%s",
+				   store_damage(daemon->store));
+}
+
+struct sync_call {
+	struct command_call *call;
+	const struct daemon *daemon;
+};
+
+static void on_synced(void *context, bool durable)
+{
+	struct sync_call *sync = context;
+	char *directory = realpath(sync->daemon->home.state_dir, NULL);
+
+	if (durable && directory)
+		command_reply(sync->call, json_pack("{so}", "state_dir", json_text(directory)));
+	else
+		command_fail(sync->call, COMMAND_REFUSED,
+			     "the state is not on disk; see `ibfm status`");
+	free(directory);
+	free(sync);
+}
+
+/* For `ibfm state export`, which then reads the directory itself. */
+static void run_state_sync(void *state, struct command_call *call)
+{
+	const struct daemon *daemon = ((const struct basics *)state)->daemon;
+
+	records_sync(daemon->records, on_synced,
+		     xmemdup(&(struct sync_call){ call, daemon }, sizeof(struct sync_call)));
+}
+
+bool daemon_attach_basics(struct daemon *daemon, UNUSED struct error *error)
+{
+	static const struct command commands[] = { { "state sync", run_state_sync }, { 0 } };
+	static const struct feature feature = { .create = create,
+						.commands = commands,
+						.destroy = free,
+						.role_changed = role_changed,
+						.planned = planned,
+						.subnet_up = subnet_up,
+						.status = add_status };
+	struct basics *basics = manager_add_feature(daemon->manager, &feature);
+
+	basics->daemon = daemon;
+	role_changed(basics, daemon->manager->role);
+	return true;
+}

@@ -1,0 +1,35 @@
+/* ibfmd: a manager on real time and libibumad, with a state directory and a control socket. */
+#pragma once
+
+#include "daemon/home.h"
+#include "daemon/loop.h"
+#include "daemon/service.h"
+#include "manager/feature.h"
+
+/* Exit statuses: fine; the fabric or the configuration is bad; wrong usage or nothing to use. */
+enum { DAEMON_OK = 0, DAEMON_BAD = 1, DAEMON_UNUSABLE = 2 };
+
+struct daemon {
+	struct daemon_options options;
+	struct daemon_home home;
+	struct loop loop;
+	struct records *records;
+	struct store *store;
+	struct transport *transport;
+	struct manager *manager;
+	struct control_server *control;
+	struct watchdog watchdog;
+	ev_io mads;
+	ev_signal terminate, interrupt, hang_up;
+	int exit_status;
+};
+
+/* Runs until it is told to stop, and returns the exit status. */
+int daemon_run(const struct daemon_options *options);
+/* Ends the loop once the current callback has returned. */
+void daemon_quit(struct daemon *daemon, int exit_status);
+
+/* Each adds features to daemon->manager before the loop starts. Failing ends the daemon. */
+bool daemon_attach_basics(struct daemon *daemon, struct error *error);
+bool daemon_attach_capture(struct daemon *daemon, struct error *error);
+bool daemon_attach_reports(struct daemon *daemon, struct error *error);

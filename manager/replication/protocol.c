@@ -1,0 +1,91 @@
+#include "manager/replication/protocol.h"
+
+#include <string.h>
+
+enum { ENTRY_PUT = '+', ENTRY_DELETE = '-' };
+
+/* Such records concern one server alone, or are secret. */
+static bool is_local(const char *section)
+{
+	return !strncmp(section, "local-", strlen("local-"));
+}
+
+static void append_text(byte_vec *stream, const char *text)
+{
+	size_t size = strlen(text) + 1;
+
+	VEC_RESERVE(stream, stream->count + size);
+	memcpy(stream->items + stream->count, text, size);
+	stream->count += size;
+}
+
+void stream_append(void *context, const char *section, const char *key, const char *value)
+{
+	byte_vec *stream = context;
+
+	if (is_local(section))
+		return;
+	VEC_PUSH(stream, value ? ENTRY_PUT : ENTRY_DELETE);
+	append_text(stream, section);
+	append_text(stream, key);
+	if (value)
+		append_text(stream, value);
+}
+
+void records_change(void *records, const char *section, const char *key, const char *value)
+{
+	if (value)
+		records_put(records, section, key, value);
+	else
+		records_delete(records, section, key);
+}
+
+/* Without `records` it only checks. */
+static bool walk(const uint8_t *at, size_t length, struct records *records)
+{
+	while (length) {
+		const char *texts[3] = { 0 };
+		unsigned count = *at == ENTRY_PUT ? 3 : *at == ENTRY_DELETE ? 2 : 0;
+
+		at++;
+		length--;
+		for (unsigned i = 0; i < count; i++) {
+			size_t size = strnlen((const char *)at, length) + 1;
+
+			if (size > length)
+				return false;
+			texts[i] = (const char *)at;
+			at += size;
+			length -= size;
+		}
+		if (!count || is_local(texts[0]))
+			return false;
+		if (records)
+			records_change(records, texts[0], texts[1], texts[2]);
+	}
+	return true;
+}
+
+bool stream_apply(const uint8_t *stream, size_t length, struct records *records)
+{
+	return walk(stream, length, NULL) && walk(stream, length, records);
+}
+
+struct mirror {
+	struct records *records, *source;
+};
+
+static void delete_if_absent(void *context, const char *section, const char *key,
+			     UNUSED const char *value)
+{
+	const struct mirror *mirror = context;
+
+	if (!is_local(section) && !records_get(mirror->source, section, key))
+		records_delete(mirror->records, section, key);
+}
+
+void records_mirror(struct records *records, struct records *source, const char *section)
+{
+	records_each(records, section, delete_if_absent, &(struct mirror){ records, source });
+	records_each(source, section, records_change, records);
+}

@@ -1,0 +1,47 @@
+/* Shared by the election's table (election.c), the rules that raise its events (election_rules.c)
+ * and its messages (election_messages.c). */
+#pragma once
+
+#include "sm/election.h"
+
+enum election_event {
+	EVENT_NONE,
+
+	/* Conclusions. */
+	EVENT_NO_LEADER,
+	EVENT_LEADER_FOUND,
+	EVENT_LESSER_MASTER,
+	EVENT_BETTER_MASTER,
+	EVENT_SUCCESSOR_READY,
+	EVENT_CONFIRMED,
+	EVENT_IN_DOUBT,
+	EVENT_PAUSED,
+
+	/* Sets of SMInfo, in the order of enum sm_control. */
+	EVENT_HANDOVER,
+	EVENT_ACKNOWLEDGE,
+	EVENT_DISABLE,
+	EVENT_GO_STANDBY,
+	EVENT_DISCOVER,
+};
+
+/* What follows from all that is known now. Sets `leader` and `successor` on the way. */
+enum election_event election_assess(struct election *election);
+
+bool election_accepts(const struct election *election, enum election_event event);
+void election_raise(struct election *election, enum election_event event);
+/* Whether the loop has stood still for so long that another manager may have given up on us. */
+bool election_was_paused(const struct election *election);
+
+/* The local port, or NULL while there is none; and the LID that it knows the master by. */
+const struct port *election_own_port(const struct election *election);
+uint16_t election_named_lid(const struct election *election);
+bool election_port_has_m_key(const struct election *election);
+
+void election_receive(void *context, const struct mad_message *request);
+void election_introduce(void *context, uint8_t *data);
+/* Sends a Set of SMInfo, in which we claim to be in `state`. */
+void election_send_control(struct election *election, const struct peer *peer,
+			   enum sm_control control, enum sm_state state);
+/* Prompts a master to look at us again, unless that was done lately. */
+void election_nudge(struct election *election, const struct peer *peer);

@@ -1,0 +1,250 @@
+/* From what is known of the peers to the election's next event. */
+#include "sm/election_internal.h"
+
+/* A better standby that has not noticed the master's end by then is passed over. It may poll as
+ * slowly as OpenSM, and gets the role handed over soon after. */
+#define BETTER_STANDBY_PATIENCE (2500 * MILLISECONDS)
+/* For a successor's copy of the records: before the master stops managing, and after. */
+#define FIRST_COPY_PATIENCE (20 * SECONDS)
+#define LAST_COPY_PATIENCE (2 * SECONDS)
+
+static usec_t since(const struct election *election, usec_t time)
+{
+	return clock_now(election->peers.clock) - time;
+}
+
+/* Some managers show their key only to those whom they know, and 0 to others. */
+bool election_key_differs(const struct election *election, const struct peer *peer)
+{
+	return peer->heard && peer->info.key != election->settings.sm_key &&
+	       (peer->info.key || peer->info.is_ibfm);
+}
+
+bool election_trusts(const struct election *election, const struct peer *peer)
+{
+	return peer_answers(peer) && peer->info.is_ibfm && !election_key_differs(election, peer);
+}
+
+static bool outranks_us(const struct election *election, const struct peer *peer)
+{
+	struct manager_info own = election_own_info(election);
+
+	return election->in_reserve || manager_outranks(&peer->info, &own);
+}
+
+static bool port_names_us(const struct election *election)
+{
+	const struct port *port = election_own_port(election);
+
+	return port && port->lid && election_named_lid(election) == port->lid;
+}
+
+/* An adapter without a link has no subnet to be master of. */
+static bool is_cut_off(const struct election *election)
+{
+	const struct port *port = election_own_port(election);
+
+	return !port || (port->number && port->state == PORT_DOWN);
+}
+
+/* A stranger with another SM_Key ignores us, so the only way not to fight it is to stand by. Where
+ * an M_Key has kept it from taking our port, it cannot write, and need not be heeded. */
+static bool is_locked_out(const struct election *election, const struct peer *peer)
+{
+	return election_key_differs(election, peer) && election_port_has_m_key(election) &&
+	       port_names_us(election);
+}
+
+/* One that has never answered is believed if our port names it. */
+static bool claims_mastership(const struct election *election, const struct peer *peer)
+{
+	if (!peer->heard)
+		return peer->silent_since && peer_lid(peer) &&
+		       peer_lid(peer) == election_named_lid(election);
+	return peer->info.state == SM_MASTER && !is_locked_out(election, peer);
+}
+
+static const struct peer *better_of(const struct peer *a, const struct peer *b)
+{
+	if (a && peer_answers(a) != peer_answers(b))
+		return peer_answers(a) ? a : b;
+	return a && manager_outranks(&a->info, &b->info) ? a : b;
+}
+
+const struct peer *election_master(const struct election *election)
+{
+	const struct peer *best = NULL;
+
+	VEC_FOREACH (each, &election->peers.all)
+		if (claims_mastership(election, *each))
+			best = better_of(best, *each);
+	return best;
+}
+
+static const struct peer *answering_master(const struct election *election)
+{
+	const struct peer *master = election_master(election);
+
+	return master && peer_answers(master) ? master : NULL;
+}
+
+static bool is_about_to_lead(const struct election *election, const struct peer *peer)
+{
+	usec_t waited = since(election, election->leaderless_since);
+
+	if (!peer_answers(peer) || !outranks_us(election, peer) ||
+	    election_key_differs(election, peer))
+		return false;
+	return (peer->info.state == SM_DISCOVERING && waited < election->settings.grace) ||
+	       (peer->info.state == SM_STANDBY && waited < BETTER_STANDBY_PATIENCE);
+}
+
+static const struct peer *find_leader(struct election *election)
+{
+	const struct peer *master = election_master(election), *best = NULL;
+
+	if (master && (!master->silent_since ||
+		       since(election, master->silent_since) < election->settings.grace)) {
+		election->leaderless_since = 0;
+		return master;
+	}
+	if (!election->leaderless_since)
+		election->leaderless_since = clock_now(election->peers.clock);
+	VEC_FOREACH (each, &election->peers.all)
+		if (is_about_to_lead(election, *each))
+			best = better_of(best, *each);
+	return best;
+}
+
+static const struct peer *follow(struct election *election, const struct peer *leader)
+{
+	election->leader = leader ? leader->info.guid : 0;
+	return leader;
+}
+
+static enum election_event assess_discovering(struct election *election)
+{
+	election->has_looked &= !is_cut_off(election);
+	if (!election->has_looked || !peers_all_checked(&election->peers))
+		return EVENT_NONE;
+	return follow(election, find_leader(election)) ? EVENT_LEADER_FOUND : EVENT_NO_LEADER;
+}
+
+static enum election_event assess_standby(struct election *election)
+{
+	const struct peer *leader = follow(election, find_leader(election));
+
+	if (!leader || is_cut_off(election))
+		return EVENT_NO_LEADER;
+	if (leader == answering_master(election) && !outranks_us(election, leader) &&
+	    !election_key_differs(election, leader))
+		election_nudge(election, leader);
+	return EVENT_NONE;
+}
+
+bool election_can_succeed(const struct election *election, const struct peer *peer)
+{
+	return peer_answers(peer) && !election_key_differs(election, peer) &&
+	       (peer->info.state == SM_STANDBY || peer->info.in_reserve);
+}
+
+static const struct peer *find_successor(struct election *election)
+{
+	const struct peer *best = peers_find(&election->peers, election->successor);
+	usec_t now = clock_now(election->peers.clock);
+
+	if (best && election->successor_was_named && election_can_succeed(election, best))
+		return best;
+	best = NULL;
+	VEC_FOREACH (each, &election->peers.all)
+		if (election_can_succeed(election, *each) && !(*each)->info.in_reserve &&
+		    outranks_us(election, *each) && now >= (*each)->handover_barred_until)
+			best = better_of(best, *each);
+	if (best && best->info.guid != election->successor)
+		election->successor_since = now;
+	election->successor = best ? best->info.guid : 0;
+	election->successor_was_named = false;
+	return best;
+}
+
+static bool has_caught_up(const struct election *election, const struct peer *peer)
+{
+	return election->listener.has_caught_up(election->listener.context, peer);
+}
+
+static enum election_event assess_rival(struct election *election, const struct peer *rival)
+{
+	if (outranks_us(election, rival))
+		return EVENT_BETTER_MASTER;
+	if (election_key_differs(election, rival) && !rival->info.is_ibfm)
+		return EVENT_LEADER_FOUND;
+	election_nudge(election, rival);
+	/* One that never gives way is left to manage, rather than fought. */
+	return election->state == ELECTION_CONTESTED &&
+			       since(election, election->entered_at) >= election->settings.grace
+		       ? EVENT_LEADER_FOUND
+		       : EVENT_LESSER_MASTER;
+}
+
+static enum election_event assess_master(struct election *election)
+{
+	const struct peer *rival = follow(election, answering_master(election));
+
+	election->leaderless_since = 0;
+	if (rival)
+		return assess_rival(election, rival);
+	if (election->state == ELECTION_CONTESTED || is_cut_off(election))
+		return EVENT_IN_DOUBT;
+	if (election->port_named_us && !port_names_us(election) && election_named_lid(election))
+		return EVENT_IN_DOUBT;
+	election->port_named_us = port_names_us(election);
+
+	const struct peer *successor = find_successor(election);
+	if (successor && (has_caught_up(election, successor) ||
+			  since(election, election->successor_since) >= FIRST_COPY_PATIENCE))
+		return EVENT_SUCCESSOR_READY;
+	return EVENT_NONE;
+}
+
+/* Whoever took over has been managing since, so it keeps the role until it hands it back. */
+static enum election_event assess_confirming(struct election *election)
+{
+	if (follow(election, answering_master(election)))
+		return EVENT_LEADER_FOUND;
+	return election->has_looked && peers_all_checked(&election->peers) ? EVENT_CONFIRMED
+									   : EVENT_NONE;
+}
+
+static enum election_event assess_handing_over(struct election *election)
+{
+	const struct peer *successor = peers_find(&election->peers, election->successor);
+
+	if (!successor || !election_can_succeed(election, successor))
+		return EVENT_IN_DOUBT;
+	return has_caught_up(election, successor) ||
+			       since(election, election->entered_at) >= LAST_COPY_PATIENCE
+		       ? EVENT_SUCCESSOR_READY
+		       : EVENT_NONE;
+}
+
+enum election_event election_assess(struct election *election)
+{
+	switch (election->state) {
+	case ELECTION_DISCOVERING:
+		return assess_discovering(election);
+	case ELECTION_STANDBY:
+		return assess_standby(election);
+	case ELECTION_MASTER:
+	case ELECTION_CONTESTED:
+		return assess_master(election);
+	case ELECTION_CONFIRMING:
+		return assess_confirming(election);
+	case ELECTION_HANDING_OVER:
+		return assess_handing_over(election);
+	case ELECTION_NOT_ACTIVE:
+	case ELECTION_OBSERVING:
+		follow(election, election_master(election));
+		break;
+	}
+	return EVENT_NONE;
+}

@@ -48,6 +48,13 @@ static bool needs_mastership(const struct transaction *transaction)
 	       !transaction->request.even_as_standby;
 }
 
+static bool peer_is_full(const struct transaction *transaction)
+{
+	unsigned window = transaction->engine->settings.window_per_peer;
+
+	return transaction->peer->sending >= (transaction->request.peer == MAD_PEER_UNKNOWN ? 2 * window : window);
+}
+
 static bool in_flight(const struct transaction *transaction)
 {
 	return transaction->state == EXPECTED || transaction->state == OVERDUE;
@@ -114,7 +121,7 @@ static void give_way(struct transaction *transaction)
 	transaction->holds_peer = false;
 
 	struct transaction *next = TAILQ_FIRST(&peer->parked);
-	if (next && peer->sending < transaction->engine->settings.window_per_peer) {
+	if (next && !peer_is_full(next)) {
 		withdraw(next);
 		next->holds_peer = true;
 		peer->sending++;
@@ -286,8 +293,7 @@ static void dispatch_lane(struct mad_engine *engine, struct lane *lane, unsigned
 		withdraw(transaction);
 		if (held_by_guard(engine, transaction))
 			continue;
-		if (!transaction->holds_peer &&
-		    transaction->peer->sending >= engine->settings.window_per_peer) {
+		if (!transaction->holds_peer && peer_is_full(transaction)) {
 			park(transaction);
 			continue;
 		}
@@ -329,6 +335,8 @@ static void become_overdue(struct transaction *transaction)
 
 	transaction->state = OVERDUE;
 	transaction->lane->expected--;
+	if (transaction->request.peer == MAD_PEER_UNKNOWN)
+		give_way(transaction);
 	if (is_smp(transaction) && transaction->attempts == 1 &&
 	    window_overdue(&engine->window, transaction->sent_at, now))
 		transaction->shrank_window_at = now;

@@ -42,6 +42,10 @@ struct mad_router {
 		      struct directed_route *route, uint64_t *m_key);
 };
 
+/* The peer of a request that could reach any node. All such share one small window, since they
+ * might all reach the same, but one that is overdue makes way. */
+#define MAD_PEER_UNKNOWN UINT64_MAX
+
 struct mad_request {
 	uint8_t class, class_version, method;
 	uint16_t attribute;

@@ -187,6 +187,7 @@ static void take_claim(struct sm *sm, uint32_t port, const struct identity *who)
 		sm->routes_stale = true;
 	} else if (!watch->claim_open) {
 		watch->claim_open = true;
+		watch_of(sm, incumbent)->claimed_by = agent_node(sm, watch->agent)->guid;
 		VEC_PUSH(&sm->open_claims, port);
 		timer_start(&sm->settle, 0);
 	}
@@ -238,6 +239,15 @@ static void took_probe(struct sm *sm, const struct errand *errand, const struct 
 	}
 	if (errand->agent->present)
 		take_claim(sm, port, &who);
+}
+
+uint64_t links_likely_peer(const struct sm *sm, uint32_t port)
+{
+	const struct port_watch *watch = watch_of(sm, port);
+
+	if (watch->seen_guid)
+		return watch->seen_guid;
+	return watch->claimed_by ? watch->claimed_by : MAD_PEER_UNKNOWN;
 }
 
 void links_probe(struct sm *sm, uint32_t port)

@@ -18,3 +18,10 @@ libibfm_a_SOURCES += \
 	sm/write_forwarding.c \
 	sm/write_port_tables.c \
 	sm/write_ports.c
+
+tests_unit_SOURCES += \
+	tests/sm/bring_up.c \
+	tests/sm/window.c
+
+dist_doc_DATA += \
+	docs/architecture.md

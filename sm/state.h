@@ -29,6 +29,7 @@ struct port_watch {
 	struct agent *agent;
 	struct problem *problem;
 	uint64_t seen_guid; /* who last answered from the far end of its cable, or 0 */
+	uint64_t claimed_by; /* who last said that it was there, or 0 */
 	uint8_t seen_port;
 	uint8_t needs;		     /* enum port_need */
 	bool busy;		     /* an SMP about it is on its way */
@@ -280,6 +281,8 @@ void refresh_link_rate(struct sm *sm, uint32_t port);
 /* links.c: who is at the other end of each cable. */
 void links_seek_root(struct sm *sm);
 void links_probe(struct sm *sm, uint32_t port);
+/* The GUID that a probe will most likely reach, or MAD_PEER_UNKNOWN. */
+uint64_t links_likely_peer(const struct sm *sm, uint32_t port);
 void links_drop(struct sm *sm, uint32_t port);
 /* Decides the claims that are still open when all else has been read. */
 void links_settle_claims(struct sm *sm);

@@ -52,7 +52,8 @@ static bool peer_is_full(const struct transaction *transaction)
 {
 	unsigned window = transaction->engine->settings.window_per_peer;
 
-	return transaction->peer->sending >= (transaction->request.peer == MAD_PEER_UNKNOWN ? 2 * window : window);
+	return transaction->peer->sending >=
+	       (transaction->request.peer == MAD_PEER_UNKNOWN ? 2 * window : window);
 }
 
 static bool in_flight(const struct transaction *transaction)

@@ -169,13 +169,29 @@ void manager_set_policy(struct manager *manager, struct policy *policy)
 	manager_replan(manager);
 }
 
+static void note_command(const struct manager *manager, const char *name,
+			 const struct command_call *call)
+{
+	char *arguments = allocated(json_dumps(call->arguments, JSON_COMPACT));
+
+	event_emit(&manager->events,
+		   (struct event){ LOG_LEVEL_INFO, "command", .user = call->user },
+		   "%s ran: %s %.300s", call->user, name, arguments);
+	free(arguments);
+}
+
 static void run_command(const struct manager *manager, const struct command *command, void *state,
 			struct command_call *call)
 {
-	if (command->changes && manager->frozen && !json_get_flag(call->arguments, "dry_run"))
+	bool changes = command->changes && !json_get_flag(call->arguments, "dry_run");
+
+	if (changes && manager->frozen) {
 		command_fail(call, COMMAND_REFUSED, "%s", manager->frozen);
-	else
-		command->run(state, call);
+		return;
+	}
+	if (changes)
+		note_command(manager, command->name, call);
+	command->run(state, call);
 }
 
 void manager_command(struct manager *manager, const char *name, struct command_call *call)

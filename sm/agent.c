@@ -44,7 +44,8 @@ static void count_as_reading(struct sm *sm, struct agent *agent, bool reading)
 static bool has_room(const struct agent *agent)
 {
 	/* While it is being discovered, probes from its neighbours reach it unannounced. */
-	return !agent->exclusive && agent->reads + agent->writes < (agent->complete ? ERRANDS_PER_AGENT : 1);
+	return !agent->exclusive &&
+	       agent->reads + agent->writes < (agent->complete ? ERRANDS_PER_AGENT : 1);
 }
 
 void agent_pump(struct sm *sm, struct agent *agent)
@@ -283,7 +284,8 @@ void errand_send(struct sm *sm, struct errand errand)
 			   .modifier = errand.smp.modifier,
 			   .data = errand.smp.data,
 			   .data_length = errand.smp.method == UMAD_METHOD_SET ? SMP_DATA_BYTES : 0,
-			   .peer = probed ? links_likely_peer(sm, errand.port) : agent_node(sm, agent)->guid,
+			   .peer = probed ? links_likely_peer(sm, errand.port)
+					  : agent_node(sm, agent)->guid,
 			   .router = &sm->router,
 			   .destination = path_destination(agent, probed),
 			   .priority = errand.priority,

@@ -174,12 +174,17 @@ bool routes_can_move(struct sm *sm)
 	return !apply->interrupted;
 }
 
-static bool some_link_is_armed(const struct sm *sm)
+/* Most plans only move routes, and need not go through every port twice more. */
+static bool has_ports_to_activate(const struct sm *sm)
 {
-	VEC_FOREACH (port, &sm->live->ports)
-		if (port->state == PORT_ARMED)
+	VEC_FOREACH (agent, &sm->agents)
+		if ((*agent)->wanted && (*agent)->must_reregister)
 			return true;
-	return false;
+	VEC_FOREACH (port, &sm->live->ports)
+		if (port->state == PORT_ARMED ||
+		    (port->state == PORT_INIT && port->peer != NO_INDEX))
+			return true;
+	return sm->apply->reregister;
 }
 
 static void start_agents(struct sm *sm)
@@ -247,8 +252,7 @@ static void enter_stage(struct sm *sm)
 		finish(sm);
 		return;
 	}
-	if (apply->stage == STAGE_HOSTS && sm->listener.activating &&
-	    (apply->reregister || some_link_is_armed(sm)))
+	if (apply->stage == STAGE_HOSTS && sm->listener.activating)
 		sm->listener.activating(sm->listener.context);
 	if (apply->stage == STAGE_STEPS)
 		write_steps(sm);
@@ -256,11 +260,21 @@ static void enter_stage(struct sm *sm)
 		start_agents(sm);
 }
 
+static bool is_about_ports(enum apply_stage stage)
+{
+	return stage == STAGE_CONFIRM || stage == STAGE_TRUNKS || stage == STAGE_HOSTS;
+}
+
 static void advance(void *context)
 {
 	struct sm *sm = context;
+	struct apply *apply = sm->apply;
 
-	sm->apply->stage++;
+	if (apply->stage == STAGE_PREPARE)
+		apply->activates = has_ports_to_activate(sm);
+	do
+		apply->stage++;
+	while (!apply->activates && is_about_ports(apply->stage));
 	enter_stage(sm);
 }
 

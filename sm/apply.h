@@ -24,7 +24,7 @@ struct apply {
 	struct timer advance;
 	bool interrupted; /* nothing more is written */
 	bool incomplete;  /* something was passed over that another round can do */
-	bool reregister;
+	bool activates, reregister;
 
 	const table_write_vec *writes;
 	struct map

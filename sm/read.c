@@ -206,9 +206,10 @@ static bool read_next_of_ports(struct sm *sm, struct agent *agent)
 	unsigned count = agent_last_port(sm, agent) - agent->port + 1;
 	bool waiting = false;
 
-	/* Like ports of like switches lead to one node. Each switch starts at another, so that their
-	 * probes do not all arrive there at once. */
-	for (unsigned i = 0, at = agent->index % count; i < count; i++, at = at + 1 < count ? at + 1 : 0) {
+	/* Like ports of like switches lead to one node. Each switch starts at another, so that
+	 * their probes do not all arrive there at once. */
+	for (unsigned i = 0, at = agent->index % count; i < count;
+	     i++, at = at + 1 < count ? at + 1 : 0) {
 		uint32_t port = agent->port + at;
 		const struct port_watch *watch = watch_of(sm, port);
 

@@ -28,7 +28,7 @@ enum port_need { NEED_INFO = 1 << 0, NEED_FDR10 = 1 << 1, NEED_PROBE = 1 << 2 };
 struct port_watch {
 	struct agent *agent;
 	struct problem *problem;
-	uint64_t seen_guid; /* who last answered from the far end of its cable, or 0 */
+	uint64_t seen_guid;  /* who last answered from the far end of its cable, or 0 */
 	uint64_t claimed_by; /* who last said that it was there, or 0 */
 	uint8_t seen_port;
 	uint8_t needs;		     /* enum port_need */

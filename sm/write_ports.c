@@ -213,6 +213,7 @@ bool write_end_port(struct sm *sm, uint32_t port, const struct port *wanted)
 		return false;
 	/* A host that is told of a new manager must register with it. */
 	agent->must_reregister |=
+		(live_port(sm, port)->capabilities & CAP_CLIENT_REREGISTER) &&
 		port_info_get(live_port(sm, port)->info, FIELD_SM_LID) != sm->apply->manager_lid;
 	return write_settings(sm, port, wanted);
 }

@@ -1,7 +1,8 @@
 #include "tests/support/rig.h"
 
 static const char *const shapes[] = {
-	"fattree2 8", "fattree3 4 --shuffle", "ring 7 2", "torus 3 3 2 1", "dragonfly 3 1 2", "random 12 4 2",
+	"fattree2 8",	 "fattree3 4 --shuffle", "ring 7 2",
+	"torus 3 3 2 1", "dragonfly 3 1 2",	 "random 12 4 2",
 };
 
 TEST_SEEDS(a_cold_fabric_comes_up_and_then_gets_no_set, ARRAY_LENGTH(shapes))
@@ -79,7 +80,11 @@ TEST(the_audit_mends_a_table_changed_behind_the_managers_back)
 
 	memset(block, NO_ROUTE, sizeof(block));
 	ck_assert_int_eq(rig_smp(rig, rig_port(rig, "h9"),
-				 (struct rig_smp){ .route = "1", .method = UMAD_METHOD_SET, .attribute = UMAD_SM_ATTR_LINEAR_FT }, block), 0);
+				 (struct rig_smp){ .route = "1",
+						   .method = UMAD_METHOD_SET,
+						   .attribute = UMAD_SM_ATTR_LINEAR_FT },
+				 block),
+			 0);
 	ck_assert(!rig_sound(rig, &(struct error){ 0 }));
 	RIG_UNTIL(rig, rig->manager->times_up == 2);
 	REQUIRE_SOUND(rig);

@@ -19,7 +19,8 @@ static struct outcome bring_up(struct sim_timing timing, unsigned window)
 	RIG_UNTIL(rig, rig->manager->times_up);
 	REQUIRE_SOUND(rig);
 
-	struct outcome outcome = { clock_now(&rig->clock) - began, mad_engine_counters(rig->manager->engine)->smps_sent,
+	struct outcome outcome = { clock_now(&rig->clock) - began,
+				   mad_engine_counters(rig->manager->engine)->smps_sent,
 				   rig_counters(rig)->overruns };
 	rig_destroy(rig);
 	return outcome;

@@ -144,16 +144,10 @@ void manager_set_role(struct manager *manager, enum manager_role role)
 	if (role == before || before == ROLE_OBSERVER)
 		return;
 	manager->role = role;
-	manager->has_stood_by |= role == ROLE_STANDBY;
 	mad_engine_allow_sets(manager->engine, role == ROLE_MASTER);
 	sm_set_master(manager->sm, role == ROLE_MASTER);
-	if (role == ROLE_MASTER) {
-		/* What the last master changed raised no flag that is still there. */
-		if (manager->has_stood_by)
-			sm_rediscover(manager->sm);
-		sm_pause(manager->sm, false);
+	if (role == ROLE_MASTER)
 		sm_request_reregistration(manager->sm);
-	}
 	cycle_role_changed(manager->cycle);
 	CALL_FEATURES(manager, role_changed, before);
 }

@@ -51,7 +51,7 @@ struct manager {
 	const char
 		*frozen; /* why only repairs are allowed, or NULL; set by the maintenance feature */
 	bool tables_read; /* `published` has tables, though this is not the master */
-	bool stopped, has_stood_by;
+	bool stopped;
 	struct rate_limit link_log_limit;
 
 	struct cycle *cycle;

@@ -6,17 +6,16 @@ struct planning *planning_prepare(struct manager *manager, struct fabric *fabric
 {
 	struct planning *planning = NEW(struct planning);
 	struct plan_input *input = &planning->input;
-	bool is_last_plan = false;
 
 	planning->manager = manager;
 	input->fabric = fabric;
 	input->policy = policy_retain(manager->policy);
 	input->engine = manager->options.engine;
 	if (manager->role == ROLE_MASTER)
-		input->previous = sm_installed(manager->sm, &is_last_plan);
+		input->previous = sm_installed(manager->sm);
 	else if (manager->published && manager->tables_read)
 		input->previous = subnet_retain(manager->published);
-	if (is_last_plan && last_applied && input->previous == last_applied->subnet) {
+	if (last_applied && input->previous) {
 		planning->memory_owner = plan_retain(last_applied);
 		input->memory = last_applied->reroute.memory;
 	}

@@ -176,7 +176,6 @@ static void adopt(struct table_reading *reading, struct subnet *subnet)
 	}
 	subnet_release(sm->installed);
 	sm->installed = subnet_retain(subnet);
-	sm->installed_is_plan = false;
 }
 
 static void end_reading(void *context)
@@ -297,13 +296,7 @@ bool sm_should_adopt(const struct sm *sm)
 	return finds_any && !knows_any;
 }
 
-struct subnet *sm_installed(const struct sm *sm, bool *is_last_plan)
+struct subnet *sm_installed(const struct sm *sm)
 {
-	bool knows_any = !sm->live->switches.count;
-
-	VEC_FOREACH (agent, &sm->agents)
-		knows_any |= (*agent)->blocks != NULL;
-	*is_last_plan = sm->installed_is_plan;
-	return sm->installed && (knows_any || sm->installed_is_plan) ? subnet_retain(sm->installed)
-								     : NULL;
+	return sm->installed ? subnet_retain(sm->installed) : NULL;
 }

@@ -86,7 +86,7 @@ bool sm_should_adopt(const struct sm *sm);
 void sm_adopt_tables(struct sm *sm, void (*done)(void *context, struct subnet *installed),
 		     void *context);
 /* What the switches are known to hold, retained, or NULL. */
-struct subnet *sm_installed(const struct sm *sm, bool *is_last_plan);
+struct subnet *sm_installed(const struct sm *sm);
 /* Keeps MulticastFDBTop at this value, on the switches that have one, while it is master. */
 void sm_set_multicast_top(struct sm *sm, uint16_t top);
 

@@ -180,7 +180,6 @@ struct sm {
 	bool needs_deferred; /* by some agent */
 
 	struct subnet *installed; /* what BLOCK_INSTALLED refers to, or NULL */
-	bool installed_is_plan;	  /* it is the last plan, not pieced together */
 	struct table_reading *table_reading;
 	struct apply *apply;
 	usec_t applied_at;

@@ -114,7 +114,6 @@ void forwarding_end_apply(struct sm *sm)
 	sm->installed =
 		pieced ? subnet_create(fabric_clone(wanted->fabric), pieced, &wanted->settings)
 		       : subnet_retain(wanted);
-	sm->installed_is_plan = !pieced;
 }
 
 static void refused(struct sm *sm, struct agent *agent, const struct smp *smp, uint16_t status)

@@ -65,7 +65,7 @@ TEST(no_route_moves_when_the_managers_own_cable_returns)
 	sim_clear_counters(rig->sim);
 	sim_unlink(rig->sim, rig->first->port);
 	rig_run(rig, 30 * SECONDS);
-	ck_assert_uint_eq(test_log_count("has no link"), 1);
+	ck_assert_uint_eq(rig->manager->times_up, 1);
 	sim_relink(rig->sim, rig->first->port);
 	rig_settle(rig);
 	REQUIRE_SOUND(rig);

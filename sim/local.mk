@@ -1,4 +1,12 @@
 libibfm_a_SOURCES += \
+	manager/cables.c \
+	manager/cables.h \
+	manager/damping.h \
+	manager/drains.c \
+	manager/maintenance.h \
+	manager/operations.c \
+	manager/rebalance.c \
+	manager/replace.c \
 	sim/command.c \
 	sim/forward.c \
 	sim/hosts.c \
@@ -15,4 +23,6 @@ libibfm_a_SOURCES += \
 tests_unit_SOURCES += \
 	tests/sim/fabric.c \
 	tests/support/rig.c \
-	tests/support/rig.h
+	tests/support/rig.h \
+	tests/support/traffic.c \
+	tests/support/traffic.h

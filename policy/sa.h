@@ -5,9 +5,14 @@
 
 struct sa_policy {
 	uint32_t max_rate_mbps; /* 0 for no cap */
+	/* For each port. */
+	uint32_t max_groups, max_services, max_subscriptions;
+	uint32_t rate_limit; /* requests in a second; 0 for none */
 };
 
 static inline struct sa_policy sa_policy_defaults(void)
 {
-	return (struct sa_policy){ 0 };
+	return (struct sa_policy){ .max_groups = 2048,
+				   .max_services = 128,
+				   .max_subscriptions = 32 };
 }

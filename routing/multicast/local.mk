@@ -1,0 +1,9 @@
+libibfm_a_SOURCES += \
+	fabric/multicast_tree.c \
+	fabric/multicast_tree.h \
+	routing/multicast/graph.c \
+	routing/multicast/graph.h \
+	routing/multicast/multicast.c \
+	routing/multicast/multicast.h \
+	sm/multicast_writer.c \
+	sm/multicast_writer.h

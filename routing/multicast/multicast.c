@@ -1,0 +1,361 @@
+#include "routing/multicast/multicast.h"
+
+#include <assert.h>
+
+/* The work on one tree. */
+struct planting {
+	struct multicast_graph *graph;
+	const struct fabric *fabric;
+	const struct multicast_tree *installed;
+	unsigned turn;		     /* differs between MLIDs, to spread their choices */
+	struct multicast_tree hosts; /* the ports of those that receive */
+	index_vec terminals;	     /* switches that have members */
+	struct map is_terminal;
+};
+
+static uint32_t find_switch(const struct fabric *fabric, uint64_t guid)
+{
+	uint32_t node = fabric_find_node(fabric, guid);
+
+	return node == NO_INDEX ? NO_INDEX : fabric_node(fabric, node)->switch_index;
+}
+
+static uint64_t guid_of(const struct planting *planting, uint32_t at)
+{
+	return switch_node(planting->fabric, at)->guid;
+}
+
+static void add_link(const struct planting *planting, struct multicast_tree *tree, uint32_t from,
+		     const struct multicast_link *link)
+{
+	multicast_tree_add(tree, guid_of(planting, from), link->port);
+	multicast_tree_add(tree, guid_of(planting, link->peer), link->peer_port);
+}
+
+static void place_members(struct planting *planting, const multicast_member_vec *members)
+{
+	const struct fabric *fabric = planting->fabric;
+
+	VEC_FOREACH (member, members) {
+		uint32_t index = fabric_find_end_port(fabric, member->port_guid);
+		const struct port *port = index == NO_INDEX ? NULL : fabric_port(fabric, index);
+
+		if (port && port_node(fabric, port)->type != NODE_SWITCH)
+			port = port_peer(fabric, port);
+		if (!port || port_node(fabric, port)->type != NODE_SWITCH)
+			continue;
+
+		const struct node *node = port_node(fabric, port);
+		if (member->receives)
+			multicast_tree_add(&planting->hosts, node->guid, port->number);
+		if (map_get(&planting->is_terminal, node->switch_index) == NO_INDEX) {
+			map_put(&planting->is_terminal, node->switch_index, true);
+			VEC_PUSH(&planting->terminals, node->switch_index);
+		}
+	}
+}
+
+/* How far each switch is from the members: first by those out of its reach, then by the farthest.
+ */
+static uint32_t *rate_roots(const struct planting *planting)
+{
+	struct multicast_graph *graph = planting->graph;
+	uint32_t *ratings = NEW_ARRAY(uint32_t, graph->count);
+
+	VEC_FOREACH (terminal, &planting->terminals) {
+		const uint8_t *distances = multicast_graph_distances(graph, *terminal);
+
+		for (uint32_t i = 0; i < graph->count; i++) {
+			uint8_t farthest = ratings[i];
+
+			if (distances[i] == FAR_AWAY || graph->frozen[i])
+				ratings[i] += FAR_AWAY + 1;
+			else if (distances[i] > farthest)
+				ratings[i] += distances[i] - farthest;
+		}
+	}
+	return ratings;
+}
+
+/* Keeps the candidates whose cost is least, and returns that cost. */
+static uint32_t keep_cheapest(index_vec *candidates, const uint32_t *costs)
+{
+	uint32_t least = UINT32_MAX, kept = 0;
+
+	VEC_FOREACH (candidate, candidates)
+		least = MIN(least, costs[*candidate]);
+	VEC_FOREACH (candidate, candidates)
+		if (costs[*candidate] == least)
+			candidates->items[kept++] = *candidate;
+	candidates->count = kept;
+	return least;
+}
+
+/* Of the best roots, one of those nearest to the installed tree, so that little of it moves. */
+static uint32_t choose_root(const struct planting *planting, index_vec *candidates)
+{
+	uint32_t *costs = NEW_ARRAY(uint32_t, planting->graph->count);
+
+	VEC_FOREACH (branch, &planting->installed->branches) {
+		uint32_t at = find_switch(planting->fabric, branch->guid);
+
+		if (at == NO_INDEX)
+			continue;
+
+		const uint8_t *distances = multicast_graph_distances(planting->graph, at);
+		VEC_FOREACH (candidate, candidates)
+			costs[*candidate] += distances[*candidate];
+	}
+	keep_cheapest(candidates, costs);
+	free(costs);
+
+	/* A tree that grows by stages chooses at each level: vary the choice between levels too. */
+	size_t count = candidates->count;
+	assert(count);
+	return candidates->items[(planting->turn + planting->turn / count) % count];
+}
+
+/* A walk along the installed tree. */
+struct survey {
+	struct map visited;
+	struct multicast_tree needed; /* the cables that lead to members */
+	unsigned terminals, diameter;
+};
+
+/* Returns the distance to the farthest member beyond `at`, or -1 if there is none. */
+static int survey_from(const struct planting *planting, struct survey *survey, uint32_t at,
+		       unsigned depth)
+{
+	const struct port_set *ports =
+		multicast_tree_ports(planting->installed, guid_of(planting, at));
+	bool terminal = map_get(&planting->is_terminal, at) != NO_INDEX;
+	int height = terminal ? 0 : -1;
+
+	map_put(&survey->visited, at, true);
+	survey->terminals += terminal;
+	FOR_EACH_LINK(link, planting->graph, at)
+	{
+		if (!port_set_has(ports, link->port) || depth == FAR_AWAY ||
+		    map_get(&survey->visited, link->peer) != NO_INDEX)
+			continue;
+		/* A switch that takes no writes is of use only if it forwards both ways. */
+		if (planting->graph->frozen[link->peer] &&
+		    !port_set_has(multicast_tree_ports(planting->installed,
+						       guid_of(planting, link->peer)),
+				  link->peer_port))
+			continue;
+
+		int beyond = survey_from(planting, survey, link->peer, depth + 1) + 1;
+		if (!beyond)
+			continue;
+		add_link(planting, &survey->needed, at, link);
+		survey->diameter = MAX(survey->diameter, (unsigned)(MAX(height, 0) + beyond));
+		height = MAX(height, beyond);
+	}
+	return height;
+}
+
+/* The installed tree without what no member needs, if it joins them all within `diameter`. */
+static bool prune(const struct planting *planting, uint32_t diameter, struct multicast_tree *tree)
+{
+	struct survey survey = { 0 };
+
+	survey_from(planting, &survey, planting->terminals.items[0], 0);
+	map_free(&survey.visited);
+	if (survey.terminals < planting->terminals.count || survey.diameter > diameter) {
+		multicast_tree_free(&survey.needed);
+		return false;
+	}
+	*tree = survey.needed;
+	return true;
+}
+
+/* The cable by which `at` hangs from the tree: one in use already, else one to a switch that is. */
+static const struct multicast_link *choose_uplink(const struct planting *planting, uint32_t at,
+						  const uint8_t *depths, const struct map *joined)
+{
+	const struct multicast_graph *graph = planting->graph;
+	const struct port_set *ports =
+		multicast_tree_ports(planting->installed, guid_of(planting, at));
+	const struct multicast_link *best = NULL;
+	uint64_t best_merit = 0;
+
+	FOR_EACH_LINK(link, graph, at)
+	{
+		bool installed = port_set_has(ports, link->port);
+		bool forced = installed && graph->frozen[at] && depths[link->peer] != FAR_AWAY;
+
+		if (graph->frozen[link->peer] || (depths[link->peer] >= depths[at] && !forced))
+			continue;
+
+		uint64_t rank = installed << 1 | (map_get(joined, link->peer) != NO_INDEX);
+		uint64_t merit = rank << 32 | (uint32_t)hash_mix(planting->turn << 8 | link->port);
+		if (!best || merit > best_merit) {
+			best = link;
+			best_merit = merit;
+		}
+	}
+	return best;
+}
+
+static void grow(const struct planting *planting, uint32_t root, struct multicast_tree *tree)
+{
+	const uint8_t *depths = multicast_graph_distances(planting->graph, root);
+	struct map joined = { 0 };
+
+	map_put(&joined, root, true);
+	VEC_FOREACH (terminal, &planting->terminals)
+		for (uint32_t at = *terminal; map_get(&joined, at) == NO_INDEX;) {
+			const struct multicast_link *link =
+				choose_uplink(planting, at, depths, &joined);
+
+			if (!link)
+				break;
+			map_put(&joined, at, true);
+			add_link(planting, tree, at, link);
+			at = link->peer;
+		}
+	map_free(&joined);
+}
+
+static void connect_terminals(const struct planting *planting, struct multicast_tree *tree)
+{
+	uint32_t *ratings = rate_roots(planting);
+	index_vec candidates = { 0 };
+
+	for (uint32_t i = 0; i < planting->graph->count; i++)
+		VEC_PUSH(&candidates, i);
+
+	uint32_t radius = keep_cheapest(&candidates, ratings);
+	if (!prune(planting, 2 * radius, tree))
+		grow(planting, choose_root(planting, &candidates), tree);
+	VEC_FREE(&candidates);
+	free(ratings);
+}
+
+/* What one tree has that another lacks, apart from ports that end at a host or at port 0. */
+struct surplus {
+	bool any;
+	bool lasting; /* on a frozen switch, leading from the other tree back into it */
+};
+
+static bool is_on(const struct multicast_tree *tree, uint64_t guid)
+{
+	return map_get(&tree->by_guid, guid) != NO_INDEX;
+}
+
+/* Also takes that surplus out of `trimmed`, if given. */
+static struct surplus find_surplus(const struct planting *planting,
+				   const struct multicast_tree *tree,
+				   const struct multicast_tree *other,
+				   struct multicast_tree *trimmed)
+{
+	const struct fabric *fabric = planting->fabric;
+	const bool *frozen = planting->graph->frozen;
+	struct surplus surplus = { 0 };
+
+	VEC_FOREACH (branch, &tree->branches) {
+		uint32_t at = find_switch(fabric, branch->guid);
+
+		if (at == NO_INDEX)
+			continue;
+
+		const struct port_set *others = multicast_tree_ports(other, branch->guid);
+		struct port_set kept = branch->ports;
+		FOR_EACH_PORT (port, fabric, switch_node(fabric, at)) {
+			if (!port_set_has(&kept, port->number) ||
+			    port_set_has(others, port->number))
+				continue;
+
+			uint32_t peer = port_peer_switch(fabric, port);
+			if (peer == NO_INDEX && port->peer != NO_INDEX)
+				continue;
+			port_set_remove(&kept, port->number);
+			surplus.any = true;
+			surplus.lasting |= frozen[at] && peer != NO_INDEX &&
+					   is_on(other, branch->guid) &&
+					   (frozen[peer] || is_on(other, guid_of(planting, peer)));
+		}
+		if (trimmed)
+			multicast_tree_put(trimmed, branch->guid, kept);
+	}
+	return surplus;
+}
+
+static void add_hosts(const struct planting *planting, struct multicast_tree *tree)
+{
+	VEC_FOREACH (branch, &planting->hosts.branches)
+		FOR_EACH_IN_PORT_SET(number, &branch->ports)
+	multicast_tree_add(tree, branch->guid, number);
+}
+
+/* Any mixture of two trees is free of loops if one has all the cables of the other. Where neither
+ * does, the cables that go are cut before the new ones are joined. */
+static void order_writes(const struct planting *planting, struct multicast_change *change)
+{
+	struct surplus going =
+		find_surplus(planting, planting->installed, &change->last, &change->first);
+	struct surplus coming = find_surplus(planting, &change->last, planting->installed, NULL);
+
+	if (!going.any || !coming.any) {
+		multicast_tree_free(&change->first);
+		change->first = multicast_tree_clone(&change->last);
+	} else if (going.lasting) {
+		/* The cut cannot be made, so the tree keeps its shape until that switch is back. */
+		multicast_tree_free(&change->first);
+		multicast_tree_free(&change->last);
+		change->first = multicast_tree_clone(planting->installed);
+		add_hosts(planting, &change->first);
+		change->last = multicast_tree_clone(&change->first);
+	}
+}
+
+void multicast_plan(struct multicast_graph *graph, const struct multicast_tree *installed,
+		    const multicast_member_vec *members, struct multicast_change *change)
+{
+	struct planting planting = {
+		.graph = graph,
+		.fabric = graph->fabric,
+		.installed = installed,
+		.turn = change->mlid - LID_MULTICAST_FIRST,
+	};
+
+	change->first = change->last = (struct multicast_tree){ 0 };
+	place_members(&planting, members);
+	if (planting.terminals.count > 1)
+		connect_terminals(&planting, &change->last);
+	add_hosts(&planting, &change->last);
+	order_writes(&planting, change);
+	multicast_tree_free(&planting.hosts);
+	VEC_FREE(&planting.terminals);
+	map_free(&planting.is_terminal);
+}
+
+void multicast_infer_members(const struct fabric *fabric, const struct multicast_tree *tree,
+			     multicast_member_vec *members)
+{
+	VEC_FOREACH (branch, &tree->branches) {
+		uint32_t at = find_switch(fabric, branch->guid), cables = 0;
+
+		if (at == NO_INDEX)
+			continue;
+
+		const struct node *node = switch_node(fabric, at);
+		FOR_EACH_PORT (port, fabric, node) {
+			const struct port *peer = port_peer(fabric, port);
+
+			if (!peer || !port_set_has(&branch->ports, port->number))
+				continue;
+			if (port_is_host(fabric, peer))
+				VEC_PUSH(members, (struct multicast_member){ peer->guid, true });
+			else
+				cables++;
+		}
+
+		/* A tree that ends at a switch without receivers does so for a sender there. */
+		bool receives = port_set_has(&branch->ports, 0);
+		if (receives || cables == 1)
+			VEC_PUSH(members, (struct multicast_member){
+						  node_port(fabric, node, 0)->guid, receives });
+	}
+}

@@ -1,0 +1,158 @@
+#include "sa/path.h"
+
+#include "mad/wire/ib.h"
+#include "sa/selector.h"
+
+enum { REVERSIBLE = 0x80, FLOW_LABEL_SHIFT = 8, QOS_CLASS_SHIFT = 4 };
+
+struct endpoint endpoint_of(const struct port *port, uint64_t guid)
+{
+	return (struct endpoint){ port, guid, port->lid, 1u << port->lmc };
+}
+
+bool endpoint_from_gid(struct query *query, struct gid gid, struct endpoint *end)
+{
+	const struct port *port = port_with_gid(query->sa, query->subnet, gid);
+
+	/* Hosts go on asking for a peer that is down, which is no news. */
+	if (!port)
+		return query_fail(query, SA_INVALID_GID);
+	*end = endpoint_of(port, gid.guid);
+	return true;
+}
+
+bool path_terms_check(struct query *query, const struct path_terms *terms)
+{
+	if (!selector_is_valid(QUANTITY_MTU, terms->mtu))
+		return query_refuse(query, SA_INVALID, "MTU code %u does not exist",
+				    selector_code(terms->mtu));
+	if (!selector_is_valid(QUANTITY_RATE, terms->rate))
+		return query_refuse(query, SA_INVALID, "rate code %u does not exist",
+				    selector_code(terms->rate));
+	return true;
+}
+
+/* The source's entry for the first partition that will do, or 0. A port can always talk to itself.
+ */
+static uint16_t choose_partition(const struct query *query, const struct qos_query *asked)
+{
+	struct pkey_table from = effective_pkeys(query->fabric, asked->source);
+	struct pkey_table to = effective_pkeys(query->fabric, asked->destination);
+
+	for (unsigned i = 0; i < from.count; i++) {
+		uint16_t pkey = from.keys[i];
+
+		if (same_partition(pkey, 0) ||
+		    (asked->names_pkey && !same_partition(pkey, asked->pkey)))
+			continue;
+		if ((asked->source == asked->destination || pkeys_talk_in(from, to, pkey)) &&
+		    query_sees_partition(query, pkey))
+			return pkey_entry(from, pkey);
+	}
+	return 0;
+}
+
+/* Settles partition, SL and class. Returns false if the two have no path on these terms. */
+static bool classify(const struct query *query, const struct path_terms *terms,
+		     const struct port *source, const struct port *destination,
+		     struct qos_choice *choice)
+{
+	struct qos_query asked = terms->qos;
+
+	asked.fabric = query->fabric;
+	asked.source = source;
+	asked.destination = destination;
+	asked.pkey = choose_partition(query, &asked);
+	if (!asked.pkey || !query_sees(query, source) || !query_sees(query, destination))
+		return false;
+	*choice = qos_classify(query->sa->policy, &asked);
+	if (choice->refused || !query_sees_partition(query, choice->pkey))
+		return false;
+	choice->pkey = terms->qos.names_pkey
+			       ? terms->qos.pkey
+			       : pkey_entry(effective_pkeys(query->fabric, source), choice->pkey);
+	if (terms->has_sl && terms->sl != choice->sl) {
+		if (choice->rule)
+			return false;
+		choice->sl = terms->sl;
+	}
+	return true;
+}
+
+/* Lowers `capacity` to that of the route to `lid`, if there is one that carries the SL. */
+static bool measure(const struct query *query, const struct port *from, uint16_t lid, uint8_t sl,
+		    struct capacity *capacity)
+{
+	const struct fabric *fabric = query->fabric;
+	struct path path;
+
+	if (!tables_walk(fabric, query->subnet->tables, port_index(fabric, from), lid, &path) ||
+	    !qos_path_carries(fabric, &path, sl))
+		return false;
+	for (unsigned i = 0; i < path.count; i++)
+		capacity_limit(capacity, fabric, fabric_port(fabric, path.exits[i]));
+	return true;
+}
+
+/* Fills in MTU, rate and lifetime. Returns false if they cannot be as was asked. */
+static bool settle(const struct query *query, const struct path_terms *terms,
+		   const struct qos_class *class, struct capacity capacity, ib_path_rec_t *record)
+{
+	bool loopback = record->sgid.unicast.interface_id == record->dgid.unicast.interface_id;
+	uint8_t mtu = capacity.mtu;
+	uint8_t rate = rate_to_give(&query->sa->policy->sa, capacity.mbps);
+	uint8_t lifetime =
+		class->has_lifetime ? class->lifetime : query->subnet->settings.subnet_timeout;
+
+	if (!selector_settle(QUANTITY_MTU, terms->mtu, &mtu) ||
+	    !selector_settle(QUANTITY_RATE, terms->rate, &rate) ||
+	    (!loopback && !selector_settle(QUANTITY_LIFETIME, terms->lifetime, &lifetime)))
+		return false;
+	record->mtu = selector_exactly(mtu);
+	record->rate = selector_exactly(rate);
+	record->pkt_life = selector_exactly(loopback ? 0 : lifetime);
+	return true;
+}
+
+bool path_add(struct query *query, const struct path_terms *terms, const struct endpoint *source,
+	      const struct endpoint *destination, unsigned number)
+{
+	unsigned most = MAX(source->lid_count, destination->lid_count), round = number / most;
+	bool source_leads = source->lid_count == most;
+	uint16_t slid = source->lid + (number + (source_leads ? 0 : round)) % source->lid_count;
+	uint16_t dlid =
+		destination->lid + (number + (source_leads ? round : 0)) % destination->lid_count;
+	struct capacity capacity = { MTU_4096, UINT32_MAX };
+	struct qos_choice choice;
+
+	query->work++;
+	if (!classify(query, terms, source->port, destination->port, &choice) ||
+	    !measure(query, source->port, dlid, choice.sl, &capacity))
+		return false;
+
+	bool reversible = measure(query, destination->port, slid, choice.sl, &capacity);
+	if (terms->reversible && !reversible)
+		return false;
+	capacity_limit(&capacity, query->fabric, source->port);
+	capacity_limit(&capacity, query->fabric, destination->port);
+	if (capacity.mbps == UINT32_MAX)
+		capacity.mbps = port_capacity(query->fabric, source->port).mbps;
+
+	/* HopLimit stays 0: anything else makes clients add a GRH. */
+	ib_path_rec_t record = {
+		.service_id = htobe64(terms->qos.service_id),
+		.dlid = htobe16(dlid),
+		.slid = htobe16(slid),
+		.hop_flow_raw = htobe32(terms->flow_label << FLOW_LABEL_SHIFT),
+		.tclass = terms->qos.traffic_class,
+		.num_path = reversible ? REVERSIBLE : 0,
+		.pkey = htobe16(choice.pkey),
+		.qos_class_sl = htobe16(terms->qos.qos_class << QOS_CLASS_SHIFT | choice.sl),
+		.preference = round,
+	};
+	gid_write(&record.sgid, (struct gid){ query->subnet->settings.prefix, source->guid });
+	gid_write(&record.dgid, (struct gid){ query->subnet->settings.prefix, destination->guid });
+	return settle(query, terms, choice.class, capacity_of_class(capacity, choice.class),
+		      &record) &&
+	       query_add(query, &record);
+}

@@ -1,0 +1,32 @@
+/* End ports as hosts name them, and who may see and talk to whom. */
+#pragma once
+
+#include "sa/state.h"
+
+/* These return NULL unless the subnet has such an end port. */
+const struct port *port_with_lid(const struct subnet *subnet, unsigned lid);
+const struct port *port_with_guid(const struct subnet *subnet, uint64_t guid);
+/* By its own GUID or an alias. */
+const struct port *port_known_as(const struct sa *sa, const struct subnet *subnet, uint64_t guid);
+/* The same, under the subnet's prefix or the link-local one. */
+const struct port *port_with_gid(const struct sa *sa, const struct subnet *subnet, struct gid gid);
+bool gid_is_local(const struct subnet *subnet, struct gid gid);
+
+/* A port whose table nobody has read or written holds what it came with: the default partition. */
+struct pkey_table effective_pkeys(const struct fabric *fabric, const struct port *port);
+/* The table's entry for a partition, the full one if it has both, or 0. */
+uint16_t pkey_entry(struct pkey_table table, uint16_t pkey);
+bool pkeys_talk_in(struct pkey_table a, struct pkey_table b, uint16_t pkey);
+bool pkeys_talk(struct pkey_table a, struct pkey_table b);
+
+static inline bool same_partition(uint16_t a, uint16_t b)
+{
+	return !((a ^ b) & ~PKEY_FULL_MEMBER);
+}
+
+/* Lowers `capacity` to that of the port and its cable. */
+void capacity_limit(struct capacity *capacity, const struct fabric *fabric,
+		    const struct port *port);
+struct capacity port_capacity(const struct fabric *fabric, const struct port *port);
+/* Within the limits of a traffic class. */
+struct capacity capacity_of_class(struct capacity capacity, const struct qos_class *class);

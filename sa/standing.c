@@ -1,0 +1,130 @@
+#include "sa/standing.h"
+
+#include "sa/groups.h"
+#include "sa/ports.h"
+#include "sa/selector.h"
+#include "sa/stored.h"
+
+struct standing_group {
+	struct group_settings settings;
+	bool yields; /* nobody asked for these settings, so those of an existing group stay */
+};
+
+typedef VEC(struct standing_group) standing_vec;
+
+static struct standing_group describe(const struct sa *sa, const struct partition_policy *partition,
+				      const struct multicast_policy *asked, const uint8_t *mgid)
+{
+	struct group_settings settings = {
+		.mgid = gid_read(mgid),
+		.qkey = asked->qkey,
+		.flow_label = asked->flow_label,
+		.pkey = partition->pkey | PKEY_FULL_MEMBER,
+		.traffic_class = asked->traffic_class,
+	};
+	struct qos_choice choice = group_classify(sa, &settings);
+	struct capacity capacity =
+		capacity_of_class((struct capacity){ asked->mtu, asked->rate_mbps }, choice.class);
+
+	settings.mtu = capacity.mtu;
+	settings.rate = rate_to_give(&sa->policy->sa, capacity.mbps);
+	settings.sl = choice.rule || asked->sl == SL_UNSET ? choice.sl : asked->sl;
+	settings.lifetime = choice.class->has_lifetime ? choice.class->lifetime
+						       : sa->subnet->settings.subnet_timeout;
+	return (struct standing_group){
+		settings,
+		.yields = (partition->origin == PARTITION_IMPLIED ||
+			   partition->origin == PARTITION_ADOPTED) &&
+			  !sa->policy->qos.class_count && !sa->policy->sa.max_rate_mbps,
+	};
+}
+
+/* The default partition comes first, for its broadcast group to get the first MLID as is usual. */
+static standing_vec list_wanted(const struct sa *sa, const partition_list *partitions)
+{
+	standing_vec wanted = { 0 };
+	uint8_t mgid[GID_BYTES];
+
+	for (int is_default = 1; is_default >= 0; is_default--)
+		VEC_FOREACH (partition, partitions) {
+			if ((partition->pkey == PKEY_DEFAULT) != is_default)
+				continue;
+			partition_broadcast_mgid(partition, mgid);
+			if (partition->ipoib.enabled)
+				VEC_PUSH(&wanted, describe(sa, partition,
+							   &partition->ipoib.broadcast, mgid));
+			VEC_FOREACH (group, &partition->multicast)
+				VEC_PUSH(&wanted, describe(sa, partition, group, group->mgid));
+		}
+	return wanted;
+}
+
+static void demote(UNUSED struct sa *sa, struct group *group, UNUSED void *context)
+{
+	group->standing = false;
+}
+
+static void reap(struct sa *sa, struct group *group, UNUSED void *context)
+{
+	group_reap(sa, group);
+}
+
+/* Returns whether members hold settings that are no longer so. */
+static bool resettle(struct sa *sa, struct group *group, const struct group_settings *settings)
+{
+	uint8_t before[MEMBER_RECORD_BYTES], after[MEMBER_RECORD_BYTES];
+
+	group_write_record(group, NULL, 0, before);
+	group->settings = *settings;
+	group_write_record(group, NULL, 0, after);
+	if (!memcmp(before, after, sizeof(before)))
+		return false;
+	store_group(sa, group, true);
+	return group->members.count != 0;
+}
+
+/* IPoIB joins its other groups with exactly the settings of its broadcast group, so they follow. */
+static void follow_broadcast(struct sa *sa, struct group *group, UNUSED void *context)
+{
+	struct gid mgid = group->settings.mgid;
+	const struct group *broadcast =
+		group_find(sa, mgid_broadcast(mgid_scope(mgid), group->settings.pkey));
+
+	if (group->standing || !mgid_is_ipoib(mgid) || !broadcast)
+		return;
+
+	struct group_settings settings = broadcast->settings;
+	settings.mgid = mgid;
+	resettle(sa, group, &settings);
+}
+
+bool sa_keep_groups_of(struct sa *sa, const partition_list *partitions)
+{
+	standing_vec wanted = list_wanted(sa, partitions);
+	bool changed = false;
+
+	groups_each(sa, demote, NULL);
+	VEC_FOREACH (each, &wanted) {
+		struct group *group = group_find(sa, each->settings.mgid);
+
+		if (!group)
+			continue;
+		group->standing = true;
+		changed |= !each->yields && resettle(sa, group, &each->settings);
+	}
+	groups_each(sa, reap, NULL);
+	if (changed)
+		groups_each(sa, follow_broadcast, NULL);
+	sa->counters.groups_without_mlid = 0;
+	VEC_FOREACH (each, &wanted) {
+		if (group_find(sa, each->settings.mgid))
+			continue;
+
+		uint16_t mlid = groups_choose_mlid(sa, &each->settings);
+		if (mlid)
+			group_create(sa, &each->settings, mlid)->standing = true;
+		sa->counters.groups_without_mlid += !mlid;
+	}
+	VEC_FREE(&wanted);
+	return changed;
+}

@@ -1,0 +1,83 @@
+/* What the parts of the SA share: its state, and what each port has registered. */
+#pragma once
+
+#include "fabric/port_tables.h"
+#include "sa/sa.h"
+
+#include <sys/queue.h>
+
+enum { SERVICE_RECORD_BYTES = 176, INFORM_INFO_BYTES = 36 };
+
+/* The most that a path, or a single port, carries. */
+struct capacity {
+	uint8_t mtu; /* a code */
+	uint32_t mbps;
+};
+
+struct service {
+	uint8_t record[SERVICE_RECORD_BYTES]; /* with the lease as it was granted */
+	usec_t expires;
+};
+
+struct subscription {
+	uint8_t inform_info[INFORM_INFO_BYTES];
+	/* How the request came, which is how reports go. */
+	uint32_t qpn;
+	uint16_t pkey;
+	uint8_t sl;
+	bool has_grh, trusted;
+};
+
+struct alias {
+	uint64_t guid;
+	uint8_t index; /* in the port's GUIDInfo */
+};
+
+/* An end port that has registered something. */
+struct registrant {
+	struct sa *sa;
+	uint64_t guid;
+	unsigned memberships; /* that it asked for, be it for itself or for others */
+	VEC(struct service) services;
+	VEC(struct subscription) subscriptions;
+	VEC(struct alias) aliases;
+
+	/* Its place in the stream of notices; see reports.c. */
+	uint64_t next_notice;
+	uint32_t next_subscription, reports_lost;
+	bool waiting, reporting;
+	TAILQ_ENTRY(registrant) turn;
+};
+
+struct sa {
+	struct sa_host host;
+	struct sa_tree_builder builder;
+	struct policy *policy;
+	struct subnet *subnet;
+	struct sa_counters counters;
+	bool restoring;
+	struct capacity lowest; /* what every host can take */
+
+	/* A registrant keeps its place until its port is gone, so that a query can walk them in
+	 * slices. Free places are NULL. */
+	VEC(struct registrant *) registrants;
+	index_vec free_places;
+	struct map registrant_by_guid; /* by its port's GUID */
+	struct map registrant_by_alias;
+	struct timer lease_timer;
+
+	struct request_queue *queue;
+	struct recent_changes *recent;
+	struct group_registry *groups;
+	struct refusals *refusals;
+	struct reports *reports;
+};
+
+static inline usec_t sa_now(const struct sa *sa)
+{
+	return clock_now(sa->host.clock);
+}
+
+/* NULL if the port has registered nothing. */
+struct registrant *registrant_find(const struct sa *sa, uint64_t port_guid);
+struct registrant *registrant_get(struct sa *sa, uint64_t port_guid);

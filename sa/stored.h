@@ -1,0 +1,16 @@
+/* Registrations as text records. This is a stored format; docs/administration.md describes it.
+ * What the InfiniBand specification already gives a form is kept in that form, in hexadecimal. */
+#pragma once
+
+#include "sa/groups.h"
+
+/* Each writes a record, or deletes it if `present` is false, the state is 0 or the GUID is. */
+void store_group(struct sa *sa, const struct group *group, bool present);
+void store_member(struct sa *sa, const struct group *group, const struct member *member);
+void store_service(struct sa *sa, const uint8_t *record, bool present);
+void store_subscription(const struct registrant *registrant,
+			const struct subscription *subscription, bool present);
+void store_alias(struct sa *sa, uint64_t port_guid, unsigned index, uint64_t guid);
+
+/* Takes up the records that fit the subnet, and deletes the others. */
+void restore_registrations(struct sa *sa);

@@ -9,7 +9,7 @@
 typedef bool engine_fn(const struct graph *graph, const struct routing_options *options,
 		       struct error *reason);
 
-engine_fn updown_engine;
+engine_fn tree_engine, general_engine, updown_engine;
 
 static inline void report_progress(const struct routing_options *options, const char *phase,
 				   double fraction)

@@ -140,6 +140,16 @@ static void add_channels(const struct splitter *splitter, struct graph *graph, u
 					};
 }
 
+static void index_slots(struct graph *graph)
+{
+	graph->slot = xcalloc(graph->switch_count, sizeof(*graph->slot));
+	for (uint32_t c = 0; c < graph->channel_count; c++) {
+		const struct channel *channel = &graph->channels[c];
+
+		graph->slot[channel->from][channel->port] = c - graph->first_channel[channel->from];
+	}
+}
+
 static void add_hosts(const struct splitter *splitter, graph_vec *graphs,
 		      const struct ranked_hosts *hosts, enum host_group group)
 {
@@ -193,7 +203,9 @@ graph_vec graphs_create(const struct fabric *fabric, const struct routing_option
 	number_switches(&splitter, &graphs);
 	VEC_FOREACH (graph, &graphs) {
 		graph->tables = tables;
+		graph->effort = (double)graph->switch_count / count;
 		add_channels(&splitter, graph, channel_by_port);
+		index_slots(graph);
 	}
 	for (unsigned group = 0; group < HOST_GROUPS; group++)
 		add_hosts(&splitter, &graphs, &hosts, group);
@@ -218,6 +230,7 @@ void graphs_free(graph_vec *graphs)
 		free(graph->fabric_switch);
 		free(graph->first_channel);
 		free(graph->channels);
+		free(graph->slot);
 		free(graph->senders);
 		VEC_FREE(&graph->hosts);
 		VEC_FREE(&graph->roots);
@@ -234,8 +247,7 @@ void graph_search(const struct graph *graph, uint32_t *order, uint32_t source_co
 	for (uint32_t i = 0; i < source_count; i++)
 		distance[order[i]] = 0;
 	for (uint32_t i = 0; i < found && found < graph->switch_count; i++)
-		FOR_EACH_CHANNEL(c, graph, order[i])
-		{
+		FOR_EACH_CHANNEL (c, graph, order[i]) {
 			uint32_t to = graph->channels[c].to;
 
 			if (distance[to] == NO_INDEX) {
@@ -251,4 +263,34 @@ void graph_write_route(const struct graph *graph, const struct host *host, unsig
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
 		graph_row(graph, sw)[lid] =
 			sw == host->sw ? host->port : graph->channels[next[sw]].port;
+}
+
+void graph_copy_route(const struct graph *graph, const struct host *host, unsigned lid,
+		      unsigned model_lid)
+{
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		graph_row(graph, sw)[lid] = graph_row(graph, sw)[model_lid];
+	graph_row(graph, host->sw)[lid] = host->port;
+}
+
+struct hosts_by_switch hosts_by_switch(const struct graph *graph, uint32_t first, uint32_t end)
+{
+	struct hosts_by_switch hosts = {
+		.first = NEW_ARRAY(uint32_t, graph->switch_count + 1),
+		.ranks = NEW_ARRAY(uint32_t, end - first),
+	};
+
+	for (uint32_t rank = first; rank < end; rank++)
+		hosts.first[graph->hosts.items[rank].sw]++;
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		hosts.first[sw + 1] += hosts.first[sw];
+	for (uint32_t rank = end; rank-- > first;)
+		hosts.ranks[--hosts.first[graph->hosts.items[rank].sw]] = rank;
+	return hosts;
+}
+
+void hosts_by_switch_free(struct hosts_by_switch *hosts)
+{
+	free(hosts->first);
+	free(hosts->ranks);
 }

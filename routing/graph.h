@@ -24,10 +24,13 @@ struct graph {
 	const struct fabric *fabric;
 	struct tables *tables; /* of the whole fabric, which the engines fill in */
 
+	double effort; /* its share of the work allowed for searching: its share of the switches */
+
 	uint32_t switch_count, channel_count;
 	uint32_t *fabric_switch; /* by switch: its index in the fabric */
 	uint32_t *first_channel; /* by switch, and one past the last */
 	struct channel *channels;
+	uint8_t (*slot)[NO_ROUTE + 1]; /* by switch and port: its channel, counted from the first */
 
 	VEC(struct host) hosts; /* in order of rank */
 	uint32_t first_host[HOST_GROUPS + 1];
@@ -59,6 +62,20 @@ static inline uint8_t *graph_row(const struct graph *graph, uint32_t sw)
 	return tables_row(graph->tables, graph->fabric_switch[sw]);
 }
 
+/* The channel that the tables give, for a LID of another switch. */
+static inline uint32_t graph_next(const struct graph *graph, uint32_t sw, unsigned lid)
+{
+	return graph->first_channel[sw] + graph->slot[sw][graph_row(graph, sw)[lid]];
+}
+
+/* A switch's own LIDs, as if a host on port 0 had them. */
+static inline struct host graph_own_lids(const struct graph *graph, uint32_t sw)
+{
+	const struct port *port = node_port(graph->fabric, graph_node(graph, sw), 0);
+
+	return (struct host){ .sw = sw, .lid = port->lid, .lid_count = 1 << port->lmc };
+}
+
 /* Hosts below this rank carry load; the rest are aggregation nodes. */
 static inline uint32_t graph_loaded_hosts(const struct graph *graph)
 {
@@ -74,3 +91,15 @@ void graph_search(const struct graph *graph, uint32_t *order, uint32_t source_co
  * host's own switch. */
 void graph_write_route(const struct graph *graph, const struct host *host, unsigned lid,
 		       const uint32_t *next);
+/* The same, with the route of another LID on that switch. */
+void graph_copy_route(const struct graph *graph, const struct host *host, unsigned lid,
+		      unsigned model_lid);
+
+/* Some consecutive ranks of hosts, listed switch by switch. */
+struct hosts_by_switch {
+	uint32_t *first; /* by switch, and one past the last: where its hosts start */
+	uint32_t *ranks;
+};
+
+struct hosts_by_switch hosts_by_switch(const struct graph *graph, uint32_t first, uint32_t end);
+void hosts_by_switch_free(struct hosts_by_switch *hosts);

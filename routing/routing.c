@@ -13,12 +13,12 @@ static const struct engine {
 	const char *name;
 	engine_fn *route;
 } engines[] = {
-	{ "tree", updown_engine },
-	{ "general", updown_engine },
+	{ "tree", tree_engine },
+	{ "general", general_engine },
 	{ "updown", updown_engine },
 };
 
-static const char *const automatic[] = { "updown", NULL };
+static const char *const automatic[] = { "tree", "general", NULL };
 
 static const struct engine *find_engine(const char *name)
 {

@@ -33,9 +33,7 @@ void ways_find(struct ways *ways, const struct graph *graph, const struct rankin
 	       uint32_t destination);
 void ways_free(struct ways *ways);
 
-/* Routes the hosts of ranks `first` to `end` - 1 for which `wanted` is true, by switch; NULL means
- * all. Each LID takes the least loaded of its ways. */
-void updown_route_hosts(const struct graph *graph, const struct ranking *ranking, uint32_t first,
-			uint32_t end, const bool *wanted);
-/* Routes the switches' own LIDs and the aggregation nodes. */
+/* Routes every LID. Each of a host's takes the least loaded of its ways. */
+void updown_route(const struct graph *graph, const struct ranking *ranking);
+/* Routes only the switches' own LIDs and the aggregation nodes. */
 void updown_route_switches(const struct graph *graph, const struct ranking *ranking);

@@ -1,4 +1,5 @@
-/* Applications choose their SL without asking, so a route is only sound if it carries them all. */
+/* A route is only sound if its ports carry the packets. SL 0 is what management and applications
+ * use when nobody tells them otherwise. Any other SL may be switched off on purpose, by VL15. */
 #include "fabric/names.h"
 #include "fabric/port_tables.h"
 #include "routing/verify/verify.h"
@@ -11,10 +12,10 @@ static bool verify_port(const struct fabric *fabric, const struct port *port,
 	for (unsigned sl = 0; sl < SERVICE_LEVELS; sl++) {
 		unsigned vl = table->sl_to_vl[sl];
 
-		if (vl == VL_DROP)
+		if (vl == VL_DROP && !sl)
 			return FAIL(error, "%s maps SL %u to VL15, which drops its packets",
 				    port_label(fabric, port).text, sl);
-		if (vl >= operational)
+		if (vl != VL_DROP && vl >= operational)
 			return FAIL(error, "%s maps SL %u to VL%u, but runs only VL0 to VL%u",
 				    port_label(fabric, port).text, sl, vl, operational - 1);
 	}

@@ -30,5 +30,5 @@ static inline bool proof_all_arrive(const struct proof *proof)
 	return !proof->bad_lids && !proof->broken_routes;
 }
 
-/* Fails if a cabled port's QoS table drops an SL, by VL15 or by a VL that is not operational. */
+/* Fails if a cabled port's QoS table drops SL 0, or uses a VL that is not operational. */
 bool verify_service_levels(const struct fabric *fabric, struct error *error);

@@ -1,10 +1,12 @@
 #include "tests/routing/fabrics.h"
 
+#include "fabric/names.h"
+#include "fabric/topology/topology.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>
 
-enum { SWITCH_PORTS = 36, FIRST_GUID = 0x1000 };
+enum { SWITCH_PORTS = 40, FIRST_GUID = 0x1000 };
 
 static uint32_t add_node(struct fabric *fabric, enum node_type type, const char *description)
 {
@@ -109,4 +111,69 @@ struct routing must_route(const struct fabric *fabric, const char *engine)
 
 	REQUIRE(routing_compute(fabric, &options, &routing, &error), "%s", error.text);
 	return routing;
+}
+
+struct fabric *random_tree(struct random *random)
+{
+	uint32_t levels = 2 + random_below(random, 3), width = 2 + random_below(random, 5);
+	struct fabric *fabric = bare_switches(levels * width);
+	bool aggregation = random_below(random, 2);
+
+	for (uint32_t sw = 0; sw < levels * width; sw++) {
+		uint32_t level = sw / width, place = sw % width, above = (level + 1) * width;
+
+		/* A zigzag keeps it in one piece. */
+		for (uint32_t parent = 0; level + 1 < levels && parent < width; parent++)
+			for (uint32_t cables = random_below(random, 5) / 2 + (place - parent <= 1);
+			     cables; cables--)
+				add_cable(fabric, sw, above + parent);
+		if (level && place && !random_below(random, 6))
+			add_cable(fabric, sw, sw - 1);
+		for (uint32_t hosts = level ? !random_below(random, 8) : random_below(random, 7);
+		     hosts; hosts--)
+			add_host(fabric, sw, NULL);
+		if (aggregation)
+			add_host(fabric, sw, "Mellanox Technologies Aggregation Node");
+	}
+	assign_lids(fabric, random_below(random, 3));
+	return fabric;
+}
+
+struct fabric *generated(const char *recipe)
+{
+	struct error error;
+	struct fabric *fabric = topology_generate(recipe, &error);
+
+	REQUIRE(fabric, "%s", error.text);
+	assign_lids(fabric, 0);
+	return fabric;
+}
+
+struct port *uplink(const struct fabric *fabric, const char *name, unsigned nth)
+{
+	struct error error;
+	uint32_t node;
+
+	REQUIRE(fabric_resolve_node(fabric, name, &node, &error), "%s", error.text);
+	FOR_EACH_PORT (port, fabric, fabric_node(fabric, node))
+		if (port_peer_switch(fabric, port) != NO_INDEX && !nth--)
+			return port;
+	test_fail(__FILE__, __LINE__, "%s has too few cables", name);
+}
+
+unsigned pairs_through(const struct fabric *fabric, const struct tables *tables,
+		       const struct port *port)
+{
+	unsigned pairs = 0;
+	struct path path;
+
+	VEC_FOREACH (from, &fabric->ports)
+		VEC_FOREACH (to, &fabric->ports) {
+			if (!port_is_host(fabric, from) || !port_is_host(fabric, to))
+				continue;
+			tables_walk(fabric, tables, port_index(fabric, from), to->lid, &path);
+			for (unsigned i = 0; i < path.count; i++)
+				pairs += path.exits[i] == port_index(fabric, port);
+		}
+	return pairs;
 }

@@ -159,6 +159,9 @@ TEST(a_dropped_service_level_is_refused)
 	REQUIRE_CONTAINS(error.text, "maps SL 9 to VL3");
 	table.sl_to_vl[9] = VL_DROP;
 	port_set_qos(ring.fabric, port, &table);
+	REQUIRE(verify_service_levels(ring.fabric, &error), "%s", error.text);
+	table.sl_to_vl[0] = VL_DROP;
+	port_set_qos(ring.fabric, port, &table);
 	ck_assert(!verify_service_levels(ring.fabric, &error));
 	REQUIRE_CONTAINS(error.text, "VL15");
 	tables_release(ring.tables);

@@ -1,0 +1,20 @@
+/* Searches for a turn order and for routes together. Routes may take illegal turns at a price, and
+ * the order keeps moving to make the busiest turns legal. The price rises while noise fades, until
+ * the two agree. */
+#pragma once
+
+#include "routing/general/turn_order.h"
+
+struct anneal_plan {
+	unsigned passes;
+	uint32_t routes_per_switch; /* further hosts of a switch share these routes */
+	bool from_good_routes;	    /* which noise would only spoil */
+};
+
+/* What the graph can afford. It has no passes if too few would be of no use. */
+struct anneal_plan anneal_plan(const struct graph *graph, bool from_good_routes);
+
+/* Starts from complete tables. Leaves all routes legal in the new order, but for the further LIDs
+ * of the loaded hosts. */
+void anneal(struct turn_order *order, const struct anneal_plan *plan,
+	    const struct routing_options *options);

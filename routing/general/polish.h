@@ -1,0 +1,21 @@
+/* Passes over routes that are already in the tables and legal, and stay so. */
+#pragma once
+
+#include "routing/general/turn_order.h"
+
+/* Evens out the loads of one group's base LIDs. */
+void polish_loads(const struct turn_order *order, enum host_group group, unsigned passes);
+
+struct polish_style {
+	unsigned passes;
+	float weight; /* of shifts against loads, at first */
+	float toll;   /* on every hop, against detours */
+	double work;  /* see shifts_work */
+};
+
+/* Improves the compute hosts' shifts and loads together, if the fabric is small enough. */
+void polish_shifts(const struct turn_order *order, const struct polish_style *style,
+		   const struct routing_options *options);
+
+/* Routes the further LIDs of LMC ranges, each away from the channels of those before it. */
+void route_further_lids(const struct turn_order *order);

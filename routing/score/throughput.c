@@ -1,0 +1,137 @@
+/* Plays rounds of traffic in which each host sends to one other. */
+#include "base/parallel.h"
+#include "base/random.h"
+#include "routing/score/scorer.h"
+
+#include <string.h>
+
+enum {
+	SHIFT_FLOWS = 1500 * 1000, /* in all rounds together */
+	RANDOM_FLOWS = 300 * 1000,
+	MIN_SHIFT_ROUNDS = 128, /* shifts differ far more from each other than permutations do */
+	MIN_RANDOM_ROUNDS = 8,
+	MAX_RANDOM_ROUNDS = 1000,
+};
+
+/* One thread's working memory. */
+struct scratch {
+	uint32_t *partner; /* by host */
+	uint32_t *flows;   /* by exit */
+	index_vec paths;
+};
+
+struct job {
+	const struct scorer *scorer;
+	uint32_t shift_rounds, random_rounds;
+	double *results; /* by round, so that the sum does not depend on threads */
+	struct scratch scratch[PARALLEL_MAX_THREADS];
+};
+
+/* Appends the exits between switches and then NO_INDEX, and counts the flow on them. A flow that
+ * is lost leaves nothing but exit 0. */
+static void lay_flow(const struct scorer *scorer, struct scratch *scratch, uint32_t sw,
+		     const struct end *to)
+{
+	index_vec *paths = &scratch->paths;
+	uint32_t length = 0, exit;
+
+	if (paths->capacity < paths->count + scorer->switch_count + 2)
+		VEC_RESERVE(paths, paths->count + scorer->switch_count + 2);
+
+	uint32_t *path = paths->items + paths->count;
+	while (exit = exit_towards(scorer, sw, to->lid), sw = scorer->exits[exit].leads_to,
+	       sw != NO_INDEX && length < scorer->switch_count)
+		path[length++] = exit;
+	if (exit != to->exit) {
+		path[0] = 0;
+		length = 1;
+	}
+	for (uint32_t i = 0; i < length; i++)
+		scratch->flows[path[i]]++;
+	path[length] = NO_INDEX;
+	paths->count += length + 1;
+}
+
+static double throughput(const struct scorer *scorer, struct scratch *scratch)
+{
+	double sum = 0;
+
+	memset(scratch->flows, 0, scorer->exit_count * sizeof(*scratch->flows));
+	scratch->paths.count = 0;
+	for (uint32_t host = 0; host < scorer->host_count; host++)
+		lay_flow(scorer, scratch, scorer->hosts[host].sw,
+			 &scorer->hosts[scratch->partner[host]]);
+
+	const uint32_t *exit = scratch->paths.items;
+	for (uint32_t host = 0; host < scorer->host_count; host++, exit++) {
+		float sending = scorer->exits[scorer->hosts[host].exit].rate;
+		float receiving = scorer->exits[scorer->hosts[scratch->partner[host]].exit].rate;
+		float line = MIN(sending, receiving), share = line;
+
+		for (; *exit != NO_INDEX; exit++)
+			share = MIN(share,
+				    scorer->exits[*exit].rate / (float)scratch->flows[*exit]);
+		sum += share / line;
+	}
+	return sum / scorer->host_count;
+}
+
+/* One from each of `rounds` equal ranges. Evenly spaced ones would fall in step with the leaves. */
+static uint32_t pick_shift(uint32_t round, uint32_t rounds, uint32_t hosts, struct random *random)
+{
+	uint32_t first = (uint64_t)round * (hosts - 1) / rounds;
+	uint32_t end = (uint64_t)(round + 1) * (hosts - 1) / rounds;
+
+	return 1 + first + random_below(random, end - first);
+}
+
+static void play_round(void *context, uint32_t round, unsigned thread)
+{
+	struct job *job = context;
+	struct scratch *scratch = &job->scratch[thread];
+	struct random random = { hash_mix(round) };
+	uint32_t hosts = job->scorer->host_count;
+	bool shifted = round < job->shift_rounds;
+	uint32_t shift = shifted ? pick_shift(round, job->shift_rounds, hosts, &random) : 0;
+
+	if (!scratch->partner) {
+		scratch->partner = NEW_ARRAY(uint32_t, hosts);
+		scratch->flows = NEW_ARRAY(uint32_t, job->scorer->exit_count);
+	}
+	for (uint32_t host = 0; host < hosts; host++)
+		scratch->partner[host] = host + shift - (host + shift < hosts ? 0 : hosts);
+	if (!shifted)
+		random_shuffle(&random, scratch->partner, hosts);
+	job->results[round] = throughput(job->scorer, scratch);
+}
+
+static double mean(const double *values, uint32_t count)
+{
+	double sum = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+		sum += values[i];
+	return sum / count;
+}
+
+void measure_throughput(const struct scorer *scorer, struct score *score)
+{
+	uint32_t hosts = scorer->host_count;
+	struct job job = {
+		.scorer = scorer,
+		.shift_rounds = MIN(MAX(SHIFT_FLOWS / hosts, MIN_SHIFT_ROUNDS), hosts - 1),
+		.random_rounds =
+			MIN(MAX(RANDOM_FLOWS / hosts, MIN_RANDOM_ROUNDS), MAX_RANDOM_ROUNDS),
+	};
+
+	job.results = NEW_ARRAY(double, job.shift_rounds + job.random_rounds);
+	parallel_for(job.shift_rounds + job.random_rounds, play_round, &job);
+	score->shift_throughput = mean(job.results, job.shift_rounds);
+	score->random_throughput = mean(job.results + job.shift_rounds, job.random_rounds);
+	for (unsigned thread = 0; thread < PARALLEL_MAX_THREADS; thread++) {
+		free(job.scratch[thread].partner);
+		free(job.scratch[thread].flows);
+		VEC_FREE(&job.scratch[thread].paths);
+	}
+	free(job.results);
+}

@@ -1,0 +1,122 @@
+/* Up/down routes to switches and aggregation nodes. These carry little, so any shortest legal way
+ * will do, and many destinations can be searched at once, in the lanes of a vector. */
+#include "base/parallel.h"
+#include "routing/updown.h"
+
+enum { LANES = 64, FAR = INT16_MAX - 1 };
+
+struct lanes {
+	int16_t distance[LANES];
+	int16_t port[LANES];
+};
+
+struct job {
+	const struct graph *graph;
+	const struct ranking *ranking;
+	struct hosts_by_switch aggregation;
+	struct lanes *scratch[PARALLEL_MAX_THREADS]; /* each by switch */
+};
+
+static void fill(struct lanes *lanes, int16_t distance)
+{
+	for (unsigned lane = 0; lane < LANES; lane++) {
+		lanes->distance[lane] = distance;
+		lanes->port[lane] = 0;
+	}
+}
+
+static void offer(struct lanes *restrict best, const struct lanes *restrict beyond, int16_t port)
+{
+	for (unsigned lane = 0; lane < LANES; lane++) {
+		int16_t distance = (int16_t)(beyond->distance[lane] + 1);
+		int16_t known = best->distance[lane], known_port = best->port[lane];
+
+		best->port[lane] = (int16_t)(distance < known ? port : known_port);
+		best->distance[lane] = (int16_t)(distance < known ? distance : known);
+	}
+}
+
+static void take_where_far(struct lanes *restrict lanes, const struct lanes *restrict other)
+{
+	for (unsigned lane = 0; lane < LANES; lane++) {
+		int16_t distance = lanes->distance[lane], port = lanes->port[lane];
+		int16_t other_distance = other->distance[lane], other_port = other->port[lane];
+
+		lanes->port[lane] = (int16_t)(distance == FAR ? other_port : port);
+		lanes->distance[lane] = (int16_t)(distance == FAR ? other_distance : distance);
+	}
+}
+
+/* Gives a way to the lanes of a switch that have none yet. Which channel is offered first, and so
+ * wins ties, varies with the batch. */
+static void extend(const struct job *job, struct lanes *lanes, uint32_t sw, uint32_t batch,
+		   bool upwards)
+{
+	const struct graph *graph = job->graph;
+	uint32_t first = graph->first_channel[sw], count = graph->first_channel[sw + 1] - first;
+	uint32_t slot = count ? (sw + batch) % count : 0;
+	struct lanes best;
+
+	fill(&best, FAR);
+	for (uint32_t i = 0; i < count; i++, slot = slot + 1 < count ? slot + 1 : 0) {
+		const struct channel *channel = &graph->channels[first + slot];
+
+		if ((job->ranking->rank[channel->to] < job->ranking->rank[sw]) == upwards)
+			offer(&best, &lanes[channel->to], channel->port);
+	}
+	take_where_far(&lanes[sw], &best);
+}
+
+static void write_lane(const struct graph *graph, const struct lanes *lanes,
+		       const struct host *target)
+{
+	for (unsigned lid = target->lid; lid < target->lid + target->lid_count; lid++) {
+		for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+			graph_row(graph, sw)[lid] = lanes[sw].port[target->sw % LANES];
+		graph_row(graph, target->sw)[lid] = target->port;
+	}
+}
+
+static void route_batch(void *context, uint32_t batch, unsigned thread)
+{
+	struct job *job = context;
+	const struct graph *graph = job->graph;
+	uint32_t count = graph->switch_count, end = MIN(count, (batch + 1) * LANES);
+
+	if (!job->scratch[thread])
+		job->scratch[thread] = NEW_ARRAY(struct lanes, count);
+
+	struct lanes *lanes = job->scratch[thread];
+	for (uint32_t sw = 0; sw < count; sw++)
+		fill(&lanes[sw], FAR);
+	for (uint32_t sw = batch * LANES; sw < end; sw++)
+		lanes[sw].distance[sw % LANES] = 0;
+	for (uint32_t rank = count; rank--;)
+		extend(job, lanes, job->ranking->order[rank], batch, false);
+	for (uint32_t rank = 0; rank < count; rank++)
+		extend(job, lanes, job->ranking->order[rank], batch, true);
+
+	for (uint32_t sw = batch * LANES; sw < end; sw++) {
+		struct host own = graph_own_lids(graph, sw);
+
+		write_lane(graph, lanes, &own);
+		for (uint32_t i = job->aggregation.first[sw]; i < job->aggregation.first[sw + 1];
+		     i++)
+			write_lane(graph, lanes, &graph->hosts.items[job->aggregation.ranks[i]]);
+	}
+}
+
+void updown_route_switches(const struct graph *graph, const struct ranking *ranking)
+{
+	struct job job = {
+		.graph = graph,
+		.ranking = ranking,
+		.aggregation =
+			hosts_by_switch(graph, graph_loaded_hosts(graph), graph->hosts.count),
+	};
+
+	parallel_for(howmany(graph->switch_count, LANES), route_batch, &job);
+	for (unsigned thread = 0; thread < PARALLEL_MAX_THREADS; thread++)
+		free(job.scratch[thread]);
+	hosts_by_switch_free(&job.aggregation);
+}

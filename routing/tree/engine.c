@@ -1,0 +1,50 @@
+#include "routing/engine.h"
+
+#include "routing/general/polish.h"
+#include "routing/tree/tree.h"
+
+/* Detours would cost a tree more than they gain. */
+static const struct polish_style gently = { .passes = 2, .weight = 2, .toll = 5, .work = 40e6 };
+
+static void describe(const struct tree *tree, struct error *reason)
+{
+	const struct graph *graph = tree->graph;
+	uint32_t count[TREE_MAX_LEVELS] = { 0 }, sideways = 0;
+
+	if (graph->switch_count == 1) {
+		error_set(reason, "a single switch");
+		return;
+	}
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
+		count[tree->level[sw]]++;
+		FOR_EACH_WAY(c, tree, sw, SIDEWAYS)
+		sideways++;
+	}
+	error_set(reason, "a tree of %u levels (%u", tree->levels, count[0]);
+	for (uint32_t level = 1; level < tree->levels; level++)
+		error_set(reason, "%s + %u", reason->text, count[level]);
+	error_set(reason, "%s switches%s) in which every two leaves have a path up and down",
+		  reason->text, sideways ? ", with cables within a level" : "");
+}
+
+bool tree_engine(const struct graph *graph, const struct routing_options *options,
+		 struct error *reason)
+{
+	struct tree tree;
+
+	if (!tree_recognise(&tree, graph, reason))
+		return false;
+
+	bool whole = tree_is_whole(&tree, reason);
+	if (whole) {
+		struct turn_order order = turn_order_create(graph, &tree.ranking);
+
+		report_progress(options, "routing", 0);
+		tree_route(&tree);
+		polish_shifts(&order, &gently, options);
+		turn_order_free(&order);
+		describe(&tree, reason);
+	}
+	tree_free(&tree);
+	return whole;
+}

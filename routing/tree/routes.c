@@ -1,0 +1,362 @@
+/* Turns trunks into tables. For one destination switch at a time it finds every switch's choice of
+ * channels, and then picks among them for each host there. Nothing carries over from one
+ * destination to the next, so they can go to any thread. */
+#include "base/parallel.h"
+#include "routing/tree/tree.h"
+
+#include <string.h>
+
+enum { DESTINATIONS_PER_PIECE = 16, NO_SLOT = 0xff };
+
+/* What one switch may do for the destination in hand. */
+struct choice {
+	uint32_t distance; /* NO_INDEX while it has no way */
+	uint8_t count;
+	uint8_t direction;
+	bool climbs; /* some channel leads towards the front of the ranking */
+};
+
+struct target {
+	struct trunk trunk;
+	uint32_t colour[TREE_MAX_LEVELS]; /* of the trunk, or the level's count of colours */
+	uint16_t lid;
+	uint8_t port;
+};
+
+struct worker {
+	struct choice *choices; /* by switch */
+	uint32_t *channels;	/* each switch's choice, from its first_channel on */
+	struct ways ways;
+	VEC(struct target) targets;
+};
+
+struct job {
+	const struct tree *tree;
+	const struct graph *graph;
+	struct colouring colouring;
+	struct trunk *trunks; /* by rank */
+	struct hosts_by_switch hosts;
+	index_vec destinations;
+	uint8_t **slot_of_colour; /* by switch and colour: its upward channel, or NO_SLOT */
+	bool *uneven;		  /* by switch: its channels in one direction differ in worth */
+	struct worker workers[PARALLEL_MAX_THREADS];
+};
+
+/* Takes the shortest of the switch's channels in one direction that keep to the ranking. */
+static void find_choice(const struct job *job, struct worker *worker, uint32_t sw,
+			enum direction direction)
+{
+	const struct tree *tree = job->tree;
+	const uint32_t *rank = tree->ranking.rank;
+	uint32_t *listed = worker->channels + job->graph->first_channel[sw];
+	uint32_t nearest = NO_INDEX - 1, count = 0;
+	bool climbs = false;
+
+	FOR_EACH_WAY(c, tree, sw, direction)
+	{
+		uint32_t to = job->graph->channels[*c].to;
+		const struct choice *beyond = &worker->choices[to];
+
+		if (beyond->distance > nearest || (beyond->climbs && rank[to] > rank[sw]) ||
+		    (direction != UPWARDS && beyond->direction != DOWNWARDS))
+			continue;
+		if (beyond->distance < nearest) {
+			nearest = beyond->distance;
+			count = 0;
+			climbs = false;
+		}
+		listed[count++] = *c;
+		climbs |= rank[to] < rank[sw];
+	}
+	if (count)
+		worker->choices[sw] = (struct choice){ nearest + 1, count, direction, climbs };
+}
+
+/* For a switch that the levels leave without a way: any step towards the front is legal. */
+static void find_detour(const struct job *job, struct worker *worker, uint32_t sw)
+{
+	const struct graph *graph = job->graph;
+	const uint32_t *rank = job->tree->ranking.rank;
+	uint32_t *listed = worker->channels + graph->first_channel[sw];
+	uint32_t nearest = NO_INDEX - 1, count = 0;
+
+	FOR_EACH_CHANNEL (c, graph, sw) {
+		uint32_t to = graph->channels[c].to;
+		const struct choice *beyond = &worker->choices[to];
+
+		if (beyond->distance > nearest || (beyond->climbs && rank[to] > rank[sw]))
+			continue;
+		if (beyond->distance < nearest)
+			count = 0;
+		nearest = beyond->distance;
+		listed[count++] = c;
+	}
+	worker->choices[sw] = (struct choice){ nearest + 1, count, SIDEWAYS, true };
+}
+
+/* When even the front has no way by the levels, the ranking alone decides. */
+static void choose_by_ranking(const struct job *job, struct worker *worker, uint32_t destination)
+{
+	const struct graph *graph = job->graph;
+	const struct ways *ways = &worker->ways;
+
+	ways_find(&worker->ways, graph, &job->tree->ranking, destination);
+	for (uint32_t place = 1; place < graph->switch_count; place++) {
+		uint32_t sw = ways->order[place],
+			 count = ways->first[place + 1] - ways->first[place];
+
+		worker->choices[sw] = (struct choice){ ways->distance[sw], count, SIDEWAYS };
+		memcpy(worker->channels + graph->first_channel[sw],
+		       ways->channels + ways->first[place], count * sizeof(uint32_t));
+	}
+}
+
+static void find_choices(const struct job *job, struct worker *worker, uint32_t destination)
+{
+	const struct tree *tree = job->tree;
+	struct choice *choices = worker->choices;
+	uint32_t count = job->graph->switch_count;
+
+	for (uint32_t sw = 0; sw < count; sw++)
+		choices[sw] = (struct choice){ .distance = NO_INDEX };
+	choices[destination] = (struct choice){ .direction = DOWNWARDS };
+	for (uint32_t i = 0; i < count; i++)
+		if (tree->level[tree->by_level[i]] > tree->level[destination])
+			find_choice(job, worker, tree->by_level[i], DOWNWARDS);
+	for (uint32_t i = count; i--;) {
+		uint32_t sw = tree->by_level[i];
+
+		if (choices[sw].distance == NO_INDEX)
+			find_choice(job, worker, sw, SIDEWAYS);
+		if (choices[sw].distance == NO_INDEX)
+			find_choice(job, worker, sw, UPWARDS);
+	}
+	if (choices[tree->ranking.order[0]].distance == NO_INDEX)
+		choose_by_ranking(job, worker, destination);
+	for (uint32_t rank = 1; rank < count; rank++)
+		if (choices[tree->ranking.order[rank]].distance == NO_INDEX)
+			find_detour(job, worker, tree->ranking.order[rank]);
+}
+
+/* One switch's choice, laid out for picking. */
+struct menu {
+	uint32_t sw, count;
+	const uint32_t *channels;
+	uint8_t port[MAX_PORTS + 2]; /* by slot: 0 unless it is in the choice */
+	float best_worth, total_worth;
+};
+
+/* Consecutive serials give fractions that are spread evenly between 0 and 1. */
+static float spread_fraction(uint32_t serial)
+{
+	return (float)(serial * 0x9e3779b9u >> 8) * 0x1p-24f;
+}
+
+static uint32_t take_turn(const struct job *job, const struct menu *menu, uint32_t serial)
+{
+	if (!job->uneven[menu->sw])
+		return menu->channels[serial % menu->count];
+
+	float point = spread_fraction(hash_mix(menu->sw) + serial * 3) * menu->total_worth;
+	uint32_t i = 0;
+	while (i + 1 < menu->count && (point -= job->colouring.worth[menu->channels[i]]) >= 0)
+		i++;
+	return menu->channels[i];
+}
+
+/* A weak channel takes only part of the hosts of its colour. */
+static bool is_too_weak(const struct job *job, const struct menu *menu, uint32_t c, uint32_t serial)
+{
+	return job->colouring.worth[c] < spread_fraction(serial) * menu->best_worth;
+}
+
+static uint8_t pick_upwards(const struct job *job, const struct menu *menu,
+			    const struct target *target, uint32_t level)
+{
+	uint8_t slot = job->slot_of_colour[menu->sw][target->colour[level]];
+	uint32_t serial = target->trunk.serial;
+
+	if (menu->port[slot] &&
+	    !(job->uneven[menu->sw] &&
+	      is_too_weak(job, menu, job->graph->first_channel[menu->sw] + slot, serial)))
+		return menu->port[slot];
+	return job->graph->channels[take_turn(job, menu, serial)].port;
+}
+
+static uint8_t pick_downwards(const struct job *job, const struct menu *menu,
+			      const struct target *target, uint32_t level)
+{
+	const struct graph *graph = job->graph;
+	uint32_t up = target->trunk.up[level - 1];
+
+	if (up != NO_INDEX && graph->channels[up].to == menu->sw) {
+		uint32_t slot = graph->channels[up].reverse - graph->first_channel[menu->sw];
+
+		if (menu->port[slot])
+			return menu->port[slot];
+	}
+	return graph->channels[take_turn(job, menu, target->trunk.serial)].port;
+}
+
+static void lay_out_menu(const struct job *job, struct menu *menu)
+{
+	const struct graph *graph = job->graph;
+
+	for (uint32_t i = 0; i < menu->count; i++)
+		menu->port[menu->channels[i] - graph->first_channel[menu->sw]] =
+			graph->channels[menu->channels[i]].port;
+	for (uint32_t i = 0; job->uneven[menu->sw] && i < menu->count; i++) {
+		menu->best_worth = MAX(menu->best_worth, job->colouring.worth[menu->channels[i]]);
+		menu->total_worth += job->colouring.worth[menu->channels[i]];
+	}
+}
+
+static void fill_row(const struct job *job, const struct worker *worker, uint32_t sw)
+{
+	const struct graph *graph = job->graph;
+	const struct choice choice = worker->choices[sw];
+	const uint32_t *channels = worker->channels + graph->first_channel[sw];
+	const struct target *target = worker->targets.items, *end = target + worker->targets.count;
+	uint8_t *restrict row = graph_row(graph, sw);
+	uint32_t level = job->tree->level[sw];
+
+	if (choice.count <= 1) {
+		uint8_t only = choice.count ? graph->channels[*channels].port : 0;
+
+		for (; target < end; target++)
+			row[target->lid] = only ? only : target->port;
+		return;
+	}
+
+	struct menu menu = { .sw = sw, .count = choice.count, .channels = channels };
+	lay_out_menu(job, &menu);
+	if (choice.direction == UPWARDS)
+		for (; target < end; target++)
+			row[target->lid] = pick_upwards(job, &menu, target, level);
+	else if (choice.direction == DOWNWARDS)
+		for (; target < end; target++)
+			row[target->lid] = pick_downwards(job, &menu, target, level);
+	else
+		for (; target < end; target++)
+			row[target->lid] =
+				graph->channels[take_turn(job, &menu, target->trunk.serial)].port;
+}
+
+static void list_targets(const struct job *job, struct worker *worker, uint32_t rank)
+{
+	const struct colouring *colouring = &job->colouring;
+	const struct host *host = &job->graph->hosts.items[rank];
+
+	for (unsigned offset = 0; offset < host->lid_count; offset++) {
+		struct target target = { job->trunks[rank], .lid = host->lid + offset, host->port };
+
+		if (offset)
+			target.trunk = trunk_variant(job->tree, colouring, &job->trunks[rank],
+						     host->sw, offset);
+		for (uint32_t level = 0; level < TREE_MAX_LEVELS; level++) {
+			uint32_t up = target.trunk.up[level];
+
+			target.colour[level] =
+				up == NO_INDEX ? colouring->colours[level] : colouring->colour[up];
+		}
+		VEC_PUSH(&worker->targets, target);
+	}
+}
+
+static void route_destinations(void *context, uint32_t piece, unsigned thread)
+{
+	struct job *job = context;
+	const struct graph *graph = job->graph;
+	struct worker *worker = &job->workers[thread];
+	size_t end = MIN(job->destinations.count, (piece + 1) * DESTINATIONS_PER_PIECE);
+
+	if (!worker->choices) {
+		worker->choices = NEW_ARRAY(struct choice, graph->switch_count);
+		worker->channels = NEW_ARRAY(uint32_t, graph->channel_count);
+		worker->ways = ways_create(graph);
+	}
+	for (size_t i = piece * DESTINATIONS_PER_PIECE; i < end; i++) {
+		uint32_t destination = job->destinations.items[i];
+		const uint32_t *first = &job->hosts.first[destination];
+
+		find_choices(job, worker, destination);
+		worker->targets.count = 0;
+		for (uint32_t host = first[0]; host < first[1]; host++)
+			list_targets(job, worker, job->hosts.ranks[host]);
+		for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+			fill_row(job, worker, sw);
+	}
+}
+
+static void prepare_switch(struct job *job, uint32_t sw)
+{
+	const struct tree *tree = job->tree;
+	const struct colouring *colouring = &job->colouring;
+	size_t colours = colouring->colours[tree->level[sw]] + 1;
+
+	job->slot_of_colour[sw] = memset(xmalloc(colours), NO_SLOT, colours);
+	FOR_EACH_WAY(c, tree, sw, UPWARDS)
+	job->slot_of_colour[sw][colouring->colour[*c]] = *c - job->graph->first_channel[sw];
+	for (unsigned direction = 0; direction < DIRECTIONS; direction++) {
+		const uint32_t *first = &tree->sorted[tree->first[sw * DIRECTIONS + direction]];
+
+		FOR_EACH_WAY(c, tree, sw, direction)
+		job->uneven[sw] |= colouring->worth[*c] != colouring->worth[*first];
+	}
+	if (job->graph->senders[sw])
+		VEC_PUSH(&job->destinations, sw);
+}
+
+static int by_first_lid(const void *a, const void *b, void *context)
+{
+	const struct job *job = context;
+	const struct host *hosts = job->graph->hosts.items;
+
+	return COMPARE(hosts[job->hosts.ranks[job->hosts.first[*(const uint32_t *)a]]].lid,
+		       hosts[job->hosts.ranks[job->hosts.first[*(const uint32_t *)b]]].lid);
+}
+
+static void job_free(struct job *job)
+{
+	for (unsigned thread = 0; thread < PARALLEL_MAX_THREADS; thread++) {
+		free(job->workers[thread].choices);
+		free(job->workers[thread].channels);
+		ways_free(&job->workers[thread].ways);
+		VEC_FREE(&job->workers[thread].targets);
+	}
+	for (uint32_t sw = 0; sw < job->graph->switch_count; sw++)
+		free(job->slot_of_colour[sw]);
+	free(job->slot_of_colour);
+	free(job->uneven);
+	free(job->trunks);
+	VEC_FREE(&job->destinations);
+	hosts_by_switch_free(&job->hosts);
+	colouring_free(&job->colouring);
+}
+
+void tree_route(const struct tree *tree)
+{
+	const struct graph *graph = tree->graph;
+	struct job job = {
+		.tree = tree,
+		.graph = graph,
+		.colouring = colouring_create(tree),
+		.trunks = NEW_ARRAY(struct trunk, graph->hosts.count),
+		.hosts = hosts_by_switch(graph, 0, graph_loaded_hosts(graph)),
+		.slot_of_colour = NEW_ARRAY(uint8_t *, graph->switch_count),
+		.uneven = NEW_ARRAY(bool, graph->switch_count),
+	};
+
+	for (unsigned group = 0; group < HOSTS_AGGREGATION; group++)
+		choose_trunks(tree, &job.colouring, group, job.trunks);
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		prepare_switch(&job, sw);
+	/* In order of LID, a thread finishes the cache lines that it begins. */
+	if (job.destinations.count)
+		qsort_r(job.destinations.items, job.destinations.count, sizeof(uint32_t),
+			by_first_lid, &job);
+	parallel_for(howmany(job.destinations.count, DESTINATIONS_PER_PIECE), route_destinations,
+		     &job);
+	job_free(&job);
+	updown_route_switches(graph, &tree->ranking);
+}

@@ -58,6 +58,8 @@ void agent_pump(struct sm *sm, struct agent *agent)
 	if (answers && !agent->reading && !agent->complete) {
 		agent->complete = true;
 		sm->generation++;
+		if (agent->via != NO_INDEX)
+			links_report(sm, agent->via, true);
 	}
 	if (!agent->in_stage)
 		return;

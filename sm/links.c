@@ -76,14 +76,13 @@ static struct agent *admit(struct sm *sm, const struct identity *who)
 	return agent;
 }
 
-static void report(struct sm *sm, uint32_t a, uint32_t b, bool up)
+void links_report(struct sm *sm, uint32_t index, bool up)
 {
-	const struct port *near = live_port(sm, a), *far = live_port(sm, b);
+	const struct port *port = live_port(sm, index);
 
-	if (!sm->discovered)
-		return;
-	if (sm->listener.link_changed)
-		sm->listener.link_changed(sm->listener.context, near, far, up);
+	if (sm->discovered && sm->listener.link_changed)
+		sm->listener.link_changed(sm->listener.context, port, port_peer(sm->live, port),
+					  up);
 }
 
 static void plug(struct sm *sm, uint32_t a, uint32_t b)
@@ -103,7 +102,6 @@ static void plug(struct sm *sm, uint32_t a, uint32_t b)
 	}
 	refresh_link_rate(sm, a);
 	sm->generation++;
-	report(sm, a, b, true);
 }
 
 static void look_again(struct sm *sm, uint32_t port)
@@ -125,7 +123,7 @@ void links_drop(struct sm *sm, uint32_t port)
 		return;
 
 	struct agent *near = watch_of(sm, port)->agent, *far = watch_of(sm, peer)->agent;
-	report(sm, port, peer, false);
+	links_report(sm, port, false);
 	fabric_disconnect(sm->live, port);
 	watch_of(sm, peer)->seen_guid = 0;
 	sm->generation++;
@@ -184,6 +182,7 @@ static void take_claim(struct sm *sm, uint32_t port, const struct identity *who)
 	} else if (live_port(sm, incumbent)->peer == NO_INDEX && sees(sm, port, incumbent) &&
 		   sees(sm, incumbent, port)) {
 		plug(sm, port, incumbent);
+		links_report(sm, port, true);
 		sm->routes_stale = true;
 	} else if (!watch->claim_open) {
 		watch->claim_open = true;
@@ -193,7 +192,8 @@ static void take_claim(struct sm *sm, uint32_t port, const struct identity *who)
 	}
 }
 
-static void probe_failed(struct sm *sm, const struct errand *errand, const char *how)
+static void probe_failed(struct sm *sm, const struct errand *errand,
+			 const struct mad_result *result, const char *how)
 {
 	uint32_t port = errand->port;
 	struct port_watch *watch = watch_of(sm, port);
@@ -206,8 +206,9 @@ static void probe_failed(struct sm *sm, const struct errand *errand, const char 
 	}
 	if (watch->problem || agent_has(sm, errand->agent, PROBLEM_SILENT))
 		return;
-	if (errand->agent->answered_at < errand->started ||
-	    ++watch->failures < PROBES_UNTIL_SILENT) {
+	watch->failures = MIN(watch->failures + 1, PROBES_UNTIL_SILENT);
+	if (watch->failures < PROBES_UNTIL_SILENT ||
+	    (!result->mad && errand->agent->answered_at < errand->started)) {
 		port_need(sm, port, NEED_INFO | NEED_PROBE);
 		return;
 	}
@@ -222,15 +223,21 @@ static void took_probe(struct sm *sm, const struct errand *errand, const struct 
 	struct port_watch *watch = watch_of(sm, port);
 	struct identity who;
 
-	/* The link has changed since this left, and the next probe will tell. */
-	if ((watch->needs & NEED_PROBE) || live_port(sm, port)->state == PORT_DOWN)
+	if (live_port(sm, port)->state == PORT_DOWN)
 		return;
-	if (result->outcome != MAD_ANSWERED || !identify(result->data, &who) || !who.arrival_port) {
-		probe_failed(sm, errand,
-			     result->mad ? "sends a NodeInfo that makes no sense"
+	if (result->outcome != MAD_ANSWERED) {
+		probe_failed(sm, errand, result,
+			     result->mad ? "is busy or refuses to tell its NodeInfo"
 					 : "does not answer (timeout on Get NodeInfo)");
 		return;
 	}
+	if (!identify(result->data, &who) || !who.arrival_port) {
+		probe_failed(sm, errand, result, "sends a NodeInfo that makes no sense");
+		return;
+	}
+	/* The link may have changed since this left, and the next probe will tell. */
+	if (watch->needs & NEED_PROBE)
+		return;
 	watch->failures = 0;
 	if (live_port(sm, port)->peer != NO_INDEX) {
 		if (watch->seen_guid == who.guid && watch->seen_port == who.arrival_port)

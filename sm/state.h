@@ -14,10 +14,10 @@ enum { PKEYS_PER_BLOCK = SMP_DATA_BYTES / sizeof(uint16_t) };
 
 /* What is to be done for an agent, in this order. */
 enum agent_need {
-	NEED_SWITCH_INFO = 1 << 0,
-	NEED_SWITCH_WRITE = 1 << 1, /* to clear its change flag, or to set MulticastFDBTop */
-	NEED_END_PORT = 1 << 2,
-	NEED_DESCRIPTION = 1 << 3,
+	NEED_DESCRIPTION = 1 << 0, /* first, so that whatever goes wrong later has a name */
+	NEED_SWITCH_INFO = 1 << 1,
+	NEED_SWITCH_WRITE = 1 << 2, /* to clear its change flag, or to set MulticastFDBTop */
+	NEED_END_PORT = 1 << 3,
 	NEED_PKEYS = 1 << 4,
 	NEED_PORTS = 1 << 5, /* some external port has a need */
 };
@@ -282,6 +282,8 @@ void links_seek_root(struct sm *sm);
 void links_probe(struct sm *sm, uint32_t port);
 /* The GUID that a probe will most likely reach, or MAD_PEER_UNKNOWN. */
 uint64_t links_likely_peer(const struct sm *sm, uint32_t port);
+/* Tells the listener that the cable at a port has come up or is going down. */
+void links_report(struct sm *sm, uint32_t port, bool up);
 void links_drop(struct sm *sm, uint32_t port);
 /* Decides the claims that are still open when all else has been read. */
 void links_settle_claims(struct sm *sm);

@@ -2,9 +2,7 @@
  * Whatever is not given here is derived from the fabric, in congestion/settings.h. */
 #pragma once
 
-#include "base/util.h"
-
-struct host_selector;
+#include "policy/qos.h"
 
 enum {
 	CCT_BLOCK = 64, /* entries of a Congestion Control Table in one MAD */
@@ -16,19 +14,11 @@ enum {
 	CC_MAX_FAN_IN = 2048,
 };
 
-enum congestion_mode { CONGESTION_SILENT, CONGESTION_OFF, CONGESTION_ON };
-
 enum congestion_profile {
 	PROFILE_BALANCED,
 	PROFILE_GENTLE,
 	PROFILE_FIRM,
 	PROFILE_MANUAL, /* derives nothing */
-};
-
-/* A number that may be left out. */
-struct cc_value {
-	bool given;
-	uint16_t value;
 };
 
 /* Entries as on the wire: shift << 14 | multiplier. */
@@ -44,35 +34,43 @@ struct cc_ports {
 };
 
 struct cc_switch_policy {
-	struct cc_value threshold, packet_size, marking_rate;
+	struct optional threshold, packet_size, marking_rate;
 	struct cc_ports victim_ports, starved_ports;
-	struct cc_value starvation_threshold, starvation_delay;
+	struct optional starvation_threshold, starvation_delay;
 };
 
-/* Settings for some senders and service levels. Of several that apply, the later one wins. */
+/* Settings for some senders and service levels. */
 struct cc_sender_policy {
-	const struct host_selector *hosts; /* NULL for all */
-	uint16_t levels;		   /* bit n is SL n */
-	struct cc_value enabled, timer, increase, trigger_threshold, minimum_index;
-	struct cc_value per_sl; /* this and the table hold for the whole port */
+	struct host_set hosts; /* empty for all */
+	text_list classes;     /* with `sls`: empty for all */
+	struct qos_ranges sls;
+	uint16_t other_levels; /* worked out from those; bit n: it does not apply to SL n */
+
+	struct optional enabled, increase, trigger_threshold, minimum_index;
+	struct optional timer;	/* in units of 1.024 us */
+	struct optional per_sl; /* this and the table hold for the whole port */
 	struct cc_table table;
 };
 
 struct congestion_policy {
-	enum congestion_mode mode;
-	enum congestion_profile profile;
-	const struct host_selector *hosts; /* the senders that take part; NULL for all */
-	unsigned fan_in;		   /* 0 to take it from the fabric */
-	uint64_t key, previous_key;
+	struct optional enabled;
+	uint8_t profile;       /* enum congestion_profile */
+	struct host_set hosts; /* the senders that take part; empty for all */
+	unsigned fan_in;       /* 0 to take it from the fabric */
 	struct cc_switch_policy switches;
-	const struct cc_sender_policy *senders;
-	unsigned sender_count;
+	struct cc_sender_policy senders;
+	POLICY_LIST(struct cc_sender_policy) overrides; /* of several that apply, the later wins */
 };
+
+static inline unsigned cct_shift(uint16_t entry)
+{
+	return entry >> 14;
+}
 
 /* The wait after a packet, in units of that packet's time on the wire. */
 static inline double cct_delay(uint16_t entry)
 {
-	return (double)(entry & CCT_MULTIPLIER_MAX) / (1 << (entry >> 14));
+	return (double)(entry & CCT_MULTIPLIER_MAX) / (1 << cct_shift(entry));
 }
 
 static inline uint16_t cct_entry(unsigned shift, unsigned multiplier)

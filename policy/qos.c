@@ -18,7 +18,7 @@ bool qos_ranges_hold(struct qos_ranges ranges, uint64_t value)
 const struct qos_class *qos_class_named(const struct qos_policy *qos, const char *name)
 {
 	for (unsigned i = 0; i < qos->class_count; i++)
-		if (!strcmp(qos->classes[i].name, name))
+		if (!strcasecmp(qos->classes[i].name, name))
 			return &qos->classes[i];
 	return NULL;
 }
@@ -49,10 +49,16 @@ static bool end_holds(const struct qos_end *end, const struct fabric *fabric,
 		      const struct port *port)
 {
 	if (!port)
-		return !end->hosts && !end->member_of.count;
+		return !end->hosts.count && !end->member_of.count;
 	if (end->member_of.count && !partition_among(fabric, port, NULL, end->member_of))
 		return false;
-	return !end->hosts;
+	return !end->hosts.count || host_set_contains(&end->hosts, fabric, port);
+}
+
+/* IPoIB asks by partition, and for no service. */
+static bool looks_like_ipoib(const struct qos_query *query)
+{
+	return query->names_pkey && !(query->has_service_id && query->service_id);
 }
 
 /* Each SRP target picks its own service ID, so the target gives the protocol away: it is one that
@@ -65,14 +71,13 @@ static bool looks_like_srp(const struct qos_rule *rule, const struct qos_query *
 		return true;
 	if (!target || !query->has_service_id || service_has_port(query->service_id))
 		return false;
-	return rule->destination.hosts || (target->capabilities & CAP_DEVICE_MANAGEMENT) ||
+	return rule->destination.hosts.count || (target->capabilities & CAP_DEVICE_MANAGEMENT) ||
 	       query->service_id == port_node(query->fabric, target)->guid;
 }
 
 static bool rule_holds(const struct qos_rule *rule, const struct qos_query *query, bool use_pkey)
 {
-	/* IPoIB asks by partition, and for no service. */
-	if (rule->ipoib && (!query->names_pkey || (query->has_service_id && query->service_id)))
+	if (rule->ipoib && !looks_like_ipoib(query))
 		return false;
 	if (rule->srp && !looks_like_srp(rule, query))
 		return false;
@@ -108,10 +113,23 @@ static void keep_to_partitions(const struct qos_query *query, struct qos_choice 
 	choice->refused = !choice->pkey;
 }
 
-struct qos_choice qos_classify(UNUSED const struct policy *policy, const struct qos_query *query)
+/* IPoIB's paths follow its broadcast group, if that has an SL of its own. */
+static uint8_t partition_sl(const struct policy *policy, const struct qos_query *query,
+			    uint16_t pkey)
 {
-	static const struct qos_policy none;
-	const struct qos_policy *qos = &none;
+	const struct partition_policy *partition = partition_by_pkey(&policy->partitions, pkey);
+
+	if (!partition)
+		return SL_UNSET;
+	if (looks_like_ipoib(query) && partition->ipoib.enabled &&
+	    partition->ipoib.broadcast.sl != SL_UNSET)
+		return partition->ipoib.broadcast.sl;
+	return partition->sl;
+}
+
+struct qos_choice qos_classify(const struct policy *policy, const struct qos_query *query)
+{
+	const struct qos_policy *qos = &policy->qos;
 	struct qos_choice choice = {
 		.class = qos->class_count ? qos->classes : &unconfigured,
 		.rule = first_match(qos, query, query->names_pkey),
@@ -124,6 +142,12 @@ struct qos_choice qos_classify(UNUSED const struct policy *policy, const struct 
 		choice.class = choice.rule->class;
 	choice.sl = choice.class->sl;
 	keep_to_partitions(query, &choice);
+
+	uint8_t own = choice.rule ? SL_UNSET : partition_sl(policy, query, choice.pkey);
+
+	choice.by_partition = own != SL_UNSET;
+	if (choice.by_partition)
+		choice.sl = own;
 	return choice;
 }
 

@@ -11,63 +11,94 @@
 
 #include "fabric/port_tables.h"
 #include "fabric/tables.h"
+#include "policy/hosts.h"
+#include "policy/optional.h"
 #include "policy/services.h"
 
 struct policy;
-struct host_selector;
 
-enum { QOS_MAX_CLASSES = 256, QOS_MAX_RULES = 4096 };
+enum { QOS_MAX_CLASSES = 256, QOS_MAX_RULES = 4096, QOS_MAX_RANGES = 256 };
 
 struct qos_range {
 	uint64_t first, last;
+	const char *name; /* if it was given as a partition's name */
 };
 
-/* As a condition, an empty one holds for everything. */
+/* As a condition, an empty one holds for everything. P_Keys are without bit 15. */
 struct qos_ranges {
-	const struct qos_range *items;
-	unsigned count;
-};
-
-struct qos_class {
-	const char *name;
-	unsigned line;
-	uint8_t sl;
-	bool priority;
-	double share; /* of a busy link, in percent, the remainder included; 0 under priority */
-
-	/* Limits on its paths and groups. */
-	uint8_t mtu;	    /* a code; 0 for none */
-	uint32_t rate_mbps; /* on the scale of rate_code_mbps; 0 for none */
-	bool has_lifetime;
-	uint8_t lifetime;	      /* an exponent, in place of the subnet's */
-	struct qos_ranges partitions; /* P_Keys without bit 15 */
+	struct qos_range *items;
+	size_t count;
 };
 
 /* A condition on one end of a path. */
 struct qos_end {
-	const struct host_selector *hosts; /* or NULL */
-	struct qos_ranges member_of;	   /* P_Keys without bit 15 */
+	struct host_set hosts;
+	struct qos_ranges member_of; /* P_Keys */
 };
 
 struct qos_rule {
-	const struct qos_class *class;
-	const char *text; /* the conditions, much as written */
-	unsigned line;
-
-	bool ipoib, srp;
-	struct qos_ranges service_ids;
+	struct place place;
+	const char *class_name;		 /* NULL in a class's own list */
+	const struct protocol *protocol; /* or NULL */
+	struct qos_ranges tcp_ports, udp_ports, raw_service_ids;
 	struct qos_ranges traffic_classes; /* TClass or QoSClass, whichever the query names */
 	struct qos_ranges qos_classes;	   /* QoSClass alone */
 	struct qos_ranges partitions;
 	struct qos_end source, destination;
+
+	/* Worked out from the above. */
+	const struct qos_class *class;
+	const char *text; /* the conditions, much as written */
+	unsigned line;
+	bool ipoib, srp;
+	struct qos_ranges service_ids;
+};
+
+typedef POLICY_LIST(struct qos_rule) qos_rule_list;
+
+struct qos_class {
+	struct place place;
+	const char *name;
+	qos_rule_list match;
+	uint16_t given_share; /* hundredths of a percent; 0 for none */
+	bool priority;
+	uint8_t given_sl; /* or SL_UNSET */
+
+	/* Limits on its paths and groups. */
+	uint8_t mtu;	    /* a code; 0 for none */
+	uint32_t rate_mbps; /* on the scale of rate_code_mbps; 0 for none */
+	uint8_t lifetime;   /* an exponent, in place of the subnet's; see has_lifetime */
+	struct qos_ranges partitions;
+
+	/* Worked out from the above. */
+	uint8_t sl;
+	bool has_lifetime;
+	double share; /* of a busy link, in percent, the remainder included; 0 under priority */
 };
 
 enum qos_port_kind { QOS_HOST, QOS_SWITCH, QOS_SWITCH_PORT0, QOS_ROUTER, QOS_PORT_KINDS };
 
+typedef POLICY_LIST(struct vlarb_entry) vlarb_list;
+
+/* Tables as the operator wrote them. A list that is left out has no `items`. */
+struct qos_given_table {
+	POLICY_LIST(uint8_t) sl_to_vl;
+	vlarb_list high, low;
+	struct optional high_limit;
+};
+
 struct qos_policy {
+	/* As in the file. */
+	POLICY_LIST(struct qos_class) given_classes;
+	qos_rule_list given_rules;
+	struct qos_given_tables {
+		struct qos_given_table all, by_kind[QOS_PORT_KINDS];
+	} given_tables;
+
+	/* In force. */
 	const struct qos_class *classes; /* the default class first */
 	unsigned class_count;		 /* 0 leaves the fabric's tables alone */
-	const struct qos_rule *rules;
+	const struct qos_rule *rules;	 /* in order of precedence */
 	unsigned rule_count;
 	const struct qos_table *literal; /* by enum qos_port_kind; NULL to derive the tables */
 };
@@ -103,5 +134,5 @@ struct qos_choice qos_classify(const struct policy *policy, const struct qos_que
 bool qos_path_carries(const struct fabric *fabric, const struct path *path, uint8_t sl);
 
 bool qos_ranges_hold(struct qos_ranges ranges, uint64_t value);
-/* NULL if there is none. */
+/* Ignores letter case. NULL if there is none. */
 const struct qos_class *qos_class_named(const struct qos_policy *qos, const char *name);

@@ -109,13 +109,32 @@ static bool read_policy(struct loader *loader, const struct policy_source *sourc
 
 	const struct conf_node *includes = conf_member(root, "include");
 	if (includes && includes->kind == CONF_LIST) {
-		CONF_FOREACH(entry, includes)
-		if (!include(loader, root, entry))
-			return false;
+		CONF_FOREACH (entry, includes)
+			if (!include(loader, root, entry))
+				return false;
 	} else if (includes && !includes->is_null && !include(loader, root, includes)) {
 		return false;
 	}
 	return conf_read_section(&loader->reader, &policy_section, root, loader->reader.policy);
+}
+
+static void summarise(struct policy *policy)
+{
+	VEC_FOREACH (source, &policy->sources)
+		policy->digest =
+			hash_mix(policy->digest ^ hash_bytes(source->bytes, source->length));
+	if (!policy->partitions.items)
+		return;
+
+	struct policy *part = policy_create();
+	part->groups = policy->groups;
+	part->partitions = policy->partitions;
+	part->partitioning = policy->partitioning;
+
+	char *yaml = conf_print(part, false);
+	policy->partitions_yaml = arena_strdup(&policy->arena, yaml);
+	free(yaml);
+	policy_release(part);
 }
 
 /* Reads `text` if it is given, and else the file at `path`: from `stored` if that is given. */
@@ -138,10 +157,12 @@ static struct policy *load(const char *path, const char *text, const source_vec 
 	VEC_FREE(&loader.files.read);
 	VEC_FREE(&loader.reader.warnings);
 	arena_free(&loader.nodes);
-	if (done)
-		return policy;
-	policy_release(policy);
-	return NULL;
+	if (!done) {
+		policy_release(policy);
+		return NULL;
+	}
+	summarise(policy);
+	return policy;
 }
 
 struct policy *conf_load(const char *path, struct error *error)

@@ -1,10 +1,14 @@
 /* The options of an opensm.conf, for the parts of the import to take. */
-#include "conf/import.h"
+#include "conf/import_parts.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
+
+enum { MAX_OPTIONS = 10000 };
 
 void import_note(struct import *import, enum import_weight weight, struct place place,
 		 const char *format, ...)
@@ -93,4 +97,94 @@ bool import_take_file(struct import *import, const char *name, const char *given
 	import_note(import, if_missing, given ? (struct place){ 0 } : option->place,
 		    "%s: %s; what it holds is not translated", name, error.text);
 	return false;
+}
+
+struct place import_place_of(struct import *import, const char *name)
+{
+	const struct opensm_option *option = import_take(import, name);
+
+	return option ? option->place : (struct place){ 0 };
+}
+
+uint64_t import_take_within(struct import *import, const char *name, uint64_t fallback,
+			    uint64_t min, uint64_t max)
+{
+	uint64_t number = import_take_number(import, name, fallback);
+
+	if (number >= min && number <= max)
+		return number;
+	import_note(import, IMPORT_WARNING, import_place_of(import, name),
+		    "%s: not translated, since ibfm takes only %" PRIu64 " to %" PRIu64, name, min,
+		    max);
+	return fallback;
+}
+
+bool import_read_cache(struct import *import, const char *name, struct policy_source *source)
+{
+	const struct import_request *request = &import->request;
+	const char *path =
+		request->conf ? conf_files_locate(&import->files, request->conf, name) : NULL;
+	struct error error;
+
+	if (request->cache_dir && (!path || access(path, F_OK)))
+		path = arena_printf(import->arena, "%s/%s", request->cache_dir, name);
+	if (!path || (access(path, F_OK) && errno == ENOENT))
+		return false;
+	if (conf_files_read(&import->files, path, FILE_PLAIN, source, &error))
+		return true;
+	import_note(import, IMPORT_WARNING, (struct place){ 0 },
+		    "%s; what it holds is not translated", error.text);
+	return false;
+}
+
+static bool add_option(struct import *import, char *line, struct place place)
+{
+	char *name = strsep(&line, " \t"), *value = line ? line + strspn(line, " \t") : "";
+	size_t length = strcspn(value, "#");
+
+	for (char *at = name; *at; at++) {
+		if (!isalnum((unsigned char)*at) && *at != '_')
+			return FAIL(import->error,
+				    "%sthis is no line of an opensm.conf, which has an option and "
+				    "its value; for other files use --partitions or --qos-policy",
+				    place_prefix(place).text);
+		*at = (char)tolower((unsigned char)*at);
+	}
+	while (length && isblank((unsigned char)value[length - 1]))
+		length--;
+	if (length >= 2 && (*value == '"' || *value == '\'') && value[length - 1] == *value) {
+		value++;
+		length -= 2;
+	}
+	if (import->options.count == MAX_OPTIONS)
+		return FAIL(import->error, "%sthere are more than %d options",
+			    place_prefix(place).text, MAX_OPTIONS);
+	VEC_PUSH(&import->options,
+		 (struct opensm_option){ arena_strdup(import->arena, name),
+					 arena_printf(import->arena, "%.*s", (int)length, value),
+					 place });
+	return true;
+}
+
+bool import_read_options(struct import *import)
+{
+	const struct import_request *request = &import->request;
+	const char *const others[] = { request->partitions, request->qos_policy };
+	struct policy_source source;
+	char *line;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(others); i++)
+		if (others[i] && access(others[i], R_OK))
+			return FAIL(import->error, "cannot read %s: %s", others[i],
+				    strerror(errno));
+	if (!request->conf)
+		return true;
+	if (!conf_files_read(&import->files, request->conf, FILE_PLAIN, &source, import->error))
+		return false;
+
+	struct line_reader lines = line_reader_start(&source);
+	while ((line = line_reader_next(&lines)) && add_option(import, line, lines.place))
+		continue;
+	line_reader_free(&lines);
+	return !line;
 }

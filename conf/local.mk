@@ -7,10 +7,17 @@ libibfm_a_SOURCES += \
 	conf/files.h \
 	conf/import.h \
 	conf/import_congestion.c \
+	conf/import_keys.c \
+	conf/import_leftovers.c \
 	conf/import_options.c \
+	conf/import_partitions.c \
+	conf/import_parts.h \
 	conf/import_qos.c \
+	conf/import_routing.c \
 	conf/last_good.c \
 	conf/last_good.h \
+	conf/opensm.c \
+	conf/opensm.h \
 	conf/schema.c \
 	conf/schema.h \
 	conf/section_congestion.c \

@@ -3,8 +3,6 @@
 #include "conf/files.h"
 #include "conf/sections.h"
 
-enum { MAX_OLD_M_KEYS = 8 };
-
 static bool parse_key(const char *text, uint64_t *key)
 {
 	return text && (guid_parse(text, key) || (strlen(text) < 16 && text_to_u64(text, key)));

@@ -2,8 +2,6 @@
 
 #include <arpa/inet.h>
 
-enum { MAX_FLOW_LABEL = 0xfffff, IPV4_SIGNATURE = 0x401b, IPV6_SIGNATURE = 0x601b };
-
 static bool read_mgid(struct conf_reader *reader, UNUSED const struct conf_field *field,
 		      const struct conf_node *node, void *value)
 {
@@ -142,9 +140,9 @@ static bool complete_groups(struct conf_reader *reader, struct partition_policy 
 	uint16_t pkey = partition->pkey | PKEY_FULL_MEMBER;
 
 	VEC_FOREACH (group, &partition->multicast) {
-		uint16_t signature = get_be16(group->mgid + 2), own = get_be16(group->mgid + 4);
+		uint16_t own = get_be16(group->mgid + 4);
 
-		if (signature != IPV4_SIGNATURE && signature != IPV6_SIGNATURE)
+		if (!mgid_is_ip(group->mgid))
 			continue;
 		if (own && (own | PKEY_FULL_MEMBER) != pkey)
 			return FAIL(reader->error,

@@ -5,11 +5,41 @@ enum { FORMAT_VERSION = 1, HOUR = 3600 };
 
 #define SUBNET(member) CONF_AT(struct policy, subnet.member)
 
+static bool read_vls(struct conf_reader *reader, UNUSED const struct conf_field *field,
+		     const struct conf_node *node, void *value)
+{
+	uint64_t count;
+
+	if (!conf_read_number(reader, node, 0, UINT64_MAX, &count))
+		return false;
+	for (unsigned code = VLS_1; code <= VLS_15; code++)
+		if (vl_count(code) == count) {
+			*(uint8_t *)value = code;
+			return true;
+		}
+	return CONF_FAIL(reader, node, "a link cannot have %s VLs; give 1, 2, 4, 8 or 15",
+			 node->text);
+}
+
+static struct conf_node *write_vls(struct conf_writer *writer,
+				   UNUSED const struct conf_field *field, const void *value)
+{
+	return conf_scalar(writer->arena, "%u", vl_count(*(const uint8_t *)value));
+}
+
+static const struct conf_type vls_type = { "1|2|4|8|15", read_vls, write_vls };
+
 static const struct conf_field subnet_fields[] = {
 	{ "prefix", &conf_hex, CONF_AT(struct policy, given_prefix), .min = 1,
 	  .doc = "The upper half of every GID. Subnets that share hosts need different ones. "
 		 "Without this key a running fabric keeps its own, and a new one gets "
 		 "0xfe80000000000000." },
+	{ "max-mtu", &conf_mtu, CONF_AT(struct policy, max_mtu),
+	  .doc = "The most that any link gets. Lowering it restarts the links that have more; "
+		 "raising it takes effect as links next come up." },
+	{ "max-vls", &vls_type, CONF_AT(struct policy, max_vls),
+	  .doc = "The same for the number of data VLs. With fewer, each gets more of a port's "
+		 "buffer." },
 	{ "timeout", &conf_lifetime, SUBNET(subnet_timeout),
 	  .doc = "The longest that a packet takes to cross the subnet. It also limits how often a "
 		 "port sends traps." },

@@ -13,7 +13,8 @@ static uint16_t *translate_lids(const struct fabric *fabric, const struct fixed_
 	unsigned offset = 0;
 
 	for (size_t lid = 1; lid < fixed->guid_by_lid.count; lid++) {
-		uint32_t port = fabric_find_end_port(fabric, guids[lid]);
+		uint32_t port =
+			fabric_find_end_port(fabric, fabric_current_guid(fabric, guids[lid]));
 
 		offset = guids[lid] == guids[lid - 1] ? offset + 1 : 0;
 		if (!guids[lid])
@@ -30,7 +31,8 @@ static struct tables *fit_tables(const struct fabric *fabric, const struct fixed
 	uint16_t *present = translate_lids(fabric, fixed);
 
 	VEC_FOREACH (table, &fixed->switches) {
-		uint32_t node = fabric_find_node(fabric, table->switch_guid);
+		uint32_t node =
+			fabric_find_node(fabric, fabric_current_guid(fabric, table->switch_guid));
 
 		if (node == NO_INDEX || fabric_node(fabric, node)->type != NODE_SWITCH)
 			continue;

@@ -2,7 +2,7 @@
 
 /* A port's standing in one partition. Of the selectors that pick it the most specific counts, and
  * of equally specific ones the most generous, so the greatest number wins. */
-enum { LIMITED = 1, FULL = 2, BOTH = 3, MEMBERSHIP = 3, SPECIFICITY_SHIFT = 2 };
+enum { MEMBERSHIP = MEMBER_BOTH, SPECIFICITY_SHIFT = 2 };
 
 struct roll {
 	struct members *members;
@@ -62,7 +62,7 @@ static bool is_eligible(const struct roll *roll, const struct host_selector *sel
 	const struct node *node = port_node(roll->fabric, port);
 
 	if (selector->kind == SELECT_GUID)
-		return port->guid == selector->guid ||
+		return port->guid == fabric_current_guid(roll->fabric, selector->guid) ||
 		       roll->members->rules->settings.match_node_guids;
 	return selector->kind != SELECT_PATTERN || roll->partition->names == NAMES_BIND ||
 	       node->mapped_name || description_names_a_host(node, node->description);
@@ -85,11 +85,11 @@ static void enrol_listed(struct roll *roll, const struct partition_policy *parti
 	if (!partition)
 		return;
 	roll->partition = partition;
-	roll->membership = LIMITED;
+	roll->membership = MEMBER_LIMITED;
 	host_set_each(&partition->limited, enrol_selected, roll);
-	roll->membership = FULL;
+	roll->membership = MEMBER_FULL;
 	host_set_each(&partition->full, enrol_selected, roll);
-	roll->membership = BOTH;
+	roll->membership = MEMBER_BOTH;
 	host_set_each(&partition->both, enrol_selected, roll);
 }
 
@@ -99,7 +99,7 @@ static void grant_enrolled(struct roll *roll, const struct partition_policy *par
 
 	VEC_FOREACH (port, &roll->enrolled) {
 		unsigned membership = roll->standing[*port] & MEMBERSHIP;
-		uint16_t key = partition->pkey | (membership & FULL ? PKEY_FULL_MEMBER : 0);
+		uint16_t key = partition->pkey | (membership & MEMBER_FULL ? PKEY_FULL_MEMBER : 0);
 
 		roll->standing[*port] = 0;
 		if (members->overflow[*port])
@@ -109,7 +109,7 @@ static void grant_enrolled(struct roll *roll, const struct partition_policy *par
 		if (fits && partition->index0 && !members->wishes[*port].first)
 			members->wishes[*port].first = key;
 		if (!fits ||
-		    (membership == BOTH && !members_grant(members, *port, partition->pkey)))
+		    (membership == MEMBER_BOTH && !members_grant(members, *port, partition->pkey)))
 			members->overflow[*port] = partition;
 	}
 	roll->enrolled.count = 0;
@@ -126,9 +126,10 @@ static void enrol_in_default(struct roll *roll, const struct partition_policy *p
 
 	VEC_FOREACH (port, &fabric->ports)
 		if (port_is_end(fabric, port))
-			enrol(roll, port_index(fabric, port), open ? FULL : LIMITED);
-	if (fabric->manager_port != NO_INDEX && !(roll->standing[fabric->manager_port] & FULL))
-		enrol(roll, fabric->manager_port, (uint8_t)~MEMBERSHIP | FULL);
+			enrol(roll, port_index(fabric, port), open ? MEMBER_FULL : MEMBER_LIMITED);
+	if (fabric->manager_port != NO_INDEX &&
+	    !(roll->standing[fabric->manager_port] & MEMBER_FULL))
+		enrol(roll, fabric->manager_port, (uint8_t)~MEMBERSHIP | MEMBER_FULL);
 }
 
 static void grant_partition(struct roll *roll, const struct partition_policy *partition)

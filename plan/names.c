@@ -53,9 +53,10 @@ static void survey_policy(struct survey *survey, const struct policy *policy)
 
 bool plan_names(struct plan_input *input, struct plan *plan, UNUSED struct error *error)
 {
+	const struct partition_rules *held = input->partitions ? input->partitions->held : NULL;
 	struct survey survey = { input->fabric, plan };
 
-	name_map_apply(&input->policy->name_map, input->fabric);
+	name_map_apply(held ? &held->name_map : &input->policy->name_map, input->fabric);
 	survey_policy(&survey, input->policy);
 	host_index_destroy(survey.index);
 	return true;

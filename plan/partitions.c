@@ -221,18 +221,6 @@ static void list_partition(struct listing *listing, struct partition_policy part
 	VEC_PUSH(&listing->partitions, partition_copy(&partition, listing->arena));
 }
 
-/* Whether it had IPoIB cannot be read from the ports, and a group too many does no harm. */
-static void list_adopted(struct listing *listing, uint16_t pkey)
-{
-	if (listing->listed[pkey])
-		return;
-
-	struct partition_policy partition = default_partition();
-	partition.name = arena_printf(listing->arena, "pkey-0x%04x", pkey);
-	partition.pkey = pkey;
-	list_partition(listing, partition, PARTITION_ADOPTED);
-}
-
 static void list_in_force(struct members *members)
 {
 	struct listing *listing = NEW(struct listing);
@@ -245,7 +233,11 @@ static void list_in_force(struct members *members)
 		list_partition(listing, *partition, PARTITION_BY_COMMAND);
 	for (size_t port = 0; port < members->input->fabric->ports.count; port++)
 		VEC_FOREACH (key, &members->wishes[port].keys)
-			list_adopted(listing, *key & PKEY_DEFAULT);
+			if (!listing->listed[*key & PKEY_DEFAULT])
+				list_partition(
+					listing,
+					adopted_partition(*key & PKEY_DEFAULT, listing->arena),
+					PARTITION_ADOPTED);
 	POLICY_LIST_SET(&members->result->in_force, listing->arena, &listing->partitions);
 	VEC_FREE(&listing->partitions);
 	free(listing);

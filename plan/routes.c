@@ -70,8 +70,8 @@ static void resolve_hosts(const struct fabric *fabric, const struct routing_poli
 			  place_prefix(policy->roots.items[0].place).text);
 }
 
-static bool run_engines(struct plan_input *input, struct routing_options *options,
-			const char *const *engines, struct plan *plan, struct error *error)
+static bool update(struct plan_input *input, const struct routing_options *options,
+		   struct tables *fixed, struct plan *plan, struct error *error)
 {
 	struct reroute_input reroute = {
 		.fabric = input->fabric,
@@ -79,10 +79,34 @@ static bool run_engines(struct plan_input *input, struct routing_options *option
 		.previous = input->previous,
 		.memory = input->memory,
 		.from_scratch = input->from_scratch,
+		.repair_only = input->repair_only,
+		.fixed = fixed,
 	};
 
-	options->engines = engines;
 	return routing_update(&reroute, &plan->reroute, error);
+}
+
+static bool run_engines(struct plan_input *input, struct routing_options *options,
+			const char *const *engines, struct plan *plan, struct error *error)
+{
+	options->engines = engines;
+	return update(input, options, NULL, plan, error);
+}
+
+static bool take_file(struct plan_input *input, const struct routing_options *options,
+		      struct plan *plan, struct error *error)
+{
+	struct routing fixed;
+
+	if (!route_from_file(input->fabric, &input->policy->routing, &fixed, error))
+		return false;
+	if (!update(input, options, fixed.tables, plan, error)) {
+		tables_release(fixed.tables);
+		return false;
+	}
+	tables_release(plan->reroute.routing.tables);
+	plan->reroute.routing = fixed;
+	return true;
 }
 
 /* The list is tried in three parts: the engines before "file", the file, and those after it. */
@@ -100,7 +124,7 @@ static bool try_in_turn(struct plan_input *input, struct routing_options *option
 		return true;
 	if (*engines)
 		plan_warn(plan, "falling back on the tables file: %s", error->text);
-	if (route_from_file(input->fabric, &input->policy->routing, &plan->reroute.routing, error))
+	if (take_file(input, options, plan, error))
 		return true;
 	if (!file[1])
 		return false;

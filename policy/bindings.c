@@ -5,32 +5,21 @@
 
 #include <ctype.h>
 
-/* For each node index, its name in the map or NULL. The caller frees the array. */
-static const char **name_map_resolve(const struct name_map *map, const struct fabric *fabric)
+void name_map_apply(const struct name_map *map, struct fabric *fabric)
 {
-	const char **names = NEW_ARRAY(const char *, fabric->nodes.count);
-
-	VEC_FOREACH (entry, &map->names) {
-		uint32_t node = fabric_find_node(fabric, entry->guid);
-		uint32_t port = fabric_find_end_port(fabric, entry->guid);
+	/* Backwards, so that the first of two entries for a node counts. */
+	for (size_t i = map->names.count; i-- > 0;) {
+		const struct mapped_name *entry = &map->names.items[i];
+		uint64_t guid = fabric_current_guid(fabric, entry->guid);
+		uint32_t node = fabric_find_node(fabric, guid),
+			 port = fabric_find_end_port(fabric, guid);
 
 		if (node == NO_INDEX && port != NO_INDEX)
 			node = fabric_port(fabric, port)->node;
-		if (node != NO_INDEX && !names[node])
-			names[node] = entry->name;
+		if (node != NO_INDEX)
+			fabric_node(fabric, node)->mapped_name =
+				intern_add(&fabric->blobs, entry->name, strlen(entry->name));
 	}
-	return names;
-}
-
-void name_map_apply(const struct name_map *map, struct fabric *fabric)
-{
-	const char **names = name_map_resolve(map, fabric);
-
-	for (uint32_t node = 0; node < fabric->nodes.count; node++)
-		fabric_node(fabric, node)->mapped_name =
-			names[node] ? intern_add(&fabric->blobs, names[node], strlen(names[node]))
-				    : 0;
-	free(names);
 }
 
 bool description_names_a_host(const struct node *node, const char *description)
@@ -105,12 +94,12 @@ static void hear_evidence(struct court *court, const binding_list *known,
 			  const struct name_map *map)
 {
 	const struct fabric *fabric = court->fabric;
-	const char **mapped = name_map_resolve(map, fabric);
 
 	VEC_FOREACH (entry, &map->names)
 		take_name(court, entry->guid, entry->name);
 	VEC_FOREACH (binding, known) {
-		uint32_t port = fabric_find_end_port(fabric, binding->guid);
+		uint32_t port =
+			fabric_find_end_port(fabric, fabric_current_guid(fabric, binding->guid));
 
 		if (binding->bound)
 			take_name(court, binding->guid, binding->description);
@@ -125,14 +114,13 @@ static void hear_evidence(struct court *court, const binding_list *known,
 
 		if (!port_is_end(fabric, port))
 			continue;
-		if (mapped[port->node])
+		if (node->mapped_name)
 			court->trusted[port_index(fabric, port)] =
-				arena_strdup(court->arena, mapped[port->node]);
+				arena_strdup(court->arena, node_description(fabric, node));
 		else if (description_names_a_host(node, node->description))
 			court->claimed[port_index(fabric, port)] =
 				printable(court->arena, node->description);
 	}
-	free(mapped);
 }
 
 static bool *picked_by(const struct host_set *rules, const struct fabric *fabric,

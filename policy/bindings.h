@@ -30,13 +30,14 @@ struct name_verdict {
 	POLICY_LIST(uint32_t) waiting; /* ports whose claim is not believed */
 };
 
-/* Sets each node's mapped_name. */
+/* Sets the mapped_name of the nodes that it lists. */
 void name_map_apply(const struct name_map *map, struct fabric *fabric);
 
 /* False for what adapters call themselves before their host has a name. */
 bool description_names_a_host(const struct node *node, const char *description);
 
-/* `rules` are the patterns that grant membership. The verdict lives in `arena`. */
+/* `rules` are the patterns that grant membership, and `map` has been applied. The verdict lives in
+ * `arena`. */
 struct name_verdict judge_names(const struct fabric *fabric, const struct host_set *rules,
 				const binding_list *known, const struct name_map *map,
 				struct arena *arena);

@@ -144,6 +144,7 @@ static bool selector_picks(const struct host_selector *selector, const struct fa
 			   const struct port *port)
 {
 	const struct node *node = port_node(fabric, port);
+	uint64_t guid = fabric_current_guid(fabric, selector->guid);
 
 	switch (selector->kind) {
 	case SELECT_PATTERN:
@@ -152,8 +153,8 @@ static bool selector_picks(const struct host_selector *selector, const struct fa
 	case SELECT_GUID_RANGE:
 		return port->guid >= selector->guid && port->guid <= selector->last_guid;
 	case SELECT_GUID:
-		return port->guid == selector->guid ||
-		       (node->guid == selector->guid &&
+		return port->guid == guid ||
+		       (node->guid == guid &&
 			(node->type == NODE_SWITCH || stands_for_node(fabric, node)));
 	case SELECT_GROUP:
 		return host_set_contains(&selector->group->hosts, fabric, port);
@@ -315,13 +316,14 @@ static void select_pattern(const struct host_index *index, const struct host_sel
 static void select_guid(const struct fabric *fabric, const struct host_selector *selector,
 			index_vec *ports)
 {
-	uint32_t found = fabric_find_end_port(fabric, selector->guid);
+	uint64_t guid = fabric_current_guid(fabric, selector->guid);
+	uint32_t found = fabric_find_end_port(fabric, guid);
 
 	if (found != NO_INDEX) {
 		VEC_PUSH(ports, found);
 		return;
 	}
-	found = fabric_find_node(fabric, selector->guid);
+	found = fabric_find_node(fabric, guid);
 	if (found == NO_INDEX)
 		return;
 

@@ -19,6 +19,21 @@ libibfm_a_SOURCES += \
 
 # Elsewhere.
 libibfm_a_SOURCES += \
+	manager/host_names.c \
+	manager/keys_feature.h \
+	manager/member_request.c \
+	manager/member_request.h \
+	manager/partition_edits.c \
+	manager/partition_records.c \
+	manager/partition_records.h \
+	manager/partition_report.c \
+	manager/partitions_feature.h \
+	manager/policy_feature.h \
+	manager/reload.c \
+	manager/rules_in_force.c \
+	manager/rules_in_force.h \
+	plan/changes.c \
+	plan/changes.h \
 	plan/fixed_tables.c \
 	plan/fixed_tables.h \
 	plan/members.c \

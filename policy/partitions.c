@@ -1,5 +1,7 @@
 #include "policy/partitions.h"
 
+#include "base/text.h"
+
 struct multicast_policy multicast_policy_defaults(void)
 {
 	/* What every adapter can join. The rate gates joining; it does not slow unicast. */
@@ -77,6 +79,36 @@ struct partition_policy partition_copy(const struct partition_policy *partition,
 	return copy;
 }
 
+partition_list partition_list_copy(const partition_list *list, struct arena *arena)
+{
+	partition_list copy = { 0 };
+
+	if (list->items)
+		POLICY_LIST_SET(&copy, arena, list);
+	VEC_FOREACH (partition, &copy)
+		*partition = partition_copy(partition, arena);
+	return copy;
+}
+
+/* Whether it had IPoIB cannot be read from the ports, and a group too many does no harm. */
+struct partition_policy adopted_partition(uint16_t pkey, struct arena *arena)
+{
+	struct partition_policy partition = default_partition();
+
+	if (pkey != PKEY_DEFAULT)
+		partition.name = arena_printf(arena, "pkey-0x%04x", pkey);
+	partition.pkey = pkey;
+	partition.origin = PARTITION_ADOPTED;
+	return partition;
+}
+
+struct host_set *partition_members(struct partition_policy *partition, enum membership membership)
+{
+	if (membership == MEMBER_BOTH)
+		return &partition->both;
+	return membership == MEMBER_FULL ? &partition->full : &partition->limited;
+}
+
 const struct partition_policy *partition_by_pkey(const partition_list *list, uint16_t pkey)
 {
 	VEC_FOREACH (partition, list)
@@ -91,6 +123,21 @@ const struct partition_policy *partition_by_name(const partition_list *list, con
 		if (!strcasecmp(partition->name, name))
 			return partition;
 	return NULL;
+}
+
+const struct partition_policy *partition_find(const partition_list *list, const char *text)
+{
+	const struct partition_policy *named = partition_by_name(list, text);
+	uint64_t pkey;
+
+	return named || !text_to_u64(text, &pkey) || pkey > UINT16_MAX
+		       ? named
+		       : partition_by_pkey(list, pkey);
+}
+
+bool mgid_is_ip(const uint8_t mgid[16])
+{
+	return get_be16(mgid + 2) == 0x401b || get_be16(mgid + 2) == 0x601b;
 }
 
 void partition_broadcast_mgid(const struct partition_policy *partition, uint8_t mgid[16])

@@ -3,7 +3,13 @@
 
 #include "policy/bindings.h"
 
-enum { MAX_PARTITIONS = 8192, SL_UNSET = 0xff, IPOIB_QKEY = 0x0b1b, SCOPE_LINK_LOCAL = 2 };
+enum {
+	MAX_PARTITIONS = 8192,
+	MAX_FLOW_LABEL = 0xfffff,
+	SL_UNSET = 0xff,
+	IPOIB_QKEY = 0x0b1b,
+	SCOPE_LINK_LOCAL = 2
+};
 
 /* A group that the SA creates itself, and keeps while it has no members. */
 struct multicast_policy {
@@ -20,6 +26,8 @@ struct ipoib_policy {
 	bool enabled;
 	struct multicast_policy broadcast;
 };
+
+enum membership { MEMBER_LIMITED = 1, MEMBER_FULL = 2, MEMBER_BOTH = MEMBER_LIMITED | MEMBER_FULL };
 
 enum name_trust {
 	NAMES_BIND,  /* a name grants membership only to the GUIDs that it is bound to */
@@ -87,8 +95,18 @@ struct partition_policy default_partition(void);
 /* A copy that needs nothing outside `arena`. Groups are replaced by what they hold. */
 struct partition_policy partition_copy(const struct partition_policy *partition,
 				       struct arena *arena);
+partition_list partition_list_copy(const partition_list *list, struct arena *arena);
+/* One that ports were found to hold, and that nothing else names. */
+struct partition_policy adopted_partition(uint16_t pkey, struct arena *arena);
+struct host_set *partition_members(struct partition_policy *partition, enum membership membership);
+
 /* Ignores bit 15. Both return NULL if there is none. */
 const struct partition_policy *partition_by_pkey(const partition_list *list, uint16_t pkey);
 const struct partition_policy *partition_by_name(const partition_list *list, const char *name);
+/* By name, or else by a P_Key in text. */
+const struct partition_policy *partition_find(const partition_list *list, const char *text);
+
+/* Whether it has the signature of an IPv4 or IPv6 group, which a P_Key follows. */
+bool mgid_is_ip(const uint8_t mgid[16]);
 /* ff1S:401b:PKEY::ffff:ffff, by RFC 4391. */
 void partition_broadcast_mgid(const struct partition_policy *partition, uint8_t mgid[16]);

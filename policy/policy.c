@@ -9,6 +9,8 @@ struct policy *policy_create(void)
 
 	policy->references = 1;
 	policy->given_lmc = LMC_UNSET;
+	policy->max_mtu = MTU_4096;
+	policy->max_vls = VLS_15;
 	policy->subnet = (struct subnet_settings){
 		.prefix = 0xfe80000000000000,
 		.subnet_timeout = 18,
@@ -38,6 +40,17 @@ struct policy *policy_create(void)
 	return policy;
 }
 
+struct policy *policy_derive(struct policy *origin)
+{
+	struct policy *policy = NEW(struct policy);
+	size_t start = offsetof(struct policy, origin);
+
+	memcpy((char *)policy + start, (char *)origin + start, sizeof(*policy) - start);
+	policy->references = 1;
+	policy->origin = policy_retain(origin);
+	return policy;
+}
+
 struct policy *policy_retain(struct policy *policy)
 {
 	policy->references++;
@@ -48,6 +61,7 @@ void policy_release(struct policy *policy)
 {
 	if (!policy || --policy->references)
 		return;
+	policy_release(policy->origin);
 	arena_free(&policy->arena);
 	free(policy);
 }

@@ -33,6 +33,7 @@ struct secret {
 
 /* These apply once there is an M_Key. */
 enum { DEFAULT_M_KEY_PROTECTION = 1, DEFAULT_M_KEY_LEASE = 60 };
+enum { MAX_OLD_M_KEYS = 8 };
 
 struct key_policy {
 	struct secret m_key;		       /* the ports get it through `subnet.m_key` */
@@ -53,12 +54,14 @@ enum { LMC_MAX = 7, LMC_UNSET = 0xff };
 struct policy {
 	atomic_uint references;
 	struct arena arena;
+	struct policy *origin; /* whose arena it also points into, or NULL */
 
 	struct subnet_settings subnet;
 	unsigned lmc;
 	/* Where the file is silent on these two, a running fabric keeps its own. */
-	uint64_t given_prefix; /* or 0 */
-	uint8_t given_lmc;     /* or LMC_UNSET */
+	uint64_t given_prefix;	  /* or 0 */
+	uint8_t given_lmc;	  /* or LMC_UNSET */
+	uint8_t max_mtu, max_vls; /* codes: the most that any link gets */
 	struct sweep_policy sweep;
 	POLICY_LIST(struct host_group) groups;
 	struct name_map name_map;
@@ -77,6 +80,8 @@ struct policy {
 
 	/* How it came about. */
 	POLICY_LIST(struct policy_source) sources; /* the main file first */
+	uint64_t digest;			   /* of the sources, keys included */
+	const char *partitions_yaml; /* all that it says of them, standing alone; NULL if silent */
 	text_list warnings;
 	const char *fallback_reason; /* set if this is the last good copy: what is wrong with the
 					file */
@@ -84,6 +89,8 @@ struct policy {
 
 /* The policy of a daemon without a configuration file. The caller holds the one reference. */
 struct policy *policy_create(void);
+/* A copy, for the caller to change before it is shared. */
+struct policy *policy_derive(struct policy *origin);
 struct policy *policy_retain(struct policy *policy);
 void policy_release(struct policy *policy);
 

@@ -1,0 +1,469 @@
+/* OpenSM's partitions.conf:
+ *
+ *	name=pkey, flag, flag=value : member=full, member, ... ;
+ *
+ * There a later entry for a port replaces an earlier one, or with allow_both_pkeys adds to it. Here
+ * the more specific entry wins, so what a later ALL overrides is dropped or changed on the way. */
+#include "conf/import_parts.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <unistd.h>
+
+#define USUAL_FILE "/etc/opensm/partitions.conf"
+
+enum { MAX_NAME = 56 };
+
+struct member {
+	struct host_selector selector;
+	unsigned membership;
+};
+
+struct draft {
+	struct partition_policy partition;
+	const char *given_name;
+	VEC(struct member) members;
+	struct map member_by_key;
+	VEC(struct multicast_policy) groups;
+};
+
+struct parser {
+	struct import *import;
+	struct place place;
+	bool allow_both, qos;
+	VEC(struct draft) drafts;
+	uint16_t last_generated;
+
+	/* The definition being read, from its colon to its semicolon. */
+	struct draft *draft;
+	struct multicast_policy flags;
+	unsigned membership;
+};
+
+#define PARSE_FAIL(parser, format, ...) \
+	FAIL((parser)->import->error, "%s" format, place_prefix((parser)->place).text, __VA_ARGS__)
+
+static char *trim(char *text)
+{
+	size_t length;
+
+	text += strspn(text, " \t");
+	for (length = strlen(text); length && isblank((unsigned char)text[length - 1]);)
+		text[--length] = '\0';
+	return text;
+}
+
+/* Takes NAME or NAME=VALUE off the front of *rest. The value is "" if there is none. */
+static char *next_item(char **rest, const char *separators, char **value)
+{
+	char *item = strsep(rest, separators), *name = trim(strsep(&item, "="));
+
+	*value = item ? trim(item) : name + strlen(name);
+	return name;
+}
+
+/* OpenSM takes any start of a word for the word. */
+static bool abbreviates(const char *text, const char *word)
+{
+	return *text && !strncmp(text, word, strlen(text));
+}
+
+static bool parse_number(const char *text, uint64_t max, uint64_t *number)
+{
+	char *end;
+
+	*number = strtoull(text, &end, 0);
+	return isdigit((unsigned char)*text) && !*end && *number <= max;
+}
+
+static unsigned parse_membership(struct parser *parser, const char *text)
+{
+	if (abbreviates(text, "full"))
+		return MEMBER_FULL;
+	if (abbreviates(text, "both"))
+		return parser->allow_both ? MEMBER_BOTH : MEMBER_FULL;
+	if (!abbreviates(text, "limited"))
+		import_note(parser->import, IMPORT_IMPORTANT, parser->place,
+			    "\"%.80s\" is taken for limited, as OpenSM takes any word but full and "
+			    "both",
+			    text);
+	return MEMBER_LIMITED;
+}
+
+static void parse_group_flag(struct parser *parser, const char *name, const char *value,
+			     struct multicast_policy *group)
+{
+	uint64_t number;
+	bool valid = parse_number(value, UINT32_MAX, &number);
+
+	if (valid && abbreviates(name, "mtu") && number >= MTU_256 && number <= MTU_4096)
+		group->mtu = number;
+	else if (valid && abbreviates(name, "rate") && number <= RATE_CODE_HIGHEST &&
+		 rate_code_mbps(number))
+		group->rate_mbps = rate_code_mbps(number);
+	else if (valid && abbreviates(name, "scope") && number && number <= 15 &&
+		 (!group->scope || group->scope == number))
+		group->scope = number;
+	else if (valid && abbreviates(name, "Q_Key"))
+		group->qkey = number;
+	else if (valid && abbreviates(name, "TClass") && number <= UINT8_MAX)
+		group->traffic_class = number;
+	else if (valid && abbreviates(name, "sl") && number < SERVICE_LEVELS)
+		group->sl = number;
+	else if (valid && abbreviates(name, "FlowLabel") && number <= MAX_FLOW_LABEL)
+		group->flow_label = number;
+	else if (*name)
+		import_note(parser->import, IMPORT_IMPORTANT, parser->place,
+			    "\"%.80s%s%.80s\" is left out: the flag is unknown, its value is out "
+			    "of range, or it is a second scope",
+			    name, *value ? "=" : "", value);
+}
+
+static struct draft *find_draft(struct parser *parser, uint16_t pkey, const char *name)
+{
+	VEC_FOREACH (draft, &parser->drafts)
+		if (pkey ? draft->partition.pkey == pkey
+			 : *name && !strcmp(draft->given_name, name))
+			return draft;
+	return NULL;
+}
+
+/* Names are free text there, and need not differ. */
+static const char *fit_name(struct parser *parser, const char *given, uint16_t pkey)
+{
+	struct arena *arena = parser->import->arena;
+	char *name = arena_printf(arena, "%.*s", MAX_NAME, *given ? given : "pkey");
+	bool taken = !*given;
+
+	for (char *at = name; *at; at++)
+		if (!isalnum((unsigned char)*at) && !strchr("_.", *at))
+			*at = '-';
+	VEC_FOREACH (draft, &parser->drafts)
+		taken |= !strcasecmp(draft->partition.name, name);
+	return taken ? arena_printf(arena, "%s-0x%04x", name, pkey) : name;
+}
+
+static struct draft *open_draft(struct parser *parser, const char *name, uint16_t pkey)
+{
+	struct draft *known = find_draft(parser, pkey, name);
+
+	if (known)
+		return known;
+	while (!pkey || find_draft(parser, pkey, ""))
+		pkey = ++parser->last_generated;
+
+	struct draft draft = { partition_policy_defaults(),
+			       arena_strdup(parser->import->arena, name) };
+	draft.partition.name = fit_name(parser, name, pkey);
+	draft.partition.pkey = pkey;
+	VEC_PUSH(&parser->drafts, draft);
+	return &parser->drafts.items[parser->drafts.count - 1];
+}
+
+static struct multicast_policy completed(struct multicast_policy group, bool is_ip)
+{
+	if (!group.scope)
+		group.scope = SCOPE_LINK_LOCAL;
+	if (!group.qkey && is_ip)
+		group.qkey = IPOIB_QKEY;
+	return group;
+}
+
+static void apply_flags(struct parser *parser, bool ipoib)
+{
+	struct partition_policy *partition = &parser->draft->partition;
+
+	if (!parser->qos && parser->flags.sl != SL_UNSET && parser->flags.sl) {
+		import_note(parser->import, IMPORT_WARNING, parser->place,
+			    "sl=%u is left out, as OpenSM ignores it without \"qos TRUE\"",
+			    parser->flags.sl);
+		parser->flags.sl = SL_UNSET;
+	}
+	partition->sl = parser->flags.sl ? parser->flags.sl : SL_UNSET;
+	if (ipoib && !partition->ipoib.enabled)
+		partition->ipoib = (struct ipoib_policy){ true, completed(parser->flags, true) };
+}
+
+static bool parse_head(struct parser *parser, char *head)
+{
+	char *value, *name = next_item(&head, ",", &value);
+	const char *pkey_text = *value || !isdigit((unsigned char)*name) ? value : name;
+	uint64_t pkey = 0;
+	bool ipoib = false;
+
+	if (*pkey_text && !parse_number(pkey_text, UINT16_MAX, &pkey))
+		return PARSE_FAIL(parser, "\"%.80s\" is not a P_Key; write one from 0x1 to 0xffff",
+				  pkey_text);
+	if (parser->drafts.count == MAX_PARTITIONS)
+		return PARSE_FAIL(parser, "there are more than %d partitions", MAX_PARTITIONS - 1);
+	parser->draft = open_draft(parser, pkey_text == name ? "" : name, pkey & PKEY_DEFAULT);
+	parser->membership = MEMBER_LIMITED;
+	parser->flags = multicast_policy_defaults();
+	parser->flags.qkey = parser->flags.scope = 0;
+	while (head) {
+		name = next_item(&head, ",", &value);
+		if (abbreviates(name, "ipoib"))
+			ipoib = true;
+		else if (abbreviates(name, "indx0"))
+			parser->draft->partition.index0 = true;
+		else if (abbreviates(name, "defmember"))
+			parser->membership = parse_membership(parser, value);
+		else
+			parse_group_flag(parser, name, value, &parser->flags);
+	}
+	apply_flags(parser, ipoib);
+	return true;
+}
+
+static void parse_group(struct parser *parser, const char *address, char *flags)
+{
+	struct multicast_policy group = parser->flags;
+	uint16_t pkey = parser->draft->partition.pkey | PKEY_FULL_MEMBER;
+	uint8_t broadcast[16];
+	char *value;
+
+	while (flags) {
+		const char *name = next_item(&flags, ",", &value);
+
+		parse_group_flag(parser, name, value, &group);
+	}
+
+	bool valid = inet_pton(AF_INET6, address, group.mgid) == 1 && group.mgid[0] == 0xff;
+	bool is_ip = mgid_is_ip(group.mgid);
+	if (is_ip) {
+		uint16_t own = get_be16(group.mgid + 4);
+
+		valid &= (!own || (own | PKEY_FULL_MEMBER) == pkey) &&
+			 group.mtu == parser->flags.mtu &&
+			 group.rate_mbps == parser->flags.rate_mbps;
+		put_be16(group.mgid + 4, pkey);
+	}
+	group = completed(group, is_ip);
+	group.mgid[1] = (group.mgid[1] & 0xf0) | group.scope;
+	partition_broadcast_mgid(&parser->draft->partition, broadcast);
+	valid &= !parser->draft->partition.ipoib.enabled ||
+		 memcmp(broadcast, group.mgid, sizeof(broadcast)) != 0;
+	VEC_FOREACH (draft, &parser->drafts)
+		VEC_FOREACH (other, &draft->groups)
+			valid &= memcmp(other->mgid, group.mgid, sizeof(group.mgid)) != 0;
+	if (valid)
+		VEC_PUSH(&parser->draft->groups, group);
+	else
+		import_note(parser->import, IMPORT_WARNING, parser->place,
+			    "group %.80s is left out, as OpenSM leaves it out: it is not "
+			    "multicast, exists already, or is an IP group that differs from its "
+			    "partition in P_Key, MTU or rate",
+			    address);
+}
+
+/* GUIDs and SELF are taken for those of hosts, which a file of partitions cannot tell. */
+static bool includes(enum selector_kind wide, enum selector_kind narrow)
+{
+	return wide != narrow &&
+	       (wide == SELECT_ALL ||
+		(wide == SELECT_HOSTS && (narrow == SELECT_GUID || narrow == SELECT_SELF)));
+}
+
+static unsigned inherited(const struct draft *draft, enum selector_kind kind)
+{
+	static const enum selector_kind wide[] = { SELECT_ALL, SELECT_HOSTS };
+	unsigned membership = 0;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(wide); i++) {
+		uint32_t index = map_get(&draft->member_by_key, ~(uint64_t)wide[i]);
+
+		if (index < draft->members.count && includes(wide[i], kind))
+			membership |= draft->members.items[index].membership;
+	}
+	return membership;
+}
+
+static void add_member(struct draft *draft, struct host_selector selector, unsigned membership,
+		       bool accumulate)
+{
+	uint64_t key = selector.kind == SELECT_GUID ? selector.guid : ~(uint64_t)selector.kind;
+	uint32_t index = map_get(&draft->member_by_key, key);
+
+	if (index >= draft->members.count) {
+		index = draft->members.count;
+		map_put(&draft->member_by_key, key, index);
+		VEC_PUSH(&draft->members,
+			 (struct member){ selector, inherited(draft, selector.kind) });
+	}
+
+	struct member *added = &draft->members.items[index];
+	added->membership = membership | (accumulate ? added->membership : 0);
+	if (selector.kind != SELECT_ALL && selector.kind != SELECT_HOSTS)
+		return;
+	VEC_FOREACH (member, &draft->members)
+		if (includes(selector.kind, member->selector.kind))
+			member->membership = membership | (accumulate ? member->membership : 0);
+}
+
+static bool parse_member(struct parser *parser, const char *name, const char *value)
+{
+	static const char *const words[][2] = {
+		{ "ALL", "all" },
+		{ "ALL_CAS", "all-hosts" },
+		{ "ALL_SWITCHES", "all-switches" },
+		{ "ALL_ROUTERS", "all-routers" },
+		{ "SELF", "self" },
+	};
+	struct import *import = parser->import;
+	struct host_selector selector = { 0 };
+	uint64_t guid;
+
+	if (!*name || !strcasecmp(name, "NONE"))
+		return true;
+	for (size_t i = 0; !selector.text && i < ARRAY_LENGTH(words); i++)
+		if (!strncasecmp(name, words[i][0], strlen(name)))
+			host_selector_parse(import->arena, words[i][1], &selector, import->error);
+	if (!selector.text && parse_number(name, UINT64_MAX - 1, &guid) && guid)
+		selector = host_selector_of_guid(import->arena, guid);
+	if (!selector.text)
+		return PARSE_FAIL(parser,
+				  "\"%.80s\" is neither a GUID nor a word such as ALL; check for a "
+				  "missing semicolon before it",
+				  name);
+	add_member(parser->draft, selector,
+		   *value ? parse_membership(parser, value) : parser->membership,
+		   parser->allow_both);
+	return true;
+}
+
+static bool parse_members(struct parser *parser, char *rest)
+{
+	while (rest) {
+		bool is_group = !strncmp(rest + strspn(rest, " \t"), "mgid", strlen("mgid"));
+		char *value, *name = next_item(&rest, is_group ? "," : ",:", &value);
+
+		if (is_group) {
+			parse_group(parser, value, rest);
+			break;
+		}
+		if (!strcmp(name, "defmember"))
+			parser->membership = parse_membership(parser, value);
+		else if (!parse_member(parser, name, value))
+			return false;
+	}
+	return true;
+}
+
+static bool parse_line(struct parser *parser, char *line)
+{
+	line[strcspn(line, "#")] = '\0';
+	while (line) {
+		char *part = trim(strsep(&line, ";"));
+
+		if (!parser->draft && *part) {
+			char *head = strsep(&part, ":");
+
+			if (!part)
+				return PARSE_FAIL(parser,
+						  "\"%.80s\" has no colon; a partition reads "
+						  "name=pkey, flags : members ;",
+						  head);
+			if (!parse_head(parser, head))
+				return false;
+		}
+		if (parser->draft && !parse_members(parser, part))
+			return false;
+		if (line)
+			parser->draft = NULL;
+	}
+	return true;
+}
+
+static struct host_set members_with(struct arena *arena, const struct draft *draft,
+				    unsigned membership)
+{
+	struct host_set set = { ARENA_NEW(arena, struct host_selector, draft->members.count) };
+	uint32_t all = map_get(&draft->member_by_key, ~(uint64_t)SELECT_ALL);
+	bool uniform = all != NO_INDEX;
+
+	VEC_FOREACH (member, &draft->members)
+		uniform &= member->membership == membership;
+	VEC_FOREACH (member, &draft->members)
+		if (member->membership == membership &&
+		    (!uniform || member->selector.kind == SELECT_ALL))
+			set.items[set.count++] = member->selector;
+	return set;
+}
+
+/* Of several that ask for index 0 OpenSM obeys the last, and ibfm the first. */
+static void finish(struct parser *parser)
+{
+	struct arena *arena = parser->import->arena;
+	partition_list *list = &parser->import->policy->partitions;
+
+	list->items = ARENA_NEW(arena, struct partition_policy, parser->drafts.count);
+	VEC_FOREACH (draft, &parser->drafts) {
+		struct partition_policy partition = draft->partition;
+		size_t position = partition.index0 ? 0 : list->count;
+
+		partition.full = members_with(arena, draft, MEMBER_FULL);
+		partition.limited = members_with(arena, draft, MEMBER_LIMITED);
+		partition.both = members_with(arena, draft, MEMBER_BOTH);
+		if (draft->groups.count)
+			POLICY_LIST_SET(&partition.multicast, arena, &draft->groups);
+		memmove(list->items + position + 1, list->items + position,
+			(list->count++ - position) * sizeof(partition));
+		list->items[position] = partition;
+		VEC_FREE(&draft->members);
+		VEC_FREE(&draft->groups);
+		map_free(&draft->member_by_key);
+	}
+	VEC_FREE(&parser->drafts);
+}
+
+static bool parse_file(struct parser *parser, const struct policy_source *source)
+{
+	struct line_reader lines = line_reader_start(source);
+	struct draft *usual = open_draft(parser, "Default", PKEY_DEFAULT);
+	char *line;
+
+	/* What OpenSM starts from once there is a file. */
+	add_member(usual, (struct host_selector){ SELECT_ALL, "all" }, MEMBER_LIMITED, false);
+	add_member(usual, (struct host_selector){ SELECT_SELF, "self" }, MEMBER_FULL, false);
+	while ((line = line_reader_next(&lines))) {
+		parser->place = lines.place;
+		if (!parse_line(parser, line))
+			break;
+	}
+	line_reader_free(&lines);
+	finish(parser);
+	return !line;
+}
+
+static void import_enforcement(struct import *import)
+{
+	const struct opensm_option *option = import_take(import, "part_enforce");
+	bool off = option && !strcasecmp(option->value, "off");
+
+	import->policy->partitioning.enforce =
+		!import_take_flag(import, "no_partition_enforcement", false) && !off;
+	if (option && !off && strcasecmp(option->value, "both") != 0)
+		import_note(import, IMPORT_IMPORTANT, option->place,
+			    "part_enforce %.80s: ibfm enforces partitions in both directions",
+			    option->value);
+}
+
+bool import_partitions(struct import *import)
+{
+	struct parser parser = {
+		.import = import,
+		.allow_both = import_take_flag(import, "allow_both_pkeys", false),
+		.qos = import_take_flag(import, "qos", import->request.qos_policy),
+	};
+	const char *given = import->request.partitions;
+	struct policy_source source;
+
+	import_enforcement(import);
+	if (!given && import->request.conf && !import_take(import, "partition_config_file") &&
+	    !access(USUAL_FILE, F_OK))
+		given = USUAL_FILE;
+	if (!import_take_file(import, "partition_config_file", given, IMPORT_IMPORTANT, &source))
+		return true;
+	import->policy->partitioning.match_node_guids = false;
+	return parse_file(&parser, &source);
+}

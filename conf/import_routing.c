@@ -1,0 +1,150 @@
+/* OpenSM's engines, its files of GUIDs, and the LIDs that it gave out. */
+#include "base/text.h"
+#include "conf/import_parts.h"
+
+#include <inttypes.h>
+
+enum { MAX_NOTES_PER_FILE = 10 };
+
+static const char *translate_engine(struct import *import, const char *name, struct place place)
+{
+	struct policy_source tables;
+
+	if (!strcasecmp(name, "ftree"))
+		return "tree";
+	if (!strcasecmp(name, "updn"))
+		return "updown";
+	if (!strcasecmp(name, "file") &&
+	    import_take_file(import, "lfts_file", NULL, IMPORT_IMPORTANT, &tables)) {
+		import->policy->routing.tables.path = tables.path;
+		return "file";
+	}
+	if (!strncasecmp(name, "ar_", 3) || !strncasecmp(name, "dfp", 3))
+		import_note(import, IMPORT_IMPORTANT, place,
+			    "routing_engine %s becomes auto: ibfm lacks adaptive routing, so its "
+			    "routes are static",
+			    name);
+	else
+		import_note(import, IMPORT_WARNING, place,
+			    "routing_engine %s becomes auto: ibfm has no such engine, and routes "
+			    "on one VL",
+			    name);
+	return "auto";
+}
+
+static void add_engine(text_list *engines, const char *engine)
+{
+	VEC_FOREACH (earlier, engines)
+		if (!strcmp(*earlier, engine))
+			return;
+	engines->items[engines->count++] = engine;
+}
+
+static void import_engines(struct import *import)
+{
+	const struct opensm_option *option = import_take(import, "routing_engine");
+	bool falls_back = true;
+
+	if (!option)
+		return;
+
+	text_list engines = { ARENA_NEW(import->arena, const char *, strlen(option->value) + 1) };
+	char *rest = arena_strdup(import->arena, option->value);
+	for (const char *name; (name = strsep(&rest, ", \t"));) {
+		if (!strcasecmp(name, "no_fallback"))
+			falls_back = false;
+		else if (*name)
+			add_engine(&engines, translate_engine(import, name, option->place));
+	}
+	/* When all of its engines fail, OpenSM still routes. */
+	if (falls_back || !engines.count)
+		add_engine(&engines, "auto");
+	import->policy->routing.engines = engines;
+}
+
+static struct host_set import_guids(struct import *import, const char *option)
+{
+	VEC(struct host_selector) selectors = { 0 };
+	struct host_set set = { 0 };
+	struct policy_source source;
+	unsigned skipped = 0;
+
+	if (!import_take_file(import, option, NULL, IMPORT_WARNING, &source))
+		return set;
+
+	struct line_reader lines = line_reader_start(&source);
+	for (char *line; (line = line_reader_next(&lines));) {
+		const char *word = strsep(&line, " \t#,");
+		uint64_t guid;
+
+		if ((guid_parse(word, &guid) || text_to_u64(word, &guid)) && guid)
+			VEC_PUSH(&selectors, host_selector_of_guid(import->arena, guid));
+		else if (skipped++ < MAX_NOTES_PER_FILE)
+			import_note(import, IMPORT_WARNING, lines.place,
+				    "\"%.80s\" is left out, since it is no GUID", word);
+	}
+	line_reader_free(&lines);
+	POLICY_LIST_SET(&set, import->arena, &selectors);
+	VEC_FREE(&selectors);
+	return set;
+}
+
+/* A line of guid2lid is a GUID, its lowest LID and its highest. */
+static bool parse_lid(char *line, uint64_t *guid, uint64_t *lid)
+{
+	*guid = strtoull(line, &line, 16);
+	*lid = strtoull(line, &line, 0);
+	return *guid && *lid && *lid <= LID_UNICAST_MAX;
+}
+
+static void import_lids(struct import *import)
+{
+	VEC(struct pinned_lid) pins = { 0 };
+	struct map guids = { 0 }, lids = { 0 };
+	struct policy_source source;
+	unsigned skipped = 0;
+
+	if (import_take_flag(import, "reassign_lids", false)) {
+		import_note(import, IMPORT_WARNING, import_place_of(import, "reassign_lids"),
+			    "reassign_lids: not translated, since ibfm always keeps the LIDs that "
+			    "ports hold");
+		return;
+	}
+	if (!import_read_cache(import, "guid2lid", &source))
+		return;
+
+	struct line_reader lines = line_reader_start(&source);
+	for (char *line; (line = line_reader_next(&lines));) {
+		uint64_t guid, lid;
+
+		if (parse_lid(line, &guid, &lid) && map_get(&guids, guid) == NO_INDEX &&
+		    map_get(&lids, lid) == NO_INDEX) {
+			map_put(&guids, guid, 0);
+			map_put(&lids, lid, 0);
+			VEC_PUSH(&pins, (struct pinned_lid){
+						host_selector_of_guid(import->arena, guid), lid });
+		} else if (skipped++ < MAX_NOTES_PER_FILE) {
+			import_note(import, IMPORT_WARNING, lines.place,
+				    "this line is left out, since it gives no new GUID a LID of "
+				    "its own");
+		}
+	}
+	POLICY_LIST_SET(&import->policy->routing.lids, import->arena, &pins);
+	line_reader_free(&lines);
+	VEC_FREE(&pins);
+	map_free(&guids);
+	map_free(&lids);
+}
+
+bool import_routing(struct import *import)
+{
+	struct routing_policy *routing = &import->policy->routing;
+
+	import_engines(import);
+	routing->roots = import_guids(import, "root_guid_file");
+	routing->compute = import_guids(import, "cn_guid_file");
+	routing->storage = import_guids(import, "io_guid_file");
+	routing->order = import_guids(import, "guid_routing_order_file");
+	import_lids(import);
+	return true;
+}

@@ -53,7 +53,8 @@ include cli/local.mk
 include packaging/local.mk
 include tests/local.mk
 
-EXTRA_DIST += scripts
+EXTRA_DIST += scripts packaging/debian packaging/ibfm.spec .clang-format .clang-tidy
+dist_doc_DATA += README.md docs/architecture.md docs/install.md
 
 # For scripts/lint.
 print-cppflags:

@@ -6,6 +6,7 @@
 #include "manager/cycle.h"
 
 #include "fabric/names.h"
+#include "policy/bindings.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -53,6 +54,9 @@ static void publish(struct cycle *cycle, struct subnet *subnet)
 	struct manager *manager = cycle->manager;
 	struct subnet *before = manager->published;
 
+	/* A plan has the operator's names already. Nobody else holds an observed subnet yet. */
+	if (manager->role != ROLE_MASTER)
+		name_map_apply(&manager->policy->name_map, subnet->fabric);
 	manager->published = subnet;
 	CALL_FEATURES(manager, published, before);
 	subnet_release(before);
@@ -88,6 +92,14 @@ static bool some_feature_is_busy(const struct manager *manager)
 {
 	VEC_FOREACH (running, &manager->features)
 		if (running->feature->busy && running->feature->busy(running->state))
+			return true;
+	return false;
+}
+
+static bool some_feature_holds_plan(const struct manager *manager)
+{
+	VEC_FOREACH (running, &manager->features)
+		if (running->feature->holds_plan && running->feature->holds_plan(running->state))
 			return true;
 	return false;
 }
@@ -301,6 +313,8 @@ static void lead(struct cycle *cycle)
 		}
 		return;
 	}
+	if (some_feature_holds_plan(manager))
+		return;
 
 	usec_t wait = wait_before_plan(cycle);
 	if (wait > 0) {

@@ -20,6 +20,8 @@ struct feature {
 	void (*trap)(void *state, const uint8_t *notice, uint16_t source_lid);
 	void (*link_changed)(void *state, const struct port *a, const struct port *b, bool up);
 
+	/* True holds back the next plan until manager_feature_idle(). */
+	bool (*holds_plan)(void *state);
 	/* Adds remembered state to the input of a plan, be it real or a trial. */
 	void (*prepare_plan)(void *state, struct plan_input *input);
 	/* A real plan was verified, and is about to be applied; or there is none, and why. */

@@ -12,6 +12,9 @@
 
 enum { PROBES_UNTIL_SILENT = 2 };
 
+/* Above the largest subnet. A node that keeps changing its GUID must not fill the memory. */
+enum { MOST_PORTS_REMEMBERED = 1 << 19 };
+
 struct identity {
 	uint64_t guid, port_guid;
 	uint8_t type, port_count, arrival_port;
@@ -41,6 +44,29 @@ static bool has_shape_of(const struct node *node, const struct identity *who)
 	return node->type == who->type && node->port_count == who->port_count;
 }
 
+/* The place of a node of this shape that has gone, or NO_INDEX. */
+static uint32_t reusable_node(struct sm *sm, const struct identity *who)
+{
+	for (size_t tried = 0; tried < sm->live->nodes.count; tried++) {
+		uint32_t index = sm->next_to_reuse++ % sm->live->nodes.count;
+
+		if (has_shape_of(fabric_node(sm->live, index), who) && !sm_node_present(sm, index))
+			return index;
+	}
+	return NO_INDEX;
+}
+
+static void reuse_node(struct sm *sm, uint32_t index, uint64_t guid)
+{
+	struct node *node = fabric_node(sm->live, index);
+
+	if (fabric_find_node(sm->live, node->guid) == index)
+		map_remove(&sm->live->node_by_guid, node->guid);
+	node->guid = guid;
+	node->description[0] = '\0';
+	map_put(&sm->live->node_by_guid, guid, index);
+}
+
 static uint32_t node_for(struct sm *sm, const struct identity *who)
 {
 	uint32_t index = fabric_find_node(sm->live, who->guid);
@@ -49,6 +75,11 @@ static uint32_t node_for(struct sm *sm, const struct identity *who)
 		return index;
 	/* A switch that returns with its ports split keeps its GUID. */
 	map_remove(&sm->live->node_by_guid, who->guid);
+	index = sm->live->ports.count > MOST_PORTS_REMEMBERED ? reusable_node(sm, who) : NO_INDEX;
+	if (index != NO_INDEX) {
+		reuse_node(sm, index, who->guid);
+		return index;
+	}
 	index = fabric_add_node(sm->live, who->type, who->guid, who->port_count, "");
 	while (sm->watches.count < sm->live->ports.count)
 		VEC_PUSH(&sm->watches, (struct port_watch){ 0 });

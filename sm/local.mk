@@ -22,6 +22,3 @@ libibfm_a_SOURCES += \
 tests_unit_SOURCES += \
 	tests/sm/bring_up.c \
 	tests/sm/window.c
-
-dist_doc_DATA += \
-	docs/architecture.md

@@ -1,6 +1,6 @@
 /* What the files of the subnet manager share.
  *
- * The live model is a fabric that only grows, so its indices last. An agent is what answers SMPs
+ * The live model is a fabric that never shrinks, so its indices last. An agent is what answers SMPs
  * for one end port: a whole switch, or one port of an adapter. Nothing is queued: agents and ports
  * carry flags for what must be read, a running apply says what must be written, and agent_pump
  * turns those into the next few SMPs whenever one completes. */
@@ -157,7 +157,7 @@ struct sm {
 	bool seeking_root, root_missed;
 	uint32_t *port_by_lid;
 	uint64_t generation, detail_generation;
-	uint32_t next_epoch;
+	uint32_t next_epoch, next_to_reuse;
 	bool discovered; /* the first discovery has ended */
 
 	VEC(struct errand) errands;

@@ -1,50 +1,308 @@
+/* An update finds what changed (change.c), mends the routes that this broke (patch.c), has the
+ * result proved, and works out how to write it (order.c). The engines run only when there is
+ * nothing to keep, when mending cannot avoid a credit loop, or for a review (review.c). */
 #include "routing/repair/repair.h"
 
+#include "base/clock.h"
+#include "routing/repair/order.h"
+#include "routing/repair/review.h"
 #include "routing/verify/verify.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static struct tables *carry_over(const struct fabric *fabric, const struct subnet *previous)
+struct routing_memory {
+	struct routing routing; /* the update's own result */
+	struct home *home;
+	bool own_routes;   /* the home was planned, not adopted */
+	bool owes_restore; /* something returned while only repairs were allowed */
+	uint32_t arrivals; /* host LIDs that were fitted in since the last review */
+};
+
+struct update {
+	const struct reroute_input *input;
+	struct change change;
+	struct reroute *reroute;
+};
+
+/* Takes over a reference to `home`. */
+static struct routing_memory *remember(struct reroute *reroute, struct home *home, bool own_routes)
 {
-	uint16_t top_lid = MAX(fabric_top_lid(fabric), previous->tables->top_lid);
-	struct tables *tables = tables_create(fabric->switches.count, top_lid);
+	reroute->memory = NEW(struct routing_memory);
+	*reroute->memory = (struct routing_memory){ reroute->routing, home, own_routes };
+	tables_retain(reroute->routing.tables);
+	return reroute->memory;
+}
 
-	for (uint32_t at = 0; at < tables->switch_count; at++) {
-		const struct node *node = switch_node(fabric, at);
-		uint32_t index = fabric_find_node(previous->fabric, node->guid);
-		const struct node *old =
-			index == NO_INDEX ? NULL : fabric_node(previous->fabric, index);
+static void add_note(struct reroute *reroute, const char *what, const char *why)
+{
+	size_t used = strlen(reroute->note);
 
-		if (old && old->type == NODE_SWITCH && old->epoch == node->epoch)
-			memcpy(tables_row(tables, at),
-			       tables_row(previous->tables, old->switch_index),
-			       previous->tables->stride);
+	snprintf(reroute->note + used, sizeof(reroute->note) - used, "%s%s: %s", used ? "; " : "",
+		 what, why);
+}
+
+/* `survey` is that of the wanted tables. */
+static void plan_writes(struct update *update, const struct tables *wanted, struct survey *survey)
+{
+	struct reroute *reroute = update->reroute;
+	struct write_order order = order_writes(&update->change.now, update->change.installed, wanted,
+						survey->has_credit_loop ? NULL : &survey->turns);
+	struct error why;
+
+	reroute->writes = order.writes;
+	reroute->entries_moved = order.entries_moved;
+	if (!order.unsafe_lids)
+		return;
+	error_set(&why, "the old and new routes to %u LIDs could form a credit loop until all are written",
+		  order.unsafe_lids);
+	add_note(reroute, "no order of writes that is safe throughout was found", why.text);
+}
+
+/* Tables that owe nothing to the installed ones. */
+struct replacement {
+	struct routing routing;
+	struct tables *widened; /* to the size of the installed ones */
+	struct survey survey;
+};
+
+/* Takes over the routing. */
+static void replacement_init(struct replacement *replacement, const struct layout *layout,
+			     const struct routing *routing)
+{
+	replacement->routing = *routing;
+	replacement->widened = routing->tables->top_lid == layout->top_lid
+				       ? tables_retain(routing->tables)
+				       : tables_resized(routing->tables, layout->top_lid);
+	survey_tables(&replacement->survey, layout, replacement->widened, (struct survey_scope){ 0 });
+}
+
+static void replacement_free(struct replacement *replacement)
+{
+	tables_release(replacement->routing.tables);
+	tables_release(replacement->widened);
+	survey_free(&replacement->survey);
+}
+
+static void install(struct update *update, struct replacement *replacement)
+{
+	struct reroute *reroute = update->reroute;
+
+	reroute->routing = replacement->routing;
+	reroute->routing.tables = tables_retain(replacement->widened);
+	remember(reroute, home_create(&update->change.now, replacement->widened), true);
+	plan_writes(update, replacement->widened, &replacement->survey);
+}
+
+static bool route_anew(const struct reroute_input *input, struct routing *routing, struct error *error)
+{
+	if (!input->fixed)
+		return routing_compute(input->fabric, input->options, routing, error);
+	*routing = (struct routing){ tables_retain(input->fixed), "file", "read from the tables file" };
+	return true;
+}
+
+/* `why` is for the log, or NULL. */
+static bool replace_all(struct update *update, const char *why, struct error *error)
+{
+	struct replacement replacement;
+	struct routing routing;
+
+	if (!route_anew(update->input, &routing, error))
+		return false;
+	if (why)
+		add_note(update->reroute, "routed from scratch", why);
+	replacement_init(&replacement, &update->change.now, &routing);
+	install(update, &replacement);
+	replacement_free(&replacement);
+	return true;
+}
+
+/* Returns whether a fresh plan was installed in place of the patch. */
+static bool review(struct update *update, const struct patch_request *request,
+		   const struct patch *patch, bool judge_throughput)
+{
+	struct replacement fresh;
+	struct routing routing;
+	struct error why;
+
+	if (!route_anew(update->input, &routing, &why))
+		return false;
+	replacement_init(&fresh, &update->change.now, &routing);
+
+	bool better = review_finds_unfair_share(request, patch, &fresh.survey, &why) ||
+		      (judge_throughput &&
+		       review_finds_lost_throughput(request, patch, fresh.widened, &why));
+	if (better) {
+		add_note(update->reroute, "routed from scratch", why.text);
+		install(update, &fresh);
 	}
-	return tables;
+	replacement_free(&fresh);
+	return better;
+}
+
+static bool prove(const struct update *update, const struct tables *tables, struct routing *routing,
+		  struct error *error)
+{
+	double began = stopwatch_seconds();
+	struct proof proof;
+	bool proved = verify_routes(update->input->fabric, tables, &proof, error) ||
+		      (update->input->options->allow_credit_loops && proof_all_arrive(&proof));
+
+	routing->has_credit_loop = proof.credit_loop;
+	routing->verify_seconds = stopwatch_seconds() - began;
+	return proved || FAIL(error, "the mended tables were refused: %s", error->text);
+}
+
+static void adopt(struct update *update, const struct patch *patch)
+{
+	struct reroute *reroute = update->reroute;
+	struct error fault;
+
+	snprintf(reroute->routing.engine, sizeof(reroute->routing.engine), "adopted");
+	snprintf(reroute->routing.reason, sizeof(reroute->routing.reason),
+		 "the routes that the switches held were kept");
+	if (reroute->writes.count &&
+	    !verify_routes(update->input->fabric, update->change.installed, NULL, &fault))
+		add_note(reroute, "the installed routes were kept, but some needed mending", fault.text);
+	remember(reroute, home_create(&update->change.now, patch->tables), false);
+}
+
+static void carry_on(struct update *update, const struct patch *patch, uint32_t arrivals)
+{
+	const struct routing_memory *past = update->input->memory;
+	struct routing *routing = &update->reroute->routing;
+	bool returned = update->change.gained || past->owes_restore;
+	bool owes_restore = returned && update->input->repair_only;
+
+	memcpy(routing->engine, past->routing.engine, sizeof(routing->engine));
+	memcpy(routing->reason, past->routing.reason, sizeof(routing->reason));
+
+	struct home *home = owes_restore ? home_retain(past->home)
+					 : home_extend(past->home, &update->change.now,
+						       patch->tables, patch->is_new, returned);
+	struct routing_memory *memory = remember(update->reroute, home, past->own_routes);
+	memory->owes_restore = owes_restore;
+	memory->arrivals = arrivals;
+}
+
+/* Installs the patch, or a fresh plan if a review prefers that. */
+static bool use_patch(struct update *update, const struct patch_request *request,
+		      struct patch *patch, struct error *error)
+{
+	const struct routing_memory *past = update->input->memory;
+	struct reroute *reroute = update->reroute;
+	uint32_t arrivals = past ? past->arrivals + patch->arrivals : 0;
+
+	if (past && !update->input->repair_only) {
+		bool due = review_is_due(request, patch, arrivals, past->own_routes);
+
+		if ((due || review_sees_new_cable(request)) && review(update, request, patch, due))
+			return true;
+		arrivals = due ? 0 : arrivals;
+	}
+	if (!prove(update, patch->tables, &reroute->routing, error))
+		return false;
+	plan_writes(update, patch->tables, &patch->survey);
+	if (!reroute->writes.count) {
+		tables_release(patch->tables);
+		patch->tables = tables_retain(update->change.installed);
+	}
+	reroute->routing.tables = tables_retain(patch->tables);
+	if (past)
+		carry_on(update, patch, arrivals);
+	else
+		adopt(update, patch);
+	return true;
+}
+
+static bool holds_routes(const struct tables *tables)
+{
+	for (size_t i = 0; i < (size_t)tables->switch_count * tables->stride; i++)
+		if (tables->ports[i] != NO_ROUTE && tables->ports[i] != 0)
+			return true;
+	return false;
+}
+
+static bool repair(struct update *update, bool proved, struct error *error)
+{
+	const struct reroute_input *input = update->input;
+	const struct routing_memory *past = input->memory;
+	struct patch_request request = {
+		.change = &update->change,
+		.options = input->options,
+		.home = past ? past->home : NULL,
+		.restores = past && !input->repair_only && (update->change.gained || past->owes_restore),
+		.proved = proved,
+	};
+	struct patch patch;
+	struct error why;
+
+	if (!holds_routes(update->change.installed))
+		return replace_all(update, NULL, error);
+
+	bool patched = patch_tables(&request, &patch, &why) && use_patch(update, &request, &patch, &why);
+	patch_free(&patch);
+	return patched || replace_all(update, why.text, error);
+}
+
+static void keep_all(const struct routing_memory *past, struct reroute *reroute)
+{
+	reroute->routing = past->routing;
+	reroute->routing.verify_seconds = 0;
+	tables_retain(past->routing.tables);
+	remember(reroute, home_retain(past->home), past->own_routes);
+	reroute->memory->owes_restore = past->owes_restore;
+	reroute->memory->arrivals = past->arrivals;
+}
+
+static bool start_cold(const struct reroute_input *input, struct reroute *reroute, struct error *error)
+{
+	struct layout layout;
+
+	if (!route_anew(input, &reroute->routing, error))
+		return false;
+	layout_init(&layout, input->fabric, reroute->routing.tables->top_lid);
+	remember(reroute, home_create(&layout, reroute->routing.tables), true);
+	layout_free(&layout);
+	return true;
 }
 
 bool routing_update(const struct reroute_input *input, struct reroute *reroute, struct error *error)
 {
-	struct routing *routing = &reroute->routing;
+	const struct routing_memory *past = input->memory;
+	struct update update = { .input = input, .reroute = reroute };
+	double began = stopwatch_seconds();
+	bool replaces = input->from_scratch || input->fixed, done = true;
 
 	*reroute = (struct reroute){ 0 };
-	if (input->fixed) {
-		*routing = (struct routing){ tables_retain(input->fixed), "file" };
-		return true;
-	}
-	if (input->previous && !input->from_scratch) {
-		*routing =
-			(struct routing){ carry_over(input->fabric, input->previous), "adopted" };
-		if (verify_routes(input->fabric, routing->tables, NULL, error))
-			return true;
-		tables_release(routing->tables);
-	}
-	return routing_compute(input->fabric, input->options, routing, error);
+	if (!input->previous || !input->fabric->switches.count)
+		return start_cold(input, reroute, error);
+
+	bool proved = past && past->routing.tables == input->previous->tables &&
+		      (!past->routing.has_credit_loop || input->options->allow_credit_loops);
+	bool catches_up = past && past->owes_restore && !input->repair_only;
+
+	change_init(&update.change, input->fabric, input->previous, proved && !replaces && !catches_up);
+	if (!update.change.matters)
+		keep_all(past, reroute);
+	else if (replaces)
+		done = replace_all(&update, NULL, error);
+	else
+		done = repair(&update, proved, error);
+	change_free(&update.change);
+	reroute->routing.route_seconds = stopwatch_seconds() - began - reroute->routing.verify_seconds;
+	return done;
 }
 
 void reroute_free(struct reroute *reroute)
 {
+	if (reroute->memory) {
+		tables_release(reroute->memory->routing.tables);
+		home_release(reroute->memory->home);
+		free(reroute->memory);
+	}
 	tables_release(reroute->routing.tables);
 	VEC_FREE(&reroute->writes);
+	*reroute = (struct reroute){ 0 };
 }

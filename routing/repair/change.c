@@ -1,0 +1,134 @@
+#include "routing/repair/change.h"
+
+#include <string.h>
+
+static void copy_row(struct tables *to, uint32_t to_row, const struct tables *from, uint32_t from_row)
+{
+	memcpy(tables_row(to, to_row), tables_row(from, from_row),
+	       MIN(to->top_lid, from->top_lid) + 1u);
+}
+
+struct tables *tables_resized(const struct tables *tables, uint16_t top_lid)
+{
+	struct tables *copy = tables_create(tables->switch_count, top_lid);
+
+	for (uint32_t at = 0; at < tables->switch_count; at++)
+		copy_row(copy, at, tables, at);
+	return copy;
+}
+
+/* The tables do not shrink when the highest LID leaves, since it will probably be back. */
+static uint16_t choose_top_lid(const struct fabric *fabric, const struct tables *previous)
+{
+	unsigned top = previous->top_lid;
+
+	VEC_FOREACH (abilities, &fabric->switches)
+		if (abilities->lft_cap)
+			top = MIN(top, abilities->lft_cap - 1u);
+	return MAX(top, fabric_top_lid(fabric));
+}
+
+/* A switch's index in the previous fabric, or NO_INDEX. */
+static uint32_t index_before(const struct change *change, uint32_t at)
+{
+	const struct fabric *before = change->before.fabric;
+	uint32_t node = fabric_find_node(before, switch_node(change->now.fabric, at)->guid);
+
+	return node == NO_INDEX ? NO_INDEX : fabric_node(before, node)->switch_index;
+}
+
+static bool kept_its_table(const struct change *change, uint32_t at, uint32_t before)
+{
+	return before != NO_INDEX && switch_node(change->before.fabric, before)->epoch ==
+					     switch_node(change->now.fabric, at)->epoch;
+}
+
+static struct tables *carry_over(const struct change *change, struct tables *previous,
+				 const uint32_t *before)
+{
+	const struct layout *now = &change->now;
+	bool same = previous->switch_count == now->switch_count && previous->top_lid == now->top_lid;
+
+	for (uint32_t at = 0; same && at < now->switch_count; at++)
+		same = before[at] == at && kept_its_table(change, at, at);
+	if (same)
+		return tables_retain(previous);
+
+	struct tables *tables = tables_create(now->switch_count, now->top_lid);
+	for (uint32_t at = 0; at < now->switch_count; at++)
+		if (kept_its_table(change, at, before[at]))
+			copy_row(tables, at, previous, before[at]);
+	return tables;
+}
+
+static void compare_cables(struct change *change, uint32_t at, uint32_t before)
+{
+	const struct layout *now = &change->now;
+	const uint8_t *row = tables_row(change->installed, at);
+	bool lost[NO_ROUTE + 1] = { false }, any_lost = false;
+
+	for (unsigned port = 1; port <= now->most_ports; port++) {
+		uint32_t old = layout_exit(&change->before, before, port);
+		uint32_t new = layout_exit(now, at, port);
+		bool avoided = new != NO_INDEX && now->channels[new].avoided;
+		bool same = old != NO_INDEX && new != NO_INDEX &&
+			    layout_channel_identity(&change->before, old) ==
+				    layout_channel_identity(now, new);
+
+		change->gained |= new != NO_INDEX && !same && !avoided;
+		lost[port] = avoided || (old != NO_INDEX && !same);
+		any_lost |= lost[port];
+	}
+	for (unsigned lid = 1; any_lost && lid <= now->top_lid; lid++)
+		change->crosses_loss[lid] |= lost[row[lid]];
+}
+
+static void compare(struct change *change, struct tables *previous)
+{
+	const struct layout *now = &change->now;
+	uint32_t *before = ARENA_NEW(&change->arena, uint32_t, now->switch_count);
+
+	change->was_sender = ARENA_NEW(&change->arena, bool, now->switch_count);
+	change->stayed = ARENA_NEW(&change->arena, bool, now->top_lid + 1u);
+	change->crosses_loss = ARENA_NEW(&change->arena, bool, now->top_lid + 1u);
+	for (uint32_t at = 0; at < now->switch_count; at++)
+		before[at] = index_before(change, at);
+	change->installed = carry_over(change, previous, before);
+	for (uint32_t at = 0; at < now->switch_count; at++) {
+		if (!kept_its_table(change, at, before[at])) {
+			change->gained = true;
+			continue;
+		}
+		change->was_sender[at] = change->before.is_sender[before[at]];
+		compare_cables(change, at, before[at]);
+	}
+	for (unsigned lid = 1; lid <= now->top_lid; lid++) {
+		const struct destination *old = &change->before.destinations[lid];
+		const struct destination *new = &now->destinations[lid];
+
+		change->stayed[lid] = new->kind != TO_NOBODY && old->kind == new->kind &&
+				      old->last_switch == before[new->last_switch];
+	}
+}
+
+void change_init(struct change *change, const struct fabric *fabric, const struct subnet *previous,
+		 bool may_stay)
+{
+	uint16_t top_lid = choose_top_lid(fabric, previous->tables);
+
+	*change = (struct change){ 0 };
+	layout_init(&change->before, previous->fabric, top_lid);
+	layout_init(&change->now, fabric, top_lid);
+	change->matters = !may_stay || top_lid != previous->tables->top_lid ||
+			  !layout_equal(&change->before, &change->now);
+	if (change->matters)
+		compare(change, previous->tables);
+}
+
+void change_free(struct change *change)
+{
+	layout_free(&change->before);
+	layout_free(&change->now);
+	tables_release(change->installed);
+	arena_free(&change->arena);
+}

@@ -1,0 +1,25 @@
+/* How a fabric differs from the one that its tables were installed on. */
+#pragma once
+
+#include "fabric/subnet.h"
+#include "routing/repair/layout.h"
+
+struct change {
+	struct layout before, now; /* with one top LID, which is also that of `installed` */
+	bool matters;		   /* to routing; if not, nothing below is set */
+
+	struct tables *installed; /* by the present switch indices; may be the previous tables */
+	bool gained;		  /* a cable has come into use, or a switch needs its table */
+	bool *was_sender;	  /* by switch */
+	bool *stayed;		  /* by LID: it lives where it did */
+	bool *crosses_loss;	  /* by LID: some switch sends it into a cable that is lost */
+	struct arena arena;
+};
+
+/* Unless the previous tables `may_stay` on an equal fabric, the change always matters. */
+void change_init(struct change *change, const struct fabric *fabric, const struct subnet *previous,
+		 bool may_stay);
+void change_free(struct change *change);
+
+/* A copy of the tables for the caller to change, with another top LID. */
+struct tables *tables_resized(const struct tables *tables, uint16_t top_lid);

@@ -1,0 +1,42 @@
+#include "routing/repair/column.h"
+
+#include <string.h>
+
+void column_init(struct column *column, const struct layout *layout)
+{
+	*column = (struct column){
+		.layout = layout,
+		.fate = NEW_ARRAY(uint8_t, layout->switch_count),
+		.exit = NEW_ARRAY(uint32_t, layout->switch_count),
+		.intact = NEW_ARRAY(uint32_t, layout->switch_count),
+		.trail = NEW_ARRAY(uint32_t, layout->switch_count),
+	};
+}
+
+void column_free(struct column *column)
+{
+	free(column->fate);
+	free(column->exit);
+	free(column->intact);
+	free(column->trail);
+}
+
+void column_start(struct column *column, uint16_t lid, const uint8_t *entries, size_t stride)
+{
+	uint32_t last = column->layout->destinations[lid].last_switch;
+
+	column->destination = &column->layout->destinations[lid];
+	column->entries = entries;
+	column->stride = stride;
+	memset(column->fate, FATE_UNKNOWN, column->layout->switch_count);
+	column->fate[last] = FATE_INTACT;
+	column->exit[last] = NO_INDEX;
+	column->intact[0] = last;
+	column->intact_count = 1;
+}
+
+void tile_load(uint8_t *tile, const struct tables *tables, uint32_t block)
+{
+	for (uint32_t at = 0; at < tables->switch_count; at++)
+		memcpy(tile + at * LFT_BLOCK, tables_row(tables, at) + block * LFT_BLOCK, LFT_BLOCK);
+}

@@ -1,0 +1,251 @@
+/* For each LID, every broken switch first gets the cheapest way to the intact ones. Then the
+ * senders take their turn: each looks again at the loads that those before it have added, has its
+ * route admitted, and pins it. Only if that route is refused does detour.c search for another. */
+#include "routing/repair/mend.h"
+
+#include "routing/repair/mender.h"
+
+#include <math.h>
+#include <string.h>
+
+static uint32_t next_switch(const struct mender *mender, uint32_t at)
+{
+	return mender->layout->channels[mender->column.exit[at]].to;
+}
+
+static bool is_open(const struct mender *mender, const struct channel *channel)
+{
+	return layout_is_open(mender->layout, channel, mender->column.destination);
+}
+
+/* Pins what the survey has counted, and finds what else is intact. */
+static void classify(struct mender *mender, uint16_t lid)
+{
+	const struct layout *layout = mender->layout;
+	struct column *column = &mender->column;
+
+	column_start(column, lid, mender->entries, 1);
+	memset(mender->pinned, false, layout->switch_count);
+	for (uint32_t i = 0; i < layout->sender_count; i++)
+		if (survey_counts(mender->survey, layout->senders[i], lid))
+			column_follow(column, layout->senders[i]);
+	for (uint32_t i = 0; i < column->intact_count; i++)
+		mender->pinned[column->intact[i]] = true;
+	for (uint32_t at = 0; at < layout->switch_count; at++) {
+		if (column_follow(column, at))
+			continue;
+		column->exit[at] = NO_INDEX;
+		mender->cost[at] = INFINITY;
+	}
+	mender->cost[column->intact[0]] = 0;
+	for (uint32_t i = 1; i < column->intact_count; i++) {
+		uint32_t at = column->intact[i];
+
+		mender->cost[at] =
+			mender->cost[next_switch(mender, at)] + mender_price(mender, column->exit[at]);
+	}
+}
+
+/* Lets a broken switch send into a channel, if that is the cheapest that it has seen. */
+static void consider(struct mender *mender, uint32_t index)
+{
+	const struct channel *channel = &mender->layout->channels[index];
+
+	if (mender->cost[channel->to] >= mender->cost[channel->from] || !is_open(mender, channel))
+		return;
+
+	double cost = mender->cost[channel->to] + mender_price(mender, index);
+	if (cost < mender->cost[channel->from]) {
+		mender->cost[channel->from] = cost;
+		mender->column.exit[channel->from] = index;
+		mender_offer(mender, (struct offer){ cost, index });
+	}
+}
+
+/* Dijkstra's algorithm, outwards from the intact switches. */
+static void connect_broken(struct mender *mender)
+{
+	const struct layout *layout = mender->layout;
+	const uint8_t *fate = mender->column.fate;
+
+	for (uint32_t at = 0; at < layout->switch_count; at++) {
+		if (fate[at] == FATE_INTACT)
+			continue;
+		FOR_EACH_CHANNEL (channel, layout, at) {
+			if (fate[channel->to] == FATE_INTACT)
+				consider(mender, channel - layout->channels);
+		}
+	}
+	while (mender->offers.count) {
+		struct offer offer = mender_take_cheapest(mender);
+		uint32_t at = layout->channels[offer.channel].from;
+
+		if (offer.cost > mender->cost[at])
+			continue;
+		FOR_EACH_CHANNEL (channel, layout, at) {
+			if (fate[channel->to] != FATE_INTACT)
+				consider(mender, channel->reverse);
+		}
+	}
+}
+
+/* The price of the whole way through a channel, or infinity once it passes `limit` or loops. */
+static double price_way(const struct mender *mender, uint32_t channel, double limit)
+{
+	const struct channel *channels = mender->layout->channels;
+	uint32_t start = channels[channel].from;
+	double cost = 0;
+
+	for (; channel != NO_INDEX; channel = mender->column.exit[channels[channel].to]) {
+		cost += mender_price(mender, channel);
+		if (cost >= limit || channels[channel].to == start)
+			return INFINITY;
+	}
+	return cost;
+}
+
+static void choose_again(struct mender *mender, uint32_t at)
+{
+	uint32_t *exit = &mender->column.exit[at];
+	double best = price_way(mender, *exit, INFINITY);
+
+	FOR_EACH_CHANNEL (channel, mender->layout, at) {
+		uint32_t index = channel - mender->layout->channels;
+		double cost = is_open(mender, channel) ? price_way(mender, index, best) : INFINITY;
+
+		if (cost < best) {
+			best = cost;
+			*exit = index;
+		}
+	}
+}
+
+static void lay_path(struct mender *mender, uint32_t sender)
+{
+	const struct column *column = &mender->column;
+
+	mender->path.count = 0;
+	for (uint32_t at = sender; column->exit[at] != NO_INDEX; at = next_switch(mender, at)) {
+		if (!mender->pinned[at] && column->fate[at] != FATE_INTACT)
+			choose_again(mender, at);
+		VEC_PUSH(&mender->path, column->exit[at]);
+	}
+}
+
+static bool place_route(struct mender *mender, uint32_t sender)
+{
+	const struct layout *layout = mender->layout;
+	uint32_t pairs = mender->column.destination->runs_jobs ? layout->job_hosts[sender] : 0;
+	uint64_t *loads = mender->survey->loads;
+	struct turn refused;
+
+	lay_path(mender, sender);
+	if (!mender_admit_path(mender, &refused) && !mender_find_detour(mender, sender))
+		return false;
+	VEC_FOREACH (channel, &mender->path) {
+		uint32_t at = layout->channels[*channel].from;
+
+		mender->pinned[at] = true;
+		mender->column.exit[at] = *channel;
+		loads[*channel] += pairs;
+		mender->peak_use =
+			MAX(mender->peak_use, (double)loads[*channel] / layout->mbps[*channel]);
+	}
+	return true;
+}
+
+/* Intact routes that await admission go first, so that no detour pins their switches. */
+static bool place_routes(struct mender *mender, struct mending *mending, uint16_t lid,
+			 enum fate fate)
+{
+	const struct layout *layout = mender->layout;
+
+	for (uint32_t i = 0; i < layout->sender_count; i++) {
+		uint32_t sender = layout->senders[i];
+
+		if (mender->column.fate[sender] != fate || mender->column.exit[sender] == NO_INDEX ||
+		    (fate == FATE_INTACT && survey_counts(mender->survey, sender, lid)))
+			continue;
+		if (!place_route(mender, sender)) {
+			mending->stuck_lid = lid;
+			mending->stuck_sender = sender;
+			return false;
+		}
+		mending->routes_placed += fate == FATE_BROKEN;
+	}
+	return true;
+}
+
+static void store_column(const struct mender *mender, struct tables *tables, uint16_t lid)
+{
+	const struct destination *destination = mender->column.destination;
+
+	for (uint32_t at = 0; at < tables->switch_count; at++) {
+		uint32_t exit = mender->column.exit[at];
+		uint8_t port = exit != NO_INDEX		       ? mender->layout->channels[exit].port
+			       : at == destination->last_switch ? destination->last_port
+								: NO_ROUTE;
+
+		if (port != mender->entries[at])
+			tables_row(tables, at)[lid] = port;
+	}
+}
+
+static bool mend_lid(struct mender *mender, struct mending *mending, uint16_t lid)
+{
+	bool is_host = mender->layout->destinations[lid].kind == TO_HOST;
+
+	for (uint32_t at = 0; at < mender->layout->switch_count; at++) {
+		mender->entries[at] = tables_row(mending->tables, at)[lid];
+		mender->held[at] = tables_row(mending->installed, at)[lid];
+	}
+	mender->checks_turns = is_host && !mender->survey->has_credit_loop;
+	mender->converges = mending->is_new[lid];
+	classify(mender, lid);
+	connect_broken(mender);
+	if (is_host && !(place_routes(mender, mending, lid, FATE_INTACT) &&
+			 place_routes(mender, mending, lid, FATE_BROKEN)))
+		return false;
+	store_column(mender, mending->tables, lid);
+	return true;
+}
+
+static void mender_init(struct mender *mender, struct survey *survey, struct arena *arena)
+{
+	const struct layout *layout = survey->turns.layout;
+
+	*mender = (struct mender){
+		.layout = layout,
+		.survey = survey,
+		.peak_use = survey_peak_use(survey),
+		.held = ARENA_NEW(arena, uint8_t, layout->switch_count),
+		.pinned = ARENA_NEW(arena, bool, layout->switch_count),
+		.entries = ARENA_NEW(arena, uint8_t, layout->switch_count),
+		.cost = ARENA_NEW(arena, double, layout->switch_count),
+		.came_from = ARENA_NEW(arena, uint32_t, layout->channel_count),
+	};
+	column_init(&mender->column, layout);
+	for (uint32_t channel = 0; channel < layout->channel_count; channel++) {
+		mender->came_from[channel] = NO_INDEX;
+		if (layout->mbps[channel])
+			mender->peak_use = MAX(mender->peak_use, 1.0 / layout->mbps[channel]);
+	}
+}
+
+bool mend_tables(struct survey *survey, struct mending *mending)
+{
+	struct arena arena = { 0 };
+	struct mender mender;
+	bool mended = true;
+
+	mender_init(&mender, survey, &arena);
+	for (unsigned lid = 1; mended && lid <= mender.layout->top_lid; lid++)
+		if (survey->health[lid] != LID_SOUND)
+			mended = mend_lid(&mender, mending, lid);
+	column_free(&mender.column);
+	VEC_FREE(&mender.offers);
+	VEC_FREE(&mender.visited);
+	VEC_FREE(&mender.path);
+	arena_free(&arena);
+	return mended;
+}

@@ -1,0 +1,20 @@
+/* Gives broken routes a new way, and leaves every intact one where it is. */
+#pragma once
+
+#include "routing/repair/survey.h"
+
+struct mending {
+	struct tables *tables;		/* as surveyed; mended in place */
+	const struct tables *installed; /* of the same size; breaks ties */
+	/* By LID: it is new here. The routes to a new host converge, as an engine's do, since flows
+	 * to one host never compete. Routes that a fault displaces are spread out instead. */
+	const bool *is_new;
+
+	uint64_t routes_placed; /* from a sender to a host LID */
+	uint16_t stuck_lid;	/* on failure: a route that cannot be had without a credit loop */
+	uint32_t stuck_sender;
+};
+
+/* Mends every LID that the survey did not find sound, and brings its loads and turns up to date.
+ * If the survey found a credit loop, turns are not checked. */
+bool mend_tables(struct survey *survey, struct mending *mending);

@@ -1,0 +1,348 @@
+#include "routing/repair/order.h"
+
+#include "routing/repair/change.h"
+#include "routing/repair/column.h"
+#include "routing/repair/schedule.h"
+
+#include <string.h>
+
+enum { MAX_STAGES = 8 };
+
+struct changed_block {
+	uint32_t switch_index;
+	uint32_t block;
+	uint16_t step[LFT_BLOCK]; /* of the entries that change */
+};
+
+enum progress { UNCHANGED, PENDING, SCHEDULED };
+
+struct ordering {
+	const struct layout *layout;
+	const struct tables *installed, *wanted;
+	VEC(struct changed_block) blocks; /* in order of block */
+	uint8_t *progress;		  /* by LID: enum progress */
+	uint32_t pending_count;
+	unsigned first_step, next_stage_step;
+
+	struct schedule schedule;
+	uint8_t *old_tile, *new_tile;
+	bool *reached; /* by switch */
+	index_vec queue;
+};
+
+static const uint8_t *block_of(const struct tables *tables, const struct changed_block *block)
+{
+	return tables_row(tables, block->switch_index) + block->block * LFT_BLOCK;
+}
+
+static int by_block(const void *a, const void *b)
+{
+	const struct changed_block *x = a, *y = b;
+
+	return x->block != y->block ? COMPARE(x->block, y->block)
+				    : COMPARE(x->switch_index, y->switch_index);
+}
+
+static void find_changed_blocks(struct ordering *ordering)
+{
+	const struct tables *installed = ordering->installed, *wanted = ordering->wanted;
+	struct changed_block block = { 0 };
+
+	for (; block.switch_index < wanted->switch_count; block.switch_index++)
+		for (block.block = 0; block.block < wanted->stride / LFT_BLOCK; block.block++)
+			if (memcmp(block_of(installed, &block), block_of(wanted, &block), LFT_BLOCK) != 0)
+				VEC_PUSH(&ordering->blocks, block);
+	VEC_SORT(&ordering->blocks, by_block);
+}
+
+/* Marks every LID that changes as pending, and returns how many entries move. */
+static uint64_t start_over(struct ordering *ordering)
+{
+	uint64_t moved = 0;
+
+	ordering->first_step = ordering->next_stage_step = ordering->pending_count = 0;
+	memset(ordering->progress, UNCHANGED, ordering->wanted->stride);
+	VEC_FOREACH (block, &ordering->blocks) {
+		const uint8_t *old = block_of(ordering->installed, block);
+		const uint8_t *new = block_of(ordering->wanted, block);
+		uint8_t *progress = ordering->progress + block->block * LFT_BLOCK;
+
+		for (unsigned i = 0; i < LFT_BLOCK; i++) {
+			if (old[i] == new[i])
+				continue;
+			moved += old[i] != NO_ROUTE && new[i] != NO_ROUTE;
+			ordering->pending_count += progress[i] == UNCHANGED;
+			progress[i] = PENDING;
+		}
+	}
+	return moved;
+}
+
+static void reach(struct ordering *ordering, uint32_t at)
+{
+	if (!ordering->reached[at])
+		VEC_PUSH(&ordering->queue, at);
+	ordering->reached[at] = true;
+}
+
+/* Lists the channels that a switch may send into during a step, and returns how many. */
+static unsigned exits_during(const struct ordering *ordering, uint32_t at, unsigned step,
+			     uint32_t exits[2])
+{
+	uint8_t entries[2];
+	unsigned count = 0;
+
+	for (unsigned i = schedule_entries_during(&ordering->schedule, at, step, entries); i--;) {
+		exits[count] = layout_exit(ordering->layout, at, entries[i]);
+		count += exits[count] != NO_INDEX;
+	}
+	return count;
+}
+
+/* Admits every turn that the scheduled LID's packets can take during a step. */
+static bool admit_step(struct ordering *ordering, struct turns *turns, unsigned step)
+{
+	const struct layout *layout = ordering->layout;
+	uint32_t exits[2], onward[2];
+	bool admitted = true;
+
+	for (uint32_t i = 0; i < layout->sender_count; i++)
+		reach(ordering, layout->senders[i]);
+	for (size_t done = 0; admitted && done < ordering->queue.count; done++) {
+		for (unsigned i = exits_during(ordering, ordering->queue.items[done], step, exits); i--;) {
+			uint32_t next = layout->channels[exits[i]].to;
+
+			reach(ordering, next);
+			for (unsigned j = exits_during(ordering, next, step, onward); j--;)
+				admitted = admitted &&
+					   turns_admit(turns, (struct turn){ exits[i], onward[j] });
+		}
+	}
+	VEC_FOREACH (at, &ordering->queue)
+		ordering->reached[*at] = false;
+	ordering->queue.count = 0;
+	return admitted;
+}
+
+static bool admit_transition(struct ordering *ordering, struct turns *turns)
+{
+	if (!turns || ordering->schedule.destination->kind != TO_HOST)
+		return true;
+	for (unsigned step = 0; step <= ordering->schedule.last_step; step++) {
+		if (!admit_step(ordering, turns, step)) {
+			turns_roll_back(turns);
+			return false;
+		}
+	}
+	turns_commit(turns);
+	return true;
+}
+
+static void aim_schedule(struct ordering *ordering, unsigned lid)
+{
+	static const struct destination nobody = { .kind = TO_NOBODY };
+	struct schedule *schedule = &ordering->schedule;
+
+	schedule->destination =
+		lid <= ordering->layout->top_lid ? &ordering->layout->destinations[lid] : &nobody;
+	schedule->old_entries = ordering->old_tile + lid % LFT_BLOCK;
+	schedule->new_entries = ordering->new_tile + lid % LFT_BLOCK;
+	schedule->changed.count = 0;
+}
+
+/* `first` to `end` are the changed blocks of the LID, whose tiles are loaded. */
+static void try_lid(struct ordering *ordering, unsigned lid, struct changed_block *first,
+		    const struct changed_block *end, struct turns *turns, bool cautious)
+{
+	struct schedule *schedule = &ordering->schedule;
+
+	aim_schedule(ordering, lid);
+	for (const struct changed_block *block = first; block < end; block++)
+		if (schedule->old_entries[block->switch_index * LFT_BLOCK] !=
+		    schedule->new_entries[block->switch_index * LFT_BLOCK])
+			VEC_PUSH(&schedule->changed, block->switch_index);
+	schedule_lid(schedule, cautious);
+	if (!admit_transition(ordering, turns))
+		return;
+	for (struct changed_block *block = first; block < end; block++)
+		block->step[lid % LFT_BLOCK] = ordering->first_step + schedule->step[block->switch_index];
+	ordering->next_stage_step =
+		MAX(ordering->next_stage_step, ordering->first_step + schedule->last_step + 1);
+	ordering->progress[lid] = SCHEDULED;
+	ordering->pending_count--;
+}
+
+/* Schedules the pending LIDs whose transitions `turns` admits. */
+static void fill_stage(struct ordering *ordering, struct turns *turns, bool cautious)
+{
+	struct changed_block *first = ordering->blocks.items, *end = first;
+	const struct changed_block *last = first + ordering->blocks.count;
+
+	ordering->first_step = ordering->next_stage_step;
+	for (; first < last; first = end) {
+		while (end < last && end->block == first->block)
+			end++;
+		tile_load(ordering->old_tile, ordering->installed, first->block);
+		tile_load(ordering->new_tile, ordering->wanted, first->block);
+		for (unsigned lid = first->block * LFT_BLOCK; lid < (first->block + 1) * LFT_BLOCK; lid++)
+			if (ordering->progress[lid] == PENDING)
+				try_lid(ordering, lid, first, end, turns, cautious);
+	}
+}
+
+/* Marks the turns of one LID's packets, also of those that are dropped further on. */
+static void mark_turns(struct ordering *ordering, struct turns *turns, const uint8_t *entries)
+{
+	const struct layout *layout = ordering->layout;
+
+	for (uint32_t i = 0; i < layout->sender_count; i++) {
+		for (uint32_t at = layout->senders[i]; !ordering->reached[at];) {
+			uint32_t exit = layout_exit(layout, at, entries[at * LFT_BLOCK]);
+
+			ordering->reached[at] = true;
+			if (exit == NO_INDEX)
+				break;
+			at = layout->channels[exit].to;
+			if (layout_exit(layout, at, entries[at * LFT_BLOCK]) != NO_INDEX)
+				turns_mark(turns, exit, entries[at * LFT_BLOCK]);
+		}
+	}
+	memset(ordering->reached, false, layout->switch_count);
+}
+
+/* Collects the turns in use between two stages, and returns whether they are free of cycles. */
+static bool collect_turns(struct ordering *ordering, struct turns *turns)
+{
+	const struct layout *layout = ordering->layout;
+
+	turns_init(turns, layout);
+	for (unsigned lid = 0; lid <= layout->top_lid; lid++) {
+		const uint8_t *tile =
+			ordering->progress[lid] == PENDING ? ordering->old_tile : ordering->new_tile;
+
+		if (lid % LFT_BLOCK == 0) {
+			tile_load(ordering->old_tile, ordering->installed, lid / LFT_BLOCK);
+			tile_load(ordering->new_tile, ordering->wanted, lid / LFT_BLOCK);
+		}
+		if (layout->destinations[lid].kind == TO_HOST)
+			mark_turns(ordering, turns, tile + lid % LFT_BLOCK);
+	}
+	return turns_sort(turns);
+}
+
+/* Packets on a broken route hold credit all the way to where they are dropped. Removing the broken
+ * entries that must change anyway loses nothing. Returns the tables after that first step. */
+static struct tables *withdraw_broken_routes(const struct ordering *ordering, table_write_vec *writes)
+{
+	const struct layout *layout = ordering->layout;
+	struct tables *tables = tables_resized(ordering->installed, layout->top_lid);
+	struct path path;
+
+	VEC_FOREACH (block, &ordering->blocks) {
+		struct table_write write = { .switch_index = block->switch_index, .block = block->block };
+		uint32_t source = switch_node(layout->fabric, block->switch_index)->first_port;
+		const uint8_t *new = block_of(ordering->wanted, block);
+		uint8_t *old = tables_row(tables, block->switch_index) + block->block * LFT_BLOCK;
+
+		for (unsigned i = 0, lid = block->block * LFT_BLOCK; i < LFT_BLOCK; i++, lid++)
+			if (old[i] != new[i] && layout->destinations[lid].kind == TO_HOST &&
+			    layout_exit(layout, block->switch_index, old[i]) != NO_INDEX &&
+			    !tables_walk(layout->fabric, ordering->installed, source, lid, &path))
+				old[i] = NO_ROUTE;
+		memcpy(write.ports, old, LFT_BLOCK);
+		if (memcmp(old, block_of(ordering->installed, block), LFT_BLOCK) != 0)
+			VEC_PUSH(writes, write);
+	}
+	return tables;
+}
+
+static void go_in_stages(struct ordering *ordering, struct write_order *order)
+{
+	bool loop_installed = false;
+
+	start_over(ordering);
+	ordering->next_stage_step = order->writes.count ? 1 : 0;
+	for (unsigned stage = 0; ordering->pending_count && stage < MAX_STAGES; stage++) {
+		uint32_t before = ordering->pending_count;
+		struct turns turns;
+
+		loop_installed = !collect_turns(ordering, &turns);
+		if (!loop_installed)
+			fill_stage(ordering, &turns, true);
+		turns_free(&turns);
+		if (ordering->pending_count == before)
+			break;
+	}
+	if (!ordering->pending_count)
+		return;
+	/* A loop that is there already is no reason to warn, only to be quick. */
+	order->unsafe_lids = loop_installed ? 0 : ordering->pending_count;
+	fill_stage(ordering, NULL, false);
+}
+
+/* One write for each step in which an entry of the block changes. */
+static void emit_writes(const struct ordering *ordering, const struct changed_block *block,
+			table_write_vec *writes)
+{
+	const uint8_t *new = block_of(ordering->wanted, block);
+	struct table_write write = { .switch_index = block->switch_index, .block = block->block };
+
+	memcpy(write.ports, block_of(ordering->installed, block), LFT_BLOCK);
+	while (memcmp(write.ports, new, LFT_BLOCK) != 0) {
+		write.step = UINT32_MAX;
+		for (unsigned i = 0; i < LFT_BLOCK; i++)
+			if (write.ports[i] != new[i])
+				write.step = MIN(write.step, block->step[i]);
+		for (unsigned i = 0; i < LFT_BLOCK; i++)
+			if (block->step[i] == write.step)
+				write.ports[i] = new[i];
+		VEC_PUSH(writes, write);
+	}
+}
+
+/* Within a step, by block: neighbours in the list then go to different switches. */
+static int by_step(const void *a, const void *b)
+{
+	const struct table_write *x = a, *y = b;
+
+	if (x->step != y->step)
+		return COMPARE(x->step, y->step);
+	return x->block != y->block ? COMPARE(x->block, y->block)
+				    : COMPARE(x->switch_index, y->switch_index);
+}
+
+struct write_order order_writes(const struct layout *layout, const struct tables *installed,
+				const struct tables *wanted, struct turns *turns)
+{
+	struct arena arena = { 0 };
+	struct tables *withdrawn = NULL;
+	struct write_order order = { 0 };
+	struct ordering ordering = {
+		.layout = layout,
+		.installed = installed,
+		.wanted = wanted,
+		.progress = ARENA_NEW(&arena, uint8_t, wanted->stride),
+		.old_tile = ARENA_NEW(&arena, uint8_t, layout->switch_count * LFT_BLOCK),
+		.new_tile = ARENA_NEW(&arena, uint8_t, layout->switch_count * LFT_BLOCK),
+		.reached = ARENA_NEW(&arena, bool, layout->switch_count),
+	};
+
+	schedule_init(&ordering.schedule, layout);
+	find_changed_blocks(&ordering);
+	order.entries_moved = start_over(&ordering);
+	if (ordering.pending_count)
+		fill_stage(&ordering, turns, false);
+	if (ordering.pending_count) {
+		ordering.installed = withdrawn = withdraw_broken_routes(&ordering, &order.writes);
+		go_in_stages(&ordering, &order);
+	}
+	VEC_FOREACH (block, &ordering.blocks)
+		emit_writes(&ordering, block, &order.writes);
+	VEC_SORT(&order.writes, by_step);
+	tables_release(withdrawn);
+	schedule_free(&ordering.schedule);
+	VEC_FREE(&ordering.blocks);
+	VEC_FREE(&ordering.queue);
+	arena_free(&arena);
+	return order;
+}

@@ -1,0 +1,100 @@
+#include "routing/repair/patch.h"
+
+#include "fabric/names.h"
+#include "routing/repair/mend.h"
+#include "routing/repair/orphans.h"
+#include "routing/verify/verify.h"
+
+static struct tables *starting_tables(const struct patch_request *request)
+{
+	const struct change *change = request->change;
+	struct tables *tables = tables_resized(change->installed, change->now.top_lid);
+
+	if (request->restores)
+		home_restore(request->home, &change->now, tables);
+	if (request->home && (request->restores || change->gained))
+		orphans_break_loops(&change->now, tables);
+	return tables;
+}
+
+/* The stale routes of a host that returns, or of a switch that gets its first host, were no part of
+ * the last proof. If they close a credit loop, they are admitted one by one like new ones. */
+static void survey_start(const struct patch_request *request, struct patch *patch)
+{
+	const struct change *change = request->change;
+	bool all_suspect = !request->proved || request->restores || change->gained;
+	struct survey_scope scope = { .suspect_lids = all_suspect ? NULL : change->crosses_loss };
+
+	survey_tables(&patch->survey, &change->now, patch->tables, scope);
+	if (!patch->survey.has_credit_loop || !request->home || request->options->allow_credit_loops)
+		return;
+	scope.trusted_senders = change->was_sender;
+	scope.trusted_lids = change->stayed;
+	survey_free(&patch->survey);
+	survey_tables(&patch->survey, &change->now, patch->tables, scope);
+}
+
+static void find_new_lids(const struct patch_request *request, struct patch *patch)
+{
+	const struct layout *layout = &request->change->now;
+	const struct home *home = request->home;
+
+	patch->is_new = NEW_ARRAY(bool, layout->top_lid + 1u);
+	for (unsigned lid = 1; lid <= layout->top_lid; lid++) {
+		if (patch->survey.health[lid] != LID_STRANDED ||
+		    (home && home_knows_lid(home, layout, lid)))
+			continue;
+		patch->is_new[lid] = true;
+		patch->arrivals += !home || !request->change->stayed[lid];
+	}
+}
+
+static bool fail_for_credit_loop(const struct layout *layout, const struct tables *tables,
+				 struct error *error)
+{
+	struct proof proof;
+
+	verify_routes(layout->fabric, tables, &proof, error);
+	return FAIL(error, "the routes that could stay are unsound: %s",
+		    proof.credit_loop ? proof.loop.text : error->text);
+}
+
+static bool fail_for_route(const struct layout *layout, const struct mending *mending,
+			   struct error *error)
+{
+	const struct fabric *fabric = layout->fabric;
+	const struct destination *destination = &layout->destinations[mending->stuck_lid];
+	const struct node *last = switch_node(fabric, destination->last_switch);
+	const struct port *host = port_peer(fabric, node_port(fabric, last, destination->last_port));
+
+	return FAIL(error, "every way left from %s to %s would close a credit loop",
+		    node_label(fabric, switch_node(fabric, mending->stuck_sender)).text,
+		    port_label(fabric, host).text);
+}
+
+bool patch_tables(const struct patch_request *request, struct patch *patch, struct error *error)
+{
+	const struct layout *layout = &request->change->now;
+
+	*patch = (struct patch){ .tables = starting_tables(request) };
+	survey_start(request, patch);
+	find_new_lids(request, patch);
+	if (patch->arrivals > layout->host_lids / 2)
+		return FAIL(error, "%u of %u host LIDs have no routes yet", patch->arrivals,
+			    layout->host_lids);
+	if (patch->survey.has_credit_loop && !request->options->allow_credit_loops)
+		return fail_for_credit_loop(layout, patch->tables, error);
+
+	struct mending mending = { patch->tables, request->change->installed, patch->is_new };
+	if (!mend_tables(&patch->survey, &mending))
+		return fail_for_route(layout, &mending, error);
+	patch->routes_placed = mending.routes_placed;
+	return true;
+}
+
+void patch_free(struct patch *patch)
+{
+	tables_release(patch->tables);
+	survey_free(&patch->survey);
+	free(patch->is_new);
+}

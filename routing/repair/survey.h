@@ -1,0 +1,42 @@
+/* One pass over a set of tables: which LIDs need mending, and what the intact routes occupy. */
+#pragma once
+
+#include "routing/repair/turns.h"
+
+enum lid_health {
+	LID_SOUND,
+	LID_DAMAGED,
+	LID_STRANDED, /* a host that no other switch with hosts can reach */
+};
+
+/* Any of these may be NULL, for all. */
+struct survey_scope {
+	/* Routes from these switches to these LIDs are counted as they are. Any other has yet to be
+	 * admitted, and leaves its LID damaged. */
+	const bool *trusted_senders, *trusted_lids;
+	/* For these LIDs, the entries of switches without hosts are checked too. */
+	const bool *suspect_lids;
+};
+
+struct survey {
+	struct survey_scope scope;
+	uint8_t *health; /* by LID: enum lid_health */
+	uint64_t *loads; /* by channel: pairs of hosts that run jobs */
+	struct turns turns;
+	bool has_credit_loop; /* and then `turns` admits nothing */
+};
+
+void survey_tables(struct survey *survey, const struct layout *layout, const struct tables *tables,
+		   struct survey_scope scope);
+void survey_free(struct survey *survey);
+
+/* Host pairs for each Mb/s, on the channel that has the most. */
+double survey_peak_use(const struct survey *survey);
+
+static inline bool survey_counts(const struct survey *survey, uint32_t sender, uint16_t lid)
+{
+	const struct survey_scope *scope = &survey->scope;
+
+	return (!scope->trusted_senders || scope->trusted_senders[sender]) &&
+	       (!scope->trusted_lids || scope->trusted_lids[lid]);
+}

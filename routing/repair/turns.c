@@ -1,0 +1,169 @@
+#include "routing/repair/turns.h"
+
+void turns_init(struct turns *turns, const struct layout *layout)
+{
+	*turns = (struct turns){ .layout = layout, .words = howmany(layout->most_ports + 1, 64) };
+	turns->used = NEW_ARRAY(uint64_t, (size_t)layout->channel_count * turns->words);
+}
+
+void turns_free(struct turns *turns)
+{
+	free(turns->used);
+	free(turns->refused);
+	free(turns->position);
+	free(turns->at_position);
+	free(turns->reached);
+	VEC_FREE(&turns->pending);
+	VEC_FREE(&turns->found);
+}
+
+void turns_merge(struct turns *turns, const struct turns *other)
+{
+	for (size_t word = 0; word < (size_t)turns->layout->channel_count * turns->words; word++)
+		turns->used[word] |= other->used[word];
+}
+
+static size_t word_of(const struct turns *turns, struct turn turn)
+{
+	return (size_t)turn.from * turns->words + turns->layout->channels[turn.to].port / 64;
+}
+
+static uint64_t bit_of(const struct turns *turns, struct turn turn)
+{
+	return 1ull << turns->layout->channels[turn.to].port % 64;
+}
+
+bool turns_in_use(const struct turns *turns, struct turn turn)
+{
+	return turns->used[word_of(turns, turn)] & bit_of(turns, turn);
+}
+
+bool turns_refused(const struct turns *turns, struct turn turn)
+{
+	return turns->refused[word_of(turns, turn)] & bit_of(turns, turn);
+}
+
+/* Lists the channels that `from` turns into, and returns how many. */
+static unsigned list_next(const struct turns *turns, uint32_t from, uint32_t next[MAX_PORTS])
+{
+	const struct layout *layout = turns->layout;
+	unsigned count = 0;
+
+	for (unsigned word = 0; word < turns->words; word++)
+		for (uint64_t bits = turns->used[(size_t)from * turns->words + word]; bits;
+		     bits &= bits - 1)
+			next[count++] = layout->first_channel[layout->channels[from].to] +
+					word * 64 + __builtin_ctzll(bits);
+	return count;
+}
+
+bool turns_sort(struct turns *turns)
+{
+	uint32_t count = turns->layout->channel_count, placed = 0, next[MAX_PORTS];
+	uint32_t *waiting = NEW_ARRAY(uint32_t, count);
+
+	turns->refused = NEW_ARRAY(uint64_t, (size_t)count * turns->words);
+	turns->position = NEW_ARRAY(uint32_t, count);
+	turns->at_position = NEW_ARRAY(uint32_t, count);
+	turns->reached = NEW_ARRAY(bool, count);
+	for (uint32_t channel = 0; channel < count; channel++)
+		for (unsigned i = list_next(turns, channel, next); i--;)
+			waiting[next[i]]++;
+	for (uint32_t channel = 0; channel < count; channel++)
+		if (!waiting[channel])
+			turns->at_position[placed++] = channel;
+	for (uint32_t position = 0; position < placed; position++) {
+		uint32_t channel = turns->at_position[position];
+
+		turns->position[channel] = position;
+		for (unsigned i = list_next(turns, channel, next); i--;)
+			if (!--waiting[next[i]])
+				turns->at_position[placed++] = next[i];
+	}
+	free(waiting);
+	return placed == count;
+}
+
+/* Follows the turns in use from `turn.to`, among the channels before `turn.from`, and marks what it
+ * finds. Returns whether they lead to `turn.from`. */
+static bool leads_back(struct turns *turns, struct turn turn)
+{
+	uint32_t limit = turns->position[turn.from], next[MAX_PORTS];
+
+	turns->found.count = 0;
+	VEC_PUSH(&turns->found, turn.to);
+	turns->reached[turn.to] = true;
+	for (size_t done = 0; done < turns->found.count; done++) {
+		for (unsigned i = list_next(turns, turns->found.items[done], next); i--;) {
+			if (next[i] == turn.from)
+				return true;
+			if (turns->reached[next[i]] || turns->position[next[i]] > limit)
+				continue;
+			turns->reached[next[i]] = true;
+			VEC_PUSH(&turns->found, next[i]);
+		}
+	}
+	return false;
+}
+
+static void place(struct turns *turns, uint32_t channel, uint32_t position)
+{
+	turns->position[channel] = position;
+	turns->at_position[position] = channel;
+}
+
+/* Moves the marked channels, in their order, to just after `turn.from`. */
+static void move_behind(struct turns *turns, struct turn turn)
+{
+	uint32_t vacant = turns->position[turn.to], last = turns->position[turn.from], moved = 0;
+
+	for (uint32_t position = vacant; position <= last; position++) {
+		uint32_t channel = turns->at_position[position];
+
+		if (turns->reached[channel])
+			turns->found.items[moved++] = channel;
+		else
+			place(turns, channel, vacant++);
+	}
+	VEC_FOREACH (channel, &turns->found)
+		place(turns, *channel, vacant++);
+}
+
+static bool make_ascending(struct turns *turns, struct turn turn)
+{
+	bool possible = !leads_back(turns, turn);
+
+	if (possible)
+		move_behind(turns, turn);
+	VEC_FOREACH (channel, &turns->found)
+		turns->reached[*channel] = false;
+	return possible;
+}
+
+bool turns_admit(struct turns *turns, struct turn turn)
+{
+	if (turns_in_use(turns, turn))
+		return true;
+	if (turns_refused(turns, turn))
+		return false;
+	if (turns->position[turn.from] > turns->position[turn.to] && !make_ascending(turns, turn)) {
+		if (!turns->pending.count)
+			turns->refused[word_of(turns, turn)] |= bit_of(turns, turn);
+		return false;
+	}
+	turns->used[word_of(turns, turn)] |= bit_of(turns, turn);
+	VEC_PUSH(&turns->pending, turn);
+	return true;
+}
+
+void turns_commit(struct turns *turns)
+{
+	turns->pending.count = 0;
+}
+
+void turns_roll_back(struct turns *turns)
+{
+	VEC_FOREACH (turn, &turns->pending)
+		turns->used[word_of(turns, *turn)] &= ~bit_of(turns, *turn);
+	turns->pending.count = 0;
+}

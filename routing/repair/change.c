@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-static void copy_row(struct tables *to, uint32_t to_row, const struct tables *from, uint32_t from_row)
+static void copy_row(struct tables *to, uint32_t to_row, const struct tables *from,
+		     uint32_t from_row)
 {
 	memcpy(tables_row(to, to_row), tables_row(from, from_row),
 	       MIN(to->top_lid, from->top_lid) + 1u);
@@ -47,7 +48,8 @@ static struct tables *carry_over(const struct change *change, struct tables *pre
 				 const uint32_t *before)
 {
 	const struct layout *now = &change->now;
-	bool same = previous->switch_count == now->switch_count && previous->top_lid == now->top_lid;
+	bool same =
+		previous->switch_count == now->switch_count && previous->top_lid == now->top_lid;
 
 	for (uint32_t at = 0; same && at < now->switch_count; at++)
 		same = before[at] == at && kept_its_table(change, at, at);
@@ -71,8 +73,8 @@ static void compare_cables(struct change *change, uint32_t at, uint32_t before)
 		uint32_t old = layout_exit(&change->before, before, port);
 		uint32_t new = layout_exit(now, at, port);
 		bool avoided = new != NO_INDEX && now->channels[new].avoided;
-		bool same = old != NO_INDEX && new != NO_INDEX &&
-			    layout_channel_identity(&change->before, old) ==
+		bool same = old != NO_INDEX &&
+			    new != NO_INDEX &&layout_channel_identity(&change->before, old) ==
 				    layout_channel_identity(now, new);
 
 		change->gained |= new != NO_INDEX && !same && !avoided;

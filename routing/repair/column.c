@@ -38,5 +38,6 @@ void column_start(struct column *column, uint16_t lid, const uint8_t *entries, s
 void tile_load(uint8_t *tile, const struct tables *tables, uint32_t block)
 {
 	for (uint32_t at = 0; at < tables->switch_count; at++)
-		memcpy(tile + at * LFT_BLOCK, tables_row(tables, at) + block * LFT_BLOCK, LFT_BLOCK);
+		memcpy(tile + at * LFT_BLOCK, tables_row(tables, at) + block * LFT_BLOCK,
+		       LFT_BLOCK);
 }

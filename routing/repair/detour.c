@@ -49,8 +49,8 @@ static void offer_exits(struct mender *mender, uint32_t at, struct offer arrival
 		    !layout_is_open(layout, channel, mender->column.destination) ||
 		    (!first && has_passed(mender, arrival.channel, channel->to)))
 			continue;
-		mender_offer(mender, (struct offer){ arrival.cost + mender_price(mender, index), index,
-						     first ? index : arrival.channel });
+		mender_offer(mender, (struct offer){ arrival.cost + mender_price(mender, index),
+						     index, first ? index : arrival.channel });
 	}
 }
 

@@ -115,7 +115,8 @@ struct home *home_extend(struct home *home, const struct layout *layout,
 		uint32_t row = row_of(wider, layout, at);
 
 		if (row >= old->switch_count)
-			memcpy(tables_row(wider->tables, row), tables_row(tables, at), tables->stride);
+			memcpy(tables_row(wider->tables, row), tables_row(tables, at),
+			       tables->stride);
 		VEC_FOREACH (lid, &lids)
 			tables_row(wider->tables, row)[*lid] = tables_row(tables, at)[*lid];
 	}

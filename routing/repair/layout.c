@@ -22,8 +22,8 @@ static void add_destination(struct layout *layout, const struct port *port,
 {
 	if (!port->lid)
 		return;
-	for (unsigned lid = port->lid; lid < port->lid + (1u << port->lmc) && lid <= layout->top_lid;
-	     lid++) {
+	for (unsigned lid = port->lid;
+	     lid < port->lid + (1u << port->lmc) && lid <= layout->top_lid; lid++) {
 		layout->destinations[lid] = destination;
 		layout->host_lids += destination.kind == TO_HOST;
 	}
@@ -46,7 +46,8 @@ static void add_switch(struct layout *layout, uint32_t at)
 	const struct node *node = switch_node(fabric, at);
 
 	layout->is_silent[at] = node->silent;
-	add_destination(layout, node_port(fabric, node, 0), (struct destination){ at, 0, TO_SWITCH });
+	add_destination(layout, node_port(fabric, node, 0),
+			(struct destination){ at, 0, TO_SWITCH });
 	for (unsigned number = 0; number <= node->port_count; number++) {
 		const struct port *port = node_port(fabric, node, number);
 		const struct port *peer = port_peer(fabric, port);

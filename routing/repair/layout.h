@@ -34,11 +34,12 @@ struct layout {
 	struct destination *destinations; /* by LID */
 	uint32_t host_lids;
 
-	/* A sender is a switch with hosts. Only routes from senders to hosts can form credit loops. */
+	/* A sender is a switch with hosts. Only routes from senders to hosts can form credit loops.
+	 */
 	uint32_t *senders;
 	uint32_t sender_count;
 	bool *is_sender, *is_silent; /* by switch */
-	uint32_t *job_hosts; /* by switch */
+	uint32_t *job_hosts;	     /* by switch */
 
 	/* An island is what stays connected without the avoided cables. */
 	uint32_t *island; /* by switch */
@@ -74,15 +75,15 @@ static inline bool layout_is_open(const struct layout *layout, const struct chan
 	if (!channel->avoided)
 		return channel->to != NO_INDEX;
 
-	const uint16_t *crossings = layout->crossings +
-				    (size_t)layout->island[destination->last_switch] *
-					    layout->island_count;
+	const uint16_t *crossings =
+		layout->crossings +
+		(size_t)layout->island[destination->last_switch] * layout->island_count;
 
 	return crossings[layout->island[channel->to]] < crossings[layout->island[channel->from]];
 }
 
 /* `each` points at the channels from one switch to others. */
-#define FOR_EACH_CHANNEL(each, layout, at)                                                   \
+#define FOR_EACH_CHANNEL(each, layout, at)                                                    \
 	for (const struct channel *(each) = (layout)->channels + (layout)->first_channel[at]; \
-	     (each) < (layout)->channels + (layout)->first_channel[(at) + 1]; (each)++)      \
+	     (each) < (layout)->channels + (layout)->first_channel[(at) + 1]; (each)++)       \
 		if ((each)->to != NO_INDEX)

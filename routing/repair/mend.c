@@ -41,8 +41,8 @@ static void classify(struct mender *mender, uint16_t lid)
 	for (uint32_t i = 1; i < column->intact_count; i++) {
 		uint32_t at = column->intact[i];
 
-		mender->cost[at] =
-			mender->cost[next_switch(mender, at)] + mender_price(mender, column->exit[at]);
+		mender->cost[at] = mender->cost[next_switch(mender, at)] +
+				   mender_price(mender, column->exit[at]);
 	}
 }
 
@@ -163,7 +163,8 @@ static bool place_routes(struct mender *mender, struct mending *mending, uint16_
 	for (uint32_t i = 0; i < layout->sender_count; i++) {
 		uint32_t sender = layout->senders[i];
 
-		if (mender->column.fate[sender] != fate || mender->column.exit[sender] == NO_INDEX ||
+		if (mender->column.fate[sender] != fate ||
+		    mender->column.exit[sender] == NO_INDEX ||
 		    (fate == FATE_INTACT && survey_counts(mender->survey, sender, lid)))
 			continue;
 		if (!place_route(mender, sender)) {
@@ -182,7 +183,7 @@ static void store_column(const struct mender *mender, struct tables *tables, uin
 
 	for (uint32_t at = 0; at < tables->switch_count; at++) {
 		uint32_t exit = mender->column.exit[at];
-		uint8_t port = exit != NO_INDEX		       ? mender->layout->channels[exit].port
+		uint8_t port = exit != NO_INDEX ? mender->layout->channels[exit].port
 			       : at == destination->last_switch ? destination->last_port
 								: NO_ROUTE;
 

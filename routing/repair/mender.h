@@ -19,7 +19,7 @@ struct mender {
 	double peak_use;
 
 	struct column column; /* its exits are the routes being built; NO_INDEX for none yet */
-	uint8_t *held; /* by switch: the entry that is installed */
+	uint8_t *held;	      /* by switch: the entry that is installed */
 	bool checks_turns;
 	bool converges; /* routes should share cables, not spread */
 	bool *pinned;
@@ -33,7 +33,8 @@ struct mender {
 
 /* What it costs to send this LID's traffic into a channel. */
 double mender_price(const struct mender *mender, uint32_t channel);
-/* Admits every turn of `path`, which runs to the last switch, or else none and names the culprit. */
+/* Admits every turn of `path`, which runs to the last switch, or else none and names the culprit.
+ */
 bool mender_admit_path(struct mender *mender, struct turn *refused);
 
 void mender_offer(struct mender *mender, struct offer offer);

@@ -50,7 +50,8 @@ static void find_changed_blocks(struct ordering *ordering)
 
 	for (; block.switch_index < wanted->switch_count; block.switch_index++)
 		for (block.block = 0; block.block < wanted->stride / LFT_BLOCK; block.block++)
-			if (memcmp(block_of(installed, &block), block_of(wanted, &block), LFT_BLOCK) != 0)
+			if (memcmp(block_of(installed, &block), block_of(wanted, &block),
+				   LFT_BLOCK) != 0)
 				VEC_PUSH(&ordering->blocks, block);
 	VEC_SORT(&ordering->blocks, by_block);
 }
@@ -109,7 +110,8 @@ static bool admit_step(struct ordering *ordering, struct turns *turns, unsigned 
 	for (uint32_t i = 0; i < layout->sender_count; i++)
 		reach(ordering, layout->senders[i]);
 	for (size_t done = 0; admitted && done < ordering->queue.count; done++) {
-		for (unsigned i = exits_during(ordering, ordering->queue.items[done], step, exits); i--;) {
+		for (unsigned i = exits_during(ordering, ordering->queue.items[done], step, exits);
+		     i--;) {
 			uint32_t next = layout->channels[exits[i]].to;
 
 			reach(ordering, next);
@@ -165,7 +167,8 @@ static void try_lid(struct ordering *ordering, unsigned lid, struct changed_bloc
 	if (!admit_transition(ordering, turns))
 		return;
 	for (struct changed_block *block = first; block < end; block++)
-		block->step[lid % LFT_BLOCK] = ordering->first_step + schedule->step[block->switch_index];
+		block->step[lid % LFT_BLOCK] =
+			ordering->first_step + schedule->step[block->switch_index];
 	ordering->next_stage_step =
 		MAX(ordering->next_stage_step, ordering->first_step + schedule->last_step + 1);
 	ordering->progress[lid] = SCHEDULED;
@@ -184,7 +187,8 @@ static void fill_stage(struct ordering *ordering, struct turns *turns, bool caut
 			end++;
 		tile_load(ordering->old_tile, ordering->installed, first->block);
 		tile_load(ordering->new_tile, ordering->wanted, first->block);
-		for (unsigned lid = first->block * LFT_BLOCK; lid < (first->block + 1) * LFT_BLOCK; lid++)
+		for (unsigned lid = first->block * LFT_BLOCK; lid < (first->block + 1) * LFT_BLOCK;
+		     lid++)
 			if (ordering->progress[lid] == PENDING)
 				try_lid(ordering, lid, first, end, turns, cautious);
 	}
@@ -217,8 +221,8 @@ static bool collect_turns(struct ordering *ordering, struct turns *turns)
 
 	turns_init(turns, layout);
 	for (unsigned lid = 0; lid <= layout->top_lid; lid++) {
-		const uint8_t *tile =
-			ordering->progress[lid] == PENDING ? ordering->old_tile : ordering->new_tile;
+		const uint8_t *tile = ordering->progress[lid] == PENDING ? ordering->old_tile
+									 : ordering->new_tile;
 
 		if (lid % LFT_BLOCK == 0) {
 			tile_load(ordering->old_tile, ordering->installed, lid / LFT_BLOCK);
@@ -232,14 +236,16 @@ static bool collect_turns(struct ordering *ordering, struct turns *turns)
 
 /* Packets on a broken route hold credit all the way to where they are dropped. Removing the broken
  * entries that must change anyway loses nothing. Returns the tables after that first step. */
-static struct tables *withdraw_broken_routes(const struct ordering *ordering, table_write_vec *writes)
+static struct tables *withdraw_broken_routes(const struct ordering *ordering,
+					     table_write_vec *writes)
 {
 	const struct layout *layout = ordering->layout;
 	struct tables *tables = tables_resized(ordering->installed, layout->top_lid);
 	struct path path;
 
 	VEC_FOREACH (block, &ordering->blocks) {
-		struct table_write write = { .switch_index = block->switch_index, .block = block->block };
+		struct table_write write = { .switch_index = block->switch_index,
+					     .block = block->block };
 		uint32_t source = switch_node(layout->fabric, block->switch_index)->first_port;
 		const uint8_t *new = block_of(ordering->wanted, block);
 		uint8_t *old = tables_row(tables, block->switch_index) + block->block * LFT_BLOCK;

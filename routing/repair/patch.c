@@ -26,7 +26,8 @@ static void survey_start(const struct patch_request *request, struct patch *patc
 	struct survey_scope scope = { .suspect_lids = all_suspect ? NULL : change->crosses_loss };
 
 	survey_tables(&patch->survey, &change->now, patch->tables, scope);
-	if (!patch->survey.has_credit_loop || !request->home || request->options->allow_credit_loops)
+	if (!patch->survey.has_credit_loop || !request->home ||
+	    request->options->allow_credit_loops)
 		return;
 	scope.trusted_senders = change->was_sender;
 	scope.trusted_lids = change->stayed;
@@ -65,7 +66,8 @@ static bool fail_for_route(const struct layout *layout, const struct mending *me
 	const struct fabric *fabric = layout->fabric;
 	const struct destination *destination = &layout->destinations[mending->stuck_lid];
 	const struct node *last = switch_node(fabric, destination->last_switch);
-	const struct port *host = port_peer(fabric, node_port(fabric, last, destination->last_port));
+	const struct port *host =
+		port_peer(fabric, node_port(fabric, last, destination->last_port));
 
 	return FAIL(error, "every way left from %s to %s would close a credit loop",
 		    node_label(fabric, switch_node(fabric, mending->stuck_sender)).text,

@@ -46,16 +46,19 @@ static void add_note(struct reroute *reroute, const char *what, const char *why)
 static void plan_writes(struct update *update, const struct tables *wanted, struct survey *survey)
 {
 	struct reroute *reroute = update->reroute;
-	struct write_order order = order_writes(&update->change.now, update->change.installed, wanted,
-						survey->has_credit_loop ? NULL : &survey->turns);
+	struct write_order order =
+		order_writes(&update->change.now, update->change.installed, wanted,
+			     survey->has_credit_loop ? NULL : &survey->turns);
 	struct error why;
 
 	reroute->writes = order.writes;
 	reroute->entries_moved = order.entries_moved;
 	if (!order.unsafe_lids)
 		return;
-	error_set(&why, "the old and new routes to %u LIDs could form a credit loop until all are written",
-		  order.unsafe_lids);
+	error_set(
+		&why,
+		"the old and new routes to %u LIDs could form a credit loop until all are written",
+		order.unsafe_lids);
 	add_note(reroute, "no order of writes that is safe throughout was found", why.text);
 }
 
@@ -74,7 +77,8 @@ static void replacement_init(struct replacement *replacement, const struct layou
 	replacement->widened = routing->tables->top_lid == layout->top_lid
 				       ? tables_retain(routing->tables)
 				       : tables_resized(routing->tables, layout->top_lid);
-	survey_tables(&replacement->survey, layout, replacement->widened, (struct survey_scope){ 0 });
+	survey_tables(&replacement->survey, layout, replacement->widened,
+		      (struct survey_scope){ 0 });
 }
 
 static void replacement_free(struct replacement *replacement)
@@ -94,11 +98,13 @@ static void install(struct update *update, struct replacement *replacement)
 	plan_writes(update, replacement->widened, &replacement->survey);
 }
 
-static bool route_anew(const struct reroute_input *input, struct routing *routing, struct error *error)
+static bool route_anew(const struct reroute_input *input, struct routing *routing,
+		       struct error *error)
 {
 	if (!input->fixed)
 		return routing_compute(input->fabric, input->options, routing, error);
-	*routing = (struct routing){ tables_retain(input->fixed), "file", "read from the tables file" };
+	*routing = (struct routing){ tables_retain(input->fixed), "file",
+				     "read from the tables file" };
 	return true;
 }
 
@@ -164,7 +170,8 @@ static void adopt(struct update *update, const struct patch *patch)
 		 "the routes that the switches held were kept");
 	if (reroute->writes.count &&
 	    !verify_routes(update->input->fabric, update->change.installed, NULL, &fault))
-		add_note(reroute, "the installed routes were kept, but some needed mending", fault.text);
+		add_note(reroute, "the installed routes were kept, but some needed mending",
+			 fault.text);
 	remember(reroute, home_create(&update->change.now, patch->tables), false);
 }
 
@@ -232,7 +239,8 @@ static bool repair(struct update *update, bool proved, struct error *error)
 		.change = &update->change,
 		.options = input->options,
 		.home = past ? past->home : NULL,
-		.restores = past && !input->repair_only && (update->change.gained || past->owes_restore),
+		.restores = past && !input->repair_only &&
+			    (update->change.gained || past->owes_restore),
 		.proved = proved,
 	};
 	struct patch patch;
@@ -241,7 +249,8 @@ static bool repair(struct update *update, bool proved, struct error *error)
 	if (!holds_routes(update->change.installed))
 		return replace_all(update, NULL, error);
 
-	bool patched = patch_tables(&request, &patch, &why) && use_patch(update, &request, &patch, &why);
+	bool patched =
+		patch_tables(&request, &patch, &why) && use_patch(update, &request, &patch, &why);
 	patch_free(&patch);
 	return patched || replace_all(update, why.text, error);
 }
@@ -256,7 +265,8 @@ static void keep_all(const struct routing_memory *past, struct reroute *reroute)
 	reroute->memory->arrivals = past->arrivals;
 }
 
-static bool start_cold(const struct reroute_input *input, struct reroute *reroute, struct error *error)
+static bool start_cold(const struct reroute_input *input, struct reroute *reroute,
+		       struct error *error)
 {
 	struct layout layout;
 
@@ -283,15 +293,17 @@ bool routing_update(const struct reroute_input *input, struct reroute *reroute, 
 		      (!past->routing.has_credit_loop || input->options->allow_credit_loops);
 	bool catches_up = past && past->owes_restore && !input->repair_only;
 
-	change_init(&update.change, input->fabric, input->previous, proved && !replaces && !catches_up);
-	if (!update.change.matters)
+	change_init(&update.change, input->fabric, input->previous,
+		    proved && !replaces && !catches_up);
+	if (past && !update.change.matters)
 		keep_all(past, reroute);
 	else if (replaces)
 		done = replace_all(&update, NULL, error);
 	else
 		done = repair(&update, proved, error);
 	change_free(&update.change);
-	reroute->routing.route_seconds = stopwatch_seconds() - began - reroute->routing.verify_seconds;
+	reroute->routing.route_seconds =
+		stopwatch_seconds() - began - reroute->routing.verify_seconds;
 	return done;
 }
 

@@ -19,7 +19,8 @@ bool review_is_due(const struct patch_request *request, const struct patch *patc
 	    arrivals >= arrival_share * layout->host_lids)
 		return true;
 	return request->restores && own_routes &&
-	       (double)patch->routes_placed > detour_share * layout->host_lids * layout->sender_count;
+	       (double)patch->routes_placed >
+		       detour_share * layout->host_lids * layout->sender_count;
 }
 
 /* The cables of a switch that arrives with hosts get their share as those hosts are routed. */

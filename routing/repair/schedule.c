@@ -31,7 +31,7 @@ unsigned schedule_entries_during(const struct schedule *schedule, uint32_t at, u
 
 	entries[0] = old == new || step <= schedule->step[at] ? old : new;
 	entries[1] = new;
-	return old != new && step == schedule->step[at] ? 2 : 1;
+	return old != new &&step == schedule->step[at] ? 2 : 1;
 }
 
 static enum outlook outlook_at(struct schedule *schedule, uint32_t at);
@@ -66,7 +66,8 @@ static enum outlook outlook_at(struct schedule *schedule, uint32_t at)
 
 	enum outlook by_old = unwritten ? outlook_by(schedule, at, old) : DELIVERS;
 	/* An entry that is to be removed stays until all others are written. */
-	enum outlook by_new = unwritten && new == NO_ROUTE ? DELIVERS : outlook_by(schedule, at, new);
+	enum outlook by_new =
+		unwritten && new == NO_ROUTE ? DELIVERS : outlook_by(schedule, at, new);
 	return schedule->outlook[at] = MAX(by_old, by_new);
 }
 

@@ -14,7 +14,7 @@ struct turn {
 struct turns {
 	const struct layout *layout;
 	unsigned words;
-	uint64_t *used;	   /* for each channel, a bit for each port of the switch that it leads to */
+	uint64_t *used; /* for each channel, a bit for each port of the switch that it leads to */
 	uint64_t *refused; /* likewise: those known to close a cycle */
 	uint32_t *position, *at_position;
 	VEC(struct turn) pending; /* admitted since the last commit */

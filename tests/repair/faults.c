@@ -74,7 +74,8 @@ TEST_SEEDS(the_routes_of_a_lost_uplink_are_spread_over_the_others, 4)
 	uint64_t before = site_score(site).busiest[0].pairs;
 	site->cable_down[site_pick_trunk(site, &random)] = true;
 	site_update(site);
-	ck_assert_uint_le(site_score(site).busiest[0].pairs, before + LEAF_HOSTS * howmany(before / LEAF_HOSTS, UPLINKS - 1));
+	ck_assert_uint_le(site_score(site).busiest[0].pairs,
+			  before + LEAF_HOSTS * howmany(before / LEAF_HOSTS, UPLINKS - 1));
 	site_destroy(site);
 }
 

@@ -38,8 +38,8 @@ static bool disturb(struct site *site, struct random *random)
 TEST_SEEDS(every_write_is_safe_through_random_changes, 24)
 {
 	static const char *const recipes[] = {
-		"fattree3 4",	 "fattree3 6 --cut 0.1", "torus 3 3 3 1",
-		"dragonfly 3 1 2", "random 12 4 2",	 "dragonfly+ 4 3",
+		"fattree3 4",	   "fattree3 6 --cut 0.1", "torus 3 3 3 1",
+		"dragonfly 3 1 2", "random 12 4 2",	   "dragonfly+ 4 3",
 	};
 	static const char *const updown[] = { "updown", NULL };
 	struct random random = { seed };
@@ -113,7 +113,8 @@ TEST_SEEDS(routes_that_clash_move_in_stages_or_with_a_warning, 8)
 	site->from_scratch = true;
 	site_update(site);
 	if (seed == RING / 2)
-		REQUIRE(site_steps(site) > 2 || strstr(site->last.note, "no order"), "no care taken");
+		REQUIRE(site_steps(site) > 2 || strstr(site->last.note, "no order"),
+			"no care taken");
 	VEC_FREE(&site->options.roots);
 	site_destroy(site);
 }

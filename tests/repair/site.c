@@ -107,19 +107,22 @@ static uint64_t count_moved(const struct subnet *new, const struct tables *held)
 		for (unsigned lid = 1; lid <= held->top_lid; lid++) {
 			uint32_t owner = subnet_port_by_lid(new, lid);
 
-			if (owner == NO_INDEX || !port_is_host(fabric, fabric_port(fabric, owner)) ||
+			if (owner == NO_INDEX ||
+			    !port_is_host(fabric, fabric_port(fabric, owner)) ||
 			    !tables_walk(fabric, held, port_zero(fabric, at), lid, &before))
 				continue;
 			tables_walk(fabric, new->tables, port_zero(fabric, at), lid, &after);
 			moved += before.count != after.count ||
-				 memcmp(before.exits, after.exits, after.count * sizeof(uint32_t)) != 0;
+				 memcmp(before.exits, after.exits,
+					after.count * sizeof(uint32_t)) != 0;
 		}
 	}
 	return moved;
 }
 
 /* A write changes only the routes through its own switch, so it is enough to walk from there. */
-static void check_write(const struct subnet *new, struct tables *held, const struct table_write *write)
+static void check_write(const struct subnet *new, struct tables *held,
+			const struct table_write *write)
 {
 	uint32_t from = port_zero(new->fabric, write->switch_index);
 	struct path before, after, final;
@@ -159,7 +162,8 @@ static void replay(const struct subnet *new, struct tables *held, const struct r
 	bool promised = !strstr(reroute->note, "no order") && !has_credit_loop(new->fabric, held);
 
 	for (uint32_t first = 0, end = 0; first < count; first = end) {
-		REQUIRE(!first || writes[first].step > writes[first - 1].step, "steps out of order");
+		REQUIRE(!first || writes[first].step > writes[first - 1].step,
+			"steps out of order");
 		for (; end < count && writes[end].step == writes[first].step; end++)
 			order[end] = end;
 		random_shuffle(&random, order + first, end - first);
@@ -257,7 +261,8 @@ struct score site_fresh_score(const struct site *site)
 	struct routing fresh;
 	struct error error;
 
-	REQUIRE(routing_compute(site->subnet->fabric, &site->options, &fresh, &error), "%s", error.text);
+	REQUIRE(routing_compute(site->subnet->fabric, &site->options, &fresh, &error), "%s",
+		error.text);
 
 	struct score score = score_tables(site->subnet->fabric, fresh.tables, &site->options);
 	tables_release(fresh.tables);
@@ -276,7 +281,8 @@ unsigned site_routes_through(const struct site *site, uint32_t index)
 		VEC_FOREACH (target, &fabric->ports) {
 			if (!port_is_host(fabric, source) || !port_is_host(fabric, target))
 				continue;
-			tables_walk(fabric, site->subnet->tables, port_index(fabric, source), target->lid, &path);
+			tables_walk(fabric, site->subnet->tables, port_index(fabric, source),
+				    target->lid, &path);
 			for (unsigned i = 0; i < path.count; i++)
 				count += path.exits[i] == exit;
 		}

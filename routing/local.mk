@@ -1,5 +1,7 @@
 libibfm_a_SOURCES += \
 	routing/engine.h \
+	routing/export.c \
+	routing/export.h \
 	routing/general/anneal.c \
 	routing/general/anneal.h \
 	routing/general/balance.c \
@@ -37,7 +39,11 @@ libibfm_a_SOURCES += \
 	routing/verify/service_levels.c \
 	routing/verify/verify.h \
 	routing/verify/wiring.c \
-	routing/verify/wiring.h
+	routing/verify/wiring.h \
+	cli/planning.c \
+	cli/planning.h \
+	cli/plan_command.c \
+	cli/audit_command.c
 
 tests_unit_SOURCES += \
 	tests/routing/fabrics.c \

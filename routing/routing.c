@@ -1,11 +1,11 @@
 #include "routing/routing.h"
 
+#include "base/clock.h"
 #include "routing/engine.h"
 #include "routing/verify/verify.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 enum { NAMED_PIECES = 3 };
 
@@ -34,14 +34,6 @@ bool routing_check_engine(const char *name, struct error *error)
 		return true;
 	return FAIL(error, "there is no routing engine \"%s\"; use auto, tree, general or updown",
 		    name);
-}
-
-static double seconds_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 /* Adds to `story` why the engine did not fit, or what it found. */
@@ -131,7 +123,7 @@ static bool check_input(const struct fabric *fabric, const struct routing_option
 static bool prove(const struct fabric *fabric, const struct routing_options *options,
 		  struct routing *routing, struct error *error)
 {
-	double began = seconds_now();
+	double began = stopwatch_seconds();
 	struct proof proof;
 
 	report_progress(options, "proving", 0);
@@ -139,7 +131,7 @@ static bool prove(const struct fabric *fabric, const struct routing_options *opt
 		      (options->allow_credit_loops && proof_all_arrive(&proof));
 
 	routing->has_credit_loop = proof.credit_loop;
-	routing->verify_seconds = seconds_now() - began;
+	routing->verify_seconds = stopwatch_seconds() - began;
 	return proved || FAIL(error, "the tables of the %s engine were refused: %s",
 			      routing->engine, error->text);
 }
@@ -147,7 +139,7 @@ static bool prove(const struct fabric *fabric, const struct routing_options *opt
 bool routing_compute(const struct fabric *fabric, const struct routing_options *options,
 		     struct routing *routing, struct error *error)
 {
-	double began = seconds_now();
+	double began = stopwatch_seconds();
 
 	*routing = (struct routing){ 0 };
 	if (!check_input(fabric, options, error))
@@ -158,7 +150,7 @@ bool routing_compute(const struct fabric *fabric, const struct routing_options *
 	bool routed = route_pieces(&graphs, options, routing, error);
 
 	graphs_free(&graphs);
-	routing->route_seconds = seconds_now() - began;
+	routing->route_seconds = stopwatch_seconds() - began;
 	if (routed && prove(fabric, options, routing, error))
 		return true;
 	tables_release(routing->tables);

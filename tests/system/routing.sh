@@ -1,0 +1,139 @@
+#!/bin/bash
+# Routing against outside judges: the referee, ibdmchk and OpenSM.
+# shellcheck disable=SC2317 # run_cases finds the cases by name
+# shellcheck source=lib.sh
+source "$(dirname "$0")/lib.sh"
+
+# expect_near ACTUAL EXPECTED WHAT SHARE
+expect_near() {
+	awk "BEGIN { exit !($1 >= (1 - $4) * $2 && $1 <= (1 + $4) * $2) }" ||
+		fail "$3 is $1, but the referee finds $2"
+}
+
+# expect_referee_agrees FILE: with the JSON of a plan or an audit. Its shift throughput is exact
+# at these sizes, and the referee's is the mean of 200 draws. Outside trees single shifts range from
+# 0.15 to 1, which gives that mean a standard error of about 4%.
+expect_referee_agrees() {
+	local name shift_error=0.1
+	[ "$(jq -r '.engine // .plan.engine' "$1")" != tree ] || shift_error=0.02
+	expect_near "$(jq .shift_throughput "$1")" "$(figure shift_throughput)" shifts "$shift_error"
+	for name in random_throughput stretch; do
+		expect_near "$(jq ".$name" "$1")" "$(figure "$name")" "$name" 0.02
+	done
+	for name in hosts switches busiest_link; do
+		expect_equal "$(jq ".$name" "$1")" "$(figure "$name")" "$name"
+	done
+}
+
+# ibdmchk crashes after either verdict, so only its text counts.
+ibdmchk_on() {
+	stdbuf -oL ibdmchk -s "$1/subnet.lst" -f "$1/fdbs" -m "$1/mcfdbs" >ibdmchk.out 2>&1 || true
+}
+
+test_the_daemon_installs_what_plan_scores() {
+	local recipe
+	for recipe in 'fattree3 8 --cut 0.05 --shuffle' 'torus 4 3 2 4 --cut 0.03 --shuffle'; do
+		generate "$recipe" >fabric.topo
+		ibfm plan fabric.topo --json >plan.json
+		start_ibsim fabric.topo
+		rm -rf ibfmd.state
+		start_ibfmd --once
+		finish ibfmd
+		judge
+		expect_equal "$(figure vls)" 1 VLs
+		expect_referee_agrees plan.json
+		expect_status 0 on_fabric ibfm audit --json
+		expect_referee_agrees out
+		stop ibsim
+	done
+}
+
+test_ibdmchk_finds_no_credit_loop() {
+	need_programs ibdmchk
+	local engine recipe
+	while read -r engine recipe; do
+		generate "$recipe" >fabric.topo
+		ibfm plan fabric.topo --routing "$engine" --tables tables >/dev/null
+		ibdmchk_on tables
+		expect_in ibdmchk.out 'Scanned:[1-9][0-9]* CA to CA paths'
+		expect_in ibdmchk.out 'no credit loops found'
+		expect_not_in ibdmchk.out '^-E-'
+	done <<-EOF
+		tree fattree3 8 --cut 0.08 --shuffle
+		tree dragonfly+ 4 3 --shuffle
+		general fattree3 6 --cut 0.3 --shuffle
+		general random 24 5 2 --shuffle
+		general ring 7 2
+		updown fattree3 6 --cut 0.3 --shuffle
+		updown random 24 5 2 --shuffle
+	EOF
+}
+
+test_opensm_loads_the_tables() {
+	generate torus 5 3 1 2 --shuffle >fabric.topo
+	ibfm plan fabric.topo --tables tables --json >plan.json
+	start_ibsim fabric.topo
+	start_opensm --once -R file -U tables/lfts
+	finish opensm
+	expect_in opensm.log 'file tables configured on all switches'
+	judge
+	expect_referee_agrees plan.json
+}
+
+test_audit_finds_the_credit_loop_of_a_ring() {
+	generate ring 6 2 >fabric.topo
+	start_ibsim fabric.topo
+	expect_status 1 on_fabric ibfm audit
+	expect_in err 'no manager has brought this fabric up'
+	start_opensm --once
+	finish opensm
+	expect_status 1 on_fabric ibfm audit
+	expect_in out 'credit loop of 6 ports.*"sw[0-5]".* port [0-9]+ -> "sw[0-5]"'
+	expect_in out 'may route adaptively'
+	expect_in out 'general engine would change random throughput'
+}
+
+test_audit_finds_the_credit_loop_of_a_real_cluster() {
+	need_shared fabrics/ndr-542.topo
+	start_ibsim "$SHARED/fabrics/ndr-542.topo"
+	start_opensm --once
+	finish opensm
+	expect_status 1 on_fabric ibfm audit --json
+	expect_equal "$(jq -c '[.verified, .credit_loop, .broken_routes, .plan.verified]' out)" '[false,true,0,true]'
+}
+
+# The floors of the table, by our own score. bench/routing-table.sh asks the referee.
+test_real_clusters_reach_the_best_of_opensm() {
+	need_shared opensm-best.tsv
+	local fabric random shift
+	while IFS=$'\t' read -r fabric random shift _; do
+		ibfm plan "$SHARED/fabrics/$fabric" --json >plan.json
+		jq -e ".verified and .random_throughput >= 0.99 * $random and .shift_throughput >= 0.95 * $shift" \
+			plan.json || fail "$fabric falls short: $(cat plan.json)"
+	done < <(grep '\.topo' "$SHARED/opensm-best.tsv")
+}
+
+test_plan_shows_what_a_failure_costs() {
+	generate fattree2 8 >fabric.topo
+	expect_status 0 ibfm plan fabric.topo --fail leaf1 --fail leaf2:5 --json
+	expect_equal "$(jq -c '[.hosts, .switches, .failure.hosts_lost, .failure.before.hosts]' out)" '[28,11,4,32]'
+	jq -e '.verified and .shift_throughput < .failure.before.shift_throughput' out
+	expect_status 0 ibfm plan fabric.topo --fail h0
+	expect_in out 'cuts off 1 host'
+	expect_status 2 ibfm plan fabric.topo --fail leaf99
+	expect_in err leaf99
+}
+
+test_plan_compares_engines_and_refuses_one_that_does_not_fit() {
+	generate ring 5 2 >fabric.topo
+	expect_status 1 ibfm plan fabric.topo --routing tree --json
+	expect_equal "$(jq .verified out)" false
+	expect_in err 'the tree engine does not fit'
+	expect_status 0 ibfm plan fabric.topo --routing tree,auto --routing updown --json
+	expect_equal "$(jq -c '[.comparison[] | [.engine, .verified]]' out)" \
+		'[["tree",false],["general",true],["updown",true]]'
+	expect_status 2 ibfm plan fabric.topo --routing ftree
+	expect_in err 'auto, tree, general or updown'
+}
+
+run_cases "$@"

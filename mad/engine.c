@@ -12,6 +12,12 @@ enum { OVERDUE_ALLOWANCE = 2, GMP_OVERDUE_ALLOWANCE = 4 };
 
 #define GMP_PATIENCE (20 * MILLISECONDS)
 
+/* While retries keep bringing answers, SMPs are being lost rather than held up. Each then gets a
+ * few hasty attempts ahead of its usual ones, or a bad link would slow all work a thousandfold. */
+enum { RECOVERIES_UNTIL_LOSSY = 8, HASTY_ATTEMPTS = 2, HASTY_TIMEOUT_IN_PATIENCES = 8 };
+
+#define LOSS_MEMORY (1 * SECONDS)
+
 enum transaction_state { READY, PARKED, HELD, EXPECTED, OVERDUE, RESTING, FAILING };
 
 struct peer {
@@ -27,7 +33,8 @@ struct transaction {
 	struct peer *peer;
 	enum transaction_state state;
 	bool holds_peer, unsent;
-	uint8_t attempts;
+	uint8_t attempts, hasty_attempts; /* the former counts the latter too */
+	usec_t timeout;			  /* of this attempt */
 	uint32_t tid;
 	uint64_t route_hash;
 	usec_t sent_at, shrank_window_at;
@@ -144,20 +151,37 @@ static void discard(struct transaction *transaction)
 	free(transaction);
 }
 
-static usec_t attempt_timeout(const struct transaction *transaction)
+static unsigned usual_attempts(const struct transaction *transaction)
 {
-	usec_t usual = transaction->engine->settings.timeout;
+	return transaction->attempts - transaction->hasty_attempts;
+}
 
-	if (transaction->request.timeout)
-		return transaction->request.timeout;
-	return usual + usual * (transaction->attempts - 1) / 2; /* back off */
+static void begin_attempt(struct transaction *transaction, usec_t now)
+{
+	const struct mad_engine *engine = transaction->engine;
+	usec_t usual = engine->settings.timeout;
+	usec_t hasty = HASTY_TIMEOUT_IN_PATIENCES * window_patience(&engine->window);
+
+	if (transaction->request.timeout) {
+		transaction->timeout = transaction->request.timeout;
+	} else if (now < engine->lossy_until && is_smp(transaction) && hasty < usual &&
+		   transaction->hasty_attempts < HASTY_ATTEMPTS && !usual_attempts(transaction)) {
+		transaction->timeout = hasty;
+		transaction->hasty_attempts++;
+	} else {
+		transaction->timeout =
+			usual + usual * usual_attempts(transaction) / 2; /* back off */
+	}
+	transaction->attempts++;
+	transaction->sent_at = now;
 }
 
 static bool may_retry(const struct transaction *transaction)
 {
 	uint8_t asked = transaction->request.attempts;
 
-	return transaction->attempts < (asked ? asked : transaction->engine->settings.attempts);
+	return usual_attempts(transaction) <
+	       (asked ? asked : transaction->engine->settings.attempts);
 }
 
 static bool ask_router(const struct transaction *transaction, struct directed_route *route,
@@ -229,7 +253,7 @@ static void send_attempt(struct transaction *transaction)
 
 	/* The kernel refuses a TID that it still waits for, so each attempt has its own. */
 	transaction->tid = ++engine->sequence << TID_SLOT_BITS | slot;
-	transaction->attempts++;
+	begin_attempt(transaction, clock_now(engine->clock));
 	if (!compose(transaction, mad)) {
 		fail_soon(transaction);
 		return;
@@ -239,13 +263,12 @@ static void send_attempt(struct transaction *transaction)
 	transaction->state = EXPECTED;
 	transaction->lane->in_flight++;
 	transaction->lane->expected++;
-	transaction->sent_at = clock_now(engine->clock);
 	engine->counters.sent++;
 	engine->counters.sets += transaction->request.method == UMAD_METHOD_SET;
 	engine->counters.smps_sent += is_smp(transaction);
 
 	/* One that the port would not take is retried like a lost one: the cause may pass. */
-	usec_t timeout = attempt_timeout(transaction);
+	usec_t timeout = transaction->timeout;
 	usec_t patience = is_smp(transaction) ? window_patience(&engine->window) : GMP_PATIENCE;
 	struct mad_message message = { address_of(transaction), mad, sizeof(mad) };
 	transaction->unsent = engine_transmit(engine, &message, timeout) != 0;
@@ -341,7 +364,7 @@ static void become_overdue(struct transaction *transaction)
 	if (is_smp(transaction) && transaction->attempts == 1 &&
 	    window_overdue(&engine->window, transaction->sent_at, now))
 		transaction->shrank_window_at = now;
-	timer_start(&transaction->timer, transaction->sent_at + attempt_timeout(transaction) - now);
+	timer_start(&transaction->timer, transaction->sent_at + transaction->timeout - now);
 }
 
 static void time_out(struct transaction *transaction)
@@ -382,16 +405,21 @@ static void take_answer(struct transaction *transaction, const struct mad_messag
 			uint16_t status)
 {
 	struct mad_engine *engine = transaction->engine;
+	usec_t now = clock_now(engine->clock);
 
 	engine->counters.answered++;
 	if (is_smp(transaction))
-		window_answered(&engine->window, clock_now(engine->clock) - transaction->sent_at);
+		window_answered(&engine->window, now - transaction->sent_at);
+	if (is_smp(transaction) && transaction->attempts > 1 && !status &&
+	    !rate_limit_allows(&engine->recoveries, now, LOSS_MEMORY / RECOVERIES_UNTIL_LOSSY,
+			       RECOVERIES_UNTIL_LOSSY))
+		engine->lossy_until = now + LOSS_MEMORY;
 	if (transaction->shrank_window_at && transaction->attempts == 1)
 		window_restore(&engine->window, transaction->shrank_window_at);
 	if ((status & UMAD_STATUS_BUSY) && may_retry(transaction)) {
 		withdraw(transaction);
 		engine->counters.retried++;
-		timer_start(&transaction->timer, attempt_timeout(transaction) / 2);
+		timer_start(&transaction->timer, transaction->timeout / 2);
 		return;
 	}
 	finish(transaction, (struct mad_result){
@@ -490,6 +518,8 @@ void mad_engine_routes_changed(struct mad_engine *engine)
 			window_restore(&engine->window, transaction->shrank_window_at);
 		withdraw(transaction);
 		transaction->attempts--;
+		transaction->hasty_attempts =
+			MIN(transaction->hasty_attempts, transaction->attempts);
 		make_ready_first(transaction);
 	}
 	dispatch(engine);

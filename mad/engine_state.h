@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/rate_limit.h"
 #include "mad/engine.h"
 #include "mad/window.h"
 
@@ -41,6 +42,8 @@ struct mad_engine {
 	uint16_t default_pkey_index;
 
 	struct window window;
+	struct rate_limit recoveries; /* of SMPs that were answered on a retry */
+	usec_t lossy_until;
 	struct lane smps, gmps;
 	LIST_HEAD(, transaction) transactions;
 	VEC(struct peer *) peers;

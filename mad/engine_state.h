@@ -1,4 +1,4 @@
-/* What the two halves of the engine share: engine.c sends, and inbound.c sorts what arrives. */
+/* What the files of the transaction engine share. */
 #pragma once
 
 #include "base/map.h"
@@ -13,7 +13,50 @@ enum { PRIORITIES = MAD_PRIORITY_BACKGROUND + 1 };
 /* The low bits of a TID name its slot, and the rest tell one use of the slot from the next. */
 enum { TID_SLOT_BITS = 10, TID_SLOTS = 1 << TID_SLOT_BITS };
 
+/* Overdue MADs have left the network, so others may take their place, within these multiples of
+ * the window. Dead nodes then hold up nobody else. */
+enum { OVERDUE_ALLOWANCE = 2, GMP_OVERDUE_ALLOWANCE = 4 };
+
+enum {
+	GMP_WINDOW = 32,
+	SMP_WINDOW_MAX = (TID_SLOTS - GMP_OVERDUE_ALLOWANCE * GMP_WINDOW) / OVERDUE_ALLOWANCE
+};
+
 TAILQ_HEAD(transaction_queue, transaction);
+
+enum transaction_state {
+	READY,	  /* in its lane */
+	PARKED,	  /* beside its busy peer */
+	HELD,	  /* by the guard of Sets */
+	EXPECTED, /* on its way */
+	OVERDUE,  /* on its way, but no longer counted against the window */
+	RESTING,  /* in no queue, as after a busy answer */
+	FAILING,  /* about to end as unreachable */
+};
+
+struct peer {
+	uint32_t index;
+	unsigned sending, transactions;
+	struct transaction_queue parked;
+};
+
+struct transaction {
+	struct mad_engine *engine;
+	struct mad_request request; /* its pointers lead into `copies` */
+	struct lane *lane;
+	struct peer *peer;
+	enum transaction_state state;
+	bool holds_peer, unsent;
+	uint8_t attempts, hasty_attempts; /* the former counts the latter too */
+	usec_t timeout;			  /* of this attempt */
+	uint32_t tid;
+	uint64_t route_hash;
+	usec_t sent_at, shrank_window_at;
+	struct timer timer;
+	TAILQ_ENTRY(transaction) in_queue;
+	LIST_ENTRY(transaction) in_engine;
+	uint64_t copies[];
+};
 
 /* SMPs or GMPs. */
 struct lane {
@@ -59,10 +102,37 @@ struct mad_engine {
 	void *presence_context;
 };
 
-void engine_receive(void *context, const struct mad_message *message);
-void engine_presence_changed(void *context, bool present);
+static inline bool is_smp(const struct transaction *transaction)
+{
+	return transaction->lane == &transaction->engine->smps;
+}
+
+static inline bool needs_mastership(const struct transaction *transaction)
+{
+	return transaction->request.method == UMAD_METHOD_SET &&
+	       !transaction->request.even_as_standby;
+}
+
+/* queue.c */
+void queue_add(struct transaction *transaction);
+void queue_put_first(struct transaction *transaction);
+/* Takes it out of whichever queue or slot it is in. */
+void queue_withdraw(struct transaction *transaction);
+/* Hands its place with the peer, if it has one, to the next that waits. */
+void queue_give_way(struct transaction *transaction);
+void queue_discard(struct transaction *transaction);
+/* Sends what the windows have room for. */
+void queue_dispatch(struct mad_engine *engine);
+
+/* attempt.c */
+void attempt_send(struct transaction *transaction);
+void attempt_timer_fired(void *context);
 /* Ends the transaction that a well-formed response belongs to, if any. */
 void engine_take_response(struct mad_engine *engine, const struct mad_message *message,
 			  const struct mad_header *header);
+
+/* inbound.c */
+void engine_receive(void *context, const struct mad_message *message);
+void engine_presence_changed(void *context, bool present);
 /* Returns 0 or an errno value. */
 int engine_transmit(struct mad_engine *engine, const struct mad_message *message, usec_t timeout);

@@ -1,8 +1,10 @@
 libibfm_a_SOURCES += \
+	mad/attempt.c \
 	mad/engine.c \
 	mad/engine.h \
 	mad/engine_state.h \
 	mad/inbound.c \
+	mad/queue.c \
 	mad/transport.h \
 	mad/window.c \
 	mad/window.h \

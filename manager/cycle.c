@@ -1,22 +1,14 @@
 /* Observe, plan, verify, apply, publish.
  *
  * One plan runs at a time. Whatever changes meanwhile only marks the next as due, so events merge.
- * After a quiet spell a plan starts at once; in a burst of changes the pauses between plans grow.
  */
 #include "manager/cycle.h"
 
 #include "fabric/names.h"
+#include "manager/pacing.h"
 #include "policy/bindings.h"
 
-#include <stdio.h>
 #include <string.h>
-
-#define FIRST_PAUSE (50 * MILLISECONDS)
-#define LONGEST_PAUSE (1 * SECONDS)
-#define QUIET_SPELL (2 * SECONDS)
-
-/* A repair waits no longer than this for reading elsewhere, as of a node that does not answer. */
-#define LONGEST_WAIT_FOR_READING (100 * MILLISECONDS)
 
 /* While changes keep coming, SUBNET UP is still logged this often. */
 #define LONGEST_WAIT_FOR_CALM (10 * SECONDS)
@@ -27,19 +19,21 @@ struct cycle {
 	struct manager *manager;
 	enum cycle_phase phase;
 	struct timer wake;
-	bool observed; /* the sm has seen the whole fabric since the role last changed */
+	struct pacing pacing;
+	bool observed;	   /* the sm has seen the whole fabric since this became master */
+	bool role_changed; /* since the running plan was started, which makes that void */
 
-	uint64_t planned_generation, planned_details, published_details;
+	/* What is asked for. */
 	bool replan, rebalance, read_tables;
-	uint64_t term, planned_term; /* a plan is void if the role changed while it was made */
-	usec_t due_since, planned_at, pause, reading_progress_at;
-	uint64_t generation_seen;
+	/* The sm's counts of changes, as of the last plan and of what is published. */
+	uint64_t planned_generation, planned_details, published_details;
 
+	bool adopted; /* the tables were read for the plan that is due */
+	bool rebalancing;
 	struct plan *applying, *applied, *published_plan;
-	usec_t adopted_for;
-	uint64_t times_up_then;
 	bool up_is_due;
-	usec_t up_due_since;
+	usec_t unannounced_since; /* when the first plan after the last SUBNET UP was in place, or 0
+				   */
 	struct error obstacle;
 };
 
@@ -67,27 +61,6 @@ static bool plan_is_due(const struct cycle *cycle)
 	return cycle->replan || cycle->planned_generation != sm_generation(cycle->manager->sm);
 }
 
-static void count_problem(void *count, UNUSED const struct sm_problem *problem)
-{
-	++*(unsigned *)count;
-}
-
-static void announce(struct cycle *cycle)
-{
-	struct manager *manager = cycle->manager;
-	const struct fabric *fabric = manager->published->fabric;
-
-	cycle->up_is_due = false;
-	manager->sick_nodes = 0;
-	sm_each_problem(manager->sm, count_problem, &manager->sick_nodes);
-	manager->times_up++;
-	event_emit(&manager->events, (struct event){ LOG_LEVEL_INFO, "subnet-up" },
-		   "SUBNET UP: %u hosts, %zu switches, %s routing, %u sick nodes left out",
-		   fabric_count_hosts(fabric), fabric->switches.count,
-		   manager->plan->reroute.routing.engine, manager->sick_nodes);
-	CALL_FEATURES(manager, subnet_up);
-}
-
 static bool some_feature_is_busy(const struct manager *manager)
 {
 	VEC_FOREACH (running, &manager->features)
@@ -107,14 +80,18 @@ static bool some_feature_holds_plan(const struct manager *manager)
 static void announce_if_up(struct cycle *cycle)
 {
 	struct manager *manager = cycle->manager;
-	usec_t waited = clock_now(manager->clock) - cycle->up_due_since;
+	usec_t waited = clock_now(manager->clock) - cycle->unannounced_since;
 
 	if (!cycle->up_is_due || some_feature_is_busy(manager))
 		return;
-	if (waited >= LONGEST_WAIT_FOR_CALM || (!plan_is_due(cycle) && !sm_observing(manager->sm)))
-		announce(cycle);
-	else
+	if (waited < LONGEST_WAIT_FOR_CALM && (plan_is_due(cycle) || sm_observing(manager->sm))) {
 		timer_start_within(&cycle->wake, LONGEST_WAIT_FOR_CALM - waited);
+		return;
+	}
+	cycle->up_is_due = false;
+	cycle->unannounced_since = 0;
+	announce_subnet_up(manager);
+	CALL_FEATURES(manager, subnet_up);
 }
 
 static void set_obstacle(struct cycle *cycle, const struct error *error, bool is_failure)
@@ -128,37 +105,9 @@ static void set_obstacle(struct cycle *cycle, const struct error *error, bool is
 			   "%s", error->text);
 	cycle->obstacle = *error;
 	cycle->up_is_due = false;
-	cycle->up_due_since = 0;
+	cycle->unannounced_since = 0;
 	if (is_failure)
 		CALL_FEATURES(manager, planned, NULL, error);
-}
-
-static bool was_warned(const struct plan *plan, const char *text)
-{
-	if (plan)
-		VEC_FOREACH (warning, &plan->warnings)
-			if (!strcmp(*warning, text))
-				return true;
-	return false;
-}
-
-static void explain(const struct cycle *cycle, const struct plan *plan)
-{
-	const struct reroute *reroute = &plan->reroute,
-			     *before = cycle->applied ? &cycle->applied->reroute : NULL;
-
-	if (!before || strcmp(before->routing.engine, reroute->routing.engine) != 0)
-		log_info("routing: %s: %s", reroute->routing.engine, reroute->routing.reason);
-	if (reroute->note[0])
-		event_emit(&cycle->manager->events, (struct event){ LOG_LEVEL_INFO, "reroute" },
-			   "%s", reroute->note);
-	log_debug(
-		"plan: routed in %.3f s, proved in %.3f s, %llu entries move in %zu ordered writes",
-		reroute->routing.route_seconds, reroute->routing.verify_seconds,
-		(unsigned long long)reroute->entries_moved, reroute->writes.count);
-	VEC_FOREACH (warning, &plan->warnings)
-		if (!was_warned(cycle->applied, *warning))
-			log_warning("%s", *warning);
 }
 
 static void plan_done(struct planning *planning)
@@ -168,7 +117,7 @@ static void plan_done(struct planning *planning)
 
 	cycle->phase = IDLE;
 	wake_soon(cycle);
-	if (manager->stopped || cycle->planned_term != cycle->term) {
+	if (manager->stopped || cycle->role_changed) {
 		plan_destroy(planning->plan);
 		return;
 	}
@@ -181,7 +130,7 @@ static void plan_done(struct planning *planning)
 	cycle->obstacle.text[0] = '\0';
 	cycle->phase = APPLYING;
 	cycle->applying = planning->plan;
-	explain(cycle, planning->plan);
+	announce_plan(manager, planning->plan, cycle->applied);
 	CALL_FEATURES(manager, planned, planning->plan, NULL);
 	sm_apply(manager->sm, planning->plan->subnet, &planning->plan->reroute.writes);
 }
@@ -207,13 +156,12 @@ void cycle_applied(void *context, bool whole)
 	plan_destroy(cycle->applied);
 	cycle->applied = plan;
 	wake_soon(cycle);
-	if (!whole || cycle->planned_term != cycle->term)
+	cycle->rebalance |= cycle->rebalancing && !whole;
+	if (!whole || cycle->role_changed)
 		return;
-	cycle->rebalance &= cycle->replan;
 	cycle->up_is_due = true;
-	if (!cycle->up_due_since || manager->times_up != cycle->times_up_then)
-		cycle->up_due_since = clock_now(manager->clock);
-	cycle->times_up_then = manager->times_up;
+	if (!cycle->unannounced_since)
+		cycle->unannounced_since = clock_now(manager->clock);
 	plan_destroy(cycle->published_plan);
 	manager->plan = cycle->published_plan = plan_retain(plan);
 
@@ -244,23 +192,20 @@ static void start_plan(struct cycle *cycle)
 {
 	struct manager *manager = cycle->manager;
 	struct fabric *snapshot = sm_snapshot(manager->sm);
-	usec_t now = clock_now(manager->clock);
-	bool in_burst = cycle->planned_at && now - cycle->planned_at < cycle->pause + QUIET_SPELL;
 
-	cycle->pause = in_burst ? MIN(cycle->pause * 2, LONGEST_PAUSE) : FIRST_PAUSE;
-	cycle->planned_at = now;
+	pacing_plan_starts(&cycle->pacing, clock_now(manager->clock));
 	cycle->planned_generation = sm_generation(manager->sm);
 	cycle->planned_details = sm_detail_generation(manager->sm);
-	cycle->planned_term = cycle->term;
-	cycle->replan = cycle->up_is_due = false;
-	cycle->due_since = 0;
+	cycle->role_changed = false;
+	cycle->rebalancing = cycle->rebalance;
+	cycle->replan = cycle->rebalance = cycle->adopted = cycle->up_is_due = false;
 	if (snapshot->manager_port == NO_INDEX || is_cut_off(cycle, snapshot)) {
 		fabric_destroy(snapshot);
 		return;
 	}
 
 	struct planning *planning = planning_prepare(manager, snapshot, cycle->applied);
-	planning->input.from_scratch |= cycle->rebalance;
+	planning->input.from_scratch |= cycle->rebalancing;
 	planning->done = plan_done;
 	cycle->phase = PLANNING;
 	planning_start(planning);
@@ -281,25 +226,6 @@ static void tables_read(void *context, struct subnet *installed)
 	publish(cycle, installed);
 }
 
-/* How long the next plan must still wait. A plan made in the midst of a discovery would be for half
- * a fabric, so it waits while the model still changes; but not for ever. */
-static usec_t wait_before_plan(struct cycle *cycle)
-{
-	struct manager *manager = cycle->manager;
-	usec_t now = clock_now(manager->clock), ready_at = cycle->planned_at + cycle->pause;
-
-	if (!cycle->due_since)
-		cycle->due_since = now;
-	if (cycle->generation_seen != sm_generation(manager->sm)) {
-		cycle->generation_seen = sm_generation(manager->sm);
-		cycle->reading_progress_at = now;
-	}
-	if (sm_observing(manager->sm))
-		ready_at = MAX(ready_at, MIN(cycle->reading_progress_at + LONGEST_WAIT_FOR_READING,
-					     cycle->due_since + LONGEST_WAIT_FOR_CALM));
-	return ready_at - now;
-}
-
 static void lead(struct cycle *cycle)
 {
 	struct manager *manager = cycle->manager;
@@ -316,11 +242,12 @@ static void lead(struct cycle *cycle)
 	if (some_feature_holds_plan(manager))
 		return;
 
-	usec_t wait = wait_before_plan(cycle);
+	usec_t wait = pacing_wait(&cycle->pacing, clock_now(manager->clock),
+				  sm_generation(manager->sm), sm_observing(manager->sm));
 	if (wait > 0) {
 		timer_start_within(&cycle->wake, wait);
-	} else if (sm_should_adopt(manager->sm) && cycle->adopted_for != cycle->due_since) {
-		cycle->adopted_for = cycle->due_since;
+	} else if (!cycle->adopted && sm_should_adopt(manager->sm)) {
+		cycle->adopted = true;
 		cycle->phase = READING_TABLES;
 		sm_adopt_tables(manager->sm, tables_read, cycle);
 	} else {
@@ -379,10 +306,11 @@ void cycle_role_changed(struct cycle *cycle)
 {
 	struct manager *manager = cycle->manager;
 
-	cycle->term++;
+	cycle->role_changed = true;
 	cycle->up_is_due = false;
 	cycle->obstacle.text[0] = '\0';
-	cycle->planned_at = cycle->pause = cycle->due_since = 0;
+	cycle->pacing = (struct pacing){ 0 };
+	cycle->adopted = cycle->rebalance = false;
 	cycle->replan = manager->role == ROLE_MASTER;
 	cycle->observed &= manager->role != ROLE_MASTER;
 	manager->tables_read = false;

@@ -48,5 +48,9 @@ void planning_start(struct planning *planning);
 /* The plan that the fabric was last brought to, or NULL. */
 struct plan *cycle_last_applied(const struct cycle *cycle);
 
+/* In announce.c. `last` may be NULL. */
+void announce_plan(const struct manager *manager, const struct plan *plan, const struct plan *last);
+void announce_subnet_up(struct manager *manager);
+
 /* In remembered_lids.c. */
 extern const struct feature lids_feature;

@@ -1,4 +1,5 @@
 libibfm_a_SOURCES += \
+	manager/announce.c \
 	manager/command.c \
 	manager/command.h \
 	manager/congestion_feature.c \
@@ -13,6 +14,8 @@ libibfm_a_SOURCES += \
 	manager/manager.h \
 	manager/mastership_feature.c \
 	manager/multicast_feature.c \
+	manager/pacing.c \
+	manager/pacing.h \
 	manager/partitions_feature.c \
 	manager/planning.c \
 	manager/policy_feature.c \

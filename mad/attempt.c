@@ -1,0 +1,265 @@
+/* A transaction on the wire: each attempt's MAD and deadline, and how the transaction ends. */
+#include "mad/engine_state.h"
+
+#define GMP_PATIENCE (20 * MILLISECONDS)
+
+/* While retries keep bringing answers, SMPs are being lost rather than held up. Each then gets a
+ * few hasty attempts ahead of its usual ones, or a bad link would slow all work a thousandfold. */
+enum { RECOVERIES_UNTIL_LOSSY = 8, HASTY_ATTEMPTS = 2, HASTY_TIMEOUT_IN_PATIENCES = 8 };
+
+#define LOSS_MEMORY (1 * SECONDS)
+
+static unsigned usual_attempts(const struct transaction *transaction)
+{
+	return transaction->attempts - transaction->hasty_attempts;
+}
+
+static void begin_attempt(struct transaction *transaction, usec_t now)
+{
+	const struct mad_engine *engine = transaction->engine;
+	usec_t usual = engine->settings.timeout;
+	usec_t hasty = HASTY_TIMEOUT_IN_PATIENCES * window_patience(&engine->window);
+
+	if (transaction->request.timeout) {
+		transaction->timeout = transaction->request.timeout;
+	} else if (now < engine->lossy_until && is_smp(transaction) && hasty < usual &&
+		   transaction->hasty_attempts < HASTY_ATTEMPTS && !usual_attempts(transaction)) {
+		transaction->timeout = hasty;
+		transaction->hasty_attempts++;
+	} else {
+		transaction->timeout =
+			usual + usual * usual_attempts(transaction) / 2; /* back off */
+	}
+	transaction->attempts++;
+	transaction->sent_at = now;
+}
+
+static bool may_retry(const struct transaction *transaction)
+{
+	uint8_t asked = transaction->request.attempts;
+
+	return usual_attempts(transaction) <
+	       (asked ? asked : transaction->engine->settings.attempts);
+}
+
+static bool ask_router(const struct transaction *transaction, struct directed_route *route,
+		       uint64_t *key, uint64_t *hash)
+{
+	struct mad_router *router = transaction->request.router;
+
+	if (!router->route(router, transaction->request.destination, transaction->attempts, route,
+			   key))
+		return false;
+	*hash = hash_bytes(route, route->hops + 1u);
+	return true;
+}
+
+static struct mad_address address_of(const struct transaction *transaction)
+{
+	const struct mad_request *request = &transaction->request;
+
+	if (request->class == UMAD_CLASS_SUBN_DIRECTED_ROUTE)
+		return (struct mad_address){ .lid = LID_PERMISSIVE };
+	if (request->address)
+		return *request->address;
+	if (is_smp(transaction))
+		return (struct mad_address){ .lid = request->lid };
+	return (struct mad_address){ .lid = request->lid,
+				     .qpn = 1,
+				     .pkey_index = transaction->engine->default_pkey_index };
+}
+
+/* Returns false if it must not or cannot be sent. */
+static bool compose(struct transaction *transaction, uint8_t *mad)
+{
+	const struct mad_request *request = &transaction->request;
+	struct directed_route route;
+	uint64_t key = request->key;
+
+	if (needs_mastership(transaction) && !transaction->engine->sets_allowed)
+		return false;
+	if (request->router && !ask_router(transaction, &route, &key, &transaction->route_hash))
+		return false;
+	mad_header_write(mad, &(struct mad_header){
+				      .class = request->class,
+				      .class_version = request->class_version,
+				      .method = request->method,
+				      .tid = transaction->tid,
+				      .attribute = request->attribute,
+				      .modifier = request->modifier,
+			      });
+	if (request->data)
+		memcpy(mad + request->data_offset, request->data, request->data_length);
+	if (key)
+		put_be64(mad + MAD_KEY_OFFSET, key);
+	if (request->router || request->route)
+		smp_write_route(mad, request->router ? &route : request->route);
+	return true;
+}
+
+static void fail_soon(struct transaction *transaction)
+{
+	transaction->state = FAILING;
+	timer_start(&transaction->timer, 0);
+}
+
+void attempt_send(struct transaction *transaction)
+{
+	struct mad_engine *engine = transaction->engine;
+	uint32_t slot = engine->free_slots.items[engine->free_slots.count - 1];
+	uint8_t mad[MAD_BYTES] = { 0 };
+
+	/* The kernel refuses a TID that it still waits for, so each attempt has its own. */
+	transaction->tid = ++engine->sequence << TID_SLOT_BITS | slot;
+	begin_attempt(transaction, clock_now(engine->clock));
+	if (!compose(transaction, mad)) {
+		fail_soon(transaction);
+		return;
+	}
+	engine->free_slots.count--;
+	engine->slots[slot] = transaction;
+	transaction->state = EXPECTED;
+	transaction->lane->in_flight++;
+	transaction->lane->expected++;
+	engine->counters.sent++;
+	engine->counters.sets += transaction->request.method == UMAD_METHOD_SET;
+	engine->counters.smps_sent += is_smp(transaction);
+
+	/* One that the port would not take is retried like a lost one: the cause may pass. */
+	usec_t timeout = transaction->timeout;
+	usec_t patience = is_smp(transaction) ? window_patience(&engine->window) : GMP_PATIENCE;
+	struct mad_message message = { address_of(transaction), mad, sizeof(mad) };
+	transaction->unsent = engine_transmit(engine, &message, timeout) != 0;
+	timer_start(&transaction->timer, MIN(patience, timeout));
+}
+
+static void finish(struct transaction *transaction, struct mad_result result)
+{
+	struct mad_request request = transaction->request;
+
+	result.attempts = transaction->attempts;
+	result.method = request.method;
+	result.attribute = request.attribute;
+	result.modifier = request.modifier;
+	result.tag = request.tag;
+	queue_discard(transaction);
+	if (request.done)
+		request.done(request.context, &result);
+}
+
+static void become_overdue(struct transaction *transaction)
+{
+	struct mad_engine *engine = transaction->engine;
+	usec_t now = clock_now(engine->clock);
+
+	transaction->state = OVERDUE;
+	transaction->lane->expected--;
+	if (transaction->request.peer == MAD_PEER_UNKNOWN)
+		queue_give_way(transaction);
+	if (is_smp(transaction) && transaction->attempts == 1 &&
+	    window_overdue(&engine->window, transaction->sent_at, now))
+		transaction->shrank_window_at = now;
+	timer_start(&transaction->timer, transaction->sent_at + transaction->timeout - now);
+}
+
+static void time_out(struct transaction *transaction)
+{
+	struct mad_engine *engine = transaction->engine;
+
+	queue_withdraw(transaction);
+	engine->counters.smps_lost += is_smp(transaction);
+	if (may_retry(transaction)) {
+		engine->counters.retried++;
+		queue_put_first(transaction);
+		return;
+	}
+	engine->counters.timed_out++;
+	if (transaction->shrank_window_at)
+		window_restore(&engine->window, transaction->shrank_window_at);
+	finish(transaction,
+	       (struct mad_result){ transaction->unsent ? MAD_UNREACHABLE : MAD_TIMED_OUT });
+}
+
+void attempt_timer_fired(void *context)
+{
+	struct transaction *transaction = context;
+	struct mad_engine *engine = transaction->engine;
+
+	if (transaction->state == EXPECTED)
+		become_overdue(transaction);
+	else if (transaction->state == OVERDUE)
+		time_out(transaction);
+	else if (transaction->state == RESTING)
+		queue_put_first(transaction);
+	else
+		finish(transaction, (struct mad_result){ MAD_UNREACHABLE });
+	queue_dispatch(engine);
+}
+
+static void take_answer(struct transaction *transaction, const struct mad_message *message,
+			uint16_t status)
+{
+	struct mad_engine *engine = transaction->engine;
+	usec_t now = clock_now(engine->clock);
+
+	engine->counters.answered++;
+	if (is_smp(transaction))
+		window_answered(&engine->window, now - transaction->sent_at);
+	if (is_smp(transaction) && transaction->attempts > 1 && !status &&
+	    !rate_limit_allows(&engine->recoveries, now, LOSS_MEMORY / RECOVERIES_UNTIL_LOSSY,
+			       RECOVERIES_UNTIL_LOSSY))
+		engine->lossy_until = now + LOSS_MEMORY;
+	if (transaction->shrank_window_at && transaction->attempts == 1)
+		window_restore(&engine->window, transaction->shrank_window_at);
+	if ((status & UMAD_STATUS_BUSY) && may_retry(transaction)) {
+		queue_withdraw(transaction);
+		engine->counters.retried++;
+		timer_start(&transaction->timer, transaction->timeout / 2);
+		return;
+	}
+	finish(transaction, (struct mad_result){
+				    .outcome = status ? MAD_REFUSED : MAD_ANSWERED,
+				    .status = status,
+				    .mad = message->bytes,
+				    .length = message->length,
+				    .data = message->bytes + MAD_DATA_OFFSET,
+			    });
+}
+
+void engine_take_response(struct mad_engine *engine, const struct mad_message *message,
+			  const struct mad_header *header)
+{
+	uint32_t tid = (uint32_t)header->tid; /* the upper half is the kernel's */
+	struct transaction *transaction = engine->slots[tid % TID_SLOTS];
+
+	if (!transaction || transaction->tid != tid)
+		engine->counters.unmatched++;
+	else if (header->class != transaction->request.class ||
+		 header->attribute != transaction->request.attribute)
+		engine->counters.malformed++;
+	else
+		take_answer(transaction, message, header->status);
+	queue_dispatch(engine);
+}
+
+void mad_engine_routes_changed(struct mad_engine *engine)
+{
+	for (unsigned slot = 0; slot < TID_SLOTS; slot++) {
+		struct transaction *transaction = engine->slots[slot];
+		struct directed_route route;
+		uint64_t key, hash;
+
+		if (!transaction || !transaction->request.router ||
+		    (ask_router(transaction, &route, &key, &hash) &&
+		     hash == transaction->route_hash))
+			continue;
+		if (transaction->shrank_window_at)
+			window_restore(&engine->window, transaction->shrank_window_at);
+		queue_withdraw(transaction);
+		transaction->attempts--;
+		transaction->hasty_attempts =
+			MIN(transaction->hasty_attempts, transaction->attempts);
+		queue_put_first(transaction);
+	}
+	queue_dispatch(engine);
+}

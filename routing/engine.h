@@ -9,7 +9,17 @@
 typedef bool engine_fn(const struct graph *graph, const struct routing_options *options,
 		       struct error *reason);
 
-engine_fn tree_engine, general_engine, updown_engine;
+struct engine {
+	const char *name;
+	engine_fn *route;
+};
+
+extern const struct engine tree_engine, general_engine, updown_engine;
+
+/* Routes with the engine that suits the graph best, and returns it. */
+const struct engine *route_automatically(const struct graph *graph,
+					 const struct routing_options *options,
+					 struct error *reason);
 
 static inline void report_progress(const struct routing_options *options, const char *phase,
 				   double fraction)

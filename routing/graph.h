@@ -76,6 +76,12 @@ static inline struct host graph_own_lids(const struct graph *graph, uint32_t sw)
 	return (struct host){ .sw = sw, .lid = port->lid, .lid_count = 1 << port->lmc };
 }
 
+/* Scoring takes as long as the whole fabric is large, so small pieces of one go without. */
+static inline bool graph_is_worth_scoring(const struct graph *graph)
+{
+	return graph->effort >= 0.25;
+}
+
 /* Hosts below this rank carry load; the rest are aggregation nodes. */
 static inline uint32_t graph_loaded_hosts(const struct graph *graph)
 {

@@ -1,4 +1,5 @@
 libibfm_a_SOURCES += \
+	routing/auto.c \
 	routing/engine.h \
 	routing/export.c \
 	routing/export.h \
@@ -52,3 +53,5 @@ tests_unit_SOURCES += \
 	tests/routing/engines.c \
 	tests/routing/score.c \
 	tests/routing/options.c
+
+dist_doc_DATA += docs/routing.md

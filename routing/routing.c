@@ -9,22 +9,13 @@
 
 enum { NAMED_PIECES = 3 };
 
-static const struct engine {
-	const char *name;
-	engine_fn *route;
-} engines[] = {
-	{ "tree", tree_engine },
-	{ "general", general_engine },
-	{ "updown", updown_engine },
-};
-
-static const char *const automatic[] = { "tree", "general", NULL };
+static const struct engine *const engines[] = { &tree_engine, &general_engine, &updown_engine };
 
 static const struct engine *find_engine(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(engines); i++)
-		if (!strcmp(engines[i].name, name))
-			return &engines[i];
+		if (!strcmp(engines[i]->name, name))
+			return engines[i];
 	return NULL;
 }
 
@@ -36,36 +27,28 @@ bool routing_check_engine(const char *name, struct error *error)
 		    name);
 }
 
-/* Adds to `story` why the engine did not fit, or what it found. */
-static bool try_engine(const struct engine *engine, const struct graph *graph,
-		       const struct routing_options *options, struct error *story)
-{
-	const char *separator = *story->text ? "; " : "";
-	struct error reason;
-
-	if (engine->route(graph, options, &reason)) {
-		error_set(story, "%s%s%s", story->text, separator, reason.text);
-		return true;
-	}
-	error_set(story, "%s%sthe %s engine does not fit: %s", story->text, separator, engine->name,
-		  reason.text);
-	return false;
-}
-
-/* Returns the first engine that fits, or NULL. */
+/* Returns the first engine that fits, or NULL. `story` tells of each that was tried. */
 static const struct engine *route_piece(const struct graph *graph,
 					const struct routing_options *options, struct error *story)
 {
-	const char *const *names = options->engines && *options->engines ? options->engines : NULL;
+	static const char *const automatic[] = { "auto", NULL };
+	const char *const *name =
+		options->engines && *options->engines ? options->engines : automatic;
 
-	for (; names && *names && strcmp(*names, "auto") != 0; names++)
-		if (try_engine(find_engine(*names), graph, options, story))
-			return find_engine(*names);
-	if (names && !*names)
-		return NULL;
-	for (names = automatic; *names; names++)
-		if (try_engine(find_engine(*names), graph, options, story))
-			return find_engine(*names);
+	for (const char *separator = ""; *name; name++, separator = "; ") {
+		const struct engine *engine = find_engine(*name);
+		struct error reason;
+
+		if (!engine) {
+			engine = route_automatically(graph, options, &reason);
+		} else if (!engine->route(graph, options, &reason)) {
+			error_set(story, "%s%sthe %s engine does not fit: %s", story->text,
+				  separator, engine->name, reason.text);
+			continue;
+		}
+		error_set(story, "%s%s%s", story->text, separator, reason.text);
+		return engine;
+	}
 	return NULL;
 }
 

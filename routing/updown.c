@@ -163,8 +163,8 @@ void updown_route(const struct graph *graph, const struct ranking *ranking)
 	updown_route_switches(graph, ranking);
 }
 
-bool updown_engine(const struct graph *graph, const struct routing_options *options,
-		   struct error *reason)
+static bool route(const struct graph *graph, const struct routing_options *options,
+		  struct error *reason)
 {
 	struct ranking ranking = ranking_choose(graph);
 
@@ -178,3 +178,5 @@ bool updown_engine(const struct graph *graph, const struct routing_options *opti
 	ranking_free(&ranking);
 	return true;
 }
+
+const struct engine updown_engine = { "updown", route };

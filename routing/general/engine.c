@@ -36,8 +36,8 @@ static struct turn_order route_plainly(const struct graph *graph, bool *as_tree)
 	return order;
 }
 
-bool general_engine(const struct graph *graph, const struct routing_options *options,
-		    struct error *reason)
+static bool route(const struct graph *graph, const struct routing_options *options,
+		  struct error *reason)
 {
 	bool as_tree;
 
@@ -63,3 +63,5 @@ bool general_engine(const struct graph *graph, const struct routing_options *opt
 		  graph->switch_count);
 	return true;
 }
+
+const struct engine general_engine = { "general", route };

@@ -5,8 +5,6 @@
 #include "routing/general/shifts.h"
 #include "routing/score.h"
 
-/* Scoring takes as long as the whole fabric is large, so small pieces go without. */
-#define EFFORT_WORTH_SCORING 0.25
 #define SACRIFICE_PER_GAIN 0.08
 #define MAX_SACRIFICE 0.03
 #define WORK_PER_FLOW 30 /* roughly, for one pass of the ledger */
@@ -89,7 +87,7 @@ void polish_shifts(const struct turn_order *order, const struct polish_style *st
 	balancer.shifts = shifts;
 	balancer.shift_weight = style->weight;
 
-	bool scored = graph->effort >= EFFORT_WORTH_SCORING;
+	bool scored = graph_is_worth_scoring(graph);
 	struct score before = { 0 };
 	if (scored)
 		before = score_throughput(graph->fabric, graph->tables, options);

@@ -27,8 +27,8 @@ static void describe(const struct tree *tree, struct error *reason)
 		  reason->text, sideways ? ", with cables within a level" : "");
 }
 
-bool tree_engine(const struct graph *graph, const struct routing_options *options,
-		 struct error *reason)
+static bool route(const struct graph *graph, const struct routing_options *options,
+		  struct error *reason)
 {
 	struct tree tree;
 
@@ -48,3 +48,5 @@ bool tree_engine(const struct graph *graph, const struct routing_options *option
 	tree_free(&tree);
 	return whole;
 }
+
+const struct engine tree_engine = { "tree", route };

@@ -178,6 +178,16 @@ TEST(leaves_without_a_common_spine_go_to_the_general_engine)
 	REQUIRE_CONTAINS(outcome.routing.reason, "share no upper switch");
 }
 
+TEST(a_small_tree_whose_shortcuts_are_worth_taking_goes_to_the_general_engine)
+{
+	struct outcome tree = route_and_score(random_tree(&(struct random){ 131 }), "tree");
+	struct outcome chosen = route_and_score(random_tree(&(struct random){ 131 }), NULL);
+
+	ck_assert_str_eq(chosen.routing.engine, "general");
+	ck_assert_double_gt(chosen.score.random_throughput, tree.score.random_throughput);
+	ck_assert_str_eq(route_and_score(generated("dragonfly+ 4 3"), NULL).routing.engine, "tree");
+}
+
 TEST(the_general_engine_beats_updown_on_a_torus)
 {
 	struct score general = route_and_score(generated("torus 5 5 1 2"), NULL).score;

@@ -160,6 +160,12 @@ static uint32_t copy_node(struct fabric *to, const struct fabric *from, const st
 
 struct fabric *fabric_subset(const struct fabric *fabric, const bool *keep, uint32_t *new_index)
 {
+	if (!fabric->nodes.count || !memchr(keep, false, fabric->nodes.count)) {
+		for (uint32_t node = 0; new_index && node < fabric->nodes.count; node++)
+			new_index[node] = node;
+		return fabric_clone(fabric);
+	}
+
 	struct fabric *subset = fabric_create();
 	uint32_t *moved = NEW_ARRAY(uint32_t, fabric->nodes.count);
 

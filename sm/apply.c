@@ -67,17 +67,12 @@ bool apply_agent_is_sound(const struct sm *sm, const struct agent *agent)
 
 const struct port *apply_wanted_port(const struct sm *sm, uint32_t index)
 {
-	const struct fabric *plan = sm->apply->wanted->fabric;
-	const struct agent *agent = watch_of(sm, index)->agent, *behind = agent_behind(sm, index);
+	const struct port_watch *watch = watch_of(sm, index);
 	const struct port *port = live_port(sm, index);
-	const struct port *wanted = node_port(plan, agent->wanted, port->number);
 
-	if (!port->number)
-		return wanted;
-	if (wanted->peer == NO_INDEX || !behind || !behind->wanted ||
-	    behind->wanted->first_port + port_peer(sm->live, port)->number != wanted->peer)
+	if (port->number && (!watch->cable_planned || port->peer == NO_INDEX))
 		return NULL;
-	return wanted;
+	return node_port(sm->apply->wanted->fabric, watch->agent->wanted, port->number);
 }
 
 void send_write(struct sm *sm, struct agent *agent, uint32_t port, struct smp smp,
@@ -294,6 +289,27 @@ static void match_agents(struct sm *sm, const struct fabric *plan)
 	}
 }
 
+static bool cable_is_planned(const struct sm *sm, const struct fabric *plan, uint32_t index)
+{
+	const struct agent *agent = watch_of(sm, index)->agent, *behind = agent_behind(sm, index);
+	const struct port *port = live_port(sm, index);
+
+	return behind && agent->wanted && behind->wanted &&
+	       node_port(plan, agent->wanted, port->number)->peer ==
+		       behind->wanted->first_port + port_peer(sm->live, port)->number;
+}
+
+static void match_cables(struct sm *sm, const struct fabric *plan)
+{
+	for (uint32_t port = 0; port < sm->live->ports.count; port++) {
+		uint32_t peer = live_port(sm, port)->peer;
+
+		if (peer != NO_INDEX && peer >= port)
+			watch_of(sm, port)->cable_planned = watch_of(sm, peer)->cable_planned =
+				cable_is_planned(sm, plan, port);
+	}
+}
+
 void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *writes)
 {
 	struct apply *apply = sm->apply = NEW(struct apply);
@@ -308,6 +324,7 @@ void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *write
 	sm->reregister = false;
 	timer_init(&apply->advance, sm->clock, advance, sm);
 	match_agents(sm, wanted->fabric);
+	match_cables(sm, wanted->fabric);
 	forwarding_begin_apply(sm);
 	start_agents(sm);
 }

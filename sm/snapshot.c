@@ -50,8 +50,9 @@ static void select_usable(const struct sm *sm, struct selection *selection)
 		const struct agent *agent = sm->agents.items[selection->queue.items[next]];
 
 		for (uint32_t port = agent->port; port <= agent_last_port(sm, agent); port++)
-			if (link_is_usable(sm, port)) {
-				selection->cables[port] = true;
+			if (!selection->cables[port] && link_is_usable(sm, port)) {
+				selection->cables[port] =
+					selection->cables[live_port(sm, port)->peer] = true;
 				select_agent(selection, agent_behind(sm, port));
 			}
 	}

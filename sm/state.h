@@ -37,6 +37,7 @@ struct port_watch {
 	bool claim_open;	     /* listed in sm->open_claims */
 	bool cross_checked;	     /* the far end has been asked about a claim that did not fit */
 	uint32_t rival; /* the port that the claim is about, or NO_INDEX if none could be made */
+	bool cable_planned; /* the running apply's plan has this very cable */
 	bool fdr10;
 	uint8_t failures; /* of probes or Sets, in a row */
 	uint16_t unkept;  /* by enum port_field: acknowledged, but not kept */

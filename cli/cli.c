@@ -11,7 +11,6 @@
 enum {
 	/* Enough digits for any figure, and too few to show the noise of binary fractions. */
 	JSON_STYLE = JSON_ENCODE_ANY | JSON_REAL_PRECISION(15),
-	PATIENCE_SECONDS = 600,
 };
 
 static void print_json(const json_t *value, bool one_line)
@@ -58,21 +57,6 @@ const char *cli_text(const struct cli_call *call, const char *key)
 	return json_string_value(json_object_get(call->arguments, key));
 }
 
-static void print_members(const json_t *result)
-{
-	struct table table = { .columns = 2 };
-	const char *key;
-	json_t *value;
-
-	json_object_foreach ((json_t *)result, key, value) {
-		if (!strcmp(key, "warnings") || !strcmp(key, "error"))
-			continue;
-		table_member_cell(&table, key);
-		table_json_cell(&table, value);
-	}
-	table_print(&table, stdout);
-}
-
 void cli_print(const struct cli_call *call, json_t *result)
 {
 	bool streams = call->command && call->command->print_item;
@@ -84,7 +68,7 @@ void cli_print(const struct cli_call *call, json_t *result)
 	else if (!call->json && call->command && call->command->print)
 		call->command->print(call, result);
 	else if (!call->json)
-		print_members(result);
+		print_json_members(stdout, result, "warnings", "error");
 	json_array_foreach (json_object_get(result, "warnings"), index, warning)
 		if (json_is_string(warning))
 			cli_warn("%s", json_string_value(warning));
@@ -128,7 +112,7 @@ json_t *cli_ask(struct cli_call *call, const char *request, int *status)
 	struct control_request asked = { .socket = call->socket,
 					 .command = request,
 					 .arguments = arguments,
-					 .patience = streams ? 0 : PATIENCE_SECONDS,
+					 .patience = call->command->patience,
 					 .item = streams ? print_item : NULL,
 					 .context = call };
 	struct error error;

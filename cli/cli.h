@@ -54,6 +54,7 @@ struct cli_command {
 	int (*run)(struct cli_call *call);
 	/* The daemon's name for the command, if it is not `name`. */
 	const char *request;
+	unsigned patience; /* seconds to wait for the daemon; 0 for as long as it takes */
 	/* Writes a result as text. NULL prints its members as a list. */
 	void (*print)(const struct cli_call *call, const json_t *result);
 	/* Writes an item that the daemon streams ahead of its result, as text. With --json each

@@ -14,3 +14,6 @@ extern const struct cli_command congestion_commands[];
 extern const struct cli_command connections_commands[];
 extern const struct cli_command maintenance_commands[];
 extern const struct cli_command mastership_commands[];
+
+/* In the order of `ibfm --help`, ending in NULL. */
+extern const struct cli_command *const all_commands[];

@@ -25,19 +25,9 @@ static void print_problems(const json_t *problems)
 /* Features add members of their own, so whatever is there is shown. */
 static void print_status(UNUSED const struct cli_call *call, const json_t *status)
 {
-	struct table table = { .columns = 2 };
-	const char *key;
-	json_t *value;
-
 	print_problems(json_object_get(status, "problems"));
 	putchar('\n');
-	json_object_foreach ((json_t *)status, key, value) {
-		if (!strcmp(key, "problems"))
-			continue;
-		table_member_cell(&table, key);
-		table_json_cell(&table, value);
-	}
-	table_print(&table, stdout);
+	print_json_members(stdout, status, "problems");
 }
 
 static int run_status(struct cli_call *call)
@@ -106,6 +96,7 @@ const struct cli_command fabric_commands[] = {
 		  "Problems come first, the worst on top. For monitoring, the exit status is 1 if\n"
 		  "one of them is an error, and 2 if the daemon cannot be reached.",
 	  .run = run_status,
+	  .patience = 10,
 	  .print = print_status },
 	{ .name = "ports",
 	  .summary = "list this host's RDMA ports, and which can carry a manager",

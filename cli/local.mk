@@ -4,6 +4,7 @@ ibfm_SOURCES = cli/main.c
 libibfm_a_SOURCES += \
 	cli/cli.c \
 	cli/cli.h \
+	cli/commands.c \
 	cli/commands.h \
 	cli/help.c \
 	cli/parse.c \

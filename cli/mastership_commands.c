@@ -38,6 +38,17 @@ static void print_handover(UNUSED const struct cli_call *call, const json_t *res
 		puts("This manager takes part in the election as usual.");
 }
 
+static void print_preview(UNUSED const struct cli_call *call, const json_t *result)
+{
+	const json_t *examples = json_object_get(result, "examples");
+
+	print_json_members(stdout, result, "examples");
+	if (json_array_size(examples)) {
+		putchar('\n');
+		print_json_table(stdout, examples, "port", "change");
+	}
+}
+
 const struct cli_command mastership_commands[] = {
 	{ .name = "managers",
 	  .summary = "list the subnet's managers, with role and priority",
@@ -50,6 +61,10 @@ const struct cli_command mastership_commands[] = {
 	  .options = CLI_OPTIONS(
 		  { "end", .help = "leave the reserve; the best manager is master again" }),
 	  .print = print_handover },
+	{ .name = "preview",
+	  .summary = "show what this standby or observer would change on taking over",
+	  .details = "It reads every forwarding table, plans as a master would, and writes nothing.",
+	  .print = print_preview },
 	{ .name = "state export",
 	  .operands = "[FILE]",
 	  .summary = "write the stored state as JSON, to move it to another server",

@@ -3,6 +3,7 @@
 #include "config.h"
 
 #include "daemon/daemon.h"
+#include "manager/outlook.h"
 #include "store/store.h"
 
 struct basics {
@@ -56,6 +57,8 @@ static void add_status(void *state, json_t *status)
 				      json_text(port->name.device), "port", port->name.number,
 				      "uptime_seconds", (json_int_t)(uptime / SECONDS), "state_dir",
 				      json_text(daemon->home.state_dir)));
+	json_object_set_new(status, "longest_stall_ms",
+			    json_integer(daemon->loop.longest_turn / MILLISECONDS));
 	if (store_failure(daemon->store))
 		status_add_problem(status, LOG_LEVEL_ERROR, "state-not-stored", "%s",
 				   store_failure(daemon->store));
@@ -105,6 +108,7 @@ bool daemon_attach_basics(struct daemon *daemon, UNUSED struct error *error)
 	struct basics *basics = manager_add_feature(daemon->manager, &feature);
 
 	basics->daemon = daemon;
+	manager_add_feature(daemon->manager, &outlook_feature);
 	role_changed(basics, daemon->manager->role);
 	return true;
 }

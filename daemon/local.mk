@@ -21,3 +21,9 @@ libibfm_a_SOURCES += \
 	daemon/service.h
 
 include manager/replication/local.mk
+
+tests_unit_SOURCES += \
+	tests/cli/parse.c \
+	tests/daemon/control.c \
+	tests/mad/ports.c \
+	tests/store/store.c

@@ -90,11 +90,20 @@ static void on_deadline(UNUSED struct ev_loop *ev, ev_timer *watcher, UNUSED int
 	clock_run_due(&CONTAINER_OF(watcher, struct loop, next_deadline)->clock);
 }
 
+static void on_after_sleep(UNUSED struct ev_loop *ev, ev_check *watcher, UNUSED int events)
+{
+	struct loop *loop = CONTAINER_OF(watcher, struct loop, after_sleep);
+
+	loop->woke_at = clock_now(&loop->clock);
+}
+
 static void on_before_sleep(struct ev_loop *ev, ev_prepare *watcher, UNUSED int events)
 {
 	struct loop *loop = CONTAINER_OF(watcher, struct loop, before_sleep);
 	usec_t deadline = clock_next_deadline(&loop->clock);
 
+	if (loop->woke_at)
+		loop->longest_turn = MAX(loop->longest_turn, clock_now(&loop->clock) - loop->woke_at);
 	ev_timer_stop(ev, &loop->next_deadline);
 	if (deadline == NEVER)
 		return;
@@ -117,6 +126,9 @@ void loop_init(struct loop *loop, struct ev_loop *ev)
 	ev_async_start(ev, &loop->pool.finished_signal);
 	ev_prepare_init(&loop->before_sleep, on_before_sleep);
 	ev_prepare_start(ev, &loop->before_sleep);
+	ev_check_init(&loop->after_sleep, on_after_sleep);
+	ev_set_priority(&loop->after_sleep, EV_MAXPRI);
+	ev_check_start(ev, &loop->after_sleep);
 	ev_init(&loop->next_deadline, on_deadline);
 	/* After a stall, answers that have arrived are read before their deadlines are judged. */
 	ev_set_priority(&loop->next_deadline, EV_MINPRI);
@@ -141,6 +153,7 @@ void loop_free(struct loop *loop)
 		pthread_join(pool->threads[i], NULL);
 	ev_async_stop(loop->ev, &pool->finished_signal);
 	ev_prepare_stop(loop->ev, &loop->before_sleep);
+	ev_check_stop(loop->ev, &loop->after_sleep);
 	ev_timer_stop(loop->ev, &loop->next_deadline);
 	clock_free(&loop->clock);
 }

@@ -32,7 +32,9 @@ struct loop {
 	struct clock clock;
 	struct thread_pool pool;
 	ev_prepare before_sleep;
+	ev_check after_sleep;
 	ev_timer next_deadline;
+	usec_t woke_at, longest_turn;
 };
 
 void loop_init(struct loop *loop, struct ev_loop *ev);

@@ -205,6 +205,25 @@ void print_json_columns(FILE *out, const json_t *rows, const char *const *member
 	table_print(&table, out);
 }
 
+void print_json_members_except(FILE *out, const json_t *object, const char *const *left_out)
+{
+	struct table table = { .columns = 2 };
+	const char *key;
+	json_t *value;
+
+	json_object_foreach ((json_t *)object, key, value) {
+		const char *const *match = left_out;
+
+		while (*match && strcmp(*match, key) != 0)
+			match++;
+		if (*match)
+			continue;
+		table_member_cell(&table, key);
+		table_json_cell(&table, value);
+	}
+	table_print(&table, out);
+}
+
 void print_line(FILE *out, enum tone tone, const char *format, ...)
 {
 	va_list arguments;

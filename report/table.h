@@ -52,6 +52,11 @@ void table_print(struct table *table, FILE *out);
 	print_json_columns(out, rows, (const char *[]){ __VA_ARGS__, NULL })
 void print_json_columns(FILE *out, const json_t *rows, const char *const *members);
 
+/* An object's members as a list of names and values, without those that are named. */
+#define print_json_members(out, object, ...) \
+	print_json_members_except(out, object, (const char *[]){ __VA_ARGS__, NULL })
+void print_json_members_except(FILE *out, const json_t *object, const char *const *left_out);
+
 /* One line; the newline is added. */
 void print_line(FILE *out, enum tone tone, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Text of several lines, each made printable. */

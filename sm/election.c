@@ -289,6 +289,7 @@ struct election *election_create(struct sm *sm, struct mad_engine *engine, struc
 				clock,
 				events,
 				{ election_introduce, is_watched, on_peers_changed, election } };
+	election->peers.on_own_port_too = observe;
 	election->listener = *listener;
 	election->state = observe ? ELECTION_OBSERVING : ELECTION_DISCOVERING;
 	election->entered_at = election->ticked_at = clock_now(clock);

@@ -159,12 +159,12 @@ struct peer *peers_find(const struct peers *peers, uint64_t guid)
 	return NULL;
 }
 
-static bool can_be_peer(const struct sm *sm, const struct port *port)
+static bool can_be_peer(const struct peers *peers, const struct port *port)
 {
-	const struct fabric *fabric = sm_fabric(sm);
+	const struct fabric *fabric = sm_fabric(peers->sm);
 
-	return port_is_end(fabric, port) && port_index(fabric, port) != fabric->manager_port &&
-	       sm_node_present(sm, port->node);
+	return port_is_end(fabric, port) && sm_node_present(peers->sm, port->node) &&
+	       (peers->on_own_port_too || port_index(fabric, port) != fabric->manager_port);
 }
 
 static struct peer *add(struct peers *peers, const struct port *port)
@@ -186,7 +186,7 @@ struct peer *peers_meet(struct peers *peers, uint64_t guid)
 	struct peer *peer = peers_find(peers, guid);
 	uint32_t port = fabric_find_end_port(fabric, guid);
 
-	if (peer || port == NO_INDEX || !can_be_peer(peers->sm, fabric_port(fabric, port)))
+	if (peer || port == NO_INDEX || !can_be_peer(peers, fabric_port(fabric, port)))
 		return peer;
 	return add(peers, fabric_port(fabric, port));
 }
@@ -200,10 +200,10 @@ void peers_follow_fabric(struct peers *peers)
 		return;
 	peers->followed_generation = generation;
 	for (size_t i = peers->all.count; i-- > 0;)
-		if (!can_be_peer(peers->sm, peer_port(peers->all.items[i])))
+		if (!can_be_peer(peers, peer_port(peers->all.items[i])))
 			drop(peers->all.items[i], "is gone: its port has left the subnet");
 	VEC_FOREACH (port, &fabric->ports)
-		if (port->capabilities & CAP_IS_SM && can_be_peer(peers->sm, port) &&
+		if (port->capabilities & CAP_IS_SM && can_be_peer(peers, port) &&
 		    !peers_find(peers, port->guid))
 			add(peers, port);
 }

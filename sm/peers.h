@@ -43,6 +43,7 @@ struct peers {
 	struct clock *clock;
 	const struct event_sink *events;
 	struct peers_listener listener;
+	bool on_own_port_too; /* an observer may share its port with a manager */
 	VEC(struct peer *) all;
 	uint64_t followed_generation;
 };

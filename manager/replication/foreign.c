@@ -2,6 +2,7 @@
 
 #include "mad/wire/ib.h"
 #include "manager/replication/protocol.h"
+#include "sa/sa.h"
 
 #define LEAST_PAUSE (1500 * MILLISECONDS)
 #define TABLE_TIMEOUT (5 * SECONDS)
@@ -32,7 +33,8 @@ static void ask_next(void *context);
 
 static void replace_registrations(struct foreign_copy *copy)
 {
-	(void)copy;
+	for (const char *const *section = sa_sections; *section; section++)
+		records_mirror(copy->manager->records, copy->gathered, *section);
 }
 
 static void end_pass(struct foreign_copy *copy, usec_t pause)
@@ -50,8 +52,7 @@ static bool is_whole(const struct mad_result *result, size_t stride, const struc
 
 	size_t bytes = result->length - SA_AT_RECORDS;
 	size_t segments = MAX(howmany(bytes, SEGMENT_RECORD_BYTES), 1);
-	if (get_be32(result->mad + RMPP_AT_PAYLOAD_LENGTH) >
-	    bytes + segments * SEGMENT_SA_HEADER_BYTES)
+	if (get_be32(result->mad + RMPP_AT_PAYLOAD_LENGTH) > bytes + segments * SEGMENT_SA_HEADER_BYTES)
 		return false;
 	return !bytes || (stride >= table->record_bytes && bytes % stride == 0);
 }
@@ -75,7 +76,9 @@ static bool transcribe(struct foreign_copy *copy, const struct mad_result *resul
 	for (size_t at = SA_AT_RECORDS; at < result->length; at += stride) {
 		uint64_t owner = of_aliases ? owner_of(copy, result->mad + at) : 0;
 
-		(void)owner;
+		if (owner || !of_aliases)
+			sa_transcribe(table->attribute, result->mad + at, owner, records_change,
+				      copy->gathered);
 	}
 	return true;
 }
@@ -103,8 +106,7 @@ static void on_table(void *context, const struct mad_result *result)
 static void ask_next(void *context)
 {
 	struct foreign_copy *copy = context;
-	const struct peer *master =
-		peers_find(&mastership_election(copy->manager)->peers, copy->master);
+	const struct peer *master = peers_find(&mastership_election(copy->manager)->peers, copy->master);
 	uint8_t key[sizeof(uint64_t)];
 
 	if (!master || !peer_answers(master) || !peer_lid(master)) {

@@ -1,6 +1,10 @@
 # Mastership.
 libibfm_a_SOURCES += \
 	manager/mastership.h \
+	manager/mastership_commands.c \
+	manager/mastership_commands.h \
+	manager/outlook.c \
+	manager/outlook.h \
 	manager/replication/foreign.c \
 	manager/replication/foreign.h \
 	manager/replication/protocol.c \
@@ -18,3 +22,9 @@ libibfm_a_SOURCES += \
 	sm/peers.h \
 	sm/sm_info.c \
 	sm/sm_info.h
+
+tests_unit_SOURCES += \
+	tests/mastership/election.c \
+	tests/mastership/managers.c \
+	tests/mastership/managers.h \
+	tests/mastership/outlook.c

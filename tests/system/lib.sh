@@ -160,7 +160,7 @@ generate() {
 	ibfm-sim generate "$@"
 }
 
-# start_ibsim TOPOLOGY
+# [LFT_ENTRIES=N] start_ibsim TOPOLOGY
 start_ibsim() {
 	need_programs ibsim ibsim-run
 	export IBSIM_SOCKNAME=ibfm-test-$BASHPID-$RANDOM
@@ -168,12 +168,13 @@ start_ibsim() {
 	rm -f ibsim.console
 	mkfifo ibsim.console
 	exec {CONSOLE}<>ibsim.console
-	local nodes
-	nodes=$(($(grep -acE '^\s*(Ca|Hca|Switch|Rt)\s' "$1") + 16))
-	INPUT=ibsim.console start ibsim stdbuf -oL ibsim -s -N $nodes \
-		-S $(($(grep -acE '^\s*Switch\s' "$1") + 16)) \
-		-P "$(awk '/^[ \t]*(Ca|Hca|Switch|Rt)[ \t]/ { n += $2 + 1 } END { print n + 256 }' "$1")" \
-		-L 49152 "$1"
+	local nodes switches ports
+	read -r nodes switches ports < <(awk '
+		sub(/^[ \t]*Switch[ \t]*/, "") { switches++; nodes++; ports += $1 + 1 }
+		sub(/^[ \t]*(Ca|Hca|Rt)[ \t]*/, "") { nodes++; ports += $1 + 1 }
+		END { print nodes + 16, switches + 16, ports + 256 }' "$1")
+	INPUT=ibsim.console start ibsim stdbuf -oL ibsim -s -N "$nodes" -S "$switches" -P "$ports" \
+		-L "${LFT_ENTRIES:-49152}" "$1"
 	wait_log ibsim 'Network simulator ready'
 }
 

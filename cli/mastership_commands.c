@@ -63,7 +63,8 @@ const struct cli_command mastership_commands[] = {
 	  .print = print_handover },
 	{ .name = "preview",
 	  .summary = "show what this standby or observer would change on taking over",
-	  .details = "It reads every forwarding table, plans as a master would, and writes nothing.",
+	  .details =
+		  "It reads every forwarding table, plans as a master would, and writes nothing.",
 	  .print = print_preview },
 	{ .name = "state export",
 	  .operands = "[FILE]",

@@ -103,7 +103,8 @@ static void on_before_sleep(struct ev_loop *ev, ev_prepare *watcher, UNUSED int 
 	usec_t deadline = clock_next_deadline(&loop->clock);
 
 	if (loop->woke_at)
-		loop->longest_turn = MAX(loop->longest_turn, clock_now(&loop->clock) - loop->woke_at);
+		loop->longest_turn =
+			MAX(loop->longest_turn, clock_now(&loop->clock) - loop->woke_at);
 	ev_timer_stop(ev, &loop->next_deadline);
 	if (deadline == NEVER)
 		return;

@@ -156,7 +156,8 @@ static void *create(struct manager *manager)
 	mastership->election =
 		election_create(manager->sm, manager->engine, manager->clock, &manager->events,
 				&listener, manager->options.observe);
-	timer_init(&mastership->handover_check, manager->clock, mastership_check_handover, mastership);
+	timer_init(&mastership->handover_check, manager->clock, mastership_check_handover,
+		   mastership);
 	configure(mastership, NULL);
 	return mastership;
 }

@@ -19,7 +19,7 @@ struct outlook {
 	enum { RESTING, READING, PLANNING } phase;
 	struct timer wake;
 	usec_t began_at, not_before;
-	uint64_t generation; /* of the fabric that `result` is for */
+	uint64_t generation;	/* of the fabric that `result` is for */
 	enum manager_role role; /* that it is for */
 	json_t *result;
 	VEC(struct command_call *) calls;
@@ -84,15 +84,16 @@ static void examine_takeover(struct trial *trial, const struct plan_input *input
 	outlook->examined = json_pack(
 		"{so so sI si si si si si si s[]}", "engine", json_text(reroute->routing.engine),
 		"reason", json_text(*reroute->note ? reroute->note : reroute->routing.reason),
-		"routes_moved", (json_int_t)reroute->entries_moved, "lids_changed", 0, "lids_given", 0,
-		"pkey_tables_changed", 0, "qos_tables_written", 0, "links_changed", 0,
+		"routes_moved", (json_int_t)reroute->entries_moved, "lids_changed", 0, "lids_given",
+		0, "pkey_tables_changed", 0, "qos_tables_written", 0, "links_changed", 0,
 		"ports_activated", 0, "examples");
 	VEC_FOREACH (port, &planned->ports) {
-		uint32_t was = fabric_find_port(installed, port_node(planned, port)->guid, port->number);
+		uint32_t was =
+			fabric_find_port(installed, port_node(planned, port)->guid, port->number);
 
 		if (was != NO_INDEX)
-			compare_port(outlook->examined, installed, fabric_port(installed, was), planned,
-				     port);
+			compare_port(outlook->examined, installed, fabric_port(installed, was),
+				     planned, port);
 	}
 }
 
@@ -115,14 +116,15 @@ static void examine_rebalance(struct trial *trial, const struct plan_input *inpu
 	if (!input->previous)
 		return;
 
-	struct score before = score_throughput(input->previous->fabric, input->previous->tables, NULL);
+	struct score before =
+		score_throughput(input->previous->fabric, input->previous->tables, NULL);
 	struct score after = score_throughput(plan->subnet->fabric, plan->subnet->tables, NULL);
-	outlook->examined = json_pack(
-		"{sI sI sI}", "random_throughput_gain_percent",
-		gain_percent(before.random_throughput, after.random_throughput),
-		"shift_throughput_gain_percent",
-		gain_percent(before.shift_throughput, after.shift_throughput), "routes_moved",
-		(json_int_t)plan->reroute.entries_moved);
+	outlook->examined =
+		json_pack("{sI sI sI}", "random_throughput_gain_percent",
+			  gain_percent(before.random_throughput, after.random_throughput),
+			  "shift_throughput_gain_percent",
+			  gain_percent(before.shift_throughput, after.shift_throughput),
+			  "routes_moved", (json_int_t)plan->reroute.entries_moved);
 }
 
 static void answer_calls(struct outlook *outlook, const char *failure)
@@ -150,8 +152,9 @@ static bool is_master(const struct outlook *outlook)
 static void schedule(struct outlook *outlook)
 {
 	if (outlook->phase == RESTING && !outlook->manager->stopped)
-		timer_start_within(&outlook->wake,
-				   MAX(outlook->not_before - clock_now(outlook->manager->clock), 0));
+		timer_start_within(
+			&outlook->wake,
+			MAX(outlook->not_before - clock_now(outlook->manager->clock), 0));
 }
 
 static void on_planned(struct trial *trial, const struct plan *plan, const struct error *error)
@@ -213,9 +216,10 @@ static void wake(void *context)
 	} else {
 		outlook->phase = PLANNING;
 		outlook->generation = sm_generation(manager->sm);
-		outlook->trial = is_master(outlook)
-					 ? (struct trial){ route_anew, examine_rebalance, on_planned }
-					 : (struct trial){ NULL, examine_takeover, on_planned };
+		outlook->trial =
+			is_master(outlook)
+				? (struct trial){ route_anew, examine_rebalance, on_planned }
+				: (struct trial){ NULL, examine_takeover, on_planned };
 		manager_try_plan(manager, &outlook->trial);
 	}
 }
@@ -226,7 +230,8 @@ static void run_preview(void *state, struct command_call *call)
 
 	if (is_master(outlook) || outlook->manager->role == ROLE_DISCOVERING) {
 		command_fail(call, COMMAND_REFUSED,
-			     "this manager is %s; only a standby or an observer has a takeover to preview",
+			     "this manager is %s; only a standby or an observer has a takeover to "
+			     "preview",
 			     manager_role_name(outlook->manager->role));
 		return;
 	}

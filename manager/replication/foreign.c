@@ -52,7 +52,8 @@ static bool is_whole(const struct mad_result *result, size_t stride, const struc
 
 	size_t bytes = result->length - SA_AT_RECORDS;
 	size_t segments = MAX(howmany(bytes, SEGMENT_RECORD_BYTES), 1);
-	if (get_be32(result->mad + RMPP_AT_PAYLOAD_LENGTH) > bytes + segments * SEGMENT_SA_HEADER_BYTES)
+	if (get_be32(result->mad + RMPP_AT_PAYLOAD_LENGTH) >
+	    bytes + segments * SEGMENT_SA_HEADER_BYTES)
 		return false;
 	return !bytes || (stride >= table->record_bytes && bytes % stride == 0);
 }
@@ -106,7 +107,8 @@ static void on_table(void *context, const struct mad_result *result)
 static void ask_next(void *context)
 {
 	struct foreign_copy *copy = context;
-	const struct peer *master = peers_find(&mastership_election(copy->manager)->peers, copy->master);
+	const struct peer *master =
+		peers_find(&mastership_election(copy->manager)->peers, copy->master);
 	uint8_t key[sizeof(uint64_t)];
 
 	if (!master || !peer_answers(master) || !peer_lid(master)) {

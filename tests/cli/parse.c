@@ -8,8 +8,9 @@
 static const struct cli_command commands[] = {
 	{ .name = "things",
 	  .operands = "[NAME]",
-	  .options = CLI_OPTIONS({ "dry-run" }, { "count", "N", .type = CLI_INTEGER, .letter = 'n' },
-				 { "fail", "NODE", .type = CLI_LIST }) },
+	  .options =
+		  CLI_OPTIONS({ "dry-run" }, { "count", "N", .type = CLI_INTEGER, .letter = 'n' },
+			      { "fail", "NODE", .type = CLI_LIST }) },
 	{ .name = "things add", .operands = "NAME HOST..." },
 	{ 0 },
 };
@@ -26,8 +27,8 @@ static const char *parsed(const char *line)
 	while (rest)
 		argv[argc++] = strsep(&rest, " ");
 
-	const struct cli_command *command =
-		cli_find_command((const struct cli_command *[]){ commands, NULL }, &argc, argv, &word);
+	const struct cli_command *command = cli_find_command(
+		(const struct cli_command *[]){ commands, NULL }, &argc, argv, &word);
 	if (!command) {
 		error_set(&result, "no command %s", word);
 	} else if (cli_parse(command, argc, argv, arguments, &result)) {
@@ -47,7 +48,8 @@ TEST(command_lines_become_arguments)
 		{ "things", "things {}" },
 		{ "--socket add things --dry-run x",
 		  "things {\"dry_run\":true,\"name\":\"x\",\"socket\":\"add\"}" },
-		{ "things -n 0x10 --fail a --fail=b", "things {\"count\":16,\"fail\":[\"a\",\"b\"]}" },
+		{ "things -n 0x10 --fail a --fail=b",
+		  "things {\"count\":16,\"fail\":[\"a\",\"b\"]}" },
 		{ "things --json add x a -- -b",
 		  "things add {\"host\":[\"a\",\"-b\"],\"json\":true,\"name\":\"x\"}" },
 		{ "things add --help", "things add {\"help\":true}" },

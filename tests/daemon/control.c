@@ -32,7 +32,8 @@ static void dispatch(UNUSED void *context, const char *command, struct command_c
 	}
 	for (json_int_t i = 0; i < json_get_integer(call->arguments, "items"); i++)
 		call->stream(call, json_integer(i));
-	command_reply(call, json_pack("{so}", "text", filler(strcmp(command, "large") ? 1 : LARGE_BYTES)));
+	command_reply(call, json_pack("{so}", "text",
+				      filler(strcmp(command, "large") ? 1 : LARGE_BYTES)));
 }
 
 static void open_server(void)
@@ -90,7 +91,8 @@ static void call(struct caller *caller, const char *command, json_t *arguments)
 {
 	pthread_t thread;
 
-	*caller = (struct caller){ { path, command, arguments, .item = count_item, .context = caller } };
+	*caller = (struct caller){ { path, command, arguments, .item = count_item,
+				     .context = caller } };
 	pthread_create(&thread, NULL, run_caller, caller);
 	while (!caller->done)
 		turn();

@@ -40,18 +40,22 @@ TEST_SEEDS(the_best_of_three_wins_in_any_order, 24)
 	static const char *const hosts[] = { "h0", "h3", "h6" }; /* in order of GUID */
 	struct rig *rig = rig_create(SMALL_TREE, seed);
 	struct random random = { seed };
-	uint32_t order[] = { 0, 1, 2 }, best = 0;
-	struct rig_manager *managers[3];
+	uint32_t order[] = { 0, 1, 2 };
+	struct rig_manager *best = NULL;
+	int best_rank = -1;
 
 	random_shuffle(&random, order, 3);
 	for (unsigned i = 0; i < 3; i++) {
-		managers[order[i]] = start_manager(rig, hosts[order[i]], (int)random_below(&random, 2));
+		int priority = (int)random_below(&random, 2),
+		    rank = 3 * priority + 2 - (int)order[i];
+		struct rig_manager *manager = start_manager(rig, hosts[order[i]], priority);
+
+		if (rank > best_rank)
+			best = manager;
+		best_rank = MAX(rank, best_rank);
 		rig_run(rig, random_below(&random, 1u << random_below(&random, 22)));
 	}
-	for (unsigned i = 1; i < 3; i++)
-		if (managers[i]->options.priority > managers[best]->options.priority)
-			best = i;
-	require_lasting_master(rig, managers[best]);
+	require_lasting_master(rig, best);
 	rig_destroy(rig);
 }
 
@@ -130,7 +134,8 @@ TEST_SEEDS(loss_causes_no_false_takeover, 4)
 TEST(only_the_better_of_two_standbys_takes_over)
 {
 	struct rig *rig = rig_with_master(9);
-	struct rig_manager *worse = start_standby(rig, "h3", 1), *better = start_standby(rig, "h7", 2);
+	struct rig_manager *worse = start_standby(rig, "h3", 1),
+			   *better = start_standby(rig, "h7", 2);
 
 	rig_kill(rig->first);
 	require_lasting_master(rig, better);
@@ -193,7 +198,8 @@ TEST(handover_for_maintenance_lasts_until_it_is_ended)
 	rig_command_expecting(standby, COMMAND_REFUSED, "handover", NULL);
 	rig_command_expecting(rig->first, COMMAND_REFUSED, "handover", "{'node': 'h3'}");
 	sim_clear_counters(rig->sim);
-	REQUIRE_CONTAINS(rig_text(rig, rig_command(rig->first, "handover", NULL)), "\"name\": \"h7\"");
+	REQUIRE_CONTAINS(rig_text(rig, rig_command(rig->first, "handover", NULL)),
+			 "\"name\": \"h7\"");
 	require_lasting_master(rig, standby);
 	rig_command(rig->first, "handover", "{'end': true}");
 	rig_run(rig, 15 * SECONDS);
@@ -243,7 +249,8 @@ TEST(a_standby_says_what_an_idle_master_leaves_undone)
 	rig_fault(rig, "unlink leaf1 1");
 	rig_fault(rig, "relink leaf1 1");
 	rig_run(rig, 40 * SECONDS);
-	REQUIRE_CONTAINS(status_text(standby), "\"severity\": \"error\", \"kind\": \"master-idle\"");
+	REQUIRE_CONTAINS(status_text(standby),
+			 "\"severity\": \"error\", \"kind\": \"master-idle\"");
 	REQUIRE_CONTAINS(status_text(standby), "h0 mlx5_0");
 	REQUIRE_CONTAINS(status_text(standby), "has not made 1 links Active");
 	ck_assert(has_role(standby, ROLE_STANDBY));

@@ -47,6 +47,6 @@ bool has_role(const struct rig_manager *manager, enum manager_role role)
 
 void fall_silent(struct rig_manager *manager)
 {
-	mad_engine_handle(manager->manager->engine, UMAD_CLASS_SUBN_LID_ROUTED, UMAD_SM_ATTR_SM_INFO,
-			  NULL, NULL);
+	mad_engine_handle(manager->manager->engine, UMAD_CLASS_SUBN_LID_ROUTED,
+			  UMAD_SM_ATTR_SM_INFO, NULL, NULL);
 }

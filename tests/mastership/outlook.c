@@ -34,8 +34,8 @@ TEST(an_observer_never_manages_even_a_cold_fabric)
 TEST(a_preview_shows_what_the_configuration_would_change)
 {
 	struct rig *rig = rig_with_master(0);
-	struct rig_manager *observer = start_observer(
-		rig, "partitions: [{name: pair, pkey: 0x10, full: [h2, h3]}]");
+	struct rig_manager *observer =
+		start_observer(rig, "partitions: [{name: pair, pkey: 0x10, full: [h2, h3]}]");
 	json_t *preview = rig_command(observer, "preview", NULL);
 
 	ck_assert_int_eq(json_get_integer(preview, "routes_moved"), 0);

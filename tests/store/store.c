@@ -129,27 +129,29 @@ static void run_sql(const char *path, const char *sql)
 {
 	sqlite3 *database;
 
-	REQUIRE(!sqlite3_open(path, &database) && !sqlite3_exec(database, sql, NULL, NULL, NULL), "%s",
-		sqlite3_errmsg(database));
+	REQUIRE(!sqlite3_open(path, &database) && !sqlite3_exec(database, sql, NULL, NULL, NULL),
+		"%s", sqlite3_errmsg(database));
 	sqlite3_close(database);
 }
 
-static void damage(const char *path, int how)
+static void overwrite(const char *path, long offset)
 {
 	static const char rubbish[512] = "rubbish";
 	FILE *file = fopen(path, "r+");
 
-	if (how == 0)
-		fwrite(rubbish, sizeof(rubbish), 1, file);
-	else if (how == 1 && !fseek(file, 3 * 4096, SEEK_SET))
-		fwrite(rubbish, sizeof(rubbish), 1, file);
+	fseek(file, offset, SEEK_SET);
+	fwrite(rubbish, sizeof(rubbish), 1, file);
 	fclose(file);
-	if (how == 2)
+}
+
+static void damage(const char *path, int how)
+{
+	if (how < 2)
+		overwrite(path, how * 3 * 4096);
+	else if (how == 2)
 		ck_assert(!truncate(path, 10000));
-	else if (how == 3)
-		run_sql(path, "DROP TABLE records");
-	else if (how == 4)
-		run_sql(path, "PRAGMA user_version = 0");
+	else
+		run_sql(path, how == 3 ? "DROP TABLE records" : "PRAGMA user_version = 0");
 }
 
 TEST_SEEDS(damage_is_set_aside, 5)
@@ -223,7 +225,8 @@ static enum database_outcome try_format(const char *path, const struct database_
 TEST(a_migration_keeps_a_copy_for_the_previous_release)
 {
 	static const char *const steps[] = { "CREATE TABLE t (a); INSERT INTO t VALUES (1)",
-					     "ALTER TABLE t ADD b", "ALTER TABLE t ADD c; nonsense" };
+					     "ALTER TABLE t ADD b",
+					     "ALTER TABLE t ADD c; nonsense" };
 	const struct database_format first = { steps, 1, "SELECT a FROM t" },
 				     second = { steps, 2, "SELECT b FROM t" },
 				     broken = { steps, 3, "SELECT c FROM t" };
@@ -247,7 +250,8 @@ TEST(only_whole_exports_are_imported)
 		{ "[]", "not written by" },
 		{ "{\"format\": \"ibfm-state\", \"version\": 2, \"sections\": {}}", "newer" },
 		{ "{\"format\": \"ibfm-state\", \"version\": 1}", "sections" },
-		{ "{\"format\": \"ibfm-state\", \"version\": 1, \"sections\": {\"s\": 1}}", "\"s\"" },
+		{ "{\"format\": \"ibfm-state\", \"version\": 1, \"sections\": {\"s\": 1}}",
+		  "\"s\"" },
 		{ "{\"format\": \"ibfm-state\", \"version\": 1, \"sections\": {\"s\": {\"k\": 1}}}",
 		  "\"k\"" },
 	};

@@ -167,14 +167,14 @@ test_port_without_link_counts_as_started() {
 
 test_restart_writes_no_forwarding_table() {
 	running_daemon
-	sim_do counters >counters
-	expect_in counters '^lft_sets\W+[1-9]'
+	sim_do counters >counted
+	expect_in counted '^lft_sets\W+[1-9]'
 	stop ibfmd KILL
 	sim_do clear-counters
 	start_ibfmd
 	wait_up
-	sim_do counters >counters
-	expect_in counters '^lft_sets\W+0$'
+	sim_do counters >counted
+	expect_in counted '^lft_sets\W+0$'
 }
 
 test_damaged_database_is_set_aside() {
@@ -249,14 +249,13 @@ test_state_moves_to_a_new_server() {
 test_installed_units_and_manual_pages() {
 	need_programs systemd-analyze mandoc make
 	make -s -C "$BUILD" install DESTDIR="$SCRATCH/root" >/dev/null
-	local unit page
-	for unit in $(find root -name '*.service'); do
-		sed -E "s#^(ExecStart|ExecReload)=#&$SCRATCH/root#" "$unit" >"${unit##*/}"
-	done
+	local page
+	find root -name '*.service' -exec cp {} . ';'
+	sed -i -E "s#^(ExecStart|ExecReload)=#&$SCRATCH/root#" ./*.service
 	expect_status 0 systemd-analyze verify --man=no ./ibfmd.service ./ibfmd@0x0002c90300000011.service
 	expect_not_in err ibfmd
 	for page in ibfm.1 ibfmd.8; do
-		mandoc -T lint -W warning "$(find root -name $page)"
+		mandoc -T lint -W warning "$(find root -name "$page")"
 	done
 	expect_in "$(find root -name ibfm.1)" '^\.SS ibfm topology'
 }

@@ -272,8 +272,22 @@ static void send_port_command(struct operation *operation, enum port_command com
 			operation->spot.port, command, port_answered, operation);
 }
 
+/* Another link may have failed while the routes were moving, and left them no other way. */
+static bool is_free_of_routes(struct operation *operation)
+{
+	if (!count_routes(operation) || json_get_flag(operation->call->arguments, "force"))
+		return true;
+	operation_fail(operation,
+		       "some routes cannot be moved off %s, so it stays up; see `ibfm status`, or "
+		       "add --force",
+		       place_of(operation));
+	return false;
+}
+
 static void disable_now(struct operation *operation)
 {
+	if (!is_free_of_routes(operation))
+		return;
 	add_record(operation, DISABLED);
 	announce(operation, "port-disabled", "is disabled");
 	send_port_command(operation, PORT_COMMAND_DISABLE);
@@ -320,6 +334,8 @@ void port_enable_command(void *state, struct command_call *call)
 
 static void reset_now(struct operation *operation)
 {
+	if (!is_free_of_routes(operation))
+		return;
 	forget_disabled(operation);
 	announce(operation, "port-reset", "is reset");
 	send_port_command(operation, PORT_COMMAND_RESET);

@@ -91,13 +91,10 @@ static bool parse_argument(struct call *call, const char *kind, const char *word
 			   union argument *argument)
 {
 	static const struct field numbers[] = {
-		{ "COUNT", .most = INT32_MAX },
-		{ "LID", .least = 1, .most = LID_UNICAST_MAX },
-		{ "EXIT", .most = UINT8_MAX },
-		{ "PROTECTION", .most = 3 },
-		{ "LEASE", .most = UINT16_MAX },
-		{ "ATTRIBUTE", .most = UINT16_MAX },
-		{ "GUID", .least = 1, .most = UINT64_MAX },
+		{ "COUNT", .most = INT32_MAX },	     { "LID", .least = 1, .most = LID_UNICAST_MAX },
+		{ "EXIT", .most = UINT8_MAX },	     { "SL", .most = 15 },
+		{ "PROTECTION", .most = 3 },	     { "LEASE", .most = UINT16_MAX },
+		{ "ATTRIBUTE", .most = UINT16_MAX }, { "GUID", .least = 1, .most = UINT64_MAX },
 	};
 
 	if (!strcmp(kind, "NODE")) {

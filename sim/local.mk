@@ -21,8 +21,17 @@ libibfm_a_SOURCES += \
 	sim/verbs.h
 
 tests_unit_SOURCES += \
+	tests/manager/damping.c \
+	tests/manager/discovery.c \
+	tests/manager/maintenance.c \
 	tests/sim/fabric.c \
+	tests/storm/faults.c \
+	tests/storm/safety.c \
+	tests/storm/safety.h \
+	tests/storm/storm.c \
+	tests/storm/storm.h \
 	tests/support/rig.c \
 	tests/support/rig.h \
 	tests/support/traffic.c \
 	tests/support/traffic.h
+dist_doc_DATA += docs/healing.md docs/simulator.md

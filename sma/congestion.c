@@ -6,6 +6,9 @@ enum {
 	CLASS_VERSION = 2,
 	DATA_BYTES = MAD_BYTES - MAD_DATA_OFFSET,
 	LOG_OFFSET = 32,
+	LOG_PORT_MAP_END = 40,
+	LOG_ENTRY_BYTES = 12,
+	LOG_ENTRIES = 15,
 	LOG_OF_SWITCH = 1,
 	LOG_OF_ADAPTER = 2,
 	KEY_PROTECTED = 0x80,
@@ -27,7 +30,7 @@ struct sma_congestion_state {
 	uint16_t lease, violations, table_limit;
 	uint8_t switch_setting[SWITCH_SETTING_BYTES];
 	uint8_t adapter_setting[LIST_OFFSET + SL_COUNT * SL_ENTRY_BYTES];
-	struct sma_table port_settings, table;
+	struct sma_table port_settings, table, log;
 };
 
 void sma_congestion_free(struct sma_congestion_state *state)
@@ -36,6 +39,7 @@ void sma_congestion_free(struct sma_congestion_state *state)
 		return;
 	sma_table_free(&state->port_settings);
 	sma_table_free(&state->table);
+	sma_table_free(&state->log);
 	free(state);
 }
 
@@ -157,6 +161,54 @@ static uint16_t control_table(struct request *request, struct sma_congestion_sta
 	return reply(request, block, sizeof(block));
 }
 
+/* In units of 1.024 us. */
+static uint32_t timestamp(const struct sma_node *node)
+{
+	return clock_now(node->clock) * 1000 / 1024;
+}
+
+/* A switch's log starts afresh each time that it is read. An adapter's is always empty. */
+static uint16_t read_log(struct request *request, struct sma_congestion_state *state)
+{
+	bool is_switch = request->node->type == SMA_SWITCH;
+	uint8_t *log = request->mad + LOG_OFFSET;
+
+	sma_table_read(&state->log, 0, log, MAD_BYTES - LOG_OFFSET, 0);
+	sma_table_free(&state->log);
+	log[0] = is_switch ? LOG_OF_SWITCH : LOG_OF_ADAPTER;
+	put_be32(log + (is_switch ? 4 : 8), timestamp(request->node));
+	return STATUS_OK;
+}
+
+static struct sma_congestion_state *state_of(struct sma_node *node, unsigned port)
+{
+	struct sma_end_port *end = sma_end_port(node, port);
+
+	if (!end->congestion)
+		end->congestion = NEW(struct sma_congestion_state);
+	return end->congestion;
+}
+
+void sma_log_congestion(struct sma_node *node, unsigned port, uint16_t source_lid,
+			uint16_t destination_lid, uint8_t sl)
+{
+	struct sma_table *held = &state_of(node, port)->log;
+	uint8_t log[MAD_BYTES - LOG_OFFSET];
+
+	sma_table_read(held, 0, log, sizeof(log), 0);
+
+	uint16_t events = get_be16(log + 2);
+	uint8_t *entry = log + LOG_PORT_MAP_END + events % LOG_ENTRIES * LOG_ENTRY_BYTES;
+
+	put_be16(log + 2, events + 1);
+	log[LOG_PORT_MAP_END - 1 - port / 8] |= 1 << port % 8;
+	put_be16(entry, source_lid);
+	put_be16(entry + 2, destination_lid);
+	entry[4] = sl << 4;
+	put_be32(entry + 8, timestamp(node));
+	sma_table_write(held, 0, log, sizeof(log), 0);
+}
+
 /* An enhanced port 0 sends traffic of its own, and so has an adapter's attributes as well. */
 static bool is_source(const struct sma_node *node)
 {
@@ -175,13 +227,8 @@ static uint16_t read_only_attribute(struct request *request)
 	case IB_CC_ATTR_CONGESTION_INFO:
 		value[2] = is_source(node) ? node->abilities.congestion_blocks : 0;
 		return reply(request, value, sizeof(value));
-	case IB_CC_ATTR_CONGESTION_LOG:
-		memset(request->mad + LOG_OFFSET, 0, MAD_BYTES - LOG_OFFSET);
-		request->mad[LOG_OFFSET] =
-			node->type == SMA_SWITCH ? LOG_OF_SWITCH : LOG_OF_ADAPTER;
-		return STATUS_OK;
-	case IB_CC_ATTR_TIMESTAMP: /* in units of 1.024 us */
-		put_be32(value, clock_now(node->clock) * 1000 / 1024);
+	case IB_CC_ATTR_TIMESTAMP:
+		put_be32(value, timestamp(node));
 		return reply(request, value, sizeof(value));
 	default:
 		return STATUS_UNSUPPORTED;
@@ -195,6 +242,8 @@ static uint16_t attribute(struct request *request, struct sma_congestion_state *
 	switch (request->header.attribute) {
 	case IB_CC_ATTR_CONGESTION_KEY_INFO:
 		return key_info(request, state);
+	case IB_CC_ATTR_CONGESTION_LOG:
+		return request->is_set ? STATUS_UNSUPPORTED : read_log(request, state);
 	case IB_CC_ATTR_SWITCH_CONGESTION_SETTING:
 		return is_switch ? switch_setting(request, state) : STATUS_UNSUPPORTED;
 	case IB_CC_ATTR_SWITCH_PORT_CONGESTION_SETTING:
@@ -210,7 +259,6 @@ static uint16_t attribute(struct request *request, struct sma_congestion_state *
 
 enum sma_verdict sma_congestion_agent(struct request *request)
 {
-	struct sma_end_port *end = sma_end_port(request->node, request->port);
 	uint16_t status = sma_check_header(request, CLASS_VERSION);
 
 	if (request->node->abilities.congestion == SMA_CC_SILENT)
@@ -219,9 +267,9 @@ enum sma_verdict sma_congestion_agent(struct request *request)
 		status = STATUS_UNSUPPORTED;
 	if (status != STATUS_OK)
 		return sma_answer(request, status);
-	if (!end->congestion)
-		end->congestion = NEW(struct sma_congestion_state);
-	if (!key_admits(request, end->congestion))
+
+	struct sma_congestion_state *state = state_of(request->node, request->port);
+	if (!key_admits(request, state))
 		return SMA_CONSUMED;
-	return sma_answer(request, attribute(request, end->congestion));
+	return sma_answer(request, attribute(request, state));
 }

@@ -189,6 +189,9 @@ struct sma_violation {
 /* Counts a packet with a bad P_Key or Q_Key, and sends trap 257, 258 or 259. */
 void sma_report_violation(struct sma_node *node, unsigned port, enum sma_trap number,
 			  const struct sma_violation *violation);
+/* Notes in a switch's CongestionLog that a flow met congestion at a port. */
+void sma_log_congestion(struct sma_node *node, unsigned port, uint16_t source_lid,
+			uint16_t destination_lid, uint8_t sl);
 void sma_count(struct sma_port *port, enum sma_counter counter, uint64_t amount);
 
 /* The end port that speaks for a port: on a switch, port 0. */

@@ -155,6 +155,20 @@ TEST(a_switch_takes_the_congestion_fields_that_the_control_map_names)
 	bench_destroy(bench);
 }
 
+TEST(reading_the_congestion_log_empties_it)
+{
+	struct bench *bench = bench_create(SMA_SWITCH, 12);
+	const uint8_t *port_map_end = bench->data + 7, *entry = bench->data + 8;
+
+	sma_log_congestion(&bench->node, 9, 4, 5, 2);
+	ck_assert_int_eq(congestion(bench, UMAD_METHOD_GET, IB_CC_ATTR_CONGESTION_LOG, 0), 0);
+	ck_assert_int_eq(port_map_end[-1], 1 << 1);
+	ck_assert_mem_eq(entry, "\0\4\0\5\x20", 5);
+	ck_assert_int_eq(congestion(bench, UMAD_METHOD_GET, IB_CC_ATTR_CONGESTION_LOG, 0), 0);
+	ck_assert_int_eq(port_map_end[-1] | entry[1], 0);
+	bench_destroy(bench);
+}
+
 TEST(an_adapter_bounds_its_congestion_table_and_guards_its_key)
 {
 	struct bench *bench = bench_create(SMA_CA, 1);

@@ -1,6 +1,7 @@
 /* Runs the SA while the manager is master, and feeds it subnets, policy, groups and traps. */
 #include "manager/sa_feature.h"
 
+#include "manager/mastership.h"
 #include "sa/listing.h"
 #include "sa/standing.h"
 #include "sm/alias_writer.h"
@@ -9,8 +10,6 @@ struct administration {
 	struct manager *manager;
 	struct sa *sa;
 	struct alias_writer *aliases;
-	void (*list_managers)(void *context, sm_info_vec *managers);
-	void *list_context;
 };
 
 static void store(void *context, const char *section, const char *key, const char *value)
@@ -37,12 +36,19 @@ static const struct fabric *live_fabric(void *context)
 	return sm_fabric(administration->manager->sm);
 }
 
-static void list_managers(void *context, sm_info_vec *managers)
+static void each_manager(void *context, sm_info_fn *visit, void *visitor)
 {
 	const struct administration *administration = context;
 
-	if (administration->list_managers)
-		administration->list_managers(administration->list_context, managers);
+	mastership_each_sm_info(administration->manager, visit, visitor);
+}
+
+static void submit_smp(void *context, uint64_t node_guid, uint8_t port,
+		       const struct mad_request *request)
+{
+	const struct administration *administration = context;
+
+	sm_submit(administration->manager->sm, node_guid, port, *request);
 }
 
 static void alias_changed(void *context, const struct fabric *fabric, const struct port *port,
@@ -93,7 +99,8 @@ static void start(struct administration *administration)
 		.store = store,
 		.each_stored = each_stored,
 		.live_fabric = live_fabric,
-		.list_managers = list_managers,
+		.each_manager = each_manager,
+		.submit_smp = submit_smp,
 		.alias_changed = alias_changed,
 		.context = administration,
 	};
@@ -216,16 +223,6 @@ struct sa *manager_sa(const struct manager *manager)
 	const struct administration *administration = manager_feature_state(manager, &sa_feature);
 
 	return administration ? administration->sa : NULL;
-}
-
-void manager_sa_list_managers_with(struct manager *manager,
-				   void (*list)(void *context, sm_info_vec *managers),
-				   void *context)
-{
-	struct administration *administration = manager_feature_state(manager, &sa_feature);
-
-	administration->list_managers = list;
-	administration->list_context = context;
 }
 
 const struct feature sa_feature = {

@@ -26,6 +26,7 @@ static void give_class_port_info(struct query *query)
 				    UMAD_SA_CAP_MASK_IS_MULTIPATH_SUP |
 				    UMAD_SA_CAP_MASK_IS_PORTINFO_CAP_MASK_MATCH_SUP),
 		.cap_mask2_resp_time = htobe32(more << IB_CLASS_CAPMASK2_SHIFT | RESPONSE_TIME),
+		.redir_qp = htobe32(1),
 		.redir_qkey = htobe32(QP1_QKEY),
 		.trap_qkey = htobe32(QP1_QKEY),
 	};
@@ -129,24 +130,25 @@ static void visit_link(struct query *query, uint64_t piece)
 				   });
 }
 
+static void offer_manager(void *context, const uint8_t *sm_info)
+{
+	struct query *query = context;
+	const struct port *port = port_with_guid(query->subnet, get_be64(sm_info));
+
+	if (!port || !query_sees(query, port))
+		return;
+
+	ib_sminfo_record_t record = { .lid = htobe16(port->lid) };
+	memcpy(&record.sm_info, sm_info, sizeof(record.sm_info));
+	record.sm_info.sm_key = 0;
+	query_offer(query, &record);
+}
+
 static void give_managers(struct query *query)
 {
 	const struct sa_host *host = &query->sa->host;
-	sm_info_vec managers = { 0 };
 
-	host->list_managers(host->context, &managers);
-	VEC_FOREACH (manager, &managers) {
-		const struct port *port = port_with_guid(query->subnet, get_be64(manager->bytes));
-
-		if (!port || !query_sees(query, port))
-			continue;
-
-		ib_sminfo_record_t record = { .lid = htobe16(port->lid) };
-		memcpy(&record.sm_info, manager->bytes, SM_INFO_BYTES);
-		record.sm_info.sm_key = 0;
-		query_offer(query, &record);
-	}
-	VEC_FREE(&managers);
+	host->each_manager(host->context, offer_manager, query);
 }
 
 const struct record_type class_port_info_type = {

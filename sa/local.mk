@@ -6,6 +6,8 @@ libibfm_a_SOURCES += \
 	sa/groups.c \
 	sa/groups.h \
 	sa/inventory.c \
+	sa/joins.c \
+	sa/joins.h \
 	sa/layout.c \
 	sa/layout.h \
 	sa/listing.c \
@@ -17,6 +19,7 @@ libibfm_a_SOURCES += \
 	sa/path_records.c \
 	sa/ports.c \
 	sa/ports.h \
+	sa/qos_records.c \
 	sa/query.c \
 	sa/query.h \
 	sa/queue.c \
@@ -28,6 +31,8 @@ libibfm_a_SOURCES += \
 	sa/registrations.h \
 	sa/reports.c \
 	sa/reports.h \
+	sa/routes.c \
+	sa/routes.h \
 	sa/sa.c \
 	sa/sa.h \
 	sa/selector.c \
@@ -42,3 +47,22 @@ libibfm_a_SOURCES += \
 	sa/tables.c \
 	sm/alias_writer.c \
 	sm/alias_writer.h
+tests_unit_SOURCES += \
+	tests/sa/client.c \
+	tests/sa/client.h \
+	tests/sa/groups.c \
+	tests/sa/paths.c \
+	tests/sa/records.c \
+	tests/sa/registrations.c
+
+# Its own flags keep ibfm's headers and sanitizers out of it.
+check_PROGRAMS += tests/sa-ask
+tests_sa_ask_CPPFLAGS = -D_GNU_SOURCE
+tests_sa_ask_CFLAGS = -std=c11 $(WARNING_CFLAGS)
+tests_sa_ask_LDADD = -libumad
+tests_sa_ask_SOURCES = tests/sa/ask/main.c
+
+check_PROGRAMS += tests/sa-load
+tests_sa_load_SOURCES = tests/sa/load/main.c
+
+dist_doc_DATA += docs/administration.md

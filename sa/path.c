@@ -1,7 +1,7 @@
 #include "sa/path.h"
 
 #include "mad/wire/ib.h"
-#include "sa/selector.h"
+#include "sa/routes.h"
 
 enum { REVERSIBLE = 0x80, FLOW_LABEL_SHIFT = 8, QOS_CLASS_SHIFT = 4 };
 
@@ -14,9 +14,12 @@ bool endpoint_from_gid(struct query *query, struct gid gid, struct endpoint *end
 {
 	const struct port *port = port_with_gid(query->sa, query->subnet, gid);
 
-	/* Hosts go on asking for a peer that is down, which is no news. */
+	/* Hosts go on asking for a peer that is down, which is no error: it just has no path. */
+	if (!port && gid_is_local(query->subnet, gid))
+		return false;
 	if (!port)
-		return query_fail(query, SA_INVALID_GID);
+		return query_refuse(query, SA_INVALID_GID, "%s is no GID of a port in this subnet",
+				    gid_text(gid).text);
 	*end = endpoint_of(port, gid.guid);
 	return true;
 }
@@ -63,7 +66,8 @@ static bool classify(const struct query *query, const struct path_terms *terms,
 	asked.source = source;
 	asked.destination = destination;
 	asked.pkey = choose_partition(query, &asked);
-	if (!asked.pkey || !query_sees(query, source) || !query_sees(query, destination))
+	if (!asked.pkey || (source != query->requester &&
+			    !(query_sees(query, source) && query_sees(query, destination))))
 		return false;
 	*choice = qos_classify(query->sa->policy, &asked);
 	if (choice->refused || !query_sees_partition(query, choice->pkey))
@@ -79,19 +83,21 @@ static bool classify(const struct query *query, const struct path_terms *terms,
 	return true;
 }
 
-/* Lowers `capacity` to that of the route to `lid`, if there is one that carries the SL. */
-static bool measure(const struct query *query, const struct port *from, uint16_t lid, uint8_t sl,
-		    struct capacity *capacity)
+static bool carries(const struct trip *trip, uint8_t sl)
 {
-	const struct fabric *fabric = query->fabric;
-	struct path path;
+	return trip->arrives && !(trip->dropped_sls >> sl & 1);
+}
 
-	if (!tables_walk(fabric, query->subnet->tables, port_index(fabric, from), lid, &path) ||
-	    !qos_path_carries(fabric, &path, sl))
-		return false;
-	for (unsigned i = 0; i < path.count; i++)
-		capacity_limit(capacity, fabric, fabric_port(fabric, path.exits[i]));
-	return true;
+/* What the ends and the ways between them all take. */
+static struct capacity bottleneck(const struct fabric *fabric, const struct trip trips[2],
+				  bool reversible)
+{
+	struct capacity capacity =
+		capacity_of_both(trips[0].capacity, reversible ? trips[1].capacity : NO_LIMIT);
+
+	capacity_limit(&capacity, fabric, trips[0].from);
+	capacity_limit(&capacity, fabric, trips[0].to);
+	return capacity.mbps == UINT32_MAX ? port_capacity(fabric, trips[0].from) : capacity;
 }
 
 /* Fills in MTU, rate and lifetime. Returns false if they cannot be as was asked. */
@@ -122,21 +128,18 @@ bool path_add(struct query *query, const struct path_terms *terms, const struct 
 	uint16_t slid = source->lid + (number + (source_leads ? 0 : round)) % source->lid_count;
 	uint16_t dlid =
 		destination->lid + (number + (source_leads ? round : 0)) % destination->lid_count;
-	struct capacity capacity = { MTU_4096, UINT32_MAX };
+	struct trip trips[2] = { { source->port, destination->port, dlid },
+				 { destination->port, source->port, slid } };
 	struct qos_choice choice;
 
 	query->work++;
-	if (!classify(query, terms, source->port, destination->port, &choice) ||
-	    !measure(query, source->port, dlid, choice.sl, &capacity))
+	if (!classify(query, terms, source->port, destination->port, &choice))
 		return false;
+	route_map_walk(query->routes, trips);
 
-	bool reversible = measure(query, destination->port, slid, choice.sl, &capacity);
-	if (terms->reversible && !reversible)
+	bool reversible = carries(&trips[1], choice.sl);
+	if (!carries(&trips[0], choice.sl) || (terms->reversible && !reversible))
 		return false;
-	capacity_limit(&capacity, query->fabric, source->port);
-	capacity_limit(&capacity, query->fabric, destination->port);
-	if (capacity.mbps == UINT32_MAX)
-		capacity.mbps = port_capacity(query->fabric, source->port).mbps;
 
 	/* HopLimit stays 0: anything else makes clients add a GRH. */
 	ib_path_rec_t record = {
@@ -152,7 +155,8 @@ bool path_add(struct query *query, const struct path_terms *terms, const struct 
 	};
 	gid_write(&record.sgid, (struct gid){ query->subnet->settings.prefix, source->guid });
 	gid_write(&record.dgid, (struct gid){ query->subnet->settings.prefix, destination->guid });
-	return settle(query, terms, choice.class, capacity_of_class(capacity, choice.class),
+	return settle(query, terms, choice.class,
+		      capacity_of_class(bottleneck(query->fabric, trips, reversible), choice.class),
 		      &record) &&
 	       query_add(query, &record);
 }

@@ -25,8 +25,9 @@ struct endpoint {
 /* With all of the port's LIDs. */
 struct endpoint endpoint_of(const struct port *port, uint64_t guid);
 
-/* These two refuse the query where they return false. */
+/* Refuses the query where it returns false. */
 bool path_terms_check(struct query *query, const struct path_terms *terms);
+/* Returns false if no port has the GID, and refuses the query if none could. */
 bool endpoint_from_gid(struct query *query, struct gid gid, struct endpoint *end);
 
 /* Adds the pair's path with this number to the reply, if it exists and meets the terms. There are

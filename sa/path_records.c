@@ -38,7 +38,7 @@ static struct path_terms read_terms(const ib_path_rec_t *asked, uint64_t mask)
 	};
 }
 
-/* `gid` and `lid` are NULL where the request does not name them. */
+/* `gid` and `lid` are NULL where the request does not name them. False if no port fits. */
 static bool read_endpoint(struct query *query, const void *gid, const ib_net16_t *lid,
 			  struct endpoint *end)
 {
@@ -49,7 +49,7 @@ static bool read_endpoint(struct query *query, const void *gid, const ib_net16_t
 
 	const struct port *port = port_with_lid(query->subnet, be16toh(*lid));
 	if (!port || (gid && port != end->port))
-		return query_fail(query, SA_NO_RECORDS);
+		return false;
 	*end = (struct endpoint){ port, gid ? end->guid : port->guid, be16toh(*lid), 1 };
 	return true;
 }
@@ -79,12 +79,13 @@ static void give_path_to_group(struct query *query, struct gid mgid, struct endp
 {
 	const struct group *group = group_find(query->sa, mgid);
 
+	if (!group || !query_sees_partition(query, group->settings.pkey))
+		return;
 	if (!source.port)
 		source = endpoint_of(query->requester, query->requester->guid);
-	if (!group || !query_sees_partition(query, group->settings.pkey))
-		query_fail(query, SA_INVALID_GID);
-	else if (query_sees(query, source.port))
-		offer_group(query, &source, group);
+	else if (!query_sees(query, source.port) || !member_find(group, source.guid))
+		return;
+	offer_group(query, &source, group);
 }
 
 static unsigned choices(const struct query *query, const struct endpoint *end)
@@ -206,8 +207,10 @@ static void begin_multipath(struct query *query)
 	if (!search->paths_wanted)
 		search->paths_wanted = MAX_PATHS_OF_A_PAIR;
 	for (unsigned i = 0; i < count; i++) {
-		if (!endpoint_from_gid(query, gid_read(gids + i * GID_BYTES), &search->ends[i]))
+		if (!endpoint_from_gid(query, gid_read(gids + i * GID_BYTES), &search->ends[i])) {
+			query_fail(query, SA_INVALID_GID);
 			return;
+		}
 		rounds = MAX(rounds, path_count(&search->ends[i], &search->ends[i]));
 	}
 	if (path_terms_check(query, &search->terms))

@@ -12,7 +12,7 @@ const struct port *port_with_guid(const struct subnet *subnet, uint64_t guid)
 	uint32_t index = fabric_find_end_port(subnet->fabric, guid);
 	const struct port *port = index == NO_INDEX ? NULL : fabric_port(subnet->fabric, index);
 
-	return port && port->lid && port_is_end(subnet->fabric, port) ? port : NULL;
+	return port && port_with_lid(subnet, port->lid) == port ? port : NULL;
 }
 
 const struct port *port_known_as(const struct sa *sa, const struct subnet *subnet, uint64_t guid)
@@ -83,7 +83,7 @@ void capacity_limit(struct capacity *capacity, const struct fabric *fabric, cons
 
 struct capacity port_capacity(const struct fabric *fabric, const struct port *port)
 {
-	struct capacity capacity = { MTU_4096, UINT32_MAX };
+	struct capacity capacity = NO_LIMIT;
 
 	capacity_limit(&capacity, fabric, port);
 	if (capacity.mbps == UINT32_MAX)

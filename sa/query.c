@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "fabric/names.h"
 #include "sa/queue.h"
+#include "sa/routes.h"
 
 #include <infiniband/umad_sa.h>
 #include <stdarg.h>
@@ -42,7 +43,9 @@ struct query *query_create(struct sa *sa, const struct mad_message *message)
 
 void query_destroy(struct query *query)
 {
-	subnet_release(query->subnet);
+	if (query->waits)
+		mad_cancel(query->sa->host.engine, query);
+	route_map_release(query->routes);
 	VEC_FREE(&query->reply);
 	free(query->state);
 	free(query);
@@ -219,7 +222,8 @@ static bool start(struct query *query)
 	struct sa *sa = query->sa;
 	uint64_t key = get_be64(packet->sm_key);
 
-	query->subnet = subnet_retain(sa->subnet);
+	query->routes = route_map_retain(sa->routes);
+	query->subnet = sa->subnet;
 	query->fabric = query->subnet->fabric;
 	query->requester = port_with_lid(query->subnet, query->address.lid);
 	if (!query->requester)
@@ -256,11 +260,10 @@ static void respond(struct query *query)
 	mad_make_response(query->reply.items, query->status);
 	memcpy(&packet->comp_mask, query->request + offsetof(struct umad_sa_packet, comp_mask),
 	       sizeof(packet->comp_mask));
-	if (!query->status) {
+	if (!query->status)
 		packet->attr_offset = htobe16(stride_of(query) / RECORD_ALIGNMENT);
-		if (query->type->reply_layout)
-			packet->mad_hdr.attr_id = htobe16(path_type.attribute);
-	}
+	if (query->header.method == UMAD_SA_METHOD_GET_MULTI)
+		packet->mad_hdr.attr_id = htobe16(UMAD_SA_ATTR_PATH_REC);
 	if (table)
 		packet->rmpp_hdr = (struct umad_rmpp_hdr){
 			.rmpp_version = UMAD_RMPP_VERSION,
@@ -286,6 +289,8 @@ bool query_advance(struct query *query)
 		if (query->work++ >= SLICE_WORK)
 			return false;
 		query->type->visit(query, query->next++);
+		if (query->waits)
+			return false;
 	}
 	respond(query);
 	return true;

@@ -25,13 +25,15 @@ enum sa_status {
 
 struct query {
 	struct sa *sa;
+	struct client *client;
 	STAILQ_ENTRY(query) queued;
 	struct mad_address address;
 	struct mad_header header;
 
 	/* These are set when its turn comes. */
 	const struct record_type *type;
-	struct subnet *subnet; /* a search ends on the subnet that it began on */
+	struct route_map *routes; /* holds `subnet`: a search ends on the one that it began on */
+	const struct subnet *subnet;
 	const struct fabric *fabric;
 	const struct port *requester;
 	bool trusted;
@@ -41,6 +43,7 @@ struct query {
 	uint64_t next, end; /* the pieces that are left */
 	void *state;	    /* the record type's; freed with the query */
 	unsigned work;	    /* in this slice: pieces and records */
+	bool waits;	    /* for an SMP whose context it is; see queue_resume */
 	uint16_t status;
 	uint32_t count;
 	VEC(uint8_t) reply;

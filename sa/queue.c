@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "base/rate_limit.h"
 #include "fabric/names.h"
-#include "sa/query.h"
 
 enum {
 	TURN_WORK = 2048, /* before the loop has a turn: some milliseconds at most */
@@ -25,8 +24,9 @@ enum {
 
 struct client {
 	STAILQ_HEAD(, query) queries;
-	STAILQ_ENTRY(client) turn; /* while it has any */
+	STAILQ_ENTRY(client) turn; /* while the first can go on */
 	unsigned backlog;
+	size_t unfinished_bytes;
 	struct rate_limit requests, log_lines;
 };
 
@@ -78,7 +78,7 @@ static unsigned serve_client(struct request_queue *queue, struct client *client)
 {
 	struct query *query = STAILQ_FIRST(&client->queries);
 
-	queue->unfinished_bytes -= query->reply.count;
+	queue->unfinished_bytes -= client->unfinished_bytes;
 
 	bool done = query_advance(query);
 	unsigned work = query->work;
@@ -86,10 +86,10 @@ static unsigned serve_client(struct request_queue *queue, struct client *client)
 		queue->sa->counters.dropped++;
 		done = true;
 	}
+	client->unfinished_bytes = done ? 0 : query->reply.count;
+	queue->unfinished_bytes += client->unfinished_bytes;
 	if (done)
 		remove_first(queue, client);
-	else
-		queue->unfinished_bytes += query->reply.count;
 	return work;
 }
 
@@ -102,11 +102,18 @@ static void serve(void *context)
 
 		STAILQ_REMOVE_HEAD(&queue->turns, turn);
 		work += serve_client(queue, client);
-		if (!STAILQ_EMPTY(&client->queries))
+		if (!STAILQ_EMPTY(&client->queries) && !STAILQ_FIRST(&client->queries)->waits)
 			STAILQ_INSERT_TAIL(&queue->turns, client, turn);
 	}
 	if (!STAILQ_EMPTY(&queue->turns))
 		timer_start(&queue->timer, 0);
+}
+
+void queue_resume(struct request_queue *queue, struct query *query)
+{
+	query->waits = false;
+	STAILQ_INSERT_TAIL(&queue->turns, query->client, turn);
+	timer_start_within(&queue->timer, 0);
 }
 
 /* A client that tires of waiting for a long table asks again, and one answer does for both. */
@@ -157,6 +164,7 @@ static void receive(void *context, const struct mad_message *request)
 	}
 
 	struct query *query = query_create(sa, &message);
+	query->client = client;
 	if (STAILQ_EMPTY(&client->queries))
 		STAILQ_INSERT_TAIL(&queue->turns, client, turn);
 	STAILQ_INSERT_TAIL(&client->queries, query, queued);

@@ -62,7 +62,7 @@ static bool is_for(const struct subscription *subscription, const struct notice 
 
 	uint16_t type = be16toh(info.trap_type), trap = be16toh(info.g_or_v.generic.trap_num);
 	uint32_t producer = be32toh(ib_inform_info_get_prod_type(&info));
-	if (info.is_generic != ib_notice_is_generic(wire) ||
+	if (!info.is_generic != !ib_notice_is_generic(wire) ||
 	    (info.is_generic && trap_reveals_keys(number) && !subscription->trusted))
 		return false;
 	return (trap == ANY || trap == number) &&

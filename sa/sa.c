@@ -5,6 +5,7 @@
 #include "sa/refusals.h"
 #include "sa/registrations.h"
 #include "sa/reports.h"
+#include "sa/routes.h"
 #include "sa/stored.h"
 
 struct registrant *registrant_find(const struct sa *sa, uint64_t port_guid)
@@ -81,7 +82,7 @@ static void find_limits(struct sa *sa)
 	const struct fabric *fabric = sa->subnet->fabric;
 	const struct port *port;
 
-	sa->lowest = (struct capacity){ MTU_4096, UINT32_MAX };
+	sa->lowest = NO_LIMIT;
 	for (unsigned lid = 0; (port = next_port(sa->subnet, &lid));)
 		if (port->number)
 			capacity_limit(&sa->lowest, fabric, port);
@@ -124,6 +125,8 @@ void sa_publish(struct sa *sa, struct subnet *subnet)
 	if (subnet == before)
 		return;
 	sa->subnet = subnet_retain(subnet);
+	route_map_release(sa->routes);
+	sa->routes = route_map_create(subnet);
 	find_limits(sa);
 	compare_ports(sa, before, &changed);
 	groups_review(sa, &changed);
@@ -158,6 +161,7 @@ struct sa *sa_create(const struct sa_host *host, struct policy *policy, struct s
 	sa->host = *host;
 	sa->policy = policy_retain(policy);
 	sa->subnet = subnet_retain(subnet);
+	sa->routes = route_map_create(subnet);
 	timer_init(&sa->lease_timer, host->clock, services_expire, sa);
 	sa->recent = recent_create();
 	sa->groups = groups_create();
@@ -187,6 +191,7 @@ void sa_destroy(struct sa *sa)
 	VEC_FREE(&sa->free_places);
 	map_free(&sa->registrant_by_guid);
 	map_free(&sa->registrant_by_alias);
+	route_map_release(sa->routes);
 	subnet_release(sa->subnet);
 	policy_release(sa->policy);
 	free(sa);

@@ -11,13 +11,7 @@
 #include "policy/policy.h"
 #include "sa/gid.h"
 
-enum { SM_INFO_BYTES = 21 };
-
-struct sm_info {
-	uint8_t bytes[SM_INFO_BYTES]; /* as on the wire */
-};
-
-typedef VEC(struct sm_info) sm_info_vec;
+typedef void sm_info_fn(void *context, const uint8_t *sm_info);
 
 /* `value` is NULL for a record that is deleted. */
 typedef void sa_record_fn(void *context, const char *section, const char *key, const char *value);
@@ -30,8 +24,11 @@ struct sa_host {
 	void (*each_stored)(void *context, const char *section, sa_record_fn *visit, void *visitor);
 	/* The fabric as last seen, for what changes without a new plan, such as capabilities. */
 	const struct fabric *(*live_fabric)(void *context);
-	/* Appends the SMInfo of every known manager, this one included. */
-	void (*list_managers)(void *context, sm_info_vec *managers);
+	/* Visits the SMInfo of every known manager, this one included. */
+	void (*each_manager)(void *context, sm_info_fn *visit, void *visitor);
+	/* Adds a route and key to an SMP, for reading a table that the plan leaves alone. */
+	void (*submit_smp)(void *context, uint64_t node_guid, uint8_t port,
+			   const struct mad_request *request);
 	/* An entry of a port's GUIDInfo should now hold `guid`, which may be 0. */
 	void (*alias_changed)(void *context, const struct fabric *fabric, const struct port *port,
 			      unsigned index, uint64_t guid);

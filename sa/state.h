@@ -54,6 +54,7 @@ struct sa {
 	struct sa_tree_builder builder;
 	struct policy *policy;
 	struct subnet *subnet;
+	struct route_map *routes; /* of `subnet` */
 	struct sa_counters counters;
 	bool restoring;
 	struct capacity lowest; /* what every host can take */

@@ -249,8 +249,8 @@ static bool restore_service(struct sa *sa, const struct words *words)
 	if (words->count != 4 || !from_hex(words->texts[3], record, sizeof(record)))
 		return false;
 
-	const struct port *port = port_with_gid(
-		sa, sa->subnet, gid_read(record + offsetof(ib_service_record_t, service_gid)));
+	const struct port *port = port_known_as(
+		sa, sa->subnet, gid_read(record + offsetof(ib_service_record_t, service_gid)).guid);
 	if (port)
 		service_put(registrant_get(sa, port->guid), record);
 	return port != NULL;

@@ -1,8 +1,8 @@
-/* Records that hold a block of one of the tables in ports and switches. */
+/* Records that hold a block of a P_Key table or of a forwarding table. */
 #include "mad/wire/ib.h"
 #include "sa/query.h"
 
-enum { PKEYS_IN_BLOCK = 32, VLARB_BLOCK = 32, VLARB_FIRST_HIGH_BLOCK = 3, POSITION_SHIFT = 12 };
+enum { PKEYS_IN_BLOCK = 32, POSITION_SHIFT = 12 };
 
 static ib_net16_t lid_of(const struct query *query, const struct port *port)
 {
@@ -29,55 +29,6 @@ static void visit_pkeys(struct query *query, uint64_t piece)
 			record.pkey_tbl.pkey_entry[i] = htobe16(table.keys[first + i]);
 		query_offer(query, &record);
 	}
-}
-
-static void visit_sl2vl(struct query *query, uint64_t piece)
-{
-	const struct port *port = query_port(query, piece);
-	const struct qos_table *table = port ? port_qos(query->fabric, port) : NULL;
-
-	if (!table)
-		return;
-
-	const struct node *node = port_node(query->fabric, port);
-	unsigned last_input = node->type == NODE_SWITCH ? node->port_count : 0;
-	ib_slvl_table_record_t record = {
-		.lid = lid_of(query, port),
-		.out_port_num = node->type == NODE_SWITCH ? port->number : 0,
-	};
-
-	for (unsigned sl = 0; sl < SERVICE_LEVELS; sl++)
-		ib_slvl_table_set(&record.slvl_tbl, sl, table->sl_to_vl[sl]);
-	for (unsigned input = 0; input <= last_input; input++) {
-		record.in_port_num = input;
-		query_offer(query, &record);
-	}
-}
-
-static void offer_arbitration(struct query *query, const struct port *port, unsigned block,
-			      const struct vlarb_entry *entries, unsigned capacity)
-{
-	for (unsigned first = 0; first < MIN(capacity, VLARB_ENTRIES); first += VLARB_BLOCK) {
-		ib_vl_arb_table_record_t record = {
-			.lid = lid_of(query, port),
-			.port_num = port->number,
-			.block_num = block++,
-		};
-
-		memcpy(&record.vl_arb_tbl, entries + first, sizeof(record.vl_arb_tbl));
-		query_offer(query, &record);
-	}
-}
-
-static void visit_vlarb(struct query *query, uint64_t piece)
-{
-	const struct port *port = query_port(query, piece);
-	const struct qos_table *table = port ? port_qos(query->fabric, port) : NULL;
-
-	if (!table)
-		return;
-	offer_arbitration(query, port, 1, table->low, port->vlarb_low_cap);
-	offer_arbitration(query, port, VLARB_FIRST_HIGH_BLOCK, table->high, port->vlarb_high_cap);
 }
 
 static void visit_lft(struct query *query, uint64_t piece)
@@ -125,10 +76,7 @@ static void visit_mft(struct query *query, uint64_t piece)
 const struct record_type pkey_table_type = { UMAD_SA_ATTR_PKEY_TABLE_REC, &pkey_table_layout,
 					     .trusted_only = true, .begin = query_each_port,
 					     .visit = visit_pkeys };
-const struct record_type sl2vl_type = { UMAD_SA_ATTR_SLVL_REC, &sl2vl_layout,
-					.begin = query_each_port, .visit = visit_sl2vl };
-const struct record_type vlarb_type = { UMAD_SA_ATTR_VL_ARB_REC, &vlarb_layout,
-					.begin = query_each_port, .visit = visit_vlarb };
+
 const struct record_type lft_type = { UMAD_SA_ATTR_LINEAR_FT_REC, &lft_layout,
 				      .begin = query_each_port, .visit = visit_lft };
 const struct record_type mft_type = { UMAD_SA_ATTR_MCAST_FT_REC, &mft_layout,

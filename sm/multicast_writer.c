@@ -1,229 +1,4 @@
-#include "sm/multicast_writer.h"
-
-#include "fabric/names.h"
-#include "mad/wire/ib.h"
-
-#define RETRY_FIRST (500 * MILLISECONDS)
-#define RETRY_LONGEST (10 * SECONDS)
-
-enum { POSITION_SHIFT = 28 };
-
-/* One switch. It has at most one SMP on its way. */
-struct mft_switch {
-	struct multicast_writer *writer;
-	uint64_t guid;
-	struct name label;
-	uint32_t epoch;
-	uint16_t positions, blocks; /* that it has */
-
-	/* By block, a bit for each position. */
-	uint16_t dirty[MFT_BLOCKS];   /* may differ from what is wanted */
-	uint16_t unknown[MFT_BLOCKS]; /* neither read nor written, so it may hold anything */
-
-	uint16_t block, position; /* of the SMP on its way */
-	uint8_t sent[SMP_DATA_BYTES];
-	uint16_t blocks_to_read;
-	bool reads_on;	/* it does not say where its table ends: read up to an empty block */
-	bool working;	/* the writer waits for it */
-	usec_t backoff; /* not 0 while it is stuck */
-	struct timer retry;
-};
-
-struct multicast_writer {
-	struct sm *sm;
-	struct mad_engine *engine;
-	struct clock *clock;
-	struct multicast_writer_listener listener;
-	VEC(struct mft_switch *) switches;
-	struct map by_guid, stuck;
-	struct multicast_tables installed, wanted;
-	VEC(struct multicast_change) second_step;
-	unsigned working;
-	struct timer step_done;
-};
-
-static void write_next(struct mft_switch *sw);
-
-static void submit(struct mft_switch *sw, uint8_t method, mad_done_fn *done)
-{
-	sm_submit(sw->writer->sm, sw->guid, 0,
-		  (struct mad_request){
-			  .method = method,
-			  .attribute = UMAD_SM_ATTR_MCAST_FT,
-			  .modifier = (uint32_t)sw->position << POSITION_SHIFT | sw->block,
-			  .data = method == UMAD_METHOD_SET ? sw->sent : NULL,
-			  .data_length = method == UMAD_METHOD_SET ? SMP_DATA_BYTES : 0,
-			  .done = done,
-			  .context = sw,
-		  });
-}
-
-static void set_working(struct mft_switch *sw, bool working)
-{
-	struct multicast_writer *writer = sw->writer;
-
-	if (sw->working == working)
-		return;
-	sw->working = working;
-	writer->working += working ? 1 : -1;
-	if (!writer->working)
-		timer_start(&writer->step_done, 0);
-}
-
-static void drop_second_step(struct multicast_writer *writer)
-{
-	VEC_FOREACH (change, &writer->second_step)
-		multicast_tree_free(&change->last);
-	VEC_FREE(&writer->second_step);
-}
-
-static void get_stuck(struct mft_switch *sw, const struct mad_result *result)
-{
-	struct multicast_writer *writer = sw->writer;
-	bool first_time = !sw->backoff;
-
-	sw->backoff = first_time ? RETRY_FIRST : MIN(2 * sw->backoff, RETRY_LONGEST);
-	timer_start(&sw->retry, sw->backoff);
-	if (!first_time)
-		return;
-	/* A switch that has gone is reported as that, and needs no word here. */
-	if (result->outcome != MAD_UNREACHABLE)
-		log_warning("%s %s its multicast table; groups will keep off it where they can",
-			    sw->label.text,
-			    result->outcome == MAD_REFUSED ? "refuses" : "timed out on");
-	map_put(&writer->stuck, sw->guid, true);
-	drop_second_step(writer);
-	set_working(sw, false);
-	writer->listener.stuck_changed(writer->listener.context);
-}
-
-static void written(void *context, const struct mad_result *result)
-{
-	struct mft_switch *sw = context;
-	struct multicast_writer *writer = sw->writer;
-	uint16_t bit = 1u << sw->position;
-	uint8_t wanted[SMP_DATA_BYTES];
-
-	if (result->outcome != MAD_ANSWERED) {
-		sw->dirty[sw->block] |= bit;
-		get_stuck(sw, result);
-		return;
-	}
-	sw->unknown[sw->block] &= ~bit;
-	multicast_tables_block(&writer->wanted, sw->guid, sw->block, sw->position, wanted);
-	if (memcmp(wanted, sw->sent, sizeof(wanted)) != 0)
-		sw->dirty[sw->block] |= bit;
-	else
-		multicast_tables_set_block(&writer->installed, sw->guid, sw->block, sw->position,
-					   wanted);
-	write_next(sw);
-}
-
-static void write_next(struct mft_switch *sw)
-{
-	struct multicast_writer *writer = sw->writer;
-
-	for (unsigned block = 0; block < sw->blocks; block++) {
-		if (!sw->dirty[block])
-			continue;
-		sw->block = block;
-		sw->position = __builtin_ctz(sw->dirty[block]);
-		sw->dirty[block] &= ~(1u << sw->position);
-		multicast_tables_block(&writer->wanted, sw->guid, block, sw->position, sw->sent);
-		submit(sw, UMAD_METHOD_SET, written);
-		return;
-	}
-	set_working(sw, false);
-	if (sw->backoff) {
-		sw->backoff = 0;
-		map_remove(&writer->stuck, sw->guid);
-		writer->listener.stuck_changed(writer->listener.context);
-	}
-}
-
-static void retry(void *context)
-{
-	write_next(context);
-}
-
-static uint16_t all_positions(const struct mft_switch *sw)
-{
-	return (1u << sw->positions) - 1;
-}
-
-/* What is read is also wanted, until a plan says otherwise. */
-static void was_read(void *context, const struct mad_result *result)
-{
-	static const uint8_t empty[SMP_DATA_BYTES];
-	struct mft_switch *sw = context;
-	struct multicast_writer *writer = sw->writer;
-
-	/* The rest stays unknown, and is overwritten when a tree needs it. */
-	if (result->outcome != MAD_ANSWERED) {
-		set_working(sw, false);
-		return;
-	}
-	sw->unknown[sw->block] &= ~(1u << sw->position);
-	if (memcmp(result->data, empty, sizeof(empty)) != 0) {
-		multicast_tables_set_block(&writer->installed, sw->guid, sw->block, sw->position,
-					   result->data);
-		multicast_tables_set_block(&writer->wanted, sw->guid, sw->block, sw->position,
-					   result->data);
-		if (sw->reads_on)
-			sw->blocks_to_read = MAX(sw->blocks_to_read, sw->block + 2);
-	}
-	sw->position = (sw->position + 1) % sw->positions;
-	sw->block += !sw->position;
-	if (sw->block < MIN(sw->blocks_to_read, sw->blocks))
-		submit(sw, UMAD_METHOD_GET, was_read);
-	else
-		set_working(sw, false);
-}
-
-static void start_reading(struct mft_switch *sw, const uint8_t *info, bool has_top, unsigned blocks)
-{
-	unsigned top = get_be16(info + offsetof(ib_switch_info_t, mcast_top));
-
-	for (unsigned block = 0; block < sw->blocks; block++)
-		sw->unknown[block] = all_positions(sw);
-	sw->reads_on = !has_top || top < LID_UNICAST_MAX;
-	sw->blocks_to_read =
-		sw->reads_on ? MAX(blocks, 1) : howmany(top - LID_UNICAST_MAX, MFT_BLOCK);
-	if (!sw->blocks_to_read || !sw->blocks)
-		return;
-	set_working(sw, true);
-	submit(sw, UMAD_METHOD_GET, was_read);
-}
-
-static void add_switch(struct multicast_writer *writer, const struct fabric *fabric,
-		       const struct switch_node *abilities, unsigned blocks)
-{
-	const struct node *node = fabric_node(fabric, abilities->node);
-	struct mft_switch *sw = NEW(struct mft_switch);
-
-	sw->writer = writer;
-	sw->guid = node->guid;
-	sw->label = node_label(fabric, node);
-	sw->epoch = node->epoch;
-	sw->positions = mft_positions(node);
-	sw->blocks = MIN(howmany(abilities->mft_cap, MFT_BLOCK), MFT_BLOCKS);
-	timer_init(&sw->retry, writer->clock, retry, sw);
-	map_put(&writer->by_guid, sw->guid, writer->switches.count);
-	VEC_PUSH(&writer->switches, sw);
-
-	/* A switch that no manager has given unicast routes is blank. */
-	if (get_be16(abilities->info + offsetof(ib_switch_info_t, lin_top)))
-		start_reading(sw, abilities->info,
-			      node_port(fabric, node, 0)->capabilities & CAP_MULTICAST_FDB_TOP,
-			      blocks);
-}
-
-static void free_switch(struct mft_switch *sw)
-{
-	mad_cancel(sw->writer->engine, sw);
-	timer_stop(&sw->retry);
-	free(sw);
-}
+#include "sm/multicast_switch.h"
 
 static struct mft_switch *find_switch(const struct multicast_writer *writer, uint64_t guid)
 {
@@ -254,7 +29,7 @@ static void forget_absent(struct multicast_writer *writer, const struct fabric *
 		map_put(&writer->by_guid, writer->switches.items[i]->guid, i);
 		map_remove(&writer->by_guid, sw->guid);
 		map_remove(&writer->stuck, sw->guid);
-		free_switch(sw);
+		mft_switch_destroy(sw);
 	}
 	for (unsigned i = 0; writer->switches.count < before && i < MLID_COUNT; i++) {
 		drop_absent_branches(writer, &writer->installed.trees[i]);
@@ -295,7 +70,9 @@ void multicast_writer_follow(struct multicast_writer *writer, const struct fabri
 		struct mft_switch *sw = find_switch(writer, node->guid);
 
 		if (!sw) {
-			add_switch(writer, fabric, abilities, blocks);
+			sw = mft_switch_create(writer, fabric, abilities, blocks);
+			map_put(&writer->by_guid, sw->guid, writer->switches.count);
+			VEC_PUSH(&writer->switches, sw);
 			continue;
 		}
 		if (sw->epoch != node->epoch)
@@ -334,13 +111,17 @@ static void want(struct multicast_writer *writer, uint16_t mlid, struct multicas
 	*tree = (struct multicast_tree){ 0 };
 }
 
+static void drop_second_step(struct multicast_writer *writer)
+{
+	VEC_FOREACH (change, &writer->second_step)
+		multicast_tree_free(&change->last);
+	VEC_FREE(&writer->second_step);
+}
+
 static void start_step(struct multicast_writer *writer)
 {
 	VEC_FOREACH (each, &writer->switches)
-		if (!(*each)->backoff) {
-			set_working(*each, true);
-			write_next(*each);
-		}
+		mft_switch_write(*each);
 	if (!writer->working)
 		timer_start(&writer->step_done, 0);
 }
@@ -351,6 +132,8 @@ static void step_done(void *context)
 
 	if (writer->working)
 		return;
+	if (writer->halted)
+		drop_second_step(writer);
 	if (!writer->second_step.count) {
 		writer->listener.idle(writer->listener.context);
 		return;
@@ -395,6 +178,7 @@ static void intersect(struct multicast_tree *tree, const struct multicast_tree *
 void multicast_writer_apply(struct multicast_writer *writer, struct multicast_change *changes,
 			    size_t count)
 {
+	writer->halted = false;
 	for (struct multicast_change *change = changes; change < changes + count; change++) {
 		if (clear_unknown(writer, change))
 			intersect(&change->first,
@@ -440,7 +224,7 @@ void multicast_writer_destroy(struct multicast_writer *writer)
 	if (!writer)
 		return;
 	VEC_FOREACH (each, &writer->switches)
-		free_switch(*each);
+		mft_switch_destroy(*each);
 	VEC_FREE(&writer->switches);
 	map_free(&writer->by_guid);
 	map_free(&writer->stuck);

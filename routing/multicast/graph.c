@@ -53,6 +53,7 @@ struct multicast_graph *multicast_graph_create(const struct fabric *fabric, cons
 		.fabric = fabric,
 		.count = count,
 		.frozen = NEW_ARRAY(bool, count),
+		.doubtful = NEW_ARRAY(bool, count),
 		.usable = NEW_ARRAY(bool, fabric->ports.count),
 		.first_link = NEW_ARRAY(uint32_t, count + 1),
 	};
@@ -60,8 +61,9 @@ struct multicast_graph *multicast_graph_create(const struct fabric *fabric, cons
 		const struct node *node = switch_node(fabric, i);
 
 		islands[i] = i;
-		graph->frozen[i] = node->silent || !fabric->switches.items[i].mft_cap ||
-				   map_get(stuck, node->guid) != NO_INDEX;
+		graph->doubtful[i] = map_get(stuck, node->guid) != NO_INDEX;
+		graph->frozen[i] =
+			graph->doubtful[i] || node->silent || !fabric->switches.items[i].mft_cap;
 	}
 	mark_cables(graph, islands, false);
 	mark_cables(graph, islands, true);
@@ -75,6 +77,7 @@ void multicast_graph_destroy(struct multicast_graph *graph)
 	if (!graph)
 		return;
 	free(graph->frozen);
+	free(graph->doubtful);
 	free(graph->usable);
 	VEC_FREE(&graph->links);
 	free(graph->first_link);

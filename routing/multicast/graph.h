@@ -15,6 +15,7 @@ struct multicast_graph {
 	const struct fabric *fabric;
 	uint32_t count; /* of switches */
 	bool *frozen;	/* cannot be written to: may end a path, but carries no new one */
+	bool *doubtful; /* frozen in the midst of a change, so that it may lack installed ports */
 	bool *usable;	/* by port index */
 	VEC(struct multicast_link) links;
 	uint32_t *first_link; /* by switch index, and one past the last */

@@ -5,5 +5,9 @@ libibfm_a_SOURCES += \
 	routing/multicast/graph.h \
 	routing/multicast/multicast.c \
 	routing/multicast/multicast.h \
+	sm/multicast_switch.c \
+	sm/multicast_switch.h \
 	sm/multicast_writer.c \
 	sm/multicast_writer.h
+tests_unit_SOURCES += \
+	tests/multicast/trees.c

@@ -120,7 +120,23 @@ struct survey {
 	struct map visited;
 	struct multicast_tree needed; /* the cables that lead to members */
 	unsigned terminals, diameter;
+	bool last_resort; /* some member can be reached only through a frozen switch */
 };
+
+/* A switch that takes no writes is of use only if it forwards both ways, and as a way to others
+ * only if that is certain. */
+static bool can_follow(const struct planting *planting, const struct survey *survey,
+		       const struct multicast_link *link)
+{
+	if (!planting->graph->frozen[link->peer])
+		return true;
+	if (planting->graph->doubtful[link->peer] && !survey->last_resort &&
+	    map_get(&planting->is_terminal, link->peer) == NO_INDEX)
+		return false;
+	return port_set_has(
+		multicast_tree_ports(planting->installed, guid_of(planting, link->peer)),
+		link->peer_port);
+}
 
 /* Returns the distance to the farthest member beyond `at`, or -1 if there is none. */
 static int survey_from(const struct planting *planting, struct survey *survey, uint32_t at,
@@ -136,13 +152,8 @@ static int survey_from(const struct planting *planting, struct survey *survey, u
 	FOR_EACH_LINK(link, planting->graph, at)
 	{
 		if (!port_set_has(ports, link->port) || depth == FAR_AWAY ||
-		    map_get(&survey->visited, link->peer) != NO_INDEX)
-			continue;
-		/* A switch that takes no writes is of use only if it forwards both ways. */
-		if (planting->graph->frozen[link->peer] &&
-		    !port_set_has(multicast_tree_ports(planting->installed,
-						       guid_of(planting, link->peer)),
-				  link->peer_port))
+		    map_get(&survey->visited, link->peer) != NO_INDEX ||
+		    !can_follow(planting, survey, link))
 			continue;
 
 		int beyond = survey_from(planting, survey, link->peer, depth + 1) + 1;
@@ -155,14 +166,15 @@ static int survey_from(const struct planting *planting, struct survey *survey, u
 	return height;
 }
 
-/* The installed tree without what no member needs, if it joins them all within `diameter`. */
-static bool prune(const struct planting *planting, uint32_t diameter, struct multicast_tree *tree)
+/* The installed tree without what no member needs, if it joins them all and is as short as a root
+ * with this rating would make it. */
+static bool prune(const struct planting *planting, uint32_t rating, struct multicast_tree *tree)
 {
-	struct survey survey = { 0 };
+	struct survey survey = { .last_resort = rating > FAR_AWAY };
 
 	survey_from(planting, &survey, planting->terminals.items[0], 0);
 	map_free(&survey.visited);
-	if (survey.terminals < planting->terminals.count || survey.diameter > diameter) {
+	if (survey.terminals < planting->terminals.count || survey.diameter > 2 * rating) {
 		multicast_tree_free(&survey.needed);
 		return false;
 	}
@@ -226,8 +238,7 @@ static void connect_terminals(const struct planting *planting, struct multicast_
 	for (uint32_t i = 0; i < planting->graph->count; i++)
 		VEC_PUSH(&candidates, i);
 
-	uint32_t radius = keep_cheapest(&candidates, ratings);
-	if (!prune(planting, 2 * radius, tree))
+	if (!prune(planting, keep_cheapest(&candidates, ratings), tree))
 		grow(planting, choose_root(planting, &candidates), tree);
 	VEC_FREE(&candidates);
 	free(ratings);

@@ -1,0 +1,349 @@
+#include "sa/joins.h"
+
+#include "mad/wire/ib.h"
+#include "sa/groups.h"
+#include "sa/recent.h"
+#include "sa/refusals.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define JOIN_COMPONENTS \
+	(IB_MCR_COMPMASK_MGID | IB_MCR_COMPMASK_PORT_GID | IB_MCR_COMPMASK_JOIN_STATE)
+#define CREATE_COMPONENTS                                                                          \
+	(IB_MCR_COMPMASK_QKEY | IB_MCR_COMPMASK_PKEY | IB_MCR_COMPMASK_SL | IB_MCR_COMPMASK_FLOW | \
+	 IB_MCR_COMPMASK_TCLASS)
+#define MTU_COMPONENTS (IB_MCR_COMPMASK_MTU_SEL | IB_MCR_COMPMASK_MTU)
+#define RATE_COMPONENTS (IB_MCR_COMPMASK_RATE_SEL | IB_MCR_COMPMASK_RATE)
+#define LIFETIME_COMPONENTS (IB_MCR_COMPMASK_LIFE_SEL | IB_MCR_COMPMASK_LIFE)
+
+enum { MGID_TRANSIENT = 1, SCOPE_SHIFT = 4 };
+
+/* A request to join or leave. */
+struct petition {
+	struct query *query;
+	const ib_member_rec_t *asked;
+	struct gid mgid;
+	const struct port *port; /* that is to join or leave */
+	uint64_t guid;		 /* by which it is named */
+	uint8_t state;
+};
+
+PRINTF_LIKE(3, 4)
+static bool refuse_join(const struct petition *petition, uint16_t status, const char *format, ...)
+{
+	struct query *query = petition->query;
+	char reason[sizeof(((struct refusal *)NULL)->reason)];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(reason, sizeof(reason), format, arguments);
+	va_end(arguments);
+	refusals_add(query->sa, petition->port->guid, petition->mgid, reason);
+	return query_refuse(query, status, "cannot join %s: %s", gid_text(petition->mgid).text,
+			    reason);
+}
+
+static double gbps(uint32_t mbps)
+{
+	return mbps / 1000.0;
+}
+
+static bool read_petition(struct query *query, struct petition *petition)
+{
+	const ib_member_rec_t *asked = query_record(query);
+	struct gid port_gid = gid_read(&asked->port_gid);
+
+	*petition = (struct petition){
+		.query = query,
+		.asked = asked,
+		.mgid = gid_read(&asked->mgid),
+		.port = port_with_gid(query->sa, query->subnet, port_gid),
+		.guid = port_gid.guid,
+		.state = asked->scope_state & JOIN_ANY,
+	};
+	if (!query_has(query, JOIN_COMPONENTS))
+		return query_refuse(query, SA_TOO_FEW_COMPONENTS,
+				    "joining and leaving need MGID, PortGID and JoinState");
+	if (!petition->port || !query_sees(query, petition->port))
+		return query_refuse(
+			query, gid_is_local(query->subnet, port_gid) ? SA_INVALID : SA_INVALID_GID,
+			"PortGID %s is no port that it can reach", gid_text(port_gid).text);
+	if (!petition->state)
+		return query_refuse(query, SA_INVALID, "its JoinState for %s is 0",
+				    gid_text(petition->mgid).text);
+	return true;
+}
+
+/* A membership belongs to its port, and to the proxy that made it. */
+static bool may_change(const struct query *query, const struct member *member)
+{
+	return query->trusted || member->port_guid == query->requester->guid ||
+	       member->owner == query->requester->guid;
+}
+
+static bool check_partition(const struct petition *petition, uint16_t pkey)
+{
+	const struct query *query = petition->query;
+	struct pkey_table table = effective_pkeys(query->fabric, petition->port);
+	char others[96] = "";
+	size_t used = 0;
+
+	if (pkey_entry(table, pkey) && query_sees_partition(query, pkey))
+		return true;
+	for (unsigned i = 0; i < table.count && used < sizeof(others); i++)
+		if (!same_partition(table.keys[i], 0))
+			used += snprintf(others + used, sizeof(others) - used, "%s0x%04x",
+					 used ? ", " : "", table.keys[i] & ~PKEY_FULL_MEMBER);
+	return refuse_join(petition, SA_INVALID,
+			   "the group is in partition 0x%04x, the port in %s%s",
+			   pkey & ~PKEY_FULL_MEMBER, used ? others : "none",
+			   pkey_entry(table, pkey) ? ", but its proxy is not" : "");
+}
+
+static bool check_capacity(const struct petition *petition, const struct group_settings *settings)
+{
+	struct capacity capacity = port_capacity(petition->query->fabric, petition->port);
+
+	if (capacity.mtu < settings->mtu)
+		return refuse_join(petition, SA_INVALID, "the port's MTU is %u, the group's %u",
+				   mtu_bytes(capacity.mtu), mtu_bytes(settings->mtu));
+	if (capacity.mbps < rate_code_mbps(settings->rate))
+		return refuse_join(petition, SA_INVALID,
+				   "the port runs at %g Gb/s, the group at %g Gb/s",
+				   gbps(capacity.mbps), gbps(rate_code_mbps(settings->rate)));
+	return true;
+}
+
+static bool check_limits(const struct petition *petition)
+{
+	const struct sa *sa = petition->query->sa;
+	const struct registrant *owner = registrant_find(sa, petition->query->requester->guid);
+
+	if ((owner ? owner->memberships : 0) >= sa->policy->sa.max_groups)
+		return refuse_join(petition, SA_NO_RESOURCES,
+				   "the port has reached sa.max-groups, which is %u",
+				   sa->policy->sa.max_groups);
+	if (sa->counters.memberships >= MAX_MEMBERSHIPS)
+		return refuse_join(petition, SA_NO_RESOURCES,
+				   "the subnet has reached its limit of %d memberships",
+				   MAX_MEMBERSHIPS);
+	return true;
+}
+
+/* Whether the policy gives the SL in place of the host. IPoIB asks for that of its broadcast
+ * group, which has the partition's unless it was given one of its own. */
+static bool policy_gives_sl(const struct qos_choice *choice, struct gid mgid)
+{
+	return choice->rule || (choice->by_partition && !mgid_is_ipoib(mgid));
+}
+
+static bool check_agreement(const struct petition *petition, const struct group *group)
+{
+	const struct query *query = petition->query;
+	struct qos_choice choice = group_classify(query->sa, &group->settings);
+	uint64_t ignored = JOIN_COMPONENTS | IB_MCR_COMPMASK_PROXY | IB_MCR_COMPMASK_MLID |
+			   (policy_gives_sl(&choice, petition->mgid) ? IB_MCR_COMPMASK_SL : 0);
+	struct pattern pattern = query->pattern;
+	uint8_t record[MEMBER_RECORD_BYTES];
+
+	pattern.mask &= ~be64toh(ignored);
+	group_write_record(group, NULL, 0, record);
+
+	const struct field *field = layout_mismatch(&member_layout, &pattern, record);
+	if (!field)
+		return true;
+	return refuse_join(
+		petition, SA_INVALID,
+		"it asks for another %s than the group has (MTU %u, %g Gb/s, SL %u, Q_Key "
+		"0x%x, P_Key 0x%04x)",
+		field->name, mtu_bytes(group->settings.mtu),
+		gbps(rate_code_mbps(group->settings.rate)), group->settings.sl,
+		group->settings.qkey, group->settings.pkey);
+}
+
+static bool check_new_mgid(const struct petition *petition)
+{
+	struct gid mgid = petition->mgid;
+
+	if (gid_is_zero(mgid))
+		return true;
+	if (!gid_is_multicast(mgid) || mgid_flags(mgid) & ~MGID_TRANSIENT)
+		return refuse_join(petition, SA_INVALID, "that is not a valid multicast GID");
+	if (mgid_signature(mgid) == SIGNATURE_SA && mgid_scope(mgid) == SCOPE_LINK_LOCAL)
+		return refuse_join(petition, SA_INVALID, "only the SA makes up such a GID");
+	return true;
+}
+
+/* What every host could join, unless the request rules that out; then what this port can do. */
+static bool choose_code(enum quantity quantity, uint8_t asked, uint8_t for_all, uint8_t for_port,
+			uint8_t *code)
+{
+	*code = for_all;
+	if (!selector_is_valid(quantity, asked))
+		return false;
+	if (selector_settle(quantity, asked, code))
+		return true;
+	*code = for_port;
+	return selector_settle(quantity, asked, code);
+}
+
+static bool choose_settings(const struct petition *petition, struct group_settings *settings)
+{
+	const struct query *query = petition->query;
+	const ib_member_rec_t *asked = petition->asked;
+	const struct sa_policy *policy = &query->sa->policy->sa;
+	struct qos_choice choice = group_classify(query->sa, settings);
+	struct capacity own =
+		capacity_of_class(port_capacity(query->fabric, petition->port), choice.class);
+	uint8_t lifetime = choice.class->has_lifetime ? choice.class->lifetime
+						      : query->subnet->settings.subnet_timeout;
+
+	if (choice.refused)
+		return refuse_join(petition, SA_INVALID, "class %s keeps out of partition 0x%04x",
+				   choice.class->name, settings->pkey & ~PKEY_FULL_MEMBER);
+	if (policy_gives_sl(&choice, petition->mgid))
+		settings->sl = choice.sl;
+	if (!query_has(query, IB_MCR_COMPMASK_HOP))
+		settings->hop_limit = 0;
+	if (!choose_code(QUANTITY_MTU, mask_selection(query->mask, MTU_COMPONENTS, asked->mtu),
+			 MIN(query->sa->lowest.mtu, own.mtu), own.mtu, &settings->mtu))
+		return refuse_join(petition, SA_INVALID,
+				   "the port's MTU is %u, and the request is for MTU byte 0x%02x",
+				   mtu_bytes(own.mtu), asked->mtu);
+	if (!choose_code(QUANTITY_RATE, mask_selection(query->mask, RATE_COMPONENTS, asked->rate),
+			 rate_to_give(policy, MIN(query->sa->lowest.mbps, own.mbps)),
+			 rate_to_give(policy, own.mbps), &settings->rate))
+		return refuse_join(
+			petition, SA_INVALID,
+			"the port runs at %g Gb/s, and the request is for rate byte 0x%02x",
+			gbps(own.mbps), asked->rate);
+	if (!choose_code(QUANTITY_LIFETIME,
+			 mask_selection(query->mask, LIFETIME_COMPONENTS, asked->pkt_life),
+			 lifetime, selector_code(SELECT_ANY), &settings->lifetime))
+		return refuse_join(petition, SA_INVALID, "no packet lifetime is as it asks");
+	return true;
+}
+
+static bool may_create(const struct petition *petition)
+{
+	struct query *query = petition->query;
+
+	/* Senders try groups that nobody listens to all the time. */
+	if (!(petition->state & JOIN_SUSTAINS))
+		return query_fail(query, SA_INVALID);
+	if (!query_has(query, CREATE_COMPONENTS) && !(petition->state & JOIN_FULL))
+		return query_fail(query, SA_TOO_FEW_COMPONENTS);
+	if (!query_has(query, CREATE_COMPONENTS))
+		return refuse_join(petition, SA_TOO_FEW_COMPONENTS, "%s",
+				   mgid_is_broadcast(petition->mgid)
+					   ? "its partition has no IPoIB broadcast group"
+					   : "no such group exists, and creating one needs Q_Key, "
+					     "P_Key, SL, FlowLabel and TClass");
+	if (query->sa->counters.groups >= MAX_GROUPS)
+		return refuse_join(petition, SA_NO_RESOURCES,
+				   "the subnet has reached its limit of %d groups", MAX_GROUPS);
+	return check_new_mgid(petition) &&
+	       check_partition(petition, be16toh(petition->asked->pkey)) && check_limits(petition);
+}
+
+static struct group *create(const struct petition *petition)
+{
+	struct sa *sa = petition->query->sa;
+	struct group_settings settings = group_read_settings(petition->asked);
+
+	if (!may_create(petition) || !choose_settings(petition, &settings))
+		return NULL;
+	if (gid_is_zero(settings.mgid))
+		settings.mgid =
+			groups_choose_mgid(sa, query_has(petition->query, IB_MCR_COMPMASK_SCOPE)
+						       ? petition->asked->scope_state >> SCOPE_SHIFT
+						       : SCOPE_LINK_LOCAL);
+
+	uint16_t mlid = groups_choose_mlid(sa, &settings);
+	if (!mlid) {
+		refuse_join(petition, SA_NO_RESOURCES,
+			    "all %u multicast LIDs that the smallest switch holds are in use",
+			    sa->counters.mlids);
+		return NULL;
+	}
+	return group_create(sa, &settings, mlid);
+}
+
+static bool admit(const struct petition *petition, const struct group *group)
+{
+	const struct member *member = member_find(group, petition->guid);
+
+	if (member && !may_change(petition->query, member))
+		return query_refuse(petition->query, SA_DENIED,
+				    "another port's membership of %s is not its to change",
+				    gid_text(petition->mgid).text);
+	return check_partition(petition, group->settings.pkey) &&
+	       check_agreement(petition, group) && check_capacity(petition, &group->settings) &&
+	       (member || check_limits(petition));
+}
+
+void member_join(struct query *query)
+{
+	struct petition petition;
+	uint8_t record[MEMBER_RECORD_BYTES];
+
+	if (!read_petition(query, &petition))
+		return;
+
+	/* If the SA is to make up the MGID, a repeated request means the one that it made up. */
+	bool nameless = gid_is_zero(petition.mgid);
+	const void *earlier = nameless ? recent_find(query) : NULL;
+	struct group *group = group_find(query->sa, earlier ? gid_read(earlier) : petition.mgid);
+
+	if (group ? !admit(&petition, group) : !(group = create(&petition)))
+		return;
+
+	const struct member *before = member_find(group, petition.guid);
+	bool own = petition.port == query->requester;
+	struct member member = {
+		.guid = petition.guid,
+		.port_guid = petition.port->guid,
+		.owner = before && !own ? before->owner : query->requester->guid,
+		.state = petition.state | (before ? before->state : 0),
+	};
+
+	group_put_member(query->sa, group, member);
+	refusals_resolve(query->sa, member.port_guid, petition.mgid);
+	group_write_record(group, &member, gid_read(&petition.asked->port_gid).prefix, record);
+	if (nameless)
+		recent_reply(query, record);
+	else
+		query_add(query, record);
+}
+
+void member_leave(struct query *query)
+{
+	struct petition petition;
+	uint8_t record[MEMBER_RECORD_BYTES];
+
+	if (!read_petition(query, &petition))
+		return;
+
+	struct group *group = group_find(query->sa, petition.mgid);
+	const struct member *before = group ? member_find(group, petition.guid) : NULL;
+
+	/* Hosts leave groups that have died under them, or that an earlier manager knew. */
+	if (!before || petition.state & ~before->state) {
+		if (!recent_repeat(query))
+			query_fail(query, SA_INVALID);
+		return;
+	}
+	if (!may_change(query, before)) {
+		query_refuse(query, SA_DENIED, "another port's membership of %s is not its to end",
+			     gid_text(petition.mgid).text);
+		return;
+	}
+
+	struct member member = *before;
+	member.state &= ~petition.state;
+	group_put_member(query->sa, group, member);
+	group_write_record(group, &member, gid_read(&petition.asked->port_gid).prefix, record);
+	recent_reply(query, record);
+	group_reap(query->sa, group);
+}

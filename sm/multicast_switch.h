@@ -1,0 +1,47 @@
+/* Within the multicast writer: reading and writing the table of one switch. */
+#pragma once
+
+#include "fabric/names.h"
+#include "sm/multicast_writer.h"
+
+/* A switch has at most one SMP on its way. */
+struct mft_switch {
+	struct multicast_writer *writer;
+	uint64_t guid;
+	struct name label;
+	uint32_t epoch;
+	uint16_t positions, blocks; /* that it has */
+
+	/* By block, a bit for each position. */
+	uint16_t dirty[MFT_BLOCKS];   /* may differ from what is wanted */
+	uint16_t unknown[MFT_BLOCKS]; /* neither read nor written, so it may hold anything */
+
+	uint16_t block, position; /* of the SMP on its way */
+	uint8_t sent[SMP_DATA_BYTES];
+	uint16_t blocks_to_read;
+	bool reads_on;	/* it does not say where its table ends: read up to an empty block */
+	bool working;	/* the writer waits for it */
+	usec_t backoff; /* not 0 while it is stuck */
+	struct timer retry;
+};
+
+struct multicast_writer {
+	struct sm *sm;
+	struct mad_engine *engine;
+	struct clock *clock;
+	struct multicast_writer_listener listener;
+	VEC(struct mft_switch *) switches;
+	struct map by_guid, stuck;
+	struct multicast_tables installed, wanted;
+	VEC(struct multicast_change) second_step;
+	bool halted; /* a switch got stuck, so the second step would not be safe */
+	unsigned working;
+	struct timer step_done;
+};
+
+/* Starts to read it, unless it is blank: at least `blocks` blocks, if it does not say how many. */
+struct mft_switch *mft_switch_create(struct multicast_writer *writer, const struct fabric *fabric,
+				     const struct switch_node *abilities, unsigned blocks);
+void mft_switch_destroy(struct mft_switch *sw);
+/* Writes what is dirty. One that is stuck does so when its back-off ends. */
+void mft_switch_write(struct mft_switch *sw);

@@ -51,7 +51,7 @@ static const struct reason reasons[] = {
 	  "*_key_protect_bit=1 vs_key_ci_protect_bits=1" },
 	{ IMPORT_IMPORTANT,
 	  "ibfm's SA has its own rules of trust and its own limits, in the section sa",
-	  "sa_enhanced_trust_model=FALSE sa_etm_allow_*=TRUE sa_etm_max_*=0 sa_rate_threshold=0 "
+	  "sa_enhanced_trust_model=FALSE sa_etm_allow_*=TRUE sa_rate_threshold=0 "
 	  "sa_check_sgid_spoofing=TRUE sa_pr_full_world_queries_allowed=FALSE" },
 	{ IMPORT_WARNING, "subnet.max-vls holds for every kind of port", "max_op_vls_*=0" },
 	{ IMPORT_WARNING,

@@ -38,5 +38,7 @@ libibfm_a_SOURCES += \
 
 # Elsewhere.
 tests_unit_SOURCES += \
+	tests/conf/files.c \
+	tests/conf/import.c \
 	tests/conf/reading.c \
 	tests/conf/support.h

@@ -12,6 +12,7 @@ enum {
 	OPENSM_POLLS = 4,
 	LAST_RATE_OF_OLD_KERNELS = 18,
 	LONGEST_LIFETIME = 31,
+	LARGEST_SA_LIMIT = 1024,
 	HOUR = 3600
 };
 
@@ -74,16 +75,28 @@ static bool import_timing(struct import *import)
 	return true;
 }
 
-static bool import_rate_cap(struct import *import)
+/* 0 stands for no limit there. Here there always is one, and a generous default. */
+static void take_limit(struct import *import, const char *name, uint32_t *limit)
+{
+	uint64_t given = import_take_within(import, name, 0, 0, LARGEST_SA_LIMIT);
+
+	*limit = given ? given : *limit;
+}
+
+static bool import_sa(struct import *import)
 {
 	uint64_t highest = import_take_number(import, "max_rate_enum", RATE_CODE_HIGHEST);
+	struct sa_policy *sa = &import->policy->sa;
 	uint32_t cap = 0;
 
 	if (import_take_flag(import, "use_original_extended_sa_rates_only", false))
 		highest = MIN(highest, LAST_RATE_OF_OLD_KERNELS);
 	for (unsigned code = 0; highest < RATE_CODE_HIGHEST && code <= highest; code++)
 		cap = MAX(cap, rate_code_mbps(code));
-	import->policy->sa.max_rate_mbps = cap;
+	sa->max_rate_mbps = cap;
+	take_limit(import, "sa_etm_max_num_mcgs", &sa->max_groups);
+	take_limit(import, "sa_etm_max_num_srvcs", &sa->max_services);
+	take_limit(import, "sa_etm_max_num_event_subs", &sa->max_subscriptions);
 	return true;
 }
 
@@ -150,7 +163,7 @@ static json_t *write_result(struct import *import)
 json_t *import_from_opensm(const struct import_request *request, struct error *error)
 {
 	static bool (*const parts[])(struct import *) = {
-		import_read_options, import_subnet,  import_timing,	import_rate_cap,
+		import_read_options, import_subnet,  import_timing,	import_sa,
 		import_name_map,     import_routing, import_partitions, import_qos,
 		import_congestion,   import_keys,    import_leftovers,
 	};

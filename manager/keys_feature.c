@@ -150,6 +150,6 @@ const struct feature keys_feature = {
 	.create = create,
 	.destroy = free,
 	.policy_changed = policy_changed,
-	.busy = holds_plan,
+	.holds_plan = holds_plan,
 	.subnet_up = subnet_up,
 };

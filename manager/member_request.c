@@ -58,6 +58,10 @@ static void take_port(struct member_request *request, const struct fabric *fabri
 	unsigned standing = port_standing(fabric, port, request->pkey);
 
 	VEC_PUSH(&request->guids, port->guid);
+	/* It may have been added by its node's GUID while it was absent. */
+	if (!request->membership &&
+	    fabric_find_end_port(fabric, port_node(fabric, port)->guid) == NO_INDEX)
+		VEC_PUSH(&request->former_guids, port_node(fabric, port)->guid);
 	VEC_FOREACH (succession, &fabric->successions)
 		if (succession->current == port->guid)
 			VEC_PUSH(&request->former_guids, succession->former);

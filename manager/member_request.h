@@ -13,7 +13,7 @@ struct member_request {
 
 	/* What member_request_resolve finds. */
 	VEC(uint64_t) guids;
-	VEC(uint64_t) former_guids; /* of ports that those have replaced, whose records must go */
+	VEC(uint64_t) former_guids; /* others that stood for those ports, whose records must go */
 	struct error obstacle;	    /* empty if there is none */
 };
 

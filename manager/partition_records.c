@@ -2,12 +2,14 @@
 
 #include "plan/changes.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #define PARTITIONS "partitions"
 #define MEMBERS "partition-members"
 #define NAMES "host-names"
+#define TABLES "port-pkeys"
 
 struct key {
 	char text[32];
@@ -42,6 +44,7 @@ struct loading {
 	struct map by_pkey;
 	VEC(uint16_t) deleted;
 	VEC(struct name_binding) bindings;
+	VEC(struct remembered_pkeys) tables;
 };
 
 static void gather(struct loading *loading, struct partition_policy partition, const char *name)
@@ -112,6 +115,19 @@ static void load_binding(void *context, UNUSED const char *section, const char *
 						*value == 'b' });
 }
 
+static void load_table(void *context, UNUSED const char *section, const char *key,
+		       const char *value)
+{
+	struct loading *loading = context;
+	uint16_t *keys = ARENA_NEW(loading->arena, uint16_t, strlen(value) / 2 + 1);
+	unsigned count = 0;
+
+	for (char *end; isxdigit((unsigned char)*value); value = end + (*end == ' '))
+		keys[count++] = strtoul(value, &end, 16);
+	VEC_PUSH(&loading->tables,
+		 (struct remembered_pkeys){ strtoull(key, NULL, 16), { keys, count } });
+}
+
 static int by_pkey(const void *a, const void *b)
 {
 	return COMPARE(((const struct gathered *)a)->partition.pkey,
@@ -126,6 +142,7 @@ void partition_state_load(struct partition_state *state, struct records *records
 	records_each(records, PARTITIONS, load_partition, &loading);
 	records_each(records, MEMBERS, load_member, &loading);
 	records_each(records, NAMES, load_binding, &loading);
+	records_each(records, TABLES, load_table, &loading);
 	VEC_SORT(&loading.partitions, by_pkey);
 	state->commanded = (partition_list){ ARENA_NEW(arena, struct partition_policy,
 						       loading.partitions.count) };
@@ -140,6 +157,8 @@ void partition_state_load(struct partition_state *state, struct records *records
 	}
 	POLICY_LIST_SET(&state->deleted, arena, &loading.deleted);
 	POLICY_LIST_SET(&state->bindings, arena, &loading.bindings);
+	POLICY_LIST_SET(&state->tables, arena, &loading.tables);
+	VEC_FREE(&loading.tables);
 	VEC_FREE(&loading.partitions);
 	VEC_FREE(&loading.deleted);
 	VEC_FREE(&loading.bindings);
@@ -204,6 +223,17 @@ bool record_binding(struct records *records, const struct name_binding *binding)
 {
 	return replace(records, NAMES, key_of(0, binding->guid),
 		       xasprintf("%s %s", binding->bound ? "bound" : "seen", binding->description));
+}
+
+void record_table(struct records *records, const struct remembered_pkeys *remembered)
+{
+	struct pkey_table table = remembered->table;
+	char *text = table.count ? xmalloc(table.count * sizeof("ffff")) : NULL;
+	size_t used = 0;
+
+	for (unsigned i = 0; i < table.count; i++)
+		used += sprintf(text + used, "%s%x", i ? " " : "", table.keys[i]);
+	replace(records, TABLES, key_of(0, remembered->guid), text);
 }
 
 void record_binding_forgotten(struct records *records, uint64_t guid)

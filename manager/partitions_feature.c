@@ -108,6 +108,8 @@ static void planned(void *state, const struct plan *plan, UNUSED const struct er
 		return;
 	VEC_FOREACH (binding, &plan->partitions->names.changes)
 		record_binding(partitions->manager->records, binding);
+	VEC_FOREACH (table, &plan->partitions->changed_tables)
+		record_table(partitions->manager->records, table);
 	announce_claimants(partitions, plan);
 	rules_publish(&partitions->rules);
 

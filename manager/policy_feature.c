@@ -295,13 +295,17 @@ static void planned(void *state, const struct plan *plan, const struct error *er
 	}
 }
 
-/* A standby plans nothing, so for it a file that reads well is as good as it gets. */
 static void role_changed(void *state, enum manager_role before)
 {
-	struct configuration *configuration = state;
+	struct manager *manager = ((struct configuration *)state)->manager;
 
-	if (before == ROLE_DISCOVERING && configuration->manager->role == ROLE_STANDBY)
-		keep_as_last_good(configuration);
+	/* A standby plans nothing, so for it a file that reads well is as good as it gets. */
+	if (before == ROLE_DISCOVERING && manager->role == ROLE_STANDBY)
+		keep_as_last_good(state);
+	/* Installed routes are adopted, unless this manager made them by another routing policy. */
+	if (manager->role == ROLE_MASTER && records_get(manager->records, SECTION, ROUTING) &&
+	    !has_digest(manager->records, ROUTING, routing_digest(manager->policy)))
+		manager_rebalance(manager);
 }
 
 static void policy_changed(void *state, const struct policy *before)
@@ -375,9 +379,7 @@ static void *create(struct manager *manager)
 	TAILQ_INIT(&configuration->reloads);
 	timer_init(&configuration->deadline, manager->clock, roll_back, configuration);
 	refuse_unconfirmed(configuration);
-	if (records_get(manager->records, SECTION, ROUTING) &&
-	    !has_digest(manager->records, ROUTING, routing_digest(manager->policy)))
-		manager_rebalance(manager);
+
 	if (manager->role == ROLE_OBSERVER)
 		keep_as_last_good(configuration);
 	return configuration;

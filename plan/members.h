@@ -10,7 +10,8 @@ struct members {
 	const struct partition_state *state;
 	const struct partition_rules *rules;
 	struct partition_result *result;
-	struct pkey_wishes *wishes; /* by port index */
+	struct pkey_wishes *wishes;    /* by port index */
+	struct pkey_table *remembered; /* likewise */
 	/* By port index: the first partition for which it had no room, or NULL. */
 	const struct partition_policy **overflow;
 };

@@ -5,23 +5,9 @@
 
 enum { FULL_DEFAULT = PKEY_DEFAULT | PKEY_FULL_MEMBER, MAX_OVERFLOW_WARNINGS = 10 };
 
-/* The same port in the previous subnet, or NULL. */
-static const struct port *earlier_port(const struct plan_input *input, const struct port *port)
+static bool is_factory_table(struct pkey_table table)
 {
-	if (!input->previous)
-		return NULL;
-
-	const struct fabric *earlier = input->previous->fabric;
-	uint32_t found =
-		fabric_find_port(earlier, port_node(input->fabric, port)->guid, port->number);
-	return found == NO_INDEX ? NULL : fabric_port(earlier, found);
-}
-
-static struct pkey_table earlier_table(const struct plan_input *input, const struct port *port)
-{
-	const struct port *earlier = earlier_port(input, port);
-
-	return earlier ? port_pkeys(input->previous->fabric, earlier) : (struct pkey_table){ 0 };
+	return table.count == 1 && table.keys[0] == FULL_DEFAULT;
 }
 
 /* Whether the port holds nothing but what it was born with. */
@@ -31,7 +17,16 @@ static bool is_blank(const struct fabric *fabric, const struct port *port)
 
 	if (!table.count || (table.count == 1 && !table.keys[0]))
 		return true;
-	return port->state != PORT_ACTIVE && table.count == 1 && table.keys[0] == FULL_DEFAULT;
+	return port->state != PORT_ACTIVE && is_factory_table(table);
+}
+
+/* What the port holds or, if it has lost that, what it held. */
+static struct pkey_table table_before(const struct members *members, const struct port *port)
+{
+	const struct fabric *fabric = members->input->fabric;
+
+	return is_blank(fabric, port) ? members->remembered[port_index(fabric, port)]
+				      : port_pkeys(fabric, port);
 }
 
 /* What a port that nobody knows gets: no more than most running hosts have. */
@@ -55,8 +50,7 @@ static void keep_keys(struct members *members, const struct port *port, const bo
 	uint32_t index = port_index(fabric, port);
 	bool blank = is_blank(fabric, port), is_manager = index == fabric->manager_port,
 	     has_default = false;
-	struct pkey_table table =
-		blank ? earlier_table(members->input, port) : port_pkeys(fabric, port);
+	struct pkey_table table = table_before(members, port);
 
 	for (unsigned i = 0; i < table.count; i++) {
 		uint16_t key = table.keys[i], partition = key & PKEY_DEFAULT;
@@ -65,9 +59,8 @@ static void keep_keys(struct members *members, const struct port *port, const bo
 		if (is_manager && key == PKEY_DEFAULT &&
 		    port_membership(fabric, port, key) != FULL_DEFAULT)
 			key = FULL_DEFAULT;
-		if (partition && !managed[partition] && members_grant(members, index, key) &&
-		    blank && !i)
-			members->wishes[index].first = key;
+		if (partition && !managed[partition])
+			members_grant(members, index, key);
 	}
 	if (!has_default)
 		members_grant(members, index,
@@ -101,13 +94,67 @@ static void arrange_tables(struct members *members)
 		if (!port_is_end(fabric, port))
 			continue;
 
-		struct pkey_table earlier = earlier_table(members->input, port);
-		pkey_table_arrange(&members->wishes[port_index(fabric, port)],
-				   port_pkeys(fabric, port), earlier,
-				   MAX(port_pkey_capacity(fabric, port), 1), &table);
+		struct pkey_wishes *wishes = &members->wishes[port_index(fabric, port)];
+		unsigned capacity = MAX(port_pkey_capacity(fabric, port), 1);
+		pkey_table_arrange(wishes, table_before(members, port), capacity, &table);
+		/* A port that carries nothing yet can have its empty index 0 filled. */
+		if (!table.items[0] && is_blank(fabric, port)) {
+			VEC_FOREACH (key, &wishes->keys)
+				if ((*key & PKEY_DEFAULT) == PKEY_DEFAULT)
+					wishes->first = MAX(wishes->first, *key);
+			pkey_table_arrange(wishes, table_before(members, port), capacity, &table);
+		}
 		port_set_pkeys(fabric, port, table.items, table.count);
 	}
 	VEC_FREE(&table);
+}
+
+static void recall_tables(struct members *members)
+{
+	const struct fabric *fabric = members->input->fabric;
+
+	VEC_FOREACH (remembered, &members->state->tables) {
+		uint32_t port = fabric_find_end_port(fabric, remembered->guid);
+
+		if (port != NO_INDEX)
+			members->remembered[port] = remembered->table;
+	}
+	VEC_FOREACH (succession, &fabric->successions) {
+		uint32_t port = fabric_find_end_port(fabric, succession->current);
+
+		VEC_FOREACH (remembered, &members->state->tables)
+			if (remembered->guid == succession->former && port != NO_INDEX &&
+			    !members->remembered[port].count)
+				members->remembered[port] = remembered->table;
+	}
+}
+
+/* A fabric without partitions has nothing to remember. */
+static void note_changed_tables(struct members *members)
+{
+	const struct fabric *fabric = members->input->fabric;
+	struct arena *arena = &members->plan->arena;
+	VEC(struct remembered_pkeys) changed = { 0 };
+	bool partitioned = false;
+
+	VEC_FOREACH (port, &fabric->ports)
+		partitioned |=
+			port_is_end(fabric, port) && !is_factory_table(port_pkeys(fabric, port));
+	VEC_FOREACH (port, &fabric->ports) {
+		struct pkey_table was = members->remembered[port_index(fabric, port)];
+		struct pkey_table is = partitioned && port_is_end(fabric, port)
+					       ? port_pkeys(fabric, port)
+					       : (struct pkey_table){ 0 };
+		size_t bytes = is.count * sizeof(*is.keys);
+
+		if (was.count != is.count || (bytes && memcmp(was.keys, is.keys, bytes) != 0))
+			VEC_PUSH(&changed,
+				 (struct remembered_pkeys){
+					 port->guid,
+					 { arena_memdup(arena, is.keys, bytes), is.count } });
+	}
+	POLICY_LIST_SET(&members->result->changed_tables, arena, &changed);
+	VEC_FREE(&changed);
 }
 
 /* A port that is too small refuses a new policy. Once the policy is in force, such a port may still
@@ -144,17 +191,28 @@ static bool check_room(struct members *members, struct error *error)
 	return true;
 }
 
-static bool should_enforce(const struct members *members, const struct port *port)
+/* Whether links that are not up yet are to be guarded. With silent rules, as most running ones are.
+ */
+static bool enforcing(const struct members *members)
 {
-	const struct partition_rules *rules = members->rules;
-	const struct port *earlier = earlier_port(members->input, port);
+	const struct fabric *fabric = members->input->fabric;
+	long majority = 0;
 
-	if (!rules->settings.enforce)
+	if (members->rules->partitions.items || members->state->commanded.count)
+		return members->rules->partitions.count || members->state->commanded.count;
+	VEC_FOREACH (host, &fabric->ports)
+		if (port_is_host(fabric, host) && host->state == PORT_ACTIVE)
+			majority += port_peer(fabric, host)->enforce_partitions ? 1 : -1;
+	return majority > 0;
+}
+
+static bool should_enforce(const struct members *members, const struct port *port, bool as_a_rule)
+{
+	if (!members->rules->settings.enforce)
 		return false;
-	if (rules->partitions.count || members->state->commanded.count)
-		return true;
-	return !rules->partitions.items &&
-	       (port->enforce_partitions || (earlier && earlier->enforce_partitions));
+	if (members->rules->partitions.items || members->state->commanded.count)
+		return as_a_rule;
+	return port->enforce_partitions || (as_a_rule && port->state != PORT_ACTIVE);
 }
 
 static struct place place_of_last_key(const struct members *members, const pkey_vec *keys)
@@ -169,6 +227,7 @@ static struct place place_of_last_key(const struct members *members, const pkey_
 static bool plan_enforcement(struct members *members, struct error *error)
 {
 	struct fabric *fabric = members->input->fabric;
+	bool as_a_rule = enforcing(members);
 
 	VEC_FOREACH (host, &fabric->ports) {
 		if (!port_is_host(fabric, host) || port_peer_switch(fabric, host) == NO_INDEX)
@@ -178,7 +237,7 @@ static bool plan_enforcement(struct members *members, struct error *error)
 		const pkey_vec *keys = &members->wishes[port_index(fabric, host)].keys;
 		unsigned capacity = port_pkey_capacity(fabric, port);
 
-		port->enforce_partitions = capacity && should_enforce(members, port);
+		port->enforce_partitions = capacity && should_enforce(members, port, as_a_rule);
 		port->pkeys = 0;
 		if (port->enforce_partitions && keys->count > capacity) {
 			port->enforce_partitions = false;
@@ -279,13 +338,16 @@ bool plan_partitions(struct plan_input *input, struct plan *plan, struct error *
 		.rules = state->held ? state->held : &own,
 		.result = ARENA_NEW(&plan->arena, struct partition_result, 1),
 		.wishes = NEW_ARRAY(struct pkey_wishes, ports),
+		.remembered = NEW_ARRAY(struct pkey_table, ports),
 		.overflow = NEW_ARRAY(const struct partition_policy *, ports),
 	};
 
+	recall_tables(&members);
 	if (!members.rules->partitions.items)
 		keep_installed(&members);
 	members_find(&members);
 	arrange_tables(&members);
+	note_changed_tables(&members);
 	list_in_force(&members);
 	plan->partitions = members.result;
 
@@ -295,5 +357,6 @@ bool plan_partitions(struct plan_input *input, struct plan *plan, struct error *
 		VEC_FREE(&members.wishes[port].keys);
 	free(members.wishes);
 	free(members.overflow);
+	free(members.remembered);
 	return planned;
 }

@@ -40,11 +40,11 @@ static size_t free_index(const pkey_vec *table, struct pkey_table installed, uin
 }
 
 void pkey_table_arrange(const struct pkey_wishes *wishes, struct pkey_table installed,
-			struct pkey_table earlier, unsigned capacity, pkey_vec *table)
+			unsigned capacity, pkey_vec *table)
 {
 	pkey_vec waiting = { 0 };
 
-	table->count = MIN(capacity, MAX(installed.count, earlier.count) + wishes->keys.count + 1);
+	table->count = MIN(capacity, installed.count + wishes->keys.count + 1);
 	VEC_RESERVE(table, table->count);
 	memset(table->items, 0, table->count * sizeof(*table->items));
 	table->items[0] = wishes->first;
@@ -53,7 +53,7 @@ void pkey_table_arrange(const struct pkey_wishes *wishes, struct pkey_table inst
 			VEC_PUSH(&waiting, *key);
 	place_as_in(installed, UINT16_MAX, &waiting, table);
 	place_as_in(installed, PKEY_DEFAULT, &waiting, table);
-	place_as_in(earlier, PKEY_DEFAULT, &waiting, table);
+
 	VEC_FOREACH (key, &waiting)
 		table->items[free_index(table, installed, *key)] = *key;
 	VEC_FREE(&waiting);

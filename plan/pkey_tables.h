@@ -13,6 +13,6 @@ struct pkey_wishes {
 };
 
 /* Fills `table`. A key keeps its index in `installed`, even as it turns from full to limited or
- * back; else it takes the one that it had in `earlier`; else one that was not in use. */
+ * back; a new one takes an index that was not in use. */
 void pkey_table_arrange(const struct pkey_wishes *wishes, struct pkey_table installed,
-			struct pkey_table earlier, unsigned capacity, pkey_vec *table);
+			unsigned capacity, pkey_vec *table);

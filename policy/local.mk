@@ -40,3 +40,14 @@ libibfm_a_SOURCES += \
 	plan/members.h \
 	plan/pkey_tables.c \
 	plan/pkey_tables.h
+
+tests_unit_SOURCES += \
+	tests/policy/automation.c \
+	tests/policy/hosts.c \
+	tests/policy/keys.c \
+	tests/policy/names.c \
+	tests/policy/partitions.c \
+	tests/policy/reload.c \
+	tests/policy/routing.c \
+	tests/policy/cluster.c \
+	tests/policy/cluster.h

@@ -1,6 +1,7 @@
 /* Partitions: who is in them, and the multicast groups that exist in them from the start. */
 #pragma once
 
+#include "fabric/port_tables.h"
 #include "policy/bindings.h"
 
 enum {
@@ -68,6 +69,14 @@ struct partition_rules {
 	struct name_map name_map;
 };
 
+/* The table that an end port last had. A host comes back from a reboot without it. */
+struct remembered_pkeys {
+	uint64_t guid;
+	struct pkey_table table; /* empty to forget it */
+};
+
+typedef POLICY_LIST(struct remembered_pkeys) remembered_pkeys_list;
+
 /* What a manager remembers of partitions, as an input to a plan. */
 struct partition_state {
 	const struct partition_rules *held; /* in force in place of the policy's, unless NULL */
@@ -75,6 +84,7 @@ struct partition_state {
 	partition_list commanded;
 	POLICY_LIST(uint16_t) deleted; /* P_Keys to take from ports, even if the rules are silent */
 	binding_list bindings;
+	remembered_pkeys_list tables;
 	bool lenient; /* the policy is in force already, so a port that is too small only warns */
 };
 
@@ -84,6 +94,7 @@ struct partition_result {
 	 * command, and those found on the fabric where the policy is silent. */
 	partition_list in_force;
 	struct name_verdict names;
+	remembered_pkeys_list changed_tables; /* to be remembered */
 	unsigned too_small; /* ports that lack keys or enforcement for want of room */
 };
 

@@ -6,6 +6,9 @@
 /* A lossy path must not cause a stream of checks. */
 #define DOUBT_INTERVAL (1 * SECONDS)
 
+/* SMPs that are repeated within this time try the same key. */
+#define TIME_FOR_A_KEY (20 * MILLISECONDS)
+
 /* An SMP is repeated once with the same key before the others are tried. */
 enum { ATTEMPTS_WITH_BELIEVED_KEY = 2 };
 
@@ -36,11 +39,24 @@ static uint64_t key_in_turn(const struct sm *sm, uint64_t port_guid, unsigned tu
 	return sm->m_keys.count ? candidate_m_key(sm, port_guid, turn % sm->m_keys.count) : 0;
 }
 
+/* A protected port is silent to a wrong key, so the search for the right one can outlast any one
+ * transaction. It starts at the key that found the port, and rests on one that brings an answer;
+ * the next PortInfo then shows the key for certain. */
 static uint64_t key_for(const struct sm *sm, const struct agent *agent, unsigned attempt)
 {
+	struct port_watch *watch = watch_of(sm, agent->port);
+	usec_t now = clock_now(sm->clock), tried_at = watch->key_turn.own_tried_at;
+
 	if (attempt <= ATTEMPTS_WITH_BELIEVED_KEY)
 		return agent->m_key;
-	return key_in_turn(sm, live_port(sm, agent->port)->guid, attempt);
+	if (now - tried_at > TIME_FOR_A_KEY) {
+		watch->key_turn.own += agent->answered_at < tried_at;
+		watch->key_turn.own_tried_at = now;
+	}
+
+	unsigned found_with =
+		agent->via == NO_INDEX ? 0 : watch_of(sm, agent->via)->key_turn.behind;
+	return key_in_turn(sm, live_port(sm, agent->port)->guid, found_with + watch->key_turn.own);
 }
 
 static void doubt_path_to(struct sm *sm, const struct agent *agent)
@@ -86,17 +102,28 @@ static bool route_for_engine(struct mad_router *router, uint64_t destination, un
 		return true;
 	}
 
-	const struct agent *behind = agent_behind(sm, agent_node(sm, agent)->first_port + probed);
+	uint32_t port = agent_node(sm, agent)->first_port + probed;
+	const struct agent *behind = agent_behind(sm, port);
+	struct port_watch *watch = watch_of(sm, port);
+
+	watch->key_turn.behind += !behind && attempt > 1;
 	route->ports[route->hops++] = probed;
-	*m_key = behind ? key_for(sm, behind, attempt) : key_in_turn(sm, 0, attempt - 1);
+	*m_key = behind ? key_for(sm, behind, attempt) : key_in_turn(sm, 0, watch->key_turn.behind);
 	return true;
 }
 
 static bool route_to_root(struct mad_router *router, UNUSED uint64_t destination, unsigned attempt,
 			  struct directed_route *route, uint64_t *m_key)
 {
+	const struct sm *sm = CONTAINER_OF(router, struct sm, root_router);
+
+	/* Until it answers, the own port has no watch to keep a turn in, so chance picks the key.
+	 */
 	route->hops = 0;
-	*m_key = key_in_turn(CONTAINER_OF(router, struct sm, root_router), 0, attempt - 1);
+	*m_key =
+		key_in_turn(sm, 0,
+			    attempt <= ATTEMPTS_WITH_BELIEVED_KEY ? attempt - 1
+								  : hash_mix(clock_now(sm->clock)));
 	return true;
 }
 

@@ -45,6 +45,10 @@ struct port_watch {
 	uint16_t pkey_blocks_read; /* of an external port */
 	uint16_t item;		   /* how far the writing of its QoS tables has come */
 	bool item_differs;
+	struct {
+		unsigned behind, own; /* the candidates whose turn it is */
+		usec_t own_tried_at;
+	} key_turn;
 };
 
 struct agent {

@@ -108,7 +108,10 @@ void traps_receive(void *context, const struct mad_message *message)
 
 	if (mad_header_read(message->bytes).method != UMAD_METHOD_TRAP)
 		return;
-	if (sm->master)
+	/* A repress with the wrong M_Key causes a trap about that, so those two could chase each
+	 * other. */
+	bool flooding = sender && floods(sm, sender);
+	if (sm->master && (meaning.number != UMAD_SM_BAD_MKEY_TRAP || (sender && !flooding)))
 		repress(sm, message, sender);
 	if (!sender) {
 		if (rate_limit_allows(&sm->stray_trap_limit, clock_now(sm->clock), STRAY_INTERVAL,
@@ -116,7 +119,7 @@ void traps_receive(void *context, const struct mad_message *message)
 			sm_sweep(sm);
 		return;
 	}
-	if (floods(sm, sender)) {
+	if (flooding) {
 		sender->deferred_needs |= meaning.needs;
 		sm->needs_deferred = true;
 		return;

@@ -143,7 +143,10 @@ static void count_request(struct sim_node *node, const struct mad_header *header
 	bool is_smp = mad_class_is_smp(header->class);
 
 	if (header->method == UMAD_METHOD_GET) {
-		COUNT(node, gets);
+		if (header->class == UMAD_CLASS_PERF_MGMT)
+			COUNT(node, performance_gets);
+		else
+			COUNT(node, gets);
 		return;
 	}
 	COUNT(node, sets);

@@ -27,6 +27,7 @@ struct pending_trap {
 struct sma_traps {
 	struct timer timer;
 	uint32_t last_tid;
+	usec_t next_violation; /* before which none is reported */
 	VEC(struct pending_trap) pending;
 };
 
@@ -80,6 +81,12 @@ static void queue_trap(struct sma_node *node, unsigned port, enum sma_trap numbe
 	if (!node->traps) {
 		node->traps = NEW(struct sma_traps);
 		timer_init(&node->traps->timer, node->clock, send_due_traps, node);
+	}
+	/* Else a repress with the wrong M_Key and the trap about it would chase each other. */
+	if (number >= SMA_TRAP_BAD_M_KEY) {
+		if (clock_now(node->clock) < node->traps->next_violation)
+			return;
+		node->traps->next_violation = clock_now(node->clock) + repeat_interval(end);
 	}
 	notice->generic_type =
 		NOTICE_GENERIC | (number >= SMA_TRAP_BAD_M_KEY	    ? NOTICE_SECURITY

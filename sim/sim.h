@@ -94,7 +94,7 @@ void sim_transport_set_present(struct transport *transport, bool present);
 /* Watching. */
 
 struct sim_counters {
-	uint64_t gets, sets; /* that reached the agents */
+	uint64_t gets, sets;	   /* that reached the agents */
 	uint64_t performance_gets; /* which `gets` leaves out, since polling never ends */
 	uint64_t refused_gets, refused_sets;
 	uint64_t lft_sets, mft_sets;

@@ -257,7 +257,7 @@ static bool show_counters(struct call *call, UNUSED const union argument *argume
 		{ "gets", counters->gets },
 		{ "sets", counters->sets },
 		{ "performance_gets", counters->performance_gets },
-{ "refused_gets", counters->refused_gets },
+		{ "refused_gets", counters->refused_gets },
 		{ "refused_sets", counters->refused_sets },
 		{ "lft_sets", counters->lft_sets },
 		{ "mft_sets", counters->mft_sets },

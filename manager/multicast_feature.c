@@ -186,7 +186,9 @@ static void advance(void *context)
 	if (!multicast->adopted)
 		inherit(multicast);
 
-	unsigned count = MIN(blocks_in_use(multicast) * MFT_BLOCK, MLID_COUNT);
+	unsigned blocks = blocks_in_use(multicast), count = MIN(blocks * MFT_BLOCK, MLID_COUNT);
+	multicast_writer_audit(multicast->writer, blocks,
+			       multicast->manager->policy->sweep.audit_period);
 	sm_set_multicast_top(multicast->manager->sm, LID_MULTICAST_FIRST - 1 + count);
 	for (unsigned i = 0; multicast->all_due && i < count; i++)
 		map_put(&multicast->due, LID_MULTICAST_FIRST + i, true);

@@ -12,7 +12,9 @@ struct endpoint endpoint_of(const struct port *port, uint64_t guid)
 
 bool endpoint_from_gid(struct query *query, struct gid gid, struct endpoint *end)
 {
-	const struct port *port = port_with_gid(query->sa, query->subnet, gid);
+	bool own = gid.guid == query->requester->guid && gid_is_local(query->subnet, gid);
+	const struct port *port =
+		own ? query->requester : port_with_gid(query->sa, query->subnet, gid);
 
 	/* Hosts go on asking for a peer that is down, which is no error: it just has no path. */
 	if (!port && gid_is_local(query->subnet, gid))

@@ -32,7 +32,7 @@ struct client {
 
 struct request_queue {
 	struct sa *sa;
-	struct client *clients[LID_UNICAST_MAX + 1]; /* by base LID */
+	struct client clients[LID_UNICAST_MAX + 1]; /* by base LID; zeroed ones are ready */
 	STAILQ_HEAD(, client) turns;
 	unsigned backlog;
 	size_t unfinished_bytes;
@@ -40,20 +40,26 @@ struct request_queue {
 	struct timer timer;
 };
 
-static struct client *client_at(struct request_queue *queue, uint16_t lid)
+/* NULL if no port has the LID. */
+static struct client *client_at(struct request_queue *queue, unsigned lid)
 {
-	if (!queue->clients[lid]) {
-		queue->clients[lid] = NEW(struct client);
-		STAILQ_INIT(&queue->clients[lid]->queries);
-	}
-	return queue->clients[lid];
+	const struct subnet *subnet = queue->sa->subnet;
+	uint32_t port = subnet_port_by_lid(subnet, lid);
+
+	if (port == NO_INDEX)
+		return NULL;
+	/* The port itself is not needed before the request's turn, and is seldom in the cache. */
+	__builtin_prefetch(fabric_port(subnet->fabric, port));
+	while (subnet->port_by_lid[lid - 1] == port)
+		lid--;
+	return &queue->clients[lid];
 }
 
 bool queue_may_log(struct request_queue *queue, uint16_t lid)
 {
 	usec_t now = sa_now(queue->sa);
 
-	return rate_limit_allows(&client_at(queue, lid)->log_lines, now, PORT_LOG_INTERVAL,
+	return rate_limit_allows(&queue->clients[lid].log_lines, now, PORT_LOG_INTERVAL,
 				 PORT_LOG_BURST) &&
 	       rate_limit_allows(&queue->log_lines, now, TOTAL_LOG_INTERVAL, TOTAL_LOG_BURST);
 }
@@ -143,8 +149,7 @@ static void receive(void *context, const struct mad_message *request)
 {
 	struct request_queue *queue = context;
 	struct sa *sa = queue->sa;
-	const struct port *port = port_with_lid(sa->subnet, request->address.lid);
-	struct client *client = port ? client_at(queue, port->lid) : NULL;
+	struct client *client = client_at(queue, request->address.lid);
 	struct mad_message message = *request;
 
 	sa->counters.requests++;
@@ -156,6 +161,8 @@ static void receive(void *context, const struct mad_message *request)
 
 	const char *reason = obstacle(queue, client, message.length);
 	if (reason) {
+		const struct port *port = port_with_lid(sa->subnet, request->address.lid);
+
 		sa->counters.dropped++;
 		if (queue_may_log(queue, port->lid))
 			log_warning("SA requests from %s are being dropped: %s",
@@ -165,8 +172,10 @@ static void receive(void *context, const struct mad_message *request)
 
 	struct query *query = query_create(sa, &message);
 	query->client = client;
-	if (STAILQ_EMPTY(&client->queries))
+	if (STAILQ_EMPTY(&client->queries)) {
+		STAILQ_INIT(&client->queries);
 		STAILQ_INSERT_TAIL(&queue->turns, client, turn);
+	}
 	STAILQ_INSERT_TAIL(&client->queries, query, queued);
 	client->backlog += size_in_mads(message.length);
 	queue->backlog += size_in_mads(message.length);
@@ -188,10 +197,8 @@ void queue_destroy(struct request_queue *queue)
 {
 	mad_engine_handle(queue->sa->host.engine, UMAD_CLASS_SUBN_ADM, 0, NULL, NULL);
 	timer_stop(&queue->timer);
-	for (size_t lid = 0; lid < ARRAY_LENGTH(queue->clients); lid++) {
-		while (queue->clients[lid] && !STAILQ_EMPTY(&queue->clients[lid]->queries))
-			remove_first(queue, queue->clients[lid]);
-		free(queue->clients[lid]);
-	}
+	for (size_t lid = 0; lid < ARRAY_LENGTH(queue->clients); lid++)
+		while (!STAILQ_EMPTY(&queue->clients[lid].queries))
+			remove_first(queue, &queue->clients[lid]);
 	free(queue);
 }

@@ -5,10 +5,10 @@
 
 enum {
 	RING_NOTICES = 65536,
-	REPORTS_ON_THEIR_WAY = 32,
+
 	REPORT_ATTEMPTS = 4,
-	LOSSES_BEFORE_SKIPPING = 2,
-	TURN_WORK = 16384, /* subscriptions looked at before the loop has a turn */
+	LOSSES_OF_THE_DEAF = 2, /* in a row */
+	TURN_WORK = 16384,	/* subscriptions looked at before the loop has a turn */
 
 	NOTICE_GENERIC = 0x80,
 	NOTICE_TYPE_SUBNET_MANAGEMENT = 3,
@@ -27,14 +27,23 @@ struct notice {
 	uint32_t pkeys; /* in `pkey_tables`: those who can talk to such a port may hear of it */
 };
 
+/* Subscribers that have stopped answering stand in a line of their own, to delay no others. */
+enum line_kind { LINE_OF_THE_HEARING, LINE_OF_THE_DEAF, LINES };
+
+static const unsigned most_on_their_way[LINES] = { 32, 4 };
+
+struct line {
+	TAILQ_HEAD(, registrant) waiting;
+	unsigned on_their_way;
+};
+
 struct reports {
 	struct sa *sa;
 	VEC(struct notice) ring;
 	uint64_t count;	   /* of all notices so far */
 	uint64_t woken_at; /* the count when subscribers were last put in line */
 	struct intern_pool pkey_tables;
-	TAILQ_HEAD(, registrant) waiting;
-	unsigned on_their_way;
+	struct line lines[LINES];
 	struct timer timer;
 };
 
@@ -83,13 +92,20 @@ static bool may_hear(const struct reports *reports, const struct port *port,
 	       pkeys_talk(effective_pkeys(reports->sa->subnet->fabric, port), subject);
 }
 
+static struct line *line_of(const struct registrant *registrant)
+{
+	bool deaf = registrant->reports_lost >= LOSSES_OF_THE_DEAF;
+
+	return &registrant->sa->reports->lines[deaf ? LINE_OF_THE_DEAF : LINE_OF_THE_HEARING];
+}
+
 static void line_up(struct reports *reports, struct registrant *registrant)
 {
 	if (registrant->waiting || registrant->reporting || !registrant->subscriptions.count ||
 	    registrant->next_notice == reports->count)
 		return;
 	registrant->waiting = true;
-	TAILQ_INSERT_TAIL(&reports->waiting, registrant, turn);
+	TAILQ_INSERT_TAIL(&line_of(registrant)->waiting, registrant, turn);
 }
 
 static void report_done(void *context, const struct mad_result *result)
@@ -99,10 +115,10 @@ static void report_done(void *context, const struct mad_result *result)
 	bool heard = result->outcome == MAD_ANSWERED || result->outcome == MAD_REFUSED;
 
 	registrant->reporting = false;
-	reports->on_their_way--;
+	line_of(registrant)->on_their_way--;
 	reports->sa->counters.reports_lost += !heard;
 	registrant->reports_lost = heard ? 0 : registrant->reports_lost + 1;
-	if (registrant->reports_lost >= LOSSES_BEFORE_SKIPPING)
+	if (registrant->reports_lost >= LOSSES_OF_THE_DEAF)
 		reports_begin(registrant);
 	line_up(reports, registrant);
 	timer_start_within(&reports->timer, 0);
@@ -135,7 +151,7 @@ static void send_report(struct registrant *registrant, const struct port *port,
 	struct mad_address address = address_of(sa->subnet, port, subscription);
 
 	registrant->reporting = true;
-	sa->reports->on_their_way++;
+	line_of(registrant)->on_their_way++;
 	sa->counters.reports++;
 	mad_submit(sa->host.engine, &(struct mad_request){
 					    .class = UMAD_CLASS_SUBN_ADM,
@@ -195,17 +211,20 @@ static void send_reports(void *context)
 			if (*each)
 				line_up(reports, *each);
 	reports->woken_at = reports->count;
-	while (!TAILQ_EMPTY(&reports->waiting) && reports->on_their_way < REPORTS_ON_THEIR_WAY) {
-		struct registrant *registrant = TAILQ_FIRST(&reports->waiting);
+	for (unsigned kind = 0; kind < LINES; kind++) {
+		struct line *line = &reports->lines[kind];
 
-		if (++work >= TURN_WORK) {
-			timer_start(&reports->timer, 0);
-			return;
+		while (!TAILQ_EMPTY(&line->waiting) &&
+		       line->on_their_way < most_on_their_way[kind] && ++work < TURN_WORK) {
+			struct registrant *registrant = TAILQ_FIRST(&line->waiting);
+
+			TAILQ_REMOVE(&line->waiting, registrant, turn);
+			registrant->waiting = false;
+			advance(reports, registrant, &work);
 		}
-		TAILQ_REMOVE(&reports->waiting, registrant, turn);
-		registrant->waiting = false;
-		advance(reports, registrant, &work);
 	}
+	if (work >= TURN_WORK)
+		timer_start(&reports->timer, 0);
 }
 
 static void add_notice(struct sa *sa, struct notice notice, struct pkey_table audience)
@@ -284,11 +303,11 @@ void reports_forget(struct registrant *registrant)
 	struct reports *reports = registrant->sa->reports;
 
 	if (registrant->waiting)
-		TAILQ_REMOVE(&reports->waiting, registrant, turn);
+		TAILQ_REMOVE(&line_of(registrant)->waiting, registrant, turn);
 	if (!registrant->reporting)
 		return;
 	mad_cancel(registrant->sa->host.engine, registrant);
-	reports->on_their_way--;
+	line_of(registrant)->on_their_way--;
 	timer_start_within(&reports->timer, 0);
 }
 
@@ -297,7 +316,8 @@ struct reports *reports_create(struct sa *sa)
 	struct reports *reports = NEW(struct reports);
 
 	reports->sa = sa;
-	TAILQ_INIT(&reports->waiting);
+	for (unsigned kind = 0; kind < LINES; kind++)
+		TAILQ_INIT(&reports->lines[kind].waiting);
 	timer_init(&reports->timer, sa->host.clock, send_reports, reports);
 	return reports;
 }

@@ -5,8 +5,6 @@
 #define RETRY_FIRST (500 * MILLISECONDS)
 #define RETRY_LONGEST (10 * SECONDS)
 
-enum { POSITION_SHIFT = 28 };
-
 static void write_next(struct mft_switch *sw);
 
 static void submit(struct mft_switch *sw, uint8_t method, mad_done_fn *done)
@@ -15,7 +13,7 @@ static void submit(struct mft_switch *sw, uint8_t method, mad_done_fn *done)
 		  (struct mad_request){
 			  .method = method,
 			  .attribute = UMAD_SM_ATTR_MCAST_FT,
-			  .modifier = (uint32_t)sw->position << POSITION_SHIFT | sw->block,
+			  .modifier = (uint32_t)sw->position << MFT_POSITION_SHIFT | sw->block,
 			  .data = method == UMAD_METHOD_SET ? sw->sent : NULL,
 			  .data_length = method == UMAD_METHOD_SET ? SMP_DATA_BYTES : 0,
 			  .done = done,
@@ -52,7 +50,7 @@ static void get_stuck(struct mft_switch *sw, const struct mad_result *result)
 	map_put(&writer->stuck, sw->guid, true);
 	writer->halted = true;
 	set_working(sw, false);
-	writer->listener.stuck_changed(writer->listener.context);
+	writer->listener.plan_again(writer->listener.context);
 }
 
 static void written(void *context, const struct mad_result *result)
@@ -84,6 +82,7 @@ static void write_next(struct mft_switch *sw)
 	for (unsigned block = 0; block < sw->blocks; block++) {
 		if (!sw->dirty[block])
 			continue;
+		writer->audit.overtaken = true;
 		sw->block = block;
 		sw->position = __builtin_ctz(sw->dirty[block]);
 		sw->dirty[block] &= ~(1u << sw->position);
@@ -95,7 +94,7 @@ static void write_next(struct mft_switch *sw)
 	if (sw->backoff) {
 		sw->backoff = 0;
 		map_remove(&writer->stuck, sw->guid);
-		writer->listener.stuck_changed(writer->listener.context);
+		writer->listener.plan_again(writer->listener.context);
 	}
 }
 

@@ -4,6 +4,8 @@
 #include "fabric/names.h"
 #include "sm/multicast_writer.h"
 
+enum { MFT_POSITION_SHIFT = 28 }; /* in the attribute modifier */
+
 /* A switch has at most one SMP on its way. */
 struct mft_switch {
 	struct multicast_writer *writer;
@@ -25,6 +27,14 @@ struct mft_switch {
 	struct timer retry;
 };
 
+struct mft_audit {
+	struct timer timer;
+	usec_t pause; /* between steps; 0 while there is no audit */
+	unsigned blocks;
+	unsigned at, part; /* the switch, and the next of its blocks and positions */
+	bool overtaken;	   /* there were writes since the last read was sent */
+};
+
 struct multicast_writer {
 	struct sm *sm;
 	struct mad_engine *engine;
@@ -37,11 +47,14 @@ struct multicast_writer {
 	bool halted; /* a switch got stuck, so the second step would not be safe */
 	unsigned working;
 	struct timer step_done;
+	struct mft_audit audit;
 };
 
 /* Starts to read it, unless it is blank: at least `blocks` blocks, if it does not say how many. */
 struct mft_switch *mft_switch_create(struct multicast_writer *writer, const struct fabric *fabric,
 				     const struct switch_node *abilities, unsigned blocks);
 void mft_switch_destroy(struct mft_switch *sw);
+/* NULL if the writer has none with this GUID. */
+struct mft_switch *mft_switch_find(const struct multicast_writer *writer, uint64_t guid);
 /* Writes what is dirty. One that is stuck does so when its back-off ends. */
 void mft_switch_write(struct mft_switch *sw);

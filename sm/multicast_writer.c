@@ -1,6 +1,6 @@
 #include "sm/multicast_switch.h"
 
-static struct mft_switch *find_switch(const struct multicast_writer *writer, uint64_t guid)
+struct mft_switch *mft_switch_find(const struct multicast_writer *writer, uint64_t guid)
 {
 	uint32_t index = map_get(&writer->by_guid, guid);
 
@@ -10,7 +10,7 @@ static struct mft_switch *find_switch(const struct multicast_writer *writer, uin
 static void drop_absent_branches(const struct multicast_writer *writer, struct multicast_tree *tree)
 {
 	for (size_t i = tree->branches.count; i--;)
-		if (!find_switch(writer, tree->branches.items[i].guid))
+		if (!mft_switch_find(writer, tree->branches.items[i].guid))
 			multicast_tree_put(tree, tree->branches.items[i].guid,
 					   (struct port_set){ 0 });
 }
@@ -55,7 +55,7 @@ static void mark_all_in_use(struct multicast_writer *writer, const struct map *r
 	for (unsigned i = 0; i < MLID_COUNT; i++)
 		VEC_FOREACH (branch, &writer->installed.trees[i].branches)
 			if (map_get(restarted, branch->guid) != NO_INDEX)
-				mark_difference(find_switch(writer, branch->guid), i,
+				mark_difference(mft_switch_find(writer, branch->guid), i,
 						&branch->ports, &none);
 }
 
@@ -67,7 +67,7 @@ void multicast_writer_follow(struct multicast_writer *writer, const struct fabri
 	forget_absent(writer, fabric);
 	VEC_FOREACH (abilities, &fabric->switches) {
 		const struct node *node = fabric_node(fabric, abilities->node);
-		struct mft_switch *sw = find_switch(writer, node->guid);
+		struct mft_switch *sw = mft_switch_find(writer, node->guid);
 
 		if (!sw) {
 			sw = mft_switch_create(writer, fabric, abilities, blocks);
@@ -93,10 +93,10 @@ static void want(struct multicast_writer *writer, uint16_t mlid, struct multicas
 	struct multicast_tree *installed = &writer->installed.trees[index];
 
 	VEC_FOREACH (branch, &installed->branches)
-		mark_difference(find_switch(writer, branch->guid), index, &branch->ports,
+		mark_difference(mft_switch_find(writer, branch->guid), index, &branch->ports,
 				multicast_tree_ports(tree, branch->guid));
 	VEC_FOREACH (branch, &tree->branches) {
-		struct mft_switch *sw = find_switch(writer, branch->guid);
+		struct mft_switch *sw = mft_switch_find(writer, branch->guid);
 		struct port_set either = *multicast_tree_ports(installed, branch->guid);
 
 		if (!sw)
@@ -152,7 +152,7 @@ static bool clear_unknown(struct multicast_writer *writer, const struct multicas
 	bool any = false;
 
 	VEC_FOREACH (branch, &change->last.branches) {
-		struct mft_switch *sw = find_switch(writer, branch->guid);
+		struct mft_switch *sw = mft_switch_find(writer, branch->guid);
 
 		if (sw && sw->unknown[block]) {
 			sw->dirty[block] |= sw->unknown[block];
@@ -232,5 +232,7 @@ void multicast_writer_destroy(struct multicast_writer *writer)
 	multicast_tables_clear(&writer->wanted);
 	drop_second_step(writer);
 	timer_stop(&writer->step_done);
+	timer_stop(&writer->audit.timer);
+	mad_cancel(writer->engine, writer);
 	free(writer);
 }

@@ -12,8 +12,9 @@
 struct multicast_writer_listener {
 	/* Nothing is left to read or write for now. */
 	void (*idle)(void *context);
-	/* A switch got stuck or recovered, so that every tree should be planned again. */
-	void (*stuck_changed)(void *context);
+	/* A switch got stuck, recovered or has drifted, so that every tree should be planned again.
+	 */
+	void (*plan_again)(void *context);
 	void *context;
 };
 
@@ -32,6 +33,8 @@ void multicast_writer_follow(struct multicast_writer *writer, const struct fabri
 void multicast_writer_apply(struct multicast_writer *writer, struct multicast_change *changes,
 			    size_t count);
 bool multicast_writer_idle(const struct multicast_writer *writer);
+/* Has the first `blocks` blocks of every switch read back once in each period, unless that is 0. */
+void multicast_writer_audit(struct multicast_writer *writer, unsigned blocks, usec_t period);
 
 const struct multicast_tables *multicast_writer_installed(const struct multicast_writer *writer);
 /* The GUIDs of the switches that are stuck. */

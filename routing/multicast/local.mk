@@ -5,6 +5,7 @@ libibfm_a_SOURCES += \
 	routing/multicast/graph.h \
 	routing/multicast/multicast.c \
 	routing/multicast/multicast.h \
+	sm/multicast_audit.c \
 	sm/multicast_switch.c \
 	sm/multicast_switch.h \
 	sm/multicast_writer.c \

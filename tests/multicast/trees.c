@@ -355,3 +355,34 @@ TEST(a_tree_leaves_a_cable_that_is_to_be_avoided)
 	require_reach(audience);
 	audience_end(audience);
 }
+
+TEST(the_audit_mends_a_table_that_was_changed_behind_the_manager_s_back)
+{
+	struct audience *audience =
+		audience_on(rig_up_with("fattree2 4", "sweep: {audit-period: 60s}\n"));
+	struct rig *rig = audience->rig;
+	struct rig_smp wipe = { .lid = rig_lid(rig, "leaf2"),
+				.method = UMAD_METHOD_SET,
+				.attribute = UMAD_SM_ATTR_MCAST_FT };
+
+	enter_all(audience, 0);
+	ck_assert(!rig_smp(rig, rig_port(rig, "h1"), wipe, (uint8_t[SMP_DATA_BYTES]){ 0 }));
+	sim_clear_counters(rig->sim);
+	rig_run(rig, 200 * SECONDS);
+	ck_assert_int_eq(rig_counters(rig)->mft_sets, 1);
+	ck_assert_int_eq(test_log_count("multicast table of \"leaf2\""), 1);
+	require_reach(audience);
+	audience_end(audience);
+}
+
+TEST(hosts_back_to_back_need_no_tree)
+{
+	struct audience *audience = audience_on(
+		rig_up("Hca 1 \"h0\"\n[1] \"h1\"[1] 4xHDR\n\nHca 1 \"h1\"\n[1] \"h0\"[1] 4xHDR\n"));
+	ib_path_rec_t asked = path_request(audience->rig, "h1", "h0", 0xffff);
+
+	enter_all(audience, 0);
+	require_reach(audience);
+	REQUIRE_STATUS(ask_path(audience->rig, "h1", &asked, MASK_IPOIB_PATH), 0);
+	audience_end(audience);
+}

@@ -316,3 +316,43 @@ TEST(a_port_joins_no_more_groups_than_it_may)
 	REQUIRE_STATUS(set(rig, "h1", &third, MASK_CREATE), 0);
 	rig_destroy(rig);
 }
+
+TEST(paths_and_groups_of_one_class_agree_on_the_sl)
+{
+	struct rig *rig = rig_up_with(
+		"fattree2 4",
+		"partitions: [{name: default, pkey: 0x7fff, full: [all], sl: 3, ipoib: {}}]\n"
+		"qos: {classes: [{name: ip, sl: 5, share: 30%, match: [ipoib]}]}\n");
+	ib_path_rec_t path = path_request(rig, "h1", "h6", 0xffff);
+	ib_member_rec_t member = member_request(rig, "h1", BROADCAST, FULL);
+
+	ck_assert_int_eq(ib_path_rec_sl(record_at(ask_path(rig, "h1", &path, MASK_IPOIB_PATH), 0)),
+			 5);
+	for (unsigned i = 0; i < 3; i++) {
+		const ib_member_rec_t *got = record_at(set(rig, "h1", &member, MASK_CREATE), 0);
+
+		ck_assert_int_eq(be32toh(got->sl_flow_hop) >> 28, 5);
+		member.mgid = gid_from(GROUP);
+	}
+	path.service_id = htobe64(0x01060cbc);
+	ck_assert_int_eq(ib_path_rec_sl(record_at(ask_path(rig, "h1", &path, 0x300f), 0)), 3);
+	path.qos_class_sl = htobe16(2);
+	REQUIRE_STATUS(ask_path(rig, "h1", &path, MASK_IPOIB_PATH | 1 << 15), NO_RECORDS);
+	rig_destroy(rig);
+}
+
+TEST(partitions_found_on_the_ports_keep_their_broadcast_groups_as_they_were)
+{
+	struct rig *rig = rig_up_with("fattree2 4", tenants);
+	ib_member_rec_t asked = member_request(rig, "h1", "ff12:401b:8010::ffff:ffff", FULL);
+	ib_member_rec_t before;
+
+	asked.pkey = htobe16(0x8010);
+	before = *(const ib_member_rec_t *)record_at(set(rig, "h1", &asked, MASK_JOIN), 0);
+	rig_kill(rig->first);
+	rig_write_config(rig->first, "version: 1\n");
+	rig_start(rig->first);
+	rig_wait_up(rig->first);
+	ck_assert_mem_eq(record_at(set(rig, "h1", &asked, MASK_JOIN), 0), &before, 52);
+	rig_destroy(rig);
+}

@@ -1,29 +1,149 @@
-/* The daemon's reports for operators. */
+/* Commands that describe the fabric. The loop only takes a snapshot; a worker makes the report. */
+#include "daemon/reports.h"
+
+#include "conf/conf.h"
 #include "daemon/daemon.h"
+#include "fabric/names.h"
+#include "manager/health.h"
+#include "report/page.h"
 #include "report/topology.h"
 
-struct topology_job {
+enum { MAX_LIVE_NODES = 64 };
+
+struct report_job {
 	struct job job;
+	struct manager *manager;
 	struct command_call *call;
+	survey_report_fn *report; /* with `survey` */
+	struct survey *survey;
+	const struct topology_format *format; /* or with `fabric` */
 	struct fabric *fabric;
-	const struct topology_format *format;
+	unsigned nodes_to_read;
 	json_t *result;
+	struct error error;
 };
 
-static void render_topology(struct job *job)
+static void make_report(struct job *job)
 {
-	struct topology_job *work = CONTAINER_OF(job, struct topology_job, job);
+	struct report_job *work = CONTAINER_OF(job, struct report_job, job);
 
-	work->result = topology_report(work->fabric, work->format);
+	work->result = work->report
+			       ? work->report(work->survey, work->call->arguments, &work->error)
+			       : topology_report(work->fabric, work->format);
+	survey_destroy(work->survey);
 	fabric_destroy(work->fabric);
 }
 
-static void send_topology(struct job *job)
+static void send_report(struct job *job)
 {
-	struct topology_job *work = CONTAINER_OF(job, struct topology_job, job);
+	struct report_job *work = CONTAINER_OF(job, struct report_job, job);
 
-	command_reply(work->call, work->result);
+	if (work->result)
+		command_reply(work->call, work->result);
+	else
+		command_fail(work->call, COMMAND_MISUSED, "%s", work->error.text);
 	free(work);
+}
+
+static struct report_job *new_job(struct manager *manager, struct command_call *call,
+				  survey_report_fn *report)
+{
+	struct report_job *work = NEW(struct report_job);
+
+	*work = (struct report_job){ { make_report, send_report }, manager, call, report };
+	return work;
+}
+
+static void submit(struct report_job *work)
+{
+	if (work->report)
+		work->survey = health_survey(work->manager);
+	workers_submit(work->manager->workers, &work->job);
+}
+
+bool reports_refuse_if_unknown(const struct manager *manager, struct command_call *call)
+{
+	if (!manager->published)
+		command_fail(call, COMMAND_REFUSED,
+			     "ibfmd has not yet brought up or seen the fabric");
+	return !manager->published;
+}
+
+static void run_report(struct manager *manager, struct command_call *call, survey_report_fn *report)
+{
+	if (!reports_refuse_if_unknown(manager, call))
+		submit(new_job(manager, call, report));
+}
+
+static void run_links(void *manager, struct command_call *call)
+{
+	run_report(manager, call, report_links);
+}
+
+static void run_top(void *manager, struct command_call *call)
+{
+	run_report(manager, call, report_top);
+}
+
+static void run_nodes(void *manager, struct command_call *call)
+{
+	run_report(manager, call, report_nodes);
+}
+
+static void run_map(void *manager, struct command_call *call)
+{
+	run_report(manager, call, report_map);
+}
+
+static void on_node_read(void *context)
+{
+	struct report_job *work = context;
+
+	if (!--work->nodes_to_read)
+		submit(work);
+}
+
+static void run_node(void *state, struct command_call *call)
+{
+	struct manager *manager = state;
+	index_vec nodes = { 0 };
+
+	if (reports_refuse_if_unknown(manager, call))
+		return;
+
+	const struct fabric *fabric = manager->published->fabric;
+	struct report_job *work = new_job(manager, call, report_node);
+
+	if (json_get_flag(call->arguments, "live"))
+		fabric_match_nodes(fabric, json_get_text(call->arguments, "name"), &nodes);
+	work->nodes_to_read = MIN(nodes.count, MAX_LIVE_NODES);
+	for (size_t i = 0; i < work->nodes_to_read; i++)
+		poller_read_node(health_poller(manager), fabric_node(fabric, nodes.items[i])->guid,
+				 on_node_read, work);
+	if (!nodes.count)
+		submit(work);
+	VEC_FREE(&nodes);
+}
+
+/* What was observed, which is there even if no plan could be made of it. */
+static struct fabric *named_snapshot(const struct manager *manager)
+{
+	struct fabric *fabric = sm_snapshot(manager->sm);
+
+	if (!manager->published)
+		return fabric;
+
+	const struct fabric *planned = manager->published->fabric;
+	VEC_FOREACH (named, &planned->nodes) {
+		uint32_t index =
+			named->mapped_name ? fabric_find_node(fabric, named->guid) : NO_INDEX;
+		const char *name = node_description(planned, named);
+
+		if (index != NO_INDEX)
+			fabric_node(fabric, index)->mapped_name =
+				intern_add(&fabric->blobs, name, strlen(name));
+	}
+	return fabric;
 }
 
 static void run_topology(void *state, struct command_call *call)
@@ -38,20 +158,48 @@ static void run_topology(void *state, struct command_call *call)
 	} else if (!manager->published && sm_observing(manager->sm)) {
 		command_fail(call, COMMAND_REFUSED, "ibfmd is still discovering the fabric");
 	} else {
-		struct topology_job *work = NEW(struct topology_job);
+		struct report_job *work = new_job(manager, call, NULL);
 
-		*work = (struct topology_job){
-			{ render_topology, send_topology }, call, sm_snapshot(manager->sm), format
-		};
-		workers_submit(manager->workers, &work->job);
+		work->format = format;
+		work->fabric = named_snapshot(manager);
+		submit(work);
 	}
 }
 
+/* For support archives. Keys appear only as the names of their files. */
+static void run_settings(void *state, struct command_call *call)
+{
+	char *text = conf_print(((struct manager *)state)->policy, false);
+	json_t *valid = json_string(text);
+
+	command_reply(call, json_pack("{so}", "text", valid ? valid : json_text(text)));
+	free(text);
+}
+
+static void *create(struct manager *manager)
+{
+	return manager;
+}
+
+static const struct command commands[] = {
+	{ "topology", run_topology },
+	{ "links", run_links },
+	{ "top", run_top },
+	{ "nodes", run_nodes },
+	{ "node", run_node },
+	{ "map", run_map },
+	{ "support settings", run_settings },
+	{ 0 },
+};
+
+const struct feature reports_feature = { .create = create, .commands = commands };
+
 bool daemon_attach_reports(struct daemon *daemon, UNUSED struct error *error)
 {
-	static const struct command commands[] = { { "topology", run_topology }, { 0 } };
-	static const struct feature feature = { .commands = commands };
-
-	manager_add_feature(daemon->manager, &feature);
+	manager_add_feature(daemon->manager, &reports_feature);
+	manager_add_feature(daemon->manager, &trace_feature);
+	manager_add_feature(daemon->manager, &events_feature);
+	daemon_attach_hooks(daemon);
+	daemon_attach_http(daemon);
 	return true;
 }

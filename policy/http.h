@@ -1,13 +1,14 @@
 /* The web page and metrics. */
 #pragma once
 
-#include "policy/partitions.h"
+#include "policy/list.h"
 
 struct http_policy {
-	const char *listen; /* NULL for off */
+	unsigned port; /* 0 for off */
+	const char *address;
 };
 
 static inline struct http_policy http_policy_defaults(void)
 {
-	return (struct http_policy){ 0 };
+	return (struct http_policy){ .address = "127.0.0.1" };
 }

@@ -1,7 +1,8 @@
 #include "report/topology.h"
 
-#include "fabric/names.h"
 #include "fabric/topology/topology.h"
+#include "report/describe.h"
+#include "report/exports.h"
 
 struct topology_format {
 	const char *name;
@@ -11,6 +12,10 @@ struct topology_format {
 static const struct topology_format formats[] = {
 	{ "ibnetdiscover", topology_write },
 	{ "json", NULL },
+	{ "csv", export_csv },
+	{ "dot", export_dot },
+	{ "slurm", export_slurm },
+	{ "slurm-yaml", export_slurm_yaml },
 };
 
 const struct topology_format *topology_format_find(const char *name, struct error *error)
@@ -41,12 +46,8 @@ static json_t *end_ports_json(const struct fabric *fabric, const struct node *no
 
 static json_t *node_json(const struct fabric *fabric, const struct node *node)
 {
-	static const char *const types[] = {
-		[NODE_CA] = "host", [NODE_SWITCH] = "switch", [NODE_ROUTER] = "router"
-	};
-
 	return json_pack("{so ss so so so si si si so}", "guid", json_guid(node->guid), "type",
-			 types[node->type], "name", json_text(node_name(fabric, node).text),
+			 node_type_name(node), "name", json_text(node_name(fabric, node).text),
 			 "description", json_text(node_description(fabric, node)), "system_guid",
 			 json_guid(node->system_guid), "vendor_id", node->vendor_id, "device_id",
 			 node->device_id, "port_count", node->port_count, "end_ports",

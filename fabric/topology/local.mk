@@ -2,6 +2,7 @@ libibfm_a_SOURCES += \
 	fabric/topology/draft.c \
 	fabric/topology/draft.h \
 	fabric/topology/generate.c \
+	fabric/topology/load.c \
 	fabric/topology/port_list.c \
 	fabric/topology/port_list.h \
 	fabric/topology/power_on.c \

@@ -3,11 +3,7 @@
 #include "fabric/topology/records.h"
 #include "fabric/topology/scan.h"
 
-#include <errno.h>
-
-enum { MAX_INCLUDES = 1000, MAX_INCLUDE_DEPTH = 8, READ_BYTES = 1 << 16 };
-
-static const char byte_order_mark[] = "\xef\xbb\xbf";
+enum { MAX_INCLUDES = 1000, MAX_INCLUDE_DEPTH = 8 };
 
 struct reader {
 	struct draft draft;
@@ -15,55 +11,6 @@ struct reader {
 	port_list ports;
 	unsigned includes, depth;
 };
-
-static char *skip_byte_order_mark(char *text)
-{
-	return text + (strncmp(text, byte_order_mark, 3) ? 0 : 3);
-}
-
-static char *load_stream(FILE *file, const char *path, struct error *error)
-{
-	VEC(char) text = { 0 };
-	bool binary = false;
-
-	do {
-		VEC_RESERVE(&text, text.count + READ_BYTES + 1);
-
-		size_t length = fread(text.items + text.count, 1, READ_BYTES, file);
-		binary = memchr(text.items + text.count, '\0', length);
-		text.count += length;
-	} while (!feof(file) && !ferror(file) && !binary && text.count <= TOPOLOGY_MAX_BYTES);
-	text.items[text.count] = '\0';
-	if (ferror(file)) {
-		error_set(error, "%s: %s", path, strerror(errno));
-	} else if (binary) {
-		error_set(error, "%s: not plain text; if it is UTF-16, save it as UTF-8", path);
-	} else if (text.count > TOPOLOGY_MAX_BYTES) {
-		error_set(error, "%s: larger than %d MiB", path, TOPOLOGY_MAX_BYTES >> 20);
-	} else {
-		char *start = skip_byte_order_mark(text.items);
-
-		return memmove(text.items, start, text.items + text.count + 1 - start);
-	}
-	VEC_FREE(&text);
-	return NULL;
-}
-
-char *topology_load_text(const char *path, struct error *error)
-{
-	if (!strcmp(path, "-"))
-		return load_stream(stdin, "standard input", error);
-
-	FILE *file = fopen(path, "re");
-	if (!file) {
-		error_set(error, "%s: %s", path, strerror(errno));
-		return NULL;
-	}
-
-	char *text = load_stream(file, path, error);
-	fclose(file);
-	return text;
-}
 
 static bool parse_text(struct reader *reader, char *text, const char *name);
 

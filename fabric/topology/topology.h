@@ -12,10 +12,12 @@
 
 enum { TOPOLOGY_MAX_NODES = 100000, TOPOLOGY_MAX_BYTES = 256 << 20 };
 
+#define TOPOLOGY_IN_ARCHIVE "ibfm-support/fabric.topo"
+
 /* Each of these three returns a fabric for the caller to destroy, or NULL and why. */
 
 /* Reads the output of ibnetdiscover (plain, -g, -f or -p) or ibdiagnet, or a file for ibsim.
- * The path "-" is standard input. */
+ * It may be compressed with gzip, or be in a support archive. The path "-" is standard input. */
 struct fabric *topology_read_file(const char *path, struct error *error);
 /* `name` stands for the file in messages. */
 struct fabric *topology_read_text(const char *text, const char *name, struct error *error);

@@ -138,7 +138,9 @@ int mad_file_write(struct mad_file *file, const struct ib_user_mad_hdr *header, 
 {
 	struct mad_agent *agent = header->id < MAX_AGENTS ? file->agents[header->id] : NULL;
 
-	if (!agent || length < RMPP_HEADER_END)
+	if (!agent)
+		return header->id < MAX_AGENTS ? -EIO : -EINVAL;
+	if (length < RMPP_HEADER_END)
 		return -EINVAL;
 
 	bool segmented = agent_uses_rmpp(agent, mad);

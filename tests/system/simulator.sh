@@ -34,7 +34,7 @@ test_osmtest_accepts_opensm() {
 	bring_up fattree2 4
 	local flow
 	for flow in c v s m a; do
-		NODE=h3 on_fabric osmtest -f $flow -i inventory -w 1 -t 250 -l "$SCRATCH/osmtest.log" >flow.log
+		NODE=h3 on_fabric osmtest -f "$flow" -i inventory -w 1 -t 250 -l "$SCRATCH/osmtest.log" >flow.log
 		expect_in flow.log 'OSMTEST: TEST .* PASS'
 	done
 }

@@ -1,0 +1,173 @@
+#include "daemon/http_bridge.h"
+
+#include "manager/health.h"
+
+#include <sys/queue.h>
+
+enum { QUESTIONS_AT_ONCE = 2 };
+
+/* Held by its thread and, once taken up, by the loop. Whichever lets go last frees it. */
+struct question {
+	TAILQ_ENTRY(question) link;
+	struct http_bridge *bridge; /* NULL once its thread has given up */
+	const char *command;	    /* NULL for metrics */
+	bool with_ports;
+	struct command_call call;
+	enum { WAITING, RUNNING, ANSWERED } state;
+	enum command_status status;
+	json_t *result;
+	struct metrics *metrics;
+};
+
+struct http_bridge {
+	struct daemon *daemon;
+	ev_async wake;
+	pthread_cond_t changed;
+	TAILQ_HEAD(, question) waiting;
+	unsigned running;
+	bool closed;
+};
+
+/* One for all bridges, since a question can outlive its own. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void free_question(struct question *question)
+{
+	json_decref((json_t *)question->call.arguments);
+	json_decref(question->result);
+	if (question->metrics)
+		metrics_destroy(question->metrics);
+	free(question);
+}
+
+static void on_answer(struct command_call *call, enum command_status status, json_t *result)
+{
+	struct question *question = CONTAINER_OF(call, struct question, call);
+
+	pthread_mutex_lock(&lock);
+
+	struct http_bridge *bridge = question->bridge;
+	question->state = ANSWERED;
+	question->status = status;
+	question->result = result;
+	if (bridge) {
+		bridge->running--;
+		pthread_cond_broadcast(&bridge->changed);
+		ev_async_send(bridge->daemon->loop.ev, &bridge->wake);
+	} else {
+		free_question(question);
+	}
+	pthread_mutex_unlock(&lock);
+}
+
+static struct metrics *gather_metrics(struct manager *manager, bool with_ports)
+{
+	static const unsigned none[TROUBLES];
+	const struct assessment *assessment = health_assessment(manager);
+
+	return metrics_create(manager_status(manager), assessment ? assessment->counts : none,
+			      with_ports ? health_survey(manager) : NULL);
+}
+
+/* One question in each turn of the loop, so that MADs are served in between. */
+static void on_wake(UNUSED struct ev_loop *ev, ev_async *watcher, UNUSED int events)
+{
+	struct http_bridge *bridge = CONTAINER_OF(watcher, struct http_bridge, wake);
+	struct manager *manager = bridge->daemon->manager;
+
+	pthread_mutex_lock(&lock);
+
+	struct question *question =
+		bridge->running < QUESTIONS_AT_ONCE ? TAILQ_FIRST(&bridge->waiting) : NULL;
+	if (question) {
+		TAILQ_REMOVE(&bridge->waiting, question, link);
+		question->state = RUNNING;
+		bridge->running++;
+		ev_async_send(bridge->daemon->loop.ev, &bridge->wake);
+	}
+	pthread_mutex_unlock(&lock);
+	if (question && question->command) {
+		manager_command(manager, question->command, &question->call);
+	} else if (question) {
+		question->metrics = gather_metrics(manager, question->with_ports);
+		on_answer(&question->call, COMMAND_OK, NULL);
+	}
+}
+
+/* Returns whether it was answered. If not, the question is no longer the caller's. */
+static bool ask(struct http_bridge *bridge, struct question *question)
+{
+	pthread_mutex_lock(&lock);
+	question->bridge = bridge;
+	TAILQ_INSERT_TAIL(&bridge->waiting, question, link);
+	if (!bridge->closed)
+		ev_async_send(bridge->daemon->loop.ev, &bridge->wake);
+	while (question->state != ANSWERED && !bridge->closed)
+		pthread_cond_wait(&bridge->changed, &lock);
+
+	bool answered = question->state == ANSWERED;
+	question->bridge = NULL;
+	if (question->state == WAITING) {
+		TAILQ_REMOVE(&bridge->waiting, question, link);
+		free_question(question);
+	}
+	pthread_mutex_unlock(&lock);
+	return answered;
+}
+
+json_t *http_bridge_command(struct http_bridge *bridge, const char *command, json_t *arguments,
+			    enum command_status *status)
+{
+	struct question *question = NEW(struct question);
+
+	question->command = command;
+	question->call = (struct command_call){ arguments, "http", on_answer };
+	if (!ask(bridge, question))
+		return NULL;
+
+	json_t *result = json_incref(question->result);
+	*status = question->status;
+	free_question(question);
+	return result;
+}
+
+struct metrics *http_bridge_metrics(struct http_bridge *bridge, bool with_ports)
+{
+	struct question *question = NEW(struct question);
+
+	question->with_ports = with_ports;
+	if (!ask(bridge, question))
+		return NULL;
+
+	struct metrics *metrics = question->metrics;
+	question->metrics = NULL;
+	free_question(question);
+	return metrics;
+}
+
+struct http_bridge *http_bridge_open(struct daemon *daemon)
+{
+	struct http_bridge *bridge = NEW(struct http_bridge);
+
+	bridge->daemon = daemon;
+	pthread_cond_init(&bridge->changed, NULL);
+	TAILQ_INIT(&bridge->waiting);
+	ev_async_init(&bridge->wake, on_wake);
+	ev_async_start(daemon->loop.ev, &bridge->wake);
+	return bridge;
+}
+
+void http_bridge_close(struct http_bridge *bridge)
+{
+	pthread_mutex_lock(&lock);
+	bridge->closed = true;
+	ev_async_stop(bridge->daemon->loop.ev, &bridge->wake);
+	pthread_cond_broadcast(&bridge->changed);
+	pthread_mutex_unlock(&lock);
+}
+
+void http_bridge_destroy(struct http_bridge *bridge)
+{
+	pthread_cond_destroy(&bridge->changed);
+	free(bridge);
+}

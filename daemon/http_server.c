@@ -1,0 +1,279 @@
+#include "daemon/http_server.h"
+
+#include "base/text.h"
+#include "report/page.h"
+
+#include <errno.h>
+#include <microhttpd.h>
+#include <netdb.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+	MAX_CONNECTIONS = 128,
+	IDLE_SECONDS = 10,
+	REQUEST_BYTES = 16 << 10,
+	METRICS_BLOCK = 64 << 10,
+	MAX_UNSENT_BYTES = 256 << 20, /* of all answers together */
+	SMALL_ANSWER_BYTES = 1 << 20, /* which are sent even beyond that */
+	NICENESS = 10,
+};
+
+struct argument {
+	const char *name;
+	enum { TEXT, FLAG, NUMBER } type;
+};
+
+/* Nothing else can be reached over HTTP: no other command, and no other argument. */
+static const struct route {
+	const char *path, *command;
+	struct argument arguments[4];
+} routes[] = {
+	{ "/api/status", "status" },
+	{ "/api/topology", "topology", { { "format" } } },
+	{ "/api/links", "links", { { "errors", FLAG }, { "degraded", FLAG } } },
+	{ "/api/top", "top", { { "by" }, { "count", NUMBER } } },
+	{ "/api/nodes", "nodes", { { "pattern" } } },
+	{ "/api/node", "node", { { "name" } } },
+	{ "/api/trace", "trace", { { "source" }, { "destination" }, { "sl", NUMBER } } },
+	{ "/api/events", "events", { { "host" }, { "kind" }, { "since" }, { "limit", NUMBER } } },
+	{ "/page/map", "map" },
+};
+
+static atomic_size_t unsent_bytes;
+
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned code, const char *type,
+			       struct MHD_Response *response)
+{
+	MHD_add_response_header(allocated(response), "Content-Type", type);
+	MHD_add_response_header(response, "Cache-Control", "no-store");
+	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	MHD_add_response_header(response, "Content-Security-Policy",
+				"default-src 'self'; img-src data:");
+	if (code == MHD_HTTP_METHOD_NOT_ALLOWED)
+		MHD_add_response_header(response, "Allow", "GET, HEAD");
+
+	enum MHD_Result result = MHD_queue_response(connection, code, response);
+	MHD_destroy_response(response);
+	return result;
+}
+
+static void free_text(void *text)
+{
+	unsent_bytes -= strlen(text);
+	free(text);
+}
+
+/* Takes over the text. */
+static enum MHD_Result respond_text(struct MHD_Connection *connection, unsigned code,
+				    const char *type, char *text)
+{
+	if (strlen(text) > SMALL_ANSWER_BYTES && unsent_bytes > MAX_UNSENT_BYTES) {
+		free(text);
+		text = xstrdup("{\"error\":\"too many large answers wait to be read\"}");
+		code = MHD_HTTP_SERVICE_UNAVAILABLE;
+	}
+	unsent_bytes += strlen(text);
+	return respond(
+		connection, code, type,
+		MHD_create_response_from_buffer_with_free_callback(strlen(text), text, free_text));
+}
+
+static enum MHD_Result respond_json(struct MHD_Connection *connection, unsigned code, json_t *value)
+{
+	char *text = allocated(json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15)));
+
+	json_decref(value);
+	return respond_text(connection, code, "application/json", text);
+}
+
+static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned code, const char *why)
+{
+	return respond_json(connection, code, json_pack("{ss}", "error", why));
+}
+
+static enum MHD_Result refuse_as_closed(struct MHD_Connection *connection)
+{
+	return refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping");
+}
+
+/* A flag may have no value: ?errors. Gives `absent` if it is not there. */
+static bool flag_of(struct MHD_Connection *connection, const char *name, bool absent)
+{
+	const char *value = NULL;
+
+	if (MHD_lookup_connection_value_n(connection, MHD_GET_ARGUMENT_KIND, name, strlen(name),
+					  &value, NULL) != MHD_YES)
+		return absent;
+	return !value || (strcmp(value, "false") != 0 && strcmp(value, "0") != 0);
+}
+
+/* NULL if a number is none. */
+static json_t *arguments_of(struct MHD_Connection *connection, const struct route *route)
+{
+	json_t *arguments = json_pack("{ss}", "format", "json");
+
+	for (size_t i = 0; i < ARRAY_LENGTH(route->arguments) && route->arguments[i].name; i++) {
+		const char *name = route->arguments[i].name;
+		const char *value =
+			MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
+		uint64_t number;
+
+		if (route->arguments[i].type == FLAG) {
+			json_object_set_new(arguments, name,
+					    json_boolean(flag_of(connection, name, false)));
+		} else if (value && route->arguments[i].type == TEXT) {
+			json_object_set_new(arguments, name, json_text(value));
+		} else if (value && text_to_u64(value, &number) && number <= INT32_MAX) {
+			json_object_set_new(arguments, name, json_integer(number));
+		} else if (value) {
+			json_decref(arguments);
+			return NULL;
+		}
+	}
+	return arguments;
+}
+
+static enum MHD_Result serve_command(struct MHD_Connection *connection, struct http_bridge *bridge,
+				     const struct route *route)
+{
+	json_t *arguments = arguments_of(connection, route);
+	enum command_status status;
+
+	if (!arguments)
+		return refuse(connection, MHD_HTTP_BAD_REQUEST,
+			      "an argument is not a whole number");
+
+	json_t *result = http_bridge_command(bridge, route->command, arguments, &status);
+	if (!result)
+		return refuse_as_closed(connection);
+	/* A refusal that comes with a result, as a path that stops does, is an answer. */
+	return respond_json(connection,
+			    status == COMMAND_MISUSED ? MHD_HTTP_BAD_REQUEST
+			    : status == COMMAND_REFUSED && json_object_size(result) == 1
+				    ? MHD_HTTP_SERVICE_UNAVAILABLE
+				    : MHD_HTTP_OK,
+			    result);
+}
+
+static enum MHD_Result serve_health(struct MHD_Connection *connection, struct http_bridge *bridge)
+{
+	json_t *status =
+		http_bridge_command(bridge, "status", json_object(), &(enum command_status){ 0 });
+
+	if (!status)
+		return refuse_as_closed(connection);
+
+	json_t *problems = json_object_get(status, "problems");
+	bool healthy = strcmp(json_get_text(json_array_get(problems, 0), "severity"), "error") != 0;
+	json_t *health = json_pack("{sb ss sO}", "healthy", healthy, "role",
+				   json_get_text(status, "role"), "problems", problems);
+
+	json_decref(status);
+	return respond_json(connection, healthy ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE,
+			    health);
+}
+
+static ssize_t read_metrics(void *metrics, UNUSED uint64_t position, char *buffer, size_t size)
+{
+	size_t length = metrics_read(metrics, buffer, size);
+
+	return length ? (ssize_t)length : MHD_CONTENT_READER_END_OF_STREAM;
+}
+
+static void free_metrics(void *metrics)
+{
+	metrics_destroy(metrics);
+}
+
+static enum MHD_Result serve_metrics(struct MHD_Connection *connection, struct http_bridge *bridge)
+{
+	struct metrics *metrics = http_bridge_metrics(bridge, flag_of(connection, "ports", true));
+
+	if (!metrics)
+		return refuse_as_closed(connection);
+	return respond(connection, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
+		       MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, METRICS_BLOCK,
+							 read_metrics, metrics, free_metrics));
+}
+
+static enum MHD_Result serve(struct MHD_Connection *connection, struct http_bridge *bridge,
+			     const char *path)
+{
+	const char *type;
+	char *file = page_file(path, &type);
+
+	if (file)
+		return respond_text(connection, MHD_HTTP_OK, type, file);
+	if (!strcmp(path, "/metrics"))
+		return serve_metrics(connection, bridge);
+	if (!strcmp(path, "/health"))
+		return serve_health(connection, bridge);
+	for (size_t i = 0; i < ARRAY_LENGTH(routes); i++)
+		if (!strcmp(path, routes[i].path))
+			return serve_command(connection, bridge, &routes[i]);
+	return refuse(connection, MHD_HTTP_NOT_FOUND, "there is no such page");
+}
+
+/* An answer on the first call, before any body has been read, also closes the connection. That is
+ * wanted: no request has a body, and no idle client keeps a thread. */
+static enum MHD_Result on_request(void *bridge, struct MHD_Connection *connection, const char *path,
+				  const char *method, UNUSED const char *version,
+				  UNUSED const char *body, UNUSED size_t *body_size,
+				  UNUSED void **state)
+{
+	setpriority(PRIO_PROCESS, gettid(), NICENESS);
+	if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
+		return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED,
+			      "nothing can be changed here");
+	return serve(connection, bridge, path);
+}
+
+static int listen_at(const struct addrinfo *address)
+{
+	int listener = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	if (listener < 0)
+		return -errno;
+	setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
+	if (!bind(listener, address->ai_addr, address->ai_addrlen) && !listen(listener, SOMAXCONN))
+		return listener;
+
+	int cause = errno;
+	close(listener);
+	return -cause;
+}
+
+struct MHD_Daemon *http_server_start(const struct http_policy *policy, struct http_bridge *bridge,
+				     struct error *error)
+{
+	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM },
+			*address;
+	char port[16];
+	int listener = -EINVAL;
+
+	snprintf(port, sizeof(port), "%u", policy->port);
+	if (!getaddrinfo(policy->address, port, &hints, &address)) {
+		listener = listen_at(address);
+		freeaddrinfo(address);
+	}
+	if (listener < 0) {
+		error_set(error, "%s", strerror(-listener));
+		return NULL;
+	}
+
+	struct MHD_Daemon *server = MHD_start_daemon(
+		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL,
+		NULL, on_request, bridge, MHD_OPTION_LISTEN_SOCKET, listener,
+		MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
+		IDLE_SECONDS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES,
+		MHD_OPTION_END);
+	if (!server)
+		error_set(error, "libmicrohttpd did not start");
+	return server;
+}
+
+void http_server_stop(struct MHD_Daemon *server)
+{
+	MHD_stop_daemon(server);
+}

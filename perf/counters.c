@@ -1,0 +1,212 @@
+#include "perf/counters.h"
+
+#include "mad/wire/ib.h"
+
+#include <string.h>
+
+/* Rates over less than this say more about the MADs' timing than about the traffic. */
+#define SHORTEST_SAMPLE (500 * MILLISECONDS)
+
+static const struct {
+	const char *name, *key;
+	uint8_t bits; /* in PortCounters */
+	enum MAD_FIELDS basic, extended;
+} counters[COUNTERS] = {
+	{ "SymbolErrorCounter", "symbol_errors", 16, IB_PC_ERR_SYM_F, IB_PC_EXT_ERR_SYM_F },
+	{ "LinkErrorRecoveryCounter", "link_recoveries", 8, IB_PC_LINK_RECOVERS_F,
+	  IB_PC_EXT_LINK_RECOVERS_F },
+	{ "LinkDownedCounter", "link_downs", 8, IB_PC_LINK_DOWNED_F, IB_PC_EXT_LINK_DOWNED_F },
+	{ "PortRcvErrors", "receive_errors", 16, IB_PC_ERR_RCV_F, IB_PC_EXT_ERR_RCV_F },
+	{ "PortRcvRemotePhysicalErrors", "remote_errors", 16, IB_PC_ERR_PHYSRCV_F,
+	  IB_PC_EXT_ERR_PHYSRCV_F },
+	{ "PortRcvSwitchRelayErrors", "relay_errors", 16, IB_PC_ERR_SWITCH_REL_F,
+	  IB_PC_EXT_ERR_SWITCH_REL_F },
+	{ "PortXmitDiscards", "transmit_discards", 16, IB_PC_XMT_DISCARDS_F,
+	  IB_PC_EXT_XMT_DISCARDS_F },
+	{ "PortXmitConstraintErrors", "transmit_constraint_errors", 8, IB_PC_ERR_XMTCONSTR_F,
+	  IB_PC_EXT_ERR_XMTCONSTR_F },
+	{ "PortRcvConstraintErrors", "receive_constraint_errors", 8, IB_PC_ERR_RCVCONSTR_F,
+	  IB_PC_EXT_ERR_RCVCONSTR_F },
+	{ "LocalLinkIntegrityErrors", "integrity_errors", 4, IB_PC_ERR_LOCALINTEG_F,
+	  IB_PC_EXT_ERR_LOCALINTEG_F },
+	{ "ExcessiveBufferOverrunErrors", "buffer_overruns", 4, IB_PC_ERR_EXCESS_OVR_F,
+	  IB_PC_EXT_ERR_EXCESS_OVR_F },
+	{ "VL15Dropped", "vl15_drops", 16, IB_PC_VL15_DROPPED_F, IB_PC_EXT_VL15_DROPPED_F },
+	{ "PortXmitData", "transmit_words", 32, IB_PC_XMT_BYTES_F, IB_PC_EXT_XMT_BYTES_F },
+	{ "PortRcvData", "receive_words", 32, IB_PC_RCV_BYTES_F, IB_PC_EXT_RCV_BYTES_F },
+	{ "PortXmitPkts", "transmit_packets", 32, IB_PC_XMT_PKTS_F, IB_PC_EXT_XMT_PKTS_F },
+	{ "PortRcvPkts", "receive_packets", 32, IB_PC_RCV_PKTS_F, IB_PC_EXT_RCV_PKTS_F },
+	{ "PortXmitWait", "transmit_wait", 32, IB_PC_XMT_WAIT_F, IB_PC_EXT_XMT_WAIT_F },
+};
+
+const char *counter_name(enum counter counter)
+{
+	return counters[counter].name;
+}
+
+const char *counter_key(enum counter counter)
+{
+	return counters[counter].key;
+}
+
+void reading_add_basic(struct reading *reading, const uint8_t *data, uint32_t mask)
+{
+	FOR_EACH_COUNTER (i, mask)
+		reading->values[i] = mad_get_field((void *)data, 0, counters[i].basic);
+	reading->present |= mask;
+}
+
+void reading_add_extended(struct reading *reading, const uint8_t *data, uint32_t mask)
+{
+	FOR_EACH_COUNTER (i, mask)
+		reading->values[i] = mad_get_field64((void *)data, 0, counters[i].extended);
+	reading->present |= mask;
+	reading->wide |= mask;
+}
+
+static uint64_t narrow_maximum(enum counter counter)
+{
+	return (UINT64_C(1) << counters[counter].bits) - 1;
+}
+
+static uint32_t filled_to(const struct reading *reading, unsigned quarters)
+{
+	uint32_t mask = 0;
+
+	FOR_EACH_COUNTER (i, reading->present & ~reading->wide)
+		mask |= (reading->values[i] >= narrow_maximum(i) * quarters / 4) << i;
+	return mask;
+}
+
+uint32_t reading_saturated(const struct reading *reading)
+{
+	return filled_to(reading, 4);
+}
+
+uint32_t reading_nearly_full(const struct reading *reading)
+{
+	return filled_to(reading, 3);
+}
+
+static uint32_t period_of(usec_t time)
+{
+	return time / (HOUR / HOUR_BUCKETS);
+}
+
+void hourly_add(struct hourly *hourly, usec_t now, uint64_t amount)
+{
+	uint32_t period = period_of(now), *bucket = &hourly->buckets[period % HOUR_BUCKETS];
+
+	for (uint32_t age = 0; age < MIN(period - hourly->newest, HOUR_BUCKETS); age++)
+		hourly->buckets[(period - age) % HOUR_BUCKETS] = 0;
+	hourly->newest = period;
+	*bucket += MIN(amount, UINT32_MAX - *bucket);
+}
+
+uint64_t hourly_sum(const struct hourly *hourly, usec_t now)
+{
+	struct hourly current = *hourly;
+	uint64_t sum = 0;
+
+	hourly_add(&current, now, 0);
+	for (int i = 0; i < HOUR_BUCKETS; i++)
+		sum += current.buckets[i];
+	return sum;
+}
+
+/* A counter that fell was cleared. But some devices let their 32-bit traffic counters wrap, which
+ * is the likelier cause for one that was near its end, and not stuck there. */
+static uint64_t increase(const struct reading *reading, enum counter counter, uint64_t last)
+{
+	uint64_t value = reading->values[counter], maximum = narrow_maximum(counter);
+	bool can_wrap = (TRAFFIC_COUNTERS & ~reading->wide) >> counter & 1;
+
+	if (value >= last)
+		return value - last;
+	return can_wrap && last > maximum / 4 * 3 && last < maximum ? maximum - last + 1 + value
+								    : value;
+}
+
+static uint64_t sum_of(const uint64_t *values, uint32_t mask)
+{
+	uint64_t sum = 0;
+
+	FOR_EACH_COUNTER (i, mask)
+		sum += values[i];
+	return sum;
+}
+
+static void add_sample(struct port_counters *port, const uint64_t *increases, usec_t now)
+{
+	float seconds = (float)(now - port->read_at) / SECONDS;
+
+	memmove(port->history + 1, port->history, sizeof(port->history) - sizeof(*port->history));
+	port->history[0] = (struct sample){
+		.second = howmany(now, SECONDS),
+		.transmit = (float)increases[TRANSMIT_WORDS] * WORD_BYTES / seconds,
+		.receive = (float)increases[RECEIVE_WORDS] * WORD_BYTES / seconds,
+		.wait = increases[TRANSMIT_WAIT] / seconds,
+		.errors = MIN(sum_of(increases, PHYSICAL_COUNTERS), UINT32_MAX),
+	};
+}
+
+void port_counters_update(struct port_counters *port, const struct reading *reading, usec_t now)
+{
+	uint64_t increases[COUNTERS] = { 0 };
+
+	FOR_EACH_COUNTER (i, reading->present) {
+		increases[i] = increase(reading, i, port->last[i]);
+		port->totals[i] += increases[i];
+		port->last[i] = reading->values[i];
+	}
+	port->saturated = (port->saturated & ~reading->present) | reading_saturated(reading);
+
+	uint64_t errors = sum_of(increases, PHYSICAL_COUNTERS);
+	if (!port->read_at) {
+		port->first_read_at = now;
+		port->inherited_errors = MIN(errors, UINT32_MAX);
+	} else {
+		hourly_add(&port->errors, now, errors);
+		hourly_add(&port->downs_counted, now, increases[LINK_DOWNS]);
+		if (now - port->read_at >= SHORTEST_SAMPLE)
+			add_sample(port, increases, now);
+	}
+	port->read_at = now;
+}
+
+uint64_t port_counters_sum(const struct port_counters *port, uint32_t mask)
+{
+	return sum_of(port->totals, mask);
+}
+
+static size_t node_size(uint8_t port_count)
+{
+	return sizeof(struct node_counters) + port_count * sizeof(struct port_counters);
+}
+
+struct node_counters *node_counters_create(uint8_t port_count)
+{
+	struct node_counters *node = xcalloc(1, node_size(port_count));
+
+	node->references = 1;
+	node->port_count = port_count;
+	return node;
+}
+
+void node_counters_release(struct node_counters *node)
+{
+	if (node && atomic_fetch_sub(&node->references, 1) == 1)
+		free(node);
+}
+
+struct node_counters *node_counters_unshare(struct node_counters *node)
+{
+	if (node->references == 1)
+		return node;
+
+	struct node_counters *copy = node_counters_create(node->port_count);
+	copy->unanswered = node->unanswered;
+	memcpy(copy->ports, node->ports, node->port_count * sizeof(*node->ports));
+	node_counters_release(node);
+	return copy;
+}

@@ -1,0 +1,54 @@
+/* Reading the counters of one node, one MAD at a time.
+ *
+ * An agent is first asked what it can do. Current ones give every counter of a port, 64 bits wide,
+ * in one MAD. Older ones take two, but a switch can also sum the errors of all its ports: while
+ * that sum stands still, the second MAD is spared. */
+#pragma once
+
+#include "fabric/subnet.h"
+#include "mad/engine.h"
+#include "perf/counters.h"
+
+enum agent_ability {
+	AGENT_KNOWN = 1 << 0,
+	AGENT_SUMS_PORTS = 1 << 1,
+	AGENT_COUNTS_WAIT = 1 << 2,
+	AGENT_WIDE_TRAFFIC = 1 << 3,
+	AGENT_WIDE_ERRORS = 1 << 4,
+};
+
+/* A node's performance agent, and what it has told. */
+struct perf_agent {
+	uint64_t guid;
+	struct node_counters *counters;
+	uint8_t abilities;
+	uint8_t failures; /* in a row */
+	uint8_t passes_to_skip;
+	bool being_visited;
+	unsigned visits;
+	uint64_t sum_digest; /* of its ports' summed errors, when all were last read; or 0 */
+	usec_t visited_at;
+};
+
+struct visit {
+	struct mad_engine *engine;
+	struct clock *clock;
+	struct subnet *subnet;
+	const struct node *node;
+	struct perf_agent *agent;
+	bool clears;
+	void (*done)(struct visit *visit); /* later, never within visit_start */
+
+	/* Its own. */
+	const struct port *port;
+	struct reading reading;
+	uint64_t sum_digest;
+	bool sum_is_zero, failed;
+};
+
+/* Whether the node has a port that can be asked. */
+bool visit_is_possible(const struct fabric *fabric, const struct node *node);
+/* End it early with mad_cancel(engine, visit). */
+void visit_start(struct visit *visit);
+/* For changing them. */
+struct port_counters *perf_agent_port(struct perf_agent *agent, unsigned number);

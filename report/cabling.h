@@ -1,0 +1,34 @@
+/* Holding a fabric's cables against what they should be. Any thread. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "fabric/fabric.h"
+
+struct planned_end {
+	const char *name;
+	uint64_t guid; /* 0 if the plan has none; it counts for more than the name */
+	uint8_t port;  /* 0 for any port of an adapter */
+};
+
+struct planned_cable {
+	struct planned_end ends[2];
+	uint32_t mbps; /* nominal; 0 if the plan does not say */
+	const char *rate;
+	unsigned line; /* 0 in a dump */
+};
+
+struct cabling_plan {
+	VEC(struct planned_cable) cables;
+	struct arena arena;
+};
+
+/* Reads a CSV plan or any topology file into a zeroed plan. Free it even after a failure. */
+bool cabling_plan_load(struct cabling_plan *plan, const char *path, struct error *error);
+void cabling_plan_free(struct cabling_plan *plan);
+
+/* Both return {"differences": [{"kind", "text", ...}]}. */
+json_t *cabling_compare(const struct fabric *fabric, const struct cabling_plan *plan);
+/* With no plan: cables that break a tree's pattern. Also has "is_tree". */
+json_t *cabling_check_pattern(const struct fabric *fabric);

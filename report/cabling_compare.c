@@ -1,0 +1,287 @@
+/* A plan against a fabric. The cables that are as planned are ticked off first. Each planned cable
+ * that is left is then explained by a cable that is left in one of its ports, or else is missing;
+ * what remains after that is extra. */
+#include "base/text.h"
+#include "perf/survey.h"
+#include "report/cabling.h"
+#include "report/describe.h"
+
+#include <ctype.h>
+
+/* What the plan's ticks say of a port. */
+enum { ACCOUNTED_FOR = 1, AS_PLANNED = 2, WANTED_ELSEWHERE = 4 };
+
+struct namesake {
+	uint32_t node, next;
+};
+
+struct comparison {
+	const struct fabric *fabric;
+	struct map first_namesake; /* by the hash of a name */
+	VEC(struct namesake) namesakes;
+	uint8_t *marks; /* by port */
+	json_t *differences;
+};
+
+/* Whatever the case and spacing, and whether or not odd bytes were written as escapes. */
+static uint64_t hash_name(const char *name)
+{
+	char text[PRINTABLE_SIZE(sizeof(struct name))];
+	size_t used = 0;
+
+	for (const char *at = text_printable(text, sizeof(text), name); *at; at++)
+		if (*at != ' ' || (used && at[1] != ' ' && at[1]))
+			text[used++] = *at == '"' ? '\'' : tolower((unsigned char)*at);
+	return hash_bytes(text, used);
+}
+
+static void index_names(struct comparison *comparison)
+{
+	const struct fabric *fabric = comparison->fabric;
+
+	for (uint32_t i = fabric->nodes.count; i--;) {
+		const struct node *node = fabric_node(fabric, i);
+		uint64_t keys[] = { hash_name(node_name(fabric, node).text),
+				    hash_name(node_description(fabric, node)) };
+
+		for (int k = 0; k < (keys[0] == keys[1] ? 1 : 2); k++) {
+			struct namesake entry = { i,
+						  map_get(&comparison->first_namesake, keys[k]) };
+
+			map_put(&comparison->first_namesake, keys[k], comparison->namesakes.count);
+			VEC_PUSH(&comparison->namesakes, entry);
+		}
+	}
+}
+
+/* The node that the end names by GUID, in a column for that or in place of a name; or NO_INDEX. */
+static uint32_t node_by_guid(const struct fabric *fabric, const struct planned_end *end)
+{
+	uint64_t guid = end->guid;
+
+	if (!guid && (strncasecmp(end->name, "0x", 2) != 0 || !text_to_u64(end->name, &guid)))
+		return NO_INDEX;
+
+	uint32_t node = fabric_find_node(fabric, guid), port = fabric_find_end_port(fabric, guid);
+	return node == NO_INDEX && port != NO_INDEX ? fabric_port(fabric, port)->node : node;
+}
+
+static void add_ports(const struct fabric *fabric, uint32_t index, unsigned number,
+		      index_vec *ports)
+{
+	FOR_EACH_PORT (port, fabric, fabric_node(fabric, index))
+		if (!number || port->number == number)
+			VEC_PUSH(ports, port_index(fabric, port));
+}
+
+/* The ports that an end could mean: a host's name fits each of its adapters. A GUID that is gone
+ * gives way to the name, so that a spare part is no difference. Returns whether a node fits. */
+static bool find_ports(const struct comparison *comparison, const struct planned_end *end,
+		       index_vec *ports)
+{
+	uint32_t node = node_by_guid(comparison->fabric, end);
+
+	if (node != NO_INDEX) {
+		add_ports(comparison->fabric, node, end->port, ports);
+		return true;
+	}
+
+	uint32_t first = map_get(&comparison->first_namesake, hash_name(end->name));
+	for (uint32_t at = first; at != NO_INDEX; at = comparison->namesakes.items[at].next)
+		add_ports(comparison->fabric, comparison->namesakes.items[at].node, end->port,
+			  ports);
+	return first != NO_INDEX;
+}
+
+static json_t *planned_end_json(const struct planned_end *end)
+{
+	return json_pack("{so so*}", "name", json_text(end->name), "port",
+			 end->port ? json_integer(end->port) : NULL);
+}
+
+static struct name end_label(const char *name, unsigned port)
+{
+	struct name label;
+
+	snprintf(label.text, sizeof(label.text), port ? "\"%.100s\" port %u" : "\"%.100s\"", name,
+		 port);
+	return label;
+}
+
+static struct name found_label(const struct fabric *fabric, const struct port *port)
+{
+	return end_label(node_title(fabric, port_node(fabric, port)).text, port->number);
+}
+
+static struct name planned_label(const struct planned_cable *cable, int side)
+{
+	return end_label(cable->ends[side].name, cable->ends[side].port);
+}
+
+/* Either cable may be NULL. Frees the text. */
+static void report(struct comparison *comparison, const char *kind,
+		   const struct planned_cable *cable, const struct port *found, char *text)
+{
+	const struct fabric *fabric = comparison->fabric;
+	json_t *difference = json_pack("{ss so}", "kind", kind, "text", json_text(text));
+
+	free(text);
+	if (cable)
+		json_object_set_new(difference, "expected",
+				    json_pack("{so so so* so*}", "a",
+					      planned_end_json(&cable->ends[0]), "b",
+					      planned_end_json(&cable->ends[1]), "rate",
+					      cable->mbps ? json_text(cable->rate) : NULL, "line",
+					      cable->line ? json_integer(cable->line) : NULL));
+	if (found)
+		json_object_set_new(difference, "found",
+				    json_pack("{so so ss}", "a", port_reference_json(fabric, found),
+					      "b",
+					      port_reference_json(fabric, port_peer(fabric, found)),
+					      "rate", link_rate_text(found->rate).text));
+	json_array_append_new(comparison->differences, difference);
+}
+
+static void mark_cable(struct comparison *comparison, const struct port *port, uint8_t marks)
+{
+	comparison->marks[port_index(comparison->fabric, port)] |= marks;
+	comparison->marks[port->peer] |= marks;
+}
+
+/* A cable from one set of ports to the other, for choice one that no other row has claimed: plans
+ * often list each cable from both ends. */
+static const struct port *find_cable(struct comparison *comparison, const index_vec *ends)
+{
+	enum { CANDIDATE = 0x80 };
+	const struct port *found = NULL;
+
+	VEC_FOREACH (far, &ends[1])
+		comparison->marks[*far] |= CANDIDATE;
+	VEC_FOREACH (near, &ends[0]) {
+		const struct port *port = fabric_port(comparison->fabric, *near);
+
+		if (port->peer != NO_INDEX && (comparison->marks[port->peer] & CANDIDATE) &&
+		    (!found || !(comparison->marks[*near] & AS_PLANNED)))
+			found = port;
+	}
+	VEC_FOREACH (far, &ends[1])
+		comparison->marks[*far] &= ~CANDIDATE;
+	return found;
+}
+
+/* Returns whether the cable is there. */
+static bool tick_off(struct comparison *comparison, const struct planned_cable *cable)
+{
+	index_vec ends[2] = { 0 };
+
+	find_ports(comparison, &cable->ends[0], &ends[0]);
+	find_ports(comparison, &cable->ends[1], &ends[1]);
+
+	const struct port *port = find_cable(comparison, ends);
+	for (int side = 0; side < 2; side++) {
+		VEC_FOREACH (index, &ends[side])
+			comparison->marks[*index] |= port ? 0 : WANTED_ELSEWHERE;
+		VEC_FREE(&ends[side]);
+	}
+	if (!port || (comparison->marks[port->peer] & AS_PLANNED))
+		return port;
+	mark_cable(comparison, port, ACCOUNTED_FOR | AS_PLANNED);
+	if (link_nominal_mbps(port->rate) && link_nominal_mbps(port->rate) < cable->mbps)
+		report(comparison, "slow", cable, port,
+		       xasprintf("%s to %s runs at %s, not %s", planned_label(cable, 0).text,
+				 planned_label(cable, 1).text, link_rate_text(port->rate).text,
+				 cable->rate));
+	return true;
+}
+
+/* A cable that is not accounted for, in a port that the end could mean. */
+static const struct port *stray_at(const struct comparison *comparison,
+				   const struct planned_end *end, bool *has_node)
+{
+	const struct port *stray = NULL;
+	index_vec ports = { 0 };
+
+	*has_node = find_ports(comparison, end, &ports);
+	VEC_FOREACH (index, &ports)
+		if (!stray && fabric_port(comparison->fabric, *index)->peer != NO_INDEX &&
+		    !(comparison->marks[*index] & ACCOUNTED_FOR))
+			stray = fabric_port(comparison->fabric, *index);
+	VEC_FREE(&ports);
+	return stray;
+}
+
+static void explain(struct comparison *comparison, const struct planned_cable *cable)
+{
+	const struct fabric *fabric = comparison->fabric;
+	bool has_node[2];
+
+	for (int side = 0; side < 2; side++) {
+		const struct port *stray =
+			stray_at(comparison, &cable->ends[side], &has_node[side]);
+
+		if (!stray)
+			continue;
+		mark_cable(comparison, stray, ACCOUNTED_FOR);
+		report(comparison,
+		       comparison->marks[stray->peer] & WANTED_ELSEWHERE ? "swapped" : "moved",
+		       cable, stray,
+		       xasprintf("%s leads to %s, not to %s", found_label(fabric, stray).text,
+				 found_label(fabric, port_peer(fabric, stray)).text,
+				 planned_label(cable, !side).text));
+		return;
+	}
+
+	const char *unknown = !has_node[0]   ? cable->ends[0].name
+			      : !has_node[1] ? cable->ends[1].name
+					     : NULL;
+	report(comparison, "missing", cable, NULL,
+	       xasprintf("%s to %s%s%s%s", planned_label(cable, 0).text,
+			 planned_label(cable, 1).text, unknown ? "; the fabric has no \"" : "",
+			 unknown ? unknown : "", unknown ? "\"" : ""));
+}
+
+/* Equal for a cable that is listed from both ends. */
+static uint64_t identity_of(const struct planned_cable *cable)
+{
+	uint64_t sum = 0;
+
+	for (int side = 0; side < 2; side++)
+		sum += hash_mix(hash_name(cable->ends[side].name) +
+				hash_mix(cable->ends[side].guid) + cable->ends[side].port);
+	return sum;
+}
+
+json_t *cabling_compare(const struct fabric *fabric, const struct cabling_plan *plan)
+{
+	struct comparison comparison = { .fabric = fabric,
+					 .marks = NEW_ARRAY(uint8_t, fabric->ports.count),
+					 .differences = json_array() };
+	VEC(const struct planned_cable *) unmatched = { 0 };
+	struct map seen = { 0 };
+
+	index_names(&comparison);
+	VEC_FOREACH (cable, &plan->cables) {
+		if (!tick_off(&comparison, cable) &&
+		    map_get(&seen, identity_of(cable)) == NO_INDEX) {
+			map_put(&seen, identity_of(cable), 0);
+			VEC_PUSH(&unmatched, cable);
+		}
+	}
+	VEC_FOREACH (cable, &unmatched)
+		explain(&comparison, *cable);
+	/* An aggregation node is part of its switch, and no plan lists it. */
+	VEC_FOREACH (port, &fabric->ports)
+		if (port_leads_cable(fabric, port) &&
+		    !(comparison.marks[port->peer] & ACCOUNTED_FOR) &&
+		    !node_is_aggregation(port_node(fabric, port)))
+			report(&comparison, "extra", NULL, port,
+			       xasprintf("%s to %s", found_label(fabric, port).text,
+					 found_label(fabric, port_peer(fabric, port)).text));
+	VEC_FREE(&unmatched);
+	VEC_FREE(&comparison.namesakes);
+	map_free(&seen);
+	map_free(&comparison.first_namesake);
+	free(comparison.marks);
+	return json_pack("{sI so}", "cables_expected", (json_int_t)plan->cables.count,
+			 "differences", comparison.differences);
+}

@@ -1,0 +1,75 @@
+#include "report/describe.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <time.h>
+
+const char *node_type_name(const struct node *node)
+{
+	return node->type == NODE_SWITCH ? "switch" : node->type == NODE_ROUTER ? "router" : "host";
+}
+
+struct name node_title(const struct fabric *fabric, const struct node *node)
+{
+	const char *description = node_description(fabric, node);
+	struct name title;
+
+	if (node->type == NODE_SWITCH || !description[strspn(description, " \t")])
+		return node_name(fabric, node);
+	snprintf(title.text, sizeof(title.text), "%s", description);
+	return title;
+}
+
+static int by_title(const void *a_, const void *b_, void *titles_)
+{
+	const struct name *titles = titles_;
+	uint32_t a = *(const uint32_t *)a_, b = *(const uint32_t *)b_;
+	int order = strverscmp(titles[a].text, titles[b].text);
+
+	return order ? order : COMPARE(a, b);
+}
+
+uint32_t *nodes_in_order(const struct fabric *fabric)
+{
+	uint32_t *order = NEW_ARRAY(uint32_t, fabric->nodes.count);
+	struct name *titles = NEW_ARRAY(struct name, fabric->nodes.count);
+
+	for (uint32_t i = 0; i < fabric->nodes.count; i++) {
+		order[i] = i;
+		titles[i] = node_title(fabric, fabric_node(fabric, i));
+	}
+	qsort_r(order, fabric->nodes.count, sizeof(*order), by_title, titles);
+	free(titles);
+	return order;
+}
+
+json_t *node_reference_json(const struct fabric *fabric, const struct node *node)
+{
+	return json_pack("{so so so}", "guid", json_guid(node->guid), "name",
+			 json_text(node_name(fabric, node).text), "description",
+			 json_text(node_description(fabric, node)));
+}
+
+json_t *port_reference_json(const struct fabric *fabric, const struct port *port)
+{
+	json_t *reference = node_reference_json(fabric, port_node(fabric, port));
+
+	json_object_set_new(reference, "port", json_integer(port->number));
+	return reference;
+}
+
+json_t *share_json(double share)
+{
+	return json_real(round(share * 1e4) / 1e4);
+}
+
+json_t *time_json(int64_t wall)
+{
+	time_t seconds = wall / SECONDS;
+	char text[32];
+
+	strftime(text, sizeof(text), "%FT%T", gmtime_r(&seconds, &(struct tm){ 0 }));
+	return json_sprintf("%s.%03dZ", text, (int)(wall % SECONDS / MILLISECONDS));
+}

@@ -1,0 +1,13 @@
+/* A fabric in the formats of other programs. Whatever nodes call themselves stays text in each. */
+#pragma once
+
+#include "fabric/fabric.h"
+
+#include <stdio.h>
+
+/* One row for each cable. It reads back as a cabling plan. */
+void export_csv(const struct fabric *fabric, FILE *out);
+void export_dot(const struct fabric *fabric, FILE *out);
+/* Slurm's topology.conf, and its topology.yaml. */
+void export_slurm(const struct fabric *fabric, FILE *out);
+void export_slurm_yaml(const struct fabric *fabric, FILE *out);

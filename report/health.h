@@ -1,0 +1,20 @@
+/* The results of `ibfm links`, `top`, `nodes` and `node`. Any thread. */
+#pragma once
+
+#include "base/error.h"
+#include "base/json.h"
+#include "perf/survey.h"
+
+/* Returns the result, or NULL if the arguments are wrong. */
+typedef json_t *survey_report_fn(const struct survey *survey, const json_t *arguments,
+				 struct error *error);
+
+survey_report_fn report_links, report_top, report_nodes, report_node;
+
+/* A port's reference, with its "load" and "wait" if it was read twice, and "errors" if it has any.
+ */
+json_t *port_health_json(const struct survey *survey, const struct port *port);
+/* Adds "rate", "severity", "troubles" and what those rest on, for the cable in `port`. */
+void add_link_health(json_t *object, const struct survey *survey, const struct port *port);
+/* An object of the totals in `mask`. */
+json_t *totals_json(const struct port_counters *counters, uint32_t mask);

@@ -1,0 +1,130 @@
+#include "policy/pattern.h"
+#include "report/describe.h"
+#include "report/health.h"
+
+#include <math.h>
+
+static json_t *summary_json(const struct survey *survey, const struct node *node)
+{
+	const struct fabric *fabric = survey->fabric;
+	json_t *summary = node_reference_json(fabric, node);
+	enum log_level severity = LOG_LEVEL_INFO;
+	unsigned cabled = 0, lid = 0;
+
+	FOR_EACH_PORT (port, fabric, node) {
+		if (port->peer == NO_INDEX)
+			continue;
+
+		enum log_level of_link = survey_link(survey, port).severity;
+		severity = MAX(severity, of_link);
+		if (!cabled++)
+			lid = port_end(fabric, port)->lid;
+	}
+	json_object_update_new(summary,
+			       json_pack("{ss si si si ss}", "type", node_type_name(node), "lid",
+					 lid, "port_count", node->port_count, "links", cabled,
+					 "severity", log_level_name(severity)));
+	return summary;
+}
+
+json_t *report_nodes(const struct survey *survey, const json_t *arguments, struct error *error)
+{
+	const struct fabric *fabric = survey->fabric;
+	const char *pattern = json_get_text(arguments, "pattern");
+
+	if (*pattern && !pattern_check(pattern, error))
+		return NULL;
+
+	uint32_t *order = nodes_in_order(fabric);
+	json_t *nodes = json_array();
+
+	for (size_t i = 0; i < fabric->nodes.count; i++) {
+		const struct node *node = fabric_node(fabric, order[i]);
+
+		if (!*pattern || pattern_matches(pattern, node_name(fabric, node).text))
+			json_array_append_new(nodes, summary_json(survey, node));
+	}
+	free(order);
+	return json_pack("{so}", "nodes", nodes);
+}
+
+static json_t *history_json(const struct survey *survey, const struct port_counters *counters)
+{
+	json_t *history = json_array();
+
+	for (int i = 0; i < HISTORY_SAMPLES && counters->history[i].second; i++) {
+		const struct sample *sample = &counters->history[i];
+		usec_t wall = survey->wall - survey->now + sample->second * SECONDS;
+
+		json_array_append_new(
+			history, json_pack("{so sI sI sI sI}", "time", time_json(wall),
+					   "transmit_bytes_per_second", llrintf(sample->transmit),
+					   "receive_bytes_per_second", llrintf(sample->receive),
+					   "wait_ticks_per_second", llrintf(sample->wait), "errors",
+					   (json_int_t)sample->errors));
+	}
+	return history;
+}
+
+static json_t *port_json(const struct survey *survey, const struct port *port)
+{
+	static const char *const states[] = { "unknown", "down", "init", "armed", "active" };
+	const struct port *end = port_end(survey->fabric, port);
+	const struct port_counters *counters = survey_port(survey, port);
+	json_t *object = port_health_json(survey, port);
+
+	json_object_del(object, "name");
+	json_object_del(object, "description");
+	json_object_set_new(object, "guid", json_guid(port->guid));
+	json_object_set_new(object, "state", json_string(states[MIN(port->state, PORT_ACTIVE)]));
+	if (port->peer != NO_INDEX) {
+		json_object_update_new(
+			object,
+			json_pack("{si si si si so}", "lid", end->lid, "lmc", end->lmc, "mtu",
+				  mtu_bytes(port->mtu), "vls", vl_count(port->vls), "peer",
+				  port_health_json(survey, port_peer(survey->fabric, port))));
+		add_link_health(object, survey, port);
+	}
+	if (counters->read_at)
+		json_object_update_new(
+			object, json_pack("{so so so}", "read_at",
+					  time_json(survey->wall - survey->now + counters->read_at),
+					  "counters", totals_json(counters, ALL_COUNTERS),
+					  "history", history_json(survey, counters)));
+	return object;
+}
+
+static json_t *detail_json(const struct survey *survey, uint32_t index)
+{
+	const struct node *node = fabric_node(survey->fabric, index);
+	json_t *detail = summary_json(survey, node), *ports = json_array();
+
+	FOR_EACH_PORT (port, survey->fabric, node)
+		json_array_append_new(ports, port_json(survey, port));
+	json_object_update_new(
+		detail, json_pack("{so si si sb so}", "system_guid", json_guid(node->system_guid),
+				  "vendor_id", node->vendor_id, "device_id", node->device_id,
+				  "counters_unanswered",
+				  survey->counters[index] && survey->counters[index]->unanswered,
+				  "ports", ports));
+	return detail;
+}
+
+/* A host's name stands for all its adapters. */
+json_t *report_node(const struct survey *survey, const json_t *arguments, struct error *error)
+{
+	const char *name = json_get_text(arguments, "name");
+	index_vec found = { 0 };
+
+	fabric_match_nodes(survey->fabric, name, &found);
+	if (!found.count) {
+		error_set(error, "the fabric has no node \"%s\"; `ibfm nodes` lists them", name);
+		return NULL;
+	}
+
+	json_t *nodes = json_array();
+	VEC_FOREACH (index, &found)
+		json_array_append_new(nodes, detail_json(survey, *index));
+	VEC_FREE(&found);
+	return json_pack("{so}", "nodes", nodes);
+}

@@ -1,0 +1,60 @@
+#include "report/page.h"
+
+#include "base/alloc.h"
+
+static const unsigned char body[] = {
+#include "report/web/body.inc"
+};
+static const unsigned char style[] = {
+#include "report/web/style.inc"
+};
+static const unsigned char script[] = {
+#include "report/web/script.inc"
+};
+
+#define HEAD                                                                         \
+	"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"            \
+	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n" \
+	"<link rel=\"icon\" href=\"data:,\">\n<title>ibfm</title>\n"
+
+char *page_file(const char *path, const char **content_type)
+{
+	if (!strcmp(path, "/")) {
+		*content_type = "text/html; charset=utf-8";
+		return xasprintf(HEAD "<link rel=\"stylesheet\" href=\"page/style.css\">\n%s"
+				      "<script src=\"page/script.js\"></script>\n",
+				 body);
+	}
+	if (!strcmp(path, "/page/style.css")) {
+		*content_type = "text/css; charset=utf-8";
+		return xstrdup((const char *)style);
+	}
+	if (!strcmp(path, "/page/script.js")) {
+		*content_type = "text/javascript; charset=utf-8";
+		return xstrdup((const char *)script);
+	}
+	return NULL;
+}
+
+void page_write_standalone(struct subnet *subnet, const char *title, FILE *out)
+{
+	struct health_policy defaults = health_policy_defaults();
+	struct survey *survey = survey_create(subnet, &defaults.limits);
+	json_t *map = report_map(survey, NULL, NULL);
+
+	json_object_set_new(map, "title", json_text(title));
+
+	char *text = allocated(json_dumps(map, JSON_COMPACT));
+	fprintf(out, HEAD "<style>\n%s</style>\n%s<script type=\"application/json\" id=\"data\">",
+		style, body);
+	/* Nothing else can end the element, or open a comment in it. */
+	for (const char *at = text; *at; at++)
+		if (*at == '<')
+			fputs("\\u003c", out);
+		else
+			fputc(*at, out);
+	fprintf(out, "</script>\n<script>\n%s</script>\n", script);
+	free(text);
+	json_decref(map);
+	survey_destroy(survey);
+}

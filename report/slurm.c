@@ -1,0 +1,289 @@
+/* The fabric as a tree for Slurm, in which a switch has either hosts or switches below it.
+ *
+ * A host with several adapters is listed once, at the first. Slurm's files have no way to quote a
+ * name, so switches' names are made plain, and a host that has no plain name is left out. */
+#include "base/arena.h"
+#include "report/describe.h"
+#include "report/exports.h"
+#include "report/tiers.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+enum { MAX_NAME = 60, MAX_RANGE_DIGITS = 9 };
+
+typedef VEC(const char *) name_vec;
+
+struct branch {
+	const char *name;
+	name_vec hosts, switches;
+	bool is_used, has_parent;
+};
+
+struct slurm_tree {
+	const struct fabric *fabric;
+	struct tiers tiers;
+	struct arena arena;
+	struct branch *branches; /* by switch index */
+	struct intern_pool switch_names;
+	VEC(struct branch) lines;
+	unsigned left_out;
+};
+
+static bool is_plain(char character)
+{
+	return isascii(character) && (isalnum(character) || strchr("-_.", character));
+}
+
+/* Whether the name is new to the pool, which then has it. */
+static bool claim(struct intern_pool *pool, const char *name)
+{
+	size_t before = pool->words.count;
+
+	intern_add(pool, name, strlen(name));
+	return pool->words.count != before;
+}
+
+static const char *unique_name(struct slurm_tree *tree, const char *wish, uint64_t guid)
+{
+	char *name = arena_printf(&tree->arena, "%.*s", MAX_NAME, wish);
+
+	for (char *at = name; *at; at++)
+		*at = is_plain(*at) && (at > name || isalnum(*at)) ? *at : '_';
+	while (!claim(&tree->switch_names, name))
+		name = arena_printf(&tree->arena, "%.*s_%" PRIx64 "x", MAX_NAME / 2, name, guid++);
+	return name;
+}
+
+/* Adapters that no host has named say what they are: "MT4123 ConnectX6 Mellanox Technologies". */
+static bool names_a_host(const char *name, const char *description)
+{
+	for (const char *at = name; *at; at++)
+		if (!is_plain(*at))
+			return false;
+	return isalnum(*name) && strstr(description, name) &&
+	       !strstr(description, "Mellanox Technologies");
+}
+
+static void place_host(struct slurm_tree *tree, const struct node *node, struct intern_pool *placed)
+{
+	const struct fabric *fabric = tree->fabric;
+	struct name name = node_name(fabric, node);
+
+	if (!names_a_host(name.text, node_description(fabric, node))) {
+		tree->left_out++;
+		return;
+	}
+	FOR_EACH_PORT (port, fabric, node) {
+		uint32_t parent = port_peer_switch(fabric, port);
+
+		if (parent != NO_INDEX && claim(placed, name.text))
+			VEC_PUSH(&tree->branches[parent].hosts,
+				 arena_strdup(&tree->arena, name.text));
+	}
+}
+
+/* Hosts on a switch that also has switches below it get a leaf of their own. */
+static void add_branch(struct slurm_tree *tree, uint32_t index)
+{
+	struct branch *branch = &tree->branches[index];
+	uint64_t guid = switch_node(tree->fabric, index)->guid;
+
+	FOR_EACH_NEIGHBOUR(other, tree->fabric, index)
+	{
+		struct branch *child = &tree->branches[other];
+
+		if (child->is_used && tree->tiers.tier[other] < tree->tiers.tier[index]) {
+			VEC_PUSH(&branch->switches, child->name);
+			child->has_parent = true;
+		}
+	}
+	if (branch->hosts.count && branch->switches.count) {
+		struct branch leaf = {
+			unique_name(tree, arena_printf(&tree->arena, "%s-hosts", branch->name),
+				    guid),
+			branch->hosts,
+		};
+
+		VEC_PUSH(&tree->lines, leaf);
+		VEC_PUSH(&branch->switches, leaf.name);
+		branch->hosts = (name_vec){ 0 };
+	}
+	branch->is_used = branch->hosts.count || branch->switches.count;
+	if (branch->is_used)
+		VEC_PUSH(&tree->lines, *branch);
+}
+
+static bool reaches_all_hosts(const struct slurm_tree *tree, uint32_t top)
+{
+	const struct tiers *tiers = &tree->tiers;
+	bool *seen = NEW_ARRAY(bool, tree->fabric->switches.count), all = true;
+	index_vec stack = { 0 };
+
+	for (VEC_PUSH(&stack, top); stack.count;) {
+		uint32_t index = stack.items[--stack.count];
+
+		if (seen[index])
+			continue;
+		seen[index] = true;
+		FOR_EACH_NEIGHBOUR(other, tree->fabric, index)
+		if (tiers->tier[other] < tiers->tier[index])
+			VEC_PUSH(&stack, other);
+	}
+	for (uint32_t i = 0; i < tree->fabric->switches.count; i++)
+		all &= seen[i] || !tiers->hosts[i];
+	VEC_FREE(&stack);
+	free(seen);
+	return all;
+}
+
+/* Slurm runs no job on hosts that share no switch, though on a torus they can talk well enough. */
+static void add_root_if_needed(struct slurm_tree *tree)
+{
+	struct branch root = { 0 };
+
+	for (uint32_t i = 0; i < tree->fabric->switches.count; i++) {
+		if (!tree->branches[i].is_used || tree->branches[i].has_parent)
+			continue;
+		if (reaches_all_hosts(tree, i)) {
+			VEC_FREE(&root.switches);
+			return;
+		}
+		VEC_PUSH(&root.switches, tree->branches[i].name);
+	}
+	root.name = unique_name(tree, "fabric", 0);
+	if (root.switches.count)
+		VEC_PUSH(&tree->lines, root);
+}
+
+static struct slurm_tree grow_tree(const struct fabric *fabric)
+{
+	struct slurm_tree tree = { .fabric = fabric,
+				   .tiers = tiers_find(fabric),
+				   .branches = NEW_ARRAY(struct branch, fabric->switches.count) };
+	uint32_t *order = nodes_in_order(fabric);
+	struct intern_pool placed = { 0 };
+
+	for (size_t i = 0; i < fabric->nodes.count; i++) {
+		const struct node *node = fabric_node(fabric, order[i]);
+
+		if (node->type == NODE_SWITCH)
+			tree.branches[node->switch_index].name =
+				unique_name(&tree, node_name(fabric, node).text, node->guid);
+		else if (node->type == NODE_CA && !node_is_aggregation(node))
+			place_host(&tree, node, &placed);
+	}
+	for (unsigned tier = 0; tier < tree.tiers.count; tier++) {
+		for (size_t i = 0; i < fabric->nodes.count; i++) {
+			uint32_t index = fabric_node(fabric, order[i])->switch_index;
+
+			if (index != NO_INDEX && tree.tiers.tier[index] == tier)
+				add_branch(&tree, index);
+		}
+	}
+	add_root_if_needed(&tree);
+	intern_free(&placed);
+	free(order);
+	return tree;
+}
+
+static void free_tree(struct slurm_tree *tree)
+{
+	VEC_FOREACH (line, &tree->lines) {
+		VEC_FREE(&line->hosts);
+		VEC_FREE(&line->switches);
+	}
+	VEC_FREE(&tree->lines);
+	free(tree->branches);
+	intern_free(&tree->switch_names);
+	tiers_free(&tree->tiers);
+	arena_free(&tree->arena);
+}
+
+static int naturally(const void *a, const void *b)
+{
+	return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* How many bytes come before the number that ends the name. */
+static int stem_length(const char *name)
+{
+	int length = strlen(name);
+
+	while (length && isdigit(name[length - 1]))
+		length--;
+	return length;
+}
+
+static bool follows(const char *name, const char *next)
+{
+	int stem = stem_length(name), digits = (int)strlen(name) - stem;
+	char expected[sizeof(struct name) + 1];
+
+	if (!stem || !digits || digits > MAX_RANGE_DIGITS)
+		return false;
+	snprintf(expected, sizeof(expected), "%.*s%0*ld", stem, name, digits,
+		 strtol(name + stem, NULL, 10) + 1);
+	return !strcmp(expected, next);
+}
+
+/* gpu[001-018],login1. Sorts the names, and says a repeated one once. */
+static void write_host_list(name_vec *names, FILE *out)
+{
+	VEC_SORT(names, naturally);
+	for (size_t first = 0, last = 0; first < names->count; first = ++last) {
+		const char *name = names->items[first];
+		int stem = stem_length(name);
+
+		while (last + 1 < names->count &&
+		       (names->items[last] == names->items[last + 1] ||
+			follows(names->items[last], names->items[last + 1])))
+			last++;
+		if (first)
+			fputc(',', out);
+		if (names->items[last] == name)
+			fputs(name, out);
+		else
+			fprintf(out, "%.*s[%s-%s]", stem, name, name + stem,
+				names->items[last] + stem);
+	}
+}
+
+static void write_heading(const struct slurm_tree *tree, FILE *out)
+{
+	fputs("# The InfiniBand fabric, as `ibfm topology` found it.\n", out);
+	if (tree->left_out)
+		fprintf(out,
+			"# Left out: %u adapters whose descriptions start with no host name.\n",
+			tree->left_out);
+}
+
+void export_slurm(const struct fabric *fabric, FILE *out)
+{
+	struct slurm_tree tree = grow_tree(fabric);
+
+	write_heading(&tree, out);
+	VEC_FOREACH (line, &tree.lines) {
+		fprintf(out, "SwitchName=%s %s=", line->name,
+			line->hosts.count ? "Nodes" : "Switches");
+		write_host_list(line->hosts.count ? &line->hosts : &line->switches, out);
+		fputc('\n', out);
+	}
+	free_tree(&tree);
+}
+
+void export_slurm_yaml(const struct fabric *fabric, FILE *out)
+{
+	struct slurm_tree tree = grow_tree(fabric);
+
+	write_heading(&tree, out);
+	fprintf(out, "- topology: infiniband\n  cluster_default: true\n  tree:\n    switches:%s\n",
+		tree.lines.count ? "" : " []");
+	VEC_FOREACH (line, &tree.lines) {
+		fprintf(out, "      - switch: \"%s\"\n        %s: \"", line->name,
+			line->hosts.count ? "nodes" : "children");
+		write_host_list(line->hosts.count ? &line->hosts : &line->switches, out);
+		fputs("\"\n", out);
+	}
+	free_tree(&tree);
+}

@@ -130,8 +130,10 @@ static void on_next(void *context)
 	const struct hook_policy *policy = policy_of(hooks);
 	usec_t interval = MINUTE / policy->per_minute;
 
-	if (!policy->command)
+	if (!policy->command) {
 		json_array_clear(hooks->waiting);
+		return;
+	}
 	if (ev_is_active(&hooks->child) || !json_array_size(hooks->waiting))
 		return;
 	/* Ten seconds' worth may start at once. */

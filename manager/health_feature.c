@@ -288,8 +288,10 @@ static void add_problems(const struct assessment *assessment, json_t *status)
 			continue;
 		status_add_problem(status, finding->severity, trouble_kind(finding->trouble), "%s",
 				   finding->text);
-		json_object_update_new(json_array_get(problems, json_array_size(problems) - 1),
-				       json_pack("{so si so}", "guid", json_guid(finding->node_guid), "port", finding->port, "peer_guid", json_guid(finding->peer_guid)));
+		json_object_update_new(
+			json_array_get(problems, json_array_size(problems) - 1),
+			json_pack("{so si so}", "guid", json_guid(finding->node_guid), "port",
+				  finding->port, "peer_guid", json_guid(finding->peer_guid)));
 	}
 	for (enum trouble trouble = 0; trouble < TROUBLES; trouble++)
 		if (assessment->counts[trouble] > FINDINGS_SHOWN)

@@ -87,7 +87,8 @@ static bool find_ports(const struct comparison *comparison, const struct planned
 	}
 
 	uint32_t first = map_get(&comparison->first_namesake, hash_name(end->name));
-	for (uint32_t at = first; at != NO_INDEX; at = comparison->namesakes.items[at].next)
+	for (uint32_t at = first; at < comparison->namesakes.count;
+	     at = comparison->namesakes.items[at].next)
 		add_ports(comparison->fabric, comparison->namesakes.items[at].node, end->port,
 			  ports);
 	return first != NO_INDEX;

@@ -82,7 +82,7 @@ static void compare_cables(struct change *change, uint32_t at, uint32_t before)
 		any_lost |= lost[port];
 	}
 	for (unsigned lid = 1; any_lost && lid <= now->top_lid; lid++)
-		change->crosses_loss[lid] |= lost[row[lid]];
+		change->suspect[lid] |= lost[row[lid]];
 }
 
 static void compare(struct change *change, struct tables *previous)
@@ -92,7 +92,7 @@ static void compare(struct change *change, struct tables *previous)
 
 	change->was_sender = ARENA_NEW(&change->arena, bool, now->switch_count);
 	change->stayed = ARENA_NEW(&change->arena, bool, now->top_lid + 1u);
-	change->crosses_loss = ARENA_NEW(&change->arena, bool, now->top_lid + 1u);
+	change->suspect = ARENA_NEW(&change->arena, bool, now->top_lid + 1u);
 	for (uint32_t at = 0; at < now->switch_count; at++)
 		before[at] = index_before(change, at);
 	change->installed = carry_over(change, previous, before);
@@ -110,6 +110,7 @@ static void compare(struct change *change, struct tables *previous)
 
 		change->stayed[lid] = new->kind != TO_NOBODY && old->kind == new->kind &&
 				      old->last_switch == before[new->last_switch];
+		change->suspect[lid] |= !change->stayed[lid];
 	}
 }
 
@@ -121,10 +122,14 @@ void change_init(struct change *change, const struct fabric *fabric, const struc
 	*change = (struct change){ 0 };
 	layout_init(&change->before, previous->fabric, top_lid);
 	layout_init(&change->now, fabric, top_lid);
-	change->matters = !may_stay || top_lid != previous->tables->top_lid ||
-			  !layout_equal(&change->before, &change->now);
+
+	bool covered = may_stay && top_lid == previous->tables->top_lid &&
+		       layout_covers(&change->before, &change->now);
+
+	change->matters = !covered || !layout_same_cables(&change->before, &change->now);
 	if (change->matters)
 		compare(change, previous->tables);
+	change->only_lost = covered && !change->gained;
 }
 
 void change_free(struct change *change)

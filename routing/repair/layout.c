@@ -167,19 +167,19 @@ uint64_t layout_channel_identity(const struct layout *layout, uint32_t index)
 	return hash_mix(ends) + layout->mbps[index] * 2ull + channel->avoided;
 }
 
-static bool same_switches(const struct layout *a, const struct layout *b)
+static bool covers_switches(const struct layout *a, const struct layout *b)
 {
 	for (uint32_t at = 0; at < a->switch_count; at++) {
 		const struct node *x = switch_node(a->fabric, at), *y = switch_node(b->fabric, at);
 
 		if (x->guid != y->guid || x->epoch != y->epoch || x->port_count != y->port_count ||
-		    a->is_sender[at] != b->is_sender[at])
+		    (b->is_sender[at] && !a->is_sender[at]))
 			return false;
 	}
 	return true;
 }
 
-static bool same_channels(const struct layout *a, const struct layout *b)
+bool layout_same_cables(const struct layout *a, const struct layout *b)
 {
 	for (uint32_t index = 0; index < a->channel_count; index++) {
 		const struct channel *x = &a->channels[index], *y = &b->channels[index];
@@ -191,11 +191,13 @@ static bool same_channels(const struct layout *a, const struct layout *b)
 	return true;
 }
 
-static bool same_destinations(const struct layout *a, const struct layout *b)
+static bool covers_destinations(const struct layout *a, const struct layout *b)
 {
 	for (unsigned lid = 0; lid <= a->top_lid; lid++) {
 		const struct destination *x = &a->destinations[lid], *y = &b->destinations[lid];
 
+		if (y->kind == TO_NOBODY)
+			continue;
 		if (x->kind != y->kind || x->last_switch != y->last_switch ||
 		    x->last_port != y->last_port)
 			return false;
@@ -203,8 +205,8 @@ static bool same_destinations(const struct layout *a, const struct layout *b)
 	return true;
 }
 
-bool layout_equal(const struct layout *a, const struct layout *b)
+bool layout_covers(const struct layout *a, const struct layout *b)
 {
 	return a->switch_count == b->switch_count && a->top_lid == b->top_lid &&
-	       same_switches(a, b) && same_channels(a, b) && same_destinations(a, b);
+	       covers_switches(a, b) && covers_destinations(a, b);
 }

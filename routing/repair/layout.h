@@ -55,8 +55,10 @@ void layout_free(struct layout *layout);
 
 /* Stands for a channel in any fabric: it changes with either end, the rate and avoidance. */
 uint64_t layout_channel_identity(const struct layout *layout, uint32_t channel);
-/* Whether the same tables are right, and as well balanced, on both. */
-bool layout_equal(const struct layout *a, const struct layout *b);
+/* Whether `b` has the switches of `a` in their order, and no host that `a` lacks. */
+bool layout_covers(const struct layout *a, const struct layout *b);
+/* Only if `a` covers `b`. */
+bool layout_same_cables(const struct layout *a, const struct layout *b);
 
 /* The channel that a table entry selects, or NO_INDEX if no other switch lies that way. */
 static inline uint32_t layout_exit(const struct layout *layout, uint32_t at, uint8_t port)

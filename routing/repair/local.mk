@@ -1,4 +1,5 @@
 libibfm_a_SOURCES += \
+	routing/repair/baseline.c routing/repair/baseline.h \
 	routing/repair/change.c routing/repair/change.h \
 	routing/repair/column.c routing/repair/column.h \
 	routing/repair/home.c routing/repair/home.h \

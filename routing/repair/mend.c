@@ -8,6 +8,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { LONGEST_IDLE_ROUTE = 12 };
+
 static uint32_t next_switch(const struct mender *mender, uint32_t at)
 {
 	return mender->layout->channels[mender->column.exit[at]].to;
@@ -31,19 +33,24 @@ static void classify(struct mender *mender, uint16_t lid)
 			column_follow(column, layout->senders[i]);
 	for (uint32_t i = 0; i < column->intact_count; i++)
 		mender->pinned[column->intact[i]] = true;
+	mender->broken.count = 0;
 	for (uint32_t at = 0; at < layout->switch_count; at++) {
-		if (column_follow(column, at))
+		mender->cost[at] = INFINITY;
+		if (column->fate[at] == FATE_INTACT || column_follow(column, at))
 			continue;
 		column->exit[at] = NO_INDEX;
-		mender->cost[at] = INFINITY;
+		VEC_PUSH(&mender->broken, at);
 	}
 	mender->cost[column->intact[0]] = 0;
-	for (uint32_t i = 1; i < column->intact_count; i++) {
-		uint32_t at = column->intact[i];
+}
 
-		mender->cost[at] = mender->cost[next_switch(mender, at)] +
-				   mender_price(mender, column->exit[at]);
-	}
+/* Few of the intact switches border on a broken one, so their costs are worked out on demand. */
+static double cost_from_intact(struct mender *mender, uint32_t at)
+{
+	if (isinf(mender->cost[at]))
+		mender->cost[at] = mender_price(mender, mender->column.exit[at]) +
+				   cost_from_intact(mender, next_switch(mender, at));
+	return mender->cost[at];
 }
 
 /* Lets a broken switch send into a channel, if that is the cheapest that it has seen. */
@@ -62,20 +69,42 @@ static void consider(struct mender *mender, uint32_t index)
 	}
 }
 
+static void consider_intact_neighbours(struct mender *mender, uint32_t at)
+{
+	FOR_EACH_CHANNEL (channel, mender->layout, at) {
+		if (mender->column.fate[channel->to] != FATE_INTACT)
+			continue;
+		cost_from_intact(mender, channel->to);
+		consider(mender, channel - mender->layout->channels);
+	}
+}
+
+/* Routes to a switch carry no load to spread. Where one breaks next to an intact switch, that one
+ * entry mends it for all who came that way. */
+static void bridge_breaks(struct mender *mender)
+{
+	const struct layout *layout = mender->layout;
+
+	VEC_FOREACH (at, &mender->broken) {
+		uint32_t exit = layout_exit(layout, *at, mender->entries[*at]);
+
+		if (exit != NO_INDEX && is_open(mender, &layout->channels[exit]))
+			continue;
+		consider_intact_neighbours(mender, *at);
+		if (mender->column.exit[*at] != NO_INDEX && !layout->is_silent[*at])
+			mender->entries[*at] = layout->channels[mender->column.exit[*at]].port;
+	}
+	mender->offers.count = 0;
+}
+
 /* Dijkstra's algorithm, outwards from the intact switches. */
 static void connect_broken(struct mender *mender)
 {
 	const struct layout *layout = mender->layout;
 	const uint8_t *fate = mender->column.fate;
 
-	for (uint32_t at = 0; at < layout->switch_count; at++) {
-		if (fate[at] == FATE_INTACT)
-			continue;
-		FOR_EACH_CHANNEL (channel, layout, at) {
-			if (fate[channel->to] == FATE_INTACT)
-				consider(mender, channel - layout->channels);
-		}
-	}
+	VEC_FOREACH (at, &mender->broken)
+		consider_intact_neighbours(mender, *at);
 	while (mender->offers.count) {
 		struct offer offer = mender_take_cheapest(mender);
 		uint32_t at = layout->channels[offer.channel].from;
@@ -120,6 +149,26 @@ static void choose_again(struct mender *mender, uint32_t at)
 	}
 }
 
+static uint32_t pairs_from(const struct mender *mender, uint32_t sender)
+{
+	return mender->column.destination->runs_jobs ? mender->layout->job_hosts[sender] : 0;
+}
+
+static void unload_broken_routes(struct mender *mender)
+{
+	const struct layout *before = mender->survey->loaded_on;
+	uint64_t *loads = mender->survey->loads;
+
+	VEC_FOREACH (sender, &mender->broken) {
+		uint32_t pairs = pairs_from(mender, *sender);
+
+		for (uint32_t at = *sender, exit;
+		     pairs && (exit = layout_exit(before, at, mender->entries[at])) != NO_INDEX;
+		     at = before->channels[exit].to)
+			loads[exit] -= MIN(pairs, loads[exit]);
+	}
+}
+
 static void lay_path(struct mender *mender, uint32_t sender)
 {
 	const struct column *column = &mender->column;
@@ -135,7 +184,7 @@ static void lay_path(struct mender *mender, uint32_t sender)
 static bool place_route(struct mender *mender, uint32_t sender)
 {
 	const struct layout *layout = mender->layout;
-	uint32_t pairs = mender->column.destination->runs_jobs ? layout->job_hosts[sender] : 0;
+	uint32_t pairs = pairs_from(mender, sender);
 	uint64_t *loads = mender->survey->loads;
 	struct turn refused;
 
@@ -177,6 +226,49 @@ static bool place_routes(struct mender *mender, struct mending *mending, uint16_
 	return true;
 }
 
+static bool leads_on(const struct mender *mender, uint32_t channel)
+{
+	const struct channel *channels = mender->layout->channels;
+	uint32_t start = channels[channel].from, at = channels[channel].to;
+
+	for (unsigned hops = 1; mender->column.exit[at] != NO_INDEX; hops++) {
+		if (at == start || hops == LONGEST_IDLE_ROUTE)
+			return false;
+		at = next_switch(mender, at);
+	}
+	return at == mender->column.destination->last_switch;
+}
+
+/* Where no host's traffic passes, a longer way costs less than a write. */
+static void spare_idle_entries(struct mender *mender)
+{
+	const struct layout *layout = mender->layout;
+
+	VEC_FOREACH (at, &mender->broken) {
+		uint32_t held = layout_exit(layout, *at, mender->held[*at]);
+
+		if (!mender->pinned[*at] && held != NO_INDEX &&
+		    is_open(mender, &layout->channels[held]) && leads_on(mender, held))
+			mender->column.exit[*at] = held;
+	}
+}
+
+static void load_column(struct mender *mender, const struct mending *mending, uint16_t lid)
+{
+	if (mender->tile_block != lid / LFT_BLOCK) {
+		mender->tile_block = lid / LFT_BLOCK;
+		tile_load(mender->tile, mending->tables, mender->tile_block);
+		if (mending->installed)
+			tile_load(mender->held_tile, mending->installed, mender->tile_block);
+	}
+
+	const uint8_t *held_tile = mending->installed ? mender->held_tile : mender->tile;
+	for (uint32_t at = 0; at < mender->layout->switch_count; at++) {
+		mender->entries[at] = mender->tile[at * LFT_BLOCK + lid % LFT_BLOCK];
+		mender->held[at] = held_tile[at * LFT_BLOCK + lid % LFT_BLOCK];
+	}
+}
+
 static void store_column(const struct mender *mender, struct tables *tables, uint16_t lid)
 {
 	const struct destination *destination = mender->column.destination;
@@ -187,7 +279,7 @@ static void store_column(const struct mender *mender, struct tables *tables, uin
 			       : at == destination->last_switch ? destination->last_port
 								: NO_ROUTE;
 
-		if (port != mender->entries[at])
+		if (port != mender->tile[at * LFT_BLOCK + lid % LFT_BLOCK])
 			tables_row(tables, at)[lid] = port;
 	}
 }
@@ -196,18 +288,33 @@ static bool mend_lid(struct mender *mender, struct mending *mending, uint16_t li
 {
 	bool is_host = mender->layout->destinations[lid].kind == TO_HOST;
 
-	for (uint32_t at = 0; at < mender->layout->switch_count; at++) {
-		mender->entries[at] = tables_row(mending->tables, at)[lid];
-		mender->held[at] = tables_row(mending->installed, at)[lid];
-	}
+	load_column(mender, mending, lid);
 	mender->checks_turns = is_host && !mender->survey->has_credit_loop;
 	mender->converges = mending->is_new[lid];
 	classify(mender, lid);
+	if (!is_host) {
+		bridge_breaks(mender);
+		classify(mender, lid);
+	} else if (mender->survey->loaded_on) {
+		unload_broken_routes(mender);
+	}
 	connect_broken(mender);
 	if (is_host && !(place_routes(mender, mending, lid, FATE_INTACT) &&
 			 place_routes(mender, mending, lid, FATE_BROKEN)))
 		return false;
+	if (!mender->converges)
+		spare_idle_entries(mender);
 	store_column(mender, mending->tables, lid);
+	return true;
+}
+
+static bool mend_once(struct mender *mender, struct mending *mending, uint16_t lid)
+{
+	uint8_t *health = &mender->survey->health[lid];
+
+	if (*health != LID_SOUND && !mend_lid(mender, mending, lid))
+		return false;
+	*health = LID_SOUND;
 	return true;
 }
 
@@ -219,6 +326,9 @@ static void mender_init(struct mender *mender, struct survey *survey, struct are
 		.layout = layout,
 		.survey = survey,
 		.peak_use = survey_peak_use(survey),
+		.tile_block = NO_INDEX,
+		.tile = ARENA_NEW(arena, uint8_t, layout->switch_count * LFT_BLOCK),
+		.held_tile = ARENA_NEW(arena, uint8_t, layout->switch_count * LFT_BLOCK),
 		.held = ARENA_NEW(arena, uint8_t, layout->switch_count),
 		.pinned = ARENA_NEW(arena, bool, layout->switch_count),
 		.entries = ARENA_NEW(arena, uint8_t, layout->switch_count),
@@ -240,10 +350,12 @@ bool mend_tables(struct survey *survey, struct mending *mending)
 	bool mended = true;
 
 	mender_init(&mender, survey, &arena);
+	for (size_t i = mending->urgent_lids.count; mended && i--;)
+		mended = mend_once(&mender, mending, mending->urgent_lids.items[i]);
 	for (unsigned lid = 1; mended && lid <= mender.layout->top_lid; lid++)
-		if (survey->health[lid] != LID_SOUND)
-			mended = mend_lid(&mender, mending, lid);
+		mended = mend_once(&mender, mending, lid);
 	column_free(&mender.column);
+	VEC_FREE(&mender.broken);
 	VEC_FREE(&mender.offers);
 	VEC_FREE(&mender.visited);
 	VEC_FREE(&mender.path);

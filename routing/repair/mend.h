@@ -5,16 +5,17 @@
 
 struct mending {
 	struct tables *tables;		/* as surveyed; mended in place */
-	const struct tables *installed; /* of the same size; breaks ties */
+	const struct tables *installed; /* to break ties; NULL if `tables` start as those */
 	/* By LID: it is new here. The routes to a new host converge, as an engine's do, since flows
 	 * to one host never compete. Routes that a fault displaces are spread out instead. */
 	const bool *is_new;
+	index_vec urgent_lids; /* get the first pick of turns, starting with the last */
 
 	uint64_t routes_placed; /* from a sender to a host LID */
 	uint16_t stuck_lid;	/* on failure: a route that cannot be had without a credit loop */
 	uint32_t stuck_sender;
 };
 
-/* Mends every LID that the survey did not find sound, and brings its loads and turns up to date.
+/* Mends every LID that the survey did not find sound, and brings its findings up to date.
  * If the survey found a credit loop, turns are not checked. */
 bool mend_tables(struct survey *survey, struct mending *mending);

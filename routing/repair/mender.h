@@ -17,6 +17,8 @@ struct mender {
 	const struct layout *layout;
 	struct survey *survey; /* its loads and turns grow as routes are placed */
 	double peak_use;
+	uint8_t *tile, *held_tile; /* of the tables to mend, and of those installed */
+	uint32_t tile_block;
 
 	struct column column; /* its exits are the routes being built; NO_INDEX for none yet */
 	uint8_t *held;	      /* by switch: the entry that is installed */
@@ -24,7 +26,8 @@ struct mender {
 	bool converges; /* routes should share cables, not spread */
 	bool *pinned;
 	uint8_t *entries;
-	double *cost; /* by switch */
+	double *cost; /* by switch; infinite while unknown */
+	index_vec broken;
 
 	VEC(struct offer) offers; /* a heap */
 	uint32_t *came_from;	  /* by channel; NO_INDEX between searches */

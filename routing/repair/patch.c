@@ -5,6 +5,8 @@
 #include "routing/repair/orphans.h"
 #include "routing/verify/verify.h"
 
+enum { MAX_RETRIES = 8 };
+
 static struct tables *starting_tables(const struct patch_request *request)
 {
 	const struct change *change = request->change;
@@ -19,11 +21,11 @@ static struct tables *starting_tables(const struct patch_request *request)
 
 /* The stale routes of a host that returns, or of a switch that gets its first host, were no part of
  * the last proof. If they close a credit loop, they are admitted one by one like new ones. */
-static void survey_start(const struct patch_request *request, struct patch *patch)
+static void survey_all(const struct patch_request *request, struct patch *patch)
 {
 	const struct change *change = request->change;
 	bool all_suspect = !request->proved || request->restores || change->gained;
-	struct survey_scope scope = { .suspect_lids = all_suspect ? NULL : change->crosses_loss };
+	struct survey_scope scope = { .suspect_lids = all_suspect ? NULL : change->suspect };
 
 	survey_tables(&patch->survey, &change->now, patch->tables, scope);
 	if (!patch->survey.has_credit_loop || !request->home ||
@@ -74,24 +76,52 @@ static bool fail_for_route(const struct layout *layout, const struct mending *me
 		    port_label(fabric, host).text);
 }
 
-bool patch_tables(const struct patch_request *request, struct patch *patch, struct error *error)
+static bool prepare(const struct patch_request *request, bool retrying, struct patch *patch,
+		    struct error *error)
 {
 	const struct layout *layout = &request->change->now;
 
 	*patch = (struct patch){ .tables = starting_tables(request) };
-	survey_start(request, patch);
+	if (request->baseline && request->change->only_lost && !retrying)
+		baseline_survey(request->baseline, request->change, &patch->survey);
+	else
+		survey_all(request, patch);
 	find_new_lids(request, patch);
 	if (patch->arrivals > layout->host_lids / 2)
 		return FAIL(error, "%u of %u host LIDs have no routes yet", patch->arrivals,
 			    layout->host_lids);
 	if (patch->survey.has_credit_loop && !request->options->allow_credit_loops)
 		return fail_for_credit_loop(layout, patch->tables, error);
-
-	struct mending mending = { patch->tables, request->change->installed, patch->is_new };
-	if (!mend_tables(&patch->survey, &mending))
-		return fail_for_route(layout, &mending, error);
-	patch->routes_placed = mending.routes_placed;
 	return true;
+}
+
+/* The turns that one detour takes can leave none for a later one. Then that one goes first. */
+bool patch_tables(const struct patch_request *request, struct patch *patch, struct error *error)
+{
+	struct mending mending = { .installed =
+					   request->restores ? request->change->installed : NULL };
+	bool mended = false;
+
+	while (prepare(request, mending.urgent_lids.count, patch, error)) {
+		index_vec *urgent = &mending.urgent_lids;
+
+		mending.tables = patch->tables;
+		mending.is_new = patch->is_new;
+		mending.routes_placed = 0;
+		mended = mend_tables(&patch->survey, &mending);
+		if (mended)
+			break;
+		if (urgent->count == MAX_RETRIES ||
+		    (urgent->count && urgent->items[urgent->count - 1] == mending.stuck_lid)) {
+			fail_for_route(&request->change->now, &mending, error);
+			break;
+		}
+		VEC_PUSH(urgent, mending.stuck_lid);
+		patch_free(patch);
+	}
+	patch->routes_placed = mending.routes_placed;
+	VEC_FREE(&mending.urgent_lids);
+	return mended;
 }
 
 void patch_free(struct patch *patch)

@@ -1,17 +1,17 @@
 /* New tables made from the installed ones, by mending what a change has broken. */
 #pragma once
 
-#include "routing/repair/change.h"
+#include "routing/repair/baseline.h"
 #include "routing/repair/home.h"
-#include "routing/repair/survey.h"
 #include "routing/routing.h"
 
 struct patch_request {
 	const struct change *change;
 	const struct routing_options *options;
-	const struct home *home; /* NULL if the installed tables are being adopted */
-	bool restores;		 /* start from the home's routes */
-	bool proved;		 /* the installed tables were, on the fabric before */
+	const struct home *home;	 /* NULL if the installed tables are being adopted */
+	const struct baseline *baseline; /* of the installed tables, or NULL */
+	bool restores;			 /* start from the home's routes */
+	bool proved;			 /* the installed tables were, on the fabric before */
 };
 
 struct patch {

@@ -14,6 +14,7 @@
 struct routing_memory {
 	struct routing routing; /* the update's own result */
 	struct home *home;
+	struct baseline *baseline;
 	bool own_routes;   /* the home was planned, not adopted */
 	bool owes_restore; /* something returned while only repairs were allowed */
 	uint32_t arrivals; /* host LIDs that were fitted in since the last review */
@@ -23,13 +24,15 @@ struct update {
 	const struct reroute_input *input;
 	struct change change;
 	struct reroute *reroute;
+	struct baseline *baseline; /* of the result */
 };
 
 /* Takes over a reference to `home`. */
 static struct routing_memory *remember(struct reroute *reroute, struct home *home, bool own_routes)
 {
 	reroute->memory = NEW(struct routing_memory);
-	*reroute->memory = (struct routing_memory){ reroute->routing, home, own_routes };
+	*reroute->memory =
+		(struct routing_memory){ reroute->routing, home, .own_routes = own_routes };
 	tables_retain(reroute->routing.tables);
 	return reroute->memory;
 }
@@ -46,6 +49,9 @@ static void add_note(struct reroute *reroute, const char *what, const char *why)
 static void plan_writes(struct update *update, const struct tables *wanted, struct survey *survey)
 {
 	struct reroute *reroute = update->reroute;
+
+	update->baseline = baseline_create(survey);
+
 	struct write_order order =
 		order_writes(&update->change.now, update->change.installed, wanted,
 			     survey->has_credit_loop ? NULL : &survey->turns);
@@ -239,6 +245,7 @@ static bool repair(struct update *update, bool proved, struct error *error)
 		.change = &update->change,
 		.options = input->options,
 		.home = past ? past->home : NULL,
+		.baseline = past ? past->baseline : NULL,
 		.restores = past && !input->repair_only &&
 			    (update->change.gained || past->owes_restore),
 		.proved = proved,
@@ -261,6 +268,7 @@ static void keep_all(const struct routing_memory *past, struct reroute *reroute)
 	reroute->routing.verify_seconds = 0;
 	tables_retain(past->routing.tables);
 	remember(reroute, home_retain(past->home), past->own_routes);
+	reroute->memory->baseline = baseline_retain(past->baseline);
 	reroute->memory->owes_restore = past->owes_restore;
 	reroute->memory->arrivals = past->arrivals;
 }
@@ -269,11 +277,15 @@ static bool start_cold(const struct reroute_input *input, struct reroute *rerout
 		       struct error *error)
 {
 	struct layout layout;
+	struct survey survey;
 
 	if (!route_anew(input, &reroute->routing, error))
 		return false;
 	layout_init(&layout, input->fabric, reroute->routing.tables->top_lid);
 	remember(reroute, home_create(&layout, reroute->routing.tables), true);
+	survey_tables(&survey, &layout, reroute->routing.tables, (struct survey_scope){ 0 });
+	reroute->memory->baseline = baseline_create(&survey);
+	survey_free(&survey);
 	layout_free(&layout);
 	return true;
 }
@@ -301,6 +313,8 @@ bool routing_update(const struct reroute_input *input, struct reroute *reroute, 
 		done = replace_all(&update, NULL, error);
 	else
 		done = repair(&update, proved, error);
+	if (update.baseline)
+		reroute->memory->baseline = update.baseline;
 	change_free(&update.change);
 	reroute->routing.route_seconds =
 		stopwatch_seconds() - began - reroute->routing.verify_seconds;
@@ -312,6 +326,7 @@ void reroute_free(struct reroute *reroute)
 	if (reroute->memory) {
 		tables_release(reroute->memory->routing.tables);
 		home_release(reroute->memory->home);
+		baseline_release(reroute->memory->baseline);
 		free(reroute->memory);
 	}
 	tables_release(reroute->routing.tables);

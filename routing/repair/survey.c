@@ -3,12 +3,21 @@
 #include "base/parallel.h"
 #include "routing/repair/column.h"
 
+/* One LID of the block in hand. */
+struct trace {
+	struct column column;
+	uint32_t *flow; /* by switch: the hosts that send through it, until that is counted */
+	uint32_t intact_senders;
+	uint16_t lid;
+	bool to_host, runs_jobs;
+};
+
 /* What one thread has found. */
 struct tally {
-	struct column column;
+	struct trace traces[LFT_BLOCK];
+	unsigned trace_count;
 	struct turns turns;
 	uint64_t *loads;
-	uint32_t *flow; /* by switch: the hosts that send through it */
 	uint8_t *tile;
 };
 
@@ -17,52 +26,73 @@ struct pass {
 	const struct layout *layout;
 	const struct tables *tables;
 	uint32_t manager_lid;
-	struct tally tallies[PARALLEL_MAX_THREADS];
+	struct tally *tallies[PARALLEL_MAX_THREADS];
 };
 
-/* Adds the routes that the column has followed so far. */
-static void count_routes(struct tally *tally)
+/* Counts the first hop of an intact route, and leaves its flow with the next switch. */
+static inline void count_hop(struct tally *tally, struct trace *trace, uint32_t exit, uint32_t next,
+			     uint32_t flow)
 {
-	const struct column *column = &tally->column;
-	const struct channel *channels = column->layout->channels;
-
-	for (uint32_t i = column->intact_count; --i;) {
-		uint32_t at = column->intact[i], exit = column->exit[at], next = channels[exit].to;
-
-		tally->loads[exit] += tally->flow[at];
-		tally->flow[next] += tally->flow[at];
-		tally->flow[at] = 0;
-		if (next != column->intact[0])
-			turns_mark(&tally->turns, exit, column->entries[next * LFT_BLOCK]);
-	}
-	tally->flow[column->intact[0]] = 0;
+	tally->loads[exit] += flow;
+	trace->flow[next] += flow;
+	if (next != trace->column.destination->last_switch)
+		turns_mark(&tally->turns, exit, trace->column.entries[next * LFT_BLOCK]);
 }
 
-static enum lid_health check_senders(const struct pass *pass, struct tally *tally, uint16_t lid)
+/* Going sender by sender keeps its channels in the cache, and nearly every route joins a known one
+ * at the next switch. */
+static void follow_sender(const struct pass *pass, struct tally *tally, uint32_t sender)
 {
 	const struct layout *layout = pass->layout;
-	const struct destination *destination = &layout->destinations[lid];
-	uint32_t intact = 0;
+	uint32_t hosts = layout->job_hosts[sender];
 
-	for (uint32_t i = 0; i < layout->sender_count; i++) {
-		uint32_t sender = layout->senders[i];
+	for (struct trace *trace = tally->traces; trace < tally->traces + tally->trace_count;
+	     trace++) {
+		struct column *column = &trace->column;
+		uint32_t exit = layout_exit(layout, sender, column->entries[sender * LFT_BLOCK]);
 
-		if (!survey_counts(pass->survey, sender, lid) ||
-		    !column_follow(&tally->column, sender))
+		if (!survey_counts(pass->survey, sender, trace->lid))
 			continue;
-		intact++;
-		if (destination->runs_jobs)
-			tally->flow[sender] = layout->job_hosts[sender];
+		if (sender == column->destination->last_switch) {
+			trace->intact_senders++;
+			continue;
+		}
+		if (exit == NO_INDEX ||
+		    !layout_is_open(layout, &layout->channels[exit], column->destination))
+			continue;
+
+		uint32_t next = layout->channels[exit].to;
+		if (column->fate[next] != FATE_INTACT && !column_follow(column, next))
+			continue;
+		trace->intact_senders++;
+		if (trace->to_host)
+			count_hop(tally, trace, exit, next, trace->runs_jobs ? hosts : 0);
 	}
-	if (destination->kind == TO_HOST)
-		count_routes(tally);
-	if (intact == layout->sender_count)
-		return LID_SOUND;
+}
+
+/* Counts the rest of the routes that were followed so far, from the farthest switch inwards. */
+static void count_onward_hops(struct tally *tally, struct trace *trace)
+{
+	const struct column *column = &trace->column;
+
+	for (uint32_t i = column->intact_count; --i;) {
+		uint32_t at = column->intact[i], exit = column->exit[at];
+
+		count_hop(tally, trace, exit, column->layout->channels[exit].to, trace->flow[at]);
+		trace->flow[at] = 0;
+	}
+	trace->flow[column->intact[0]] = 0;
+}
+
+static bool is_stranded(struct column *column)
+{
+	const struct layout *layout = column->layout;
+
 	for (uint32_t i = 0; i < layout->sender_count; i++)
-		if (layout->senders[i] != destination->last_switch &&
-		    column_follow(&tally->column, layout->senders[i]))
-			return LID_DAMAGED;
-	return destination->kind == TO_HOST ? LID_STRANDED : LID_DAMAGED;
+		if (layout->senders[i] != column->destination->last_switch &&
+		    column_follow(column, layout->senders[i]))
+			return false;
+	return true;
 }
 
 /* A switch without hosts may lack a route, except to the manager, but must not have a bad one. */
@@ -74,58 +104,100 @@ static bool other_switches_are_sound(const struct pass *pass, struct column *col
 	if (suspect && !suspect[lid] && !to_manager)
 		return true;
 	for (uint32_t at = 0; at < pass->layout->switch_count; at++)
-		if ((to_manager || column->entries[at * LFT_BLOCK] != NO_ROUTE) &&
+		if (!pass->layout->is_sender[at] &&
+		    (to_manager || column->entries[at * LFT_BLOCK] != NO_ROUTE) &&
 		    !column_follow(column, at))
 			return false;
 	return true;
 }
 
-static enum lid_health check_lid(const struct pass *pass, struct tally *tally, uint16_t lid)
+static enum lid_health judge(const struct pass *pass, struct trace *trace)
 {
-	const struct destination *destination = &pass->layout->destinations[lid];
-	const uint8_t *entries = tally->tile + lid % LFT_BLOCK;
+	struct column *column = &trace->column;
+	const struct destination *destination = column->destination;
 
-	column_start(&tally->column, lid, entries, LFT_BLOCK);
+	if (trace->intact_senders < pass->layout->sender_count ||
+	    column->entries[destination->last_switch * LFT_BLOCK] != destination->last_port)
+		return trace->to_host && is_stranded(column) ? LID_STRANDED : LID_DAMAGED;
+	return other_switches_are_sound(pass, column, trace->lid) ? LID_SOUND : LID_DAMAGED;
+}
 
-	enum lid_health health = check_senders(pass, tally, lid);
-	if (health != LID_SOUND)
-		return health;
-	if (entries[destination->last_switch * LFT_BLOCK] != destination->last_port)
-		return destination->kind == TO_HOST && pass->layout->sender_count == 1
-			       ? LID_STRANDED
-			       : LID_DAMAGED;
-	return other_switches_are_sound(pass, &tally->column, lid) ? LID_SOUND : LID_DAMAGED;
+static struct tally *tally_create(const struct layout *layout)
+{
+	struct tally *tally = NEW(struct tally);
+
+	for (unsigned i = 0; i < LFT_BLOCK; i++) {
+		column_init(&tally->traces[i].column, layout);
+		tally->traces[i].flow = NEW_ARRAY(uint32_t, layout->switch_count);
+	}
+	turns_init(&tally->turns, layout);
+	tally->loads = NEW_ARRAY(uint64_t, layout->channel_count);
+	tally->tile = NEW_ARRAY(uint8_t, layout->switch_count * LFT_BLOCK);
+	return tally;
+}
+
+static void start_traces(const struct layout *layout, struct tally *tally, uint32_t block)
+{
+	tally->trace_count = 0;
+	for (unsigned lid = block * LFT_BLOCK; lid < (block + 1) * LFT_BLOCK; lid++) {
+		if (lid > layout->top_lid || layout->destinations[lid].kind == TO_NOBODY)
+			continue;
+
+		struct trace *trace = &tally->traces[tally->trace_count++];
+		column_start(&trace->column, lid, tally->tile + lid % LFT_BLOCK, LFT_BLOCK);
+		trace->lid = lid;
+		trace->intact_senders = 0;
+		trace->to_host = layout->destinations[lid].kind == TO_HOST;
+		trace->runs_jobs = layout->destinations[lid].runs_jobs;
+	}
 }
 
 static void survey_block(void *context, uint32_t block, unsigned thread)
 {
 	struct pass *pass = context;
 	const struct layout *layout = pass->layout;
-	struct tally *tally = &pass->tallies[thread];
 
-	if (!tally->tile) {
-		column_init(&tally->column, layout);
-		turns_init(&tally->turns, layout);
-		tally->loads = NEW_ARRAY(uint64_t, layout->channel_count);
-		tally->flow = NEW_ARRAY(uint32_t, layout->switch_count);
-		tally->tile = NEW_ARRAY(uint8_t, layout->switch_count * LFT_BLOCK);
-	}
+	if (!pass->tallies[thread])
+		pass->tallies[thread] = tally_create(layout);
+
+	struct tally *tally = pass->tallies[thread];
+	start_traces(layout, tally, block);
+	if (!tally->trace_count)
+		return;
 	tile_load(tally->tile, pass->tables, block);
-	for (unsigned lid = block * LFT_BLOCK; lid < (block + 1) * LFT_BLOCK; lid++)
-		if (lid <= layout->top_lid && layout->destinations[lid].kind != TO_NOBODY)
-			pass->survey->health[lid] = check_lid(pass, tally, lid);
+	for (uint32_t i = 0; i < layout->sender_count; i++)
+		follow_sender(pass, tally, layout->senders[i]);
+	for (struct trace *trace = tally->traces; trace < tally->traces + tally->trace_count;
+	     trace++) {
+		if (trace->to_host)
+			count_onward_hops(tally, trace);
+		pass->survey->health[trace->lid] = judge(pass, trace);
+	}
 }
 
+/* Adds a tally to the survey, and frees it. */
 static void collect(struct survey *survey, struct tally *tally)
 {
 	turns_merge(&survey->turns, &tally->turns);
 	for (uint32_t channel = 0; channel < survey->turns.layout->channel_count; channel++)
 		survey->loads[channel] += tally->loads[channel];
-	column_free(&tally->column);
+	for (unsigned i = 0; i < LFT_BLOCK; i++) {
+		column_free(&tally->traces[i].column);
+		free(tally->traces[i].flow);
+	}
 	turns_free(&tally->turns);
 	free(tally->loads);
-	free(tally->flow);
 	free(tally->tile);
+	free(tally);
+}
+
+void survey_init(struct survey *survey, const struct layout *layout)
+{
+	*survey = (struct survey){
+		.health = NEW_ARRAY(uint8_t, layout->top_lid + 1u),
+		.loads = NEW_ARRAY(uint64_t, layout->channel_count),
+	};
+	turns_init(&survey->turns, layout);
 }
 
 void survey_tables(struct survey *survey, const struct layout *layout, const struct tables *tables,
@@ -136,14 +208,12 @@ void survey_tables(struct survey *survey, const struct layout *layout, const str
 
 	if (fabric->manager_port != NO_INDEX)
 		pass.manager_lid = fabric_port(fabric, fabric->manager_port)->lid;
+	survey_init(survey, layout);
 	survey->scope = scope;
-	survey->health = NEW_ARRAY(uint8_t, layout->top_lid + 1u);
-	survey->loads = NEW_ARRAY(uint64_t, layout->channel_count);
-	turns_init(&survey->turns, layout);
 	parallel_for(tables->stride / LFT_BLOCK, survey_block, &pass);
 	for (unsigned thread = 0; thread < PARALLEL_MAX_THREADS; thread++)
-		if (pass.tallies[thread].tile)
-			collect(survey, &pass.tallies[thread]);
+		if (pass.tallies[thread])
+			collect(survey, pass.tallies[thread]);
 	survey->has_credit_loop = !turns_sort(&survey->turns);
 }
 

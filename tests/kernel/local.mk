@@ -10,7 +10,7 @@ tests_kernel_conformance_conformance_SOURCES = \
 	tests/kernel/conformance/transactions.c
 
 # SCENARIOS are NAME or NAME:CASE; by default all.
-check-kernel: all tests/kernel/bridge tests/kernel/conformance/conformance tests/kernel/resolve-route
+check-kernel: test-programs
 	BUILD=$(abs_builddir) bash $(top_srcdir)/tests/system/kernel.sh $(SCENARIOS)
 
 clean-kernel:

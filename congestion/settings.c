@@ -12,6 +12,7 @@
 
 enum {
 	LEAST_FAN_IN = 8,
+	CURVE_POINTS = 5,
 	LOGGED_INDEX = 16,		  /* where a flow is down to about half its rate */
 	LEAST_TIMER_SENDERS = 32,	  /* a shorter timer would outrun the notices */
 	FINEST_STEP = 1 << CCT_SHIFT_MAX, /* delays go in eighths */
@@ -39,11 +40,19 @@ static const struct profile profiles[] = {
 
 /* The shape of a derived table: from one point to the next, each step is the same factor. A few
  * senders need fine steps, since each of them moves much of the load; the first are finer than an
- * entry can express, so they come in pairs. Many senders need few steps, since each takes a mark
+ * entry can express, so they repeat. Many senders need few steps, since each takes a mark
  * of the one hot link. The last point's slowdown is the worst fan-in's. */
-static const struct curve_point {
+struct curve_point {
 	double index, slowdown;
-} curve[] = { { 0, 1 }, { 16, 2 }, { 58, 8 }, { 98, 80 }, { 127 } };
+};
+
+static const struct curve_point fine_curve[CURVE_POINTS] = {
+	{ 0, 1 }, { 18, 2 }, { 60, 8 }, { 100, 80 }, { 127 },
+};
+/* For adapters that hold one block. */
+static const struct curve_point coarse_curve[CURVE_POINTS] = {
+	{ 0, 1 }, { 8, 2 }, { 32, 8 }, { 60, 80 }, { 63 },
+};
 
 static unsigned power_of_two_from(unsigned least, unsigned value)
 {
@@ -188,8 +197,11 @@ void cc_plan_switch(const struct cc_plan *plan, const struct node *node,
 	put_be16(setting + CC_SWITCH_MARKING_RATE, wanted.marking_rate.value);
 }
 
-static unsigned derived_timer(const struct cc_plan *plan)
+unsigned cc_derived_timer(const struct cc_plan *plan)
 {
+	if (plan->policy->profile == PROFILE_MANUAL)
+		return 0;
+
 	const struct profile *profile = &profiles[plan->policy->profile];
 	unsigned senders = plan->policy->fan_in ? plan->policy->fan_in
 						: MIN(plan->scale.fan_in, profile->most_senders);
@@ -210,12 +222,12 @@ static uint16_t entry_for(unsigned eighths)
 }
 
 /* Fills in the curve as far as `goal`, and returns the number of its points. */
-static unsigned cut_curve(double goal, struct curve_point *points)
+static unsigned cut_curve(const struct curve_point *curve, double goal, struct curve_point *points)
 {
 	unsigned last = 1;
 
-	memcpy(points, curve, sizeof(curve));
-	while (last + 1 < ARRAY_LENGTH(curve) && curve[last].slowdown < goal)
+	memcpy(points, curve, CURVE_POINTS * sizeof(*curve));
+	while (last + 1 < CURVE_POINTS && curve[last].slowdown < goal)
 		last++;
 	if (curve[last].slowdown) {
 		const struct curve_point *from = &curve[last - 1], *to = &curve[last];
@@ -231,12 +243,13 @@ static unsigned cut_curve(double goal, struct curve_point *points)
 static void derive_table(const struct cc_plan *plan, const struct port *port, unsigned room,
 			 struct cc_sender *sender)
 {
-	struct curve_point points[ARRAY_LENGTH(curve)];
+	struct curve_point points[CURVE_POINTS];
 	double faster = fmax(1, (double)cc_port_mbps(port) / plan->scale.mbps);
-	unsigned count = cut_curve(TABLE_MARGIN * plan->scale.fan_in * faster, points);
+	unsigned count = cut_curve(room > CCT_BLOCK ? fine_curve : coarse_curve,
+				   TABLE_MARGIN * plan->scale.fan_in * faster, points);
 	const struct curve_point *from = points, *last = &points[count - 1];
 
-	sender->entries = MIN(room, MAX(CCT_BLOCK, (unsigned)ceil(last->index) + 1));
+	sender->entries = MIN(room, MAX(CCT_BLOCK, (unsigned)last->index + 1));
 	for (unsigned i = 1; i < sender->entries; i++) {
 		double index = last->index * i / (sender->entries - 1);
 
@@ -274,7 +287,7 @@ static void resolve_levels(const struct cc_plan *plan, const struct port *port,
 	const struct congestion_policy *policy = plan->policy;
 
 	if (policy->profile != PROFILE_MANUAL)
-		lay_over(&(struct cc_sender_policy){ .timer = given(derived_timer(plan)),
+		lay_over(&(struct cc_sender_policy){ .timer = given(cc_derived_timer(plan)),
 						     .increase = given(1),
 						     .trigger_threshold = given(LOGGED_INDEX) },
 			 levels, whole);

@@ -35,6 +35,8 @@ uint32_t cc_port_mbps(const struct port *port);
 /* The plan borrows both. */
 struct cc_plan cc_plan_of(const struct congestion_policy *policy, const struct fabric *fabric);
 
+/* In ticks; 0 if the profile derives nothing. */
+unsigned cc_derived_timer(const struct cc_plan *plan);
 /* Whether a host's port is among those that the policy switches on. */
 bool cc_takes_part(const struct cc_plan *plan, const struct port *port);
 void cc_plan_switch(const struct cc_plan *plan, const struct node *node,

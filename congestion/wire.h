@@ -16,7 +16,7 @@ enum cc_attribute {
 	CC_TABLE = 0x17,
 };
 
-enum { CC_INFO_TABLE_BLOCKS = 2 };
+enum { CC_INFO_TABLE_BLOCKS = 2, CC_INFO_RESERVED = 4 };
 
 enum { CC_KEY_AT = 0, CC_KEY_PROTECT = 8, CC_KEY_LEASE = 10, CC_KEY_INFO_BYTES = 16 };
 

@@ -296,8 +296,8 @@ struct figures workload_judge(const struct fabric *fabric, const struct workload
 	}
 	if (squares)
 		figures.fairness = pow(figures.total_gbps, 2) / (workload->senders * squares);
-	if (workload->hot_gbps)
-		figures.hot_link_busy = figures.total_gbps / workload->hot_gbps;
+	if (workload->hot_gbps) /* an earlier hot spot may still be draining */
+		figures.hot_link_busy = fmin(1, figures.total_gbps / workload->hot_gbps);
 	free(by_source);
 	free(counted);
 	return figures;

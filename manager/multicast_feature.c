@@ -267,10 +267,9 @@ static void start(struct multicast *multicast, struct sa *sa)
 					multicast_writer_installed(multicast->writer), multicast });
 }
 
-static void published(void *state, UNUSED const struct subnet *before)
+void multicast_follow_plan(const struct manager *manager)
 {
-	struct multicast *multicast = state;
-	const struct manager *manager = multicast->manager;
+	struct multicast *multicast = manager_feature_state(manager, &multicast_feature);
 	struct sa *sa = manager_sa(manager);
 
 	if (!sa || multicast->subnet == manager->plan->subnet)
@@ -281,6 +280,13 @@ static void published(void *state, UNUSED const struct subnet *before)
 	subnet_release(multicast->subnet);
 	multicast->subnet = subnet_retain(manager->plan->subnet);
 	multicast->fabric_due = multicast->holding = true;
+}
+
+static void published(void *state, UNUSED const struct subnet *before)
+{
+	const struct multicast *multicast = state;
+
+	multicast_follow_plan(multicast->manager);
 }
 
 static bool busy(void *state)

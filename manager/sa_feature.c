@@ -8,6 +8,7 @@
 
 struct administration {
 	struct manager *manager;
+	struct sa *starting; /* becomes `sa` when it is ready */
 	struct sa *sa;
 	struct alias_writer *aliases;
 };
@@ -71,9 +72,10 @@ static void stop(void *state)
 {
 	struct administration *administration = state;
 
+	sa_destroy(administration->starting);
 	sa_destroy(administration->sa);
 	alias_writer_destroy(administration->aliases);
-	administration->sa = NULL;
+	administration->starting = administration->sa = NULL;
 	administration->aliases = NULL;
 }
 
@@ -90,6 +92,31 @@ static void policy_changed(void *state, UNUSED const struct policy *before)
 		sa_set_policy(administration->sa, administration->manager->policy);
 }
 
+static void follow_plan(const struct administration *administration)
+{
+	struct manager *manager = administration->manager;
+
+	sa_publish(administration->sa, manager->published);
+	alias_writer_follow(administration->aliases, manager->published->fabric);
+	if (sa_keep_groups_of(administration->sa, &manager->plan->partitions->in_force)) {
+		log_info("a multicast group has new settings; hosts are asked to join again");
+		sm_request_reregistration(manager->sm);
+		manager_replan(manager);
+	}
+}
+
+static void ready(void *context)
+{
+	struct administration *administration = context;
+	struct manager *manager = administration->manager;
+
+	administration->sa = administration->starting;
+	administration->starting = NULL;
+	sa_set_policy(administration->sa, manager->policy);
+	follow_plan(administration);
+	multicast_follow_plan(manager);
+}
+
 static void start(struct administration *administration)
 {
 	struct manager *manager = administration->manager;
@@ -102,29 +129,30 @@ static void start(struct administration *administration)
 		.each_manager = each_manager,
 		.submit_smp = submit_smp,
 		.alias_changed = alias_changed,
+		.ready = ready,
 		.context = administration,
 	};
 
 	administration->aliases = alias_writer_create(manager->sm, manager->engine, manager->clock);
-	administration->sa = sa_create(&host, manager->policy, manager->published);
+	administration->starting = sa_create(&host, manager->policy, manager->published);
 }
 
 static void published(void *state, UNUSED const struct subnet *before)
 {
 	struct administration *administration = state;
-	struct manager *manager = administration->manager;
 
-	if (!manager->plan || manager->stopped)
-		return;
-	if (!administration->sa)
+	if (administration->sa)
+		follow_plan(administration);
+	else if (administration->manager->plan && !administration->manager->stopped &&
+		 !administration->starting)
 		start(administration);
-	sa_publish(administration->sa, manager->published);
-	alias_writer_follow(administration->aliases, manager->published->fabric);
-	if (sa_keep_groups_of(administration->sa, &manager->plan->partitions->in_force)) {
-		log_info("a multicast group has new settings; hosts are asked to join again");
-		sm_request_reregistration(manager->sm);
-		manager_replan(manager);
-	}
+}
+
+static bool busy(void *state)
+{
+	const struct administration *administration = state;
+
+	return administration->starting != NULL;
 }
 
 static void trap(void *state, const uint8_t *notice, uint16_t source_lid)
@@ -233,6 +261,7 @@ const struct feature sa_feature = {
 	.policy_changed = policy_changed,
 	.trap = trap,
 	.published = published,
+	.busy = busy,
 	.status = status,
 	.commands = (const struct command[]){ { "groups", list_groups }, { 0 } },
 };

@@ -31,6 +31,8 @@ libibfm_a_SOURCES += \
 	sa/registrations.h \
 	sa/reports.c \
 	sa/reports.h \
+	sa/restore.c \
+	sa/restore.h \
 	sa/routes.c \
 	sa/routes.h \
 	sa/sa.c \

@@ -231,7 +231,7 @@ static void add_notice(struct sa *sa, struct notice notice, struct pkey_table au
 {
 	struct reports *reports = sa->reports;
 
-	if (!sa->counters.subscriptions || sa->restoring)
+	if (!sa->counters.subscriptions || sa->restoration)
 		return;
 	notice.pkeys =
 		intern_add(&reports->pkey_tables, audience.keys, audience.count * sizeof(uint16_t));

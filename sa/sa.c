@@ -5,8 +5,8 @@
 #include "sa/refusals.h"
 #include "sa/registrations.h"
 #include "sa/reports.h"
+#include "sa/restore.h"
 #include "sa/routes.h"
-#include "sa/stored.h"
 
 struct registrant *registrant_find(const struct sa *sa, uint64_t port_guid)
 {
@@ -154,6 +154,21 @@ const struct sa_counters *sa_counters(const struct sa *sa)
 	return &sa->counters;
 }
 
+static void restore_some(void *context)
+{
+	struct sa *sa = context;
+
+	if (!restoration_advance(sa)) {
+		timer_start(&sa->restore_timer, 0);
+		return;
+	}
+	restoration_end(sa);
+	VEC_FOREACH (each, &sa->registrants)
+		services_review(*each);
+	sa->queue = queue_create(sa);
+	sa->host.ready(sa->host.context);
+}
+
 struct sa *sa_create(const struct sa_host *host, struct policy *policy, struct subnet *subnet)
 {
 	struct sa *sa = NEW(struct sa);
@@ -167,9 +182,10 @@ struct sa *sa_create(const struct sa_host *host, struct policy *policy, struct s
 	sa->groups = groups_create();
 	sa->refusals = NEW(struct refusals);
 	sa->reports = reports_create(sa);
-	sa->queue = queue_create(sa);
 	find_limits(sa);
-	restore_registrations(sa);
+	restoration_begin(sa);
+	timer_init(&sa->restore_timer, host->clock, restore_some, sa);
+	timer_start(&sa->restore_timer, 0);
 	return sa;
 }
 
@@ -177,7 +193,10 @@ void sa_destroy(struct sa *sa)
 {
 	if (!sa)
 		return;
-	queue_destroy(sa->queue);
+	if (sa->queue)
+		queue_destroy(sa->queue);
+	restoration_end(sa);
+	timer_stop(&sa->restore_timer);
 	VEC_FOREACH (each, &sa->registrants)
 		if (*each)
 			free_registrant(*each);

@@ -32,6 +32,8 @@ struct sa_host {
 	/* An entry of a port's GUIDInfo should now hold `guid`, which may be 0. */
 	void (*alias_changed)(void *context, const struct fabric *fabric, const struct port *port,
 			      unsigned index, uint64_t guid);
+	/* It has begun to answer. Until then it may only be destroyed. */
+	void (*ready)(void *context);
 	void *context;
 };
 
@@ -47,7 +49,7 @@ struct sa_counters {
 /* The sections that registrations are stored in, ending in NULL. */
 extern const char *const sa_sections[];
 
-/* Takes up the stored registrations that fit the subnet, deletes the rest, and starts to answer.
+/* Takes up the stored registrations that fit the subnet, deletes the rest, and then gets ready.
  * Retains policy and subnet, as the functions below do. */
 struct sa *sa_create(const struct sa_host *host, struct policy *policy, struct subnet *subnet);
 /* Leaves the stored records as they are. */

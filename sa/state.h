@@ -56,7 +56,8 @@ struct sa {
 	struct subnet *subnet;
 	struct route_map *routes; /* of `subnet` */
 	struct sa_counters counters;
-	bool restoring;
+	struct restoration *restoration; /* until the stored registrations have been taken up */
+	struct timer restore_timer;
 	struct capacity lowest; /* what every host can take */
 
 	/* A registrant keeps its place until its port is gone, so that a query can walk them in

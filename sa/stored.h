@@ -4,6 +4,10 @@
 
 #include "sa/groups.h"
 
+/* Indices of sa_sections, in the order in which they are taken up. */
+enum section { ALIASES, GROUPS, MEMBERS, SERVICES, SUBSCRIPTIONS, SECTION_COUNT };
+enum { KEY_SIZE = 128, VALUE_SIZE = 2 * SERVICE_RECORD_BYTES + 1 };
+
 /* Each writes a record, or deletes it if `present` is false, the state is 0 or the GUID is. */
 void store_group(struct sa *sa, const struct group *group, bool present);
 void store_member(struct sa *sa, const struct group *group, const struct member *member);
@@ -11,6 +15,3 @@ void store_service(struct sa *sa, const uint8_t *record, bool present);
 void store_subscription(const struct registrant *registrant,
 			const struct subscription *subscription, bool present);
 void store_alias(struct sa *sa, uint64_t port_guid, unsigned index, uint64_t guid);
-
-/* Takes up the records that fit the subnet, and deletes the others. */
-void restore_registrations(struct sa *sa);

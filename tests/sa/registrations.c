@@ -329,3 +329,25 @@ TEST(stored_records_that_are_damaged_or_stale_are_dropped)
 	ck_assert_int_eq(sa_count(rig, "memberships"), 1);
 	rig_destroy(rig);
 }
+
+TEST(many_stored_registrations_are_taken_up_in_turns_and_ahead_of_subnet_up)
+{
+	struct rig *rig = rig_up("fattree2 4");
+	char mgid[48];
+
+	for (unsigned i = 0; i < 3000; i++) {
+		snprintf(mgid, sizeof(mgid), "ff12:601b:ffff::1:ff00:%x", i);
+		join(rig, host_name(i % 8), mgid, FULL);
+	}
+
+	uint16_t mlid = join(rig, "h1", mgid, FULL);
+	rig_settle(rig);
+	rig_restart(rig->first);
+	sim_clear_counters(rig->sim);
+	RIG_UNTIL(rig, rig->manager->times_up);
+	ck_assert_int_eq(sa_count(rig, "memberships"), 3001);
+	ck_assert_int_eq(join(rig, "h1", mgid, FULL), mlid);
+	rig_run(rig, 30 * SECONDS);
+	ck_assert_int_eq(rig_counters(rig)->mft_sets, 0);
+	rig_destroy(rig);
+}

@@ -58,8 +58,15 @@ const struct engine *route_automatically(const struct graph *graph,
 	}
 	if (!deserves_contest(graph))
 		return &tree_engine;
-	if (general_wins(graph, options, reason))
-		return &general_engine;
-	tree_engine.route(graph, options, reason);
-	return &tree_engine;
+
+	uint8_t *by_tree = graph_save_tables(graph);
+	struct error why_general;
+	bool general = general_wins(graph, options, &why_general);
+
+	if (general)
+		*reason = why_general;
+	else
+		graph_restore_tables(graph, by_tree);
+	free(by_tree);
+	return general ? &general_engine : &tree_engine;
 }

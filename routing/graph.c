@@ -273,6 +273,24 @@ void graph_copy_route(const struct graph *graph, const struct host *host, unsign
 	graph_row(graph, host->sw)[lid] = host->port;
 }
 
+uint8_t *graph_save_tables(const struct graph *graph)
+{
+	size_t stride = graph->tables->stride;
+	uint8_t *saved = xmalloc(graph->switch_count * stride);
+
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		memcpy(saved + sw * stride, graph_row(graph, sw), stride);
+	return saved;
+}
+
+void graph_restore_tables(const struct graph *graph, const uint8_t *saved)
+{
+	size_t stride = graph->tables->stride;
+
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		memcpy(graph_row(graph, sw), saved + sw * stride, stride);
+}
+
 struct hosts_by_switch hosts_by_switch(const struct graph *graph, uint32_t first, uint32_t end)
 {
 	struct hosts_by_switch hosts = {

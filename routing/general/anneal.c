@@ -6,7 +6,8 @@
 enum {
 	MIN_PASSES = 5,
 	ENOUGH_PASSES = 100, /* beyond these, work is better spent on more routes */
-	MAX_PASSES = 400,
+	MAX_PASSES = 200,
+	MAX_ATTEMPTS = 4,
 	MAX_GENTLE_PASSES = 12,
 	MOVES_PER_PASS = 2,
 	STEPS_PER_MOVE = 6, /* times the switches' degree: what moving the order costs */
@@ -54,7 +55,11 @@ static double affordable_passes(const struct graph *graph, uint32_t routes_per_s
 
 struct anneal_plan anneal_plan(const struct graph *graph, bool from_good_routes)
 {
-	struct anneal_plan plan = { 0, from_good_routes ? MAX_PORTS : 1, from_good_routes };
+	struct anneal_plan plan = {
+		.attempts = 1,
+		.routes_per_switch = from_good_routes ? MAX_PORTS : 1,
+		.from_good_routes = from_good_routes,
+	};
 
 	/* With more than two, the routes of a switch go their own ways and no pattern emerges. */
 	if (!from_good_routes && affordable_passes(graph, 2) >= ENOUGH_PASSES)
@@ -64,6 +69,8 @@ struct anneal_plan anneal_plan(const struct graph *graph, bool from_good_routes)
 	if (passes >= MIN_PASSES && graph->channel_count && graph_loaded_hosts(graph))
 		plan.passes =
 			(unsigned)MIN(passes, from_good_routes ? MAX_GENTLE_PASSES : MAX_PASSES);
+	if (plan.passes == MAX_PASSES && graph_is_worth_scoring(graph))
+		plan.attempts = (unsigned)MIN(passes / MAX_PASSES, MAX_ATTEMPTS);
 	return plan;
 }
 
@@ -176,6 +183,7 @@ void anneal(struct turn_order *order, const struct anneal_plan *plan,
 	};
 
 	balancer_init(&annealer.balancer, order, count);
+	annealer.balancer.random.state += plan->seed;
 	load_models(&annealer, plan->routes_per_switch);
 	run_passes(&annealer, order, plan, options);
 	settle_all(&annealer);

@@ -7,6 +7,8 @@
 
 struct anneal_plan {
 	unsigned passes;
+	unsigned attempts; /* how often all that can be afforded */
+	unsigned seed;
 	uint32_t routes_per_switch; /* further hosts of a switch share these routes */
 	bool from_good_routes;	    /* which noise would only spoil */
 };

@@ -9,6 +9,8 @@
 #include "routing/general/polish.h"
 #include "routing/tree/tree.h"
 
+#include <string.h>
+
 #define LOAD_WORK 200e6
 enum { MAX_LOAD_PASSES = 3 };
 
@@ -36,6 +38,50 @@ static struct turn_order route_plainly(const struct graph *graph, bool *as_tree)
 	return order;
 }
 
+/* Anneals and evens out the routes that are in the tables. */
+static void improve(struct turn_order *order, const struct anneal_plan *plan,
+		    const struct routing_options *options)
+{
+	const struct graph *graph = order->graph;
+	double passes = affordable_steps(graph, LOAD_WORK) / (graph_loaded_hosts(graph) + 1);
+
+	/* Hosts that shared a route while annealing need a pass to part again. */
+	if (plan->passes && !plan->from_good_routes)
+		passes = MAX(passes, 1);
+	if (plan->passes)
+		anneal(order, plan, options);
+	for (unsigned group = 0; group < HOSTS_AGGREGATION && passes >= 1; group++)
+		polish_loads(order, group, (unsigned)MIN(passes, MAX_LOAD_PASSES));
+}
+
+/* Annealing settles on one of many patterns, which its costs cannot all tell apart. The score can.
+ * Every other attempt has a single route for each switch. */
+static void try_again(struct turn_order *order, struct anneal_plan plan,
+		      const struct routing_options *options)
+{
+	const struct graph *graph = order->graph;
+	struct score best = score_throughput(graph->fabric, graph->tables, options);
+	size_t order_bytes = graph->channel_count * sizeof(*order->position);
+
+	for (plan.seed = 1; plan.seed < plan.attempts; plan.seed++) {
+		uint8_t *tables = graph_save_tables(graph);
+		float *position = xmemdup(order->position, order_bytes);
+
+		plan.routes_per_switch = plan.seed % 2 ? 1 : 2;
+		improve(order, &plan, options);
+
+		struct score score = score_throughput(graph->fabric, graph->tables, options);
+		if (is_worthwhile(&best, &score)) {
+			best = score;
+		} else {
+			graph_restore_tables(graph, tables);
+			memcpy(order->position, position, order_bytes);
+		}
+		free(tables);
+		free(position);
+	}
+}
+
 static bool route(const struct graph *graph, const struct routing_options *options,
 		  struct error *reason)
 {
@@ -45,15 +91,10 @@ static bool route(const struct graph *graph, const struct routing_options *optio
 
 	struct turn_order order = route_plainly(graph, &as_tree);
 	struct anneal_plan plan = anneal_plan(graph, as_tree);
-	double passes = affordable_steps(graph, LOAD_WORK) / (graph_loaded_hosts(graph) + 1);
 
-	/* Hosts that shared a route while annealing need a pass to part again. */
-	if (plan.passes && !as_tree)
-		passes = MAX(passes, 1);
-	if (plan.passes)
-		anneal(&order, &plan, options);
-	for (unsigned group = 0; group < HOSTS_AGGREGATION && passes >= 1; group++)
-		polish_loads(&order, group, (unsigned)MIN(passes, MAX_LOAD_PASSES));
+	improve(&order, &plan, options);
+	if (plan.attempts > 1)
+		try_again(&order, plan, options);
 	polish_shifts(&order, &boldly, options);
 	if (plan.passes)
 		route_further_lids(&order);

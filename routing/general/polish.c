@@ -3,9 +3,10 @@
 #include "routing/engine.h"
 #include "routing/general/balance.h"
 #include "routing/general/shifts.h"
-#include "routing/score.h"
 
+/* The share of random throughput that polishing aims to give up at most. */
 #define SACRIFICE_PER_GAIN 0.08
+#define WORTH_OF_SHIFTS (2 * SACRIFICE_PER_GAIN)
 #define MAX_SACRIFICE 0.03
 #define WORK_PER_FLOW 30 /* roughly, for one pass of the ledger */
 
@@ -40,13 +41,26 @@ void polish_loads(const struct turn_order *order, enum host_group group, unsigne
 	balancer_free(&balancer);
 }
 
-/* What a weight costs depends on the fabric. This lowers it while random traffic loses more than
- * the shifts' gain is worth. */
+static double random_loss(const struct score *before, const struct score *after)
+{
+	return 1 - after->random_throughput / before->random_throughput;
+}
+
+static double shift_gain(const struct score *before, const struct score *after)
+{
+	return after->shift_throughput / before->shift_throughput - 1;
+}
+
+bool is_worthwhile(const struct score *before, const struct score *after)
+{
+	return random_loss(before, after) < WORTH_OF_SHIFTS * shift_gain(before, after);
+}
+
+/* What a weight costs depends on the fabric. This lowers it while random traffic loses too much. */
 static float weight_correction(const struct score *before, const struct score *now)
 {
-	double lost = 1 - now->random_throughput / before->random_throughput;
-	double gained = now->shift_throughput / before->shift_throughput - 1;
-	double allowed = MIN(gained * SACRIFICE_PER_GAIN, MAX_SACRIFICE);
+	double lost = random_loss(before, now);
+	double allowed = MIN(shift_gain(before, now) * SACRIFICE_PER_GAIN, MAX_SACRIFICE);
 
 	return lost > 0 && lost > allowed ? (float)MAX(allowed / lost, 0.5) : 1;
 }
@@ -71,6 +85,24 @@ static bool polish_pass(struct balancer *balancer, double work,
 	return true;
 }
 
+/* Scores every pass, and goes back to the start if the end is not worth it. */
+static void polish_under_watch(struct balancer *balancer, unsigned passes, double work,
+			       const struct routing_options *options)
+{
+	const struct graph *graph = balancer->graph;
+	struct score before = score_throughput(graph->fabric, graph->tables, options), now = before;
+	uint8_t *unpolished = graph_save_tables(graph);
+
+	for (bool work_left = true; work_left && passes; passes--) {
+		work_left = polish_pass(balancer, work, options);
+		now = score_throughput(graph->fabric, graph->tables, options);
+		balancer->shift_weight *= weight_correction(&before, &now);
+	}
+	if (!is_worthwhile(&before, &now))
+		graph_restore_tables(graph, unpolished);
+	free(unpolished);
+}
+
 void polish_shifts(const struct turn_order *order, const struct polish_style *style,
 		   const struct routing_options *options)
 {
@@ -87,17 +119,10 @@ void polish_shifts(const struct turn_order *order, const struct polish_style *st
 	balancer.shifts = shifts;
 	balancer.shift_weight = style->weight;
 
-	bool scored = graph_is_worth_scoring(graph);
-	struct score before = { 0 };
-	if (scored)
-		before = score_throughput(graph->fabric, graph->tables, options);
-	for (unsigned pass = 1; polish_pass(&balancer, work, options) && pass < style->passes;
-	     pass++)
-		if (scored) {
-			struct score now = score_throughput(graph->fabric, graph->tables, options);
-
-			balancer.shift_weight *= weight_correction(&before, &now);
-		}
+	if (graph_is_worth_scoring(graph))
+		polish_under_watch(&balancer, style->passes, work, options);
+	else
+		polish_pass(&balancer, work, options);
 	balancer_free(&balancer);
 	shifts_destroy(shifts);
 }

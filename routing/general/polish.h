@@ -2,6 +2,11 @@
 #pragma once
 
 #include "routing/general/turn_order.h"
+#include "routing/score.h"
+
+/* Whether a change of tables gains more than it loses. Random throughput counts for much more than
+ * shifts, which are far easier to raise. */
+bool is_worthwhile(const struct score *before, const struct score *after);
 
 /* Evens out the loads of one group's base LIDs. */
 void polish_loads(const struct turn_order *order, enum host_group group, unsigned passes);

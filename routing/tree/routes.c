@@ -175,12 +175,15 @@ static uint8_t pick_upwards(const struct job *job, const struct menu *menu,
 {
 	uint8_t slot = job->slot_of_colour[menu->sw][target->colour[level]];
 	uint32_t serial = target->trunk.serial;
+	uint32_t wanted = job->graph->first_channel[menu->sw] + slot;
 
-	if (menu->port[slot] &&
-	    !(job->uneven[menu->sw] &&
-	      is_too_weak(job, menu, job->graph->first_channel[menu->sw] + slot, serial)))
+	if (menu->port[slot] && !(job->uneven[menu->sw] && is_too_weak(job, menu, wanted, serial)))
 		return menu->port[slot];
-	return job->graph->channels[take_turn(job, menu, serial)].port;
+
+	uint32_t other = take_turn(job, menu, serial);
+	if (other == wanted)
+		other = menu->channels[menu->channels[0] == wanted];
+	return job->graph->channels[other].port;
 }
 
 static uint8_t pick_downwards(const struct job *job, const struct menu *menu,

@@ -34,10 +34,11 @@ heading "$recipe, seconds"
 compare 'routing and proof' "$(median "${routing[@]}")" "$opensm"
 compare 'all of ibfm plan' "$(median "${whole[@]}")" "$opensm"
 
-printf '\n%-44s %12s\n' 'routing and proof on one core' seconds
+printf '\n%-44s %12s\n' 'all of ibfm plan, scoring included' 'CPU seconds'
+TIMEFORMAT='%U + %S'
 for recipe in 'torus 10 10 10 5' 'dragonfly 12 6 5' 'random 1000 16 5' 'random 5000 8 1' \
 	'random 400 12 4' 'fattree3 26 --cut 0.35'; do
 	generate "$recipe" >fabric.topo
-	printf '%-44s %12.2f\n' "$recipe" \
-		"$(taskset -c 0 ibfm plan fabric.topo --json 2>/dev/null | jq '.route_seconds + .verify_seconds')"
+	printf '%-44s %12s\n' "$recipe" \
+		"$(calculate "$({ time ibfm plan fabric.topo >/dev/null 2>&1; } 2>&1)" 2)"
 done

@@ -7,12 +7,13 @@ source "$(dirname "$0")/lib.sh"
 
 [ -e "$SHARED/opensm-best.tsv" ] || skip "../shared/opensm-best.tsv is absent"
 
-# Routing and proof, in seconds of CPU on one core.
-routing_seconds() {
-	taskset -c 0 ibfm plan "$1" --json 2>/dev/null | jq '.route_seconds + .verify_seconds'
+# CPU seconds of all of `ibfm plan`, which also reads the file and scores the tables.
+plan_seconds() {
+	local TIMEFORMAT='%U + %S'
+	calculate "$({ time ibfm plan "$1" >/dev/null 2>&1; } 2>&1)" 2
 }
 
-printf '%-36s %-8s %7s %7s %7s %7s %8s\n' fabric engine random ratio shift ratio seconds
+printf '%-36s %-8s %7s %7s %7s %7s %8s\n' fabric engine random ratio shift ratio 'CPU s'
 while IFS=$'\t' read -r -u 3 fabric random shift _; do
 	if [[ $fabric == *.topo ]]; then
 		# One of the dumps has lost its tabs, which start_ibsim needs to count the nodes.
@@ -31,7 +32,7 @@ while IFS=$'\t' read -r -u 3 fabric random shift _; do
 	echo "$ratios" >>ratios
 	printf '%-36s %-8s %7s %7s %7s %7s %8.2f\n' "$fabric" "$(status_of .engine)" \
 		"$(figure random_throughput)" "${ratios% *}" "$(figure shift_throughput)" "${ratios#* }" \
-		"$(routing_seconds fabric.topo)"
+		"$(plan_seconds fabric.topo)"
 	stop ibfmd
 	stop ibsim
 done 3< <(tail -n +2 "$SHARED/opensm-best.tsv")

@@ -2,8 +2,10 @@
 #include "cli/planning.h"
 #include "fabric/names.h"
 #include "fabric/topology/topology.h"
+#include "report/page.h"
 #include "routing/export.h"
 
+#include <errno.h>
 #include <string.h>
 
 enum { MAX_ENGINES = 8 };
@@ -176,9 +178,30 @@ static int refuse(const struct session *session, int status)
 	return status;
 }
 
+static bool write_page(struct subnet *subnet, const char *title, const char *path,
+		       struct error *error)
+{
+	FILE *out = fopen(path, "we");
+	bool written = out;
+
+	if (out) {
+		page_write_standalone(subnet, title, out);
+		written = !ferror(out);
+		written &= !fclose(out);
+	}
+	return written || FAIL(error, "cannot write %s: %s", path, strerror(errno));
+}
+
+static bool write_files(const struct cli_call *call, struct subnet *subnet, struct error *error)
+{
+	const char *directory = cli_text(call, "tables"), *page = cli_text(call, "html");
+
+	return (!directory || export_tables(subnet, directory, error)) &&
+	       (!page || write_page(subnet, basename(cli_text(call, "file")), page, error));
+}
+
 static int plan_fabric(struct session *session)
 {
-	const char *directory = cli_text(session->call, "tables");
 	json_t *result = NULL;
 	struct plan *plan = try_engines(session, &result);
 
@@ -186,8 +209,7 @@ static int plan_fabric(struct session *session)
 		return refuse(session, CLI_BAD);
 
 	int status = suffer_failures(session, &plan, &result);
-	if (status == CLI_OK && directory &&
-	    !export_tables(plan->subnet, directory, &session->error))
+	if (status == CLI_OK && !write_files(session->call, plan->subnet, &session->error))
 		status = CLI_USAGE;
 	if (status == CLI_OK) {
 		json_object_set(result, "warnings", session->warnings);

@@ -17,6 +17,7 @@ const struct cli_command routing_commands[] = {
 		    "auto, tree, general, updown or file; name several to compare them", CLI_LIST },
 		  { "fail", "NODE[:PORT]",
 		    "show what losing this node or cable would cost; may be repeated", CLI_LIST },
+		  { "html", "FILE", "write a map of the fabric as one web page" },
 		  { "tables", "DIRECTORY",
 		    "write the tables there, for ibdmchk and for OpenSM's file engine" }),
 	  .run = run_plan,

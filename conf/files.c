@@ -163,3 +163,12 @@ void line_reader_free(struct line_reader *lines)
 {
 	free(lines->line);
 }
+
+bool source_is_blank(const struct policy_source *source)
+{
+	struct line_reader lines = line_reader_start(source);
+	bool blank = !line_reader_next(&lines);
+
+	line_reader_free(&lines);
+	return blank;
+}

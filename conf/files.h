@@ -43,3 +43,5 @@ struct line_reader line_reader_start(const struct policy_source *source);
  * it is valid until the next call. */
 char *line_reader_next(struct line_reader *lines);
 void line_reader_free(struct line_reader *lines);
+/* Whether it has nothing but blank lines and comments. */
+bool source_is_blank(const struct policy_source *source);

@@ -92,8 +92,12 @@ bool import_take_file(struct import *import, const char *name, const char *given
 
 	const char *path = given ? conf_files_locate(&import->files, NULL, given)
 				 : find_side_file(import, option);
-	if (conf_files_read(&import->files, path, FILE_TABLES, source, &error))
+	if (conf_files_read(&import->files, path, FILE_TABLES, source, &error)) {
+		if (source_is_blank(source))
+			import_note(import, if_missing, (struct place){ 0 },
+				    "%s: %s is empty; check that this is meant", name, path);
 		return true;
+	}
 	import_note(import, if_missing, given ? (struct place){ 0 } : option->place,
 		    "%s: %s; what it holds is not translated", name, error.text);
 	return false;

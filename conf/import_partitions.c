@@ -1,9 +1,8 @@
 /* OpenSM's partitions.conf:
  *
  *	name=pkey, flag, flag=value : member=full, member, ... ;
- *
- * There a later entry for a port replaces an earlier one, or with allow_both_pkeys adds to it. Here
- * the more specific entry wins, so what a later ALL overrides is dropped or changed on the way. */
+ */
+#include "conf/import_drafts.h"
 #include "conf/import_parts.h"
 
 #include <arpa/inet.h>
@@ -12,27 +11,11 @@
 
 #define USUAL_FILE "/etc/opensm/partitions.conf"
 
-enum { MAX_NAME = 56 };
-
-struct member {
-	struct host_selector selector;
-	unsigned membership;
-};
-
-struct draft {
-	struct partition_policy partition;
-	const char *given_name;
-	VEC(struct member) members;
-	struct map member_by_key;
-	VEC(struct multicast_policy) groups;
-};
-
 struct parser {
 	struct import *import;
 	struct place place;
 	bool allow_both, qos;
-	VEC(struct draft) drafts;
-	uint16_t last_generated;
+	struct drafts drafts;
 
 	/* The definition being read, from its colon to its semicolon. */
 	struct draft *draft;
@@ -119,47 +102,6 @@ static void parse_group_flag(struct parser *parser, const char *name, const char
 			    name, *value ? "=" : "", value);
 }
 
-static struct draft *find_draft(struct parser *parser, uint16_t pkey, const char *name)
-{
-	VEC_FOREACH (draft, &parser->drafts)
-		if (pkey ? draft->partition.pkey == pkey
-			 : *name && !strcmp(draft->given_name, name))
-			return draft;
-	return NULL;
-}
-
-/* Names are free text there, and need not differ. */
-static const char *fit_name(struct parser *parser, const char *given, uint16_t pkey)
-{
-	struct arena *arena = parser->import->arena;
-	char *name = arena_printf(arena, "%.*s", MAX_NAME, *given ? given : "pkey");
-	bool taken = !*given;
-
-	for (char *at = name; *at; at++)
-		if (!isalnum((unsigned char)*at) && !strchr("_.", *at))
-			*at = '-';
-	VEC_FOREACH (draft, &parser->drafts)
-		taken |= !strcasecmp(draft->partition.name, name);
-	return taken ? arena_printf(arena, "%s-0x%04x", name, pkey) : name;
-}
-
-static struct draft *open_draft(struct parser *parser, const char *name, uint16_t pkey)
-{
-	struct draft *known = find_draft(parser, pkey, name);
-
-	if (known)
-		return known;
-	while (!pkey || find_draft(parser, pkey, ""))
-		pkey = ++parser->last_generated;
-
-	struct draft draft = { partition_policy_defaults(),
-			       arena_strdup(parser->import->arena, name) };
-	draft.partition.name = fit_name(parser, name, pkey);
-	draft.partition.pkey = pkey;
-	VEC_PUSH(&parser->drafts, draft);
-	return &parser->drafts.items[parser->drafts.count - 1];
-}
-
 static struct multicast_policy completed(struct multicast_policy group, bool is_ip)
 {
 	if (!group.scope)
@@ -194,9 +136,9 @@ static bool parse_head(struct parser *parser, char *head)
 	if (*pkey_text && !parse_number(pkey_text, UINT16_MAX, &pkey))
 		return PARSE_FAIL(parser, "\"%.80s\" is not a P_Key; write one from 0x1 to 0xffff",
 				  pkey_text);
-	if (parser->drafts.count == MAX_PARTITIONS)
+	if (parser->drafts.all.count == MAX_PARTITIONS)
 		return PARSE_FAIL(parser, "there are more than %d partitions", MAX_PARTITIONS - 1);
-	parser->draft = open_draft(parser, pkey_text == name ? "" : name, pkey & PKEY_DEFAULT);
+	parser->draft = drafts_open(&parser->drafts, pkey_text == name ? "" : name, pkey & PKEY_DEFAULT);
 	parser->membership = MEMBER_LIMITED;
 	parser->flags = multicast_policy_defaults();
 	parser->flags.qkey = parser->flags.scope = 0;
@@ -243,7 +185,7 @@ static void parse_group(struct parser *parser, const char *address, char *flags)
 	partition_broadcast_mgid(&parser->draft->partition, broadcast);
 	valid &= !parser->draft->partition.ipoib.enabled ||
 		 memcmp(broadcast, group.mgid, sizeof(broadcast)) != 0;
-	VEC_FOREACH (draft, &parser->drafts)
+	VEC_FOREACH (draft, &parser->drafts.all)
 		VEC_FOREACH (other, &draft->groups)
 			valid &= memcmp(other->mgid, group.mgid, sizeof(group.mgid)) != 0;
 	if (valid)
@@ -254,50 +196,6 @@ static void parse_group(struct parser *parser, const char *address, char *flags)
 			    "multicast, exists already, or is an IP group that differs from its "
 			    "partition in P_Key, MTU or rate",
 			    address);
-}
-
-/* GUIDs and SELF are taken for those of hosts, which a file of partitions cannot tell. */
-static bool includes(enum selector_kind wide, enum selector_kind narrow)
-{
-	return wide != narrow &&
-	       (wide == SELECT_ALL ||
-		(wide == SELECT_HOSTS && (narrow == SELECT_GUID || narrow == SELECT_SELF)));
-}
-
-static unsigned inherited(const struct draft *draft, enum selector_kind kind)
-{
-	static const enum selector_kind wide[] = { SELECT_ALL, SELECT_HOSTS };
-	unsigned membership = 0;
-
-	for (size_t i = 0; i < ARRAY_LENGTH(wide); i++) {
-		uint32_t index = map_get(&draft->member_by_key, ~(uint64_t)wide[i]);
-
-		if (index < draft->members.count && includes(wide[i], kind))
-			membership |= draft->members.items[index].membership;
-	}
-	return membership;
-}
-
-static void add_member(struct draft *draft, struct host_selector selector, unsigned membership,
-		       bool accumulate)
-{
-	uint64_t key = selector.kind == SELECT_GUID ? selector.guid : ~(uint64_t)selector.kind;
-	uint32_t index = map_get(&draft->member_by_key, key);
-
-	if (index >= draft->members.count) {
-		index = draft->members.count;
-		map_put(&draft->member_by_key, key, index);
-		VEC_PUSH(&draft->members,
-			 (struct member){ selector, inherited(draft, selector.kind) });
-	}
-
-	struct member *added = &draft->members.items[index];
-	added->membership = membership | (accumulate ? added->membership : 0);
-	if (selector.kind != SELECT_ALL && selector.kind != SELECT_HOSTS)
-		return;
-	VEC_FOREACH (member, &draft->members)
-		if (includes(selector.kind, member->selector.kind))
-			member->membership = membership | (accumulate ? member->membership : 0);
 }
 
 static bool parse_member(struct parser *parser, const char *name, const char *value)
@@ -325,9 +223,8 @@ static bool parse_member(struct parser *parser, const char *name, const char *va
 				  "\"%.80s\" is neither a GUID nor a word such as ALL; check for a "
 				  "missing semicolon before it",
 				  name);
-	add_member(parser->draft, selector,
-		   *value ? parse_membership(parser, value) : parser->membership,
-		   parser->allow_both);
+	draft_add_member(parser->draft, selector,
+		   *value ? parse_membership(parser, value) : parser->membership);
 	return true;
 }
 
@@ -374,64 +271,22 @@ static bool parse_line(struct parser *parser, char *line)
 	return true;
 }
 
-static struct host_set members_with(struct arena *arena, const struct draft *draft,
-				    unsigned membership)
-{
-	struct host_set set = { ARENA_NEW(arena, struct host_selector, draft->members.count) };
-	uint32_t all = map_get(&draft->member_by_key, ~(uint64_t)SELECT_ALL);
-	bool uniform = all != NO_INDEX;
-
-	VEC_FOREACH (member, &draft->members)
-		uniform &= member->membership == membership;
-	VEC_FOREACH (member, &draft->members)
-		if (member->membership == membership &&
-		    (!uniform || member->selector.kind == SELECT_ALL))
-			set.items[set.count++] = member->selector;
-	return set;
-}
-
-/* Of several that ask for index 0 OpenSM obeys the last, and ibfm the first. */
-static void finish(struct parser *parser)
-{
-	struct arena *arena = parser->import->arena;
-	partition_list *list = &parser->import->policy->partitions;
-
-	list->items = ARENA_NEW(arena, struct partition_policy, parser->drafts.count);
-	VEC_FOREACH (draft, &parser->drafts) {
-		struct partition_policy partition = draft->partition;
-		size_t position = partition.index0 ? 0 : list->count;
-
-		partition.full = members_with(arena, draft, MEMBER_FULL);
-		partition.limited = members_with(arena, draft, MEMBER_LIMITED);
-		partition.both = members_with(arena, draft, MEMBER_BOTH);
-		if (draft->groups.count)
-			POLICY_LIST_SET(&partition.multicast, arena, &draft->groups);
-		memmove(list->items + position + 1, list->items + position,
-			(list->count++ - position) * sizeof(partition));
-		list->items[position] = partition;
-		VEC_FREE(&draft->members);
-		VEC_FREE(&draft->groups);
-		map_free(&draft->member_by_key);
-	}
-	VEC_FREE(&parser->drafts);
-}
-
 static bool parse_file(struct parser *parser, const struct policy_source *source)
 {
 	struct line_reader lines = line_reader_start(source);
-	struct draft *usual = open_draft(parser, "Default", PKEY_DEFAULT);
+	struct draft *usual = drafts_open(&parser->drafts, "Default", PKEY_DEFAULT);
 	char *line;
 
 	/* What OpenSM starts from once there is a file. */
-	add_member(usual, (struct host_selector){ SELECT_ALL, "all" }, MEMBER_LIMITED, false);
-	add_member(usual, (struct host_selector){ SELECT_SELF, "self" }, MEMBER_FULL, false);
+	draft_add_member(usual, (struct host_selector){ SELECT_ALL, "all" }, MEMBER_LIMITED);
+	draft_add_member(usual, (struct host_selector){ SELECT_SELF, "self" }, MEMBER_FULL);
 	while ((line = line_reader_next(&lines))) {
 		parser->place = lines.place;
 		if (!parse_line(parser, line))
 			break;
 	}
 	line_reader_free(&lines);
-	finish(parser);
+	drafts_finish(&parser->drafts, &parser->import->policy->partitions);
 	return !line;
 }
 
@@ -452,6 +307,7 @@ bool import_partitions(struct import *import)
 {
 	struct parser parser = {
 		.import = import,
+.drafts.arena = import->arena,
 		.allow_both = import_take_flag(import, "allow_both_pkeys", false),
 		.qos = import_take_flag(import, "qos", import->request.qos_policy),
 	};

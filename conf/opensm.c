@@ -104,7 +104,8 @@ static bool import_name_map(struct import *import)
 {
 	struct policy_source source;
 
-	if (import_take_file(import, "node_name_map_name", NULL, IMPORT_WARNING, &source))
+	if (import_take_file(import, "node_name_map_name", NULL, IMPORT_WARNING, &source) &&
+	    !source_is_blank(&source))
 		import->policy->name_map.path = source.path;
 	return true;
 }

@@ -145,11 +145,10 @@ static bool read_groups(struct conf_reader *reader, const struct conf_field *fie
 		return CONF_FAIL(reader, node, "there are %zu groups; the limit is %d", node->count,
 				 MAX_GROUPS);
 	reader->policy->groups.items = group;
-	CONF_FOREACH(member, node)
-	if (!declare_group(reader, member))
-		return false;
-	CONF_FOREACH(member, node)
-	{
+	CONF_FOREACH (member, node)
+		if (!declare_group(reader, member))
+			return false;
+	CONF_FOREACH (member, node) {
 		if (!read_hosts(reader, field, member, &group->hosts))
 			return false;
 		/* As in `login: [login]`, where the group is named after its host. */
@@ -217,6 +216,9 @@ static bool read_name_map(struct conf_reader *reader, const struct conf_field *f
 	POLICY_LIST_SET(&map->names, reader->arena, &names);
 	VEC_FREE(&names);
 	line_reader_free(&lines);
+	if (!line && !map->names.count)
+		return CONF_FAIL(reader, node, "%s holds no names; restore it, or remove this key",
+				 map->path);
 	return !line || FAIL(reader->error,
 			     "%scannot read this line; write a GUID and a name of up to %d bytes, "
 			     "as in 0x0002c90300000010 \"leaf1\"",

@@ -23,12 +23,15 @@ struct partition_state *partitions_prepare(struct partitions *partitions, struct
 /* Fails the call unless this is the master, and it has a plan. */
 bool partitions_can_change(const struct partitions *partitions, struct command_call *call);
 
-/* The commands. Those of partition_edits.c: */
+/* Answers the edits that wait. */
+void partition_edits_stop(struct partitions *partitions);
+
+/* The commands. Those of partition_commands.c: */
 void command_create_partition(void *state, struct command_call *call);
 void command_delete_partition(void *state, struct command_call *call);
 void command_add_members(void *state, struct command_call *call);
 void command_remove_members(void *state, struct command_call *call);
-void partition_edits_stop(struct partitions *partitions);
+
 /* Of partition_report.c: */
 void command_list_partitions(void *state, struct command_call *call);
 void command_reach(void *state, struct command_call *call);

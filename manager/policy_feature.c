@@ -9,63 +9,20 @@
 /* A policy's digest covers its keys, so these records count as secret. */
 #define SECTION "local-secret-policy"
 #define LAST_GOOD "last-good" /* its digest */
-#define ROUTING "routing"     /* the digest of the routing policy that the routes were made by */
 /* What a rollback needs: {"digest" of the policy on trial, "rules", "prefix", "lmc"}. It stays
  * after the rollback, so that a restart does not bring that file back. */
 #define UNCONFIRMED "unconfirmed"
-
-static void put_digest(struct records *records, const char *key, uint64_t digest)
-{
-	char text[24];
-
-	snprintf(text, sizeof(text), "0x%016" PRIx64, digest);
-	records_put(records, SECTION, key, text);
-}
-
-static bool has_digest(const struct records *records, const char *key, uint64_t digest)
-{
-	const char *text = records_get(records, SECTION, key);
-
-	return text && strtoull(text, NULL, 16) == digest;
-}
 
 bool policy_is_proven(const struct manager *manager)
 {
 	return ((struct configuration *)manager_feature_state(manager, &policy_feature))->proven;
 }
 
-static void digest_text(uint64_t *digest, const char *text)
-{
-	*digest = hash_mix(*digest + hash_bytes(text, strlen(text)));
-}
-
-static void digest_selector(void *digest, const struct host_selector *selector)
-{
-	digest_text(digest, selector->text);
-}
-
-/* Links to avoid and pinned LIDs are left out: a repair can follow those. */
-static uint64_t routing_digest(const struct policy *policy)
-{
-	const struct routing_policy *routing = &policy->routing;
-	const struct host_set *sets[] = { &routing->roots, &routing->order, &routing->storage,
-					  &routing->compute };
-	uint64_t digest = 0;
-
-	VEC_FOREACH (engine, &routing->engines)
-		digest_text(&digest, *engine);
-	for (size_t i = 0; i < ARRAY_LENGTH(sets); i++) {
-		digest_text(&digest, "");
-		host_set_each(sets[i], digest_selector, &digest);
-	}
-	return digest;
-}
-
 void policy_try(struct manager *manager, struct policy *policy, struct plan_input *input)
 {
 	policy_release(input->policy);
 	input->policy = policy_retain(policy);
-	input->from_scratch |= routing_digest(policy) != routing_digest(manager->policy);
+	input->from_scratch |= !policies_route_alike(manager, policy, manager->policy);
 	partitions_prepare(manager_partitions(manager), input, true);
 }
 
@@ -100,8 +57,12 @@ static void keep_as_last_good(struct configuration *configuration)
 
 	if (configuration->before || manager->policy->fallback_reason)
 		return;
-	if (configuration->proven)
-		put_digest(manager->records, LAST_GOOD, manager->policy->digest);
+	if (configuration->proven) {
+		char digest[24];
+
+		snprintf(digest, sizeof(digest), "0x%016" PRIx64, manager->policy->digest);
+		records_put(manager->records, SECTION, LAST_GOOD, digest);
+	}
 	if (!manager->options.state_dir || !manager->policy->sources.count)
 		return;
 	policy_release(configuration->to_save);
@@ -302,31 +263,18 @@ static void role_changed(void *state, enum manager_role before)
 	/* A standby plans nothing, so for it a file that reads well is as good as it gets. */
 	if (before == ROLE_DISCOVERING && manager->role == ROLE_STANDBY)
 		keep_as_last_good(state);
-	/* Installed routes are adopted, unless this manager made them by another routing policy. */
-	if (manager->role == ROLE_MASTER && records_get(manager->records, SECTION, ROUTING) &&
-	    !has_digest(manager->records, ROUTING, routing_digest(manager->policy)))
-		manager_rebalance(manager);
+	routing_origin_role_changed(&((struct configuration *)state)->routes);
 }
 
 static void policy_changed(void *state, const struct policy *before)
 {
-	struct manager *manager = ((struct configuration *)state)->manager;
-
-	if (routing_digest(before) == routing_digest(manager->policy))
-		return;
-	if (manager->role == ROLE_MASTER)
-		manager_rebalance(manager);
-	else if (manager->role == ROLE_STANDBY)
-		put_digest(manager->records, ROUTING, routing_digest(manager->policy));
+	routing_origin_policy_changed(&((struct configuration *)state)->routes, before);
 }
 
 static void subnet_up(void *state)
 {
-	struct configuration *configuration = state;
-
-	put_digest(configuration->manager->records, ROUTING,
-		   routing_digest(configuration->manager->policy));
-	reloads_subnet_up(configuration);
+	routing_origin_subnet_up(&((struct configuration *)state)->routes);
+	reloads_subnet_up(state);
 }
 
 static void status(void *state, json_t *status)
@@ -334,6 +282,7 @@ static void status(void *state, json_t *status)
 	struct configuration *configuration = state;
 	const struct manager *manager = configuration->manager;
 
+	routing_origin_status(&configuration->routes, status);
 	if (manager->policy->fallback_reason)
 		status_add_problem(status, LOG_LEVEL_WARNING, "last-good-config",
 				   "running on the last good configuration: %s",
@@ -373,9 +322,11 @@ static void refuse_unconfirmed(struct configuration *configuration)
 static void *create(struct manager *manager)
 {
 	struct configuration *configuration = NEW(struct configuration);
+	const char *last_good = records_get(manager->records, SECTION, LAST_GOOD);
 
-	configuration->manager = manager;
-	configuration->proven = has_digest(manager->records, LAST_GOOD, manager->policy->digest);
+	configuration->manager = configuration->routes.manager = manager;
+	configuration->proven =
+		last_good && strtoull(last_good, NULL, 16) == manager->policy->digest;
 	TAILQ_INIT(&configuration->reloads);
 	timer_init(&configuration->deadline, manager->clock, roll_back, configuration);
 	refuse_unconfirmed(configuration);

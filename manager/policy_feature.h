@@ -4,13 +4,14 @@
  * proven and waits for no confirmation. */
 #pragma once
 
-#include "manager/feature.h"
+#include "manager/routing_policy.h"
 
 #include <sys/queue.h>
 
 struct configuration {
 	struct manager *manager;
 	bool proven, planned_once;
+	struct routing_origin routes;
 	struct error refusal;	      /* why the last reload failed; empty if it did not */
 	TAILQ_HEAD(, reload) reloads; /* the first is under way */
 

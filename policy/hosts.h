@@ -51,6 +51,7 @@ bool guid_parse(const char *text, uint64_t *guid);
 typedef void selector_fn(void *context, const struct host_selector *selector);
 /* Visits the selectors in order, with those of a group in its place. */
 void host_set_each(const struct host_set *set, selector_fn *visit, void *context);
+bool selector_picks(const struct host_selector *selector, const struct fabric *fabric, const struct port *port);
 /* For one end port. Takes time in proportion to the set: for many ports, use an index. */
 bool host_set_contains(const struct host_set *set, const struct fabric *fabric,
 		       const struct port *port);
@@ -75,5 +76,6 @@ bool *host_set_mask(const struct host_set *set, const struct host_index *index);
 
 /* What node_name would give if the node had this description. */
 struct name name_in_description(const struct node *node, const char *description);
+bool pattern_is_for_descriptions(const char *pattern);
 /* Whether a pattern picks a node with this description. */
 bool pattern_picks(const char *pattern, const struct node *node, const char *description);

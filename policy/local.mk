@@ -3,6 +3,7 @@ libibfm_a_SOURCES += \
 	policy/bindings.h \
 	policy/damping.h \
 	policy/health.h \
+	policy/host_index.c \
 	policy/hosts.c \
 	policy/hosts.h \
 	policy/http.h \
@@ -23,13 +24,17 @@ libibfm_a_SOURCES += \
 	manager/keys_feature.h \
 	manager/member_request.c \
 	manager/member_request.h \
-	manager/partition_edits.c \
+	manager/partition_commands.c \
+	manager/partition_edit.c \
+	manager/partition_edit.h \
 	manager/partition_records.c \
 	manager/partition_records.h \
 	manager/partition_report.c \
 	manager/partitions_feature.h \
 	manager/policy_feature.h \
 	manager/reload.c \
+	manager/routing_policy.c \
+	manager/routing_policy.h \
 	manager/rules_in_force.c \
 	manager/rules_in_force.h \
 	plan/changes.c \

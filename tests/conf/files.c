@@ -48,6 +48,8 @@ TEST(what_is_no_configuration_is_refused)
 	REQUIRE_CONTAINS(refusal_of("/dev/zero"), "larger than the limit of 16 MiB");
 	mkfifo(test_path("pipe"), 0600);
 	REQUIRE_CONTAINS(refusal_of(test_path("pipe")), "the file is empty");
+	test_file("names", "# lost\n");
+	REQUIRE_CONTAINS(refusal_of(test_file("c.yaml", "node-name-map: names")), "holds no names");
 	test_file("names", "0x1 \"a\"\nleaf1 0x2\n");
 	REQUIRE_CONTAINS(refusal_of(test_file("c.yaml", "node-name-map: names")),
 			 "names:2: cannot read this line");

@@ -60,6 +60,41 @@ TEST(a_reload_changes_engine_avoidance_and_lids)
 	rig_destroy(rig);
 }
 
+static const char *engine_after_start(struct rig_manager *manager, const char *flag)
+{
+	manager->options.engine = flag;
+	sim_clear_counters(manager->rig->sim);
+	rig_start(manager);
+	rig_settle(manager->rig);
+
+	const char *engine = json_get_text(rig_command(manager, "status", NULL), "engine");
+	rig_kill(manager);
+	return engine;
+}
+
+TEST(a_start_routes_anew_only_if_the_policy_changed_or_the_flag_asks)
+{
+	struct rig *rig = cluster_create("version: 1", 0);
+	struct rig_manager *first = rig->first, *imported = rig_add_manager(rig, "h1");
+
+	ck_assert_str_eq(engine_after_start(first, NULL), "tree");
+	ck_assert_str_eq(engine_after_start(first, "updown"), "updown");
+	ck_assert_str_eq(engine_after_start(first, "updown"), "updown");
+	ck_assert_uint_eq(rig_counters(rig)->lft_sets, 0);
+
+	rig_write_config(imported, "routing: {engine: tree, order: [h7, h1]}");
+	ck_assert_str_eq(engine_after_start(imported, NULL), "adopted");
+	ck_assert_str_eq(engine_after_start(imported, NULL), "adopted");
+	ck_assert_uint_eq(rig_counters(rig)->lft_sets, 0);
+
+	struct rig_manager *flagged = rig_add_manager(rig, "h2");
+	rig_write_config(flagged, "routing: {order: [h7, h5, h2, h1]}");
+	ck_assert_str_eq(engine_after_start(flagged, "tree"), "tree");
+	ck_assert_uint_gt(rig_counters(rig)->lft_sets, 0);
+	ck_assert_str_eq(engine_after_start(first, "updown"), "adopted");
+	rig_destroy(rig);
+}
+
 TEST(only_listed_engines_are_fallen_back_on)
 {
 	struct error error;

@@ -37,8 +37,7 @@ struct draft *drafts_open(struct drafts *drafts, const char *name, uint16_t pkey
 	while (!pkey || find_draft(drafts, pkey, ""))
 		pkey = ++drafts->last_generated;
 
-	struct draft draft = { partition_policy_defaults(),
-			       arena_strdup(drafts->arena, name) };
+	struct draft draft = { partition_policy_defaults(), arena_strdup(drafts->arena, name) };
 	draft.partition.name = fit_name(drafts, name, pkey);
 	draft.partition.pkey = pkey;
 	VEC_PUSH(&drafts->all, draft);

@@ -138,7 +138,8 @@ static bool parse_head(struct parser *parser, char *head)
 				  pkey_text);
 	if (parser->drafts.all.count == MAX_PARTITIONS)
 		return PARSE_FAIL(parser, "there are more than %d partitions", MAX_PARTITIONS - 1);
-	parser->draft = drafts_open(&parser->drafts, pkey_text == name ? "" : name, pkey & PKEY_DEFAULT);
+	parser->draft =
+		drafts_open(&parser->drafts, pkey_text == name ? "" : name, pkey & PKEY_DEFAULT);
 	parser->membership = MEMBER_LIMITED;
 	parser->flags = multicast_policy_defaults();
 	parser->flags.qkey = parser->flags.scope = 0;
@@ -224,7 +225,7 @@ static bool parse_member(struct parser *parser, const char *name, const char *va
 				  "missing semicolon before it",
 				  name);
 	draft_add_member(parser->draft, selector,
-		   *value ? parse_membership(parser, value) : parser->membership);
+			 *value ? parse_membership(parser, value) : parser->membership);
 	return true;
 }
 
@@ -307,7 +308,7 @@ bool import_partitions(struct import *import)
 {
 	struct parser parser = {
 		.import = import,
-.drafts.arena = import->arena,
+		.drafts.arena = import->arena,
 		.allow_both = import_take_flag(import, "allow_both_pkeys", false),
 		.qos = import_take_flag(import, "qos", import->request.qos_policy),
 	};

@@ -98,11 +98,12 @@ static bool read_quantity(struct conf_reader *reader, const struct conf_field *f
 	uint64_t number = llround(amount);
 	if (field_allows(field, number))
 		return field_store(field, value, number);
-	return CONF_FAIL(reader, node, "%.80s is out of range; give at %s %s", node->text,
-			 number < field->min ? "least" : "most",
-			 write_amount(reader->arena, quantity,
-				      (double)(number < field->min ? field->min : field_highest(field)))
-				 ->text);
+	return CONF_FAIL(
+		reader, node, "%.80s is out of range; give at %s %s", node->text,
+		number < field->min ? "least" : "most",
+		write_amount(reader->arena, quantity,
+			     (double)(number < field->min ? field->min : field_highest(field)))
+			->text);
 }
 
 static struct conf_node *write_quantity(struct conf_writer *writer, const struct conf_field *field,

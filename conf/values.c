@@ -81,7 +81,8 @@ static struct conf_node *write_hex(struct conf_writer *writer, const struct conf
 {
 	uint64_t number = field_load(field, value);
 
-	return field_allows(field, number) ? conf_scalar(writer->arena, "0x%" PRIx64, number) : NULL;
+	return field_allows(field, number) ? conf_scalar(writer->arena, "0x%" PRIx64, number)
+					   : NULL;
 }
 
 const struct conf_type conf_number = { "NUMBER", read_number, write_number };

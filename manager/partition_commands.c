@@ -176,7 +176,7 @@ static void members_tried(struct trial *trial, const struct plan *plan, const st
 		VEC_PUSH(&edit->guids, *guid);
 	}
 	edit_commit(edit, arena_printf(&edit->arena, "%zu ports %s", edit->guids.count,
-				  edit->membership ? "added" : "removed"));
+				       edit->membership ? "added" : "removed"));
 }
 
 static void check_members(struct edit *edit)

@@ -179,7 +179,7 @@ static void advance(void *context)
 }
 
 void edit_enqueue(struct partitions *partitions, struct command_call *call,
-		    void (*check)(struct edit *edit), unsigned membership)
+		  void (*check)(struct edit *edit), unsigned membership)
 {
 	struct edit *edit = NEW(struct edit);
 	json_int_t seconds = json_get_integer(call->arguments, "timeout");

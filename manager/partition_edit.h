@@ -28,7 +28,8 @@ struct edit {
 };
 
 /* In its turn, `check` is called, and ends by committing or refusing, now or later. */
-void edit_enqueue(struct partitions *partitions, struct command_call *call, void (*check)(struct edit *edit), unsigned membership);
+void edit_enqueue(struct partitions *partitions, struct command_call *call,
+		  void (*check)(struct edit *edit), unsigned membership);
 /* The records have been changed. `verb` is for the log. */
 void edit_commit(struct edit *edit, const char *verb);
 /* The call has been answered. */

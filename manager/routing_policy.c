@@ -58,7 +58,8 @@ static bool starts_with_own_digest(const struct manager *manager, const char *re
 static bool asks_nothing(const struct manager *manager)
 {
 	struct policy *defaults = policy_create();
-	bool silent = !manager->options.engine && policies_route_alike(manager, defaults, manager->policy);
+	bool silent = !manager->options.engine &&
+		      policies_route_alike(manager, defaults, manager->policy);
 
 	policy_release(defaults);
 	return silent;
@@ -97,7 +98,8 @@ void routing_origin_role_changed(struct routing_origin *origin)
 	if (manager->role != ROLE_MASTER ||
 	    starts_with_own_digest(manager, records_get(manager->records, SECTION, IN_FORCE)))
 		return;
-	if (own ? !starts_with_own_digest(manager, own) && !asks_nothing(manager) : manager->options.engine != NULL)
+	if (own ? !starts_with_own_digest(manager, own) && !asks_nothing(manager)
+		: manager->options.engine != NULL)
 		manager_rebalance(manager);
 }
 

@@ -1,8 +1,8 @@
 /* When a change of the routing policy calls for new routes, though those in the switches are sound.
  *
- * A reload does. So does a start with another policy than this manager last routed by, unless it now asks for nothing. A manager
- * that has never routed keeps what it finds, whatever its file says, so that a takeover moves
- * nothing; only `--routing` overrides that. */
+ * A reload does. So does a start with another policy than this manager last routed by, unless it
+ * now asks for nothing. A manager that has never routed keeps what it finds, whatever its file
+ * says, so that a takeover moves nothing; only `--routing` overrides that. */
 #pragma once
 
 #include "manager/feature.h"

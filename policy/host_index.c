@@ -119,7 +119,8 @@ static void select_pattern(const struct host_index *index, const struct host_sel
 			   index_vec *ports)
 {
 	const char *pattern = selector->pattern;
-	int literal = pattern_is_for_descriptions(pattern) ? 0 : (int)pattern_literal_length(pattern);
+	int literal =
+		pattern_is_for_descriptions(pattern) ? 0 : (int)pattern_literal_length(pattern);
 	const char *ranges = pattern + literal;
 	struct number_range range;
 	struct name prefix;

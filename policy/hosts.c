@@ -141,7 +141,7 @@ static bool stands_for_node(const struct fabric *fabric, const struct node *node
 }
 
 bool selector_picks(const struct host_selector *selector, const struct fabric *fabric,
-			   const struct port *port)
+		    const struct port *port)
 {
 	const struct node *node = port_node(fabric, port);
 	uint64_t guid = fabric_current_guid(fabric, selector->guid);

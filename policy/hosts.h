@@ -51,7 +51,8 @@ bool guid_parse(const char *text, uint64_t *guid);
 typedef void selector_fn(void *context, const struct host_selector *selector);
 /* Visits the selectors in order, with those of a group in its place. */
 void host_set_each(const struct host_set *set, selector_fn *visit, void *context);
-bool selector_picks(const struct host_selector *selector, const struct fabric *fabric, const struct port *port);
+bool selector_picks(const struct host_selector *selector, const struct fabric *fabric,
+		    const struct port *port);
 /* For one end port. Takes time in proportion to the set: for many ports, use an index. */
 bool host_set_contains(const struct host_set *set, const struct fabric *fabric,
 		       const struct port *port);

@@ -19,8 +19,8 @@ test_child_interfaces_keep_to_their_partition_across_a_reload() {
 	start_tree h0 h1 h2 h3 h4
 	start_ibfmd --config ibfm.yaml
 	wait_up 1
-	for host in h1 h2 h3 h4; do ip -n $host link set ib0 up; done
-	for host in h1 h2 h3; do add_child $host 0x8010; done
+	for host in h1 h2 h3 h4; do ip -n "$host" link set ib0 up; done
+	for host in h1 h2 h3; do add_child "$host" 0x8010; done
 	add_child h4 0x8020
 	wait_until has_carrier h4 ib0.8020
 	expect_ping h2 h1

@@ -266,6 +266,10 @@ bool import_qos_policy(struct import *import, const struct policy_source *source
 	struct translator self = { import, { import->arena, { source->path } } };
 	bool translated = import_read_qos_blocks(import, source, &self.blocks);
 
+	if (translated && !self.blocks.count)
+		import_note(import, IMPORT_WARNING, (struct place){ 0 },
+			    "%s has no levels and no rules, so all traffic gets SL 0",
+			    source->path);
 	if (translated && self.blocks.count) {
 		self.classes = make_member(&self.maker, qos, "classes", CONF_LIST);
 		self.rules = make_member(&self.maker, qos, "rules", CONF_LIST);

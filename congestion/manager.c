@@ -1,7 +1,7 @@
 /* Passes: which port is visited when. */
 #include "congestion/targets.h"
 
-enum { PORTS_PER_TURN = 1000 }; /* of the loop */
+enum { PORTS_PER_TURN = 200 }; /* of the loop */
 
 /* Audits cost a few Gets for each port, so larger fabrics get fewer. */
 #define AUDIT_LEAST (10 * SECONDS)

@@ -116,7 +116,7 @@ void target_record(struct cc_manager *manager, struct target *target, const stru
 		return;
 	if (visit->may_write && visit->goal == GOAL_ON && !visit->is_switch)
 		manager->listener.set_up(manager->listener.context, status->guid, true);
-	manager->written += visit->wrote;
+	manager->written += visit->wrote && !visit->problem;
 	target->wish = hash_bytes(&visit->wish, sizeof(visit->wish));
 	if (visit->problem) {
 		record_failure(manager, target, visit->problem);

@@ -14,6 +14,9 @@
 #define SENDERS "congestion"
 #define SECRETS "local-secret"
 
+/* After this, `ibfm congestion` shows what is known so far: silent nodes make a first pass slow. */
+#define SURVEY_PATIENCE (5 * SECONDS)
+
 struct waiting_call {
 	struct command_call *call;
 	unsigned errands;
@@ -24,6 +27,7 @@ struct congestion {
 	struct cc_manager *control;
 	bool up; /* the subnet, since this manager became master */
 	VEC(struct waiting_call) waiting;
+	struct timer patience;
 	cc_log_vec logs;
 };
 
@@ -133,10 +137,8 @@ static void answer(struct congestion *self, struct waiting_call waiting)
 	}
 }
 
-static void passed(void *context, unsigned errands)
+static void answer_those_for(struct congestion *self, unsigned errands)
 {
-	struct congestion *self = context;
-
 	for (size_t i = self->waiting.count; i--;) {
 		struct waiting_call waiting = self->waiting.items[i];
 
@@ -145,7 +147,21 @@ static void passed(void *context, unsigned errands)
 		VEC_REMOVE(&self->waiting, i);
 		answer(self, waiting);
 	}
+}
+
+static void passed(void *context, unsigned errands)
+{
+	struct congestion *self = context;
+
+	answer_those_for(self, errands);
+	if (!self->waiting.count)
+		timer_stop(&self->patience);
 	VEC_FREE(&self->logs);
+}
+
+static void lose_patience(void *self)
+{
+	answer_those_for(self, CC_SURVEY);
 }
 
 static void answer_after_pass(struct congestion *self, struct command_call *call, unsigned errands)
@@ -155,6 +171,7 @@ static void answer_after_pass(struct congestion *self, struct command_call *call
 	VEC_PUSH(&self->waiting, (struct waiting_call){ call, errands });
 	update(self);
 	cc_manager_request(self->control, errands);
+	timer_start_within(&self->patience, SURVEY_PATIENCE);
 }
 
 static void show(void *state, struct command_call *call)
@@ -199,6 +216,7 @@ static void *create(struct manager *manager)
 	struct cc_listener listener = { was_set_up, set_up, log_read, passed, self };
 
 	self->manager = manager;
+	timer_init(&self->patience, manager->clock, lose_patience, self);
 	self->control =
 		cc_manager_create(manager->engine, manager->clock, &manager->events, &listener);
 	return self;
@@ -209,6 +227,7 @@ static void stop(void *state)
 	struct congestion *self = state;
 
 	cc_manager_halt(self->control);
+	timer_stop(&self->patience);
 	VEC_FOREACH (waiting, &self->waiting)
 		command_fail(waiting->call, COMMAND_REFUSED, "the manager is stopping");
 	VEC_FREE(&self->waiting);

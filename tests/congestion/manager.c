@@ -213,6 +213,19 @@ TEST_SEEDS(nodes_without_it_are_skipped_and_left_in_peace, 2)
 	rig_destroy(rig);
 }
 
+TEST(a_slow_pass_does_not_hold_up_the_report)
+{
+	prepare();
+	rig_fault(rig, "ability h3 no-congestion-control %d", SMA_CC_SILENT);
+	start("sweep: {timeout: 10s}\n" ON);
+
+	usec_t asked = clock_now(&rig->clock);
+
+	ck_assert_int_eq(count_of("pending"), 1 + SWITCHES);
+	ck_assert_int_lt(clock_now(&rig->clock) - asked, 6 * SECONDS);
+	rig_destroy(rig);
+}
+
 TEST(one_group_can_go_first)
 {
 	prepare();

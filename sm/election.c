@@ -85,9 +85,11 @@ static const struct transition {
 	{ FROM(DISCOVERING), EVENT_NO_LEADER, ELECTION_MASTER, NULL,
 	  "no other manager has a claim" },
 	{ FROM(DISCOVERING), EVENT_LEADER_FOUND, ELECTION_STANDBY, NULL, "behind " },
-	{ FROM(DISCOVERING) | FROM(STANDBY), EVENT_HANDOVER, ELECTION_MASTER, look_afresh,
-	  "the role was handed over by " },
+	/* OpenSM hands over even to one that is still discovering, which then finds no master. */
+	{ FROM(DISCOVERING), EVENT_HANDOVER, ELECTION_DISCOVERING, NULL, NULL },
 
+	{ FROM(STANDBY), EVENT_HANDOVER, ELECTION_MASTER, look_afresh,
+	  "the role was handed over by " },
 	{ FROM(STANDBY), EVENT_NO_LEADER, ELECTION_DISCOVERING, rediscover, "there is no master" },
 	{ FROM(STANDBY), EVENT_DISCOVER, ELECTION_DISCOVERING, rediscover, "asked to by " },
 	{ FROM(STANDBY), EVENT_DISABLE, ELECTION_NOT_ACTIVE, NULL, "disabled by " },

@@ -105,10 +105,10 @@ static void obey(struct election *election, const struct mad_message *request,
 		     election_accepts(election, event);
 	struct peer *peer = legal ? peers_meet(&election->peers, sender->guid) : NULL;
 
-	respond(election, request, peer ? 0 : UMAD_STATUS_INVALID_ATTR_VALUE, true);
-	if (!peer)
+	respond(election, request, legal ? 0 : UMAD_STATUS_INVALID_ATTR_VALUE, true);
+	if (!legal)
 		return;
-	if (control == SM_HANDOVER) {
+	if (peer && control == SM_HANDOVER) {
 		peer->info = *sender;
 		peer_assume(peer, SM_NOT_ACTIVE); /* until it says whether it wants the role back */
 		election_send_control(election, peer, SM_ACKNOWLEDGE, SM_STANDBY);

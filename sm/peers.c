@@ -3,8 +3,10 @@
 #include "mad/wire/ib.h"
 
 #define IDLE_POLL_PERIOD (5 * SECONDS)
-#define POLL_TIMEOUT (900 * MILLISECONDS)
-#define CHECK_TIMEOUT (300 * MILLISECONDS)
+/* The first miss only prompts a look at the port, so it is declared early. A manager that is busy
+ * then gets nearly the whole period to answer, before it counts as silent. */
+#define PROMPT_TIMEOUT (300 * MILLISECONDS)
+#define PATIENT_TIMEOUT (900 * MILLISECONDS)
 
 enum { CHECK_ATTEMPTS = 4 };
 
@@ -75,11 +77,16 @@ static void on_port_info(void *context, const struct mad_result *result)
 		return;
 	}
 	peer->asking = false;
-	peer->checked = true;
-	if (!peer->silent_since)
-		peer->silent_since = peer->asked_at;
 	if (result->outcome != MAD_ANSWERED)
 		look_for_port(peer);
+	if (peer->checked && !peer->missed) {
+		peer->missed = true;
+		peer_ask(peer);
+		return;
+	}
+	peer->checked = peer->missed = true;
+	if (!peer->silent_since)
+		peer->silent_since = peer->asked_at;
 	announce_change(peers);
 }
 
@@ -110,6 +117,7 @@ static void on_sm_info(void *context, const struct mad_result *result)
 	}
 	peer->asking = false;
 	peer->heard = peer->checked = true;
+	peer->missed = false;
 	peer->silent_since = 0;
 	announce_change(peer->peers);
 }
@@ -124,17 +132,18 @@ void peer_ask(struct peer *peer)
 	peer->asking = true;
 	peer->asked_at = clock_now(peers->clock);
 	peers->listener.introduce(peers->listener.context, data);
-	sm_submit(peers->sm, peer->node_guid, peer->port,
-		  (struct mad_request){
-			  .method = UMAD_METHOD_GET,
-			  .attribute = UMAD_SM_ATTR_SM_INFO,
-			  .data = data,
-			  .data_length = sizeof(data),
-			  .priority = MAD_PRIORITY_URGENT,
-			  .timeout = peer->checked ? POLL_TIMEOUT : CHECK_TIMEOUT,
-			  .attempts = peer->checked || peer->silent_since ? 1 : CHECK_ATTEMPTS,
-			  .done = on_sm_info,
-			  .context = peer });
+	sm_submit(
+		peers->sm, peer->node_guid, peer->port,
+		(struct mad_request){
+			.method = UMAD_METHOD_GET,
+			.attribute = UMAD_SM_ATTR_SM_INFO,
+			.data = data,
+			.data_length = sizeof(data),
+			.priority = MAD_PRIORITY_URGENT,
+			.timeout = peer->checked && peer->missed ? PATIENT_TIMEOUT : PROMPT_TIMEOUT,
+			.attempts = peer->checked || peer->silent_since ? 1 : CHECK_ATTEMPTS,
+			.done = on_sm_info,
+			.context = peer });
 }
 
 static void stop_asking(struct peer *peer)
@@ -148,6 +157,7 @@ void peer_assume(struct peer *peer, enum sm_state state)
 	stop_asking(peer);
 	peer->info.state = state;
 	peer->heard = peer->checked = true;
+	peer->missed = false;
 	peer->silent_since = 0;
 }
 

@@ -21,7 +21,7 @@ struct peer {
 	bool checked;		  /* asked since it was found, or since peers_check_again */
 	usec_t silent_since;	  /* 0 while it answers */
 	usec_t asked_at;
-	bool asking;
+	bool asking, missed;
 
 	/* The election's notes. */
 	bool key_reported;

@@ -28,8 +28,10 @@ bool export_check(const json_t *document, struct error *error)
 	json_int_t version = json_get_integer(document, "version");
 	const char *name, *key;
 
-	if (strcmp(json_get_text(document, "format"), FORMAT) != 0 || version < 1)
+	if (strcmp(json_get_text(document, "format"), FORMAT) != 0)
 		return FAIL(error, "this was not written by `ibfm state export`");
+	if (version < 1)
+		return FAIL(error, "\"version\" is not a whole number, such as %d", FORMAT_VERSION);
 	if (version > FORMAT_VERSION)
 		return FAIL(error,
 			    "it has version %lld, from a newer ibfm; this one reads version %d",

@@ -27,4 +27,6 @@ tests_unit_SOURCES += \
 	tests/mastership/election.c \
 	tests/mastership/managers.c \
 	tests/mastership/managers.h \
-	tests/mastership/outlook.c
+	tests/mastership/outlook.c \
+	tests/mastership/replication.c \
+	tests/mastership/storms.c

@@ -86,7 +86,10 @@ test_handover_from_and_to_opensm() {
 	on_ibsim
 	opensm_master -p 1 -R updn
 	judge --save tables
-	standby_at h40 --priority 9
+	echo 'mastership: {priority: 0}' >b.yaml
+	standby_at h40 --config b.yaml
+	echo 'mastership: {priority: 9}' >b.yaml
+	NAME=b ask reload
 	wait_up 1 b
 	expect_in b.log 'now master: the role was handed over'
 	wait_log opensm 'Entering STANDBY'
@@ -144,19 +147,65 @@ test_paused_master_does_not_write() {
 	NODE=h2 judge
 }
 
+# h1 creates five groups and leaves the first, which makes a gap among the MLIDs. It has a service.
+register_from_h1() {
+	local own=fe800000000000000002c90300000031 group=0=ff12401bffff0000000000000000000 number
+	{
+		for number in 1 2 3 4 5; do
+			echo "create 0x2 0x38 0x130c7 $group$number 16=$own 32=00000b1b 40=ffff 48=01"
+		done
+		echo "leave 0x15 0x38 0x10003 ${group}1 16=$own 48=01"
+		echo "service 0x2 0x31 0x77 0=0000000000001234 8=$own 24=ffff0000ffffffff07 48=6e616d65"
+	} | NODE=$(at h1) on_fabric "$BUILD/tests/sa-ask" >answers
+}
+
+# Each group with its MLID and members, and the services.
+registrations() {
+	printf '%s\n' 'members 0x12 0x38 0 key=1 blank=32+4 blank=38+26' 'services 0x12 0x31 0' |
+		NODE=h2 on_fabric "$BUILD/tests/sa-ask" | grep -v ff12401bffff000000000000ffffffff | sort
+}
+
+holds_last_registration() {
+	NAME=b ask state export | grep 6e616d65 >/dev/null
+}
+
 test_registrations_are_taken_from_opensm() {
-	need_programs saquery
 	on_sim
 	opensm_master -p 5 -R updn
 	standby_at h10
-	NAME=b wait_until status_is .replica from-sa
-	NODE=h2 on_fabric saquery -g >before
-	expect_in before ff12:401b:ffff::ffff:ffff
-	NAME=b ask state export | grep -F ff12:401b:ffff::ffff:ffff
+	register_from_h1
+	registrations | grep -v status >before
+	expect_equal "$(grep -c fe800000000000000002c90300000031 before)" 5 "members and services"
+	wait_until holds_last_registration
+	sleep 2 # a pass that began after the last of them
+	expect_equal "$(NAME=b status_of .replica)" from-sa replica
 	stop opensm KILL
 	wait_up 1 b
-	NODE=h2 on_fabric saquery -g >after
-	diff <(grep -E "MGID|Mlid|pkey" before) <(grep -E "MGID|Mlid|pkey" after)
+	registrations | grep -v status | diff before -
+}
+
+# ibsim has no RMPP, and so cuts every table after its first MAD.
+test_tables_that_are_cut_short_are_discarded() {
+	on_ibsim
+	opensm_master -p 5 -R updn
+	register_from_h1
+	standby_at h40
+	NAME=b wait_until status_is .replica partial
+	NAME=b ask state export >state.json
+	expect_not_in state.json ff12:401b
+	stop opensm KILL
+	wait_up 1 b
+}
+
+test_credit_loop_left_by_opensm_is_replaced_with_the_reason() {
+	generate ring 6 1 >fabric.topo
+	start_sim fabric.topo
+	opensm_master -R minhop
+	referee_passes && fail "OpenSM's tables have no credit loop"
+	NAME=b NODE=h3 start_ibfmd --priority 9
+	wait_up 1 b
+	expect_in b.log 'credit loop'
+	judge
 }
 
 test_observer_only_watches() {

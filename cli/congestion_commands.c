@@ -207,7 +207,7 @@ const struct cli_command congestion_commands[] = {
 		  { "senders", "N", "how many hosts send (default: 16, or all in a permutation)",
 		    CLI_INTEGER },
 		  { "duration", "MS",
-		    "milliseconds to simulate (default: 20, or until senders settle)", CLI_REAL },
+		    "milliseconds to simulate (default: enough to settle, mostly 20)", CLI_REAL },
 		  { "seed", "N", "chooses the hosts (default: 1)", CLI_INTEGER },
 		  { "plot", "FILE", "draw the rates over time, as SVG" },
 		  { "class", "NAME", "the traffic class of all flows" },

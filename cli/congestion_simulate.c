@@ -71,8 +71,12 @@ static bool read_options(const struct cli_call *call, const struct policy *polic
 	double buffer = MODEL_USUAL_BUFFER_BYTES / 1024.0,
 	       entries = CC_USUAL_TABLE_BLOCKS * CCT_BLOCK;
 
-	if (!read_traffic(call, policy, &simulation->pattern, error) ||
-	    !read_option(call, "duration", "duration", LEAST_MILLISECONDS, MOST_MILLISECONDS,
+	if (!read_traffic(call, policy, &simulation->pattern, error))
+		return false;
+	/* It keeps every link busy, which is slow to model, and few senders meet on any one. */
+	if (simulation->pattern.pattern == PATTERN_PERMUTATION)
+		milliseconds /= 2;
+	if (!read_option(call, "duration", "duration", LEAST_MILLISECONDS, MOST_MILLISECONDS,
 			 &milliseconds, error) ||
 	    !read_option(call, "senders", "senders", 1, LID_UNICAST_MAX, &senders, error) ||
 	    !read_option(call, "victim_load", "victim-load", 1, 90, &victim, error) ||

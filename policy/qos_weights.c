@@ -2,19 +2,22 @@
  * quarter of the largest weight, though, and overdraws its entry, so for such traffic only the
  * number of packets that each entry lets start counts. This tries rounds of every length that the
  * table can hold, each as it stands and nudged to whole packets, and keeps the first that is close
- * for small, medium and large packets alike. A short round keeps latency low. */
+ * for packets of every size. A short round keeps latency low. */
 #include "policy/qos_weights.h"
 
 #include <math.h>
 
 enum {
 	WEIGHT_MAX = 255,
+	LEAST_MTU_BYTES = 256,
 	ROUND_STEP = 4, /* credits */
 	NUDGES = 8,	/* in half packets added to a round */
 };
 
 /* Points: not worth a longer round. */
 #define CLOSE_ENOUGH 0.5
+/* More points than any error has. */
+#define LAST_RESORT 100.0
 
 /* The weight nearest to `weight` that lets exactly `packets` start, once it is cut into entries. */
 static unsigned nudge(unsigned weight, unsigned packets, unsigned credits)
@@ -82,17 +85,20 @@ static double error_with(const struct weight_request *request, const struct vlar
 	return worst;
 }
 
-/* Where a table cannot suit every size, its weights at least stay in proportion. */
+/* Where a table cannot suit every size of packet, it suits the largest, which carry bulk data.
+ * Failing that too, its weights at least stay in proportion. */
 static double badness(const struct weight_request *request, const struct vlarb_entry *table)
 {
 	double small = error_with(request, table, 1);
-	double medium = error_with(request, table, packet_credits(request->mtu_bytes / 2));
-	double large = error_with(request, table, packet_credits(request->mtu_bytes));
-	double worst = fmax(small, fmax(medium, large));
+	double bulk = fmax(error_with(request, table, packet_credits(request->mtu_bytes)),
+			   error_with(request, table, packet_credits(request->mtu_bytes / 2)));
+	double worst = fmax(small, bulk);
 
-	if (worst <= QOS_SHARE_TOLERANCE)
-		return worst;
-	return worst + (small > 2 * CLOSE_ENOUGH ? 100 * small : 0);
+	if (worst > QOS_SHARE_TOLERANCE)
+		return LAST_RESORT + worst + (small > 2 * CLOSE_ENOUGH ? LAST_RESORT * small : 0);
+	for (unsigned bytes = request->mtu_bytes / 4; bytes >= LEAST_MTU_BYTES; bytes /= 2)
+		worst = fmax(worst, error_with(request, table, packet_credits(bytes)));
+	return worst;
 }
 
 void qos_weigh(const struct weight_request *request, struct vlarb_entry table[VLARB_ENTRIES])

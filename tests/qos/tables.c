@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-static const unsigned packet_sizes[] = { 32, 256, 1024, 2048, 4096 };
+static const unsigned packet_sizes[] = { 32, 256, 512, 1024, 2048, 4096 };
 
 static double share_of(const struct qos_table *table, unsigned busy, unsigned bytes, unsigned vl)
 {
@@ -78,6 +78,17 @@ TEST_SEEDS(usual_shares_hold_on_small_tables, 5)
 			       packet_sizes, ARRAY_LENGTH(packet_sizes));
 }
 
+/* From 2%: eight entries cannot give a lane less than one packet of 4096 bytes in 29. */
+TEST_SEEDS(any_one_share_holds_on_small_tables, 14)
+{
+	struct qos_class classes[] = { { .share = 98 - 7 * seed },
+				       { .sl = 1, .share = 2 + 7 * seed } };
+
+	require_shares(&(struct qos_policy){ .classes = classes, .class_count = 2 },
+		       (struct qos_shape){ QOS_HOST, 2, 8, 8, MTU_4096 }, packet_sizes,
+		       ARRAY_LENGTH(packet_sizes));
+}
+
 TEST_SEEDS(any_shares_hold, 14)
 {
 	struct random random = { seed };
@@ -91,7 +102,7 @@ TEST_SEEDS(any_shares_hold, 14)
 		classes[random_below(&random, qos.class_count)].share += part;
 	}
 	for (uint8_t vls = 2; vls <= 8; vls *= 2) {
-		require_shares(&qos, (struct qos_shape){ QOS_HOST, vls, 32, 32, MTU_4096 },
+		require_shares(&qos, (struct qos_shape){ QOS_HOST, vls, 16, 16, MTU_4096 },
 			       packet_sizes, ARRAY_LENGTH(packet_sizes));
 		/* Eight entries cannot count out every ratio in packets of 4096 bytes. */
 		require_shares(&qos, (struct qos_shape){ QOS_HOST, vls, 8, 8, MTU_4096 },

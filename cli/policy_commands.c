@@ -242,7 +242,8 @@ static void print_hosts(const struct cli_call *call, const json_t *result)
 
 	if (json_get_flag(call->arguments, "all"))
 		print_json_table(stdout, bound, "description", "guid");
-	print_line(stdout, TONE_PLAIN, "Ports with a bound name: %zu", json_array_size(bound));
+	print_line(stdout, TONE_PLAIN, "Ports with a bound name: %lld",
+		   json_get_integer(result, "bound_count"));
 	print_line(stdout, json_array_size(waiting) ? TONE_WARNING : TONE_PLAIN,
 		   "Ports that wait for `ibfm hosts accept`: %zu", json_array_size(waiting));
 	if (json_array_size(waiting))

@@ -26,12 +26,22 @@ static struct conf_node *parse_source(struct loader *loader, const struct policy
 			       loader->reader.error);
 }
 
+static struct conf_node *member_among_first(struct conf_node *map, size_t count, const char *key)
+{
+	for (struct conf_node *member = map->first; key && count--; member = member->next)
+		if (!strcmp(member->key, key))
+			return member;
+	return NULL;
+}
+
 /* What cannot be merged is left in twice, and the schema then reports the duplicate. */
 static void merge(struct conf_node *into, struct conf_node *from)
 {
+	/* Only maps of pinned LIDs are longer, and those have nothing to merge. */
+	size_t earlier = MIN(into->count, (size_t)MAX_HOST_GROUPS);
+
 	for (struct conf_node *child = from->first, *next; child; child = next) {
-		struct conf_node *same =
-			child->key ? (struct conf_node *)conf_member(into, child->key) : NULL;
+		struct conf_node *same = member_among_first(into, earlier, child->key);
 
 		next = child->next;
 		if (same && same->key_place.file == child->key_place.file)
@@ -156,6 +166,7 @@ static struct policy *load(const char *path, const char *text, const source_vec 
 	POLICY_LIST_SET(&policy->warnings, &policy->arena, &loader.reader.warnings);
 	VEC_FREE(&loader.files.read);
 	VEC_FREE(&loader.reader.warnings);
+	map_free(&loader.reader.groups);
 	arena_free(&loader.nodes);
 	if (!done) {
 		policy_release(policy);

@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <yaml.h>
 
+/* An alias of a long text counts as several values. */
+enum { BYTES_IN_A_VALUE = 32 };
+
 enum { LINE_WIDTH = 96, MAX_INLINE_MEMBERS = 4 };
 
 struct conf_node *conf_collection(struct arena *arena, enum conf_kind kind)
@@ -46,9 +49,9 @@ void conf_append(struct conf_node *parent, const char *key, struct conf_node *ch
 
 const struct conf_node *conf_member(const struct conf_node *map, const char *key)
 {
-	CONF_FOREACH(member, map)
-	if (member->key && !strcmp(member->key, key))
-		return member;
+	CONF_FOREACH (member, map)
+		if (member->key && !strcmp(member->key, key))
+			return member;
 	return NULL;
 }
 
@@ -143,12 +146,13 @@ static struct conf_node *copy_node(struct parser *parser, const struct conf_node
 
 	if (!copy)
 		return NULL;
+	parser->nodes += (strlen(original->text) + (original->key ? strlen(original->key) : 0)) /
+			 BYTES_IN_A_VALUE;
 	copy->text = original->text;
 	copy->is_null = original->is_null;
 	copy->place = original->place;
 	copy->key_place = original->key_place;
-	CONF_FOREACH(child, original)
-	{
+	CONF_FOREACH (child, original) {
 		struct conf_node *child_copy = copy_node(parser, child, depth + 1);
 
 		if (!child_copy)
@@ -299,9 +303,9 @@ static int add_scalar(yaml_document_t *document, const char *text)
 
 static bool fits_inline(const struct conf_node *node, unsigned depth)
 {
-	CONF_FOREACH(child, node)
-	if (child->kind != CONF_SCALAR)
-		return false;
+	CONF_FOREACH (child, node)
+		if (child->kind != CONF_SCALAR)
+			return false;
 	return node->kind == CONF_LIST || (depth > 2 && node->count <= MAX_INLINE_MEMBERS);
 }
 
@@ -318,8 +322,7 @@ static int add_node(yaml_document_t *document, const struct conf_node *node, uns
 			 : yaml_document_add_mapping(document, NULL,
 						     flow ? YAML_FLOW_MAPPING_STYLE
 							  : YAML_BLOCK_MAPPING_STYLE);
-	CONF_FOREACH(child, node)
-	{
+	CONF_FOREACH (child, node) {
 		int value = add_node(document, child, depth + 1);
 
 		if (node->kind == CONF_LIST)
@@ -368,8 +371,7 @@ json_t *conf_to_json(const struct conf_node *node)
 		return scalar_to_json(node->text);
 
 	json_t *json = node->kind == CONF_LIST ? json_array() : json_object();
-	CONF_FOREACH(child, node)
-	{
+	CONF_FOREACH (child, node) {
 		if (node->kind == CONF_LIST)
 			json_array_append_new(json, conf_to_json(child));
 		else

@@ -18,6 +18,11 @@ struct conf_reader {
 	struct error *error;
 	struct conf_files *files;
 	VEC(const char *) warnings;
+
+	/* These keep the work in proportion to the file. */
+	struct map groups;  /* indices, by the hash of their names */
+	size_t selectors;   /* so far, with groups expanded */
+	size_t comparisons; /* made in search of a near miss */
 };
 
 struct conf_writer {

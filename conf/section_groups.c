@@ -6,7 +6,7 @@
 
 #include <ctype.h>
 
-enum { MAX_GROUPS = 4096, MAX_NAME = 64, MAX_GROUP_DEPTH = 16, MAX_GROUP_SELECTORS = 1000000 };
+enum { MAX_NAME = 64, MAX_GROUP_DEPTH = 16, MAX_SELECTORS = 4000000, MAX_COMPARISONS = 200000 };
 
 bool conf_check_name(const char *name, struct error *error)
 {
@@ -20,10 +20,31 @@ bool conf_check_name(const char *name, struct error *error)
 			   name, MAX_NAME);
 }
 
+static uint64_t name_key(const char *name)
+{
+	uint64_t key = 0;
+
+	for (; *name; name++)
+		key = hash_mix(key + tolower((unsigned char)*name));
+	return key;
+}
+
+static const struct host_group *find_group(const struct conf_reader *reader, const char *name)
+{
+	uint32_t index = map_get(&reader->groups, name_key(name));
+	const struct host_group *group =
+		index == NO_INDEX ? NULL : &reader->policy->groups.items[index];
+
+	return group && !strcasecmp(group->name, name) ? group : NULL;
+}
+
 /* A slip in a group's name would pass for a host's. Hosts are numbered, which tells most apart. */
 static void warn_of_near_miss(struct conf_reader *reader, const struct host_selector *selector)
 {
 	if (selector->kind != SELECT_PATTERN || strpbrk(selector->text, "*?[0123456789"))
+		return;
+	reader->comparisons += reader->policy->groups.count;
+	if (reader->comparisons > MAX_COMPARISONS)
 		return;
 	VEC_FOREACH (group, &reader->policy->groups)
 		if (strcasecmp(selector->text, group->name) != 0 &&
@@ -47,11 +68,15 @@ bool conf_read_selector(struct conf_reader *reader, const struct conf_node *node
 		return CONF_FAIL(reader, node, "%s", reader->error->text);
 	selector->place = node->place;
 	if (selector->kind == SELECT_PATTERN && !node->text[pattern_literal_length(node->text)])
-		selector->group = policy_group(reader->policy, node->text);
+		selector->group = find_group(reader, node->text);
 	if (selector->group)
 		selector->kind = SELECT_GROUP;
 	warn_of_near_miss(reader, selector);
-	return true;
+	reader->selectors += selector->group ? selector->group->size : 0;
+	return reader->selectors <= MAX_SELECTORS ||
+	       CONF_FAIL(reader, node,
+			 "the groups expand to more than %d entries in all; use patterns in them",
+			 MAX_SELECTORS);
 }
 
 static bool read_hosts(struct conf_reader *reader, UNUSED const struct conf_field *field,
@@ -93,10 +118,10 @@ static bool check_nesting(struct conf_reader *reader, const struct host_group *g
 			  unsigned depth, size_t *selectors)
 {
 	VEC_FOREACH (selector, &group->hosts) {
-		if (++*selectors > MAX_GROUP_SELECTORS)
+		if (++*selectors > MAX_SELECTORS)
 			return FAIL(reader->error,
 				    "%sthe groups expand to more than %d entries; nest them less",
-				    place_prefix(selector->place).text, MAX_GROUP_SELECTORS);
+				    place_prefix(selector->place).text, MAX_SELECTORS);
 		if (selector->kind != SELECT_GROUP)
 			continue;
 		if (depth == MAX_GROUP_DEPTH)
@@ -124,9 +149,10 @@ static bool declare_group(struct conf_reader *reader, const struct conf_node *me
 		return FAIL(reader->error,
 			    "%s\"%s\" already has a meaning; give the group another name",
 			    prefix.text, member->key);
-	if (policy_group(policy, member->key))
+	if (find_group(reader, member->key))
 		return FAIL(reader->error, "%sduplicate group \"%s\"; merge the two lists",
 			    prefix.text, member->key);
+	map_put(&reader->groups, name_key(member->key), policy->groups.count);
 	policy->groups.items[policy->groups.count++].name =
 		arena_strdup(reader->arena, member->key);
 	return true;
@@ -141,9 +167,9 @@ static bool read_groups(struct conf_reader *reader, const struct conf_field *fie
 	if (node->kind != CONF_MAP && !node->is_null)
 		return CONF_FAIL(reader, node,
 				 "groups are a map; write each as in gpu: [\"gpu[001-128]\"]");
-	if (node->count > MAX_GROUPS)
+	if (node->count > MAX_HOST_GROUPS)
 		return CONF_FAIL(reader, node, "there are %zu groups; the limit is %d", node->count,
-				 MAX_GROUPS);
+				 MAX_HOST_GROUPS);
 	reader->policy->groups.items = group;
 	CONF_FOREACH (member, node)
 		if (!declare_group(reader, member))
@@ -157,9 +183,13 @@ static bool read_groups(struct conf_reader *reader, const struct conf_field *fie
 				selector->kind = SELECT_PATTERN;
 		group++;
 	}
-	VEC_FOREACH (each, &reader->policy->groups)
+	VEC_FOREACH (each, &reader->policy->groups) {
+		size_t before = selectors;
+
 		if (!check_nesting(reader, each, 0, &selectors))
 			return false;
+		each->size = selectors - before;
+	}
 	return true;
 }
 

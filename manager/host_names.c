@@ -42,18 +42,23 @@ void command_list_hosts(void *state, struct command_call *call)
 {
 	struct partitions *partitions = state;
 	const struct plan *plan = partitions->manager->plan;
-	json_t *waiting = json_array(), *bound = json_array();
+	json_t *waiting = json_array(),
+	       *bound = json_get_flag(call->arguments, "all") ? json_array() : NULL;
+	int count = 0;
 	struct arena arena = { 0 };
 	binding_list bindings = load_bindings(partitions, &arena);
 
 	if (plan)
 		VEC_FOREACH (port, &plan->partitions->names.waiting)
 			json_array_append_new(waiting, claimant_as_json(plan, *port));
-	VEC_FOREACH (binding, &bindings)
-		if (binding->bound)
+	VEC_FOREACH (binding, &bindings) {
+		count += binding->bound;
+		if (binding->bound && bound)
 			json_array_append_new(bound, binding_as_json(binding));
+	}
 	arena_free(&arena);
-	command_reply(call, json_pack("{so so}", "waiting", waiting, "bound", bound));
+	command_reply(call, json_pack("{so si so*}", "waiting", waiting, "bound_count", count,
+				      "bound", bound));
 }
 
 struct decision {

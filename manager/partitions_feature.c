@@ -5,9 +5,44 @@
 
 enum { MAX_CLAIMANTS_NAMED = 20 };
 
+/* At 40,000 hosts the first plan has more records than one turn of the loop should write. */
+enum { RECORDS_IN_A_TURN = 4096 };
+
 struct partitions *manager_partitions(const struct manager *manager)
 {
 	return manager_feature_state(manager, &partitions_feature);
+}
+
+static void note_changes(struct partitions *partitions, size_t most)
+{
+	if (!partitions->noting)
+		return;
+
+	const binding_list *names = &partitions->noting->partitions->names.changes;
+	const remembered_pkeys_list *tables = &partitions->noting->partitions->changed_tables;
+	for (; partitions->noted < names->count + tables->count; partitions->noted++) {
+		if (!most--)
+			return;
+		if (partitions->noted < names->count)
+			record_binding(partitions->manager->records,
+				       &names->items[partitions->noted]);
+		else
+			record_table(partitions->manager->records,
+				     &tables->items[partitions->noted - names->count]);
+	}
+	timer_stop(&partitions->next_turn);
+	plan_destroy(partitions->noting);
+	partitions->noting = NULL;
+	partitions->noted = 0;
+}
+
+static void note_some(void *state)
+{
+	struct partitions *partitions = state;
+
+	note_changes(partitions, RECORDS_IN_A_TURN);
+	if (partitions->noting)
+		timer_start(&partitions->next_turn, 0);
 }
 
 static const struct partition_rules *copy_rules(const struct policy *policy, struct arena *arena)
@@ -33,6 +68,7 @@ struct partition_state *partitions_prepare(struct partitions *partitions, struct
 	if (deciding != input->policy &&
 	    (deciding->partitions.items || input->policy->partitions.items))
 		state->held = copy_rules(deciding, &input->arena);
+	note_changes(partitions, SIZE_MAX);
 	partition_state_load(state, partitions->manager->records, &deciding->partitions,
 			     &input->arena);
 	state->lenient = !own_rules && policy_is_proven(partitions->manager);
@@ -106,10 +142,9 @@ static void planned(void *state, const struct plan *plan, UNUSED const struct er
 
 	if (!plan)
 		return;
-	VEC_FOREACH (binding, &plan->partitions->names.changes)
-		record_binding(partitions->manager->records, binding);
-	VEC_FOREACH (table, &plan->partitions->changed_tables)
-		record_table(partitions->manager->records, table);
+	note_changes(partitions, SIZE_MAX);
+	partitions->noting = plan_retain((struct plan *)plan);
+	note_some(partitions);
 	announce_claimants(partitions, plan);
 	rules_publish(&partitions->rules);
 
@@ -150,12 +185,14 @@ static void *create(struct manager *manager)
 
 	partitions->manager = manager;
 	TAILQ_INIT(&partitions->edits);
+	timer_init(&partitions->next_turn, manager->clock, note_some, partitions);
 	rules_init(&partitions->rules, manager);
 	return partitions;
 }
 
 static void stop(void *state)
 {
+	note_changes(state, SIZE_MAX);
 	partition_edits_stop(state);
 }
 

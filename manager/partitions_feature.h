@@ -11,6 +11,9 @@ struct partitions {
 	struct rules_in_force rules;
 	struct map announced; /* GUIDs of the ports that are known to wait for their name */
 	bool held_announced;
+	struct plan *noting; /* whose names and tables are being recorded, from `noted` on */
+	size_t noted;
+	struct timer next_turn;
 	TAILQ_HEAD(, edit) edits; /* in order of arrival */
 };
 

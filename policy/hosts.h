@@ -35,9 +35,12 @@ struct host_set {
 	size_t count;
 };
 
+enum { MAX_HOST_GROUPS = 4096 };
+
 struct host_group {
 	const char *name;
 	struct host_set hosts; /* may name other groups, but never in a circle */
+	size_t size;	       /* in selectors, with those expanded */
 };
 
 /* Reads anything but a group's name. Keeps `text`. */

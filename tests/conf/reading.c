@@ -104,6 +104,19 @@ TEST(bombs_and_deep_nesting_are_refused)
 			sprintf(text + strlen(text), "*a%d%s", level - 1, copy < 8 ? ", " : "]\n");
 	}
 	must_refuse(text, "values, with aliases expanded");
+	sprintf(text, "groups:\n  g0: [x, x, x, x, x, x, x, x]\n");
+	for (int level = 1; level < 7; level++) {
+		sprintf(text + strlen(text), "  g%d: [", level);
+		for (int copy = 0; copy < 8; copy++)
+			sprintf(text + strlen(text), "g%d%s", level - 1, copy < 7 ? ", " : "]\n");
+	}
+	sprintf(text + strlen(text), "routing: {order: [g6, g6]}");
+	must_refuse(text, "text:9:23: the groups expand to more than");
+
+	size_t used = sprintf(text, "groups: {g: [&a %04000d", 0);
+	for (int copy = 0; copy < 10000; copy++)
+		used += sprintf(text + used, ", *a");
+	must_refuse(text, "values, with aliases expanded");
 	memset(text, '[', sizeof(text) - 1);
 	must_refuse(text, "nested more than 16 deep");
 }

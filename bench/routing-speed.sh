@@ -19,7 +19,7 @@ generate "$recipe" >fabric.topo
 routing=() whole=()
 for _ in 1 2 3 4 5; do
 	began=$(now)
-	ibfm plan fabric.topo --json >plan.json
+	ibfm plan fabric.topo --json >plan.json 2>/dev/null
 	whole+=("$(seconds_since "$began")")
 	routing+=("$(calculate "$(jq '.route_seconds + .verify_seconds' plan.json)")")
 done

@@ -91,6 +91,7 @@ static void compare(struct change *change, struct tables *previous)
 	uint32_t *before = ARENA_NEW(&change->arena, uint32_t, now->switch_count);
 
 	change->was_sender = ARENA_NEW(&change->arena, bool, now->switch_count);
+	change->has_table = ARENA_NEW(&change->arena, bool, now->switch_count);
 	change->stayed = ARENA_NEW(&change->arena, bool, now->top_lid + 1u);
 	change->suspect = ARENA_NEW(&change->arena, bool, now->top_lid + 1u);
 	for (uint32_t at = 0; at < now->switch_count; at++)
@@ -101,6 +102,8 @@ static void compare(struct change *change, struct tables *previous)
 			change->gained = true;
 			continue;
 		}
+		change->gained |= change->before.is_silent[before[at]] && !now->is_silent[at];
+		change->has_table[at] = true;
 		change->was_sender[at] = change->before.is_sender[before[at]];
 		compare_cables(change, at, before[at]);
 	}

@@ -9,10 +9,10 @@ struct change {
 	bool matters;		   /* to routing; if not, nothing below is set */
 
 	struct tables *installed; /* by the present switch indices; may be the previous tables */
-	bool gained;		  /* a cable has come into use, or a switch needs its table */
-	bool only_lost;		  /* nothing but cables and hosts, from tables that may stay */
-	bool *was_sender;	  /* by switch */
-	bool *stayed;		  /* by LID: it lives where it did */
+	bool gained;	/* a cable came into use; or a switch is blank, or answers again */
+	bool only_lost; /* nothing but cables and hosts, from tables that may stay */
+	bool *was_sender, *has_table; /* by switch */
+	bool *stayed;		      /* by LID: it lives where it did */
 	bool *suspect; /* by LID: it has not stayed, or is sent into a cable that is lost */
 	struct arena arena;
 };

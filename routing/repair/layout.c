@@ -133,6 +133,8 @@ void layout_init(struct layout *layout, const struct fabric *fabric, uint16_t to
 	uint32_t switches = fabric->switches.count;
 
 	*layout = (struct layout){ .fabric = fabric, .switch_count = switches, .top_lid = top_lid };
+	if (fabric->manager_port != NO_INDEX)
+		layout->manager_lid = fabric_port(fabric, fabric->manager_port)->lid;
 	number_channels(layout);
 	layout->channels = ARENA_NEW(arena, struct channel, layout->channel_count);
 	layout->mbps = ARENA_NEW(arena, uint32_t, layout->channel_count);
@@ -173,7 +175,7 @@ static bool covers_switches(const struct layout *a, const struct layout *b)
 		const struct node *x = switch_node(a->fabric, at), *y = switch_node(b->fabric, at);
 
 		if (x->guid != y->guid || x->epoch != y->epoch || x->port_count != y->port_count ||
-		    (b->is_sender[at] && !a->is_sender[at]))
+		    (x->silent && !y->silent) || (b->is_sender[at] && !a->is_sender[at]))
 			return false;
 	}
 	return true;

@@ -33,6 +33,7 @@ struct layout {
 	uint16_t top_lid;
 	struct destination *destinations; /* by LID */
 	uint32_t host_lids;
+	uint16_t manager_lid; /* 0 if unknown */
 
 	/* A sender is a switch with hosts. Only routes from senders to hosts can form credit loops.
 	 */

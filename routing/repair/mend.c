@@ -20,6 +20,15 @@ static bool is_open(const struct mender *mender, const struct channel *channel)
 	return layout_is_open(mender->layout, channel, mender->column.destination);
 }
 
+static bool is_spare_gap(const struct mender *mender, uint32_t at)
+{
+	const struct layout *layout = mender->layout;
+
+	return mender->keeps_gaps && mender->keeps_gaps[at] && mender->entries[at] == NO_ROUTE &&
+	       !layout->is_sender[at] &&
+	       at != layout->destinations[layout->manager_lid].last_switch;
+}
+
 /* Pins what the survey has counted, and finds what else is intact. */
 static void classify(struct mender *mender, uint16_t lid)
 {
@@ -88,7 +97,8 @@ static void bridge_breaks(struct mender *mender)
 	VEC_FOREACH (at, &mender->broken) {
 		uint32_t exit = layout_exit(layout, *at, mender->entries[*at]);
 
-		if (exit != NO_INDEX && is_open(mender, &layout->channels[exit]))
+		if ((exit != NO_INDEX && is_open(mender, &layout->channels[exit])) ||
+		    is_spare_gap(mender, *at))
 			continue;
 		consider_intact_neighbours(mender, *at);
 		if (mender->column.exit[*at] != NO_INDEX && !layout->is_silent[*at])
@@ -253,6 +263,22 @@ static void spare_idle_entries(struct mender *mender)
 	}
 }
 
+static void reopen_spare_gaps(struct mender *mender)
+{
+	uint32_t *exit = mender->column.exit;
+
+	VEC_FOREACH (start, &mender->broken) {
+		if (is_spare_gap(mender, *start))
+			continue;
+		for (uint32_t at = *start; !mender->pinned[at] && exit[at] != NO_INDEX;
+		     at = next_switch(mender, at))
+			mender->pinned[at] = true;
+	}
+	VEC_FOREACH (at, &mender->broken)
+		if (!mender->pinned[*at])
+			exit[*at] = NO_INDEX;
+}
+
 static void load_column(struct mender *mender, const struct mending *mending, uint16_t lid)
 {
 	if (mender->tile_block != lid / LFT_BLOCK) {
@@ -291,6 +317,9 @@ static bool mend_lid(struct mender *mender, struct mending *mending, uint16_t li
 	load_column(mender, mending, lid);
 	mender->checks_turns = is_host && !mender->survey->has_credit_loop;
 	mender->converges = mending->is_new[lid];
+	mender->keeps_gaps = mender->converges || lid == mender->layout->manager_lid
+				     ? NULL
+				     : mending->keeps_gaps;
 	classify(mender, lid);
 	if (!is_host) {
 		bridge_breaks(mender);
@@ -304,6 +333,7 @@ static bool mend_lid(struct mender *mender, struct mending *mending, uint16_t li
 		return false;
 	if (!mender->converges)
 		spare_idle_entries(mender);
+	reopen_spare_gaps(mender);
 	store_column(mender, mending->tables, lid);
 	return true;
 }

@@ -9,6 +9,10 @@ struct mending {
 	/* By LID: it is new here. The routes to a new host converge, as an engine's do, since flows
 	 * to one host never compete. Routes that a fault displaces are spread out instead. */
 	const bool *is_new;
+	/* By switch, or NULL for none: its missing entries are filled only if a route needs them.
+	 * Other managers leave many out that no host uses, and a fault is no time to write those.
+	 */
+	const bool *keeps_gaps;
 	index_vec urgent_lids; /* get the first pick of turns, starting with the last */
 
 	uint64_t routes_placed; /* from a sender to a host LID */

@@ -23,7 +23,8 @@ struct mender {
 	struct column column; /* its exits are the routes being built; NO_INDEX for none yet */
 	uint8_t *held;	      /* by switch: the entry that is installed */
 	bool checks_turns;
-	bool converges; /* routes should share cables, not spread */
+	bool converges;		/* routes should share cables, not spread */
+	const bool *keeps_gaps; /* see struct mending; NULL if this LID needs every entry */
 	bool *pinned;
 	uint8_t *entries;
 	double *cost; /* by switch; infinite while unknown */

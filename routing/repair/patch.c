@@ -106,6 +106,7 @@ bool patch_tables(const struct patch_request *request, struct patch *patch, stru
 		index_vec *urgent = &mending.urgent_lids;
 
 		mending.tables = patch->tables;
+		mending.keeps_gaps = request->proved ? request->change->has_table : NULL;
 		mending.is_new = patch->is_new;
 		mending.routes_placed = 0;
 		mended = mend_tables(&patch->survey, &mending);

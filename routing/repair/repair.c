@@ -17,6 +17,7 @@ struct routing_memory {
 	struct baseline *baseline;
 	bool own_routes;   /* the home was planned, not adopted */
 	bool owes_restore; /* something returned while only repairs were allowed */
+	bool went_home; /* its writes were for balance, and are still owed if they were cut short */
 	uint32_t arrivals; /* host LIDs that were fitted in since the last review */
 };
 
@@ -24,6 +25,7 @@ struct update {
 	const struct reroute_input *input;
 	struct change change;
 	struct reroute *reroute;
+	bool owes_restore;
 	struct baseline *baseline; /* of the result */
 };
 
@@ -100,7 +102,8 @@ static void install(struct update *update, struct replacement *replacement)
 
 	reroute->routing = replacement->routing;
 	reroute->routing.tables = tables_retain(replacement->widened);
-	remember(reroute, home_create(&update->change.now, replacement->widened), true);
+	remember(reroute, home_create(&update->change.now, replacement->widened), true)->went_home =
+		true;
 	plan_writes(update, replacement->widened, &replacement->survey);
 }
 
@@ -185,7 +188,7 @@ static void carry_on(struct update *update, const struct patch *patch, uint32_t 
 {
 	const struct routing_memory *past = update->input->memory;
 	struct routing *routing = &update->reroute->routing;
-	bool returned = update->change.gained || past->owes_restore;
+	bool returned = update->change.gained || update->owes_restore;
 	bool owes_restore = returned && update->input->repair_only;
 
 	memcpy(routing->engine, past->routing.engine, sizeof(routing->engine));
@@ -196,6 +199,7 @@ static void carry_on(struct update *update, const struct patch *patch, uint32_t 
 						       patch->tables, patch->is_new, returned);
 	struct routing_memory *memory = remember(update->reroute, home, past->own_routes);
 	memory->owes_restore = owes_restore;
+	memory->went_home = returned && !owes_restore;
 	memory->arrivals = arrivals;
 }
 
@@ -247,7 +251,7 @@ static bool repair(struct update *update, bool proved, struct error *error)
 		.home = past ? past->home : NULL,
 		.baseline = past ? past->baseline : NULL,
 		.restores = past && !input->repair_only &&
-			    (update->change.gained || past->owes_restore),
+			    (update->change.gained || update->owes_restore),
 		.proved = proved,
 	};
 	struct patch patch;
@@ -282,7 +286,7 @@ static bool start_cold(const struct reroute_input *input, struct reroute *rerout
 	if (!route_anew(input, &reroute->routing, error))
 		return false;
 	layout_init(&layout, input->fabric, reroute->routing.tables->top_lid);
-	remember(reroute, home_create(&layout, reroute->routing.tables), true);
+	remember(reroute, home_create(&layout, reroute->routing.tables), true)->went_home = true;
 	survey_tables(&survey, &layout, reroute->routing.tables, (struct survey_scope){ 0 });
 	reroute->memory->baseline = baseline_create(&survey);
 	survey_free(&survey);
@@ -301,9 +305,13 @@ bool routing_update(const struct reroute_input *input, struct reroute *reroute, 
 	if (!input->previous || !input->fabric->switches.count)
 		return start_cold(input, reroute, error);
 
-	bool proved = past && past->routing.tables == input->previous->tables &&
-		      (!past->routing.has_credit_loop || input->options->allow_credit_loops);
-	bool catches_up = past && past->owes_restore && !input->repair_only;
+	bool written = past && past->routing.tables == input->previous->tables;
+	bool proved =
+		written && (!past->routing.has_credit_loop || input->options->allow_credit_loops);
+
+	update.owes_restore = past && (past->owes_restore || (past->went_home && !written));
+
+	bool catches_up = update.owes_restore && !input->repair_only;
 
 	change_init(&update.change, input->fabric, input->previous,
 		    proved && !replaces && !catches_up);

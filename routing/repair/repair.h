@@ -13,8 +13,9 @@ struct reroute_input {
 	/* What the switches hold: the last plan, or tables read from them, whoever wrote those.
 	 * NULL on a cold fabric. A switch that it lacks, or whose epoch differs, is blank. */
 	const struct subnet *previous;
-	const struct routing_memory *memory; /* from the last update; NULL to adopt `previous` */
-	bool from_scratch;		     /* asked for: a rebalance or a new routing policy */
+	const struct routing_memory
+		*memory;   /* of the last plan, even if cut short; NULL to adopt */
+	bool from_scratch; /* asked for: a rebalance or a new routing policy */
 	/* Move no working route for the sake of balance. The next update without it catches up. */
 	bool repair_only;
 	/* Proved tables for this fabric, to be installed in place of any routing; or NULL. */

@@ -25,7 +25,6 @@ struct pass {
 	struct survey *survey;
 	const struct layout *layout;
 	const struct tables *tables;
-	uint32_t manager_lid;
 	struct tally *tallies[PARALLEL_MAX_THREADS];
 };
 
@@ -99,7 +98,7 @@ static bool is_stranded(struct column *column)
 static bool other_switches_are_sound(const struct pass *pass, struct column *column, uint16_t lid)
 {
 	const bool *suspect = pass->survey->scope.suspect_lids;
-	bool to_manager = lid == pass->manager_lid;
+	bool to_manager = lid == pass->layout->manager_lid;
 
 	if (suspect && !suspect[lid] && !to_manager)
 		return true;
@@ -203,11 +202,8 @@ void survey_init(struct survey *survey, const struct layout *layout)
 void survey_tables(struct survey *survey, const struct layout *layout, const struct tables *tables,
 		   struct survey_scope scope)
 {
-	const struct fabric *fabric = layout->fabric;
 	struct pass pass = { .survey = survey, .layout = layout, .tables = tables };
 
-	if (fabric->manager_port != NO_INDEX)
-		pass.manager_lid = fabric_port(fabric, fabric->manager_port)->lid;
 	survey_init(survey, layout);
 	survey->scope = scope;
 	parallel_for(tables->stride / LFT_BLOCK, survey_block, &pass);

@@ -2,6 +2,8 @@
 
 #include "tests/routing/fabrics.h"
 
+#include <string.h>
+
 enum { RING = 6, CLOCKWISE = 1, ANTICLOCKWISE = 2, HOST_PORT = 3 };
 
 static struct site *ring_site(void)
@@ -25,6 +27,11 @@ static uint16_t host_lid(const struct site *site, uint32_t at)
 	const struct fabric *fabric = site->subnet->fabric;
 
 	return port_peer(fabric, node_port(fabric, switch_node(fabric, at), HOST_PORT))->lid;
+}
+
+static uint16_t switch_lid(const struct site *site, uint32_t at)
+{
+	return node_port(site->whole, switch_node(site->whole, at), 0)->lid;
 }
 
 /* Another manager's routes to the hosts: along the ring as if it were a line, or all one way. */
@@ -101,5 +108,35 @@ TEST(entries_for_an_absent_host_outlast_a_restart)
 		site_restart(site);
 		ck_assert_uint_eq(site->last.writes.count, 0);
 	}
+	site_destroy(site);
+}
+
+TEST(a_fault_does_not_fill_entries_that_no_host_needs)
+{
+	struct site *site = site_create("fattree2 8");
+	struct random random = { 1 };
+	index_vec spines = { 0 };
+
+	site_update(site);
+	for (uint32_t at = 0; at < site->whole->switches.count; at++)
+		if (strstr(switch_node(site->whole, at)->description, "spine"))
+			VEC_PUSH(&spines, at);
+	VEC_FOREACH (from, &spines)
+		VEC_FOREACH (to, &spines)
+			if (from != to)
+				tables_row(site->subnet->tables, *from)[switch_lid(site, *to)] =
+					NO_ROUTE;
+	site_restart(site);
+	site->cable_down[site_pick_trunk(site, &random)] = true;
+	site_update(site);
+
+	unsigned filled = 0;
+	VEC_FOREACH (from, &spines)
+		VEC_FOREACH (to, &spines)
+			filled += from != to && tables_port(site->subnet->tables, *from,
+							    switch_lid(site, *to)) != NO_ROUTE;
+	/* The leaf that lost its cable has to reach that spine by way of one other. */
+	ck_assert_uint_eq(filled, 1);
+	VEC_FREE(&spines);
 	site_destroy(site);
 }

@@ -36,6 +36,47 @@ TEST_SEEDS(balance_returns_with_a_cable_across_restarts, 8)
 	site_destroy(site);
 }
 
+TEST_SEEDS(balance_returns_though_the_writes_for_it_were_cut_short, 4)
+{
+	struct random random = { seed };
+	struct site *site = site_create("fattree2 8");
+	uint32_t trunk = site_pick_trunk(site, &random);
+
+	site_update(site);
+	unsigned routes = site_routes_through(site, trunk);
+	site->cable_down[trunk] = true;
+	site_update(site);
+
+	struct tables *detours = tables_retain(site->subnet->tables);
+	site->cable_down[trunk] = false;
+	site_update(site);
+	tables_release(site->subnet->tables);
+	site->subnet->tables = detours;
+	site_update(site);
+	ck_assert_uint_eq(site_routes_through(site, trunk), routes);
+	site_destroy(site);
+}
+
+TEST(balance_returns_once_a_silent_switch_answers)
+{
+	struct random random = { 1 };
+	struct site *site = site_create("fattree2 8");
+	uint32_t trunk = site_pick_trunk(site, &random);
+	struct node *node = port_node(site->whole, fabric_port(site->whole, trunk));
+
+	site_update(site);
+	unsigned routes = site_routes_through(site, trunk);
+	for (int down = 1; down >= 0; down--) {
+		site->cable_down[trunk] = down;
+		node->silent = !down;
+		site_update(site);
+	}
+	node->silent = false;
+	site_update(site);
+	ck_assert_uint_eq(site_routes_through(site, trunk), routes);
+	site_destroy(site);
+}
+
 TEST_SEEDS(a_cable_that_returns_slower_carries_less, 2)
 {
 	struct random random = { seed };

@@ -11,7 +11,7 @@ recipe=${1:-fattree3 36}
 # logged_at PATTERN: when OpenSM logged it, in seconds.
 logged_at() {
 	local month day time microseconds
-	read -r month day time microseconds _ < <(grep -a "$1" opensm.log)
+	read -r month day time microseconds _ < <(grep -a -- "-> .*$1" opensm.log)
 	echo "$(date -d "$month $day $time" +%s).$microseconds"
 }
 

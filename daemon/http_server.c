@@ -16,7 +16,7 @@ enum {
 	METRICS_BLOCK = 64 << 10,
 	MAX_UNSENT_BYTES = 256 << 20, /* of all answers together */
 	SMALL_ANSWER_BYTES = 1 << 20, /* which are sent even beyond that */
-	NICENESS = 10,
+	NICENESS = 19,
 };
 
 struct argument {

@@ -1,4 +1,5 @@
-/* Commands that describe the fabric. The loop only takes a snapshot; a worker makes the report. */
+/* Commands that describe the fabric. The loop only takes a snapshot; a worker makes the report.
+ * Only a few run at once, so that no crowd of clients takes the workers that a repair needs. */
 #include "daemon/reports.h"
 
 #include "conf/conf.h"
@@ -8,11 +9,14 @@
 #include "report/page.h"
 #include "report/topology.h"
 
-enum { MAX_LIVE_NODES = 64 };
+#include <sys/queue.h>
+
+enum { MAX_LIVE_NODES = 64, REPORTS_AT_ONCE = 2 };
 
 struct report_job {
 	struct job job;
-	struct manager *manager;
+	STAILQ_ENTRY(report_job) link;
+	struct reports *reports;
 	struct command_call *call;
 	survey_report_fn *report; /* with `survey` */
 	struct survey *survey;
@@ -23,107 +27,12 @@ struct report_job {
 	struct error error;
 };
 
-static void make_report(struct job *job)
-{
-	struct report_job *work = CONTAINER_OF(job, struct report_job, job);
-
-	work->result = work->report
-			       ? work->report(work->survey, work->call->arguments, &work->error)
-			       : topology_report(work->fabric, work->format);
-	survey_destroy(work->survey);
-	fabric_destroy(work->fabric);
-}
-
-static void send_report(struct job *job)
-{
-	struct report_job *work = CONTAINER_OF(job, struct report_job, job);
-
-	if (work->result)
-		command_reply(work->call, work->result);
-	else
-		command_fail(work->call, COMMAND_MISUSED, "%s", work->error.text);
-	free(work);
-}
-
-static struct report_job *new_job(struct manager *manager, struct command_call *call,
-				  survey_report_fn *report)
-{
-	struct report_job *work = NEW(struct report_job);
-
-	*work = (struct report_job){ { make_report, send_report }, manager, call, report };
-	return work;
-}
-
-static void submit(struct report_job *work)
-{
-	if (work->report)
-		work->survey = health_survey(work->manager);
-	workers_submit(work->manager->workers, &work->job);
-}
-
-bool reports_refuse_if_unknown(const struct manager *manager, struct command_call *call)
-{
-	if (!manager->published)
-		command_fail(call, COMMAND_REFUSED,
-			     "ibfmd has not yet brought up or seen the fabric");
-	return !manager->published;
-}
-
-static void run_report(struct manager *manager, struct command_call *call, survey_report_fn *report)
-{
-	if (!reports_refuse_if_unknown(manager, call))
-		submit(new_job(manager, call, report));
-}
-
-static void run_links(void *manager, struct command_call *call)
-{
-	run_report(manager, call, report_links);
-}
-
-static void run_top(void *manager, struct command_call *call)
-{
-	run_report(manager, call, report_top);
-}
-
-static void run_nodes(void *manager, struct command_call *call)
-{
-	run_report(manager, call, report_nodes);
-}
-
-static void run_map(void *manager, struct command_call *call)
-{
-	run_report(manager, call, report_map);
-}
-
-static void on_node_read(void *context)
-{
-	struct report_job *work = context;
-
-	if (!--work->nodes_to_read)
-		submit(work);
-}
-
-static void run_node(void *state, struct command_call *call)
-{
-	struct manager *manager = state;
-	index_vec nodes = { 0 };
-
-	if (reports_refuse_if_unknown(manager, call))
-		return;
-
-	const struct fabric *fabric = manager->published->fabric;
-	struct report_job *work = new_job(manager, call, report_node);
-
-	if (json_get_flag(call->arguments, "live"))
-		fabric_match_nodes(fabric, json_get_text(call->arguments, "name"), &nodes);
-	work->nodes_to_read = MIN(nodes.count, MAX_LIVE_NODES);
-	for (size_t i = 0; i < work->nodes_to_read; i++)
-		poller_read_node(health_poller(manager), fabric_node(fabric, nodes.items[i])->guid,
-				 on_node_read, work);
-	if (!nodes.count)
-		submit(work);
-	VEC_FREE(&nodes);
-}
+struct reports {
+	struct manager *manager;
+	STAILQ_HEAD(, report_job) waiting;
+	unsigned running;
+	bool stopped;
+};
 
 /* What was observed, which is there even if no plan could be made of it. */
 static struct fabric *named_snapshot(const struct manager *manager)
@@ -146,9 +55,142 @@ static struct fabric *named_snapshot(const struct manager *manager)
 	return fabric;
 }
 
+static void start_next(struct reports *reports)
+{
+	struct report_job *work = STAILQ_FIRST(&reports->waiting);
+
+	if (!work || reports->running == REPORTS_AT_ONCE)
+		return;
+	STAILQ_REMOVE_HEAD(&reports->waiting, link);
+	reports->running++;
+	if (work->report)
+		work->survey = health_survey(reports->manager);
+	else
+		work->fabric = named_snapshot(reports->manager);
+	workers_submit(reports->manager->workers, &work->job);
+}
+
+static void make_report(struct job *job)
+{
+	struct report_job *work = CONTAINER_OF(job, struct report_job, job);
+
+	work->result = work->report
+			       ? work->report(work->survey, work->call->arguments, &work->error)
+			       : topology_report(work->fabric, work->format);
+	survey_destroy(work->survey);
+	fabric_destroy(work->fabric);
+}
+
+static void send_report(struct job *job)
+{
+	struct report_job *work = CONTAINER_OF(job, struct report_job, job);
+	struct reports *reports = work->reports;
+
+	if (work->result)
+		command_reply(work->call, work->result);
+	else
+		command_fail(work->call, COMMAND_MISUSED, "%s", work->error.text);
+	free(work);
+	reports->running--;
+	start_next(reports);
+}
+
+static struct report_job *new_job(struct reports *reports, struct command_call *call,
+				  survey_report_fn *report)
+{
+	struct report_job *work = NEW(struct report_job);
+
+	*work = (struct report_job){
+		{ make_report, send_report }, .reports = reports, call, report
+	};
+	return work;
+}
+
+static void abandon(struct report_job *work)
+{
+	command_fail(work->call, COMMAND_MISUSED, "ibfmd is stopping");
+	free(work);
+}
+
+static void submit(struct report_job *work)
+{
+	if (work->reports->stopped) {
+		abandon(work);
+		return;
+	}
+	STAILQ_INSERT_TAIL(&work->reports->waiting, work, link);
+	start_next(work->reports);
+}
+
+bool reports_refuse_if_unknown(const struct manager *manager, struct command_call *call)
+{
+	if (!manager->published)
+		command_fail(call, COMMAND_REFUSED,
+			     "ibfmd has not yet brought up or seen the fabric");
+	return !manager->published;
+}
+
+static void run_report(struct reports *reports, struct command_call *call, survey_report_fn *report)
+{
+	if (!reports_refuse_if_unknown(reports->manager, call))
+		submit(new_job(reports, call, report));
+}
+
+static void run_links(void *reports, struct command_call *call)
+{
+	run_report(reports, call, report_links);
+}
+
+static void run_top(void *reports, struct command_call *call)
+{
+	run_report(reports, call, report_top);
+}
+
+static void run_nodes(void *reports, struct command_call *call)
+{
+	run_report(reports, call, report_nodes);
+}
+
+static void run_map(void *reports, struct command_call *call)
+{
+	run_report(reports, call, report_map);
+}
+
+static void on_node_read(void *context)
+{
+	struct report_job *work = context;
+
+	if (!--work->nodes_to_read)
+		submit(work);
+}
+
+static void run_node(void *state, struct command_call *call)
+{
+	struct reports *reports = state;
+	struct manager *manager = reports->manager;
+	index_vec nodes = { 0 };
+
+	if (reports_refuse_if_unknown(manager, call))
+		return;
+
+	const struct fabric *fabric = manager->published->fabric;
+	struct report_job *work = new_job(reports, call, report_node);
+
+	if (json_get_flag(call->arguments, "live"))
+		fabric_match_nodes(fabric, json_get_text(call->arguments, "name"), &nodes);
+	work->nodes_to_read = MIN(nodes.count, MAX_LIVE_NODES);
+	for (size_t i = 0; i < work->nodes_to_read; i++)
+		poller_read_node(health_poller(manager), fabric_node(fabric, nodes.items[i])->guid,
+				 on_node_read, work);
+	if (!nodes.count)
+		submit(work);
+	VEC_FREE(&nodes);
+}
+
 static void run_topology(void *state, struct command_call *call)
 {
-	struct manager *manager = state;
+	struct reports *reports = state;
+	struct manager *manager = reports->manager;
 	struct error error;
 	const struct topology_format *format =
 		topology_format_find(json_get_text(call->arguments, "format"), &error);
@@ -158,10 +200,9 @@ static void run_topology(void *state, struct command_call *call)
 	} else if (!manager->published && sm_observing(manager->sm)) {
 		command_fail(call, COMMAND_REFUSED, "ibfmd is still discovering the fabric");
 	} else {
-		struct report_job *work = new_job(manager, call, NULL);
+		struct report_job *work = new_job(reports, call, NULL);
 
 		work->format = format;
-		work->fabric = named_snapshot(manager);
 		submit(work);
 	}
 }
@@ -169,7 +210,7 @@ static void run_topology(void *state, struct command_call *call)
 /* For support archives. Keys appear only as the names of their files. */
 static void run_settings(void *state, struct command_call *call)
 {
-	char *text = conf_print(((struct manager *)state)->policy, false);
+	char *text = conf_print(((struct reports *)state)->manager->policy, false);
 	json_t *valid = json_string(text);
 
 	command_reply(call, json_pack("{so}", "text", valid ? valid : json_text(text)));
@@ -178,7 +219,22 @@ static void run_settings(void *state, struct command_call *call)
 
 static void *create(struct manager *manager)
 {
-	return manager;
+	struct reports *reports = NEW(struct reports);
+
+	reports->manager = manager;
+	STAILQ_INIT(&reports->waiting);
+	return reports;
+}
+
+static void stop(void *state)
+{
+	struct reports *reports = state;
+
+	reports->stopped = true;
+	for (struct report_job *work; (work = STAILQ_FIRST(&reports->waiting));) {
+		STAILQ_REMOVE_HEAD(&reports->waiting, link);
+		abandon(work);
+	}
 }
 
 static const struct command commands[] = {
@@ -192,7 +248,9 @@ static const struct command commands[] = {
 	{ 0 },
 };
 
-const struct feature reports_feature = { .create = create, .commands = commands };
+const struct feature reports_feature = {
+	.create = create, .stop = stop, .destroy = free, .commands = commands
+};
 
 bool daemon_attach_reports(struct daemon *daemon, UNUSED struct error *error)
 {

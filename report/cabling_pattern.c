@@ -59,7 +59,7 @@ static index_vec find_siblings(const struct inspection *inspection, uint32_t ind
 	return siblings;
 }
 
-/* The number of cables to `upper` that nearly all siblings have, or -1. */
+/* The number of cables to `upper` that most have, the switch itself counting against; or -1. */
 static int usual_count(const struct inspection *inspection, const index_vec *siblings,
 		       uint32_t upper)
 {
@@ -68,7 +68,7 @@ static int usual_count(const struct inspection *inspection, const index_vec *sib
 	VEC_FOREACH (sibling, siblings) {
 		uint32_t count = count_in(&inspection->uplinks[*sibling], upper);
 
-		if (++votes[count] * 3 >= siblings->count * AGREEING_THIRDS)
+		if (++votes[count] * 3 >= (siblings->count + 1) * AGREEING_THIRDS)
 			return count;
 	}
 	return -1;

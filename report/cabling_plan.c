@@ -8,6 +8,7 @@
 #include "report/sheet.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <math.h>
 
 enum { HEADING_SEARCH_BYTES = 16 << 10, PLAN_MAX_BYTES = 64 << 20 };
@@ -100,10 +101,10 @@ static unsigned port_number(const char *text)
 
 	text += !strncasecmp(text, "port", 4) ? 4 : tolower((unsigned char)*text) == 'p';
 
-	unsigned long number = strtoul(text, &end, 10);
-	if (*end == '.' || *end == ',')
+	double number = strtod(text, &end);
+	if (*end == ',')
 		end += 1 + strspn(end + 1, "0");
-	return *end || number > MAX_PORTS ? 0 : number;
+	return !*end && number >= 1 && number <= MAX_PORTS && number == floor(number) ? number : 0;
 }
 
 /* Without headings, a plan is: node, port, node, port, and perhaps rate. */
@@ -201,13 +202,20 @@ static bool has_node(const struct plan_reader *reader, const struct sheet_row *r
 	       !is_blank(cell_of(reader, row, GUID, side));
 }
 
-/* A row with only one end is a note, a total or a spare port. */
+static bool is_total(const char *cell)
+{
+	return !fnmatch("@(total|totals|sum|subtotal|grand total)?(:)", cell,
+			FNM_EXTMATCH | FNM_CASEFOLD);
+}
+
+/* A row with only one end is a note or a spare port. */
 static bool read_row(struct plan_reader *reader, const struct sheet_row *row)
 {
 	struct planned_cable cable = { .line = row->line };
 	const char *rate = cell_of(reader, row, RATE, 0);
+	const char *first = sheet_cell(&reader->sheet, row, 0);
 
-	if (*sheet_cell(&reader->sheet, row, 0) == '#' || is_heading(&reader->sheet, row))
+	if (*first == '#' || is_total(first) || is_heading(&reader->sheet, row))
 		return true;
 	for (int side = 0; side < 2; side++)
 		if (!has_node(reader, row, side))

@@ -60,7 +60,7 @@ CLEANFILES += $(page_includes)
 EXTRA_DIST += $(page_scripts) report/web/body.html report/web/style.css \
 	report/web/.eslintrc.json report/web/jsconfig.json
 
-dist_doc_DATA += docs/operating.md
+dist_doc_DATA += docs/operating.md docs/page.png
 operatingexamplesdir = $(docdir)/examples
 dist_operatingexamples_DATA = packaging/examples/alerts.yml
 dist_operatingexamples_SCRIPTS = packaging/examples/slurm-drain-hook

@@ -55,14 +55,15 @@ static const char *unique_name(struct slurm_tree *tree, const char *wish, uint64
 	return name;
 }
 
-/* Adapters that no host has named say what they are: "MT4123 ConnectX6 Mellanox Technologies". */
+/* Adapters that no host has named say what they are: "MT4123 ConnectX6 Mellanox Technologies".
+ * Those named too early in the boot say "localhost". */
 static bool names_a_host(const char *name, const char *description)
 {
 	for (const char *at = name; *at; at++)
 		if (!is_plain(*at))
 			return false;
-	return isalnum(*name) && strstr(description, name) &&
-	       !strstr(description, "Mellanox Technologies");
+	return isalnum(*name) && strncmp(name, "localhost", strlen("localhost")) != 0 &&
+	       strstr(description, name) && !strstr(description, "Mellanox Technologies");
 }
 
 static void place_host(struct slurm_tree *tree, const struct node *node, struct intern_pool *placed)

@@ -86,7 +86,8 @@ function placeInGrids(layout, groups, band, prefix) {
 		if (pitchWith(tried) > pitchWith(rows))
 			rows = tried;
 
-	const pitch = pitchWith(rows), step = Math.min(band.height / rows, pitch * 1.5), pad = pitch * 0.12;
+	const step = Math.min(band.height / rows, pitchWith(rows) * 1.5);
+	const pitch = Math.min(band.width / span(rows), step * 3), pad = Math.min(pitch, step) * 0.12;
 	const y = band.y + (band.height - rows * step) / 2;
 	let x = band.x + (band.width - span(rows) * pitch) / 2;
 

@@ -86,7 +86,7 @@ static const char *const sheets[][2] = {
 	{ "gpu1,1,leaf,2\ngpu1,1,leaf,1", "" },
 	{ "\xef\xbb\xbfRoom 4;;;\r\n;;;\r\nFrom;From port;To;To "
 	  "port;Notes\r\nLEAF;P1;gpu1;;\"two\r\nlines\"\r\n"
-	  " leaf\xc2\xa0;2,0;gpu1 mlx5_1;1\r\nleaf;3;;\r\nTotal;2\r\n",
+	  " leaf\xc2\xa0;2,0;gpu1 mlx5_1;1\r\nleaf;3;;\r\nTotal;2;;2\r\n",
 	  "" },
 	{ "StartDevice\tEndDevice\tStartPort\tEndPort\tSpeed\nleaf\tgpu1\t1\t1\t200G\ngpu1\tleaf\t1"
 	  "\t1\tHDR\n"

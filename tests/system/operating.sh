@@ -239,6 +239,13 @@ test_the_page_shows_problems_nodes_and_paths() {
 	wait_until count_is 'rect.tile.load0' 12
 	sim_do power spine0 off
 	wait_until count_is 'rect.tile' 11
+
+	ibfm plan fabric.topo --html map.html >/dev/null
+	visit "file://$SCRATCH/map.html"
+	wait_until count_is 'rect.tile' 12
+	type_into '#search' h31
+	click '#matches a'
+	wait_until page_has '#detail' 'leaf7'
 	browser POST /se/log '{"type": "browser"}' | jq -r '.[].message' >console
 	expect_not_in console .
 }

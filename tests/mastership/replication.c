@@ -216,6 +216,35 @@ TEST_SEEDS(registrations_survive_a_kill_a_handover_and_a_restart, 3)
 	rig_destroy(rig);
 }
 
+static void note_events(void *all, unsigned events)
+{
+	*(unsigned *)all |= events;
+}
+
+static bool take_nothing(UNUSED void *context, UNUSED const struct sim_packet *packet)
+{
+	return false;
+}
+
+TEST(a_join_too_late_to_be_copied_comes_back_by_reregistration)
+{
+	static const struct sim_host_ops ops = { take_nothing, note_events };
+	struct rig *rig = rig_with_master(5);
+	struct rig_manager *standby = start_standby(rig, "h7", 1);
+	unsigned events = 0;
+	struct sim_host *host = sim_attach(rig->sim, rig_port(rig, "h2"), &ops, &events);
+
+	join(rig, "h2", GROUP_A, FULL);
+	rig_kill(rig->first);
+	RIG_WITHIN(rig, 4 * SECONDS, events & SMA_EVENT_REREGISTER);
+
+	uint16_t mlid = join(rig, "h2", GROUP_A, FULL);
+	rig_wait_up(standby);
+	ck_assert_uint_eq(members_of(rig, GROUP_A, mlid), 1);
+	sim_detach(host);
+	rig_destroy(rig);
+}
+
 TEST(master_standby_master_leaves_no_stale_registration)
 {
 	struct rig *rig = rig_with_master(5);

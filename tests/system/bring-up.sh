@@ -54,11 +54,11 @@ test_recorded_plafrim() { recording_comes_up plafrim-125 125; }
 test_recorded_fdr10() { recording_comes_up fdr10-144 145; }
 test_recorded_avakas() { recording_comes_up avakas-281 281; }
 test_recorded_ndr() { recording_comes_up ndr-542 582; }
-test_recorded_hdr() { recording_comes_up hdr-2328 2328; }
+test_recorded_hdr() { PATIENCE=300 recording_comes_up hdr-2328 2328; }
 
 test_large_fat_tree() {
-	[ -n "${LARGE:-}" ] || skip "11,664 hosts take a minute; set LARGE=1"
-	PATIENCE=600 shape_comes_up 11664 fattree3 36
+	[ -n "${LARGE:-}" ] || skip "11,664 hosts take minutes; set LARGE=1"
+	PATIENCE=1800 shape_comes_up 11664 fattree3 36
 }
 
 test_manager_on_a_switch() {

@@ -51,6 +51,9 @@ struct table_write {
 	uint32_t switch_index;
 	uint32_t step; /* sent only when every write of an earlier step has been acknowledged */
 	uint16_t block;
+	bool opens;    /* of the first step, and to be sent before any link between switches is made
+			  Active */
+	bool withheld; /* not to be sent, and the block must stay as earlier writes left it */
 	uint8_t ports[LFT_BLOCK];
 };
 

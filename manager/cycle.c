@@ -28,7 +28,8 @@ struct cycle {
 	/* The sm's counts of changes, as of the last plan and of what is published. */
 	uint64_t planned_generation, planned_details, published_details;
 
-	bool adopted; /* the tables were read for the plan that is due */
+	bool adopted;		   /* the tables were read for the plan that is due */
+	uint32_t adopted_at_epoch; /* switches that have returned since then must be read again */
 	bool rebalancing;
 	struct plan *applying, *applied, *published_plan;
 	bool up_is_due;
@@ -110,6 +111,13 @@ static void set_obstacle(struct cycle *cycle, const struct error *error, bool is
 		CALL_FEATURES(manager, planned, NULL, error);
 }
 
+static bool withholds(const struct plan *plan)
+{
+	const table_write_vec *writes = plan ? &plan->reroute.writes : NULL;
+
+	return writes && writes->count && writes->items[writes->count - 1].withheld;
+}
+
 static void plan_done(struct planning *planning)
 {
 	struct manager *manager = planning->manager;
@@ -131,6 +139,9 @@ static void plan_done(struct planning *planning)
 	cycle->phase = APPLYING;
 	cycle->applying = planning->plan;
 	announce_plan(manager, planning->plan, cycle->applied);
+	if (withholds(planning->plan) && !withholds(cycle->applied))
+		log_warning("some routes stay as they are until every switch can be written to "
+			    "again; `ibfm status` names those that cannot");
 	CALL_FEATURES(manager, planned, planning->plan, NULL);
 	sm_apply(manager->sm, planning->plan->subnet, &planning->plan->reroute.writes);
 }
@@ -145,6 +156,13 @@ void cycle_activating(void *context)
 	publish(cycle, subnet_retain(cycle->applying->subnet));
 }
 
+/* The routes that a plan remembers are out of date once another master has written its own. */
+static void forget_plan_of_former_master(struct cycle *cycle)
+{
+	plan_destroy(cycle->applied);
+	cycle->applied = NULL;
+}
+
 void cycle_applied(void *context, bool whole)
 {
 	struct manager *manager = context;
@@ -157,6 +175,8 @@ void cycle_applied(void *context, bool whole)
 	cycle->applied = plan;
 	wake_soon(cycle);
 	cycle->rebalance |= cycle->rebalancing && !whole;
+	if (cycle->role_changed)
+		forget_plan_of_former_master(cycle);
 	if (!whole || cycle->role_changed)
 		return;
 	cycle->up_is_due = true;
@@ -246,7 +266,9 @@ static void lead(struct cycle *cycle)
 				  sm_generation(manager->sm), sm_observing(manager->sm));
 	if (wait > 0) {
 		timer_start_within(&cycle->wake, wait);
-	} else if (!cycle->adopted && sm_should_adopt(manager->sm)) {
+	} else if ((!cycle->adopted || cycle->adopted_at_epoch != sm_epoch(manager->sm)) &&
+		   sm_should_adopt(manager->sm)) {
+		cycle->adopted_at_epoch = sm_epoch(manager->sm);
 		cycle->adopted = true;
 		cycle->phase = READING_TABLES;
 		sm_adopt_tables(manager->sm, tables_read, cycle);
@@ -314,6 +336,8 @@ void cycle_role_changed(struct cycle *cycle)
 	cycle->replan = manager->role == ROLE_MASTER;
 	cycle->observed &= manager->role != ROLE_MASTER;
 	manager->tables_read = false;
+	if (manager->role == ROLE_STANDBY)
+		forget_plan_of_former_master(cycle);
 	manager->plan = NULL;
 	plan_destroy(cycle->published_plan);
 	cycle->published_plan = NULL;

@@ -132,7 +132,10 @@ static bool spares_hosts(struct operation *operation)
 
 static unsigned count_routes(struct operation *operation)
 {
-	unsigned routes = spot_routes(operation->maintenance->manager->published, operation->spot);
+	struct subnet *installed = sm_installed(operation->maintenance->manager->sm);
+	unsigned routes = installed ? spot_routes(installed, operation->spot) : 0;
+
+	subnet_release(installed);
 
 	json_object_set_new(operation->result, "routes", json_integer(routes));
 	return routes;

@@ -207,7 +207,8 @@ static void continue_directed(struct journey *journey, struct umad_smp *smp, boo
 		if (!is_switch(journey) || !cross(journey, next_hop(smp)))
 			return;
 	}
-	smp->hop_ptr = is_returning(smp) ? 0 : smp->hop_cnt + 1;
+	/* Linux hands back the answer of the local node without stepping it. */
+	smp->hop_ptr = is_returning(smp) && smp->hop_cnt ? 0 : smp->hop_cnt + 1;
 
 	uint16_t onward = be16toh(is_returning(smp) ? smp->dr_slid : smp->dr_dlid);
 	if (onward != LID_PERMISSIVE) {

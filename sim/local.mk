@@ -7,6 +7,10 @@ libibfm_a_SOURCES += \
 	manager/operations.c \
 	manager/rebalance.c \
 	manager/replace.c \
+	routing/repair/attainable.c \
+	routing/repair/attainable.h \
+	routing/repair/opening.c \
+	routing/repair/opening.h \
 	sim/command.c \
 	sim/forward.c \
 	sim/hosts.c \
@@ -23,11 +27,14 @@ libibfm_a_SOURCES += \
 tests_unit_SOURCES += \
 	tests/manager/damping.c \
 	tests/manager/discovery.c \
+	tests/manager/healing.c \
 	tests/manager/maintenance.c \
 	tests/sim/fabric.c \
 	tests/storm/faults.c \
+	tests/storm/planted.c \
 	tests/storm/safety.c \
 	tests/storm/safety.h \
+	tests/storm/seeds.c \
 	tests/storm/storm.c \
 	tests/storm/storm.h \
 	tests/support/rig.c \

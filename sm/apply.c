@@ -15,17 +15,7 @@ struct phase {
 
 static bool write_idle_switch(struct sm *sm, struct agent *agent)
 {
-	return agent->writes_whole_table && write_next_block(sm, agent, true);
-}
-
-static bool write_free_blocks(struct sm *sm, struct agent *agent)
-{
-	return write_next_block(sm, agent, false);
-}
-
-static bool write_last_blocks(struct sm *sm, struct agent *agent)
-{
-	return write_next_block(sm, agent, true);
+	return agent->writes_whole_table && write_next_block(sm, agent);
 }
 
 /* A switch that restarts before this shows it here. One that restarts later has its ports back in
@@ -54,8 +44,7 @@ static const struct phase *const stage_phases[STAGE_END] = {
 						  { 0 } },
 	[STAGE_CONFIRM] = (const struct phase[]){ { .for_agent = confirm_switch }, { 0 } },
 	[STAGE_TRUNKS] = (const struct phase[]){ { write_trunk_active }, { 0 } },
-	[STAGE_FREE_BLOCKS] = (const struct phase[]){ { .for_agent = write_free_blocks }, { 0 } },
-	[STAGE_LAST_BLOCKS] = (const struct phase[]){ { .for_agent = write_last_blocks }, { 0 } },
+	[STAGE_FREE_BLOCKS] = (const struct phase[]){ { .for_agent = write_next_block }, { 0 } },
 	[STAGE_HOSTS] = (const struct phase[]){ { write_host_active }, { 0 } },
 };
 
@@ -249,7 +238,7 @@ static void enter_stage(struct sm *sm)
 	}
 	if (apply->stage == STAGE_HOSTS && sm->listener.activating)
 		sm->listener.activating(sm->listener.context);
-	if (apply->stage == STAGE_STEPS)
+	if (apply->stage == STAGE_OPENING || apply->stage == STAGE_STEPS)
 		write_steps(sm);
 	else
 		start_agents(sm);

@@ -6,11 +6,11 @@
 
 enum apply_stage {
 	STAGE_PREPARE,	   /* P_Keys, LIDs, idle switches' tables, link settings, QoS, Armed */
+	STAGE_OPENING,	   /* the plan's writes that must come before links open */
 	STAGE_CONFIRM,	   /* that no switch has restarted meanwhile */
 	STAGE_TRUNKS,	   /* links between switches go Active, before any route moves onto them */
 	STAGE_FREE_BLOCKS, /* blocks whose order does not matter */
-	STAGE_STEPS,	   /* the plan's ordered writes */
-	STAGE_LAST_BLOCKS, /* what those have left over */
+	STAGE_STEPS,	   /* the rest of the plan's ordered writes */
 	STAGE_HOSTS,	   /* hosts' links go Active, now that there are routes to them */
 	STAGE_END,
 };
@@ -59,8 +59,8 @@ void port_tables_end_apply(struct sm *sm);
 void forwarding_begin_apply(struct sm *sm);
 void forwarding_end_apply(struct sm *sm);
 bool write_switch_settings(struct sm *sm, struct agent *agent);
-/* The next block from agent->cursor on that differs, but for the ordered ones unless `all`. */
-bool write_next_block(struct sm *sm, struct agent *agent, bool all);
+/* The next block from agent->cursor on that differs, but for the ordered ones. */
+bool write_next_block(struct sm *sm, struct agent *agent);
 /* Sends ordered writes, and starts apply->advance when none is left. */
 void write_steps(struct sm *sm);
 /* Whether every switch, and every cable between them, is as the plan's routes need it. */

@@ -292,7 +292,7 @@ void links_probe(struct sm *sm, uint32_t port)
 {
 	struct agent *agent = watch_of(sm, port)->agent;
 
-	if (live_port(sm, port)->state == PORT_DOWN)
+	if (live_port(sm, port)->state == PORT_DOWN || !live_port(sm, port)->number)
 		return;
 	if (agent->hops == SMP_MAX_HOPS) {
 		watch_of(sm, port)->rival = NO_INDEX;

@@ -156,6 +156,11 @@ uint64_t sm_detail_generation(const struct sm *sm)
 	return sm->detail_generation;
 }
 
+uint32_t sm_epoch(const struct sm *sm)
+{
+	return sm->next_epoch;
+}
+
 bool sm_observing(const struct sm *sm)
 {
 	return sm->observing || !sm->root || timer_running(&sm->settle);

@@ -65,6 +65,8 @@ uint64_t sm_generation(const struct sm *sm);
 uint64_t sm_detail_generation(const struct sm *sm);
 /* A copy of a subnet with the attributes and port states that were last read. */
 struct subnet *sm_refreshed(const struct sm *sm, const struct subnet *subnet);
+/* The highest epoch that any node has been given. */
+uint32_t sm_epoch(const struct sm *sm);
 bool sm_observing(const struct sm *sm);
 void sm_each_problem(const struct sm *sm, void (*visit)(void *context, const struct sm_problem *),
 		     void *context);

@@ -187,7 +187,7 @@ static void took_block(struct sm *sm, const struct errand *errand, const struct 
 		agent->cursor = MIN(agent->cursor, result->modifier);
 }
 
-bool write_next_block(struct sm *sm, struct agent *agent, bool all)
+bool write_next_block(struct sm *sm, struct agent *agent)
 {
 	for (; agent->cursor < agent->block_count; agent->cursor++) {
 		unsigned block = agent->cursor;
@@ -196,8 +196,8 @@ bool write_next_block(struct sm *sm, struct agent *agent, bool all)
 		if (block * LFT_BLOCK >= agent_switch(sm, agent)->lft_cap)
 			agent->blocks[block] = BLOCK_WANTED;
 		if (agent->blocks[block] == BLOCK_WANTED ||
-		    (!all && map_get(&sm->apply->ordered_blocks,
-				     block_key(agent->wanted->switch_index, block)) != NO_INDEX))
+		    map_get(&sm->apply->ordered_blocks,
+			    block_key(agent->wanted->switch_index, block)) != NO_INDEX)
 			continue;
 
 		struct smp smp = { UMAD_METHOD_SET, UMAD_SM_ATTR_LINEAR_FT, block };
@@ -216,10 +216,8 @@ static struct agent *agent_for(const struct sm *sm, const struct table_write *wr
 	uint32_t port = fabric_find_port(sm->live, node->guid, 0);
 	struct agent *agent = port == NO_INDEX ? NULL : watch_of(sm, port)->agent;
 
-	return agent && apply_agent_is_sound(sm, agent) && !agent->writes_whole_table &&
-			       write->block < agent->block_count
-		       ? agent
-		       : NULL;
+	return agent && apply_agent_is_sound(sm, agent) && write->block < agent->block_count ? agent
+											     : NULL;
 }
 
 static void took_step_write(void *context, const struct mad_result *result)
@@ -257,8 +255,12 @@ static void send_step_write(struct sm *sm, size_t index)
 	const struct table_write *write = &sm->apply->writes->items[index];
 	struct agent *agent = agent_for(sm, write);
 
-	if (!agent)
+	if (write->withheld)
 		return;
+	if (!agent) {
+		sm->apply->interrupted = true; /* the later steps count on it */
+		return;
+	}
 	agent->blocks[write->block] = BLOCK_UNKNOWN;
 	sm->apply->writes_outstanding++;
 	sm_submit(sm, agent_node(sm, agent)->guid, 0,
@@ -279,6 +281,7 @@ void write_steps(struct sm *sm)
 {
 	struct apply *apply = sm->apply;
 	const struct table_write *writes = apply->writes->items;
+	bool opening = apply->stage == STAGE_OPENING;
 
 	while (apply->next_write < apply->writes->count &&
 	       apply->writes_outstanding < STEP_WRITES_AT_ONCE) {
@@ -287,7 +290,9 @@ void write_steps(struct sm *sm)
 
 		if (opens_step && apply->writes_outstanding)
 			return;
-		if (opens_step ? !routes_can_move(sm) : apply->interrupted)
+		if (opening && !writes[index].opens)
+			break;
+		if (opens_step && !opening ? !routes_can_move(sm) : apply->interrupted)
 			break;
 		send_step_write(sm, apply->next_write++);
 	}

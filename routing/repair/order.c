@@ -1,8 +1,11 @@
 #include "routing/repair/order.h"
 
+#include "routing/repair/attainable.h"
 #include "routing/repair/change.h"
 #include "routing/repair/column.h"
+#include "routing/repair/opening.h"
 #include "routing/repair/schedule.h"
+#include "routing/repair/survey.h"
 
 #include <string.h>
 
@@ -48,6 +51,7 @@ static void find_changed_blocks(struct ordering *ordering)
 	const struct tables *installed = ordering->installed, *wanted = ordering->wanted;
 	struct changed_block block = { 0 };
 
+	ordering->blocks.count = 0;
 	for (; block.switch_index < wanted->switch_count; block.switch_index++)
 		for (block.block = 0; block.block < wanted->stride / LFT_BLOCK; block.block++)
 			if (memcmp(block_of(installed, &block), block_of(wanted, &block),
@@ -61,7 +65,7 @@ static uint64_t start_over(struct ordering *ordering)
 {
 	uint64_t moved = 0;
 
-	ordering->first_step = ordering->next_stage_step = ordering->pending_count = 0;
+	ordering->pending_count = 0;
 	memset(ordering->progress, UNCHANGED, ordering->wanted->stride);
 	VEC_FOREACH (block, &ordering->blocks) {
 		const uint8_t *old = block_of(ordering->installed, block);
@@ -234,6 +238,11 @@ static bool collect_turns(struct ordering *ordering, struct turns *turns)
 	return turns_sort(turns);
 }
 
+static uint32_t step_after(const table_write_vec *writes)
+{
+	return writes->count ? writes->items[writes->count - 1].step + 1 : 0;
+}
+
 /* Packets on a broken route hold credit all the way to where they are dropped. Removing the broken
  * entries that must change anyway loses nothing. Returns the tables after that first step. */
 static struct tables *withdraw_broken_routes(const struct ordering *ordering,
@@ -241,11 +250,11 @@ static struct tables *withdraw_broken_routes(const struct ordering *ordering,
 {
 	const struct layout *layout = ordering->layout;
 	struct tables *tables = tables_resized(ordering->installed, layout->top_lid);
+	uint32_t step = step_after(writes);
 	struct path path;
 
 	VEC_FOREACH (block, &ordering->blocks) {
-		struct table_write write = { .switch_index = block->switch_index,
-					     .block = block->block };
+		struct table_write write = { block->switch_index, step, block->block };
 		uint32_t source = switch_node(layout->fabric, block->switch_index)->first_port;
 		const uint8_t *new = block_of(ordering->wanted, block);
 		uint8_t *old = tables_row(tables, block->switch_index) + block->block * LFT_BLOCK;
@@ -264,16 +273,13 @@ static struct tables *withdraw_broken_routes(const struct ordering *ordering,
 
 static void go_in_stages(struct ordering *ordering, struct write_order *order)
 {
-	bool loop_installed = false;
-
 	start_over(ordering);
-	ordering->next_stage_step = order->writes.count ? 1 : 0;
+	ordering->next_stage_step = step_after(&order->writes);
 	for (unsigned stage = 0; ordering->pending_count && stage < MAX_STAGES; stage++) {
 		uint32_t before = ordering->pending_count;
 		struct turns turns;
 
-		loop_installed = !collect_turns(ordering, &turns);
-		if (!loop_installed)
+		if (collect_turns(ordering, &turns))
 			fill_stage(ordering, &turns, true);
 		turns_free(&turns);
 		if (ordering->pending_count == before)
@@ -281,8 +287,7 @@ static void go_in_stages(struct ordering *ordering, struct write_order *order)
 	}
 	if (!ordering->pending_count)
 		return;
-	/* A loop that is there already is no reason to warn, only to be quick. */
-	order->unsafe_lids = loop_installed ? 0 : ordering->pending_count;
+	order->unsafe_lids = ordering->pending_count;
 	fill_stage(ordering, NULL, false);
 }
 
@@ -317,11 +322,29 @@ static int by_step(const void *a, const void *b)
 				    : COMPARE(x->switch_index, y->switch_index);
 }
 
-struct write_order order_writes(const struct layout *layout, const struct tables *installed,
-				const struct tables *wanted, struct turns *turns)
+/* Returns the tables that the ordinary steps start from, for the caller to release. */
+static struct tables *begin(struct ordering *ordering, struct tables *installed, bool thoroughly,
+			    table_write_vec *writes)
+{
+	writes->count = 0;
+
+	struct tables *prepared =
+		prepare_opening(ordering->layout, installed, ordering->wanted, thoroughly, writes);
+	if (prepared != ordering->installed) {
+		ordering->installed = prepared;
+		find_changed_blocks(ordering);
+		start_over(ordering);
+	}
+	ordering->next_stage_step = step_after(writes);
+	return prepared;
+}
+
+/* `in_stages` is for tables with broken routes, whose turns no survey lists. */
+static struct write_order order_all(const struct layout *layout, struct tables *installed,
+				    const struct tables *wanted, struct turns *turns,
+				    bool in_stages)
 {
 	struct arena arena = { 0 };
-	struct tables *withdrawn = NULL;
 	struct write_order order = { 0 };
 	struct ordering ordering = {
 		.layout = layout,
@@ -336,19 +359,69 @@ struct write_order order_writes(const struct layout *layout, const struct tables
 	schedule_init(&ordering.schedule, layout);
 	find_changed_blocks(&ordering);
 	order.entries_moved = start_over(&ordering);
-	if (ordering.pending_count)
+
+	struct tables *start = begin(&ordering, installed, false, &order.writes);
+	if (ordering.pending_count && !in_stages)
 		fill_stage(&ordering, turns, false);
 	if (ordering.pending_count) {
-		ordering.installed = withdrawn = withdraw_broken_routes(&ordering, &order.writes);
+		struct tables *prepared = begin(&ordering, installed, true, &order.writes);
+
+		tables_release(start);
+		ordering.installed = start = withdraw_broken_routes(&ordering, &order.writes);
+		tables_release(prepared);
 		go_in_stages(&ordering, &order);
 	}
 	VEC_FOREACH (block, &ordering.blocks)
 		emit_writes(&ordering, block, &order.writes);
 	VEC_SORT(&order.writes, by_step);
-	tables_release(withdrawn);
+	tables_release(start);
 	schedule_free(&ordering.schedule);
 	VEC_FREE(&ordering.blocks);
 	VEC_FREE(&ordering.queue);
 	arena_free(&arena);
+	return order;
+}
+
+/* Marks the blocks that stop short of what is wanted, so that nobody writes them out of order. */
+static void withhold(const struct tables *attainable, const struct tables *wanted,
+		     table_write_vec *writes)
+{
+	uint32_t step = step_after(writes);
+	struct changed_block block = { 0 };
+
+	for (; block.switch_index < wanted->switch_count; block.switch_index++)
+		for (block.block = 0; block.block < wanted->stride / LFT_BLOCK; block.block++)
+			if (memcmp(block_of(attainable, &block), block_of(wanted, &block),
+				   LFT_BLOCK) != 0)
+				VEC_PUSH(writes,
+					 (struct table_write){ block.switch_index, step,
+							       block.block, .withheld = true });
+}
+
+struct write_order order_writes(const struct layout *layout, struct tables *installed,
+				const struct tables *wanted, struct turns *turns)
+{
+	struct tables *attainable = attainable_tables(layout, installed, wanted, false);
+	struct survey survey;
+
+	if (!attainable)
+		return order_all(layout, installed, wanted, turns, false);
+	survey_tables(&survey, layout, attainable, (struct survey_scope){ 0 });
+	if (turns && survey.has_credit_loop) {
+		survey_free(&survey);
+		tables_release(attainable);
+		attainable = attainable_tables(layout, installed, wanted, true);
+		survey_tables(&survey, layout, attainable, (struct survey_scope){ 0 });
+	}
+
+	/* A credit loop would last as long as the silence, and stop traffic that still flows. */
+	struct write_order order = { 0 };
+	bool loops = turns && survey.has_credit_loop;
+
+	if (!loops)
+		order = order_all(layout, installed, attainable, NULL, turns != NULL);
+	withhold(loops ? installed : attainable, wanted, &order.writes);
+	survey_free(&survey);
+	tables_release(attainable);
 	return order;
 }

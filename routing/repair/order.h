@@ -1,5 +1,6 @@
 /* The safe order of writes from the installed tables to the wanted ones.
  *
+ * First comes what must be written before links open (opening.c).
  * Within one LID, schedule.c rules out forwarding loops and new black holes. Across LIDs, old and
  * new routes together may form a credit loop that neither has alone. Then the broken routes are
  * withdrawn first, and the LIDs move in stages: each takes those that are safe beside all routes in
@@ -14,7 +15,8 @@ struct write_order {
 	uint32_t unsafe_lids; /* that no stage could take without the risk of a credit loop */
 };
 
-/* Both tables are as large as the layout. `turns` is sorted and holds those of the wanted routes,
+/* Writes that a silent switch makes impossible or unsafe are marked as withheld.
+ * Both tables are as large as the layout. `turns` is sorted and holds those of the wanted routes,
  * and is left with more; NULL if credit loops need no care. */
-struct write_order order_writes(const struct layout *layout, const struct tables *installed,
+struct write_order order_writes(const struct layout *layout, struct tables *installed,
 				const struct tables *wanted, struct turns *turns);

@@ -159,6 +159,7 @@ static void replay(const struct subnet *new, struct tables *held, const struct r
 	const struct table_write *writes = reroute->writes.items;
 	uint32_t count = reroute->writes.count, *order = NEW_ARRAY(uint32_t, count);
 	struct random random = { count };
+	bool complete = true;
 	bool promised = !strstr(reroute->note, "no order") && !has_credit_loop(new->fabric, held);
 
 	for (uint32_t first = 0, end = 0; first < count; first = end) {
@@ -169,12 +170,15 @@ static void replay(const struct subnet *new, struct tables *held, const struct r
 		random_shuffle(&random, order + first, end - first);
 	}
 	for (uint32_t i = 0; i < count; i++) {
-		check_write(new, held, &writes[order[i]]);
+		complete &= !writes[order[i]].withheld;
+		if (!writes[order[i]].withheld)
+			check_write(new, held, &writes[order[i]]);
 		if (promised && random_below(&random, count) < LOOP_CHECKS)
 			REQUIRE(!has_credit_loop(new->fabric, held), "credit loop in step %u",
 				writes[order[i]].step);
 	}
-	REQUIRE(!memcmp(held->ports, new->tables->ports, (size_t)held->switch_count * held->stride),
+	REQUIRE(!complete || !memcmp(held->ports, new->tables->ports,
+				     (size_t)held->switch_count * held->stride),
 		"the writes do not lead to the new tables");
 	free(order);
 }

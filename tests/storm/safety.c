@@ -26,6 +26,8 @@ struct safety {
 	/* By the port that a packet leaves: the ports that it may wait for at the next switch. */
 	uint64_t *waits_for;
 	uint8_t *visited;
+	uint64_t cycle;	    /* the nodes on the way to the last one that was found, and round it */
+	uint64_t unplanned; /* nodes that the manager could not see, and that may still forward */
 	bool credit_loop, credit_loops_allowed, multicast_loop;
 	unsigned checks;
 	struct error objection;
@@ -92,8 +94,10 @@ static bool leads_back(struct safety *safety, uint32_t port)
 
 	safety->visited[port] = ON_THE_WAY;
 	for (uint64_t rest = safety->waits_for[port]; rest; rest &= rest - 1)
-		if (leads_back(safety, first + __builtin_ctzll(rest)))
+		if (leads_back(safety, first + __builtin_ctzll(rest))) {
+			safety->cycle |= BIT(far->node);
 			return true;
+		}
 	safety->visited[port] = DONE;
 	return false;
 }
@@ -104,6 +108,7 @@ static bool has_cycle(struct safety *safety)
 	size_t ports = safety->fabric->ports.count;
 	bool found = false;
 
+	safety->cycle = 0;
 	for (uint32_t port = 0; port < ports && !found; port++)
 		found = leads_back(safety, port);
 	memset(safety->visited, UNSEEN, ports);
@@ -142,7 +147,7 @@ static bool is_excused(const struct safety *safety, const struct flight *before,
 	if (time < safety->tables_calm)
 		return true;
 	if (now->fate == LOOPS)
-		return false;
+		return now->nodes & safety->unplanned;
 	for (uint64_t rest = before->nodes | now->nodes; rest; rest &= rest - 1)
 		if (time < safety->node_calm[__builtin_ctzll(rest)])
 			return true;
@@ -212,6 +217,7 @@ static void survey(struct safety *safety, const struct sim_set *set)
 
 	bool credit_loop = has_cycle(safety);
 	if (set && credit_loop && !safety->credit_loop && !safety->credit_loops_allowed &&
+	    !(safety->cycle & safety->unplanned) &&
 	    clock_now(&safety->rig->clock) >= safety->tables_calm)
 		object(safety, set, "made a credit loop");
 	safety->credit_loop = credit_loop;
@@ -223,9 +229,36 @@ static void survey_multicast(struct safety *safety, const struct sim_set *set)
 
 	for (unsigned i = 0; i < MLIDS_WATCHED && !loop; i++)
 		loop = has_multicast_loop(safety, LID_MULTICAST_FIRST + i);
-	if (loop && !safety->multicast_loop)
+	if (loop && !safety->multicast_loop && !(safety->cycle & safety->unplanned))
 		object(safety, set, "made a multicast loop");
 	safety->multicast_loop = loop;
+}
+
+/* With STORM_LID in the environment: where each switch sends that LID, in the debug log. */
+static void trace_lid(const struct safety *safety, const struct subnet *planned)
+{
+	const struct fabric *fabric = planned ? planned->fabric : safety->fabric;
+	const char *lid_text = getenv("STORM_LID");
+	struct error line;
+
+	if (!lid_text)
+		return;
+	error_set(&line, "LID %s %s:", lid_text, planned ? "is to go" : "goes");
+	for (uint32_t at = 0; at < fabric->switches.count; at++) {
+		const struct node *node = switch_node(fabric, at);
+		unsigned lid = strtoul(lid_text, NULL, 10);
+		unsigned out = planned ? tables_port(planned->tables, at, lid)
+				       : sma_route(sim_node(safety->rig->sim,
+							    fabric->switches.items[at].node),
+						   lid);
+		const struct port *far = out <= node->port_count
+						 ? port_peer(fabric, node_port(fabric, node, out))
+						 : NULL;
+
+		error_set(&line, "%s %s>%s", line.text, node->description,
+			  far ? node_name(fabric, port_node(fabric, far)).text : "-");
+	}
+	log_debug("%s", line.text);
 }
 
 static void after_set(void *context, const struct sim_set *set)
@@ -240,6 +273,8 @@ static void after_set(void *context, const struct sim_set *set)
 		  (double)clock_now(&safety->rig->clock) / SECONDS, set->header.attribute,
 		  fabric_node(safety->fabric, set->node)->description, set->header.modifier,
 		  set->status);
+	if (attribute == UMAD_SM_ATTR_LINEAR_FT)
+		trace_lid(safety, NULL);
 	safety->checks++;
 	if (attribute == UMAD_SM_ATTR_MCAST_FT || activates)
 		survey_multicast(safety, set);
@@ -306,9 +341,21 @@ void safety_corrupt(struct safety *safety)
 	extend(safety, &safety->tables_calm, GRACE);
 }
 
-void safety_allow_credit_loops(struct safety *safety, bool allowed)
+void safety_note_plan(struct safety *safety, const struct plan *plan)
 {
-	safety->credit_loops_allowed = allowed;
+	safety->credit_loops_allowed = strstr(plan->reroute.note, "could form a credit loop");
+	safety->unplanned = 0;
+	VEC_FOREACH (each, &safety->fabric->switches) {
+		uint64_t guid = fabric_node(safety->fabric, each->node)->guid;
+		uint64_t claimed = sim_node(safety->rig->sim, each->node)->guid;
+
+		if (fabric_find_node(plan->subnet->fabric, guid) == NO_INDEX)
+			safety->unplanned |= BIT(each->node);
+		if (claimed != guid)
+			safety->unplanned |= BIT(fabric_find_node(safety->fabric, claimed));
+	}
+	trace_lid(safety, NULL);
+	trace_lid(safety, plan->subnet);
 }
 
 void safety_take_stock(struct safety *safety)

@@ -4,7 +4,8 @@
  *  - made a credit loop that the manager had not warned of, or
  *  - lost packets that arrived before.
  * A manager cannot know of a fault at once, so a loss is excused if the old or the new path meets
- * something that the storm has lately disturbed. */
+ * something that the storm has lately disturbed. A loop is excused only if it passes a switch
+ * that the manager cannot see, or after the storm has changed a table. */
 #pragma once
 
 #include "tests/support/rig.h"
@@ -20,8 +21,8 @@ void safety_disturb_node(struct safety *safety, uint32_t node, usec_t duration);
 void safety_disturb_cable(struct safety *safety, uint32_t port, usec_t duration);
 /* It has changed a table itself, which can make any kind of trouble until that is found. */
 void safety_corrupt(struct safety *safety);
-/* The manager has said whether the writes of its new plan may form a credit loop on the way. */
-void safety_allow_credit_loops(struct safety *safety, bool allowed);
+/* A manager is about to apply this plan, which may warn of a credit loop on the way. */
+void safety_note_plan(struct safety *safety, const struct plan *plan);
 /* After a fault: what holds now is what later Sets are measured against. */
 void safety_take_stock(struct safety *safety);
 

@@ -77,7 +77,7 @@ static struct safety *watching;
 static void note_plan(UNUSED void *state, const struct plan *plan, UNUSED const struct error *error)
 {
 	if (plan)
-		safety_allow_credit_loops(watching, strstr(plan->reroute.note, "credit loop"));
+		safety_note_plan(watching, plan);
 }
 
 void storm_start_manager(struct storm *storm, struct rig_manager *manager)

@@ -4,7 +4,8 @@
  *
  * Nothing but the seed decides a run. To see one, with each fault and the manager's log:
  *
- *	TEST_LOG=1 scripts/storms 1 SEED         (2 adds every Set)
+ *	TEST_LOG=1 scripts/storms 1 SEED         *
+ * TEST_LOG=2 adds every Set and, with STORM_LID=N, where each switch then sends that LID.
  */
 #pragma once
 

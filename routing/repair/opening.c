@@ -1,0 +1,118 @@
+#include "routing/repair/opening.h"
+
+#include "routing/repair/change.h"
+
+#include <string.h>
+
+struct opening {
+	const struct layout *layout;
+	const struct tables *installed, *wanted;
+	bool *closed, *has_dormant; /* by switch */
+	bool *changes;		    /* by LID, at a switch that is not closed */
+};
+
+static bool is_dormant(const struct layout *layout, uint32_t at, uint8_t port)
+{
+	if (layout_exit(layout, at, port) == NO_INDEX)
+		return false;
+
+	uint8_t state = node_port(layout->fabric, switch_node(layout->fabric, at), port)->state;
+	return state == PORT_INIT || state == PORT_ARMED;
+}
+
+/* Returns whether any link is dormant. */
+static bool classify_switches(struct opening *opening)
+{
+	const struct layout *layout = opening->layout;
+	bool any = false;
+
+	for (uint32_t at = 0; at < layout->switch_count; at++) {
+		bool entered = false;
+
+		FOR_EACH_CHANNEL (channel, layout, at) {
+			opening->has_dormant[at] |= is_dormant(layout, at, channel->port);
+			entered |= !is_dormant(layout, channel->to,
+					       layout->channels[channel->reverse].port);
+		}
+		opening->closed[at] = opening->has_dormant[at] && !entered;
+		any |= opening->has_dormant[at];
+	}
+	return any;
+}
+
+static void find_changing_lids(struct opening *opening)
+{
+	for (uint32_t at = 0; at < opening->layout->switch_count; at++) {
+		const uint8_t *old = tables_row(opening->installed, at);
+		const uint8_t *new = tables_row(opening->wanted, at);
+
+		for (unsigned first = 0; !opening->closed[at] && first < opening->wanted->stride;
+		     first += LFT_BLOCK)
+			if (memcmp(old + first, new + first, LFT_BLOCK) != 0)
+				for (unsigned lid = first; lid < first + LFT_BLOCK; lid++)
+					opening->changes[lid] |= old[lid] != new[lid];
+	}
+}
+
+static bool has_active_port(const struct fabric *fabric, uint32_t at)
+{
+	FOR_EACH_PORT (port, fabric, switch_node(fabric, at))
+		if (port->peer != NO_INDEX && port->state == PORT_ACTIVE)
+			return true;
+	return false;
+}
+
+static void prepare_switch(const struct opening *opening, uint32_t at, uint8_t *row,
+			   table_write_vec *writes)
+{
+	const struct layout *layout = opening->layout;
+	const uint8_t *old = tables_row(opening->installed, at);
+	const uint8_t *new = tables_row(opening->wanted, at);
+
+	if (opening->closed[at])
+		memcpy(row, new, opening->wanted->stride);
+	if (has_active_port(layout->fabric, at))
+		for (unsigned lid = 1; lid <= layout->top_lid; lid++)
+			if (opening->changes[lid] && is_dormant(layout, at, row[lid]))
+				row[lid] = NO_ROUTE;
+	for (unsigned first = 0; first < opening->wanted->stride; first += LFT_BLOCK) {
+		struct table_write write = { at, 0, first / LFT_BLOCK, .opens = true };
+
+		/* What a closed switch is believed to hold may be no more than a guess. */
+		memcpy(write.ports, row + first, LFT_BLOCK);
+		if (memcmp(write.ports, old + first, LFT_BLOCK) != 0 ||
+		    (opening->closed[at] && memcmp(write.ports, new + first, LFT_BLOCK) != 0))
+			VEC_PUSH(writes, write);
+	}
+}
+
+struct tables *prepare_opening(const struct layout *layout, struct tables *installed,
+			       const struct tables *wanted, bool thoroughly,
+			       table_write_vec *writes)
+{
+	struct arena arena = { 0 };
+	struct opening opening = {
+		.layout = layout,
+		.installed = installed,
+		.wanted = wanted,
+		.closed = ARENA_NEW(&arena, bool, layout->switch_count),
+		.has_dormant = ARENA_NEW(&arena, bool, layout->switch_count),
+		.changes = ARENA_NEW(&arena, bool, wanted->stride),
+	};
+
+	if (!classify_switches(&opening)) {
+		arena_free(&arena);
+		return tables_retain(installed);
+	}
+	if (thoroughly)
+		memset(opening.changes, true, wanted->stride);
+	else
+		find_changing_lids(&opening);
+
+	struct tables *prepared = tables_resized(installed, layout->top_lid);
+	for (uint32_t at = 0; at < layout->switch_count; at++)
+		if (opening.has_dormant[at] && !layout->is_silent[at])
+			prepare_switch(&opening, at, tables_row(prepared, at), writes);
+	arena_free(&arena);
+	return prepared;
+}

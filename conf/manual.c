@@ -29,7 +29,8 @@ static const char *syntax_of(struct manual *manual, const struct conf_field *fie
 
 	for (size_t i = 1; field->choices && field->choices[i]; i++)
 		syntax = arena_printf(&manual->arena, "%s|%s", syntax, field->choices[i]);
-	return field->item ? arena_printf(&manual->arena, "[%s, ...]", syntax) : syntax;
+	return field->type == &conf_list ? arena_printf(&manual->arena, "[%s, ...]", syntax)
+					 : syntax;
 }
 
 static void put_bound(struct manual *manual, const struct conf_field *field, const char *words,
@@ -99,7 +100,9 @@ static void put_field(struct manual *manual, const struct conf_field *field, con
 	object = defaults_within(manual, field, object);
 	for (const struct conf_field *member = field->section->fields; member->key; member++)
 		put_field(manual, member,
-			  field->item ? arena_printf(&manual->arena, "%s[]", path) : path, object);
+			  field->type == &conf_list ? arena_printf(&manual->arena, "%s[]", path)
+						    : path,
+			  object);
 }
 
 int main(void)

@@ -16,7 +16,7 @@ failed=0
 if [ "$*" != stand_in ]; then
 	BUILD=$BUILD "$ROOT/tests/kernel/boot" "$@" || [ $? = $SKIPPED ] || failed=1
 fi
-if [ "$*" = stand_in ]; then
+if [ $# = 0 ] || [ "$*" = stand_in ]; then
 	(run_cases stand_in)
 	# shellcheck disable=SC2181
 	[ $? = 0 ] || failed=1

@@ -54,7 +54,7 @@ include packaging/local.mk
 include tests/local.mk
 
 EXTRA_DIST += scripts packaging/debian packaging/ibfm.spec .clang-format .clang-tidy
-dist_doc_DATA += README.md docs/architecture.md docs/install.md
+dist_doc_DATA += README.md docs/architecture.md docs/install.md docs/security.md
 
 # For scripts/lint.
 print-cppflags:

@@ -69,6 +69,12 @@ static inline bool mgid_is_ipoib(struct gid mgid)
 	return mgid_signature(mgid) == SIGNATURE_IPV4 || mgid_signature(mgid) == SIGNATURE_IPV6;
 }
 
+/* Of an IPoIB group. */
+static inline uint16_t mgid_pkey(struct gid mgid)
+{
+	return mgid.prefix >> 16;
+}
+
 /* The prefix of a transient group. */
 static inline uint64_t mgid_prefix(unsigned scope, enum mgid_signature signature, uint32_t rest)
 {

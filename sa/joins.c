@@ -1,5 +1,6 @@
 #include "sa/joins.h"
 
+#include "fabric/names.h"
 #include "mad/wire/ib.h"
 #include "sa/groups.h"
 #include "sa/recent.h"
@@ -75,11 +76,25 @@ static bool read_petition(struct query *query, struct petition *petition)
 	return true;
 }
 
-/* A membership belongs to its port, and to the proxy that made it. */
-static bool may_change(const struct query *query, const struct member *member)
+/* A membership belongs to its port, and to the proxy that made it. `member` may be NULL. */
+static bool may_change(const struct petition *petition, const struct member *member)
 {
-	return query->trusted || member->port_guid == query->requester->guid ||
-	       member->owner == query->requester->guid;
+	const struct query *query = petition->query;
+
+	return query->trusted || petition->port == query->requester ||
+	       (member && member->owner == query->requester->guid);
+}
+
+/* Nobody can draw the traffic of a group in use to another port. Only a new group whose MGID the
+ * SA makes up may start with another port as its member, as osmtest requires. */
+static bool check_authority(const struct petition *petition, const struct group *group)
+{
+	if (gid_is_zero(petition->mgid) ||
+	    may_change(petition, group ? member_find(group, petition->guid) : NULL))
+		return true;
+	return query_refuse(petition->query, SA_DENIED, "joining %s for %s needs the SA key",
+			    gid_text(petition->mgid).text,
+			    port_label(petition->query->fabric, petition->port).text);
 }
 
 static bool check_partition(const struct petition *petition, uint16_t pkey)
@@ -162,6 +177,17 @@ static bool check_agreement(const struct petition *petition, const struct group 
 		group->settings.qkey, group->settings.pkey);
 }
 
+/* An IPoIB MGID names its partition. A stranger who took one would keep that partition's hosts out
+ * of their group. */
+static bool is_foreign_mgid(const struct query *query, struct gid mgid)
+{
+	const struct group *broadcast =
+		group_find(query->sa, mgid_broadcast(mgid_scope(mgid), mgid_pkey(mgid)));
+
+	return mgid_is_ipoib(mgid) && broadcast &&
+	       !query_sees_partition(query, broadcast->settings.pkey);
+}
+
 static bool check_new_mgid(const struct petition *petition)
 {
 	struct gid mgid = petition->mgid;
@@ -172,6 +198,10 @@ static bool check_new_mgid(const struct petition *petition)
 		return refuse_join(petition, SA_INVALID, "that is not a valid multicast GID");
 	if (mgid_signature(mgid) == SIGNATURE_SA && mgid_scope(mgid) == SCOPE_LINK_LOCAL)
 		return refuse_join(petition, SA_INVALID, "only the SA makes up such a GID");
+	if (is_foreign_mgid(petition->query, mgid))
+		return refuse_join(petition, SA_INVALID,
+				   "that GID belongs to partition 0x%04x, which the port is not in",
+				   mgid_pkey(mgid) & ~PKEY_FULL_MEMBER);
 	return true;
 }
 
@@ -225,6 +255,13 @@ static bool choose_settings(const struct petition *petition, struct group_settin
 	return true;
 }
 
+/* Older kernels join as full members merely to send, and then leave out what creates a group. */
+static bool only_sends(const struct petition *petition)
+{
+	return !(petition->state & JOIN_FULL) ||
+	       (mgid_is_ipoib(petition->mgid) && !mgid_is_broadcast(petition->mgid));
+}
+
 static bool may_create(const struct petition *petition)
 {
 	struct query *query = petition->query;
@@ -232,7 +269,7 @@ static bool may_create(const struct petition *petition)
 	/* Senders try groups that nobody listens to all the time. */
 	if (!(petition->state & JOIN_SUSTAINS))
 		return query_fail(query, SA_INVALID);
-	if (!query_has(query, CREATE_COMPONENTS) && !(petition->state & JOIN_FULL))
+	if (!query_has(query, CREATE_COMPONENTS) && only_sends(petition))
 		return query_fail(query, SA_TOO_FEW_COMPONENTS);
 	if (!query_has(query, CREATE_COMPONENTS))
 		return refuse_join(petition, SA_TOO_FEW_COMPONENTS, "%s",
@@ -274,10 +311,6 @@ static bool admit(const struct petition *petition, const struct group *group)
 {
 	const struct member *member = member_find(group, petition->guid);
 
-	if (member && !may_change(petition->query, member))
-		return query_refuse(petition->query, SA_DENIED,
-				    "another port's membership of %s is not its to change",
-				    gid_text(petition->mgid).text);
 	return check_partition(petition, group->settings.pkey) &&
 	       check_agreement(petition, group) && check_capacity(petition, &group->settings) &&
 	       (member || check_limits(petition));
@@ -296,6 +329,8 @@ void member_join(struct query *query)
 	const void *earlier = nameless ? recent_find(query) : NULL;
 	struct group *group = group_find(query->sa, earlier ? gid_read(earlier) : petition.mgid);
 
+	if (!check_authority(&petition, group))
+		return;
 	if (group ? !admit(&petition, group) : !(group = create(&petition)))
 		return;
 
@@ -334,7 +369,7 @@ void member_leave(struct query *query)
 			query_fail(query, SA_INVALID);
 		return;
 	}
-	if (!may_change(query, before)) {
+	if (!may_change(&petition, before)) {
 		query_refuse(query, SA_DENIED, "another port's membership of %s is not its to end",
 			     gid_text(petition.mgid).text);
 		return;

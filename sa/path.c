@@ -37,6 +37,14 @@ bool path_terms_check(struct query *query, const struct path_terms *terms)
 	return true;
 }
 
+/* Operators ask for tenants' paths from the manager's port, which is in none of their partitions.
+ */
+static bool sees_paths_in(const struct query *query, uint16_t pkey)
+{
+	return query_sees_partition(query, pkey) ||
+	       port_index(query->fabric, query->requester) == query->fabric->manager_port;
+}
+
 /* The source's entry for the first partition that will do, or 0. A port can always talk to itself.
  */
 static uint16_t choose_partition(const struct query *query, const struct qos_query *asked)
@@ -51,7 +59,7 @@ static uint16_t choose_partition(const struct query *query, const struct qos_que
 		    (asked->names_pkey && !same_partition(pkey, asked->pkey)))
 			continue;
 		if ((asked->source == asked->destination || pkeys_talk_in(from, to, pkey)) &&
-		    query_sees_partition(query, pkey))
+		    sees_paths_in(query, pkey))
 			return pkey_entry(from, pkey);
 	}
 	return 0;
@@ -72,7 +80,7 @@ static bool classify(const struct query *query, const struct path_terms *terms,
 			    !(query_sees(query, source) && query_sees(query, destination))))
 		return false;
 	*choice = qos_classify(query->sa->policy, &asked);
-	if (choice->refused || !query_sees_partition(query, choice->pkey))
+	if (choice->refused || !sees_paths_in(query, choice->pkey))
 		return false;
 	choice->pkey = terms->qos.names_pkey
 			       ? terms->qos.pkey

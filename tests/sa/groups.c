@@ -77,6 +77,8 @@ TEST(a_sender_to_a_group_without_listeners_is_refused_quietly)
 	REQUIRE_STATUS(set(rig, "h1", &asked, MASK_JOIN), INVALID);
 	asked.scope_state = SEND_ONLY_FULL;
 	REQUIRE_STATUS(set(rig, "h1", &asked, MASK_JOIN), TOO_FEW_COMPONENTS);
+	asked.scope_state = FULL; /* as older kernels send */
+	REQUIRE_STATUS(set(rig, "h1", &asked, MASK_JOIN), TOO_FEW_COMPONENTS);
 	ck_assert_int_eq(test_log_count("refused"), 0);
 	REQUIRE_CONTAINS(listing(rig, NULL), "\"refused\": []");
 	rig_destroy(rig);
@@ -153,7 +155,6 @@ TEST(groups_belong_to_their_partition)
 		0x80 | MTU_4096);
 	asked.port_gid = gid_of(rig, "h3");
 	REQUIRE_STATUS(set(rig, "h3", &asked, MASK_JOIN), INVALID);
-	REQUIRE_STATUS(set(rig, "h1", &asked, MASK_JOIN), INVALID);
 	ck_assert_int_eq(
 		test_log_count("the group is in partition 0x0010, the port in 0x7fff, 0x0020"), 1);
 	asked.mgid = gid_from("ff12:401b:8020::ffff:ffff");
@@ -210,7 +211,12 @@ TEST(only_the_trusted_see_members_and_change_those_of_others)
 	join(rig, "h1", GROUP, FULL);
 	REQUIRE_STATUS(delete (rig, "h3", &own), DENIED);
 	REQUIRE_STATUS(set(rig, "h3", &own, MASK_JOIN), DENIED);
-	REQUIRE_STATUS(set(rig, "h3", &proxied, MASK_JOIN), 0);
+	REQUIRE_STATUS(set(rig, "h3", &proxied, MASK_JOIN), DENIED);
+	ck_assert_int_eq(sa_count(rig, "memberships"), 1);
+	REQUIRE_STATUS(ask(rig, "h3",
+			   (struct request){ UMAD_METHOD_SET, UMAD_SA_ATTR_MCMEMBER_REC, MASK_JOIN,
+					     RECORD(proxied), .key = 1 }),
+		       0);
 	REQUIRE_STATUS(delete (rig, "h4", &proxied), DENIED);
 	join(rig, "h2", GROUP, FULL);
 	REQUIRE_STATUS(delete (rig, "h3", &proxied), DENIED);
@@ -228,6 +234,35 @@ TEST(only_the_trusted_see_members_and_change_those_of_others)
 			   (struct request){ UMAD_SA_METHOD_DELETE, UMAD_SA_ATTR_MCMEMBER_REC,
 					     MASK_LEAVE, RECORD(own), .key = 1 }),
 		       0);
+	rig_destroy(rig);
+}
+
+TEST(an_untrusted_proxy_can_only_start_a_group_without_a_name)
+{
+	struct rig *rig = rig_up("fattree2 4");
+	ib_member_rec_t asked = member_request(rig, "h2", GROUP, FULL);
+
+	REQUIRE_STATUS(set(rig, "h1", &asked, MASK_CREATE), DENIED);
+	asked.mgid = gid_from("::");
+	asked.mgid =
+		((const ib_member_rec_t *)record_at(set(rig, "h1", &asked, MASK_CREATE), 0))->mgid;
+	REQUIRE_STATUS(delete (rig, "h3", &asked), DENIED);
+	REQUIRE_STATUS(delete (rig, "h1", &asked), 0);
+	ck_assert_int_eq(sa_count(rig, "groups"), 1);
+	rig_destroy(rig);
+}
+
+TEST(a_stranger_cannot_take_the_mgid_of_a_partition_s_group)
+{
+	struct rig *rig = rig_up_with("fattree2 4", tenants);
+	ib_member_rec_t asked = member_request(rig, "h3", "ff12:601b:8010::1", FULL);
+
+	asked.pkey = htobe16(0x8020);
+	REQUIRE_STATUS(set(rig, "h3", &asked, MASK_CREATE), INVALID);
+	REQUIRE_CONTAINS(listing(rig, NULL), "belongs to partition 0x0010");
+	asked.port_gid = gid_of(rig, "h1");
+	asked.pkey = htobe16(0x8010);
+	REQUIRE_STATUS(set(rig, "h1", &asked, MASK_CREATE), 0);
 	rig_destroy(rig);
 }
 

@@ -252,6 +252,24 @@ TEST(paths_keep_to_partitions_and_to_those_of_the_requester)
 	rig_destroy(rig);
 }
 
+TEST(the_manager_s_port_gets_a_tenant_s_paths_and_other_outsiders_do_not)
+{
+	struct rig *rig = rig_up_with(
+		"fattree2 4", "partitions:\n"
+			      "  - {name: default, pkey: 0x7fff, full: [h4], limited: [all]}\n"
+			      "  - {name: a, pkey: 0x10, full: [h1, h2]}\n");
+	ib_path_rec_t asked = path_request(rig, "h1", "h2", 0x8010);
+	const ib_path_rec_t *path = record_at(ask_path(rig, "h0", &asked, MASK_GIDS), 0);
+
+	ck_assert_int_eq(be16toh(path->pkey), 0x8010);
+	REQUIRE_STATUS(ask_path(rig, "h0", &asked, MASK_IPOIB_PATH), 0);
+	REQUIRE_STATUS(ask_path(rig, "h3", &asked, MASK_IPOIB_PATH), NO_RECORDS);
+	REQUIRE_STATUS(ask_path(rig, "h4", &asked, MASK_IPOIB_PATH), NO_RECORDS);
+	asked = path_request(rig, "h0", "h2", 0x8010);
+	REQUIRE_STATUS(ask_path(rig, "h0", &asked, MASK_IPOIB_PATH), NO_RECORDS);
+	rig_destroy(rig);
+}
+
 TEST(multipath_spreads_over_the_pairs_and_takes_more_gids_than_one_mad_holds)
 {
 	enum { MASK_COUNTS = 3 << 19, MASK_PATHS = 1 << 6, HEAD = 24 };

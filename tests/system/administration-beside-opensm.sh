@@ -19,6 +19,7 @@ readonly NEW_GROUP='blank=43+1 blank=48+2' OPEN_CHOICE='blank=38+1 blank=42+1' L
 
 # Requests that end otherwise: the label, OpenSM's status and ibfmd's.
 readonly INTENDED='bad-mask 0x0 0x200
+join-for-another 0x0 0x700
 path-foreign-prefix 0x300 0x500
 path-rate-exactly 0x300 0x0
 service-no-gid 0x200 0x600
@@ -131,8 +132,8 @@ group_requests() {
 		join-wrong-qkey $SET 0x38 0x173f7 0=$GROUP $own $settings 32=1234 48=01
 		join-no-state $SET 0x38 0x10083 0=$GROUP $own 40=ffff
 		join-unknown-port $SET 0x38 0x10083 0=$GROUP 16=fe800000000000000000000000001234 40=ffff 48=01
-		join-small-mtu $SET 0x38 0x10083 0=$BROADCAST 16=$(gid h5) 40=ffff 48=01
-		join-by-proxy $SET 0x38 0x10083 0=$GROUP 16=$(gid h6) 40=ffff 48=01 $NEW_GROUP
+		join-small-mtu $SET 0x38 0x10083 key=1 0=$BROADCAST 16=$(gid h5) 40=ffff 48=01
+		join-by-proxy $SET 0x38 0x10083 key=1 0=$GROUP 16=$(gid h6) 40=ffff 48=01 $NEW_GROUP
 		groups-later $TABLE 0x38 0 $NEW_GROUP $OPEN_CHOICE
 		members $TABLE 0x38 0 key=1 $NEW_GROUP $OPEN_CHOICE
 		group-by-mgid $GET 0x38 0x1 0=$GROUP $NEW_GROUP
@@ -142,6 +143,7 @@ group_requests() {
 		leave-wrong-state $DELETE 0x38 0x10003 0=$BROADCAST $own 48=02
 		leave $DELETE 0x38 0x10003 0=$SOLICITED $own 48=08 $LEFT_GROUP
 		leave-no-group $DELETE 0x38 0x10003 0=$SOLICITED $own 48=08
+		join-for-another $SET 0x38 0x10083 0=$BROADCAST 16=$(gid h6) 40=ffff 48=01
 	END
 }
 

@@ -17,11 +17,10 @@ test_osmtest_passes_on_ibfm_sim() {
 	start_sim fabric.topo
 	start_ibfmd
 	wait_up 1
-	for letter in c v s m; do NODE=h5 flow "$letter"; done
+	for letter in c v s m a; do NODE=h5 flow "$letter"; done
 }
 
-# This flow is all the others in one, and with an LMC it asks for more. Its inventory has
-# every path only with -d4.
+# With an LMC, flow a asks for more, and the inventory has every path only with -d4.
 test_osmtest_passes_as_a_whole_with_lmc() {
 	need_programs osmtest
 	generate fattree2 4 >fabric.topo

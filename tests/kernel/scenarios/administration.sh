@@ -49,8 +49,10 @@ test_saquery_gets_tables_of_many_segments() {
 	expect_equal "$(records ServiceRecord || true)" 0 'the number of services'
 }
 
+# Two leaves only: osmtest asks for each path of each pair in a request of its own.
 test_osmtest_passes() {
-	start_tree h0 h2
+	generate fattree2 4 2 >fabric.topo
+	start_fabric fabric.topo h0 h2
 	start_ibfmd
 	wait_up 1
 	wait_active

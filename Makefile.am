@@ -52,6 +52,7 @@ include sim/umad/local.mk
 include cli/local.mk
 include packaging/local.mk
 include tests/local.mk
+include tests/kernel/local.mk
 
 EXTRA_DIST += scripts packaging/debian packaging/ibfm.spec .clang-format .clang-tidy
 dist_doc_DATA += README.md docs/architecture.md docs/install.md docs/security.md

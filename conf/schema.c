@@ -126,8 +126,7 @@ static bool refuse_unknown_key(struct conf_reader *reader, const struct conf_sec
 static bool check_keys(struct conf_reader *reader, const struct conf_section *section,
 		       const struct conf_node *map)
 {
-	CONF_FOREACH(member, map)
-	{
+	CONF_FOREACH (member, map) {
 		const struct conf_field *field = section->fields;
 
 		while (field->key && strcmp(field->key, member->key) != 0)

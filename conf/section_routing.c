@@ -79,8 +79,7 @@ static bool read_lids(struct conf_reader *reader, UNUSED const struct conf_field
 		return CONF_FAIL(reader, node,
 				 "pinned LIDs are a map; write them as in {oss1: 16}");
 	routing->lids.items = ARENA_NEW(reader->arena, struct pinned_lid, node->count);
-	CONF_FOREACH(member, node)
-	{
+	CONF_FOREACH (member, node) {
 		if (!read_pin(reader, member, &routing->lids.items[routing->lids.count], &lids,
 			      &ports))
 			break;

@@ -68,8 +68,7 @@ struct ranking ranking_from_levels(const struct graph *graph, const uint32_t *le
 	     sw = highest_waiting(waiting, levels, ranking.rank)) {
 		ranking.order[ranking.rank[sw] = ranked++] = sw;
 		for (; visited < ranked; visited++)
-			FOR_EACH_CHANNEL(c, graph, ranking.order[visited])
-			{
+			FOR_EACH_CHANNEL (c, graph, ranking.order[visited]) {
 				uint32_t to = graph->channels[c].to;
 
 				if (ranking.rank[to] != NO_INDEX)

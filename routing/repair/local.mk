@@ -20,6 +20,5 @@ tests_unit_SOURCES += \
 	tests/repair/site.c tests/repair/site.h \
 	tests/repair/adoption.c tests/repair/balance.c tests/repair/faults.c tests/repair/order.c
 tests_unit_SOURCES += tests/support/rig_manager.c
-include tests/kernel/local.mk
 
 dist_doc_DATA += docs/repair.md

@@ -42,6 +42,9 @@ static bool mentions(const char *heading, const char *words, bool whole)
 
 static enum role role_of(const char *cell)
 {
+	static const char sides[] =
+		"a b from to source destination src dst dest target local remote peer start end "
+		"aend bend enda endb aside bside sidea sideb leaf spine core server ";
 	char heading[32];
 	size_t used = 0;
 
@@ -59,12 +62,7 @@ static enum role role_of(const char *cell)
 	if (mentions(heading, "port interface ", false))
 		return PORT;
 	return mentions(heading, "node device switch host name ", false) ||
-			       mentions(heading,
-					"a b from to source destination src dst dest target local "
-					"remote peer start end aend bend enda endb aside bside "
-					"sidea "
-					"sideb ",
-					true)
+			       mentions(heading, sides, true)
 		       ? NODE
 		       : IGNORED;
 }
@@ -107,11 +105,13 @@ static unsigned port_number(const char *text)
 	return !*end && number >= 1 && number <= MAX_PORTS && number == floor(number) ? number : 0;
 }
 
-/* Without headings, a plan is: node, port, node, port, and perhaps rate. */
+/* Without headings, a plan is: node, port, node, port, and perhaps rate. A run of numbers is
+ * rather a directed route, from the progress lines of a dump. */
 static bool is_bare_cable(const struct sheet *sheet, const struct sheet_row *row)
 {
 	return *sheet_cell(sheet, row, 0) && port_number(sheet_cell(sheet, row, 1)) &&
-	       *sheet_cell(sheet, row, 2) && port_number(sheet_cell(sheet, row, 3));
+	       sheet_cell(sheet, row, 2)[strspn(sheet_cell(sheet, row, 2), "0123456789")] &&
+	       port_number(sheet_cell(sheet, row, 3));
 }
 
 static const struct sheet_row *find_first_row(const struct sheet *sheet)
@@ -253,7 +253,8 @@ static bool read_sheet(struct plan_reader *reader)
 	reader->columns = is_heading(sheet, first) ? read_headings(sheet, first) : bare;
 
 	const unsigned *counts = reader->columns.counts;
-	if (counts[NODE] > 2 || counts[PORT] > 2 || counts[GUID] > 2 || counts[GUID] == 1)
+	if (counts[NODE] > 2 || counts[PORT] > 2 || counts[GUID] > 2 || counts[NODE] == 1 ||
+	    counts[GUID] == 1)
 		return FAIL(
 			reader->error,
 			"%s:%u: %u columns name a node, %u a port and %u a GUID; there must be two "
@@ -311,14 +312,13 @@ bool cabling_plan_load(struct cabling_plan *plan, const char *path, struct error
 	if (!text)
 		return false;
 
-	char separator = find_separator(text);
-	bool loaded;
+	/* The dump comes first, since a description in it can look like a row of cells. */
+	bool loaded = read_dump(plan, text, path, error);
+	char separator = find_separator(loaded ? "" : text);
 
-	if (!separator) {
-		loaded = read_dump(plan, text, path, error);
-	} else if (strlen(text) > PLAN_MAX_BYTES) {
-		loaded = FAIL(error, "%s: larger than %d MiB", path, PLAN_MAX_BYTES >> 20);
-	} else {
+	if (separator && strlen(text) > PLAN_MAX_BYTES) {
+		error_set(error, "%s: larger than %d MiB", path, PLAN_MAX_BYTES >> 20);
+	} else if (separator) {
 		struct plan_reader reader = { plan, path, sheet_parse(text, separator),
 					      .error = error };
 

@@ -158,12 +158,28 @@ static struct link_rate parse_rate(const struct record_parser *parser, char *wor
 	return rate_of_masks(widths, speeds, extended);
 }
 
-/* What may follow a port's number: its label on a chassis, and its GUID. */
+/* ibdiagnet's label of a port: (7), (1/4/2) or (sw17p2). One that could be a GUID is taken for a
+ * label only if the GUID follows. On a switch none does, but no GUID is used there either. */
+static void skip_port_label(char **cursor)
+{
+	char *at = *cursor, *after_guid = at;
+	uint64_t guid;
+	bool could_be_guid = scan_enclosed(&after_guid, "(", 16, ")", &guid);
+
+	if (!scan_word(&at, "("))
+		return;
+	at += strcspn(at, "()\"#");
+	if (scan_word(&at, ")") && (!could_be_guid || *at == '('))
+		*cursor = at;
+}
+
+/* What may follow a port's number: its label on the chassis, and its GUID. */
 static uint64_t scan_port_suffix(char **cursor)
 {
 	uint64_t label, guid;
 
 	scan_enclosed(cursor, "[ext", 10, "]", &label);
+	skip_port_label(cursor);
 	return scan_enclosed(cursor, "(", 16, ")", &guid) ? guid : 0;
 }
 

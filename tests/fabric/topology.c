@@ -66,7 +66,7 @@ static const char *const savings[][2] = {
 	{ "#\n# Topology", "\xef\xbb\xbf[root@head ~]# ibnetdiscover\n[1]+ Done\n# Topology" },
 	{ "\n[3]", "\nibwarn: [812] mad_rpc: _do_madrpc failed; dport (DR path 0,1)\n[3]" },
 	{ "\n\nvendid", "\nCannot reach \"x\"\nSwitch 5 is down\nsw1 [ha] (config) # \nvendid" },
-	/* As -g, -f and ibdiagnet write it. */
+	/* As -g, -f and other versions write it. */
 	{ "\n\nvendid=0x2c9\ndevid=0xd2f2",
 	  "\nChassis 1 (guid 0x8f1)\n# Line Nodes\ndevid=0xd2f2" },
 	{ "[3]\t", "[3][ext 14]\t" },
@@ -93,6 +93,30 @@ TEST_SEEDS(a_dump_reads_the_same_however_it_was_saved, ARRAY_LENGTH(savings))
 	ck_assert_str_eq(link_rate_text(a->rate).text, "4xNDR");
 	ck_assert_str_eq(link_rate_text(b->rate).text, "2xFDR10");
 	ck_assert_uint_eq(fabric->manager_port, port_index(fabric, b));
+	fabric_destroy(fabric);
+}
+
+TEST(ibdiagnets_port_labels_are_not_taken_for_guids)
+{
+	struct fabric *fabric = must_read(
+		"# Running command   : ibdiagnet\n#   Quantum switch split mode: Port/Split\n\n"
+		"switchguid=0x500(0000000000000500)\n"
+		"Switch  65 \"S-0000000000000500\"      # \"leaf\" base port 0 lid 1 lmc 0\n"
+		"[3](1/2/1) \"H-0000000000000100\"[1](1)(107)      # \"a HCA-1\" lid 3 4xNDR\n"
+		"[10](10) \"S-0000000000000600\"[33](sw17p1)      # \"spine\" lid 2 4xHDR\n\n\n"
+		"switchguid=0x600(0000000000000600)\n"
+		"Switch  73 \"S-0000000000000600\"      # \"spine\" base port 0 lid 2 lmc 0\n"
+		"[33](sw17p1) \"S-0000000000000500\"[10](10)      # \"leaf\" lid 1 4xHDR\n\n\n"
+		"caguid=0x100\nCa  1 \"H-0000000000000100\"      # \"a HCA-1\"\n"
+		"[1](1)(107) \"S-0000000000000500\"[3](1/2/1) # lid 3 lmc 0 \"leaf\" lid 1 "
+		"4xNDR\n");
+	const struct port *host = port_at(fabric, 2, 1);
+
+	ck_assert_ptr_eq(port_peer(fabric, host), port_at(fabric, 0, 3));
+	ck_assert_ptr_eq(port_peer(fabric, port_at(fabric, 0, 10)), port_at(fabric, 1, 33));
+	ck_assert(host->guid == 0x107 && host->lid == 3);
+	ck_assert_uint_eq(port_at(fabric, 0, 0)->guid, 0x500);
+	ck_assert_str_eq(link_rate_text(host->rate).text, "4xNDR");
 	fabric_destroy(fabric);
 }
 

@@ -100,6 +100,13 @@ static const char *const sheets[][2] = {
 	{ "a,port a,b,port b,rate\nleaf,1,gpu1,1,fast", "plan:2: \"fast\" is no rate" },
 	{ "a,port a,b,port b\nleaf,1,\"gpu", "plan:2: a quote is never closed" },
 	{ "a,port a,b,port b\n", "no cables" },
+	{ "Rack,Leaf,Leaf port,Server,Port\nA1,leaf,1,gpu1,1\nA1,leaf,2,gpu1,1", "" },
+	{ "port a,b,port b,guid a,guid b\n1,leaf,1,0x1,0x2", "plan:1: 1 columns name a node" },
+	/* Dumps that hold something like a row of cells. */
+	{ "Switch 8 \"leaf\"\n[1] \"gpu1\"[1] # \"a,1,b,2,c\"\nHca 1 \"gpu1\"\n[1] \"leaf\"[1]",
+	  "extra: " },
+	{ "DR path slid 0; dlid 0; 0,1,3,1,2 -> new Switch\nSwitch 8 \"leaf\"\n[1] \"gpu1\"[1]",
+	  "plan:3: port 1 of \"leaf\" leads to \"gpu1\", which the file does not describe" },
 	{ "shopping,list\n", "or CSV with headings" },
 };
 

@@ -50,6 +50,19 @@ test_an_observer_beside_opensm_finds_errors_and_paths() {
 	expect_equal "$(status_of .mads.sets)" 0
 }
 
+test_a_dump_is_read_in_every_form_that_ibnetdiscover_writes() {
+	# With one system image GUID, the switches are grouped as a chassis.
+	generate fattree2 4 | sed '/^sysimgguid=0x2c902/s/=.*/=0x2c90200000001/' >fabric.topo
+	start_sim fabric.topo
+	local options
+	for options in -s -sp -gf; do
+		on_fabric ibnetdiscover "$options" >dump.topo 2>&1
+		ibfm topology --from dump.topo --diff fabric.topo
+		ibfm topology --from fabric.topo --diff dump.topo
+	done
+	expect_in dump.topo '^Chassis 1'
+}
+
 test_ibsim_graphviz_and_slurm_accept_the_exports() {
 	need_programs dot slurmctld
 	write_hostile_fabric

@@ -189,10 +189,12 @@ static bool parse_since(const char *text, usec_t now, usec_t *since)
 
 		if (!end || *end)
 			continue;
+
+		int month = parts.tm_mon; /* which moves on if it lacks the day */
 		parts.tm_isdst = -1;
 		*since = (*rest ? timegm(&parts) - zone.tm_gmtoff : mktime(&parts)) * SECONDS +
 			 (usec_t)(fraction * SECONDS);
-		return true;
+		return parts.tm_mon == month;
 	}
 	return false;
 }

@@ -184,13 +184,30 @@ static bool read_arguments(struct trace *trace, const struct subnet *subnet, str
 	return trace->destination;
 }
 
+/* To name a node that has gone is no mistake: that is why the path fails. */
+static bool fail_if_missing(const struct trace *trace, const char *end)
+{
+	const struct assessment *assessment = health_assessment(trace->manager);
+	const char *text = json_get_text(trace->call->arguments, end);
+	const struct absence *absence =
+		assessment ? assessment_find_missing(assessment, text) : NULL;
+	struct error error;
+
+	if (!absence || resolve(trace->manager->published, text, &error))
+		return false;
+	command_fail(trace->call, COMMAND_REFUSED, "there is no path: %s is missing; it was on %s",
+		     absence->label, absence->peer_label);
+	return true;
+}
+
 static void run_trace(void *state, struct command_call *call)
 {
 	struct tracer *tracer = state;
 	struct trace wanted = { .manager = tracer->manager, .call = call };
 	struct error error;
 
-	if (reports_refuse_if_unknown(tracer->manager, call))
+	if (reports_refuse_if_unknown(tracer->manager, call) ||
+	    fail_if_missing(&wanted, "source") || fail_if_missing(&wanted, "destination"))
 		return;
 	if (!read_arguments(&wanted, tracer->manager->published, &error)) {
 		command_fail(call, COMMAND_MISUSED, "%s", error.text);

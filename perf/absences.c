@@ -1,6 +1,9 @@
 /* What was there and is no more. Something else in its place counts as a repair. */
+#include "base/text.h"
 #include "fabric/names.h"
 #include "perf/assessment.h"
+
+#include <strings.h>
 
 static bool is_cabled(const struct fabric *fabric, uint64_t guid, unsigned number)
 {
@@ -53,6 +56,8 @@ static void note(struct assessment *assessment, const struct survey *survey,
 
 	if (!still_absent(survey->fabric, &absence))
 		return;
+	absence.name = arena_strdup(&assessment->arena, node_name(before, node).text);
+	absence.description = arena_strdup(&assessment->arena, node_description(before, node));
 	absence.label = arena_strdup(&assessment->arena, is_node ? node_label(before, node).text
 								 : port_label(before, port).text);
 	absence.peer_label = arena_strdup(&assessment->arena, port_label(before, peer).text);
@@ -89,6 +94,8 @@ void assess_absences(struct assessment *assessment, const struct survey *survey,
 
 		if (survey->now - old->since >= forget_after || !still_absent(survey->fabric, old))
 			continue;
+		absence.name = arena_strdup(&assessment->arena, old->name);
+		absence.description = arena_strdup(&assessment->arena, old->description);
 		absence.label = arena_strdup(&assessment->arena, old->label);
 		absence.peer_label = arena_strdup(&assessment->arena, old->peer_label);
 		VEC_PUSH(&assessment->absences, absence);
@@ -96,4 +103,17 @@ void assess_absences(struct assessment *assessment, const struct survey *survey,
 	if (before->subnet != survey->subnet)
 		VEC_FOREACH (node, &before->subnet->fabric->nodes)
 			note_node(assessment, survey, before->subnet->fabric, node);
+}
+
+const struct absence *assessment_find_missing(const struct assessment *assessment, const char *text)
+{
+	uint64_t guid;
+	bool is_number = text_to_u64(text, &guid);
+
+	VEC_FOREACH (absence, &assessment->absences)
+		if (absence->is_node &&
+		    (!strcasecmp(text, absence->name) || !strcmp(text, absence->description) ||
+		     (is_number && guid == absence->guid)))
+			return absence;
+	return NULL;
 }

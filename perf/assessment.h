@@ -28,7 +28,7 @@ struct absence {
 	uint64_t guid, peer_guid; /* a node's peer is one that it was cabled to */
 	uint8_t port, peer_port;
 	usec_t since, since_wall;
-	const char *label, *peer_label;
+	const char *name, *description, *label, *peer_label;
 };
 
 struct assessment {
@@ -45,6 +45,9 @@ struct assessment {
 struct assessment *assess(const struct survey *survey, const struct assessment *before,
 			  usec_t forget_after);
 void assessment_destroy(struct assessment *assessment);
+/* The missing node that had this name, description or GUID, or NULL. */
+const struct absence *assessment_find_missing(const struct assessment *assessment,
+					      const char *text);
 
 /* For assess: fills in `absences`. */
 void assess_absences(struct assessment *assessment, const struct survey *survey,

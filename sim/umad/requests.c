@@ -58,10 +58,9 @@ static bool print_node_guid(const struct fabric *fabric, const char *name, FILE 
 void requests_help(FILE *out)
 {
 	sim_command_help(out);
-	fputs("  remove-device NODE               unload its driver: open descriptors fail, links "
-	      "drop\n"
-	      "  restore-device NODE              load it again\n",
-	      out);
+	fprintf(out, "  %-53s %s\n  %-53s %s\n", "remove-device NODE",
+		"unload its driver: open descriptors fail, links drop", "restore-device NODE",
+		"load it again");
 }
 
 static void remove_device(struct server *server, uint32_t node)

@@ -176,6 +176,12 @@ test_events_are_followed_stored_and_run_the_hook() {
 	sim_do unlink leaf0 3
 	wait_log follow 'link-down .*=1\+1,\\x1b\[31m\\xff'
 	wait_log hook '^link-down =1\+1,\\x1b.*\$\(touch$'
+	sim_do unlink h9 1
+	wait_log follow 'node-missing .*h9'
+	expect_status 1 ask trace h0 h9
+	expect_in err '"h9 mlx5_0" .* is missing; it was on "leaf2" .* port 2$'
+	expect_status 2 ask trace h0 h99
+	expect_status 2 ask events --since 2025-02-31
 	ask drain leaf2:5
 	stop ibfmd
 	start_ibfmd

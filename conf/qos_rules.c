@@ -83,20 +83,30 @@ static void add_ports(struct qos_ranges *ids, enum service_space space, struct q
 							       service_id_of(space, range->last) };
 }
 
+/* `room` holds a range for each of the protocol's ports. */
+static struct qos_ranges usual_ports(const struct protocol *protocol, struct qos_range *room)
+{
+	const uint16_t *known = protocol->ports;
+	size_t count = 0;
+
+	if (protocol->mark == PROTOCOL_ANY_PORT)
+		room[count++] = (struct qos_range){ 0, UINT16_MAX };
+	else if (protocol->mark == PROTOCOL_PORT_RANGE)
+		room[count++] = (struct qos_range){ known[0], known[1] };
+	else
+		for (; count < ARRAY_LENGTH(protocol->ports) && known[count]; count++)
+			room[count] = (struct qos_range){ known[count], known[count] };
+	return (struct qos_ranges){ room, count };
+}
+
 static void collect_service_ids(struct arena *arena, struct qos_rule *rule)
 {
 	const struct protocol *protocol = rule->protocol;
 	struct qos_range usual[ARRAY_LENGTH(protocol->ports)];
 	struct qos_ranges ports = rule->tcp_ports, *ids = &rule->service_ids;
 
-	if (protocol && !ports.count) {
-		ports.items = usual;
-		if (protocol->mark == PROTOCOL_ANY_PORT)
-			usual[ports.count++] = (struct qos_range){ 0, UINT16_MAX };
-		for (unsigned i = 0; i < ARRAY_LENGTH(usual) && protocol->ports[i]; i++)
-			usual[ports.count++] =
-				(struct qos_range){ protocol->ports[i], protocol->ports[i] };
-	}
+	if (protocol && !ports.count)
+		ports = usual_ports(protocol, usual);
 	ids->items = ARENA_NEW(arena, struct qos_range,
 			       ports.count + rule->udp_ports.count + rule->raw_service_ids.count);
 	add_ports(ids, protocol ? protocol->space : SERVICE_SPACE_TCP, ports);
@@ -229,13 +239,6 @@ typedef VEC(struct qos_rule) rule_vec;
 
 static void add_rule(struct conf_reader *reader, rule_vec *rules, struct qos_rule rule)
 {
-	if (rule.protocol && rule.protocol->mark == PROTOCOL_CHOSEN_PORT && !rule.tcp_ports.count) {
-		conf_warn(reader, rule.place,
-			  "this rule can never match, since each %s program picks its own port; "
-			  "write {protocol: %s, tcp-port: PORTS}",
-			  rule.protocol->name, rule.protocol->name);
-		return;
-	}
 	if (!names_a_partition(reader->policy, rule.partitions))
 		conf_warn(reader, rule.place,
 			  "this rule can never match unless its partition is made by command; list "

@@ -35,21 +35,43 @@ static json_t *port_report(const struct fabric *fabric, const struct port *port,
 			 "mended", status->mended, "problem", status->problem);
 }
 
+struct listed_port {
+	const char *description;
+	const struct port *port;
+	const struct cc_port_status *status;
+};
+
+static int compare_listed(const void *a, const void *b)
+{
+	const struct listed_port *x = a, *y = b;
+	int order = strverscmp(x->description, y->description);
+
+	return order ? order : COMPARE(x->status->guid, y->status->guid);
+}
+
 json_t *cc_status_report(const struct fabric *fabric, const struct congestion_policy *policy,
 			 const cc_status_vec *ports)
 {
 	unsigned counts[CC_STATES] = { 0 };
+	VEC(struct listed_port) listed = { 0 };
 	json_t *nodes = json_array();
 
 	VEC_FOREACH (status, ports) {
-		uint32_t port = fabric_find_end_port(fabric, status->guid);
+		uint32_t index = fabric_find_end_port(fabric, status->guid);
 
-		if (port == NO_INDEX)
+		if (index == NO_INDEX)
 			continue;
+
+		const struct port *port = fabric_port(fabric, index);
+		const char *description = node_description(fabric, port_node(fabric, port));
+
 		counts[status->state]++;
-		json_array_append_new(nodes,
-				      port_report(fabric, fabric_port(fabric, port), status));
+		VEC_PUSH(&listed, (struct listed_port){ description, port, status });
 	}
+	VEC_SORT(&listed, compare_listed);
+	VEC_FOREACH (each, &listed)
+		json_array_append_new(nodes, port_report(fabric, each->port, each->status));
+	VEC_FREE(&listed);
 	return json_pack("{ss so so}", "mode", cc_mode_name(policy), "counts",
 			 cc_counts_report(counts), "nodes", nodes);
 }

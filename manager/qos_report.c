@@ -153,17 +153,12 @@ json_t *qos_report(const struct fabric *fabric, const struct policy *policy)
 			 "classes", classes, "ports", ports);
 }
 
-static bool service_of_protocol(const struct protocol *protocol, struct qos_query *query,
-				struct error *error)
+static void ask_for_protocol(const struct protocol *protocol, struct qos_query *query)
 {
-	if (protocol->mark == PROTOCOL_CHOSEN_PORT)
-		return FAIL(error, "each %s program picks its own port; give it, as in %s:5000",
-			    protocol->name, protocol->name);
 	query->has_service_id = protocol->mark != PROTOCOL_IPOIB;
 	query->service_id = protocol->mark == PROTOCOL_SRP
 				    ? port_node(query->fabric, query->destination)->guid
 				    : service_id_of(protocol->space, protocol->ports[0]);
-	return true;
 }
 
 /* A protocol, PORT, tcp:PORT, udp:PORT, PROTOCOL:PORT, or a service ID. */
@@ -173,8 +168,10 @@ static bool read_service(const char *text, struct qos_query *query, struct error
 	char name[16];
 	uint64_t number;
 
-	if (protocol_named(text))
-		return service_of_protocol(protocol_named(text), query, error);
+	if (protocol_named(text)) {
+		ask_for_protocol(protocol_named(text), query);
+		return true;
+	}
 	query->has_service_id = true;
 	if (!strncasecmp(text, "0x", 2) && text_to_u64(text, &query->service_id))
 		return true;

@@ -2,7 +2,7 @@
  * quarter of the largest weight, though, and overdraws its entry, so for such traffic only the
  * number of packets that each entry lets start counts. This tries rounds of every length that the
  * table can hold, each as it stands and nudged to whole packets, and keeps the first that is close
- * for packets of every size. A short round keeps latency low. */
+ * for packets of every size, even if each lane has its own. A short round keeps latency low. */
 #include "policy/qos_weights.h"
 
 #include <math.h>
@@ -16,6 +16,8 @@ enum {
 
 /* Points: not worth a longer round. */
 #define CLOSE_ENOUGH 0.5
+/* The worst mix of packet sizes is rarer than one size for all, so its error counts for less. */
+#define MIXED_WEIGHT 0.25
 /* More points than any error has. */
 #define LAST_RESORT 100.0
 
@@ -85,6 +87,35 @@ static double error_with(const struct weight_request *request, const struct vlar
 	return worst;
 }
 
+/* The same when the lanes' packets differ in size, as IPoIB's and storage's do. A lane fares worst
+ * when it overdraws nothing and all others overdraw the most, and best the other way round. */
+static double error_when_mixed(const struct weight_request *request,
+			       const struct vlarb_entry *table)
+{
+	unsigned least[DATA_VLS] = { 0 }, most[DATA_VLS] = { 0 }, all_least = 0, all_most = 0;
+	double worst = 0;
+
+	for (unsigned i = 0; i < VLARB_ENTRIES && table[i].weight; i++) {
+		unsigned weight = table[i].weight, drawn = weight;
+
+		for (unsigned bytes = request->mtu_bytes; bytes >= LEAST_MTU_BYTES; bytes /= 2)
+			drawn = MAX(drawn, roundup(weight, packet_credits(bytes)));
+		least[table[i].vl] += weight;
+		most[table[i].vl] += drawn;
+		all_least += weight;
+		all_most += drawn;
+	}
+	for (unsigned vl = 0; all_least && vl < DATA_VLS; vl++) {
+		unsigned overdrawn = most[vl] - least[vl];
+		double lowest = 100.0 * least[vl] / (all_most - overdrawn);
+		double highest = 100.0 * most[vl] / (all_least + overdrawn);
+
+		worst = fmax(worst,
+			     fmax(request->shares[vl] - lowest, highest - request->shares[vl]));
+	}
+	return worst;
+}
+
 /* Where a table cannot suit every size of packet, it suits the largest, which carry bulk data.
  * Failing that too, its weights at least stay in proportion. */
 static double badness(const struct weight_request *request, const struct vlarb_entry *table)
@@ -95,10 +126,13 @@ static double badness(const struct weight_request *request, const struct vlarb_e
 	double worst = fmax(small, bulk);
 
 	if (worst > QOS_SHARE_TOLERANCE)
-		return LAST_RESORT + worst + (small > 2 * CLOSE_ENOUGH ? LAST_RESORT * small : 0);
+		return 2 * LAST_RESORT + worst +
+		       (small > 2 * CLOSE_ENOUGH ? LAST_RESORT * small : 0);
 	for (unsigned bytes = request->mtu_bytes / 4; bytes >= LEAST_MTU_BYTES; bytes /= 2)
 		worst = fmax(worst, error_with(request, table, packet_credits(bytes)));
-	return worst;
+	if (worst > QOS_SHARE_TOLERANCE)
+		return LAST_RESORT + worst;
+	return fmax(worst, MIXED_WEIGHT * error_when_mixed(request, table));
 }
 
 void qos_weigh(const struct weight_request *request, struct vlarb_entry table[VLARB_ENTRIES])

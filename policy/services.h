@@ -18,8 +18,8 @@ enum service_space {
 /* Protocols without a service ID of their own are told by other means: see qos_classify. */
 enum protocol_mark {
 	PROTOCOL_BY_PORT,
-	PROTOCOL_ANY_PORT,    /* it owns its whole space */
-	PROTOCOL_CHOSEN_PORT, /* each program picks its own */
+	PROTOCOL_ANY_PORT,   /* it owns its whole space */
+	PROTOCOL_PORT_RANGE, /* it mostly uses those from ports[0] to ports[1], but owns none */
 	PROTOCOL_IPOIB,
 	PROTOCOL_SRP,
 };

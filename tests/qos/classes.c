@@ -168,12 +168,26 @@ TEST(mistakes_are_refused_by_line)
 		    "no SL is left for class p");
 }
 
+TEST(udapl_takes_the_ports_that_its_library_picks)
+{
+	policy = must_load("qos: {classes: [{name: dapl, match: udapl},"
+			   " {name: own, match: [{protocol: udapl, tcp-port: 45248}]}]}");
+	ck_assert_uint_eq(policy->warnings.count, 0);
+	plan = must_plan(must_make_fabric("fattree2 4"), policy);
+	ck_assert_str_eq(class_of_service(0x10603ff), "default");
+	ck_assert_str_eq(class_of_service(0x1060400), "dapl");
+	ck_assert_str_eq(class_of_service(0x10607ff), "dapl");
+	ck_assert_str_eq(class_of_service(0x1060800), "default");
+	ck_assert_str_eq(class_of_service(0x106b0c0), "own");
+	ck_assert_ptr_null(protocol_of_service(0x1060400)); /* the port alone proves nothing */
+	tear_down();
+}
+
 TEST(doubtful_rules_are_warned_of)
 {
 	must_warn("qos:\n classes:\n  - {name: a, match: [{tcp-port: 20000-21000}]}\n"
 		  "  - {name: b, match: [nfs-rdma]}\n",
 		  ":4:23: this rule can never match: the one at line 3 (tcp-port 20000-21000)");
-	must_warn("qos: {classes: [{name: a, match: [udapl]}]}", "picks its own port");
 	must_warn("partitions: []\nqos: {classes: [{name: a, match: [{partition: 5}]}]}",
 		  "can never match unless");
 	must_warn("qos: {classes: [{name: a, share: 10%}]}", "nothing leads to class a");

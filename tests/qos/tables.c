@@ -110,6 +110,48 @@ TEST_SEEDS(any_shares_hold, 14)
 	}
 }
 
+/* In bytes, which is what a share is of. */
+static double mixed_share(const struct qos_table *table, const uint8_t *credits, unsigned lanes,
+			  unsigned vl)
+{
+	struct arbiter arbiter;
+	unsigned own = 0, all = 0;
+
+	arbiter_init(&arbiter, table);
+	for (unsigned i = 0; i < 50000; i++) {
+		unsigned sender = arbiter_grant(&arbiter, (1 << lanes) - 1, credits);
+
+		own += sender == vl ? credits[sender] : 0;
+		all += credits[sender];
+	}
+	return 100.0 * own / all;
+}
+
+TEST_SEEDS(shares_hold_when_classes_differ_in_packet_size, 5)
+{
+	static const double shares[][4] = {
+		{ 50, 50 }, { 70, 30 }, { 75, 25 }, { 50, 30, 20 }, { 25, 25, 25, 25 },
+	};
+	struct qos_class classes[4];
+	struct qos_policy qos = { .classes = classes };
+	struct qos_table table;
+
+	for (unsigned i = 0; i < 4 && shares[seed][i]; i++)
+		classes[qos.class_count++] =
+			(struct qos_class){ .sl = i, .share = shares[seed][i] };
+	qos_build_table(&qos, (struct qos_shape){ QOS_HOST, 4, 8, 8, MTU_4096 }, &table);
+	for (unsigned vl = 0; vl < qos.class_count; vl++) {
+		for (size_t i = 0; i < ARRAY_LENGTH(packet_sizes); i++) {
+			uint8_t credits[DATA_VLS];
+
+			memset(credits, (int)packet_credits(4096), sizeof(credits));
+			credits[vl] = packet_credits(packet_sizes[i]);
+			ck_assert_double_eq_tol(mixed_share(&table, credits, qos.class_count, vl),
+						classes[vl].share, 2);
+		}
+	}
+}
+
 static const char with_priority[] = "qos:\n"
 				    " classes:\n"
 				    "  - {name: storage, sl: 1, share: 30%}\n"

@@ -62,6 +62,7 @@ test_reads_back_as_planned_and_is_mended() {
 	POLL=0.5 wait_until settings_are planned
 	ask congestion --json >status.json
 	expect_equal "$(jq .counts.in_step status.json)" 14
+	jq -r '.nodes[].node' status.json | sort --check --version-sort
 	expect_equal "$(jq '[.nodes[] | select(.mended > 0)] | length' status.json)" 2
 
 	sim_do congested leaf2 2 "$(lid_of h1)" "$(lid_of h5)" 3

@@ -67,7 +67,7 @@ static bool merge_drop_in(struct loader *loader, struct conf_node *root,
 
 	if (!strcmp(path, root->place.file))
 		return true;
-	if (!conf_files_read(&loader->files, path, FILE_PLAIN, &source, reader->error))
+	if (!conf_files_read(&loader->files, path, FILE_YAML, &source, reader->error))
 		return CONF_FAIL(reader, entry, "%s", reader->error->text);
 
 	struct conf_node *drop_in = parse_source(loader, &source);
@@ -159,7 +159,7 @@ static struct policy *load(const char *path, const char *text, const source_vec 
 	struct policy_source source = { path, text, text ? strlen(text) : 0 };
 	bool done =
 		text || conf_files_read(&loader.files, conf_files_locate(&loader.files, NULL, path),
-					FILE_PLAIN, &source, error);
+					FILE_YAML, &source, error);
 
 	done = done && read_policy(&loader, &source, text != NULL);
 	POLICY_LIST_SET(&policy->sources, &policy->arena, &loader.files.read);

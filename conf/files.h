@@ -15,7 +15,10 @@ struct conf_files {
 	source_vec read;
 };
 
+/* All but the first two are read by lines, and are refused if a NUL byte would cut that short. */
 enum file_kind {
+	FILE_YAML,
+	FILE_COPY, /* the last good one, which may be large */
 	FILE_PLAIN,
 	FILE_TABLES, /* may be large */
 	FILE_SECRET, /* refused if anyone but its owner has access */

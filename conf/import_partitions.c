@@ -10,6 +10,13 @@
 #include <unistd.h>
 
 #define USUAL_FILE "/etc/opensm/partitions.conf"
+enum { MAX_SCOPE = 15 };
+
+/* A group that is given several scopes exists in each. */
+struct group_flags {
+	struct multicast_policy group; /* but for its scope */
+	uint16_t scopes;	       /* a bit for each */
+};
 
 struct parser {
 	struct import *import;
@@ -19,7 +26,7 @@ struct parser {
 
 	/* The definition being read, from its colon to its semicolon. */
 	struct draft *draft;
-	struct multicast_policy flags;
+	struct group_flags flags;
 	unsigned membership;
 };
 
@@ -74,8 +81,9 @@ static unsigned parse_membership(struct parser *parser, const char *text)
 }
 
 static void parse_group_flag(struct parser *parser, const char *name, const char *value,
-			     struct multicast_policy *group)
+			     struct group_flags *flags)
 {
+	struct multicast_policy *group = &flags->group;
 	uint64_t number;
 	bool valid = parse_number(value, UINT32_MAX, &number);
 
@@ -84,9 +92,8 @@ static void parse_group_flag(struct parser *parser, const char *name, const char
 	else if (valid && abbreviates(name, "rate") && number <= RATE_CODE_HIGHEST &&
 		 rate_code_mbps(number))
 		group->rate_mbps = rate_code_mbps(number);
-	else if (valid && abbreviates(name, "scope") && number && number <= 15 &&
-		 (!group->scope || group->scope == number))
-		group->scope = number;
+	else if (valid && abbreviates(name, "scope") && number && number <= MAX_SCOPE)
+		flags->scopes |= 1u << number;
 	else if (valid && abbreviates(name, "Q_Key"))
 		group->qkey = number;
 	else if (valid && abbreviates(name, "TClass") && number <= UINT8_MAX)
@@ -97,33 +104,65 @@ static void parse_group_flag(struct parser *parser, const char *name, const char
 		group->flow_label = number;
 	else if (*name)
 		import_note(parser->import, IMPORT_IMPORTANT, parser->place,
-			    "\"%.80s%s%.80s\" is left out: the flag is unknown, its value is out "
-			    "of range, or it is a second scope",
+			    "\"%.80s%s%.80s\" is left out: the flag is unknown, or its value is "
+			    "out of range",
 			    name, *value ? "=" : "", value);
 }
 
-static struct multicast_policy completed(struct multicast_policy group, bool is_ip)
+/* The group in the narrowest of its scopes, which is then taken out of them. */
+static struct multicast_policy take_scope(struct group_flags *flags, bool is_ip)
 {
-	if (!group.scope)
-		group.scope = SCOPE_LINK_LOCAL;
+	struct multicast_policy group = flags->group;
+
+	group.scope = flags->scopes ? ffs(flags->scopes) - 1 : SCOPE_LINK_LOCAL;
+	flags->scopes &= ~(1u << group.scope);
 	if (!group.qkey && is_ip)
 		group.qkey = IPOIB_QKEY;
 	return group;
 }
 
-static void apply_flags(struct parser *parser, bool ipoib)
+/* Returns false if it exists already. */
+static bool add_group(struct parser *parser, struct multicast_policy group)
+{
+	uint8_t broadcast[16];
+
+	group.mgid[1] = (group.mgid[1] & 0xf0) | group.scope;
+	partition_broadcast_mgid(&parser->draft->partition, broadcast);
+	if (parser->draft->partition.ipoib.enabled &&
+	    !memcmp(broadcast, group.mgid, sizeof(broadcast)))
+		return false;
+	VEC_FOREACH (draft, &parser->drafts.all)
+		VEC_FOREACH (other, &draft->groups)
+			if (!memcmp(other->mgid, group.mgid, sizeof(group.mgid)))
+				return false;
+	VEC_PUSH(&parser->draft->groups, group);
+	return true;
+}
+
+static void enable_ipoib(struct parser *parser, struct group_flags flags)
 {
 	struct partition_policy *partition = &parser->draft->partition;
 
-	if (!parser->qos && parser->flags.sl != SL_UNSET && parser->flags.sl) {
+	partition->ipoib = (struct ipoib_policy){ true, take_scope(&flags, true) };
+	partition_broadcast_mgid(partition, flags.group.mgid);
+	while (flags.scopes)
+		add_group(parser, take_scope(&flags, true));
+}
+
+static void apply_flags(struct parser *parser, bool ipoib)
+{
+	struct partition_policy *partition = &parser->draft->partition;
+	uint8_t *sl = &parser->flags.group.sl;
+
+	if (!parser->qos && *sl != SL_UNSET && *sl) {
 		import_note(parser->import, IMPORT_WARNING, parser->place,
 			    "sl=%u is left out, as OpenSM ignores it without \"qos TRUE\"",
-			    parser->flags.sl);
-		parser->flags.sl = SL_UNSET;
+			    *sl);
+		*sl = SL_UNSET;
 	}
-	partition->sl = parser->flags.sl ? parser->flags.sl : SL_UNSET;
+	partition->sl = *sl ? *sl : SL_UNSET;
 	if (ipoib && !partition->ipoib.enabled)
-		partition->ipoib = (struct ipoib_policy){ true, completed(parser->flags, true) };
+		enable_ipoib(parser, parser->flags);
 }
 
 static bool parse_head(struct parser *parser, char *head)
@@ -141,8 +180,8 @@ static bool parse_head(struct parser *parser, char *head)
 	parser->draft =
 		drafts_open(&parser->drafts, pkey_text == name ? "" : name, pkey & PKEY_DEFAULT);
 	parser->membership = MEMBER_LIMITED;
-	parser->flags = multicast_policy_defaults();
-	parser->flags.qkey = parser->flags.scope = 0;
+	parser->flags = (struct group_flags){ multicast_policy_defaults() };
+	parser->flags.group.qkey = 0;
 	while (head) {
 		name = next_item(&head, ",", &value);
 		if (abbreviates(name, "ipoib"))
@@ -158,45 +197,46 @@ static bool parse_head(struct parser *parser, char *head)
 	return true;
 }
 
-static void parse_group(struct parser *parser, const char *address, char *flags)
+static void parse_group(struct parser *parser, const char *address, char *rest)
 {
-	struct multicast_policy group = parser->flags;
+	struct group_flags flags = parser->flags;
+	struct multicast_policy *group = &flags.group;
 	uint16_t pkey = parser->draft->partition.pkey | PKEY_FULL_MEMBER;
-	uint8_t broadcast[16];
 	char *value;
 
-	while (flags) {
-		const char *name = next_item(&flags, ",", &value);
+	while (rest) {
+		const char *name = next_item(&rest, ",", &value);
 
-		parse_group_flag(parser, name, value, &group);
+		parse_group_flag(parser, name, value, &flags);
 	}
 
-	bool valid = inet_pton(AF_INET6, address, group.mgid) == 1 && group.mgid[0] == 0xff;
-	bool is_ip = mgid_is_ip(group.mgid);
+	bool valid = inet_pton(AF_INET6, address, group->mgid) == 1 && group->mgid[0] == 0xff;
+	bool is_ip = mgid_is_ip(group->mgid), added = false;
 	if (is_ip) {
-		uint16_t own = get_be16(group.mgid + 4);
+		uint16_t own = get_be16(group->mgid + 4);
 
 		valid &= (!own || (own | PKEY_FULL_MEMBER) == pkey) &&
-			 group.mtu == parser->flags.mtu &&
-			 group.rate_mbps == parser->flags.rate_mbps;
-		put_be16(group.mgid + 4, pkey);
+			 group->mtu == parser->flags.group.mtu &&
+			 group->rate_mbps == parser->flags.group.rate_mbps;
+		put_be16(group->mgid + 4, pkey);
 	}
-	group = completed(group, is_ip);
-	group.mgid[1] = (group.mgid[1] & 0xf0) | group.scope;
-	partition_broadcast_mgid(&parser->draft->partition, broadcast);
-	valid &= !parser->draft->partition.ipoib.enabled ||
-		 memcmp(broadcast, group.mgid, sizeof(broadcast)) != 0;
-	VEC_FOREACH (draft, &parser->drafts.all)
-		VEC_FOREACH (other, &draft->groups)
-			valid &= memcmp(other->mgid, group.mgid, sizeof(group.mgid)) != 0;
-	if (valid)
-		VEC_PUSH(&parser->draft->groups, group);
-	else
+	for (bool more = valid; more; more = flags.scopes)
+		added |= add_group(parser, take_scope(&flags, is_ip));
+	if (!added)
 		import_note(parser->import, IMPORT_WARNING, parser->place,
 			    "group %.80s is left out, as OpenSM leaves it out: it is not "
 			    "multicast, exists already, or is an IP group that differs from its "
 			    "partition in P_Key, MTU or rate",
 			    address);
+}
+
+/* The fabric may then never have had the partitions that the file describes. */
+static void note_refused_word(struct parser *parser, const char *word)
+{
+	import_note(parser->import, IMPORT_IMPORTANT, parser->place,
+		    "\"%.80s\" is translated, but upstream OpenSM refuses it here, and then ignores "
+		    "the whole file; check that hosts may be isolated as the file says",
+		    word);
 }
 
 static bool parse_member(struct parser *parser, const char *name, const char *value)
@@ -214,9 +254,13 @@ static bool parse_member(struct parser *parser, const char *name, const char *va
 
 	if (!*name || !strcasecmp(name, "NONE"))
 		return true;
-	for (size_t i = 0; !selector.text && i < ARRAY_LENGTH(words); i++)
-		if (!strncasecmp(name, words[i][0], strlen(name)))
-			host_selector_parse(import->arena, words[i][1], &selector, import->error);
+	for (size_t i = 0; !selector.text && i < ARRAY_LENGTH(words); i++) {
+		if (strncasecmp(name, words[i][0], strlen(name)) != 0)
+			continue;
+		host_selector_parse(import->arena, words[i][1], &selector, import->error);
+		if (!abbreviates(name, words[i][0]))
+			note_refused_word(parser, name);
+	}
 	if (!selector.text && parse_number(name, UINT64_MAX - 1, &guid) && guid)
 		selector = host_selector_of_guid(import->arena, guid);
 	if (!selector.text)
@@ -239,10 +283,12 @@ static bool parse_members(struct parser *parser, char *rest)
 			parse_group(parser, value, rest);
 			break;
 		}
-		if (!strcmp(name, "defmember"))
+		if (!strcmp(name, "defmember")) {
+			note_refused_word(parser, name);
 			parser->membership = parse_membership(parser, value);
-		else if (!parse_member(parser, name, value))
+		} else if (!parse_member(parser, name, value)) {
 			return false;
+		}
 	}
 	return true;
 }
@@ -276,10 +322,14 @@ static bool parse_file(struct parser *parser, const struct policy_source *source
 {
 	struct line_reader lines = line_reader_start(source);
 	struct draft *usual = drafts_open(&parser->drafts, "Default", PKEY_DEFAULT);
+	bool blank = source_is_blank(source);
 	char *line;
 
-	/* What OpenSM starts from once there is a file. */
-	draft_add_member(usual, (struct host_selector){ SELECT_ALL, "all" }, MEMBER_LIMITED);
+	/* What OpenSM starts from. A file without a definition is to it as no file. */
+	if (blank)
+		usual->partition.ipoib = default_partition().ipoib;
+	draft_add_member(usual, (struct host_selector){ SELECT_ALL, "all" },
+			 blank ? MEMBER_FULL : MEMBER_LIMITED);
 	draft_add_member(usual, (struct host_selector){ SELECT_SELF, "self" }, MEMBER_FULL);
 	while ((line = line_reader_next(&lines))) {
 		parser->place = lines.place;

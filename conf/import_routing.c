@@ -90,11 +90,25 @@ static struct host_set import_guids(struct import *import, const char *option)
 }
 
 /* A line of guid2lid is a GUID, its lowest LID and its highest. */
-static bool parse_lid(char *line, uint64_t *guid, uint64_t *lid)
+static bool parse_lid(char *line, uint64_t *guid, uint64_t *lid, uint64_t *highest)
 {
 	*guid = strtoull(line, &line, 16);
 	*lid = strtoull(line, &line, 0);
+	*highest = strtoull(line, NULL, 0);
 	return *guid && *lid && *lid <= LID_UNICAST_MAX;
+}
+
+/* Whether some port has as many LIDs as the LMC gives a host. */
+static bool suits_lmc(const struct policy_source *source, unsigned lmc)
+{
+	struct line_reader lines = line_reader_start(source);
+	bool suits = !lmc;
+	uint64_t guid, lid, highest;
+
+	for (char *line; !suits && (line = line_reader_next(&lines));)
+		suits = parse_lid(line, &guid, &lid, &highest) && highest + 1 - lid == 1u << lmc;
+	line_reader_free(&lines);
+	return suits;
 }
 
 static void import_lids(struct import *import)
@@ -112,12 +126,18 @@ static void import_lids(struct import *import)
 	}
 	if (!import_read_cache(import, "guid2lid", &source))
 		return;
+	if (!suits_lmc(&source, import->policy->lmc)) {
+		import_note(import, IMPORT_WARNING, import_place_of(import, "lmc"),
+			    "%s is left out, since no port in it has the %u LIDs that lmc asks for",
+			    source.path, 1u << import->policy->lmc);
+		return;
+	}
 
 	struct line_reader lines = line_reader_start(&source);
 	for (char *line; (line = line_reader_next(&lines));) {
-		uint64_t guid, lid;
+		uint64_t guid, lid, highest;
 
-		if (parse_lid(line, &guid, &lid) && map_get(&guids, guid) == NO_INDEX &&
+		if (parse_lid(line, &guid, &lid, &highest) && map_get(&guids, guid) == NO_INDEX &&
 		    map_get(&lids, lid) == NO_INDEX) {
 			map_put(&guids, guid, 0);
 			map_put(&lids, lid, 0);

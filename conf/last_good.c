@@ -69,7 +69,7 @@ bool last_good_read(const char *state_dir, struct arena *arena, source_vec *sour
 	struct conf_files files = { .arena = arena };
 	struct policy_source copy;
 	bool found = conf_files_read(&files, arena_printf(arena, "%s/" FILE_NAME, state_dir),
-				     FILE_TABLES, &copy, error);
+				     FILE_COPY, &copy, error);
 
 	VEC_FREE(&files.read);
 	if (!found)

@@ -128,6 +128,49 @@ TEST(groups_of_a_partition_keep_their_values)
 	imported_free(imported);
 }
 
+TEST(a_group_exists_in_each_of_its_scopes)
+{
+	struct imported imported = must_import((struct import_request){
+		.partitions = test_file("p.conf", "a=5,ipoib,scope=5,scope=2: ALL;\n"
+						  "b=6: mgid=ff12::1,scope=4,scope=8\n ALL;\n") });
+	const struct partition_policy *a = partition_by_pkey(&imported.policy->partitions, 5),
+				      *b = partition_by_pkey(&imported.policy->partitions, 6);
+
+	ck_assert(a->ipoib.broadcast.scope == 2 && a->multicast.count == 1);
+	ck_assert_mem_eq(a->multicast.items[0].mgid,
+			 "\xff\x15\x40\x1b\x80\x05\0\0\0\0\0\0\xff\xff\xff\xff", 16);
+	ck_assert_uint_eq(b->multicast.count, 2);
+	ck_assert(b->multicast.items[0].mgid[1] == 0x14 && b->multicast.items[1].mgid[1] == 0x18);
+	imported_free(imported);
+}
+
+TEST(words_that_make_opensm_ignore_the_file_stand_out)
+{
+	struct imported imported = must_import((struct import_request){
+		.partitions = test_file("p.conf", "a=5: all;\nb=6: defmember=full: ALL_CAS;\n") });
+
+	ck_assert_str_eq(severity_of(imported, "p.conf:1: \"all\""), "important");
+	ck_assert_str_eq(severity_of(imported, "p.conf:2: \"defmember\""), "important");
+	ck_assert_str_eq(severity_of(imported, "ALL_CAS"), "none");
+	imported_free(imported);
+}
+
+TEST(lids_given_under_another_lmc_are_not_pinned)
+{
+	struct import_request request = { .conf = test_file("opensm.conf", "lmc 2\n") };
+
+	test_file("guid2lid", "0x11 0x0001 0x0001\n0x21 0x0002 0x0002\n");
+	struct imported imported = must_import(request);
+	ck_assert_uint_eq(imported.policy->routing.lids.count, 0);
+	ck_assert_str_eq(severity_of(imported, "guid2lid is left out"), "warning");
+	imported_free(imported);
+
+	test_file("guid2lid", "0x11 0x0001 0x0001\n0x21 0x0004 0x0007\n");
+	imported = must_import(request);
+	ck_assert_uint_eq(imported.policy->routing.lids.count, 2);
+	imported_free(imported);
+}
+
 TEST(a_partition_file_that_makes_no_sense_is_refused_by_line)
 {
 	struct import_request request = { .partitions =

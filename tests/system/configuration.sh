@@ -123,6 +123,15 @@ test_imported_partitions_give_the_keys_that_opensm_gives() {
 	expect_pkeys_as_from_opensm partitions.conf allow_both_pkeys TRUE
 	echo 'only=5 : ALL_CAS ;' >partitions.conf
 	expect_pkeys_as_from_opensm partitions.conf
+	echo '# only=5 : ALL_CAS ;' >partitions.conf
+	expect_pkeys_as_from_opensm partitions.conf
+}
+
+test_a_file_with_a_hole_is_not_read_in_part() {
+	printf 'a=1 : ALL ;\n\0b=2 : ALL ;\n' >partitions.conf
+	expect_status 0 ibfm import --partitions partitions.conf
+	expect_in err 'IMPORTANT: .*partitions.conf has a NUL byte at offset 12'
+	expect_not_in out '^partitions:'
 }
 
 test_so_do_those_from_real_sites() {

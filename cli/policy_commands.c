@@ -209,9 +209,14 @@ static void print_partitions(UNUSED const struct cli_call *call, const json_t *r
 static void print_members(UNUSED const struct cli_call *call, const json_t *result)
 {
 	const json_t *partition = json_array_get(json_object_get(result, "partitions"), 0);
+	const json_t *absent = json_object_get(partition, "absent");
 
 	print_json_table(stdout, json_object_get(partition, "members"), "description", "port",
 			 "guid", "membership", "index");
+	if (json_array_size(absent)) {
+		print_line(stdout, TONE_PLAIN, "Added by command, and absent:");
+		print_json_table(stdout, absent, "guid", "membership");
+	}
 }
 
 static void print_reach(UNUSED const struct cli_call *call, const json_t *result)

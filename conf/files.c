@@ -72,7 +72,8 @@ static bool read_from_disk(struct arena *arena, enum file_kind kind, struct poli
 			    source->path);
 	else
 		done = read_stream(in,
-				   kind == FILE_TABLES || kind == FILE_COPY ? CONF_MAX_TABLE_BYTES : CONF_MAX_FILE_BYTES,
+				   kind == FILE_TABLES || kind == FILE_COPY ? CONF_MAX_TABLE_BYTES
+									    : CONF_MAX_FILE_BYTES,
 				   arena, source, error);
 	fclose(in);
 	return done;
@@ -99,8 +100,9 @@ bool conf_files_read(struct conf_files *files, const char *path, enum file_kind 
 			  : !read_from_disk(files->arena, kind, source, error))
 		return false;
 	if (kind != FILE_YAML && kind != FILE_COPY && strlen(source->bytes) != source->length)
-		return FAIL(error, "%s has a NUL byte at offset %zu; save it as plain text in UTF-8",
-			    path, strlen(source->bytes));
+		return FAIL(error,
+			    "%s has a NUL byte at offset %zu; save it as plain text in UTF-8", path,
+			    strlen(source->bytes));
 	VEC_PUSH(&files->read, *source);
 	return true;
 }

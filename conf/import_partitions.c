@@ -156,8 +156,7 @@ static void apply_flags(struct parser *parser, bool ipoib)
 
 	if (!parser->qos && *sl != SL_UNSET && *sl) {
 		import_note(parser->import, IMPORT_WARNING, parser->place,
-			    "sl=%u is left out, as OpenSM ignores it without \"qos TRUE\"",
-			    *sl);
+			    "sl=%u is left out, as OpenSM ignores it without \"qos TRUE\"", *sl);
 		*sl = SL_UNSET;
 	}
 	partition->sl = *sl ? *sl : SL_UNSET;
@@ -233,10 +232,11 @@ static void parse_group(struct parser *parser, const char *address, char *rest)
 /* The fabric may then never have had the partitions that the file describes. */
 static void note_refused_word(struct parser *parser, const char *word)
 {
-	import_note(parser->import, IMPORT_IMPORTANT, parser->place,
-		    "\"%.80s\" is translated, but upstream OpenSM refuses it here, and then ignores "
-		    "the whole file; check that hosts may be isolated as the file says",
-		    word);
+	import_note(
+		parser->import, IMPORT_IMPORTANT, parser->place,
+		"\"%.80s\" is translated, but upstream OpenSM refuses it here, and then ignores "
+		"the whole file; check that hosts may be isolated as the file says",
+		word);
 }
 
 static bool parse_member(struct parser *parser, const char *name, const char *value)

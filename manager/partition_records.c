@@ -134,15 +134,13 @@ static int by_pkey(const void *a, const void *b)
 		       ((const struct gathered *)b)->partition.pkey);
 }
 
-void partition_state_load(struct partition_state *state, struct records *records,
-			  const partition_list *listed, struct arena *arena)
+void partition_state_load_commands(struct partition_state *state, struct records *records,
+				   const partition_list *listed, struct arena *arena)
 {
 	struct loading loading = { arena, listed };
 
 	records_each(records, PARTITIONS, load_partition, &loading);
 	records_each(records, MEMBERS, load_member, &loading);
-	records_each(records, NAMES, load_binding, &loading);
-	records_each(records, TABLES, load_table, &loading);
 	VEC_SORT(&loading.partitions, by_pkey);
 	state->commanded = (partition_list){ ARENA_NEW(arena, struct partition_policy,
 						       loading.partitions.count) };
@@ -156,13 +154,23 @@ void partition_state_load(struct partition_state *state, struct records *records
 		state->commanded.items[state->commanded.count++] = gathered->partition;
 	}
 	POLICY_LIST_SET(&state->deleted, arena, &loading.deleted);
+	VEC_FREE(&loading.partitions);
+	VEC_FREE(&loading.deleted);
+	map_free(&loading.by_pkey);
+}
+
+void partition_state_load(struct partition_state *state, struct records *records,
+			  const partition_list *listed, struct arena *arena)
+{
+	struct loading loading = { arena };
+
+	partition_state_load_commands(state, records, listed, arena);
+	records_each(records, NAMES, load_binding, &loading);
+	records_each(records, TABLES, load_table, &loading);
 	POLICY_LIST_SET(&state->bindings, arena, &loading.bindings);
 	POLICY_LIST_SET(&state->tables, arena, &loading.tables);
 	VEC_FREE(&loading.tables);
-	VEC_FREE(&loading.partitions);
-	VEC_FREE(&loading.deleted);
 	VEC_FREE(&loading.bindings);
-	map_free(&loading.by_pkey);
 }
 
 /* Takes over `value`, which is NULL to delete the record. */

@@ -14,6 +14,9 @@
 /* Fills in all but `held` and `lenient`. `listed` are the partitions that the rules have. */
 void partition_state_load(struct partition_state *state, struct records *records,
 			  const partition_list *listed, struct arena *arena);
+/* Only `commanded` and `deleted`. */
+void partition_state_load_commands(struct partition_state *state, struct records *records,
+				   const partition_list *listed, struct arena *arena);
 
 void record_partition(struct records *records, const struct partition_policy *partition);
 void record_partition_deleted(struct records *records, uint16_t pkey);

@@ -1,4 +1,5 @@
 /* Who is in which partition, and who can reach whom, by the tables that were last published. */
+#include "manager/partition_records.h"
 #include "manager/partitions_feature.h"
 #include "plan/changes.h"
 
@@ -8,6 +9,7 @@ struct listing {
 	struct subnet *subnet;
 	struct arena arena;
 	VEC(struct partition_policy) partitions;
+	struct partition_state stored;
 	json_t *result; /* NULL if the partition that was asked for does not exist */
 };
 
@@ -21,13 +23,13 @@ static json_t *partition_as_json(const struct partition_policy *partition)
 {
 	static const char *const origins[] = { "configuration", "default", "command", "fabric" };
 
-	return json_pack("{ss so ss sb so sb s[]}", "name", partition->name, "pkey",
+	return json_pack("{ss so ss sb so sb s[] s[]}", "name", partition->name, "pkey",
 			 json_sprintf("0x%04x", partition->pkey), "origin",
 			 origins[partition->origin], "ipoib", partition->ipoib.enabled, "mtu",
 			 partition->ipoib.enabled
 				 ? json_integer(mtu_bytes(partition->ipoib.broadcast.mtu))
 				 : json_null(),
-			 "index0", partition->index0, "members");
+			 "index0", partition->index0, "members", "absent");
 }
 
 static void list_port(json_t *const *by_pkey, const struct fabric *fabric, const struct port *port)
@@ -46,6 +48,20 @@ static void list_port(json_t *const *by_pkey, const struct fabric *fabric, const
 							 membership_name(standing), "index", i));
 		json_array_append_new(json_object_get(partition, "members"), member);
 	}
+}
+
+/* Members that were added by command, and get the key when they come. */
+static void list_absent(json_t *absent, const struct fabric *fabric,
+			struct partition_policy *commanded)
+{
+	for (unsigned membership = MEMBER_LIMITED; membership <= MEMBER_BOTH; membership++)
+		VEC_FOREACH (member, partition_members(commanded, membership))
+			if (fabric_find_end_port(fabric, member->guid) == NO_INDEX &&
+			    fabric_find_node(fabric, member->guid) == NO_INDEX)
+				json_array_append_new(
+					absent,
+					json_pack("{so ss}", "guid", json_guid(member->guid),
+						  "membership", membership_name(membership)));
 }
 
 /* A manager that is not the master has no plan to list the partitions for it. */
@@ -95,6 +111,10 @@ static void make_listing(struct job *job)
 	host_set_resolve(&(struct host_set){ &all, 1 }, index, &ports);
 	VEC_FOREACH (port, &ports)
 		list_port(by_pkey, fabric, fabric_port(fabric, *port));
+	VEC_FOREACH (commanded, &listing->stored.commanded)
+		if (by_pkey[commanded->pkey])
+			list_absent(json_object_get(by_pkey[commanded->pkey], "absent"), fabric,
+				    commanded);
 	listing->result = json_pack("{so}", "partitions", partitions);
 	host_index_destroy(index);
 	VEC_FREE(&ports);
@@ -143,6 +163,9 @@ void command_list_partitions(void *state, struct command_call *call)
 				     subnet_retain(partitions->manager->published) };
 	VEC_FOREACH (partition, named_partitions(partitions))
 		list_partition(listing, *partition);
+	partition_state_load_commands(&listing->stored, partitions->manager->records,
+				      &rules_policy(&partitions->rules)->partitions,
+				      &listing->arena);
 	workers_submit(partitions->manager->workers, &listing->job);
 }
 

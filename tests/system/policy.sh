@@ -104,6 +104,9 @@ test_commands_outlast_a_kill_and_a_broken_file() {
 	wait_up
 	expect_in ibfmd.log 'running on the last good configuration'
 	expect_equal "$(pkeys_of h4)" "0x7fff 0x8020 0x8030"
+	expect_equal "$(ask partitions show job --json | jq -r '.partitions[].absent[].guid')" 0x0000000000001234
+	ask partitions show job >shown
+	expect_in shown '^0x0000000000001234 +full'
 	ask partitions delete job --wait
 	! has_path h1 h4 || fail "the deleted partition still has a path"
 	stop ibfmd

@@ -3,6 +3,7 @@
 #include "cli/planning.h"
 #include "fabric/names.h"
 #include "mad/wire/port_info.h"
+#include "routing/pieces.h"
 #include "routing/verify/verify.h"
 
 #include <stdarg.h>
@@ -39,9 +40,11 @@ static unsigned count_adaptive_switches(const struct fabric *fabric)
 	return count;
 }
 
-/* Only an Active link carries packets, so a route over any other is broken. */
-static void drop_inactive_links(struct fabric *fabric, json_t *warnings)
+/* Only an Active link carries packets, so a route over any other is broken. Returns how many host
+ * ports this cuts off. */
+static uint32_t drop_inactive_links(struct fabric *fabric, json_t *warnings)
 {
+	struct fabric *cabled = fabric_clone(fabric);
 	const struct port *first = NULL;
 	unsigned count = 0;
 
@@ -55,6 +58,32 @@ static void drop_inactive_links(struct fabric *fabric, json_t *warnings)
 	if (first)
 		warn(warnings, "links that are not Active, and so left out: %u, the first at %s",
 		     count, port_label(fabric, first).text);
+
+	uint32_t cut_off = pieces_hosts_cut_off(cabled, fabric);
+	fabric_destroy(cabled);
+	return cut_off;
+}
+
+/* A table that a switch did not give out looks like an empty one. */
+static void warn_of_blank_tables(const struct subnet *subnet, json_t *warnings)
+{
+	const struct fabric *fabric = subnet->fabric;
+	const struct node *first = NULL;
+	unsigned count = 0;
+
+	for (uint32_t sw = 0; sw < fabric->switches.count; sw++) {
+		unsigned lid = 1;
+
+		while (lid <= subnet->tables->top_lid &&
+		       tables_port(subnet->tables, sw, lid) == NO_ROUTE)
+			lid++;
+		if (lid > subnet->tables->top_lid && !count++)
+			first = switch_node(fabric, sw);
+	}
+	if (first)
+		warn(warnings,
+		     "switches whose table is empty or could not be read: %u, the first %s", count,
+		     node_label(fabric, first).text);
 }
 
 /* The fabric was read from this port, but it is the manager that switches must reach. */
@@ -71,15 +100,20 @@ static bool find_manager(const struct subnet *subnet, struct error *error)
 	return true;
 }
 
-static json_t *examine(const struct subnet *subnet, const struct policy *policy)
+static json_t *examine(const struct subnet *subnet, const struct policy *policy, uint32_t cut_off)
 {
 	json_t *result = planning_census(subnet->fabric), *faults = json_array();
 	struct proof proof;
 	struct error error;
-	bool verified = verify_routes(subnet->fabric, subnet->tables, &proof, &error);
+	bool verified = verify_routes(subnet->fabric, subnet->tables, &proof, &error) && !cut_off;
 
 	if (!proof_all_arrive(&proof))
 		json_array_append_new(faults, json_text(proof.broken.text));
+	if (cut_off)
+		json_array_append_new(
+			faults,
+			json_sprintf("host ports that no Active links join to the others: %u",
+				     cut_off));
 	if (proof.credit_loop)
 		json_array_append_new(faults, json_text(proof.loop.text));
 	json_object_update_new(result, json_pack("{sbsbsIsosi}", "verified", verified,
@@ -100,9 +134,10 @@ static int audit_subnet(const struct cli_call *call, const struct subnet *subnet
 		return cli_fail(call, CLI_BAD, "%s", error.text);
 	if (subnet->fabric->manager_port == NO_INDEX)
 		warn(warnings, "no port has the manager's LID, so routes to it were not checked");
-	drop_inactive_links(subnet->fabric, warnings);
+	warn_of_blank_tables(subnet, warnings);
 
-	json_t *result = examine(subnet, policy);
+	uint32_t cut_off = drop_inactive_links(subnet->fabric, warnings);
+	json_t *result = examine(subnet, policy, cut_off);
 	struct plan *plan = planning_compute(subnet->fabric, policy, NULL, NULL, &error);
 	int status = json_get_flag(result, "verified") ? CLI_OK : CLI_BAD;
 
@@ -172,7 +207,8 @@ void print_audit(UNUSED const struct cli_call *call, const json_t *result)
 	if (plan)
 		planning_add_column(columns, "IBFM'S PLAN", plan);
 	planning_print_scores(columns);
-	if (plan && json_get_number(result, "random_throughput") > 0 &&
+	if (plan && json_get_integer(result, "switches") &&
+	    json_get_number(result, "random_throughput") > 0 &&
 	    json_get_number(result, "shift_throughput") > 0) {
 		putchar('\n');
 		print_line(stdout, TONE_PLAIN,

@@ -4,6 +4,7 @@
 #include "fabric/topology/topology.h"
 #include "report/page.h"
 #include "routing/export.h"
+#include "routing/pieces.h"
 
 #include <errno.h>
 #include <string.h>
@@ -107,6 +108,31 @@ static json_t *report(struct session *session, const struct plan *plan)
 	return planning_report(plan, session->policy);
 }
 
+/* Takes `before`. A repair keeps the first plan's reason, which may no longer be true. */
+static json_t *report_failure(struct session *session, const struct plan *intact,
+			      const struct plan *damaged, json_t *before)
+{
+	const struct fabric *whole = intact->subnet->fabric, *rest = damaged->subnet->fabric;
+	json_t *result = report(session, damaged);
+	struct error text;
+
+	if (!strcmp(intact->reroute.routing.reason, damaged->reroute.routing.reason)) {
+		error_set(&text, "before the failure, %s", intact->reroute.routing.reason);
+		json_object_set_new(result, "reason", json_text(text.text));
+	}
+	if (pieces_describe(rest, &text) > 1) {
+		error_set(&text, "after the failure, %s", text.text);
+		warn_once(session->warnings, json_text(text.text));
+	}
+	json_object_set_new(result, "failure",
+			    json_pack("{sOsIsIso}", "failed",
+				      json_object_get(session->call->arguments, "fail"),
+				      "hosts_lost", (json_int_t)pieces_hosts_cut_off(whole, rest),
+				      "entries_moved", (json_int_t)damaged->reroute.entries_moved,
+				      "before", before));
+	return result;
+}
+
 /* Replaces *plan and *result by what they become after the failures. */
 static int suffer_failures(struct session *session, struct plan **plan, json_t **result)
 {
@@ -124,16 +150,9 @@ static int suffer_failures(struct session *session, struct plan **plan, json_t *
 	fabric_destroy(damaged);
 	if (!after)
 		return CLI_BAD;
-
-	json_t *before = *result;
+	*result = report_failure(session, *plan, after, *result);
 	plan_destroy(*plan);
 	*plan = after;
-	*result = report(session, after);
-	json_int_t lost = json_get_integer(before, "hosts") - json_get_integer(*result, "hosts");
-	json_object_set_new(*result, "failure",
-			    json_pack("{sOsIsIso}", "failed", places, "hosts_lost", lost,
-				      "entries_moved", (json_int_t)after->reroute.entries_moved,
-				      "before", before));
 	return CLI_OK;
 }
 

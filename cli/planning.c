@@ -175,8 +175,12 @@ void planning_print_scores(const json_t *columns)
 		table_cell(&table, "%s", row->title);
 		json_array_foreach (columns, i, column) {
 			table.to_the_right[i + 1] = true;
-			table_cell(&table, "%.*f%s", row->decimals,
-				   row->scale * json_get_number(column, row->member), row->unit);
+			if (json_get_integer(column, "hosts") < 2)
+				table_cell(&table, "-");
+			else
+				table_cell(&table, "%.*f%s", row->decimals,
+					   row->scale * json_get_number(column, row->member),
+					   row->unit);
 		}
 	}
 	putchar('\n');

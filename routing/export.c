@@ -57,7 +57,30 @@ static void write_fdbs(const struct subnet *subnet, FILE *out)
 	}
 }
 
-static void write_cable_end(const struct fabric *fabric, const struct port *port, FILE *out)
+/* By node. ibdmchk skips a node whose description is blank, and takes two adapters called
+ * "localhost HCA-1" for one, so the GUID stands in for a blank or repeated description. */
+static struct name *distinct_names(const struct fabric *fabric)
+{
+	struct name *names = NEW_ARRAY(struct name, fabric->nodes.count);
+	struct map seen = { 0 };
+
+	for (uint32_t index = 0; index < fabric->nodes.count; index++) {
+		const struct node *node = fabric_node(fabric, index);
+		char *text = names[index].text;
+
+		names[index] = plain_description(fabric, node);
+
+		uint64_t key = hash_bytes(text, strlen(text));
+		if (!text[strspn(text, " ")] || map_get(&seen, key) != NO_INDEX)
+			snprintf(text, sizeof(names->text), "0x%016" PRIx64, node->guid);
+		map_put(&seen, key, index);
+	}
+	map_free(&seen);
+	return names;
+}
+
+static void write_cable_end(const struct fabric *fabric, const struct name *names,
+			    const struct port *port, FILE *out)
 {
 	const struct node *node = port_node(fabric, port);
 
@@ -66,24 +89,26 @@ static void write_cable_end(const struct fabric *fabric, const struct port *port
 		" PortGUID:%016" PRIx64 " VenID:%06X DevID:%04X Rev:%08X {%s} LID:%04X PN:%02X } ",
 		node->type == NODE_SWITCH ? "SW" : "CA", node->port_count, node->system_guid,
 		node->guid, port->guid, node->vendor_id, node->device_id, node->revision,
-		plain_description(fabric, node).text, port_end(fabric, port)->lid, port->number);
+		names[port->node].text, port_end(fabric, port)->lid, port->number);
 }
 
 static void write_cables(const struct subnet *subnet, FILE *out)
 {
 	const struct fabric *fabric = subnet->fabric;
+	struct name *names = distinct_names(fabric);
 
 	VEC_FOREACH (port, &fabric->ports) {
 		if (port->peer == NO_INDEX)
 			continue;
-		write_cable_end(fabric, port, out);
-		write_cable_end(fabric, port_peer(fabric, port), out);
+		write_cable_end(fabric, names, port, out);
+		write_cable_end(fabric, names, port_peer(fabric, port), out);
 		/* ibdmchk knows no lane faster than QDR's, and does not use the speed. */
 		fprintf(out, "PHY=%ux LOG=ACT SPD=%s\n", port->rate.lanes,
 			port->rate.speed == SPEED_SDR	? "2.5"
 			: port->rate.speed == SPEED_DDR ? "5"
 							: "10");
 	}
+	free(names);
 }
 
 static bool write_file(const struct subnet *subnet, const char *path,

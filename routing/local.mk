@@ -18,6 +18,8 @@ libibfm_a_SOURCES += \
 	routing/graph.h \
 	routing/hosts.c \
 	routing/hosts.h \
+	routing/pieces.c \
+	routing/pieces.h \
 	routing/ranking.c \
 	routing/routing.c \
 	routing/routing.h \

@@ -2,12 +2,11 @@
 
 #include "base/clock.h"
 #include "routing/engine.h"
+#include "routing/pieces.h"
 #include "routing/verify/verify.h"
 
 #include <stdio.h>
 #include <string.h>
-
-enum { NAMED_PIECES = 3 };
 
 static const struct engine *const engines[] = { &tree_engine, &general_engine, &updown_engine };
 
@@ -52,41 +51,33 @@ static const struct engine *route_piece(const struct graph *graph,
 	return NULL;
 }
 
-static void name_pieces(const graph_vec *graphs, struct error *text)
-{
-	error_set(text, "the fabric is in %zu pieces, each routed on its own", graphs->count);
-	for (size_t i = 0; i < MIN(graphs->count, NAMED_PIECES); i++) {
-		const struct graph *graph = &graphs->items[i];
-
-		error_set(text, "%s%s %zu hosts around %s", text->text, i ? "," : ":",
-			  graph->hosts.count, node_label(graph->fabric, graph_node(graph, 0)).text);
-	}
-	if (graphs->count > NAMED_PIECES)
-		error_set(text, "%s and %zu more", text->text, graphs->count - NAMED_PIECES);
-}
-
 /* The largest piece speaks for the fabric. */
-static bool route_pieces(const graph_vec *graphs, const struct routing_options *options,
-			 struct routing *routing, struct error *error)
+static bool route_pieces(const struct fabric *fabric, const graph_vec *graphs,
+			 const struct routing_options *options, struct routing *routing,
+			 struct error *error)
 {
-	struct error pieces = { "" };
+	struct error pieces, reason = { "there is no switch to route" };
+	bool split = pieces_describe(fabric, &pieces) > 1;
 
 	snprintf(routing->engine, sizeof(routing->engine), "none");
-	snprintf(routing->reason, sizeof(routing->reason), "there is no switch to route");
-	if (graphs->count > 1)
-		name_pieces(graphs, &pieces);
 	VEC_FOREACH (graph, graphs) {
 		struct error story = { "" };
 		const struct engine *engine = route_piece(graph, options, &story);
 
+		if (!engine && split)
+			return FAIL(error, "in the piece around %s, %s",
+				    node_label(fabric, graph_node(graph, 0)).text, story.text);
 		if (!engine)
 			return FAIL(error, "%s", story.text);
 		if (graph != graphs->items)
 			continue;
 		snprintf(routing->engine, sizeof(routing->engine), "%s", engine->name);
-		snprintf(routing->reason, sizeof(routing->reason), "%s%s%s", pieces.text,
-			 *pieces.text ? "; in the largest, " : "", story.text);
+		reason = story;
 	}
+	if (split)
+		error_set(&reason, "%s; in the largest, %s", pieces.text, reason.text);
+	snprintf(routing->reason, sizeof(routing->reason), "%.*s", (int)sizeof(routing->reason) - 1,
+		 reason.text);
 	return true;
 }
 
@@ -130,7 +121,7 @@ bool routing_compute(const struct fabric *fabric, const struct routing_options *
 	routing->tables = tables_create(fabric->switches.count, fabric_top_lid(fabric));
 
 	graph_vec graphs = graphs_create(fabric, options, routing->tables);
-	bool routed = route_pieces(&graphs, options, routing, error);
+	bool routed = route_pieces(fabric, &graphs, options, routing, error);
 
 	graphs_free(&graphs);
 	routing->route_seconds = stopwatch_seconds() - began;

@@ -100,8 +100,8 @@ static bool route(const struct graph *graph, const struct routing_options *optio
 		route_further_lids(&order);
 	turn_order_free(&order);
 	error_set(reason,
-		  "balanced over %u switches in an order of turns that allows no credit loop",
-		  graph->switch_count);
+		  "balanced over %u switch%s in an order of turns that allows no credit loop",
+		  graph->switch_count, graph->switch_count == 1 ? "" : "es");
 	return true;
 }
 

@@ -30,6 +30,10 @@ ibdmchk_on() {
 	stdbuf -oL ibdmchk -s "$1/subnet.lst" -f "$1/fdbs" -m "$1/mcfdbs" >ibdmchk.out 2>&1 || true
 }
 
+audit_fails() {
+	! on_fabric ibfm audit >out 2>err
+}
+
 test_the_daemon_installs_what_plan_scores() {
 	local recipe
 	for recipe in 'fattree3 8 --cut 0.05 --shuffle' 'torus 4 3 2 4 --cut 0.03 --shuffle'; do
@@ -67,6 +71,15 @@ test_ibdmchk_finds_no_credit_loop() {
 		updown fattree3 6 --cut 0.3 --shuffle
 		updown random 24 5 2 --shuffle
 	EOF
+}
+
+test_ibdmchk_tells_hosts_of_one_name_apart() {
+	need_programs ibdmchk
+	generate fattree2 4 | sed -E 's/"h[12] mlx5_0"/"localhost HCA-1"/; s/"h3 mlx5_0"/""/' >fabric.topo
+	ibfm plan fabric.topo --tables tables >/dev/null
+	ibdmchk_on tables
+	expect_in ibdmchk.out 'Scanned:56 CA to CA paths'
+	expect_in ibdmchk.out 'no credit loops found'
 }
 
 test_opensm_loads_the_tables() {
@@ -122,6 +135,55 @@ test_plan_shows_what_a_failure_costs() {
 	expect_in out 'cuts off 1 host'
 	expect_status 2 ibfm plan fabric.topo --fail leaf99
 	expect_in err leaf99
+}
+
+test_plan_names_the_pieces_that_a_failure_leaves() {
+	generate ring 6 2 >fabric.topo
+	expect_status 0 ibfm plan fabric.topo --fail sw1 --fail sw3 --json
+	expect_equal "$(jq -c '[.hosts, .failure.hosts_lost, .unreachable_pairs]' out)" '[8,6,24]'
+	expect_in out '"reason": "before the failure, '
+	expect_in err 'after the failure, .* 2 pieces.* 6 hosts around "sw0".* 2 hosts around "sw2"'
+}
+
+test_plan_names_hosts_back_to_back_and_exports_blank_descriptions() {
+	cat >fabric.topo <<-EOF
+		Switch 4 "s0" # ""
+		[1] "h0"[1]
+		[2] "h1"[1]
+		[3] "h2"[1]
+
+		Hca 2 "h0" # " "
+		[1] "s0"[1]
+		[2] "h1"[2]
+
+		Hca 2 "h1"
+		[1] "s0"[2]
+		[2] "h0"[2]
+
+		Hca 1 "h2"
+		[1] "s0"[3]
+	EOF
+	expect_status 0 ibfm plan fabric.topo --tables tables
+	expect_in out 'in 2 pieces.*: 3 hosts around .*, 2 hosts around'
+	expect_not_in tables/subnet.lst '\{ *\}'
+	expect_status 0 ibfm plan fabric.topo --fail h2
+	expect_in out 'cuts off 1 host;'
+}
+
+test_audit_does_not_pass_what_is_half_up_or_unread() {
+	generate fattree2 4 >fabric.topo
+	start_sim fabric.topo
+	sim_do unlink leaf3 1
+	start_ibfmd --once
+	finish ibfmd
+	expect_status 0 on_fabric ibfm audit
+	sim_do relink leaf3 1
+	wait_until audit_fails
+	expect_in out 'Fault: host ports that no Active links join to the others: 1'
+	expect_in err 'not Active.*"leaf3"|not Active.*"h6 '
+	sim_do silent spine1 on 0x19 # LinearForwardingTable
+	expect_status 1 on_fabric ibfm audit
+	expect_in err 'could not be read: 1, the first "spine1"'
 }
 
 test_plan_compares_engines_and_refuses_one_that_does_not_fit() {

@@ -177,6 +177,6 @@ TEST_SEEDS(every_crash_point_is_reached_and_survived, ARRAY_LENGTH(crash_points)
 	crashes = 0;
 	for (uint64_t attempt = 0; !crashes; attempt++) {
 		REQUIRE(attempt < 10, "no manager was ever %s", chosen_point->name);
-		REQUIRE(storm_run(100 * (seed + 1) + attempt, &options, &error), "%s", error.text);
+		REQUIRE(storm_run(100 * seed + attempt, &options, &error), "%s", error.text);
 	}
 }

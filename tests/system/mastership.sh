@@ -169,6 +169,25 @@ holds_last_registration() {
 	NAME=b ask state export | grep 6e616d65 >/dev/null
 }
 
+# OpenSM never learns of these registrations, so they ended with the term in which they were made.
+test_a_term_behind_opensm_leaves_no_stale_registration() {
+	on_sim
+	NAME=b start_ibfmd
+	wait_up 1 b
+	registrations >before
+	register_from_h1
+	wait_until holds_last_registration
+	NODE=h10 start_opensm -p 9 -R updn
+	wait_up 1 opensm
+	NAME=b wait_until status_is .replica from-sa
+
+	local ups
+	ups=$(log_count b 'SUBNET UP')
+	stop opensm KILL
+	wait_up $((ups + 1)) b
+	registrations | diff before -
+}
+
 test_registrations_are_taken_from_opensm() {
 	on_sim
 	opensm_master -p 5 -R updn

@@ -263,7 +263,9 @@ static void took_probe(struct sm *sm, const struct errand *errand, const struct 
 		return;
 	}
 	if (!identify(result->data, &who) || !who.arrival_port) {
-		probe_failed(sm, errand, result, "sends a NodeInfo that makes no sense");
+		probe_failed(sm, errand, result,
+			     who.guid && who.port_guid ? "sends a NodeInfo that makes no sense"
+						       : "has a GUID of zero");
 		return;
 	}
 	/* The link may have changed since this left, and the next probe will tell. */

@@ -135,6 +135,30 @@ void problem_solve(struct sm *sm, uint32_t port)
 	problem_drop(sm, port);
 }
 
+/* The GUID that the node behind a port shares with another, or 0. Such a node is met at each of its
+ * cables, and the first problem stands for it. Two claims to one port number are two nodes'. */
+static uint64_t duplicated_guid(const struct problem *problem)
+{
+	return problem->type == PROBLEM_DUPLICATE ? watch_of(problem->sm, problem->port)->seen_guid
+						  : 0;
+}
+
+static uint8_t claimed_port(const struct problem *problem)
+{
+	return watch_of(problem->sm, problem->port)->seen_port;
+}
+
+static bool is_named_already(const struct problem *problem)
+{
+	uint64_t guid = duplicated_guid(problem);
+
+	if (guid)
+		VEC_FOREACH (first, &problem->sm->problems)
+			if (duplicated_guid(*first) == guid)
+				return claimed_port(*first) != claimed_port(problem);
+	return false;
+}
+
 void problem_raise(struct sm *sm, uint32_t port, enum problem_type type,
 		   const struct smp *failed_set, const char *format, ...)
 {
@@ -163,6 +187,8 @@ void problem_raise(struct sm *sm, uint32_t port, enum problem_type type,
 	timer_start(&problem->retry, problem->backoff);
 	sm->generation++;
 	timer_start(&sm->settle, 0);
+	if (is_named_already(problem))
+		return;
 
 	bool stays = type <= PROBLEM_FOREIGN_KEY && watch->agent->complete &&
 		     agent_carries_traffic(sm, watch->agent);
@@ -177,6 +203,15 @@ void problem_raise(struct sm *sm, uint32_t port, enum problem_type type,
 void sm_each_problem(const struct sm *sm, void (*visit)(void *context, const struct sm_problem *),
 		     void *context)
 {
-	VEC_FOREACH (problem, &sm->problems)
-		visit(context, &(*problem)->report);
+	struct map first_claims = { 0 };
+
+	VEC_FOREACH (problem, &sm->problems) {
+		uint64_t guid = duplicated_guid(*problem);
+
+		if (guid && map_get(&first_claims, guid) == NO_INDEX)
+			map_put(&first_claims, guid, claimed_port(*problem));
+		if (!guid || map_get(&first_claims, guid) == claimed_port(*problem))
+			visit(context, &(*problem)->report);
+	}
+	map_free(&first_claims);
 }

@@ -147,6 +147,52 @@ test_duplicate_guid_is_named_and_left_out() {
 	expect_status 1 ask status
 }
 
+test_duplicate_switch_is_one_sick_node() {
+	generate fattree2 6 >fabric.topo
+	start_ibsim fabric.topo
+	ibsim_do "Guid $(identifier spine1) 0x$(identifier spine0 | tr -dc 0-9a-f)"
+	start_ibfmd
+	wait_log ibfmd 'SUBNET UP: 18 hosts, 8 switches.* 1 sick'
+	expect_equal "$(log_count ibfmd 'duplicate GUID')" 1 "lines that name it"
+	expect_equal "$(status_of '[.problems[] | select(.kind == "duplicate-guid")] | length')" 1
+}
+
+test_two_hosts_with_a_third_ones_guid_are_two_sick_nodes() {
+	generate fattree2 6 >fabric.topo
+	start_ibsim fabric.topo
+	ibsim_do "Guid $(identifier h7) 0x0002c90300000010"
+	ibsim_do "Guid $(identifier h11) 0x0002c90300000010"
+	start_ibfmd
+	wait_log ibfmd 'SUBNET UP: 16 hosts.* 2 sick'
+	expect_equal "$(log_count ibfmd 'duplicate GUID')" 2 "lines that name them"
+}
+
+# ibsim gives a router no GUID unless the file does.
+test_routers_come_up_unless_their_guid_is_zero() {
+	cat >fabric.topo <<-'END'
+		Hca 1 "host"
+		[1] "switch"[1]
+
+		Switch 254 "switch"
+		[1] "host"[1]
+		[2] "blank"[1]
+		[254] "router"[2]
+
+		Rt 1 "blank"
+		[1] "switch"[2]
+
+		rtguid=0x300000
+		Rt 2 "router"
+		[2] "switch"[254]
+	END
+	start_ibsim fabric.topo
+	start_ibfmd
+	wait_log ibfmd 'SUBNET UP: 2 hosts.* 1 sick'
+	expect_in ibfmd.log 'behind "switch".* port 2 has a GUID of zero'
+	expect_status 0 ask topology
+	expect_in out '^Rt.*"router"'
+}
+
 has_sent() {
 	[ "$(status_of .mads.sent)" -ge "$1" ]
 }

@@ -45,6 +45,13 @@ static void survey_policy(struct survey *survey, const struct policy *policy)
 	warn_of_unmatched(survey, &policy->routing.compute);
 	VEC_FOREACH (pin, &policy->routing.lids)
 		warn_of_unmatched(survey, &(struct host_set){ &pin->port, 1 });
+	for (unsigned i = 0; i < policy->qos.rule_count; i++) {
+		warn_of_unmatched(survey, &policy->qos.rules[i].source.hosts);
+		warn_of_unmatched(survey, &policy->qos.rules[i].destination.hosts);
+	}
+	warn_of_unmatched(survey, &policy->congestion.hosts);
+	VEC_FOREACH (override, &policy->congestion.overrides)
+		warn_of_unmatched(survey, &override->hosts);
 	if (survey->unmatched > MAX_UNMATCHED_WARNINGS)
 		plan_warn(survey->plan,
 			  "%u more names, patterns or GUIDs match nothing in the fabric",

@@ -49,6 +49,21 @@ test_check_names_the_place_and_can_use_a_topology() {
 	expect_in err 'typo.yaml:2:3: unknown key "ordre"; did you mean "order"'
 }
 
+test_hosts_of_qos_and_congestion_that_match_nothing_warn() {
+	generate fattree2 4 2 >fabric.topo
+	cat >ibfm.yaml <<-END
+		qos:
+		  classes: [{name: bulk, share: 30%}]
+		  rules: [{class: bulk, source: [lost1], destination: [lost2, h1]}]
+		congestion:
+		  enabled: true
+		  hosts: [lost3, h1]
+		  overrides: [{hosts: [lost4], increase: 2}]
+	END
+	expect_status 0 ibfm check ibfm.yaml --topology fabric.topo
+	expect_equal "$(sed -n 's/.*"\(.*\)" matches nothing.*/\1/p' err | xargs)" "lost1 lost2 lost3 lost4"
+}
+
 test_files_from_real_sites_import_and_pass_the_check() {
 	need_shared opensm-files
 	for file in "$SHARED"/opensm-files/*.{conf,partitions}; do

@@ -34,7 +34,7 @@ tests_unit_SOURCES += \
 	tests/storm/planted.c \
 	tests/storm/safety.c \
 	tests/storm/safety.h \
-	tests/storm/seeds.c \
+	tests/storm/hard.c tests/storm/seeds.c \
 	tests/storm/storm.c \
 	tests/storm/storm.h \
 	tests/support/rig.c \

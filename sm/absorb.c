@@ -223,12 +223,13 @@ struct smp switch_info_set(const struct sm *sm, const struct agent *agent)
 	return smp;
 }
 
+/* The read leads to the write. The cached copy could undo what another manager has set since. */
 void sm_set_multicast_top(struct sm *sm, uint16_t top)
 {
 	sm->multicast_top = top;
 	VEC_FOREACH (agent, &sm->agents)
 		if ((*agent)->is_switch && multicast_top_differs(sm, *agent))
-			agent_need(sm, *agent, NEED_SWITCH_WRITE);
+			agent_need(sm, *agent, NEED_SWITCH_INFO);
 }
 
 void absorb_pkeys(struct sm *sm, uint32_t index, unsigned block, const uint8_t *data)

@@ -41,12 +41,11 @@ const uint8_t *forwarding_row(const struct sm *sm, const struct subnet *subnet,
 	return tables_row(subnet->tables, fabric_node(subnet->fabric, node)->switch_index);
 }
 
-static unsigned linear_top(const struct sm *sm, const struct agent *agent)
+static unsigned linear_top(const struct switch_node *model)
 {
-	const struct switch_node *model = agent_switch(sm, agent);
 	unsigned top = mad_get_field((void *)model->info, 0, IB_SW_LINEAR_FDB_TOP_F);
 
-	return top < model->lft_cap ? top : 0;
+	return top < model->lft_cap && top <= LID_UNICAST_MAX ? top : 0;
 }
 
 static void took_audited_block(struct sm *sm, const struct errand *errand,
@@ -61,7 +60,7 @@ static void took_audited_block(struct sm *sm, const struct errand *errand,
 	    agent->blocks[block] != BLOCK_INSTALLED)
 		return;
 
-	unsigned first = block * LFT_BLOCK, top = linear_top(sm, agent);
+	unsigned first = block * LFT_BLOCK, top = linear_top(agent_switch(sm, agent));
 	if (first > top || !memcmp(result->data, row + first, MIN(LFT_BLOCK, top + 1 - first)))
 		return;
 	agent->blocks[block] = BLOCK_UNKNOWN;
@@ -217,7 +216,7 @@ static void prepare_switch(struct table_reading *reading, uint32_t index)
 	each->agent = watch_of(sm, fabric_find_port(sm->live,
 						    switch_node(reading->fabric, index)->guid, 0))
 			      ->agent;
-	each->top = linear_top(sm, each->agent);
+	each->top = linear_top(agent_switch(sm, each->agent));
 	each->blocks = each->top ? MIN(blocks, each->top / LFT_BLOCK + 1) : 0;
 	each->states = NEW_ARRAY(uint8_t, blocks);
 	if (reading->adopt && each->agent->blocks)
@@ -226,12 +225,26 @@ static void prepare_switch(struct table_reading *reading, uint32_t index)
 		each->blocks = 0;
 }
 
+/* A host that does not answer may be at work, with a LID above all that are known. */
+static unsigned top_lid_in_use(const struct fabric *fabric)
+{
+	unsigned top = fabric_top_lid(fabric);
+	bool any_unseen = false;
+
+	VEC_FOREACH (port, &fabric->ports)
+		any_unseen |= port->number && port->state == PORT_ACTIVE && port->peer == NO_INDEX;
+	if (any_unseen)
+		VEC_FOREACH (model, &fabric->switches)
+			top = MAX(top, linear_top(model));
+	return top;
+}
+
 static void start_reading(struct sm *sm, bool adopting, void (*done)(void *, struct subnet *),
 			  void *context)
 {
 	struct table_reading *reading = NEW(struct table_reading);
 	struct fabric *fabric = sm_snapshot(sm);
-	unsigned top = fabric_top_lid(fabric);
+	unsigned top = adopting ? top_lid_in_use(fabric) : fabric_top_lid(fabric);
 
 	if (adopting && sm->installed)
 		top = MAX(top, sm->installed->tables->top_lid);
@@ -285,7 +298,7 @@ bool sm_should_adopt(const struct sm *sm)
 			watch_of(sm, fabric_node(sm->live, each->node)->first_port)->agent;
 
 		knows_any |= agent->blocks != NULL;
-		if (agent->blocks || !agent->complete || !linear_top(sm, agent) ||
+		if (agent->blocks || !agent->complete || !linear_top(agent_switch(sm, agent)) ||
 		    !agent_carries_traffic(sm, agent))
 			continue;
 		if (has_active_trunk(sm, agent))

@@ -21,4 +21,5 @@ libibfm_a_SOURCES += \
 
 tests_unit_SOURCES += \
 	tests/sm/bring_up.c \
+	tests/sm/switch_info.c \
 	tests/sm/window.c

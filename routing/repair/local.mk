@@ -14,11 +14,13 @@ libibfm_a_SOURCES += \
 	routing/repair/schedule.c routing/repair/schedule.h \
 	routing/repair/survey.c routing/repair/survey.h \
 	routing/repair/turns.c routing/repair/turns.h \
+	routing/repair/unseen.c routing/repair/unseen.h \
 	routing/repair/detour.c
 
 tests_unit_SOURCES += \
 	tests/repair/site.c tests/repair/site.h \
-	tests/repair/adoption.c tests/repair/balance.c tests/repair/faults.c tests/repair/order.c
+	tests/repair/adoption.c tests/repair/balance.c tests/repair/faults.c tests/repair/order.c \
+	tests/repair/unseen.c
 tests_unit_SOURCES += tests/support/rig_manager.c
 
 dist_doc_DATA += docs/repair.md

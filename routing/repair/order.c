@@ -273,6 +273,7 @@ static struct tables *withdraw_broken_routes(const struct ordering *ordering,
 
 static void go_in_stages(struct ordering *ordering, struct write_order *order)
 {
+	order->staged = true;
 	start_over(ordering);
 	ordering->next_stage_step = step_after(&order->writes);
 	for (unsigned stage = 0; ordering->pending_count && stage < MAX_STAGES; stage++) {

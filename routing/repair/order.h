@@ -13,6 +13,7 @@ struct write_order {
 	table_write_vec writes;
 	uint64_t entries_moved;
 	uint32_t unsafe_lids; /* that no stage could take without the risk of a credit loop */
+	bool staged; /* the turns of all steps are not known to be free of cycles together */
 };
 
 /* Writes that a silent switch makes impossible or unsafe are marked as withheld.

@@ -4,8 +4,10 @@
 #include "routing/repair/repair.h"
 
 #include "base/clock.h"
+#include "fabric/names.h"
 #include "routing/repair/order.h"
 #include "routing/repair/review.h"
+#include "routing/repair/unseen.h"
 #include "routing/verify/verify.h"
 
 #include <stdio.h>
@@ -47,27 +49,54 @@ static void add_note(struct reroute *reroute, const char *what, const char *why)
 		 what, why);
 }
 
+/* Goes before the other notes, so that a long reason cannot push it out. */
+static void add_warning(struct reroute *reroute, const char *why)
+{
+	struct error note;
+
+	error_set(&note, "no order of writes that is safe throughout was found: %s%s%s", why,
+		  *reroute->note ? "; " : "", reroute->note);
+	snprintf(reroute->note, sizeof(reroute->note), "%.*s", (int)sizeof(reroute->note) - 1,
+		 note.text);
+}
+
+/* `turns` is as order_writes left it. */
+static bool order_is_safe(const struct update *update, const struct write_order *order,
+			  const struct tables *wanted, struct turns *turns, struct error *error)
+{
+	const struct change *change = &update->change;
+
+	if (order->unsafe_lids)
+		return FAIL(error,
+			    "the old and new routes to %u LIDs could form a credit loop until all "
+			    "are written",
+			    order->unsafe_lids);
+
+	const struct port *port =
+		unseen_risk(&change->now, change->installed, wanted, order->staged ? NULL : turns);
+	return !port ||
+	       FAIL(error,
+		    "the routes could form a credit loop with traffic through %s, which is "
+		    "Active while its far end is unknown",
+		    port_label(change->now.fabric, port).text);
+}
+
 /* `survey` is that of the wanted tables. */
 static void plan_writes(struct update *update, const struct tables *wanted, struct survey *survey)
 {
 	struct reroute *reroute = update->reroute;
+	struct turns *turns = survey->has_credit_loop ? NULL : &survey->turns;
 
 	update->baseline = baseline_create(survey);
 
 	struct write_order order =
-		order_writes(&update->change.now, update->change.installed, wanted,
-			     survey->has_credit_loop ? NULL : &survey->turns);
+		order_writes(&update->change.now, update->change.installed, wanted, turns);
 	struct error why;
 
 	reroute->writes = order.writes;
 	reroute->entries_moved = order.entries_moved;
-	if (!order.unsafe_lids)
-		return;
-	error_set(
-		&why,
-		"the old and new routes to %u LIDs could form a credit loop until all are written",
-		order.unsafe_lids);
-	add_note(reroute, "no order of writes that is safe throughout was found", why.text);
+	if (turns && !order_is_safe(update, &order, wanted, turns, &why))
+		add_warning(reroute, why.text);
 }
 
 /* Tables that owe nothing to the installed ones. */

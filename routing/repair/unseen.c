@@ -1,0 +1,122 @@
+#include "routing/repair/unseen.h"
+
+#include "mad/wire/port_info.h"
+
+enum { OLD_AND_NEW = 2 };
+
+struct unseen {
+	const struct layout *layout;
+	const struct tables *tables[OLD_AND_NEW];
+	struct turns *turns;
+	VEC(const struct port *) ports;
+	bool *reached; /* by switch */
+	index_vec queue;
+};
+
+/* Goes by what the switch said, since a cable that is only thought away has nothing behind it. */
+static bool leads_to_unknown(const struct port *port)
+{
+	return port->peer == NO_INDEX && port_info_get(port->info, FIELD_STATE) == PORT_ACTIVE;
+}
+
+static uint32_t switch_of(const struct unseen *unseen, const struct port *port)
+{
+	return port_node(unseen->layout->fabric, port)->switch_index;
+}
+
+static void reach(struct unseen *unseen, uint32_t at)
+{
+	if (!unseen->reached[at])
+		VEC_PUSH(&unseen->queue, at);
+	unseen->reached[at] = true;
+}
+
+static uint32_t exit_by(const struct unseen *unseen, unsigned age, uint32_t at, unsigned lid)
+{
+	return layout_exit(unseen->layout, at, tables_row(unseen->tables[age], at)[lid]);
+}
+
+static bool admit_onward(struct unseen *unseen, uint32_t channel, unsigned lid)
+{
+	uint32_t next = unseen->layout->channels[channel].to;
+
+	reach(unseen, next);
+	for (unsigned age = 0; age < OLD_AND_NEW; age++) {
+		struct turn turn = { channel, exit_by(unseen, age, next, lid) };
+
+		if (turn.to != NO_INDEX && !(unseen->turns && turns_admit(unseen->turns, turn)))
+			return false;
+	}
+	return true;
+}
+
+/* Admits the turns from the queued switches to a LID, by any mixture of old and new entries. */
+static bool admit_queued(struct unseen *unseen, unsigned lid)
+{
+	bool admitted = true;
+
+	for (size_t done = 0; admitted && done < unseen->queue.count; done++) {
+		for (unsigned age = 0; admitted && age < OLD_AND_NEW; age++) {
+			uint32_t exit = exit_by(unseen, age, unseen->queue.items[done], lid);
+
+			admitted = exit == NO_INDEX || admit_onward(unseen, exit, lid);
+		}
+	}
+	VEC_FOREACH (at, &unseen->queue)
+		unseen->reached[*at] = false;
+	unseen->queue.count = 0;
+	return admitted;
+}
+
+/* Whether packets for a LID are harmless, given that they leave by one of the ports. */
+static bool admit_leaving(struct unseen *unseen, unsigned lid)
+{
+	const struct layout *layout = unseen->layout;
+
+	/* Those for a known host may come back in by any other such port. */
+	if (layout->destinations[lid].kind != TO_NOBODY)
+		return layout->destinations[lid].kind == TO_SWITCH || unseen->ports.count == 1;
+	for (uint32_t i = 0; i < layout->sender_count; i++)
+		reach(unseen, layout->senders[i]);
+	VEC_FOREACH (port, &unseen->ports)
+		reach(unseen, switch_of(unseen, *port));
+	return admit_queued(unseen, lid);
+}
+
+static bool admit_port(struct unseen *unseen, const struct port *port)
+{
+	const struct layout *layout = unseen->layout;
+	uint32_t at = switch_of(unseen, port);
+	const uint8_t *installed = tables_row(unseen->tables[0], at);
+
+	for (unsigned lid = 1; lid <= layout->top_lid; lid++) {
+		if (installed[lid] == port->number && !admit_leaving(unseen, lid))
+			return false;
+		if (layout->is_sender[at] || layout->destinations[lid].kind != TO_HOST)
+			continue;
+		reach(unseen, at);
+		if (!admit_queued(unseen, lid))
+			return false;
+	}
+	return true;
+}
+
+const struct port *unseen_risk(const struct layout *layout, const struct tables *installed,
+			       const struct tables *wanted, struct turns *turns)
+{
+	struct unseen unseen = { layout, { installed, wanted }, turns };
+	const struct port *risk = NULL;
+
+	for (uint32_t at = 0; at < layout->switch_count; at++)
+		FOR_EACH_PORT (port, layout->fabric, switch_node(layout->fabric, at))
+			if (leads_to_unknown(port))
+				VEC_PUSH(&unseen.ports, port);
+	unseen.reached = NEW_ARRAY(bool, layout->switch_count);
+	for (size_t i = 0; !risk && i < unseen.ports.count; i++)
+		if (!admit_port(&unseen, unseen.ports.items[i]))
+			risk = unseen.ports.items[i];
+	free(unseen.reached);
+	VEC_FREE(&unseen.ports);
+	VEC_FREE(&unseen.queue);
+	return risk;
+}

@@ -1,0 +1,14 @@
+/* Traffic that the layout does not show.
+ *
+ * A switch port can be Active while its far end is unknown: that node does not answer, or has not
+ * yet. Packets pass there all the same. A host behind it sends and receives by the tables, and a
+ * cable to another switch carries routes that look broken. Neither is part of any proof. */
+#pragma once
+
+#include "routing/repair/turns.h"
+
+/* Returns such a port if what passes it could close a credit loop, during the writes or after them;
+ * else NULL. `turns` holds every turn that the known traffic takes meanwhile, and is left with
+ * more. It is NULL if those have a cycle when taken together. */
+const struct port *unseen_risk(const struct layout *layout, const struct tables *installed,
+			       const struct tables *wanted, struct turns *turns);

@@ -108,6 +108,14 @@ static bool selected(const char *suite, char **prefixes)
 	return !*prefixes;
 }
 
+/* TEST_HALF=0 and TEST_HALF=1 share the tests between two processes. */
+static bool in_this_half(size_t index)
+{
+	const char *half = getenv("TEST_HALF");
+
+	return !half || index % 2 == (*half == '1');
+}
+
 static SRunner *gather(char **prefixes)
 {
 	SRunner *runner = srunner_create(NULL);
@@ -117,7 +125,7 @@ static SRunner *gather(char **prefixes)
 	VEC_FOREACH (entry, &tests) {
 		const char *name = suite_name(entry->test->file);
 
-		if (!selected(name, prefixes))
+		if (!selected(name, prefixes) || !in_this_half(entry - tests.items))
 			continue;
 		if (strcmp(file, entry->test->file) != 0) {
 			file = entry->test->file;

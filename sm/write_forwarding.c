@@ -4,7 +4,7 @@
 #include "sm/apply.h"
 #include "sm/forwarding.h"
 
-enum { STEP_WRITES_AT_ONCE = 512, STEP_ATTEMPTS = 8 };
+enum { STEP_WRITES_AT_ONCE = 512, STEP_ATTEMPTS = 8, READ_BACK_ATTEMPTS = 3 };
 
 /* In apply->ordered_blocks, until a write has landed. */
 enum { NOT_YET_WRITTEN = NO_INDEX - 1 };
@@ -220,6 +220,43 @@ static struct agent *agent_for(const struct sm *sm, const struct table_write *wr
 											     : NULL;
 }
 
+static void note_landed(struct apply *apply, uint32_t index)
+{
+	const struct table_write *write = &apply->writes->items[index];
+
+	map_put(&apply->ordered_blocks, block_key(write->switch_index, write->block), index);
+}
+
+/* The block stays unknown whatever this shows, since a Set may still be on its way. */
+static void took_read_back(void *context, const struct mad_result *result)
+{
+	struct apply *apply = context;
+	const struct table_write *write = &apply->writes->items[result->tag];
+
+	apply->writes_outstanding--;
+	if (result->outcome == MAD_ANSWERED && !memcmp(result->data, write->ports, LFT_BLOCK))
+		note_landed(apply, result->tag);
+	write_steps(apply->sm);
+}
+
+/* A Set without an answer may have landed. The next plan's order depends on whether it has. */
+static void read_back(struct apply *apply, uint32_t index)
+{
+	const struct table_write *write = &apply->writes->items[index];
+
+	apply->writes_outstanding++;
+	sm_submit(apply->sm, switch_node(apply->wanted->fabric, write->switch_index)->guid, 0,
+		  (struct mad_request){
+			  .method = UMAD_METHOD_GET,
+			  .attribute = UMAD_SM_ATTR_LINEAR_FT,
+			  .modifier = write->block,
+			  .attempts = READ_BACK_ATTEMPTS,
+			  .done = took_read_back,
+			  .context = apply,
+			  .tag = index,
+		  });
+}
+
 static void took_step_write(void *context, const struct mad_result *result)
 {
 	struct apply *apply = context;
@@ -229,14 +266,16 @@ static void took_step_write(void *context, const struct mad_result *result)
 	struct smp smp = { UMAD_METHOD_SET, UMAD_SM_ATTR_LINEAR_FT, write->block };
 
 	apply->writes_outstanding--;
+	if (result->outcome == MAD_ANSWERED)
+		note_landed(apply, result->tag);
+	else if (result->outcome == MAD_TIMED_OUT)
+		read_back(apply, result->tag);
 	if (agent && result->outcome == MAD_ANSWERED) {
 		bool final = !memcmp(write->ports,
 				     wanted_row(sm, agent) + (size_t)write->block * LFT_BLOCK,
 				     LFT_BLOCK);
 
 		agent->blocks[write->block] = final ? BLOCK_WANTED : BLOCK_IN_TRANSITION;
-		map_put(&apply->ordered_blocks, block_key(write->switch_index, write->block),
-			result->tag);
 	} else {
 		/* The later steps count on this one. */
 		apply->interrupted = true;

@@ -1,8 +1,12 @@
 /* Storms that once found a fault which the usual sample does not. */
 #include "tests/storm/storm.h"
 
-/* Each plans while a port is Active and its far end unknown: a cable, a host, and a cable. */
-static const uint64_t hard_seeds[] = { 479, 517, 698 };
+static const uint64_t hard_seeds[] = {
+	479,  /* a plan is made while Active cables to a slow switch are unknown */
+	517,  /* an Active host with the highest LID does not answer a new manager */
+	698,  /* an Active cable is still being probed */
+	1708, /* table writes land, but their answers are lost */
+};
 
 TEST_SEEDS(hard_storms_pass, ARRAY_LENGTH(hard_seeds))
 {

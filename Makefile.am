@@ -55,7 +55,7 @@ include tests/local.mk
 include tests/kernel/local.mk
 
 EXTRA_DIST += scripts packaging/debian packaging/ibfm.spec .clang-format .clang-tidy
-dist_doc_DATA += README.md docs/architecture.md docs/install.md docs/security.md
+dist_doc_DATA += README.md docs/architecture.md docs/install.md docs/performance.md docs/security.md
 
 # For scripts/lint.
 print-cppflags:

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Builds, and runs every benchmark in turn. It takes about an hour, and wants a quiet machine.
+# Builds, and runs every benchmark in turn. It takes long, and wants a quiet machine.
 # usage: bench/all.sh
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit

@@ -38,4 +38,4 @@ compare "peak memory, MB" "${ibfm[1]}" "$PEAK"
 compare "ibsim's CPU seconds" "${ibfm[2]}" "$IBSIM_CPU"
 compare "the manager's CPU seconds" "${ibfm[3]}" "$(cpu_seconds opensm)"
 echo "ibfmd sent $mads MADs and took $(calculate "${ibfm[0]} / ${ibfm[2]}" 2) times ibsim's CPU time;" \
-	"its loop stalled for at most $stall ms, and idle it used $idle% of a core"
+	"its loop stalled for at most $stall ms, and at rest, polling counters, it used $idle% of a core"

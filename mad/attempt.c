@@ -154,7 +154,7 @@ static void become_overdue(struct transaction *transaction)
 
 	transaction->state = OVERDUE;
 	transaction->lane->expected--;
-	if (transaction->request.peer == MAD_PEER_UNKNOWN)
+	if (transaction->request.peer > UINT64_MAX - MAD_UNKNOWN_PEERS)
 		queue_give_way(transaction);
 	if (is_smp(transaction) && transaction->attempts == 1 &&
 	    window_overdue(&engine->window, transaction->sent_at, now))

@@ -42,9 +42,15 @@ struct mad_router {
 		      struct directed_route *route, uint64_t *m_key);
 };
 
-/* The peer of a request that could reach any node. All such share one small window, since they
- * might all reach the same, but one that is overdue makes way. */
-#define MAD_PEER_UNKNOWN UINT64_MAX
+enum { MAD_UNKNOWN_PEERS = 8 };
+
+/* The peer of a request that could reach any node. Those that leave from one place share a node's
+ * window, since parallel cables lead to the same node, and all places share a few such windows.
+ * One that is overdue makes way. */
+static inline uint64_t mad_unknown_peer(uint32_t place)
+{
+	return UINT64_MAX - place % MAD_UNKNOWN_PEERS;
+}
 
 struct mad_request {
 	uint8_t class, class_version, method;
@@ -117,6 +123,9 @@ void mad_engine_tap(struct mad_engine *engine, mad_tap_fn *tap, void *context);
 void mad_engine_watch_port(struct mad_engine *engine, mad_presence_fn *changed, void *context);
 /* Sends again at once the SMPs in flight whose router now tells another route. */
 void mad_engine_routes_changed(struct mad_engine *engine);
+
+/* Whether SMPs wait for room in the window, so that submitting more would gain nothing. */
+bool mad_engine_has_backlog(const struct mad_engine *engine);
 
 void mad_submit(struct mad_engine *engine, const struct mad_request *request);
 /* Drops every request with this context, without its callback. */

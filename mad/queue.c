@@ -4,10 +4,7 @@
 
 static bool peer_is_full(const struct transaction *transaction)
 {
-	unsigned window = transaction->engine->settings.window_per_peer;
-
-	return transaction->peer->sending >=
-	       (transaction->request.peer == MAD_PEER_UNKNOWN ? 2 * window : window);
+	return transaction->peer->sending >= transaction->engine->settings.window_per_peer;
 }
 
 static bool in_flight(const struct transaction *transaction)
@@ -166,6 +163,11 @@ void mad_engine_resume_sets(struct mad_engine *engine)
 		queue_put_first(last);
 	}
 	queue_dispatch(engine);
+}
+
+bool mad_engine_has_backlog(const struct mad_engine *engine)
+{
+	return !TAILQ_EMPTY(&engine->smps.ready[MAD_PRIORITY_NORMAL]);
 }
 
 void queue_add(struct transaction *transaction)

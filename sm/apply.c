@@ -7,6 +7,11 @@
 /* Under endless faults it is better to finish with a stale plan than never. */
 enum { MOST_INTERRUPTIONS_IN_A_ROW = 3 };
 
+/* Most agents have nothing to write. Going through all in one turn would stall the loop. */
+enum { ADMISSIONS_AT_ONCE = 256 };
+
+#define ADMISSION_PERIOD (2 * MILLISECONDS)
+
 /* A phase is one writer for each port in turn, or one for the agent. */
 struct phase {
 	port_writer_fn *for_port;
@@ -108,11 +113,16 @@ bool apply_next(struct sm *sm, struct agent *agent)
 	return false;
 }
 
+static void leave_stage(struct apply *apply)
+{
+	if (!--apply->agents_in_stage)
+		timer_start(&apply->advance, 0);
+}
+
 void apply_leave_stage(struct sm *sm, struct agent *agent)
 {
 	agent->in_stage = false;
-	if (!--sm->apply->agents_in_stage)
-		timer_start(&sm->apply->advance, 0);
+	leave_stage(sm->apply);
 }
 
 void apply_interrupt(struct sm *sm)
@@ -171,25 +181,55 @@ static bool has_ports_to_activate(const struct sm *sm)
 	return sm->apply->reregister;
 }
 
-static void start_agents(struct sm *sm)
+static void admit(struct sm *sm, struct agent *agent)
 {
 	struct apply *apply = sm->apply;
 	bool switches_only = apply->stage != STAGE_PREPARE && apply->stage != STAGE_HOSTS;
 
-	apply->agents_in_stage = 1;
-	for (size_t index = 0; index < sm->agents.count; index++) {
-		struct agent *agent = sm->agents.items[index];
+	if ((switches_only && !agent->is_switch && agent != sm->root) ||
+	    !apply_agent_is_sound(sm, agent))
+		return;
+	agent->in_stage = true;
+	agent->phase = agent->cursor = 0;
+	apply->agents_in_stage++;
+	agent_pump(sm, agent);
+}
 
-		if (!apply_agent_is_sound(sm, agent) ||
-		    (switches_only && !agent->is_switch && agent != sm->root))
-			continue;
-		agent->in_stage = true;
-		agent->phase = agent->cursor = 0;
-		apply->agents_in_stage++;
-		agent_pump(sm, agent);
+/* Only as many agents are at work as fill the window. The reads that a trap calls for then wait
+ * behind no queue, and what is being worked on stays in the processor's cache. */
+void apply_admit_agents(struct sm *sm)
+{
+	struct apply *apply = sm->apply;
+
+	if (!apply || !timer_running(&apply->admit))
+		return;
+	for (unsigned turn = 0; apply->next_agent < sm->agents.count; turn++) {
+		if (mad_engine_has_backlog(sm->engine))
+			return;
+		if (turn == ADMISSIONS_AT_ONCE) {
+			timer_start(&apply->admit, 0);
+			return;
+		}
+		admit(sm, sm->agents.items[apply->next_agent++]);
 	}
-	if (!--apply->agents_in_stage)
-		timer_start(&apply->advance, 0);
+	timer_stop(&apply->admit);
+	leave_stage(apply);
+}
+
+/* SMPs to dead nodes free the window without ending, so this also goes by the clock. */
+static void keep_admitting(void *context)
+{
+	struct sm *sm = context;
+
+	timer_start(&sm->apply->admit, ADMISSION_PERIOD);
+	apply_admit_agents(sm);
+}
+
+static void start_agents(struct sm *sm)
+{
+	sm->apply->agents_in_stage = 1;
+	sm->apply->next_agent = 0;
+	keep_admitting(sm);
 }
 
 void apply_discard(struct sm *sm)
@@ -202,6 +242,7 @@ void apply_discard(struct sm *sm)
 		(*agent)->wanted = NULL;
 		(*agent)->in_stage = false;
 	}
+	timer_stop(&apply->admit);
 	timer_stop(&apply->advance);
 	mad_cancel(sm->engine, apply);
 	subnet_release(apply->wanted);
@@ -311,6 +352,7 @@ void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *write
 		.reregister = sm->reregister,
 	};
 	sm->reregister = false;
+	timer_init(&apply->admit, sm->clock, keep_admitting, sm);
 	timer_init(&apply->advance, sm->clock, advance, sm);
 	match_agents(sm, wanted->fabric);
 	match_cables(sm, wanted->fabric);

@@ -20,8 +20,9 @@ struct apply {
 	struct subnet *wanted;
 	uint16_t manager_lid;
 	enum apply_stage stage;
-	unsigned agents_in_stage;
-	struct timer advance;
+	unsigned agents_in_stage; /* and one more while some are still to be admitted */
+	uint32_t next_agent;	  /* to be admitted to the stage */
+	struct timer admit, advance;
 	bool interrupted; /* nothing more is written */
 	bool incomplete;  /* something was passed over that another round can do */
 	bool activates, reregister;
@@ -36,6 +37,8 @@ struct apply {
 
 /* In apply.c. */
 bool apply_next(struct sm *sm, struct agent *agent);
+/* Lets more agents begin the stage, if the engine has room for their SMPs. */
+void apply_admit_agents(struct sm *sm);
 void apply_leave_stage(struct sm *sm, struct agent *agent);
 void apply_interrupt(struct sm *sm);
 void apply_discard(struct sm *sm);

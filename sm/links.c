@@ -287,7 +287,7 @@ uint64_t links_likely_peer(const struct sm *sm, uint32_t port)
 
 	if (watch->seen_guid)
 		return watch->seen_guid;
-	return watch->claimed_by ? watch->claimed_by : MAD_PEER_UNKNOWN;
+	return watch->claimed_by ? watch->claimed_by : mad_unknown_peer(watch->agent->index);
 }
 
 void links_probe(struct sm *sm, uint32_t port)

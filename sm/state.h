@@ -285,7 +285,7 @@ void refresh_link_rate(struct sm *sm, uint32_t port);
 /* links.c: who is at the other end of each cable. */
 void links_seek_root(struct sm *sm);
 void links_probe(struct sm *sm, uint32_t port);
-/* The GUID that a probe will most likely reach, or MAD_PEER_UNKNOWN. */
+/* The GUID that a probe will most likely reach, or else an unknown peer. */
 uint64_t links_likely_peer(const struct sm *sm, uint32_t port);
 /* Tells the listener that the cable at a port has come up or is going down. */
 void links_report(struct sm *sm, uint32_t port, bool up);

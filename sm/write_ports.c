@@ -16,6 +16,8 @@ enum { ENFORCE_BOTH_WAYS = 3 };
 /* A port is of no use if it does not keep these. */
 #define VITAL_FIELDS (1u << FIELD_LID | 1u << FIELD_SM_LID | 1u << FIELD_LMC)
 
+#define LINK_SHAPE_FIELDS (1u << FIELD_MTU | 1u << FIELD_VLS)
+
 struct port_settings {
 	uint16_t given; /* by enum port_field */
 	uint64_t values[SETTING_FIELDS];
@@ -218,9 +220,21 @@ bool write_end_port(struct sm *sm, uint32_t port, const struct port *wanted)
 	return write_settings(sm, port, wanted);
 }
 
+/* MTU and VLs shape the link, so they need a Set of their own before it is armed. Its timers and
+ * checks may change in any state, and go along with Armed. */
 bool write_link_settings(struct sm *sm, uint32_t port, const struct port *wanted)
 {
-	return port != watch_of(sm, port)->agent->port && write_settings(sm, port, wanted);
+	if (port == watch_of(sm, port)->agent->port)
+		return false;
+
+	struct port_settings settings = wanted_settings(sm, port, wanted);
+
+	if (live_port(sm, port)->state == PORT_INIT)
+		settings.given &= LINK_SHAPE_FIELDS;
+	if (settings_are_held(sm, port, &settings))
+		return false;
+	send_port_info(sm, port, wanted, 0, false);
+	return true;
 }
 
 bool write_armed(struct sm *sm, uint32_t port, const struct port *wanted)

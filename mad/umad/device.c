@@ -44,6 +44,7 @@ struct mad_device {
 	struct umad_watch *watch;
 	int agents[UINT8_MAX + 1]; /* by class; negative if it is not carried */
 	struct buffer in, out;
+	unsigned awaited; /* about how many answers are on their way */
 };
 
 static void reserve(struct buffer *buffer, size_t capacity)
@@ -245,6 +246,7 @@ int mad_device_send(struct mad_device *device, const struct mad_message *message
 	if (device->agents[class] < 0 || length > INT_MAX)
 		return EINVAL;
 	reserve(&device->out, length);
+	device->awaited += timeout > 0;
 
 	struct ib_user_mad *umad = device->out.umad;
 	memset(umad, 0, sizeof(*umad) + MAD_BYTES);
@@ -256,13 +258,14 @@ int mad_device_send(struct mad_device *device, const struct mad_message *message
 		       : 0;
 }
 
-static void deliver(struct ib_user_mad *umad, size_t length,
+static void deliver(struct mad_device *device, size_t length,
 		    const struct transport_listener *listener)
 {
+	struct ib_user_mad *umad = device->in.umad;
 	uint8_t *mad = umad_get_mad(umad);
 
-	/* With a status it is our own MAD, back after its timeout. The engine keeps the deadlines.
-	 */
+	device->awaited -= device->awaited > 0;
+	/* With a status it is our own MAD, back after its timeout. The engine keeps deadlines. */
 	if (umad_status(umad) || !listener->received)
 		return;
 	if (length < MAD_BYTES)
@@ -273,12 +276,18 @@ static void deliver(struct ib_user_mad *umad, size_t length,
 
 bool mad_device_receive(struct mad_device *device, const struct transport_listener *listener)
 {
+	bool flowing = false;
+
 	for (unsigned i = 0; i < RECEIVE_BATCH; i++) {
 		int length = (int)device->in.capacity;
 		int result = umad_recv(device->fd, device->in.umad, &length, 0);
 
 		if (result >= 0) {
-			deliver(device->in.umad, length, listener);
+			deliver(device, length, listener);
+			flowing = true;
+		} else if (result == -EAGAIN && flowing &&
+			   umad_watch_linger(device->watch, device->awaited)) {
+			flowing = false;
 		} else if (result == -ENOSPC) {
 			reserve(&device->in, length);
 		} else if (result != -EINTR) {

@@ -14,6 +14,9 @@
 
 enum { POLL_MILLISECONDS = 500 };
 
+/* Long enough for some of the awaited answers to gather, and far too short for all of them. */
+enum { LINGER_MICROSECONDS_EACH = 2, MOST_AWAITED = 64 };
+
 struct umad_watch {
 	int epoll_fd, umad_fd;
 	int bell; /* -1 if watched directly */
@@ -64,6 +67,14 @@ struct umad_watch *umad_watch_start(int epoll_fd, int umad_fd, struct error *err
 bool umad_watch_is_direct(const struct umad_watch *watch)
 {
 	return watch->bell < 0;
+}
+
+bool umad_watch_linger(const struct umad_watch *watch, unsigned awaited)
+{
+	if (umad_watch_is_direct(watch) || !awaited)
+		return false;
+	usleep(MIN(awaited, MOST_AWAITED) * LINGER_MICROSECONDS_EACH);
+	return true;
 }
 
 void umad_watch_rearm(struct umad_watch *watch)

@@ -11,6 +11,9 @@
 struct umad_watch *umad_watch_start(int epoll_fd, int umad_fd, struct error *error);
 /* Whether the kernel knows the descriptor. */
 bool umad_watch_is_direct(const struct umad_watch *watch);
+/* Call this when a stream of answers pauses. True if it has waited a moment for more, which costs
+ * less than a round through the thread; the caller then reads again. */
+bool umad_watch_linger(const struct umad_watch *watch, unsigned awaited);
 /* Call this when a read has found nothing more. */
 void umad_watch_rearm(struct umad_watch *watch);
 /* Call this first, and then cause a MAD to arrive, if umad_watch_stop is to be quick. */

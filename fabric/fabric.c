@@ -12,14 +12,13 @@ struct fabric *fabric_create(void)
 	return fabric;
 }
 
-#define COPY_ITEMS(to, from)                                                       \
-	((to).items = xmemdup((from).items, (from).count * sizeof(*(from).items)), \
-	 (to).count = (to).capacity = (from).count)
+#define COPY_ITEMS(to, from)                                                                   \
+	(VEC_RESERVE(&(to), (from).count), (to).count = (from).count,                          \
+	 (from).count ? memcpy((to).items, (from).items, (from).count * sizeof(*(from).items)) \
+		      : NULL)
 
-struct fabric *fabric_clone(const struct fabric *fabric)
+struct fabric *fabric_copy(struct fabric *copy, const struct fabric *fabric)
 {
-	struct fabric *copy = fabric_create();
-
 	COPY_ITEMS(copy->nodes, fabric->nodes);
 	COPY_ITEMS(copy->ports, fabric->ports);
 	COPY_ITEMS(copy->switches, fabric->switches);
@@ -29,6 +28,11 @@ struct fabric *fabric_clone(const struct fabric *fabric)
 	copy->blobs = intern_clone(&fabric->blobs);
 	copy->manager_port = fabric->manager_port;
 	return copy;
+}
+
+struct fabric *fabric_clone(const struct fabric *fabric)
+{
+	return fabric_copy(fabric_create(), fabric);
 }
 
 void fabric_destroy(struct fabric *fabric)
@@ -50,7 +54,6 @@ static uint32_t append_node(struct fabric *fabric, struct node node, struct swit
 {
 	uint32_t index = fabric->nodes.count;
 
-	assert(fabric_find_node(fabric, node.guid) == NO_INDEX);
 	node.first_port = fabric->ports.count;
 	node.switch_index = NO_INDEX;
 	if (node.type == NODE_SWITCH) {
@@ -59,7 +62,6 @@ static uint32_t append_node(struct fabric *fabric, struct node node, struct swit
 		VEC_PUSH(&fabric->switches, abilities);
 	}
 	VEC_PUSH(&fabric->nodes, node);
-	map_put(&fabric->node_by_guid, node.guid, index);
 	return index;
 }
 
@@ -90,7 +92,9 @@ uint32_t fabric_add_node(struct fabric *fabric, enum node_type type, uint64_t gu
 	};
 
 	snprintf(node.description, sizeof(node.description), "%s", description);
+	assert(fabric_find_node(fabric, guid) == NO_INDEX);
 	port.node = append_node(fabric, node, abilities);
+	map_put(&fabric->node_by_guid, guid, port.node);
 	for (unsigned number = 0; number <= port_count; number++) {
 		port.number = number;
 		VEC_PUSH(&fabric->ports, port);
@@ -128,20 +132,27 @@ void fabric_disconnect(struct fabric *fabric, uint32_t index)
 		port->peer = peer->peer = NO_INDEX;
 }
 
-/* Where a port of `fabric` is in `subset`, or NO_INDEX. */
-static uint32_t moved_port(const struct fabric *fabric, const struct fabric *subset,
-			   const uint32_t *new_index, uint32_t index)
+static uint32_t moved_index(const uint32_t *new_index, uint32_t index)
 {
-	if (index == NO_INDEX)
-		return NO_INDEX;
-
-	const struct port *port = fabric_port(fabric, index);
-	uint32_t node = new_index[port->node];
-
-	return node == NO_INDEX ? NO_INDEX : fabric_node(subset, node)->first_port + port->number;
+	return index == NO_INDEX ? NO_INDEX : new_index[index];
 }
 
-static uint32_t copy_node(struct fabric *to, const struct fabric *from, const struct node *node)
+/* Renumbering a copy takes a fraction of the time that hashing every key again would. */
+static struct map renumbered_map(const struct map *map, const uint32_t *new_index)
+{
+	struct map copy = map_clone(map);
+
+	MAP_FOREACH (entry, map)
+		if (new_index[entry->value] != NO_INDEX)
+			copy.entries[entry - map->entries].value = new_index[entry->value];
+	MAP_FOREACH (entry, map)
+		if (new_index[entry->value] == NO_INDEX)
+			map_remove(&copy, entry->key);
+	return copy;
+}
+
+static void copy_node(struct fabric *to, const struct fabric *from, const struct node *node,
+		      const uint32_t *new_port)
 {
 	struct switch_node abilities = { 0 };
 
@@ -154,40 +165,49 @@ static uint32_t copy_node(struct fabric *to, const struct fabric *from, const st
 
 		*port = *node_port(from, node, number);
 		port->node = index;
+		port->peer = moved_index(new_port, port->peer);
 	}
-	return index;
+}
+
+static void renumber(const struct fabric *fabric, const bool *keep, uint32_t *new_node,
+		     uint32_t *new_port)
+{
+	uint32_t nodes = 0, ports = 0;
+
+	for (uint32_t index = 0; index < fabric->nodes.count; index++) {
+		const struct node *node = fabric_node(fabric, index);
+
+		new_node[index] = keep[index] ? nodes++ : NO_INDEX;
+		for (unsigned number = 0; number <= node->port_count; number++)
+			new_port[node->first_port + number] = keep[index] ? ports++ : NO_INDEX;
+	}
 }
 
 struct fabric *fabric_subset(const struct fabric *fabric, const bool *keep, uint32_t *new_index)
 {
-	if (!fabric->nodes.count || !memchr(keep, false, fabric->nodes.count)) {
-		for (uint32_t node = 0; new_index && node < fabric->nodes.count; node++)
-			new_index[node] = node;
-		return fabric_clone(fabric);
-	}
+	return fabric_copy_subset(fabric_create(), fabric, keep, new_index);
+}
 
-	struct fabric *subset = fabric_create();
-	uint32_t *moved = NEW_ARRAY(uint32_t, fabric->nodes.count);
+struct fabric *fabric_copy_subset(struct fabric *subset, const struct fabric *fabric,
+				  const bool *keep, uint32_t *new_index)
+{
+	uint32_t *new_node = new_index ? new_index : NEW_ARRAY(uint32_t, fabric->nodes.count);
+	uint32_t *new_port = NEW_ARRAY(uint32_t, fabric->ports.count);
 
+	renumber(fabric, keep, new_node, new_port);
 	VEC_RESERVE(&subset->nodes, fabric->nodes.count);
 	VEC_RESERVE(&subset->ports, fabric->ports.count);
 	for (uint32_t node = 0; node < fabric->nodes.count; node++)
-		moved[node] = keep[node] ? copy_node(subset, fabric, fabric_node(fabric, node))
-					 : NO_INDEX;
-	VEC_FOREACH (port, &subset->ports)
-		port->peer = moved_port(fabric, subset, moved, port->peer);
-	MAP_FOREACH (entry, &fabric->port_by_guid) {
-		uint32_t port = moved_port(fabric, subset, moved, entry->value);
-
-		if (port != NO_INDEX)
-			map_put(&subset->port_by_guid, entry->key, port);
-	}
+		if (keep[node])
+			copy_node(subset, fabric, fabric_node(fabric, node), new_port);
+	subset->node_by_guid = renumbered_map(&fabric->node_by_guid, new_node);
+	subset->port_by_guid = renumbered_map(&fabric->port_by_guid, new_port);
 	COPY_ITEMS(subset->successions, fabric->successions);
 	subset->blobs = intern_clone(&fabric->blobs);
-	subset->manager_port = moved_port(fabric, subset, moved, fabric->manager_port);
-	if (new_index)
-		memcpy(new_index, moved, fabric->nodes.count * sizeof(*moved));
-	free(moved);
+	subset->manager_port = moved_index(new_port, fabric->manager_port);
+	if (!new_index)
+		free(new_node);
+	free(new_port);
 	return subset;
 }
 

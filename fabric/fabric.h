@@ -105,6 +105,10 @@ void fabric_disconnect(struct fabric *fabric, uint32_t port);
 /* A copy without the nodes for which `keep` is false, or their cables. Fills `new_index`, if
  * given, with each node's index in the copy or NO_INDEX. */
 struct fabric *fabric_subset(const struct fabric *fabric, const bool *keep, uint32_t *new_index);
+/* As fabric_clone and fabric_subset, into an empty fabric whose arrays may have room already. */
+struct fabric *fabric_copy(struct fabric *copy, const struct fabric *fabric);
+struct fabric *fabric_copy_subset(struct fabric *subset, const struct fabric *fabric,
+				  const bool *keep, uint32_t *new_index);
 
 /* The GUID that has succeeded this one, or else the same. */
 uint64_t fabric_current_guid(const struct fabric *fabric, uint64_t guid);

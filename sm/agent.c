@@ -243,7 +243,7 @@ static void errand_done(void *context, const struct mad_result *result)
 	if (errand.counted)
 		stop_observing_one(sm);
 	agent_pump(sm, errand.agent);
-	apply_admit_agents(sm);
+	apply_admit_agents(sm, 1);
 }
 
 static uint32_t keep_errand(struct sm *sm, const struct errand *errand)

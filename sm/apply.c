@@ -135,9 +135,9 @@ static bool link_is_as_planned(const struct sm *sm, uint32_t port, const struct 
 {
 	const struct fabric *plan = sm->apply->wanted->fabric;
 
-	if (wanted->avoid || port_peer_switch(plan, wanted) == NO_INDEX)
+	if (live_port(sm, port)->state == PORT_ACTIVE && apply_wanted_port(sm, port))
 		return true;
-	return apply_wanted_port(sm, port) && live_port(sm, port)->state == PORT_ACTIVE;
+	return wanted->avoid || port_peer_switch(plan, wanted) == NO_INDEX;
 }
 
 static bool switch_is_as_planned(const struct sm *sm, const struct node *wanted)
@@ -186,6 +186,8 @@ static void admit(struct sm *sm, struct agent *agent)
 	struct apply *apply = sm->apply;
 	bool switches_only = apply->stage != STAGE_PREPARE && apply->stage != STAGE_HOSTS;
 
+	if (apply->stage == STAGE_PREPARE)
+		forwarding_compare(sm, agent);
 	if ((switches_only && !agent->is_switch && agent != sm->root) ||
 	    !apply_agent_is_sound(sm, agent))
 		return;
@@ -197,7 +199,7 @@ static void admit(struct sm *sm, struct agent *agent)
 
 /* Only as many agents are at work as fill the window. The reads that a trap calls for then wait
  * behind no queue, and what is being worked on stays in the processor's cache. */
-void apply_admit_agents(struct sm *sm)
+void apply_admit_agents(struct sm *sm, unsigned most)
 {
 	struct apply *apply = sm->apply;
 
@@ -206,7 +208,7 @@ void apply_admit_agents(struct sm *sm)
 	for (unsigned turn = 0; apply->next_agent < sm->agents.count; turn++) {
 		if (mad_engine_has_backlog(sm->engine))
 			return;
-		if (turn == ADMISSIONS_AT_ONCE) {
+		if (turn == most) {
 			timer_start(&apply->admit, 0);
 			return;
 		}
@@ -222,7 +224,7 @@ static void keep_admitting(void *context)
 	struct sm *sm = context;
 
 	timer_start(&sm->apply->admit, ADMISSION_PERIOD);
-	apply_admit_agents(sm);
+	apply_admit_agents(sm, ADMISSIONS_AT_ONCE);
 }
 
 static void start_agents(struct sm *sm)
@@ -319,25 +321,26 @@ static void match_agents(struct sm *sm, const struct fabric *plan)
 	}
 }
 
-static bool cable_is_planned(const struct sm *sm, const struct fabric *plan, uint32_t index)
-{
-	const struct agent *agent = watch_of(sm, index)->agent, *behind = agent_behind(sm, index);
-	const struct port *port = live_port(sm, index);
-
-	return behind && agent->wanted && behind->wanted &&
-	       node_port(plan, agent->wanted, port->number)->peer ==
-		       behind->wanted->first_port + port_peer(sm->live, port)->number;
-}
-
 static void match_cables(struct sm *sm, const struct fabric *plan)
 {
-	for (uint32_t port = 0; port < sm->live->ports.count; port++) {
+	uint32_t count = sm->live->ports.count, *in_plan = NEW_ARRAY(uint32_t, count);
+
+	for (uint32_t port = 0; port < count; port++) {
+		const struct agent *agent = watch_of(sm, port)->agent;
+
+		in_plan[port] = agent && agent->wanted
+					? agent->wanted->first_port + live_port(sm, port)->number
+					: NO_INDEX;
+	}
+	for (uint32_t port = 0; port < count; port++) {
 		uint32_t peer = live_port(sm, port)->peer;
 
-		if (peer != NO_INDEX && peer >= port)
-			watch_of(sm, port)->cable_planned = watch_of(sm, peer)->cable_planned =
-				cable_is_planned(sm, plan, port);
+		watch_of(sm, port)->cable_planned =
+			peer != NO_INDEX && in_plan[port] != NO_INDEX &&
+			in_plan[peer] != NO_INDEX &&
+			fabric_port(plan, in_plan[port])->peer == in_plan[peer];
 	}
+	free(in_plan);
 }
 
 void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *writes)

@@ -37,8 +37,9 @@ struct apply {
 
 /* In apply.c. */
 bool apply_next(struct sm *sm, struct agent *agent);
-/* Lets more agents begin the stage, if the engine has room for their SMPs. */
-void apply_admit_agents(struct sm *sm);
+/* Lets more agents begin the stage, if the engine has room for their SMPs. After `most`, it
+ * goes on in the loop's next turn. */
+void apply_admit_agents(struct sm *sm, unsigned most);
 void apply_leave_stage(struct sm *sm, struct agent *agent);
 void apply_interrupt(struct sm *sm);
 void apply_discard(struct sm *sm);
@@ -60,6 +61,8 @@ void port_tables_end_apply(struct sm *sm);
 
 /* In write_forwarding.c. */
 void forwarding_begin_apply(struct sm *sm);
+/* Finds the blocks that differ. Every agent goes through this in the first stage. */
+void forwarding_compare(struct sm *sm, struct agent *agent);
 void forwarding_end_apply(struct sm *sm);
 bool write_switch_settings(struct sm *sm, struct agent *agent);
 /* The next block from agent->cursor on that differs, but for the ordered ones. */

@@ -127,6 +127,7 @@ static void plug(struct sm *sm, uint32_t a, uint32_t b)
 
 		watch->seen_guid = port_node(sm->live, far)->guid;
 		watch->seen_port = far->number;
+		watch->leads_to_switch = port_node(sm->live, far)->type == NODE_SWITCH;
 		watch->cross_checked = watch->cable_planned = false;
 		if (watch->problem && watch->problem->type >= PROBLEM_SILENT_NEIGHBOUR)
 			problem_solve(sm, ends[side]);

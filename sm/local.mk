@@ -12,6 +12,7 @@ libibfm_a_SOURCES += \
 	sm/sm.c \
 	sm/sm.h \
 	sm/snapshot.c \
+	sm/spare.c \
 	sm/state.h \
 	sm/sweep.c \
 	sm/traps.c \

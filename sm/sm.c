@@ -45,9 +45,11 @@ struct sm *sm_create(struct mad_engine *engine, struct clock *clock,
 	sm->settings =
 		(struct sm_settings){ .sweep_period = 5 * SECONDS, .backoff_max = 10 * SECONDS };
 	sm->live = fabric_create();
+	sm->spare = fabric_create();
 	sm->port_by_lid = memset(xmalloc(lid_bytes), 0xff, lid_bytes);
 	paths_init(sm);
 	timer_init(&sm->settle, clock, settle, sm);
+	timer_init(&sm->spare_timer, clock, spare_prepare, sm);
 	timer_init(&sm->tick, clock, sweep_tick, sm);
 	timer_start(&sm->tick, 0);
 	mad_engine_handle(engine, UMAD_CLASS_SUBN_LID_ROUTED, UMAD_ATTR_NOTICE, traps_receive, sm);
@@ -65,6 +67,7 @@ void sm_stop(struct sm *sm)
 	while (sm->problems.count)
 		problem_drop(sm, sm->problems.items[sm->problems.count - 1]->port);
 	timer_stop(&sm->settle);
+	timer_stop(&sm->spare_timer);
 	timer_stop(&sm->tick);
 	timer_stop(&sm->doubt);
 }
@@ -78,6 +81,7 @@ void sm_destroy(struct sm *sm)
 	}
 	subnet_release(sm->installed);
 	fabric_destroy(sm->live);
+	fabric_destroy(sm->spare);
 	free(sm->port_by_lid);
 	VEC_FREE(&sm->m_keys);
 	VEC_FREE(&sm->watches);

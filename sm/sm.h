@@ -58,13 +58,13 @@ const struct fabric *sm_fabric(const struct sm *sm);
 /* Whether a node of the live model can be reached now. */
 bool sm_node_present(const struct sm *sm, uint32_t node);
 /* A copy of what is present and usable, with the settings that are installed. */
-struct fabric *sm_snapshot(const struct sm *sm);
+struct fabric *sm_snapshot(struct sm *sm);
 /* Rises whenever a snapshot would call for a new plan. */
 uint64_t sm_generation(const struct sm *sm);
 /* Rises with changes that call for no plan, such as of a capability mask or by our own Sets. */
 uint64_t sm_detail_generation(const struct sm *sm);
 /* A copy of a subnet with the attributes and port states that were last read. */
-struct subnet *sm_refreshed(const struct sm *sm, const struct subnet *subnet);
+struct subnet *sm_refreshed(struct sm *sm, const struct subnet *subnet);
 /* The highest epoch that any node has been given. */
 uint32_t sm_epoch(const struct sm *sm);
 bool sm_observing(const struct sm *sm);

@@ -10,76 +10,96 @@ static bool agent_is_usable(const struct sm *sm, const struct agent *agent)
 	       (!agent_is_sick(sm, agent) || agent_carries_traffic(sm, agent));
 }
 
-static bool end_can_be_activated(const struct sm *sm, uint32_t port)
-{
-	const struct port_watch *watch = watch_of(sm, port);
+/* All that the search needs to know of a port. The search jumps about, and these fit in the
+ * processor's cache where the ports themselves would not. */
+struct link_end {
+	uint32_t peer, agent;
+	bool usable, active, can_be_activated;
+	bool selected;
+};
 
-	return live_port(sm, port)->state != PORT_DOWN && !watch->problem &&
-	       !agent_is_sick(sm, watch->agent);
+static struct link_end *gather_link_ends(const struct sm *sm)
+{
+	struct link_end *ends = NEW_ARRAY(struct link_end, sm->live->ports.count);
+
+	for (uint32_t port = 0; port < sm->live->ports.count; port++)
+		ends[port].peer = NO_INDEX;
+	VEC_FOREACH (each, &sm->agents) {
+		const struct agent *agent = *each;
+		bool usable = agent_is_usable(sm, agent), sick = agent_is_sick(sm, agent);
+
+		for (uint32_t port = agent->port; port <= agent_last_port(sm, agent); port++) {
+			uint8_t state = live_port(sm, port)->state;
+
+			ends[port] = (struct link_end){
+				.peer = live_port(sm, port)->peer,
+				.agent = agent->index,
+				.usable = usable,
+				.active = state == PORT_ACTIVE,
+				.can_be_activated =
+					state != PORT_DOWN && !sick && !watch_of(sm, port)->problem,
+			};
+		}
+	}
+	return ends;
 }
 
-static bool link_is_usable(const struct sm *sm, uint32_t port)
+static bool link_is_usable(const struct link_end *near, const struct link_end *far)
 {
-	uint32_t peer = live_port(sm, port)->peer;
-
-	if (peer == NO_INDEX || !agent_is_usable(sm, watch_of(sm, peer)->agent))
-		return false;
-	if (live_port(sm, port)->state == PORT_ACTIVE && live_port(sm, peer)->state == PORT_ACTIVE)
-		return true;
-	return end_can_be_activated(sm, port) && end_can_be_activated(sm, peer);
+	return near->usable && far->usable &&
+	       ((near->active && far->active) || (near->can_be_activated && far->can_be_activated));
 }
 
 struct selection {
-	bool *nodes, *agents, *cables;
-	index_vec queue;
+	bool *nodes, *agents;
+	struct link_end *ends;
 };
-
-static void select_agent(struct selection *selection, const struct agent *agent)
-{
-	if (selection->agents[agent->index])
-		return;
-	selection->agents[agent->index] = selection->nodes[agent->node] = true;
-	VEC_PUSH(&selection->queue, agent->index);
-}
 
 static void select_usable(const struct sm *sm, struct selection *selection)
 {
-	select_agent(selection, sm->root);
-	for (size_t next = 0; agent_is_usable(sm, sm->root) && next < selection->queue.count;
-	     next++) {
-		const struct agent *agent = sm->agents.items[selection->queue.items[next]];
+	index_vec queue = { 0 };
 
-		for (uint32_t port = agent->port; port <= agent_last_port(sm, agent); port++)
-			if (!selection->cables[port] && link_is_usable(sm, port)) {
-				selection->cables[port] =
-					selection->cables[live_port(sm, port)->peer] = true;
-				select_agent(selection, agent_behind(sm, port));
-			}
-	}
-}
+	VEC_PUSH(&queue, sm->root->index);
+	selection->agents[sm->root->index] = true;
+	for (size_t next = 0; next < queue.count; next++) {
+		const struct agent *agent = sm->agents.items[queue.items[next]];
 
-static void trim_node(const struct sm *sm, const struct selection *selection,
-		      const struct node *live, struct fabric *snapshot, struct node *copy)
-{
-	for (unsigned number = 0; number <= live->port_count; number++) {
-		const struct agent *agent = watch_of(sm, live->first_port + number)->agent;
-		struct port *port = node_port(snapshot, copy, number);
+		selection->nodes[agent->node] = true;
+		for (uint32_t port = agent->port; port <= agent_last_port(sm, agent); port++) {
+			struct link_end *near = &selection->ends[port];
+			const struct link_end *far =
+				near->peer == NO_INDEX ? NULL : &selection->ends[near->peer];
 
-		if (!selection->cables[live->first_port + number])
-			fabric_disconnect(snapshot, copy->first_port + number);
-		if (!agent || agent->port != live->first_port + number)
-			continue;
-		if (selection->agents[agent->index]) {
-			copy->silent |= agent_is_sick(sm, agent);
-		} else {
-			port->lid = 0;
-			if (fabric_find_end_port(snapshot, port->guid) == copy->first_port + number)
-				map_remove(&snapshot->port_by_guid, port->guid);
+			near->selected = far && link_is_usable(near, far);
+			if (!near->selected || selection->agents[far->agent])
+				continue;
+			selection->agents[far->agent] = true;
+			VEC_PUSH(&queue, far->agent);
 		}
 	}
+	VEC_FREE(&queue);
 }
 
-struct fabric *sm_snapshot(const struct sm *sm)
+/* Takes out what is not selected of an agent whose node is in the snapshot. */
+static void trim_agent(const struct sm *sm, const struct selection *selection,
+		       const struct agent *agent, struct fabric *snapshot, struct node *copy)
+{
+	uint32_t shift = copy->first_port - agent_node(sm, agent)->first_port;
+	struct port *end_port = fabric_port(snapshot, agent->port + shift);
+
+	for (uint32_t port = agent->port; port <= agent_last_port(sm, agent); port++)
+		if (selection->ends[port].peer != NO_INDEX && !selection->ends[port].selected)
+			fabric_disconnect(snapshot, port + shift);
+	if (selection->agents[agent->index]) {
+		copy->silent |= agent_is_sick(sm, agent);
+		return;
+	}
+	end_port->lid = 0;
+	if (fabric_find_end_port(snapshot, end_port->guid) == agent->port + shift)
+		map_remove(&snapshot->port_by_guid, end_port->guid);
+}
+
+struct fabric *sm_snapshot(struct sm *sm)
 {
 	if (!sm->root)
 		return fabric_create();
@@ -88,21 +108,21 @@ struct fabric *sm_snapshot(const struct sm *sm)
 	struct selection selection = {
 		.nodes = NEW_ARRAY(bool, sm->live->nodes.count),
 		.agents = NEW_ARRAY(bool, sm->agents.count),
-		.cables = NEW_ARRAY(bool, sm->live->ports.count),
+		.ends = gather_link_ends(sm),
 	};
 
 	select_usable(sm, &selection);
 
-	struct fabric *snapshot = fabric_subset(sm->live, selection.nodes, moved);
-	for (uint32_t node = 0; node < sm->live->nodes.count; node++)
-		if (moved[node] != NO_INDEX)
-			trim_node(sm, &selection, fabric_node(sm->live, node), snapshot,
-				  fabric_node(snapshot, moved[node]));
+	struct fabric *snapshot =
+		fabric_copy_subset(spare_take(sm), sm->live, selection.nodes, moved);
+	VEC_FOREACH (agent, &sm->agents)
+		if (moved[(*agent)->node] != NO_INDEX)
+			trim_agent(sm, &selection, *agent, snapshot,
+				   fabric_node(snapshot, moved[(*agent)->node]));
 	free(moved);
 	free(selection.nodes);
 	free(selection.agents);
-	free(selection.cables);
-	VEC_FREE(&selection.queue);
+	free(selection.ends);
 	return snapshot;
 }
 
@@ -126,9 +146,9 @@ static void refresh_node(const struct sm *sm, struct fabric *fabric, const struc
 	}
 }
 
-struct subnet *sm_refreshed(const struct sm *sm, const struct subnet *subnet)
+struct subnet *sm_refreshed(struct sm *sm, const struct subnet *subnet)
 {
-	struct fabric *fabric = fabric_clone(subnet->fabric);
+	struct fabric *fabric = fabric_copy(spare_take(sm), subnet->fabric);
 
 	VEC_FOREACH (node, &fabric->nodes)
 		refresh_node(sm, fabric, node);

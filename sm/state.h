@@ -37,7 +37,8 @@ struct port_watch {
 	bool claim_open;	     /* listed in sm->open_claims */
 	bool cross_checked;	     /* the far end has been asked about a claim that did not fit */
 	uint32_t rival; /* the port that the claim is about, or NO_INDEX if none could be made */
-	bool cable_planned; /* the running apply's plan has this very cable */
+	bool cable_planned;   /* the running apply's plan has this very cable */
+	bool leads_to_switch; /* while it has a cable; saves a look at a far place in memory */
 	bool fdr10;
 	uint8_t failures; /* of probes or Sets, in a row */
 	uint16_t unkept;  /* by enum port_field: acknowledged, but not kept */
@@ -156,6 +157,8 @@ struct sm {
 	VEC(struct m_key_scheme) m_keys;
 
 	struct fabric *live;
+	struct fabric *spare; /* its count of ports is how many have been touched */
+	struct timer spare_timer;
 	VEC(struct port_watch) watches; /* beside live->ports */
 	VEC(struct agent *) agents;
 	struct agent *root; /* the manager's own port; NULL until that has answered */
@@ -304,6 +307,10 @@ enum note { NOTE_PKEYS = SETTING_FIELDS, NOTE_SL2VL, NOTE_VLARB, NOTE_SWITCH_INF
 
 /* Says that a node does not take or keep something, for the first such node only. */
 void note_once(struct sm *sm, unsigned note, uint32_t port, const char *what);
+
+/* spare.c: an empty fabric with room for a copy of the live one. */
+void spare_prepare(void *context);
+struct fabric *spare_take(struct sm *sm);
 
 /* traps.c and sweep.c. */
 void traps_receive(void *context, const struct mad_message *message);

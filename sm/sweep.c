@@ -134,6 +134,7 @@ void sweep_tick(void *context)
 
 	timer_start(&sm->tick, MIN(TICK, sm->settings.sweep_period));
 	links_seek_root(sm);
+	spare_prepare(sm);
 	if (!sm->root || !sm->discovered)
 		return;
 	/* No trap tells of the manager's own link. */

@@ -41,17 +41,17 @@ static void compare_row(struct sm *sm, struct agent *agent)
 	agent->block_count = count;
 }
 
+void forwarding_compare(struct sm *sm, struct agent *agent)
+{
+	if (agent->is_switch && agent->wanted &&
+	    agent->wanted->epoch == agent_node(sm, agent)->epoch)
+		compare_row(sm, agent);
+	else
+		forwarding_forget(agent);
+}
+
 void forwarding_begin_apply(struct sm *sm)
 {
-	VEC_FOREACH (each, &sm->agents) {
-		struct agent *agent = *each;
-
-		if (agent->is_switch && agent->wanted &&
-		    agent->wanted->epoch == agent_node(sm, agent)->epoch)
-			compare_row(sm, agent);
-		else
-			forwarding_forget(agent);
-	}
 	VEC_FOREACH (write, sm->apply->writes)
 		map_put(&sm->apply->ordered_blocks, block_key(write->switch_index, write->block),
 			NOT_YET_WRITTEN);

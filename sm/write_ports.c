@@ -44,11 +44,10 @@ static void want_end_port(const struct apply *apply, const struct port *wanted,
 	want(settings, FIELD_SUBNET_TIMEOUT, subnet->subnet_timeout);
 }
 
-static void want_external_port(const struct apply *apply, const struct port *wanted,
+static void want_external_port(const struct apply *apply, const struct port *wanted, bool to_host,
 			       struct port_settings *settings)
 {
 	const struct subnet_settings *subnet = &apply->wanted->settings;
-	bool to_host = port_peer_switch(apply->wanted->fabric, wanted) == NO_INDEX;
 
 	want(settings, FIELD_HOQ_LIFETIME,
 	     to_host ? subnet->host_hoq_lifetime : subnet->hoq_lifetime);
@@ -71,7 +70,8 @@ static struct port_settings wanted_settings(const struct sm *sm, uint32_t port,
 	if (port == watch_of(sm, port)->agent->port)
 		want_end_port(sm->apply, wanted, &settings);
 	else
-		want_external_port(sm->apply, wanted, &settings);
+		want_external_port(sm->apply, wanted, !watch_of(sm, port)->leads_to_switch,
+				   &settings);
 	if (!has_link(sm, port))
 		return settings;
 	/* These two cannot change on a link in use. */
@@ -270,7 +270,8 @@ static bool is_trunk(const struct sm *sm, uint32_t port)
 
 bool write_trunk_active(struct sm *sm, uint32_t port, const struct port *wanted)
 {
-	if (!is_trunk(sm, port) || !can_go_active(sm, port))
+	if (live_port(sm, port)->state == PORT_ACTIVE || !is_trunk(sm, port) ||
+	    !can_go_active(sm, port))
 		return false;
 	send_port_info(sm, port, wanted, PORT_ACTIVE, false);
 	return true;

@@ -5,7 +5,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(IB_TYPES_CPPFLAGS) $(REQUIRED_CFLA
 	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"' \
 	-DRUNSTATEDIR='"$(runstatedir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"'
 WARNING_CFLAGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
-	-Wno-format-truncation -Wno-missing-field-initializers -Wundef -Wvla $(WERROR_CFLAGS)
+	$(GCC_ONLY_CFLAGS) -Wno-missing-field-initializers -Wundef -Wvla $(WERROR_CFLAGS)
 # No fused multiply-add: routing must give the same tables on every processor.
 AM_CFLAGS = -std=c11 -pthread -ffp-contract=off $(WARNING_CFLAGS) $(SANITIZER_CFLAGS)
 AM_LDFLAGS = -Wl,--as-needed
@@ -18,6 +18,7 @@ bin_PROGRAMS =
 sbin_PROGRAMS =
 pkglibexec_PROGRAMS =
 check_PROGRAMS =
+EXTRA_PROGRAMS =
 dist_man_MANS =
 dist_doc_DATA =
 tests_unit_SOURCES =

@@ -40,6 +40,7 @@ OPTIONAL_LIBRARY([http], [HTTP], [libmicrohttpd], [web page and metrics])
 OPTIONAL_LIBRARY([pcap], [PCAP], [libpcap], [packet captures])
 OPTIONAL_LIBRARY([check], [CHECK], [check], [unit tests])
 
+AC_CHECK_DECL([__clang__], [], [AC_SUBST([GCC_ONLY_CFLAGS], [-Wno-format-truncation])])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])
 

@@ -18,7 +18,7 @@ packaging/ibfmd@.service: $(unit_template) Makefile
 
 nodist_man1_MANS = man/ibfm.1
 nodist_man8_MANS = man/ibfmd.8
-EXTRA_PROGRAMS = cli/manual
+EXTRA_PROGRAMS += cli/manual
 cli_manual_SOURCES = cli/manual.c
 
 man/commands.roff: cli/manual$(EXEEXT)

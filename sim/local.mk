@@ -37,8 +37,6 @@ tests_unit_SOURCES += \
 	tests/storm/hard.c tests/storm/seeds.c \
 	tests/storm/storm.c \
 	tests/storm/storm.h \
-	tests/support/rig.c \
-	tests/support/rig.h \
 	tests/support/traffic.c \
 	tests/support/traffic.h
 dist_doc_DATA += docs/healing.md docs/simulator.md

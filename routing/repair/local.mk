@@ -21,6 +21,5 @@ tests_unit_SOURCES += \
 	tests/repair/site.c tests/repair/site.h \
 	tests/repair/adoption.c tests/repair/balance.c tests/repair/faults.c tests/repair/order.c \
 	tests/repair/unseen.c
-tests_unit_SOURCES += tests/support/rig_manager.c
 
 dist_doc_DATA += docs/repair.md

@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/vec.h"
 
-#include <ftw.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -22,8 +21,6 @@ static VEC(struct registered_test) tests;
 static VEC(char *) log_lines;
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct arena memory;
-static char scratch_root[] = "/tmp/ibfm-unit.XXXXXX";
-static char *scratch;
 
 void test_register(const TTest *test, int runs)
 {
@@ -72,24 +69,6 @@ void test_log_clear(void)
 	VEC_FOREACH (line, &log_lines)
 		free(*line);
 	VEC_FREE(&log_lines);
-}
-
-const char *test_path(const char *name)
-{
-	if (!scratch) {
-		scratch = arena_printf(&memory, "%s/XXXXXX", scratch_root);
-		REQUIRE(mkdtemp(scratch), "cannot create %s", scratch);
-	}
-	return arena_printf(&memory, "%s/%s", scratch, name);
-}
-
-const char *test_file(const char *name, const char *contents)
-{
-	const char *path = test_path(name);
-	FILE *file = fopen(path, "w");
-
-	REQUIRE(file && fputs(contents, file) >= 0 && !fclose(file), "cannot write %s", path);
-	return path;
 }
 
 /* "base/map" from ".../tests/base/map.c". */
@@ -141,20 +120,11 @@ static SRunner *gather(char **prefixes)
 	return runner;
 }
 
-static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
-			UNUSED struct FTW *where)
-{
-	return remove(path);
-}
-
 int main(UNUSED int argc, char **argv)
 {
 	const char *verbosity = getenv("TEST_LOG");
 
-	if (!mkdtemp(scratch_root)) {
-		perror(scratch_root);
-		return EXIT_FAILURE;
-	}
+	scratch_begin();
 	log_set_sink(keep_line, NULL);
 	if (verbosity && !strcmp(verbosity, "2"))
 		log_set_threshold(LOG_LEVEL_DEBUG);
@@ -166,6 +136,6 @@ int main(UNUSED int argc, char **argv)
 	int run = srunner_ntests_run(runner), failed = srunner_ntests_failed(runner);
 	printf("unit: %d passed, %d failed\n", run - failed, failed);
 	srunner_free(runner);
-	nftw(scratch_root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	scratch_end();
 	return failed || !run ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/util.h"
+#include "tests/support/scratch.h"
 
 #include <check.h>
 
@@ -39,8 +40,3 @@ void test_require_contains(const char *file, int line, const char *text, const c
 /* The log is kept, and shown only with TEST_LOG=1 (or 2, with debug lines) in the environment. */
 unsigned test_log_count(const char *part);
 void test_log_clear(void);
-
-/* A path in a directory of the test's own, removed afterwards. Valid until the test ends. */
-const char *test_path(const char *name);
-/* Writes a file there and returns its path. */
-const char *test_file(const char *name, const char *contents);

@@ -262,8 +262,7 @@ static void lead(struct cycle *cycle)
 	if (some_feature_holds_plan(manager))
 		return;
 
-	usec_t wait = pacing_wait(&cycle->pacing, clock_now(manager->clock),
-				  sm_generation(manager->sm), sm_observing(manager->sm));
+	usec_t wait = pacing_wait(&cycle->pacing, clock_now(manager->clock), manager->sm);
 	if (wait > 0) {
 		timer_start_within(&cycle->wake, wait);
 	} else if ((!cycle->adopted || cycle->adopted_at_epoch != sm_epoch(manager->sm)) &&

@@ -320,19 +320,37 @@ static void forget_disabled(struct operation *operation)
 	damping_forgive(manager, operation->spot);
 }
 
+/* Until the port has answered it counts as disabled, so that it cannot be forgotten in that state.
+ */
+static void port_enabled(void *context, const struct mad_result *result)
+{
+	if (result->outcome == MAD_ANSWERED) {
+		forget_disabled(context);
+		announce(context, "port-enabled", "is enabled");
+	}
+	port_answered(context, result);
+}
+
 void port_enable_command(void *state, struct command_call *call)
 {
 	struct operation *operation = begin_at_port(state, call);
 
 	if (!operation)
 		return;
-	forget_disabled(operation);
-	announce(operation, "port-enabled", "is enabled");
-	/* To a link that is up, the same Set would be a reset. */
-	if (peer_of(sm_fabric(operation->maintenance->manager->sm), operation->spot).guid)
+
+	struct manager *manager = operation->maintenance->manager;
+	struct spot spot = operation->spot;
+
+	/* To a link that is up, the Set would be a reset. One that was just disabled may still look
+	 * up. */
+	if (!find_record(state, DISABLED, &spot) && peer_of(sm_fabric(manager->sm), spot).guid) {
+		damping_forgive(manager, spot);
+		announce(operation, "port-enabled", "is enabled");
 		operation_await_plan(operation, operation_succeed);
-	else
-		send_port_command(operation, PORT_COMMAND_ENABLE);
+	} else {
+		sm_command_port(manager->sm, spot.guid, spot.port, PORT_COMMAND_ENABLE,
+				port_enabled, operation);
+	}
 }
 
 static void reset_now(struct operation *operation)

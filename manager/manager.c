@@ -41,6 +41,17 @@ static void pass_link_change(void *context, const struct port *a, const struct p
 	cycle_changed(manager->cycle);
 }
 
+static bool some_feature_holds_trunks(void *context)
+{
+	const struct manager *manager = context;
+
+	VEC_FOREACH (running, &manager->features)
+		if (running->feature->holds_trunks &&
+		    running->feature->holds_trunks(running->state))
+			return true;
+	return false;
+}
+
 static void configure(struct manager *manager)
 {
 	const struct sweep_policy *sweep = &manager->policy->sweep;
@@ -62,6 +73,7 @@ struct manager *manager_create(const struct manager_options *options, struct err
 	struct sm_listener listener = {
 		.observed = cycle_observed,
 		.applied = cycle_applied,
+		.holds_trunks = some_feature_holds_trunks,
 		.activating = cycle_activating,
 		.trap = pass_trap,
 		.link_changed = pass_link_change,

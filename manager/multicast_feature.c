@@ -12,6 +12,10 @@
 /* How long a new master leaves receivers on trees that it found, while hosts register again. */
 #define INHERITANCE (15 * SECONDS)
 
+/* A link waits no longer than this for a switch that does not take its multicast table. */
+#define LONGEST_PRUNING (2 * SECONDS)
+#define PRUNING_RETRY (100 * MILLISECONDS)
+
 struct tree_order {
 	struct multicast_tree installed;
 	multicast_member_vec members;
@@ -37,6 +41,8 @@ struct multicast {
 	struct subnet *subnet;	       /* of the latest plan */
 	struct multicast_graph *graph; /* of that, unless a round has it or it is out of date */
 	struct round *round;
+	struct subnet *opening; /* of a plan whose new links wait to be taken out of the trees */
+	usec_t pruning_ends;	/* 0 until the writer has followed that plan's fabric */
 	bool fabric_due, all_due, adopted;
 	bool holding;			 /* SUBNET UP waits for the trees of a new plan */
 	struct map due;			 /* MLIDs */
@@ -128,7 +134,9 @@ static void start_round(struct multicast *multicast)
 
 static unsigned blocks_in_use(const struct multicast *multicast)
 {
-	return MAX(howmany(sa_mlid_end(multicast->sa) - LID_MULTICAST_FIRST, MFT_BLOCK),
+	unsigned mlids = multicast->sa ? sa_mlid_end(multicast->sa) - LID_MULTICAST_FIRST : 0;
+
+	return MAX(howmany(mlids, MFT_BLOCK),
 		   multicast_tables_blocks(multicast_writer_installed(multicast->writer)));
 }
 
@@ -170,11 +178,38 @@ static void end_inheritance(void *context)
 	plan_all_again(context);
 }
 
+static void end_opening(struct multicast *multicast)
+{
+	subnet_release(multicast->opening);
+	multicast->opening = NULL;
+	multicast->pruning_ends = 0;
+}
+
+/* Returns whether there is more to do. */
+static bool prepare_opening(struct multicast *multicast)
+{
+	const struct fabric *fabric = multicast->opening->fabric;
+	usec_t now = clock_now(multicast->manager->clock);
+
+	if (!multicast->pruning_ends) {
+		multicast_writer_follow(multicast->writer, fabric, blocks_in_use(multicast));
+		multicast->pruning_ends = NEVER;
+		if (!multicast_writer_idle(multicast->writer))
+			return true;
+	}
+	multicast->pruning_ends = MIN(multicast->pruning_ends, now + LONGEST_PRUNING);
+	if (now < multicast->pruning_ends && multicast_writer_prune(multicast->writer, fabric))
+		return true;
+	end_opening(multicast);
+	return false;
+}
+
 static void advance(void *context)
 {
 	struct multicast *multicast = context;
 
-	if (multicast->round || !multicast_writer_idle(multicast->writer))
+	if (multicast->round || !multicast_writer_idle(multicast->writer) ||
+	    (multicast->opening && prepare_opening(multicast)) || !multicast->sa)
 		return;
 	if (multicast->fabric_due) {
 		multicast->fabric_due = false;
@@ -205,6 +240,10 @@ static void writer_idle(void *context)
 {
 	struct multicast *multicast = context;
 
+	if (multicast->opening && multicast_writer_stuck(multicast->writer)->count) {
+		timer_start(&multicast->timer, PRUNING_RETRY);
+		return;
+	}
 	/* Later joins do not hold up SUBNET UP, or a busy fabric would never get there. */
 	if (multicast->holding && !multicast->all_due) {
 		multicast->holding = false;
@@ -243,6 +282,7 @@ static void stop(void *state)
 	multicast_writer_destroy(multicast->writer);
 	multicast_graph_destroy(multicast->graph);
 	subnet_release(multicast->subnet);
+	subnet_release(multicast->opening);
 	map_free(&multicast->due);
 	forget_inheritance(multicast);
 	*multicast = (struct multicast){ multicast->manager, multicast->timer,
@@ -254,17 +294,44 @@ static void role_changed(void *state, UNUSED enum manager_role before)
 	stop(state);
 }
 
-static void start(struct multicast *multicast, struct sa *sa)
+static void need_writer(struct multicast *multicast)
 {
 	struct manager *manager = multicast->manager;
 
+	if (!multicast->writer)
+		multicast->writer =
+			multicast_writer_create(manager->sm, manager->engine, manager->clock,
+						&(struct multicast_writer_listener){
+							writer_idle, plan_all_again, multicast });
+}
+
+static void start(struct multicast *multicast, struct sa *sa)
+{
 	multicast->sa = sa;
-	multicast->writer = multicast_writer_create(
-		manager->sm, manager->engine, manager->clock,
-		&(struct multicast_writer_listener){ writer_idle, plan_all_again, multicast });
+	need_writer(multicast);
 	sa_set_tree_builder(sa, &(struct sa_tree_builder){
 					members_changed,
 					multicast_writer_installed(multicast->writer), multicast });
+}
+
+static void planned(void *state, const struct plan *plan, UNUSED const struct error *error)
+{
+	struct multicast *multicast = state;
+
+	end_opening(multicast);
+	if (plan && multicast_has_trunks_to_open(plan->subnet->fabric)) {
+		need_writer(multicast);
+		multicast->opening = subnet_retain(plan->subnet);
+	}
+	if (multicast->writer)
+		timer_start(&multicast->timer, 0);
+}
+
+static bool holds_trunks(void *state)
+{
+	const struct multicast *multicast = state;
+
+	return multicast->opening;
 }
 
 void multicast_follow_plan(const struct manager *manager)
@@ -300,7 +367,7 @@ static void status(void *state, json_t *result)
 {
 	const struct multicast *multicast = state;
 
-	if (!multicast->writer)
+	if (!multicast->subnet)
 		return;
 	MAP_FOREACH (entry, multicast_writer_stuck(multicast->writer)) {
 		const struct fabric *fabric = multicast->subnet->fabric;
@@ -318,6 +385,8 @@ const struct feature multicast_feature = {
 	.stop = stop,
 	.destroy = free,
 	.role_changed = role_changed,
+	.planned = planned,
+	.holds_trunks = holds_trunks,
 	.published = published,
 	.busy = busy,
 	.status = status,

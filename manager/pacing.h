@@ -2,16 +2,15 @@
  * pauses between plans grow, so that the burst becomes a few plans. A zeroed one is rested. */
 #pragma once
 
-#include "base/clock.h"
+#include "sm/sm.h"
 
 struct pacing {
 	usec_t planned_at, pause;
-	usec_t due_since; /* 0 unless a plan waits */
-	uint64_t generation;
-	usec_t changed_at; /* when `generation` was first seen */
+	usec_t due_since;    /* 0 unless a plan waits */
+	uint64_t generation; /* the sm's count of changes */
+	usec_t changed_at;   /* when `generation` was first seen */
 };
 
-/* How long a plan that is due must still wait, if above 0. `generation` counts the changes that
- * discovery has found, and `observing` is whether it still reads. */
-usec_t pacing_wait(struct pacing *pacing, usec_t now, uint64_t generation, bool observing);
+/* How long a plan that is due must wait before it asks again, if above 0. */
+usec_t pacing_wait(struct pacing *pacing, usec_t now, const struct sm *sm);
 void pacing_plan_starts(struct pacing *pacing, usec_t now);

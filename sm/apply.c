@@ -197,13 +197,19 @@ static void admit(struct sm *sm, struct agent *agent)
 	agent_pump(sm, agent);
 }
 
+static bool trunks_are_held(const struct sm *sm)
+{
+	return sm->apply->stage == STAGE_TRUNKS && !sm->apply->interrupted &&
+	       sm->listener.holds_trunks && sm->listener.holds_trunks(sm->listener.context);
+}
+
 /* Only as many agents are at work as fill the window. The reads that a trap calls for then wait
  * behind no queue, and what is being worked on stays in the processor's cache. */
 void apply_admit_agents(struct sm *sm, unsigned most)
 {
 	struct apply *apply = sm->apply;
 
-	if (!apply || !timer_running(&apply->admit))
+	if (!apply || !timer_running(&apply->admit) || trunks_are_held(sm))
 		return;
 	for (unsigned turn = 0; apply->next_agent < sm->agents.count; turn++) {
 		if (mad_engine_has_backlog(sm->engine))

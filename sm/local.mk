@@ -6,6 +6,7 @@ libibfm_a_SOURCES += \
 	sm/forwarding.c \
 	sm/forwarding.h \
 	sm/links.c \
+	sm/multicast_opening.c \
 	sm/paths.c \
 	sm/problems.c \
 	sm/read.c \

@@ -160,6 +160,11 @@ static void start_reading(struct mft_switch *sw, const uint8_t *info, bool has_t
 	submit(sw, UMAD_METHOD_GET, was_read);
 }
 
+bool switch_is_blank(const struct switch_node *abilities)
+{
+	return !get_be16(abilities->info + offsetof(ib_switch_info_t, lin_top));
+}
+
 struct mft_switch *mft_switch_create(struct multicast_writer *writer, const struct fabric *fabric,
 				     const struct switch_node *abilities, unsigned blocks)
 {
@@ -174,8 +179,7 @@ struct mft_switch *mft_switch_create(struct multicast_writer *writer, const stru
 	sw->blocks = MIN(howmany(abilities->mft_cap, MFT_BLOCK), MFT_BLOCKS);
 	timer_init(&sw->retry, writer->clock, retry, sw);
 
-	/* A switch that no manager has given unicast routes is blank. */
-	if (get_be16(abilities->info + offsetof(ib_switch_info_t, lin_top)))
+	if (!switch_is_blank(abilities))
 		start_reading(sw, abilities->info,
 			      node_port(fabric, node, 0)->capabilities & CAP_MULTICAST_FDB_TOP,
 			      blocks);

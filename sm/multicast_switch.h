@@ -50,6 +50,8 @@ struct multicast_writer {
 	struct mft_audit audit;
 };
 
+/* A switch that no manager has given unicast routes has no trees either. */
+bool switch_is_blank(const struct switch_node *abilities);
 /* Starts to read it, unless it is blank: at least `blocks` blocks, if it does not say how many. */
 struct mft_switch *mft_switch_create(struct multicast_writer *writer, const struct fabric *fabric,
 				     const struct switch_node *abilities, unsigned blocks);

@@ -32,6 +32,10 @@ void multicast_writer_follow(struct multicast_writer *writer, const struct fabri
  * way to `first`, the trees stay there. */
 void multicast_writer_apply(struct multicast_writer *writer, struct multicast_change *changes,
 			    size_t count);
+/* Whether a switch that may hold trees has a link to another that is not yet Active. */
+bool multicast_has_trunks_to_open(const struct fabric *fabric);
+/* Starts, while idle, to take such links out of the trees. False if none of them is in any. */
+bool multicast_writer_prune(struct multicast_writer *writer, const struct fabric *fabric);
 bool multicast_writer_idle(const struct multicast_writer *writer);
 /* Has the first `blocks` blocks of every switch read back once in each period, unless that is 0. */
 void multicast_writer_audit(struct multicast_writer *writer, unsigned blocks, usec_t period);

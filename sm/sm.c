@@ -170,6 +170,21 @@ bool sm_observing(const struct sm *sm)
 	return sm->observing || !sm->root || timer_running(&sm->settle);
 }
 
+bool sm_has_blind_spot(const struct sm *sm)
+{
+	for (uint32_t port = 0; port < sm->live->ports.count; port++) {
+		const struct port_watch *watch = watch_of(sm, port);
+
+		if (live_port(sm, port)->state != PORT_ACTIVE || watch->problem)
+			continue;
+		if (watch->agent->reading && !watch->agent->complete)
+			return true;
+		if (live_port(sm, port)->peer == NO_INDEX && (watch->probing || watch->claim_open))
+			return true;
+	}
+	return false;
+}
+
 void sm_request_reregistration(struct sm *sm)
 {
 	sm->reregister = true;

@@ -21,6 +21,8 @@ struct sm_listener {
 	/* sm_apply has ended. If `whole`, every write was acknowledged or its node counted as sick;
 	 * otherwise the fabric or the role changed under it. */
 	void (*applied)(void *context, bool whole);
+	/* True keeps links between switches from going Active yet. It is asked again shortly. */
+	bool (*holds_trunks)(void *context);
 	/* Tables and LIDs are in place, and hosts are about to be made Active or to reregister. */
 	void (*activating)(void *context);
 	/* A trap, already repressed: its 64-byte Notice, and its sender's LID. */
@@ -68,6 +70,8 @@ struct subnet *sm_refreshed(struct sm *sm, const struct subnet *subnet);
 /* The highest epoch that any node has been given. */
 uint32_t sm_epoch(const struct sm *sm);
 bool sm_observing(const struct sm *sm);
+/* Whether traffic passes a port behind which reading has neither ended nor been given up. */
+bool sm_has_blind_spot(const struct sm *sm);
 void sm_each_problem(const struct sm *sm, void (*visit)(void *context, const struct sm_problem *),
 		     void *context);
 

@@ -1,4 +1,5 @@
 libibfm_a_SOURCES += \
+	routing/repair/avoided.c routing/repair/avoided.h \
 	routing/repair/baseline.c routing/repair/baseline.h \
 	routing/repair/change.c routing/repair/change.h \
 	routing/repair/column.c routing/repair/column.h \

@@ -1,6 +1,7 @@
 #include "routing/repair/opening.h"
 
 #include "routing/repair/change.h"
+#include "routing/repair/unseen.h"
 
 #include <string.h>
 
@@ -34,6 +35,8 @@ static bool classify_switches(struct opening *opening)
 			entered |= !is_dormant(layout, channel->to,
 					       layout->channels[channel->reverse].port);
 		}
+		FOR_EACH_PORT (port, layout->fabric, switch_node(layout->fabric, at))
+			entered |= leads_to_unknown(port);
 		opening->closed[at] = opening->has_dormant[at] && !entered;
 		any |= opening->has_dormant[at];
 	}

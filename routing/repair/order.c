@@ -1,6 +1,7 @@
 #include "routing/repair/order.h"
 
 #include "routing/repair/attainable.h"
+#include "routing/repair/avoided.h"
 #include "routing/repair/change.h"
 #include "routing/repair/column.h"
 #include "routing/repair/opening.h"
@@ -399,30 +400,38 @@ static void withhold(const struct tables *attainable, const struct tables *wante
 							       block.block, .withheld = true });
 }
 
+static bool has_credit_loop(const struct layout *layout, const struct tables *tables)
+{
+	struct survey survey;
+
+	survey_tables(&survey, layout, tables, (struct survey_scope){ 0 });
+
+	bool loops =
+		survey.has_credit_loop || !admit_routes_over_avoided(layout, tables, &survey.turns);
+	survey_free(&survey);
+	return loops;
+}
+
 struct write_order order_writes(const struct layout *layout, struct tables *installed,
 				const struct tables *wanted, struct turns *turns)
 {
 	struct tables *attainable = attainable_tables(layout, installed, wanted, false);
-	struct survey survey;
 
 	if (!attainable)
 		return order_all(layout, installed, wanted, turns, false);
-	survey_tables(&survey, layout, attainable, (struct survey_scope){ 0 });
-	if (turns && survey.has_credit_loop) {
-		survey_free(&survey);
-		tables_release(attainable);
-		attainable = attainable_tables(layout, installed, wanted, true);
-		survey_tables(&survey, layout, attainable, (struct survey_scope){ 0 });
-	}
 
 	/* A credit loop would last as long as the silence, and stop traffic that still flows. */
 	struct write_order order = { 0 };
-	bool loops = turns && survey.has_credit_loop;
+	bool loops = turns && has_credit_loop(layout, attainable);
 
+	if (loops) {
+		tables_release(attainable);
+		attainable = attainable_tables(layout, installed, wanted, true);
+		loops = has_credit_loop(layout, attainable);
+	}
 	if (!loops)
 		order = order_all(layout, installed, attainable, NULL, turns != NULL);
 	withhold(loops ? installed : attainable, wanted, &order.writes);
-	survey_free(&survey);
 	tables_release(attainable);
 	return order;
 }

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "fabric/names.h"
+#include "routing/repair/avoided.h"
 #include "routing/repair/order.h"
 #include "routing/repair/review.h"
 #include "routing/repair/unseen.h"
@@ -72,6 +73,13 @@ static bool order_is_safe(const struct update *update, const struct write_order 
 			    "are written",
 			    order->unsafe_lids);
 
+	const struct node *unread = unseen_table(&change->now, change->installed);
+	if (unread)
+		return FAIL(error,
+			    "the routes could form a credit loop with those of %s, whose table "
+			    "could not be read",
+			    node_label(change->now.fabric, unread).text);
+
 	const struct port *port =
 		unseen_risk(&change->now, change->installed, wanted, order->staged ? NULL : turns);
 	return !port ||
@@ -88,6 +96,8 @@ static void plan_writes(struct update *update, const struct tables *wanted, stru
 	struct turns *turns = survey->has_credit_loop ? NULL : &survey->turns;
 
 	update->baseline = baseline_create(survey);
+	if (turns && !admit_routes_over_avoided(&update->change.now, wanted, turns))
+		turns = NULL;
 
 	struct write_order order =
 		order_writes(&update->change.now, update->change.installed, wanted, turns);

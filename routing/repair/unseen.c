@@ -14,7 +14,7 @@ struct unseen {
 };
 
 /* Goes by what the switch said, since a cable that is only thought away has nothing behind it. */
-static bool leads_to_unknown(const struct port *port)
+bool leads_to_unknown(const struct port *port)
 {
 	return port->peer == NO_INDEX && port_info_get(port->info, FIELD_STATE) == PORT_ACTIVE;
 }
@@ -119,4 +119,17 @@ const struct port *unseen_risk(const struct layout *layout, const struct tables 
 	VEC_FREE(&unseen.ports);
 	VEC_FREE(&unseen.queue);
 	return risk;
+}
+
+const struct node *unseen_table(const struct layout *layout, const struct tables *installed)
+{
+	for (uint32_t at = 0; at < layout->switch_count; at++) {
+		const struct node *node = switch_node(layout->fabric, at);
+
+		/* Any table that was read or written leads the switch's own LID to its port 0. */
+		if (layout->is_silent[at] &&
+		    tables_port(installed, at, node_port(layout->fabric, node, 0)->lid) != 0)
+			return node;
+	}
+	return NULL;
 }

@@ -12,3 +12,7 @@
  * more. It is NULL if those have a cycle when taken together. */
 const struct port *unseen_risk(const struct layout *layout, const struct tables *installed,
 			       const struct tables *wanted, struct turns *turns);
+/* Whether a switch's port is Active with no far end in the fabric. */
+bool leads_to_unknown(const struct port *port);
+/* A silent switch whose table could not be read, or NULL. */
+const struct node *unseen_table(const struct layout *layout, const struct tables *installed);

@@ -5,7 +5,7 @@
 enum { MOST_LIES = 16, MOST_INTRUSIONS = 8 };
 
 static const char policy[] = "routing: {engine: updown}\n"
-"partitions: [{name: blue, pkey: 0x10, ipoib: {}, full: [h1, h2]}]\n"
+			     "partitions: [{name: blue, pkey: 0x10, ipoib: {}, full: [h1, h2]}]\n"
 			     "partitioning: {enforce: true}\n"
 			     "qos: {classes: [{name: bulk, share: 30%, match: [lustre]}]}\n"
 			     "congestion: {enabled: true}\n"

@@ -7,7 +7,7 @@
 enum { MOST_REQUESTS = 24, LONGEST_SA_REQUEST = 1023 };
 
 static const char policy[] = "routing: {engine: updown}\n"
-"groups: {pair: [h1, h2]}\n"
+			     "groups: {pair: [h1, h2]}\n"
 			     "partitions: [{name: blue, pkey: 0x10, ipoib: {}, full: [pair]}]\n"
 			     "qos: {classes: [{name: bulk, share: 30%, match: [lustre]}]}\n";
 
@@ -16,11 +16,12 @@ static void send_to_sa(struct rig *rig, struct fuzz_input *input)
 {
 	static const char *const senders[] = { "h0", "h1", "h2" };
 	uint8_t mad[LONGEST_SA_REQUEST + MAD_BYTES] = { UMAD_BASE_VERSION, UMAD_CLASS_SUBN_ADM,
-							 UMAD_SA_CLASS_VERSION };
+							UMAD_SA_CLASS_VERSION };
 	size_t method_at = offsetof(struct umad_hdr, method);
 	uint16_t lid = rig_lid(rig, senders[fuzz_byte(input) % ARRAY_LENGTH(senders)]);
 	size_t length = fuzz_byte(input) << 8;
-	struct fuzz_input bytes = fuzz_bytes(input, (length | fuzz_byte(input)) & LONGEST_SA_REQUEST);
+	struct fuzz_input bytes =
+		fuzz_bytes(input, (length | fuzz_byte(input)) & LONGEST_SA_REQUEST);
 	const struct transport_listener *manager = &rig->first->options.transport->listener;
 
 	memcpy(mad + method_at, bytes.at, bytes.left);

@@ -31,6 +31,9 @@ start the manager.
 %make_install
 
 # No preset is applied: the subnet may have a manager already.
+%post
+modprobe ib_umad >/dev/null 2>&1 || :
+
 %preun
 [ "$1" -gt 0 ] || systemctl disable --now ibfmd.service >/dev/null 2>&1 || :
 [ "$1" -gt 0 ] || systemctl stop 'ibfmd@*.service' >/dev/null 2>&1 || :
@@ -45,6 +48,7 @@ systemctl daemon-reload >/dev/null 2>&1 || :
 %{_sbindir}/ibfmd
 %{_libexecdir}/ibfm/
 %{_prefix}/lib/systemd/system/ibfmd*.service
+%{_prefix}/lib/modules-load.d/ibfm.conf
 %{_datadir}/bash-completion/completions/*
 %{_mandir}/man*/ibfm*
 %doc %{_docdir}/%{name}/

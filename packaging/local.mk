@@ -8,6 +8,9 @@ unit_template = $(srcdir)/packaging/ibfmd.service.in
 systemdunitdir = $(prefix)/lib/systemd/system
 systemdunit_DATA = packaging/ibfmd.service packaging/ibfmd@.service
 
+modulesloaddir = $(prefix)/lib/modules-load.d
+dist_modulesload_DATA = packaging/ibfm.conf
+
 packaging/ibfmd.service: $(unit_template) Makefile
 	$(substitute) -e 's|[@]FOR_PORT@||; s|[@]SOCKET@|ibfmd|; s|[@]PORT_OPTION@||' \
 		$(unit_template) >$@

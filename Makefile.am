@@ -19,44 +19,40 @@ sbin_PROGRAMS =
 pkglibexec_PROGRAMS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
-dist_man_MANS =
-dist_doc_DATA =
-tests_unit_SOURCES =
-BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = bench scripts .clang-format .clang-tidy
+dist_doc_DATA = README.md COPYING COPYING.BSD-2-Clause COPYING.GPL-2.0
+
+# For units and manual pages, which name the directories that were configured.
+substitute = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) \
+	-e 's|[@]VERSION@|$(VERSION)|g' -e 's|[@]bindir@|$(bindir)|g' \
+	-e 's|[@]sbindir@|$(sbindir)|g' -e 's|[@]sysconfdir@|$(sysconfdir)|g' \
+	-e 's|[@]localstatedir@|$(localstatedir)|g' -e 's|[@]runstatedir@|$(runstatedir)|g'
 
 include base/local.mk
-include mad/local.mk
-include mad/umad/local.mk
-include fabric/local.mk
-include fabric/topology/local.mk
-include policy/local.mk
+include cli/local.mk
 include conf/local.mk
-include routing/local.mk
-include routing/multicast/local.mk
-include routing/repair/local.mk
 include congestion/local.mk
-include plan/local.mk
-include sm/local.mk
-include sa/local.mk
-include perf/local.mk
-include store/local.mk
-include manager/local.mk
-include report/local.mk
+include connections/local.mk
 include control/local.mk
 include daemon/local.mk
-include connections/local.mk
-include sma/local.mk
-include sim/local.mk
-include sim/umad/local.mk
-include cli/local.mk
+include docs/local.mk
+include fabric/local.mk
+include mad/local.mk
+include man/local.mk
+include manager/local.mk
 include packaging/local.mk
+include perf/local.mk
+include plan/local.mk
+include policy/local.mk
+include report/local.mk
+include routing/local.mk
+include sa/local.mk
+include sim/local.mk
+include sm/local.mk
+include sma/local.mk
+include store/local.mk
 include tests/local.mk
-include tests/kernel/local.mk
-
-EXTRA_DIST += scripts packaging/debian packaging/ibfm.spec .clang-format .clang-tidy
-dist_doc_DATA += README.md docs/architecture.md docs/install.md docs/performance.md docs/security.md
 
 # For scripts/lint.
 print-cppflags:

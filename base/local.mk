@@ -6,6 +6,8 @@ libibfm_a_SOURCES += \
 	base/bytes.h \
 	base/clock.c \
 	base/clock.h \
+	base/directory.c \
+	base/directory.h \
 	base/error.c \
 	base/error.h \
 	base/event.c \
@@ -29,5 +31,3 @@ libibfm_a_SOURCES += \
 	base/vec.h \
 	base/workers.c \
 	base/workers.h
-
-tests_unit_SOURCES += tests/base/clock.c tests/base/containers.c tests/base/text.c

@@ -11,16 +11,27 @@ libibfm_a_SOURCES += \
 	conf/import_drafts.h \
 	conf/import_keys.c \
 	conf/import_leftovers.c \
+	conf/import_nodes.c \
+	conf/import_nodes.h \
 	conf/import_options.c \
 	conf/import_partitions.c \
 	conf/import_parts.h \
 	conf/import_qos.c \
+	conf/import_qos_blocks.c \
+	conf/import_qos_blocks.h \
+	conf/import_qos_policy.c \
+	conf/import_qos_terms.c \
+	conf/import_qos_terms.h \
 	conf/import_routing.c \
 	conf/integers.h \
 	conf/last_good.c \
 	conf/last_good.h \
 	conf/opensm.c \
 	conf/opensm.h \
+	conf/qos_rules.c \
+	conf/qos_tables.c \
+	conf/qos_values.c \
+	conf/qos_values.h \
 	conf/quantities.c \
 	conf/schema.c \
 	conf/schema.h \
@@ -40,24 +51,4 @@ libibfm_a_SOURCES += \
 	conf/tables_file.c \
 	conf/values.c
 
-# Elsewhere.
-tests_unit_SOURCES += \
-	tests/conf/files.c \
-	tests/conf/import.c \
-	tests/conf/reading.c \
-	tests/conf/schema.c \
-	tests/conf/support.h
-
-# The sample, and the manual page, whose settings come from the schema.
-dist_doc_DATA += conf/ibfm.yaml docs/configuration.md docs/import.md docs/partitions.md
-nodist_man5_MANS = man/ibfm.yaml.5
-noinst_PROGRAMS = conf/manual
-conf_manual_SOURCES = conf/manual.c
-
-man/ibfm.yaml.5: $(srcdir)/man/ibfm.yaml.5.in conf/manual$(EXEEXT) Makefile
-	$(AM_V_at)$(MKDIR_P) $(@D) && conf/manual$(EXEEXT) >man/settings.roff
-	$(substitute) -e '/^[@]SETTINGS@/ { r man/settings.roff' -e 'd; }' \
-		$(srcdir)/man/ibfm.yaml.5.in >$@
-
-CLEANFILES += $(nodist_man5_MANS) man/settings.roff
-EXTRA_DIST += man/ibfm.yaml.5.in
+dist_doc_DATA += conf/ibfm.yaml

@@ -1,8 +1,6 @@
 libibfm_a_SOURCES += \
 	connections/connections.h \
-	connections/decode.h \
-	mad/capture.h \
-	mad/wire/packet.h
+	connections/decode.h
 
 if HAVE_PCAP
 libibfm_a_SOURCES += \
@@ -12,13 +10,5 @@ libibfm_a_SOURCES += \
 	connections/file.c \
 	connections/frames.c \
 	connections/mpa.c \
-	connections/private_data.c \
-	mad/blank_keys.c \
-	mad/capture.c
-
-tests_unit_SOURCES += \
-	tests/connections/capture.c \
-	tests/connections/decode.c
+	connections/private_data.c
 endif
-
-dist_doc_DATA += docs/rdma.md

@@ -1,6 +1,4 @@
 libibfm_a_SOURCES += \
-	base/directory.c \
-	base/directory.h \
 	control/client.c \
 	control/client.h \
 	control/protocol.c \

@@ -1,6 +1,3 @@
-sbin_PROGRAMS += ibfmd
-ibfmd_SOURCES = daemon/main.c
-
 libibfm_a_SOURCES += \
 	daemon/basics.c \
 	daemon/capture.c \
@@ -10,20 +7,29 @@ libibfm_a_SOURCES += \
 	daemon/control_server.h \
 	daemon/daemon.c \
 	daemon/daemon.h \
+	daemon/events.c \
 	daemon/home.c \
 	daemon/home.h \
+	daemon/hooks.c \
+	daemon/http.c \
+	daemon/http_bridge.c \
+	daemon/http_bridge.h \
+	daemon/http_server.h \
 	daemon/loop.c \
 	daemon/loop.h \
 	daemon/options.c \
 	daemon/options.h \
 	daemon/reports.c \
+	daemon/reports.h \
 	daemon/service.c \
-	daemon/service.h
+	daemon/service.h \
+	daemon/trace.c
 
-include manager/replication/local.mk
+if HAVE_HTTP
+libibfm_a_SOURCES += daemon/http_server.c
+else
+libibfm_a_SOURCES += daemon/http_absent.c
+endif
 
-tests_unit_SOURCES += \
-	tests/cli/parse.c \
-	tests/daemon/control.c \
-	tests/mad/ports.c \
-	tests/store/store.c
+sbin_PROGRAMS += ibfmd
+ibfmd_SOURCES = daemon/main.c

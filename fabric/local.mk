@@ -3,6 +3,8 @@ libibfm_a_SOURCES += \
 	fabric/fabric.h \
 	fabric/m_key.c \
 	fabric/m_key.h \
+	fabric/multicast_tree.c \
+	fabric/multicast_tree.h \
 	fabric/names.c \
 	fabric/names.h \
 	fabric/port_tables.c \
@@ -10,7 +12,19 @@ libibfm_a_SOURCES += \
 	fabric/subnet.c \
 	fabric/subnet.h \
 	fabric/tables.c \
-	fabric/tables.h
-
-tests_unit_SOURCES += \
-	tests/fabric/model.c
+	fabric/tables.h \
+	fabric/topology/draft.c \
+	fabric/topology/draft.h \
+	fabric/topology/generate.c \
+	fabric/topology/load.c \
+	fabric/topology/port_list.c \
+	fabric/topology/port_list.h \
+	fabric/topology/power_on.c \
+	fabric/topology/read.c \
+	fabric/topology/records.c \
+	fabric/topology/records.h \
+	fabric/topology/scan.h \
+	fabric/topology/shapes.c \
+	fabric/topology/shapes.h \
+	fabric/topology/topology.h \
+	fabric/topology/write.c

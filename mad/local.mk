@@ -1,5 +1,6 @@
 libibfm_a_SOURCES += \
 	mad/attempt.c \
+	mad/capture.h \
 	mad/engine.c \
 	mad/engine.h \
 	mad/engine_state.h \
@@ -8,12 +9,22 @@ libibfm_a_SOURCES += \
 	mad/transport.h \
 	mad/window.c \
 	mad/window.h \
+	mad/umad/device.c \
+	mad/umad/device.h \
+	mad/umad/ports.c \
+	mad/umad/ports.h \
+	mad/umad/transport.c \
+	mad/umad/transport.h \
+	mad/umad/watch.c \
+	mad/umad/watch.h \
 	mad/wire/ib.h \
 	mad/wire/link.c \
 	mad/wire/link.h \
 	mad/wire/mad.c \
 	mad/wire/mad.h \
+	mad/wire/packet.h \
 	mad/wire/port_info.h
 
-tests_unit_SOURCES += \
-	tests/mad/engine.c
+if HAVE_PCAP
+libibfm_a_SOURCES += mad/blank_keys.c mad/capture.c
+endif

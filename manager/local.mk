@@ -1,30 +1,70 @@
 libibfm_a_SOURCES += \
 	manager/announce.c \
+	manager/cables.c \
+	manager/cables.h \
 	manager/command.c \
 	manager/command.h \
 	manager/congestion_feature.c \
 	manager/cycle.c \
 	manager/cycle.h \
+	manager/damping.h \
 	manager/damping_feature.c \
+	manager/drains.c \
 	manager/feature.h \
+	manager/health.h \
 	manager/health_feature.c \
+	manager/host_names.c \
 	manager/keys_feature.c \
+	manager/keys_feature.h \
+	manager/maintenance.h \
 	manager/maintenance_feature.c \
 	manager/manager.c \
 	manager/manager.h \
+	manager/mastership.h \
+	manager/mastership_commands.c \
+	manager/mastership_commands.h \
 	manager/mastership_feature.c \
+	manager/member_request.c \
+	manager/member_request.h \
 	manager/multicast_feature.c \
+	manager/operations.c \
+	manager/outlook.c \
+	manager/outlook.h \
 	manager/pacing.c \
 	manager/pacing.h \
+	manager/partition_commands.c \
+	manager/partition_edit.c \
+	manager/partition_edit.h \
+	manager/partition_records.c \
+	manager/partition_records.h \
+	manager/partition_report.c \
 	manager/partitions_feature.c \
+	manager/partitions_feature.h \
 	manager/planning.c \
 	manager/policy_feature.c \
+	manager/policy_feature.h \
 	manager/qos_feature.c \
+	manager/qos_report.c \
+	manager/qos_report.h \
+	manager/rebalance.c \
+	manager/reload.c \
 	manager/remembered_lids.c \
+	manager/replace.c \
 	manager/replication_feature.c \
+	manager/report_job.c \
+	manager/report_job.h \
+	manager/routing_policy.c \
+	manager/routing_policy.h \
+	manager/rules_in_force.c \
+	manager/rules_in_force.h \
 	manager/sa_feature.c \
+	manager/sa_feature.h \
 	manager/status.c \
-	store/records.c
-
-tests_unit_SOURCES += \
-	tests/store/records.c
+	manager/replication/foreign.c \
+	manager/replication/foreign.h \
+	manager/replication/protocol.c \
+	manager/replication/protocol.h \
+	manager/replication/sink.c \
+	manager/replication/sink.h \
+	manager/replication/source.c \
+	manager/replication/source.h

@@ -1,5 +1,4 @@
 libibfm_a_SOURCES += \
-	manager/health.h \
 	perf/absences.c \
 	perf/assessment.c \
 	perf/assessment.h \
@@ -11,4 +10,3 @@ libibfm_a_SOURCES += \
 	perf/survey.h \
 	perf/visit.c \
 	perf/visit.h
-tests_unit_SOURCES += tests/perf/counters.c tests/perf/health.c

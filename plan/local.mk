@@ -1,8 +1,16 @@
 libibfm_a_SOURCES += \
+	plan/changes.c \
+	plan/changes.h \
+	plan/fixed_tables.c \
+	plan/fixed_tables.h \
 	plan/lids.c \
 	plan/links.c \
+	plan/members.c \
+	plan/members.h \
 	plan/names.c \
 	plan/partitions.c \
+	plan/pkey_tables.c \
+	plan/pkey_tables.h \
 	plan/plan.c \
 	plan/plan.h \
 	plan/qos.c \

@@ -1,14 +1,4 @@
 libibfm_a_SOURCES += \
-	cli/support.c \
-	cli/support.h \
-	daemon/events.c \
-	daemon/hooks.c \
-	daemon/http.c \
-	daemon/http_bridge.c \
-	daemon/http_bridge.h \
-	daemon/http_server.h \
-	daemon/reports.h \
-	daemon/trace.c \
 	report/cabling.h \
 	report/cabling_compare.c \
 	report/cabling_pattern.c \
@@ -28,16 +18,12 @@ libibfm_a_SOURCES += \
 	report/sheet.c \
 	report/sheet.h \
 	report/slurm.c \
+	report/table.c \
+	report/table.h \
 	report/tiers.c \
 	report/tiers.h \
-	store/history.c \
-	store/history.h
-
-if HAVE_HTTP
-libibfm_a_SOURCES += daemon/http_server.c
-else
-libibfm_a_SOURCES += daemon/http_absent.c
-endif
+	report/topology.c \
+	report/topology.h
 
 # The page's files become C initializers, each ended by a NUL.
 page_scripts = \
@@ -59,12 +45,3 @@ $(page_object): $(page_includes)
 CLEANFILES += $(page_includes)
 EXTRA_DIST += $(page_scripts) report/web/body.html report/web/style.css \
 	report/web/.eslintrc.json report/web/jsconfig.json
-
-dist_doc_DATA += docs/operating.md docs/page.png
-operatingexamplesdir = $(docdir)/examples
-dist_operatingexamples_DATA = packaging/examples/alerts.yml
-dist_operatingexamples_SCRIPTS = packaging/examples/slurm-drain-hook
-bashcompletiondir = $(datadir)/bash-completion/completions
-dist_bashcompletion_DATA = packaging/ibfm.bash
-
-tests_unit_SOURCES += tests/report/cabling.c tests/report/exports.c tests/report/commands.c

@@ -3,6 +3,19 @@ libibfm_a_SOURCES += \
 	routing/engine.h \
 	routing/export.c \
 	routing/export.h \
+	routing/graph.c \
+	routing/graph.h \
+	routing/hosts.c \
+	routing/hosts.h \
+	routing/pieces.c \
+	routing/pieces.h \
+	routing/ranking.c \
+	routing/routing.c \
+	routing/routing.h \
+	routing/score.h \
+	routing/switch_routes.c \
+	routing/updown.c \
+	routing/updown.h \
 	routing/general/anneal.c \
 	routing/general/anneal.h \
 	routing/general/balance.c \
@@ -14,46 +27,62 @@ libibfm_a_SOURCES += \
 	routing/general/shifts.h \
 	routing/general/turn_order.c \
 	routing/general/turn_order.h \
-	routing/graph.c \
-	routing/graph.h \
-	routing/hosts.c \
-	routing/hosts.h \
-	routing/pieces.c \
-	routing/pieces.h \
-	routing/ranking.c \
-	routing/routing.c \
-	routing/routing.h \
-	routing/score.h \
+	routing/multicast/graph.c \
+	routing/multicast/graph.h \
+	routing/multicast/multicast.c \
+	routing/multicast/multicast.h \
+	routing/repair/attainable.c \
+	routing/repair/attainable.h \
+	routing/repair/avoided.c \
+	routing/repair/avoided.h \
+	routing/repair/baseline.c \
+	routing/repair/baseline.h \
+	routing/repair/change.c \
+	routing/repair/change.h \
+	routing/repair/column.c \
+	routing/repair/column.h \
+	routing/repair/detour.c \
+	routing/repair/home.c \
+	routing/repair/home.h \
+	routing/repair/layout.c \
+	routing/repair/layout.h \
+	routing/repair/mend.c \
+	routing/repair/mend.h \
+	routing/repair/mender.c \
+	routing/repair/mender.h \
+	routing/repair/opening.c \
+	routing/repair/opening.h \
+	routing/repair/order.c \
+	routing/repair/order.h \
+	routing/repair/orphans.c \
+	routing/repair/orphans.h \
+	routing/repair/patch.c \
+	routing/repair/patch.h \
+	routing/repair/repair.c \
+	routing/repair/repair.h \
+	routing/repair/review.c \
+	routing/repair/review.h \
+	routing/repair/schedule.c \
+	routing/repair/schedule.h \
+	routing/repair/survey.c \
+	routing/repair/survey.h \
+	routing/repair/turns.c \
+	routing/repair/turns.h \
+	routing/repair/unseen.c \
+	routing/repair/unseen.h \
 	routing/score/loads.c \
 	routing/score/score.c \
 	routing/score/scorer.h \
 	routing/score/throughput.c \
-	routing/switch_routes.c \
 	routing/tree/colours.c \
 	routing/tree/engine.c \
 	routing/tree/levels.c \
 	routing/tree/routes.c \
 	routing/tree/tree.h \
 	routing/tree/trunks.c \
-	routing/updown.c \
-	routing/updown.h \
 	routing/verify/credit_loop.c \
 	routing/verify/routes.c \
 	routing/verify/service_levels.c \
 	routing/verify/verify.h \
 	routing/verify/wiring.c \
-	routing/verify/wiring.h \
-	cli/planning.c \
-	cli/planning.h \
-	cli/plan_command.c \
-	cli/audit_command.c
-
-tests_unit_SOURCES += \
-	tests/routing/fabrics.c \
-	tests/routing/fabrics.h \
-	tests/routing/verify.c \
-	tests/routing/engines.c \
-	tests/routing/score.c \
-	tests/routing/options.c
-
-dist_doc_DATA += docs/routing.md
+	routing/verify/wiring.h

@@ -1,5 +1,4 @@
 libibfm_a_SOURCES += \
-	manager/sa_feature.h \
 	sa/aliases.c \
 	sa/gid.c \
 	sa/gid.h \
@@ -46,25 +45,4 @@ libibfm_a_SOURCES += \
 	sa/stored.c \
 	sa/stored.h \
 	sa/subscriptions.c \
-	sa/tables.c \
-	sm/alias_writer.c \
-	sm/alias_writer.h
-tests_unit_SOURCES += \
-	tests/sa/client.c \
-	tests/sa/client.h \
-	tests/sa/groups.c \
-	tests/sa/paths.c \
-	tests/sa/records.c \
-	tests/sa/registrations.c
-
-# Its own flags keep ibfm's headers and sanitizers out of it.
-check_PROGRAMS += tests/sa-ask
-tests_sa_ask_CPPFLAGS = -D_GNU_SOURCE
-tests_sa_ask_CFLAGS = -std=c11 $(WARNING_CFLAGS)
-tests_sa_ask_LDADD = -libumad
-tests_sa_ask_SOURCES = tests/sa/ask/main.c
-
-check_PROGRAMS += tests/sa-load
-tests_sa_load_SOURCES = tests/sa/load/main.c
-
-dist_doc_DATA += docs/administration.md
+	sa/tables.c

@@ -1,16 +1,4 @@
 libibfm_a_SOURCES += \
-	manager/cables.c \
-	manager/cables.h \
-	manager/damping.h \
-	manager/drains.c \
-	manager/maintenance.h \
-	manager/operations.c \
-	manager/rebalance.c \
-	manager/replace.c \
-	routing/repair/attainable.c \
-	routing/repair/attainable.h \
-	routing/repair/opening.c \
-	routing/repair/opening.h \
 	sim/command.c \
 	sim/forward.c \
 	sim/hosts.c \
@@ -22,21 +10,33 @@ libibfm_a_SOURCES += \
 	sim/snapshot.h \
 	sim/transport.c \
 	sim/verbs.c \
-	sim/verbs.h
+	sim/verbs.h \
+	sim/umad/channel.c \
+	sim/umad/channel.h \
+	sim/umad/mad_agents.c \
+	sim/umad/mad_layer.h \
+	sim/umad/mad_private.h \
+	sim/umad/mad_rmpp.c \
+	sim/umad/mad_traffic.c \
+	sim/umad/protocol.c \
+	sim/umad/protocol.h \
+	sim/umad/requests.c \
+	sim/umad/server.c \
+	sim/umad/server.h \
+	sim/umad/sysfs.c \
+	sim/umad/sysfs.h
 
-tests_unit_SOURCES += \
-	tests/manager/damping.c \
-	tests/manager/discovery.c \
-	tests/manager/healing.c \
-	tests/manager/maintenance.c \
-	tests/sim/fabric.c \
-	tests/storm/faults.c \
-	tests/storm/planted.c \
-	tests/storm/safety.c \
-	tests/storm/safety.h \
-	tests/storm/hard.c tests/storm/seeds.c \
-	tests/storm/storm.c \
-	tests/storm/storm.h \
-	tests/support/traffic.c \
-	tests/support/traffic.h
-dist_doc_DATA += docs/healing.md docs/simulator.md
+bin_PROGRAMS += ibfm-sim
+ibfm_sim_SOURCES = sim/umad/main.c
+
+# Loaded into other people's programs, so it links nothing but libc and is never sanitized.
+pkglibexec_PROGRAMS += ibfm-umad.so
+ibfm_umad_so_SOURCES = \
+	sim/umad/preload.h \
+	sim/umad/preload_device.c \
+	sim/umad/preload_directories.c \
+	sim/umad/preload_paths.c \
+	sim/umad/protocol.c
+ibfm_umad_so_CFLAGS = -std=c11 -pthread -fPIC -fvisibility=hidden $(WARNING_CFLAGS)
+ibfm_umad_so_LDFLAGS = -shared
+ibfm_umad_so_LDADD = -ldl

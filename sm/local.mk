@@ -1,17 +1,33 @@
 libibfm_a_SOURCES += \
 	sm/absorb.c \
 	sm/agent.c \
+	sm/alias_writer.c \
+	sm/alias_writer.h \
 	sm/apply.c \
 	sm/apply.h \
+	sm/election.c \
+	sm/election.h \
+	sm/election_internal.h \
+	sm/election_messages.c \
+	sm/election_rules.c \
 	sm/forwarding.c \
 	sm/forwarding.h \
 	sm/links.c \
+	sm/multicast_audit.c \
 	sm/multicast_opening.c \
+	sm/multicast_switch.c \
+	sm/multicast_switch.h \
+	sm/multicast_writer.c \
+	sm/multicast_writer.h \
 	sm/paths.c \
+	sm/peers.c \
+	sm/peers.h \
 	sm/problems.c \
 	sm/read.c \
 	sm/sm.c \
 	sm/sm.h \
+	sm/sm_info.c \
+	sm/sm_info.h \
 	sm/snapshot.c \
 	sm/spare.c \
 	sm/state.h \
@@ -20,8 +36,3 @@ libibfm_a_SOURCES += \
 	sm/write_forwarding.c \
 	sm/write_port_tables.c \
 	sm/write_ports.c
-
-tests_unit_SOURCES += \
-	tests/sm/bring_up.c \
-	tests/sm/switch_info.c \
-	tests/sm/window.c

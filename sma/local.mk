@@ -10,9 +10,3 @@ libibfm_a_SOURCES += \
 	sma/sma.h \
 	sma/table.c \
 	sma/traps.c
-
-tests_unit_SOURCES += \
-	tests/sma/bench.c \
-	tests/sma/bench.h \
-	tests/sma/port.c \
-	tests/sma/tables.c

@@ -3,8 +3,11 @@ libibfm_a_SOURCES += \
 	store/database.h \
 	store/export.c \
 	store/export.h \
+	store/history.c \
+	store/history.h \
 	store/places.c \
 	store/places.h \
+	store/records.c \
 	store/records.h \
 	store/store.c \
 	store/store.h

@@ -20,7 +20,6 @@ clean-local: clean-kernel
 
 .PHONY: check-kernel clean-kernel
 
-dist_doc_DATA += docs/kernel-tests.md
 EXTRA_DIST += \
 	tests/kernel/boot \
 	tests/kernel/conformance/expected \

@@ -1,7 +1,6 @@
 #include "base/arena.h"
 
 #include <stdalign.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -45,17 +44,25 @@ char *arena_strdup(struct arena *arena, const char *text)
 	return arena_memdup(arena, text, strlen(text) + 1);
 }
 
+char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
+{
+	va_list again;
+
+	va_copy(again, arguments);
+	size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+	va_end(again);
+
+	char *text = arena_alloc(arena, 1, size);
+	vsnprintf(text, size, format, arguments);
+	return text;
+}
+
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-	va_end(arguments);
-
-	char *text = arena_alloc(arena, 1, size);
-	va_start(arguments, format);
-	vsnprintf(text, size, format, arguments);
+	char *text = arena_vprintf(arena, format, arguments);
 	va_end(arguments);
 	return text;
 }

@@ -3,6 +3,8 @@
 
 #include "base/alloc.h"
 
+#include <stdarg.h>
+
 /* A zeroed arena is empty and ready. */
 struct arena {
 	struct arena_chunk *chunks;
@@ -13,6 +15,8 @@ ALLOCATES void *arena_alloc(struct arena *arena, size_t count, size_t size);
 ALLOCATES void *arena_memdup(struct arena *arena, const void *memory, size_t size);
 ALLOCATES char *arena_strdup(struct arena *arena, const char *text);
 ALLOCATES char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+ALLOCATES char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
+	PRINTF_LIKE(2, 0);
 void arena_free(struct arena *arena);
 
 #define ARENA_NEW(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))

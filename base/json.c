@@ -1,15 +1,13 @@
 #include "base/json.h"
 
-#include "base/alloc.h"
 #include "base/text.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <stdlib.h>
 
 json_t *json_text(const char *text)
 {
-	size_t size = PRINTABLE_SIZE(strlen(text));
-	char *printable = text_printable(xmalloc(size), size, text);
+	char *printable = text_printable_copy(text);
 	json_t *value = json_string(printable);
 
 	free(printable);

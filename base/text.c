@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/alloc.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <locale.h>
@@ -59,6 +61,13 @@ char *text_printable(char *out, size_t size, const char *text)
 	}
 	out[used] = '\0';
 	return out;
+}
+
+char *text_printable_copy(const char *text)
+{
+	size_t size = PRINTABLE_SIZE(strlen(text));
+
+	return text_printable(xmalloc(size), size, text);
 }
 
 bool text_to_u64(const char *text, uint64_t *value)

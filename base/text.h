@@ -9,6 +9,8 @@
 /* Copies valid, visible UTF-8 and writes every other byte as \xNN. Cuts short between characters
  * if `out` is too small. Applying it twice changes nothing. Returns `out`. */
 char *text_printable(char *out, size_t size, const char *text);
+/* The same, whole, for the caller to free. */
+char *text_printable_copy(const char *text);
 
 /* Reads all of `text` as an unsigned number: decimal, or hexadecimal after 0x. */
 bool text_to_u64(const char *text, uint64_t *value);

@@ -9,6 +9,7 @@ extern const struct cli_command operator_commands[];
 extern const struct cli_command routing_commands[];
 extern const struct cli_command sa_commands[];
 extern const struct cli_command policy_commands[];
+extern const struct cli_command partition_commands[];
 extern const struct cli_command qos_commands[];
 extern const struct cli_command congestion_commands[];
 extern const struct cli_command connections_commands[];

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "cli/offline.h"
 #include "congestion/model/patterns.h"
+#include "report/describe.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -127,7 +128,7 @@ static void run_one(void *context, uint32_t which, UNUSED unsigned thread)
 
 static json_t *figure(double value, bool applies)
 {
-	return applies ? json_real(round(value * 1e4) / 1e4) : json_null();
+	return applies ? figure_json(value) : json_null();
 }
 
 static json_t *series_json(const double *gbps)

@@ -20,6 +20,7 @@ libibfm_a_SOURCES += \
 	cli/operator_commands.c \
 	cli/parse.c \
 	cli/parse.h \
+	cli/partition_commands.c \
 	cli/plan_command.c \
 	cli/planning.c \
 	cli/planning.h \

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "conf/conf.h"
 #include "fabric/names.h"
+#include "report/describe.h"
 #include "routing/score.h"
 
-#include <math.h>
 #include <unistd.h>
 
 #define PROGRESS_PERIOD 1.0 /* seconds */
@@ -96,12 +96,6 @@ static json_t *json_port(const struct fabric *fabric, const struct port *port)
 			 json_guid(node->guid), "port", port->number);
 }
 
-/* Further digits would be noise. */
-static json_t *json_figure(double value)
-{
-	return json_real(round(value * 1e4) / 1e4);
-}
-
 void planning_add_score(json_t *result, const struct subnet *subnet, const struct policy *policy)
 {
 	const struct fabric *fabric = subnet->fabric;
@@ -118,9 +112,9 @@ void planning_add_score(json_t *result, const struct subnet *subnet, const struc
 	}
 	json_object_update_new(
 		result, json_pack("{sosososIsIso}", "random_throughput",
-				  json_figure(score.random_throughput), "shift_throughput",
-				  json_figure(score.shift_throughput), "stretch",
-				  json_figure(score.stretch), "unreachable_pairs",
+				  figure_json(score.random_throughput), "shift_throughput",
+				  figure_json(score.shift_throughput), "stretch",
+				  figure_json(score.stretch), "unreachable_pairs",
 				  (json_int_t)score.lost_pairs, "busiest_link",
 				  (json_int_t)score.busiest[0].pairs, "busiest_links", busiest));
 }

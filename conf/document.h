@@ -40,3 +40,5 @@ void conf_append(struct conf_node *parent, const char *key, struct conf_node *ch
 /* NULL if there is none. */
 const struct conf_node *conf_member(const struct conf_node *map, const char *key);
 bool conf_equal(const struct conf_node *a, const struct conf_node *b);
+/* Whether YAML takes this text for null unless it is quoted. */
+bool conf_spells_null(const char *text);

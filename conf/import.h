@@ -3,6 +3,7 @@
 #pragma once
 
 #include "conf/files.h"
+#include "conf/lines.h"
 
 enum import_weight {
 	IMPORT_NOTE,	  /* makes no difference to the hosts */
@@ -44,13 +45,26 @@ const struct opensm_option *import_take(struct import *import, const char *name)
  */
 uint64_t import_take_number(struct import *import, const char *name, uint64_t fallback);
 bool import_take_flag(struct import *import, const char *name, bool fallback);
+/* The value, or with a note `fallback` if it is outside what ibfm's setting takes. */
+uint64_t import_take_within(struct import *import, const char *name, uint64_t fallback,
+			    uint64_t min, uint64_t max);
+/* Where an option was last set; nowhere if it was not. */
+struct place import_place_of(struct import *import, const char *name);
 /* Reads the file that `given` names, or else the one that the option does. Returns false if neither
  * names one, and with a note if it is missing. */
 bool import_take_file(struct import *import, const char *name, const char *given,
 		      enum import_weight if_missing, struct policy_source *source);
+/* Reads a file of OpenSM's cache, such as guid2lid, if there is one. */
+bool import_read_cache(struct import *import, const char *name, struct policy_source *source);
 void import_note(struct import *import, enum import_weight weight, struct place place,
 		 const char *format, ...) PRINTF_LIKE(4, 5);
 
 /* The parts. They fail, with import->error set, only if a file makes no sense at all. */
+bool import_read_options(struct import *import);
+bool import_routing(struct import *import);
+bool import_partitions(struct import *import);
 bool import_qos(struct import *import);
 bool import_congestion(struct import *import); /* cc_key is taken with the other keys */
+bool import_keys(struct import *import);
+/* Lists every option that no part took and that is not at its default. */
+bool import_leftovers(struct import *import);

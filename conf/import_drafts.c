@@ -70,6 +70,56 @@ void draft_add_member(struct draft *draft, struct host_selector selector, unsign
 			member->membership = membership;
 }
 
+/* The group in the narrowest of its scopes, which is then taken out of them. */
+static struct multicast_policy take_scope(struct group_flags *flags)
+{
+	struct multicast_policy group = flags->group;
+
+	group.scope = flags->scopes ? ffs(flags->scopes) - 1 : SCOPE_LINK_LOCAL;
+	flags->scopes &= ~(1u << group.scope);
+	return group;
+}
+
+static bool has_group(const struct drafts *drafts, const struct draft *draft, const uint8_t *mgid)
+{
+	uint8_t broadcast[16];
+
+	partition_broadcast_mgid(&draft->partition, broadcast);
+	if (draft->partition.ipoib.enabled && !memcmp(broadcast, mgid, sizeof(broadcast)))
+		return true;
+	VEC_FOREACH (each, &drafts->all)
+		VEC_FOREACH (other, &each->groups)
+			if (!memcmp(other->mgid, mgid, sizeof(other->mgid)))
+				return true;
+	return false;
+}
+
+bool drafts_add_group(struct drafts *drafts, struct draft *draft, struct group_flags flags)
+{
+	size_t before = draft->groups.count;
+
+	if (!flags.group.qkey && mgid_is_ip(flags.group.mgid))
+		flags.group.qkey = IPOIB_QKEY;
+	do {
+		struct multicast_policy group = take_scope(&flags);
+
+		group.mgid[1] = (group.mgid[1] & 0xf0) | group.scope;
+		if (!has_group(drafts, draft, group.mgid))
+			VEC_PUSH(&draft->groups, group);
+	} while (flags.scopes);
+	return draft->groups.count > before;
+}
+
+void drafts_enable_ipoib(struct drafts *drafts, struct draft *draft, struct group_flags flags)
+{
+	if (!flags.group.qkey)
+		flags.group.qkey = IPOIB_QKEY;
+	draft->partition.ipoib = (struct ipoib_policy){ true, take_scope(&flags) };
+	partition_broadcast_mgid(&draft->partition, flags.group.mgid);
+	if (flags.scopes)
+		drafts_add_group(drafts, draft, flags);
+}
+
 static struct host_set members_with(struct arena *arena, const struct draft *draft,
 				    unsigned membership)
 {

@@ -11,6 +11,12 @@ struct member {
 	unsigned membership;
 };
 
+/* A group that is given several scopes exists in each. */
+struct group_flags {
+	struct multicast_policy group; /* but for its scope */
+	uint16_t scopes;	       /* a bit for each */
+};
+
 struct draft {
 	struct partition_policy partition;
 	const char *given_name;
@@ -29,5 +35,9 @@ struct drafts {
  * until the next call. */
 struct draft *drafts_open(struct drafts *drafts, const char *name, uint16_t pkey);
 void draft_add_member(struct draft *draft, struct host_selector selector, unsigned membership);
+/* False if it exists already in each of its scopes. */
+bool drafts_add_group(struct drafts *drafts, struct draft *draft, struct group_flags flags);
+/* The narrowest scope gets the broadcast group, and each other one a further group. */
+void drafts_enable_ipoib(struct drafts *drafts, struct draft *draft, struct group_flags flags);
 /* Turns them into partitions, and frees them. */
 void drafts_finish(struct drafts *drafts, partition_list *list);

@@ -1,5 +1,5 @@
 /* Keys move from opensm.conf and guid2mkey into files of their own. No note ever shows one. */
-#include "conf/import_parts.h"
+#include "conf/import.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* The options of OpenSM, upstream's and NVIDIA's, that have no setting in ibfm, and why. */
-#include "conf/import_parts.h"
+#include "conf/import.h"
 
 #include <fnmatch.h>
 #include <unistd.h>

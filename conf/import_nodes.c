@@ -8,15 +8,12 @@
 
 struct conf_node *make_scalar(const struct node_maker *maker, const char *format, ...)
 {
-	struct error text;
+	struct conf_node *node = conf_collection(maker->arena, CONF_SCALAR);
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(text.text, sizeof(text.text), format, arguments);
+	node->text = arena_vprintf(maker->arena, format, arguments);
 	va_end(arguments);
-
-	struct conf_node *node = conf_scalar(maker->arena, "%s", text.text);
-
 	node->place = maker->place;
 	return node;
 }

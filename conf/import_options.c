@@ -1,5 +1,5 @@
 /* The options of an opensm.conf, for the parts of the import to take. */
-#include "conf/import_parts.h"
+#include "conf/import.h"
 
 #include <ctype.h>
 #include <errno.h>

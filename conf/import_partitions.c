@@ -2,8 +2,8 @@
  *
  *	name=pkey, flag, flag=value : member=full, member, ... ;
  */
+#include "conf/import.h"
 #include "conf/import_drafts.h"
-#include "conf/import_parts.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
@@ -11,12 +11,6 @@
 
 #define USUAL_FILE "/etc/opensm/partitions.conf"
 enum { MAX_SCOPE = 15 };
-
-/* A group that is given several scopes exists in each. */
-struct group_flags {
-	struct multicast_policy group; /* but for its scope */
-	uint16_t scopes;	       /* a bit for each */
-};
 
 struct parser {
 	struct import *import;
@@ -109,46 +103,6 @@ static void parse_group_flag(struct parser *parser, const char *name, const char
 			    name, *value ? "=" : "", value);
 }
 
-/* The group in the narrowest of its scopes, which is then taken out of them. */
-static struct multicast_policy take_scope(struct group_flags *flags, bool is_ip)
-{
-	struct multicast_policy group = flags->group;
-
-	group.scope = flags->scopes ? ffs(flags->scopes) - 1 : SCOPE_LINK_LOCAL;
-	flags->scopes &= ~(1u << group.scope);
-	if (!group.qkey && is_ip)
-		group.qkey = IPOIB_QKEY;
-	return group;
-}
-
-/* Returns false if it exists already. */
-static bool add_group(struct parser *parser, struct multicast_policy group)
-{
-	uint8_t broadcast[16];
-
-	group.mgid[1] = (group.mgid[1] & 0xf0) | group.scope;
-	partition_broadcast_mgid(&parser->draft->partition, broadcast);
-	if (parser->draft->partition.ipoib.enabled &&
-	    !memcmp(broadcast, group.mgid, sizeof(broadcast)))
-		return false;
-	VEC_FOREACH (draft, &parser->drafts.all)
-		VEC_FOREACH (other, &draft->groups)
-			if (!memcmp(other->mgid, group.mgid, sizeof(group.mgid)))
-				return false;
-	VEC_PUSH(&parser->draft->groups, group);
-	return true;
-}
-
-static void enable_ipoib(struct parser *parser, struct group_flags flags)
-{
-	struct partition_policy *partition = &parser->draft->partition;
-
-	partition->ipoib = (struct ipoib_policy){ true, take_scope(&flags, true) };
-	partition_broadcast_mgid(partition, flags.group.mgid);
-	while (flags.scopes)
-		add_group(parser, take_scope(&flags, true));
-}
-
 static void apply_flags(struct parser *parser, bool ipoib)
 {
 	struct partition_policy *partition = &parser->draft->partition;
@@ -161,7 +115,7 @@ static void apply_flags(struct parser *parser, bool ipoib)
 	}
 	partition->sl = *sl ? *sl : SL_UNSET;
 	if (ipoib && !partition->ipoib.enabled)
-		enable_ipoib(parser, parser->flags);
+		drafts_enable_ipoib(&parser->drafts, parser->draft, parser->flags);
 }
 
 static bool parse_head(struct parser *parser, char *head)
@@ -210,8 +164,7 @@ static void parse_group(struct parser *parser, const char *address, char *rest)
 	}
 
 	bool valid = inet_pton(AF_INET6, address, group->mgid) == 1 && group->mgid[0] == 0xff;
-	bool is_ip = mgid_is_ip(group->mgid), added = false;
-	if (is_ip) {
+	if (mgid_is_ip(group->mgid)) {
 		uint16_t own = get_be16(group->mgid + 4);
 
 		valid &= (!own || (own | PKEY_FULL_MEMBER) == pkey) &&
@@ -219,9 +172,7 @@ static void parse_group(struct parser *parser, const char *address, char *rest)
 			 group->rate_mbps == parser->flags.group.rate_mbps;
 		put_be16(group->mgid + 4, pkey);
 	}
-	for (bool more = valid; more; more = flags.scopes)
-		added |= add_group(parser, take_scope(&flags, is_ip));
-	if (!added)
+	if (!valid || !drafts_add_group(&parser->drafts, parser->draft, flags))
 		import_note(parser->import, IMPORT_WARNING, parser->place,
 			    "group %.80s is left out, as OpenSM leaves it out: it is not "
 			    "multicast, exists already, or is an IP group that differs from its "

@@ -178,8 +178,7 @@ bool import_read_qos_blocks(struct import *import, const struct policy_source *s
 {
 	struct line_reader lines = line_reader_start(source);
 	struct parser parser = { import, blocks };
-	bool parsed = strlen(source->bytes) == source->length ||
-		      FAIL(import->error, "%s is not plain text; save it as UTF-8", source->path);
+	bool parsed = true;
 
 	for (const char *line; parsed && (line = line_reader_next(&lines));) {
 		parser.place = lines.place;

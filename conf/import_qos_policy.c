@@ -6,7 +6,7 @@
 #include <ctype.h>
 #include <math.h>
 
-enum { LONGEST_NAME = 64, LONGEST_LIFETIME = 31 };
+enum { LONGEST_NAME = 64 };
 
 static const char *class_name(const struct translator *self, const char *level)
 {

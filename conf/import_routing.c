@@ -1,6 +1,6 @@
 /* OpenSM's engines, its files of GUIDs, and the LIDs that it gave out. */
 #include "base/text.h"
-#include "conf/import_parts.h"
+#include "conf/import.h"
 
 #include <inttypes.h>
 

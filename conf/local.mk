@@ -3,6 +3,8 @@ libibfm_a_SOURCES += \
 	conf/conf.h \
 	conf/document.c \
 	conf/document.h \
+	conf/document_emit.c \
+	conf/document_parse.c \
 	conf/files.c \
 	conf/files.h \
 	conf/import.h \
@@ -15,7 +17,6 @@ libibfm_a_SOURCES += \
 	conf/import_nodes.h \
 	conf/import_options.c \
 	conf/import_partitions.c \
-	conf/import_parts.h \
 	conf/import_qos.c \
 	conf/import_qos_blocks.c \
 	conf/import_qos_blocks.h \
@@ -26,8 +27,12 @@ libibfm_a_SOURCES += \
 	conf/integers.h \
 	conf/last_good.c \
 	conf/last_good.h \
+	conf/lines.c \
+	conf/lines.h \
+	conf/name_map_file.c \
 	conf/opensm.c \
 	conf/opensm.h \
+	conf/print.c \
 	conf/qos_rules.c \
 	conf/qos_tables.c \
 	conf/qos_values.c \
@@ -48,6 +53,7 @@ libibfm_a_SOURCES += \
 	conf/section_routing.c \
 	conf/section_sa.c \
 	conf/sections.h \
+	conf/spelling.c \
 	conf/tables_file.c \
 	conf/values.c
 

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "conf/conf.h"
-#include "conf/import_parts.h"
 
 #include <stdio.h>
 
@@ -11,7 +10,6 @@ enum {
 	OPENSM_POLL_MSEC = 10000,
 	OPENSM_POLLS = 4,
 	LAST_RATE_OF_OLD_KERNELS = 18,
-	LONGEST_LIFETIME = 31,
 	LARGEST_SA_LIMIT = 1024,
 	HOUR = 3600
 };

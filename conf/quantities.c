@@ -4,7 +4,6 @@
 #include <math.h>
 
 #define LIFETIME_UNIT_USEC 4.096
-enum { LONGEST_LIFETIME = 31 };
 
 struct unit {
 	const char *name;
@@ -33,16 +32,6 @@ static const struct quantity seconds = {
 	{ { "h", 3600, true }, { "min", 60, true }, { "s", 1, true }, { "m", 60 }, { "sec", 1 } },
 };
 static const struct quantity percents = { "a percentage, such as 30%", { { "%", 100, true } } };
-static const struct quantity sizes = {
-	"a size, such as 512B, 64KiB or 10MB",
-	{ { "GiB", 0x1p30, true },
-	  { "MiB", 0x1p20, true },
-	  { "KiB", 0x1p10, true },
-	  { "B", 1, true },
-	  { "GB", 1e9 },
-	  { "MB", 1e6 },
-	  { "kB", 1e3 } },
-};
 static const struct quantity rates = {
 	"a rate, such as 100Gb/s",
 	{ { "Gb/s", 1e3, true }, { "Gbps", 1e3 }, { "Gbit/s", 1e3 }, { "Gb", 1e3 }, { "G", 1e3 } },
@@ -119,7 +108,6 @@ static struct conf_node *write_quantity(struct conf_writer *writer, const struct
 const struct conf_type conf_duration = { "DURATION", read_quantity, write_quantity, &durations };
 const struct conf_type conf_seconds = { "DURATION", read_quantity, write_quantity, &seconds };
 const struct conf_type conf_percent = { "PERCENT", read_quantity, write_quantity, &percents };
-const struct conf_type conf_size = { "SIZE", read_quantity, write_quantity, &sizes };
 
 static struct conf_node *lifetime_node(struct arena *arena, uint64_t exponent)
 {

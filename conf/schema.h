@@ -12,6 +12,8 @@
 #include "conf/document.h"
 #include "policy/policy.h"
 
+enum { LONGEST_LIFETIME = 31 }; /* the n of 4.096 us * 2^n */
+
 struct conf_reader {
 	struct policy *policy; /* as far as it has been read */
 	struct arena *arena; /* the policy's. Nodes and their text die after reading: copy them. */
@@ -74,11 +76,9 @@ extern const struct conf_type conf_duration;	     /* 200ms, 10s, 5min, 1h, 7d: m
 extern const struct conf_type conf_lifetime; /* a duration: the nearest n of 4.096 us * 2^n */
 extern const struct conf_type conf_seconds;  /* a duration: whole seconds */
 extern const struct conf_type conf_percent;  /* 30%, 12.5%: hundredths of a percent */
-extern const struct conf_type conf_size;     /* 512B, 64KiB, 10MB: bytes */
 extern const struct conf_type conf_rate; /* 100Gb/s, one that has a rate code: Mb/s; 0 is unset */
 extern const struct conf_type conf_mtu;	 /* 256 to 4096: the code; 0 is unset */
 
-extern const struct conf_type conf_real;   /* double, not negative */
 extern const struct conf_type conf_text;   /* const char * */
 extern const struct conf_type conf_path;   /* const char *, made absolute from the file's folder */
 extern const struct conf_type conf_hosts;  /* struct host_set */

@@ -1,6 +1,7 @@
 /* Keys never stand in the configuration itself, so it can be shared and printed as it is. */
 #include "base/text.h"
 #include "conf/files.h"
+#include "conf/lines.h"
 #include "conf/sections.h"
 
 static bool parse_key(const char *text, uint64_t *key)

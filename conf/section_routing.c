@@ -1,6 +1,6 @@
 #include "conf/sections.h"
 
-const char *const conf_engines[] = { "auto", "tree", "general", "updown", "file", NULL };
+static const char *const engines[] = { "auto", "tree", "general", "updown", "file", NULL };
 
 static bool read_engine(struct conf_reader *reader, const struct conf_field *field,
 			const struct conf_node *node, void *value)
@@ -107,7 +107,7 @@ static const struct conf_type lids_type = { "{HOST: LID, ...}", read_lids, write
 
 static const struct conf_field fields[] = {
 	{ "engine", &conf_list, CONF_LIST_AT(struct policy, routing.engines), .item = &engine_type,
-	  .choices = conf_engines,
+	  .choices = engines,
 	  .doc = "The routing engine, or a list to try in turn. If none fits the fabric, nothing "
 		 "is written. The engine file takes tables-file." },
 	{ "roots", &conf_hosts, AT(routing.roots),

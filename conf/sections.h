@@ -21,6 +21,3 @@ bool conf_read_selector(struct conf_reader *reader, const struct conf_node *node
 bool conf_check_name(const char *name, struct error *error);
 /* Checks the partitions against each other. */
 bool conf_check_partitions(struct conf_reader *reader, const struct conf_node *root);
-
-/* The names that routing.engine takes; ends in NULL. */
-extern const char *const conf_engines[];

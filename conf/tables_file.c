@@ -4,6 +4,7 @@
  *	0x0001 003 : (Channel Adapter portguid 0x0002c90300000011: 'gpu001')
  */
 #include "conf/files.h"
+#include "conf/lines.h"
 #include "conf/sections.h"
 
 struct tables_reader {

@@ -5,7 +5,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <math.h>
 
 static bool read_flag(struct conf_reader *reader, const struct conf_field *field,
 		      const struct conf_node *node, void *value)
@@ -110,35 +109,6 @@ static struct conf_node *write_choice(struct conf_writer *writer, const struct c
 }
 
 const struct conf_type conf_choice = { "WORD", read_choice, write_choice };
-
-static bool read_real(struct conf_reader *reader, const struct conf_field *field,
-		      const struct conf_node *node, void *value)
-{
-	char *end;
-	double number = strtod(node->text, &end);
-
-	if (!conf_expect_scalar(reader, node, "a number"))
-		return false;
-	if (*end || end == node->text || !isfinite(number))
-		return CONF_FAIL(reader, node,
-				 "\"%.80s\" is not a number; write one as 0.5 or 1e-12",
-				 node->text);
-	if (number < (double)field->min || number > (double)field_highest(field))
-		return CONF_FAIL(reader, node, "%.80s is out of range; give %" PRIu64 " to %g",
-				 node->text, field->min, (double)field_highest(field));
-	*(double *)value = number;
-	return true;
-}
-
-static struct conf_node *write_real(struct conf_writer *writer, const struct conf_field *field,
-				    const void *value)
-{
-	double number = *(const double *)value;
-
-	return number >= (double)field->min ? conf_scalar(writer->arena, "%.15g", number) : NULL;
-}
-
-const struct conf_type conf_real = { "NUMBER", read_real, write_real };
 
 static bool read_text(struct conf_reader *reader, UNUSED const struct conf_field *field,
 		      const struct conf_node *node, void *value)

@@ -1,10 +1,9 @@
 /* Keeps the manager's events in the history, and serves `ibfm events`. */
 #include "daemon/reports.h"
+#include "daemon/since.h"
 #include "policy/pattern.h"
 #include "report/describe.h"
 #include "store/history.h"
-
-#include <time.h>
 
 enum { DEFAULT_LIMIT = 1000, FOLLOW_BACKLOG = 10, MAX_FOLLOWERS = 1024 };
 
@@ -149,56 +148,6 @@ static void on_found(struct history_search *search, json_t *found)
 	}
 }
 
-static bool parse_age(const char *text, usec_t *age)
-{
-	static const struct {
-		const char *name;
-		unsigned seconds;
-	} units[] = { { "s", 1 }, { "m", 60 }, { "min", 60 }, { "h", 3600 }, { "d", 86400 } };
-	char *unit;
-	double count = strtod(text, &unit);
-
-	for (size_t i = 0; unit != text && count >= 0 && count < 1e7 && i < ARRAY_LENGTH(units);
-	     i++)
-		if (!strcmp(unit, units[i].name)) {
-			*age = count * units[i].seconds * SECONDS;
-			return true;
-		}
-	return false;
-}
-
-/* An age, or a time: local unless it ends in a zone. A time of day alone is today's. */
-static bool parse_since(const char *text, usec_t now, usec_t *since)
-{
-	static const char *const forms[] = { "%FT%T", "%F %T", "%FT%R", "%F %R", "%F", "%T", "%R" };
-	time_t today = now / SECONDS;
-
-	if (parse_age(text, since)) {
-		*since = now - *since;
-		return true;
-	}
-	for (size_t i = 0; i < ARRAY_LENGTH(forms); i++) {
-		struct tm parts, zone = { 0 };
-
-		localtime_r(&today, &parts);
-		parts.tm_hour = parts.tm_min = parts.tm_sec = 0;
-
-		char *rest = strptime(text, forms[i], &parts);
-		double fraction = rest && *rest == '.' ? strtod(rest, &rest) : 0;
-		const char *end = rest && *rest ? strptime(rest, "%z", &zone) : rest;
-
-		if (!end || *end)
-			continue;
-
-		int month = parts.tm_mon; /* which moves on if it lacks the day */
-		parts.tm_isdst = -1;
-		*since = (*rest ? timegm(&parts) - zone.tm_gmtoff : mktime(&parts)) * SECONDS +
-			 (usec_t)(fraction * SECONDS);
-		return parts.tm_mon == month;
-	}
-	return false;
-}
-
 static bool read_arguments(struct query *query, struct error *error)
 {
 	const json_t *arguments = query->call->arguments;
@@ -213,7 +162,7 @@ static bool read_arguments(struct query *query, struct error *error)
 			      : query->follows ? FOLLOW_BACKLOG
 					       : DEFAULT_LIMIT;
 	if (*since &&
-	    !parse_since(since, clock_wall(query->events->manager->clock), &query->search.since))
+	    !since_parse(since, clock_wall(query->events->manager->clock), &query->search.since))
 		return FAIL(error, "\"%s\" is no time; write one such as 10min, 2h, 14:30 or %s",
 			    since, "\"2025-03-01 14:30\"");
 	return !*query->host || pattern_check(query->host, error);

@@ -23,6 +23,8 @@ libibfm_a_SOURCES += \
 	daemon/reports.h \
 	daemon/service.c \
 	daemon/service.h \
+	daemon/since.c \
+	daemon/since.h \
 	daemon/trace.c
 
 if HAVE_HTTP

@@ -7,6 +7,7 @@ libibfm_a_SOURCES += \
 	policy/damping.h \
 	policy/health.h \
 	policy/host_index.c \
+	policy/host_parse.c \
 	policy/hosts.c \
 	policy/hosts.h \
 	policy/http.h \

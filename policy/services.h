@@ -9,10 +9,8 @@
 /* Each is followed by a 16-bit port. */
 enum service_space {
 	SERVICE_SPACE_SDP = 0x0001,
-	SERVICE_SPACE_IPOIB = 0x0102,
 	SERVICE_SPACE_TCP = 0x0106,
 	SERVICE_SPACE_UDP = 0x0111,
-	SERVICE_SPACE_IB = 0x013f,
 };
 
 /* Protocols without a service ID of their own are told by other means: see qos_classify. */

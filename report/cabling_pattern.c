@@ -43,9 +43,10 @@ static index_vec find_siblings(const struct inspection *inspection, uint32_t ind
 	index_vec siblings = { 0 };
 
 	MAP_FOREACH (upper, own)
-		FOR_EACH_NEIGHBOUR(other, inspection->fabric, upper->key)
-	if (other != index && inspection->tiers.tier[other] == inspection->tiers.tier[index])
-		map_put(&neighbours, other, 0);
+		FOR_EACH_NEIGHBOUR (other, inspection->fabric, upper->key)
+			if (other != index &&
+			    inspection->tiers.tier[other] == inspection->tiers.tier[index])
+				map_put(&neighbours, other, 0);
 	MAP_FOREACH (other, &neighbours) {
 		const struct map *theirs = &inspection->uplinks[other->key];
 		unsigned shared = 0;
@@ -144,9 +145,9 @@ json_t *cabling_check_pattern(const struct fabric *fabric)
 	bool is_tree = inspection.tiers.is_tree;
 
 	for (uint32_t i = 0; i < fabric->switches.count; i++)
-		FOR_EACH_NEIGHBOUR(other, fabric, i)
-	if (inspection.tiers.tier[other] > inspection.tiers.tier[i])
-		count_up(&inspection.uplinks[i], other);
+		FOR_EACH_NEIGHBOUR (other, fabric, i)
+			if (inspection.tiers.tier[other] > inspection.tiers.tier[i])
+				count_up(&inspection.uplinks[i], other);
 	for (size_t i = 0; is_tree && i < fabric->nodes.count; i++) {
 		uint32_t index = fabric_node(fabric, order[i])->switch_index;
 

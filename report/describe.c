@@ -11,6 +11,13 @@ const char *node_type_name(const struct node *node)
 	return node->type == NODE_SWITCH ? "switch" : node->type == NODE_ROUTER ? "router" : "host";
 }
 
+const char *link_state_name(unsigned state)
+{
+	static const char *const states[] = { "unknown", "down", "init", "armed", "active" };
+
+	return states[MIN(state, PORT_ACTIVE)];
+}
+
 struct name node_title(const struct fabric *fabric, const struct node *node)
 {
 	const char *description = node_description(fabric, node);
@@ -60,9 +67,9 @@ json_t *port_reference_json(const struct fabric *fabric, const struct port *port
 	return reference;
 }
 
-json_t *share_json(double share)
+json_t *figure_json(double value)
 {
-	return json_real(round(share * 1e4) / 1e4);
+	return json_real(round(value * 1e4) / 1e4);
 }
 
 json_t *time_json(int64_t wall)

@@ -6,6 +6,8 @@
 
 /* "host", "switch" or "router". */
 const char *node_type_name(const struct node *node);
+/* "down", "init", "armed" or "active". */
+const char *link_state_name(unsigned state);
 /* A name that tells it from its neighbours: a switch's name, or an adapter's whole description. */
 struct name node_title(const struct fabric *fabric, const struct node *node);
 /* The caller frees the indices of all nodes, in the natural order of their titles. */
@@ -14,7 +16,7 @@ uint32_t *nodes_in_order(const struct fabric *fabric);
 /* {"guid", "name", "description"}, and for a port also "port". */
 json_t *node_reference_json(const struct fabric *fabric, const struct node *node);
 json_t *port_reference_json(const struct fabric *fabric, const struct port *port);
-/* From 0 to 1, in four digits. */
-json_t *share_json(double share);
+/* To four decimals: further ones would be noise. */
+json_t *figure_json(double value);
 /* "2025-03-03T10:00:00.123Z", from microseconds since 1970. */
 json_t *time_json(int64_t wall);

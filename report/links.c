@@ -28,8 +28,8 @@ json_t *port_health_json(const struct survey *survey, const struct port *port)
 	uint32_t raised = 0;
 
 	if (counters->history[0].second) {
-		json_object_set_new(object, "load", share_json(survey_load(survey, port)));
-		json_object_set_new(object, "wait", share_json(survey_wait(survey, port)));
+		json_object_set_new(object, "load", figure_json(survey_load(survey, port)));
+		json_object_set_new(object, "wait", figure_json(survey_wait(survey, port)));
 	}
 	FOR_EACH_COUNTER (i, ERROR_COUNTERS)
 		raised |= (counters->totals[i] != 0) << i;

@@ -68,7 +68,6 @@ static json_t *history_json(const struct survey *survey, const struct port_count
 
 static json_t *port_json(const struct survey *survey, const struct port *port)
 {
-	static const char *const states[] = { "unknown", "down", "init", "armed", "active" };
 	const struct port *end = port_end(survey->fabric, port);
 	const struct port_counters *counters = survey_port(survey, port);
 	json_t *object = port_health_json(survey, port);
@@ -76,7 +75,7 @@ static json_t *port_json(const struct survey *survey, const struct port *port)
 	json_object_del(object, "name");
 	json_object_del(object, "description");
 	json_object_set_new(object, "guid", json_guid(port->guid));
-	json_object_set_new(object, "state", json_string(states[MIN(port->state, PORT_ACTIVE)]));
+	json_object_set_new(object, "state", json_string(link_state_name(port->state)));
 	if (port->peer != NO_INDEX) {
 		json_object_update_new(
 			object,

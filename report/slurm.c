@@ -90,8 +90,7 @@ static void add_branch(struct slurm_tree *tree, uint32_t index)
 	struct branch *branch = &tree->branches[index];
 	uint64_t guid = switch_node(tree->fabric, index)->guid;
 
-	FOR_EACH_NEIGHBOUR(other, tree->fabric, index)
-	{
+	FOR_EACH_NEIGHBOUR (other, tree->fabric, index) {
 		struct branch *child = &tree->branches[other];
 
 		if (child->is_used && tree->tiers.tier[other] < tree->tiers.tier[index]) {
@@ -127,9 +126,9 @@ static bool reaches_all_hosts(const struct slurm_tree *tree, uint32_t top)
 		if (seen[index])
 			continue;
 		seen[index] = true;
-		FOR_EACH_NEIGHBOUR(other, tree->fabric, index)
-		if (tiers->tier[other] < tiers->tier[index])
-			VEC_PUSH(&stack, other);
+		FOR_EACH_NEIGHBOUR (other, tree->fabric, index)
+			if (tiers->tier[other] < tiers->tier[index])
+				VEC_PUSH(&stack, other);
 	}
 	for (uint32_t i = 0; i < tree->fabric->switches.count; i++)
 		all &= seen[i] || !tiers->hosts[i];

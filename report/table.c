@@ -39,8 +39,7 @@ static char *format_printable(const char *format, va_list arguments)
 	if (vasprintf(&raw, format, arguments) < 0)
 		raw = NULL;
 
-	size_t size = PRINTABLE_SIZE(strlen(allocated(raw)));
-	char *text = text_printable(xmalloc(size), size, raw);
+	char *text = text_printable_copy(allocated(raw));
 	free(raw);
 	return text;
 }
@@ -179,11 +178,6 @@ static void add_member_name(struct table *table, const char *member, bool as_hea
 	free(text);
 }
 
-void table_member_cell(struct table *table, const char *member)
-{
-	add_member_name(table, member, false);
-}
-
 void print_json_columns(FILE *out, const json_t *rows, const char *const *members)
 {
 	struct table table = { 0 };
@@ -218,7 +212,7 @@ void print_json_members_except(FILE *out, const json_t *object, const char *cons
 			match++;
 		if (*match)
 			continue;
-		table_member_cell(&table, key);
+		add_member_name(&table, key, false);
 		table_json_cell(&table, value);
 	}
 	table_print(&table, out);

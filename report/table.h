@@ -42,8 +42,6 @@ void table_toned_cell(struct table *table, enum tone tone, const char *format, .
 	PRINTF_LIKE(3, 4);
 /* Any JSON value in brief: "-" for NULL, "yes" and "no", "a, b" and "key value, key value". */
 void table_json_cell(struct table *table, const json_t *value);
-/* The name of a JSON member, as words. */
-void table_member_cell(struct table *table, const char *member);
 /* Writes the table and frees it. */
 void table_print(struct table *table, FILE *out);
 

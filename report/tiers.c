@@ -8,8 +8,7 @@ static bool is_leaf(const struct fabric *fabric, const struct tiers *tiers, uint
 {
 	unsigned neighbours = 0, far_busier = 0;
 
-	FOR_EACH_NEIGHBOUR(other, fabric, index)
-	{
+	FOR_EACH_NEIGHBOUR (other, fabric, index) {
 		neighbours += tiers->hosts[other] > 0;
 		far_busier += tiers->hosts[other] >= 2 * tiers->hosts[index];
 	}
@@ -29,8 +28,7 @@ static void climb(const struct fabric *fabric, struct tiers *tiers, const bool *
 	for (size_t next = 0; next < queue.count; next++) {
 		uint32_t index = queue.items[next];
 
-		FOR_EACH_NEIGHBOUR(other, fabric, index)
-		{
+		FOR_EACH_NEIGHBOUR (other, fabric, index) {
 			if (tiers->tier[other] == NO_INDEX) {
 				tiers->tier[other] = tiers->tier[index] + 1;
 				VEC_PUSH(&queue, other);
@@ -52,13 +50,12 @@ static bool is_empty_leaf(const struct fabric *fabric, const struct tiers *tiers
 	struct map spines = { 0 }, shared = { 0 };
 	unsigned most = 0;
 
-	FOR_EACH_NEIGHBOUR(spine, fabric, index)
-	map_put(&spines, spine, 0);
+	FOR_EACH_NEIGHBOUR (spine, fabric, index)
+		map_put(&spines, spine, 0);
 	MAP_FOREACH (spine, &spines) {
 		struct map seen = { 0 };
 
-		FOR_EACH_NEIGHBOUR(leaf, fabric, spine->key)
-		{
+		FOR_EACH_NEIGHBOUR (leaf, fabric, spine->key) {
 			if (tiers->tier[leaf] || map_get(&seen, leaf) != NO_INDEX)
 				continue;
 
@@ -87,8 +84,7 @@ static void spread_group(const struct fabric *fabric, const struct tiers *tiers,
 	while (queue.count) {
 		uint32_t index = queue.items[--queue.count];
 
-		FOR_EACH_NEIGHBOUR(other, fabric, index)
-		{
+		FOR_EACH_NEIGHBOUR (other, fabric, index) {
 			if (groups[other] == NO_INDEX && tiers->tier[other] != without &&
 			    tiers->tier[other] != tiers->tier[index]) {
 				groups[other] = start;
@@ -122,8 +118,7 @@ static bool looks_like_tree(const struct fabric *fabric, const struct tiers *tie
 	unsigned ends = 0, level_ends = 0;
 
 	for (uint32_t i = 0; i < fabric->switches.count; i++) {
-		FOR_EACH_NEIGHBOUR(other, fabric, i)
-		{
+		FOR_EACH_NEIGHBOUR (other, fabric, i) {
 			ends++;
 			level_ends += tiers->tier[other] == tiers->tier[i];
 		}

@@ -64,12 +64,9 @@ static json_t *link_end_json(const struct fabric *fabric, const struct port *por
 
 static json_t *link_json(const struct fabric *fabric, const struct port *a, const struct port *b)
 {
-	static const char *const states[] = { "unknown", "down", "init", "armed", "active" };
-	unsigned state = MIN(a->state, b->state);
-
 	return json_pack("{so so ss ss}", "a", link_end_json(fabric, a), "b",
 			 link_end_json(fabric, b), "rate", link_rate_text(a->rate).text, "state",
-			 states[MIN(state, PORT_ACTIVE)]);
+			 link_state_name(MIN(a->state, b->state)));
 }
 
 static json_t *fabric_json(const struct fabric *fabric)

@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Where a daemon would look that was started with the same options. */
@@ -57,12 +58,29 @@ static char *directory_to_export(struct cli_call *call, int *status)
 	return directory;
 }
 
+/* open sets the mode only of a file that it makes. A pipe or device is left as it is. */
+static FILE *open_private(const char *path)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	struct stat status;
+
+	if (fd < 0)
+		return NULL;
+	if (!fstat(fd, &status) &&
+	    (!S_ISREG(status.st_mode) || (!fchmod(fd, 0600) && !ftruncate(fd, 0))))
+		return allocated(fdopen(fd, "w"));
+
+	int cause = errno;
+	close(fd);
+	errno = cause;
+	return NULL;
+}
+
 static int write_export(const struct cli_call *call, const json_t *document)
 {
 	const char *path = cli_text(call, "file");
 	bool to_file = path && strcmp(path, "-") != 0;
-	int fd = to_file ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
-	FILE *out = !to_file ? stdout : fd >= 0 ? fdopen(fd, "w") : NULL;
+	FILE *out = to_file ? open_private(path) : stdout;
 
 	if (!out)
 		return cli_fail(call, CLI_USAGE, "cannot write %s: %s", path, strerror(errno));

@@ -1,5 +1,6 @@
 #include "store/store.h"
 
+#include "cli/state.h"
 #include "store/database.h"
 #include "store/export.h"
 #include "tests/support/test.h"
@@ -8,6 +9,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -264,4 +266,22 @@ TEST(only_whole_exports_are_imported)
 		REQUIRE_CONTAINS(error.text, bad[i][1]);
 		json_decref(document);
 	}
+}
+
+TEST(an_export_over_an_older_file_makes_it_private)
+{
+	const char *path = test_binary_file("state.json", (char[4096]){ 0 }, 4096);
+	struct cli_call call = { .arguments = json_pack("{ss ss}", "state_dir", test_path("state"),
+							"file", path) };
+	struct kept kept;
+	struct stat status;
+
+	ck_assert(open_kept(&kept));
+	close_kept(&kept);
+	ck_assert(!chmod(path, 0644));
+	ck_assert_int_eq(run_state_export(&call), CLI_OK);
+	ck_assert(!stat(path, &status));
+	ck_assert_uint_eq(status.st_mode & 0777, 0600);
+	ck_assert_int_lt(status.st_size, 4096);
+	json_decref(call.arguments);
 }

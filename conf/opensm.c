@@ -10,7 +10,6 @@ enum {
 	OPENSM_POLL_MSEC = 10000,
 	OPENSM_POLLS = 4,
 	LAST_RATE_OF_OLD_KERNELS = 18,
-	LARGEST_SA_LIMIT = 1024,
 	HOUR = 3600
 };
 
@@ -74,9 +73,9 @@ static bool import_timing(struct import *import)
 }
 
 /* 0 stands for no limit there. Here there always is one, and a generous default. */
-static void take_limit(struct import *import, const char *name, uint32_t *limit)
+static void take_limit(struct import *import, const char *name, uint32_t most, uint32_t *limit)
 {
-	uint64_t given = import_take_within(import, name, 0, 0, LARGEST_SA_LIMIT);
+	uint64_t given = import_take_within(import, name, 0, 0, most);
 
 	*limit = given ? given : *limit;
 }
@@ -92,9 +91,10 @@ static bool import_sa(struct import *import)
 	for (unsigned code = 0; highest < RATE_CODE_HIGHEST && code <= highest; code++)
 		cap = MAX(cap, rate_code_mbps(code));
 	sa->max_rate_mbps = cap;
-	take_limit(import, "sa_etm_max_num_mcgs", &sa->max_groups);
-	take_limit(import, "sa_etm_max_num_srvcs", &sa->max_services);
-	take_limit(import, "sa_etm_max_num_event_subs", &sa->max_subscriptions);
+	take_limit(import, "sa_etm_max_num_mcgs", SA_MOST_GROUPS, &sa->max_groups);
+	take_limit(import, "sa_etm_max_num_srvcs", SA_MOST_SERVICES, &sa->max_services);
+	take_limit(import, "sa_etm_max_num_event_subs", SA_MOST_SUBSCRIPTIONS,
+		   &sa->max_subscriptions);
 	return true;
 }
 

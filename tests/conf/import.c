@@ -72,6 +72,18 @@ TEST(options_are_translated_or_listed)
 	imported_free(imported);
 }
 
+TEST(limits_of_the_sa_are_taken_as_far_as_the_settings_go)
+{
+	struct imported imported = must_import((struct import_request){
+		test_file("opensm.conf", "sa_etm_max_num_mcgs 5000\nsa_etm_max_num_srvcs "
+					 "4096\nsa_etm_max_num_event_subs 1025\n") });
+
+	ck_assert_uint_eq(imported.policy->sa.max_groups, 5000);
+	ck_assert_uint_eq(imported.policy->sa.max_services, 4096);
+	ck_assert_str_eq(severity_of(imported, "takes only 0 to 1024"), "warning");
+	imported_free(imported);
+}
+
 TEST(keys_go_to_private_files_or_are_named)
 {
 	struct import_request request = { test_file(

@@ -284,7 +284,9 @@ const struct cli_command operator_commands[] = {
 	  .summary = "show a node's ports, their peers and their counters",
 	  .details =
 		  "NAME is a name, a description or a GUID. A host's name shows all its adapters.\n"
-		  "The JSON has every counter, and the last twelve rates.",
+		  "The JSON has every counter, and the last twelve rates. For a node that is "
+		  "missing, it\n"
+		  "says since when and where it was, and exits with 1.",
 	  .options = CLI_OPTIONS({ "live", .help = "read its counters now" }),
 	  .print = print_node },
 	{ .name = "trace",

@@ -164,25 +164,40 @@ static void on_node_read(void *context)
 		submit(work);
 }
 
+/* To name a node that has gone is no mistake. Returns whether the call was answered. */
+static bool refuse_if_missing(struct manager *manager, struct command_call *call, const char *name)
+{
+	const struct assessment *assessment = health_assessment(manager);
+	const struct absence *absence =
+		assessment ? assessment_find_missing(assessment, name) : NULL;
+
+	if (absence)
+		call->answer(call, COMMAND_REFUSED, report_missing_node(absence));
+	return absence;
+}
+
 static void run_node(void *state, struct command_call *call)
 {
 	struct reports *reports = state;
 	struct manager *manager = reports->manager;
+	const char *name = json_get_text(call->arguments, "name");
 	index_vec nodes = { 0 };
 
 	if (reports_refuse_if_unknown(manager, call))
 		return;
 
 	const struct fabric *fabric = manager->published->fabric;
-	struct report_job *work = new_job(reports, call, report_node);
+	fabric_match_nodes(fabric, name, &nodes);
+	if (!nodes.count && refuse_if_missing(manager, call, name))
+		return;
 
+	struct report_job *work = new_job(reports, call, report_node);
 	if (json_get_flag(call->arguments, "live"))
-		fabric_match_nodes(fabric, json_get_text(call->arguments, "name"), &nodes);
-	work->nodes_to_read = MIN(nodes.count, MAX_LIVE_NODES);
+		work->nodes_to_read = MIN(nodes.count, MAX_LIVE_NODES);
 	for (size_t i = 0; i < work->nodes_to_read; i++)
 		poller_read_node(health_poller(manager), fabric_node(fabric, nodes.items[i])->guid,
 				 on_node_read, work);
-	if (!nodes.count)
+	if (!work->nodes_to_read)
 		submit(work);
 	VEC_FREE(&nodes);
 }

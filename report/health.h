@@ -3,13 +3,15 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "perf/survey.h"
+#include "perf/assessment.h"
 
 /* Returns the result, or NULL if the arguments are wrong. */
 typedef json_t *survey_report_fn(const struct survey *survey, const json_t *arguments,
 				 struct error *error);
 
 survey_report_fn report_links, report_top, report_nodes, report_node;
+/* In place of report_node's result: {"error", "missing"}, with when and where it was last seen. */
+json_t *report_missing_node(const struct absence *absence);
 
 /* A port's reference, with its "load" and "wait" if it was read twice, and "errors" if it has any.
  */

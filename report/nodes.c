@@ -127,3 +127,17 @@ json_t *report_node(const struct survey *survey, const json_t *arguments, struct
 	VEC_FREE(&found);
 	return json_pack("{so}", "nodes", nodes);
 }
+
+json_t *report_missing_node(const struct absence *absence)
+{
+	json_t *since = time_json(absence->since_wall);
+	struct error error;
+
+	error_set(&error, "%s has been missing since %s; it was last seen on %s", absence->label,
+		  json_string_value(since), absence->peer_label);
+	return json_pack("{so s{so so so so so si}}", "error", json_text(error.text), "missing",
+			 "guid", json_guid(absence->guid), "name", json_text(absence->name),
+			 "description", json_text(absence->description), "since", since,
+			 "peer_guid", json_guid(absence->peer_guid), "peer_port",
+			 absence->peer_port);
+}

@@ -56,6 +56,25 @@ TEST(a_node_is_read_afresh_only_when_asked)
 	rig_destroy(rig);
 }
 
+TEST(a_missing_node_says_when_and_where_it_was_last_seen)
+{
+	struct rig *rig = rig_with_reports();
+
+	rig_fault(rig, "unlink h9 1");
+	rig_settle(rig);
+
+	json_t *answer = rig_command_expecting(rig->first, COMMAND_REFUSED, "node",
+					       "{'name': 'h9', 'live': true}");
+	REQUIRE_CONTAINS(json_get_text(answer, "error"), "has been missing since 2026-01-01T");
+	REQUIRE_CONTAINS(json_get_text(answer, "error"), "it was last seen on \"leaf2\"");
+	ck_assert_int_eq(json_get_integer(json_object_get(answer, "missing"), "peer_port"), 2);
+
+	rig_fault(rig, "relink h9 1");
+	rig_settle(rig);
+	ck_assert_uint_eq(json_array_size(list_of(rig, "node", "{'name': 'h9'}", "nodes")), 1);
+	rig_destroy(rig);
+}
+
 TEST(a_trace_follows_what_the_switches_really_hold)
 {
 	static const char *const faults[][2] = { { "255", "no route" },

@@ -101,12 +101,15 @@ static int run_import(struct cli_call *call)
 static void print_changes(const json_t *result, const char *kind, const char *title,
 			  const char *const *columns)
 {
-	json_int_t count = json_get_integer(json_object_get(result, "counts"), kind);
+	const json_t *rows = json_object_get(result, kind);
+	/* A list that the daemon may have cut short has its full length in "counts". */
+	json_int_t count = MAX(json_get_integer(json_object_get(result, "counts"), kind),
+			       (json_int_t)json_array_size(rows));
 	json_t *shown = json_array();
 
 	print_line(stdout, count ? TONE_WARNING : TONE_PLAIN, "%s: %lld", title, count);
 	for (json_int_t i = 0; i < MIN(count, CHANGES_SHOWN); i++)
-		json_array_append(shown, json_array_get(json_object_get(result, kind), i));
+		json_array_append(shown, json_array_get(rows, i));
 	if (count)
 		print_json_columns(stdout, shown, columns);
 	if (count > CHANGES_SHOWN)
@@ -120,6 +123,7 @@ static void print_reload(UNUSED const struct cli_call *call, const json_t *resul
 						     "before",	    "after", NULL };
 	static const char *const of_lids[] = { "description", "port", "before", "after", NULL };
 	static const char *const of_links[] = { "description", "port", "reason", NULL };
+	static const char *const of_settings[] = { "setting", "before", "after", NULL };
 
 	if (json_object_get(result, "counts")) {
 		print_changes(result, "memberships", "Memberships gained, lost or changed",
@@ -131,6 +135,8 @@ static void print_reload(UNUSED const struct cli_call *call, const json_t *resul
 			   json_get_integer(result, "routes_moved"),
 			   json_get_text(result, "engine"));
 	}
+	print_changes(result, "traffic_changes", "QoS and congestion settings that change",
+		      of_settings);
 	if (json_get_flag(result, "m_key_changes"))
 		print_line(stdout, TONE_WARNING, "The M_Key changes");
 	if (json_get_flag(result, "dry_run"))

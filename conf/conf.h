@@ -1,5 +1,5 @@
-/* From a configuration file to a policy, and back. A policy is read whole or not at all. These do
- * blocking I/O and touch no shared state, so the daemon calls them on a worker. */
+/* From a configuration file to a policy, and back. A policy is read whole or not at all. Loading
+ * and saving block, and nothing here touches shared state, so the daemon does those on a worker. */
 #pragma once
 
 #include "base/error.h"
@@ -16,6 +16,9 @@ struct policy *conf_load_text(const char *text, struct error *error);
  * frees the text. */
 char *conf_print(const struct policy *policy, bool with_defaults);
 json_t *conf_print_json(const struct policy *policy, bool with_defaults);
+/* The settings of QoS and congestion control that differ, as [{"setting", "before", "after"}]. A
+ * setting is a path such as qos.classes[storage].share, and a value null where it is not set. */
+json_t *conf_traffic_changes(const struct policy *before, const struct policy *after);
 
 /* The policy that a daemon starts with, its warnings logged: that of the file at `path`, or the
  * defaults if that is NULL. If the file is broken, it is the last good copy in `state_dir` (which

@@ -1,4 +1,5 @@
 libibfm_a_SOURCES += \
+	conf/changes.c \
 	conf/conf.c \
 	conf/conf.h \
 	conf/document.c \

@@ -113,6 +113,8 @@ static void checked(struct reload *reload)
 	json_object_set_new(reload->result, "m_key_changes",
 			    json_boolean(was->m_key.secret != is->m_key.secret ||
 					 was->m_key.per_port != is->m_key.per_port));
+	json_object_set_new(reload->result, "traffic_changes",
+			    conf_traffic_changes(reload->manager->policy, reload->policy));
 	if (is_dry_run(reload))
 		answer(reload, false);
 	else

@@ -104,6 +104,47 @@ TEST(a_dry_run_shows_routes_lids_and_links)
 	rig_destroy(rig);
 }
 
+static const char *traffic_changes(struct rig *rig, const char *yaml)
+{
+	json_t *preview = cluster_reload(rig, yaml, "{'dry_run': true}"), *change;
+	static struct error text;
+	size_t index;
+
+	text.text[0] = '\0';
+	json_array_foreach (json_object_get(preview, "traffic_changes"), index, change) {
+		char *before = json_dumps(json_object_get(change, "before"), JSON_ENCODE_ANY);
+		char *after = json_dumps(json_object_get(change, "after"), JSON_ENCODE_ANY);
+
+		error_set(&text, "%s%s %s %s; ", text.text, json_get_text(change, "setting"),
+			  before, after);
+		free(before);
+		free(after);
+	}
+	return text.text;
+}
+
+TEST(a_dry_run_shows_qos_and_congestion_settings)
+{
+	const char *in_force = "qos: {classes: [{name: io, share: 30%, match: [srp]}]}";
+	struct rig *rig = cluster_up(in_force);
+
+	ck_assert_str_eq(traffic_changes(rig, in_force), "");
+	ck_assert_str_eq(
+		traffic_changes(rig, "qos: {classes: [{name: io, share: 40%, match: [iser]}]}"),
+		"qos.classes[io].share \"30%\" \"40%\"; "
+		"qos.classes[io].match [\"srp\"] [\"iser\"]; ");
+	REQUIRE_CONTAINS(
+		traffic_changes(rig, "qos: {classes: [{name: io, match: [{tcp-port: 1}]}]}"),
+		"qos.classes[io].match[0] \"srp\" {\"tcp-port\": 1}; "
+		"qos.classes[io].share \"30%\" null; ");
+	REQUIRE_CONTAINS(traffic_changes(rig, "qos: {classes: [{name: mpi, sl: 3}]}"),
+			 "qos.classes[0] {\"name\": \"io\"");
+	REQUIRE_CONTAINS(
+		traffic_changes(rig, "congestion: {enabled: true, switches: {threshold: 9}}"),
+		"null; congestion.enabled null true; congestion.switches.threshold null 9; ");
+	rig_destroy(rig);
+}
+
 TEST_SEEDS(an_unconfirmed_reload_is_rolled_back, 4)
 {
 	bool killed = seed & 1, was_silent = seed & 2;

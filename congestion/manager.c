@@ -238,6 +238,8 @@ void cc_manager_update(struct cc_manager *manager, const struct cc_orders *order
 	policy_release(before.policy);
 	if (in_charge(manager) || manager->errands_due & ~AUDIT)
 		cc_manager_request(manager, 0);
+	else if (manager->passing) /* it may have been waiting for a visit that was just dropped */
+		timer_start_within(&manager->turn, 0);
 }
 
 struct cc_manager *cc_manager_create(struct mad_engine *engine, struct clock *clock,

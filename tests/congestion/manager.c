@@ -226,6 +226,17 @@ TEST(a_slow_pass_does_not_hold_up_the_report)
 	rig_destroy(rig);
 }
 
+TEST(a_pass_that_only_looks_goes_on_when_the_last_port_it_waits_for_is_gone)
+{
+	prepare();
+	start("sweep: {timeout: 10s}\n");
+	rig_fault(rig, "power h3 off");
+	ck_assert_int_eq(
+		json_get_integer(rig_command(rig->first, "congestion log", NULL), "logs_read"),
+		HOSTS - 1 + SWITCHES);
+	rig_destroy(rig);
+}
+
 TEST(one_group_can_go_first)
 {
 	prepare();

@@ -91,6 +91,7 @@ static void add_to_node(struct grouping *grouping, const struct port_line *entry
 			.place = entry->place,
 			.guid = guid,
 			.type = entry->port.type,
+			.port_count = 1,
 			.lid = entry->port.lid,
 			.description = entry->description,
 			.identifier = draft_guid_identifier(draft, entry->port.type, guid),

@@ -184,6 +184,16 @@ TEST(a_port_list_is_grouped_into_nodes)
 	must_refuse(text, "dump:8: the port's line is cut off");
 }
 
+TEST(every_node_of_a_port_list_has_a_port)
+{
+	struct fabric *fabric = must_read("CA 1 1 0x101 4x QDR - CA 2 1 0x201 ( 'a' - 'b' )\n"
+					  "CA 2 1 0x201 4x QDR - CA 1 1 0x101 ( 'b' - 'a' )\n"
+					  "CA 0 0 0x300 4x QDR 'c'\n");
+
+	ck_assert_uint_eq(fabric_node(fabric, 2)->port_count, 1);
+	fabric_destroy(fabric);
+}
+
 TEST(a_file_for_ibsim_has_names_masks_and_includes)
 {
 	struct error error;

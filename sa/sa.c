@@ -97,6 +97,16 @@ static bool same_pkeys(struct pkey_table a, struct pkey_table b)
 	return a.count == b.count && !memcmp(a.keys, b.keys, a.count * sizeof(*a.keys));
 }
 
+/* The same port in another subnet, or NULL. Nearly every port keeps its LID, and the table of LIDs
+ * is read in order, where each look at the hash of GUIDs misses the cache. */
+static const struct port *counterpart(const struct subnet *other, const struct port *port)
+{
+	const struct port *same_lid = port_with_lid(other, port->lid);
+
+	return same_lid && same_lid->guid == port->guid ? same_lid
+							: port_with_guid(other, port->guid);
+}
+
 /* Reports ports that came or went, and collects those that went or have other partitions. */
 static void compare_ports(struct sa *sa, const struct subnet *before, struct map *changed)
 {
@@ -104,7 +114,7 @@ static void compare_ports(struct sa *sa, const struct subnet *before, struct map
 	const struct port *port;
 
 	for (unsigned lid = 0; (port = next_port(before, &lid));) {
-		const struct port *now = port_with_guid(after, port->guid);
+		const struct port *now = counterpart(after, port);
 
 		if (!now)
 			report_port(sa, NOTICE_PORT_GONE, before->fabric, port);
@@ -113,7 +123,7 @@ static void compare_ports(struct sa *sa, const struct subnet *before, struct map
 			map_put(changed, port->guid, true);
 	}
 	for (unsigned lid = 0; sa->counters.subscriptions && (port = next_port(after, &lid));)
-		if (!port_with_guid(before, port->guid))
+		if (!counterpart(before, port))
 			report_port(sa, NOTICE_PORT_UP, after->fabric, port);
 }
 

@@ -4,7 +4,6 @@
 
 enum {
 	PROBE_ATTEMPTS = 3,
-	MAD_BASE_VERSION = 1, /* the first byte of ClassPortInfo */
 	KEY_PROTECTED = 0x80,
 	KEY_LEASE_SECONDS = 60, /* after which a lost key can be read again */
 	LARGEST_ATTRIBUTE = CC_TABLE_BYTES,
@@ -314,11 +313,11 @@ static void class_read(void *context, const struct mad_result *result)
 
 	if (!is_answered(visit, result))
 		return;
-	if (result->data[0] == MAD_BASE_VERSION && visit->is_switch) {
+	if (result->data[0] == UMAD_BASE_VERSION && visit->is_switch) {
 		start_parts(visit);
 		return;
 	}
-	visit->support = result->data[0] == MAD_BASE_VERSION ? CC_REFUSES : CC_GARBLED;
+	visit->support = result->data[0] == UMAD_BASE_VERSION ? CC_REFUSES : CC_GARBLED;
 	visit->done(visit);
 }
 

@@ -18,7 +18,7 @@ enum cc_attribute {
 
 enum { CC_INFO_TABLE_BLOCKS = 2, CC_INFO_RESERVED = 4 };
 
-enum { CC_KEY_AT = 0, CC_KEY_PROTECT = 8, CC_KEY_LEASE = 10, CC_KEY_INFO_BYTES = 16 };
+enum { CC_KEY_AT = 0, CC_KEY_PROTECT = 8, CC_KEY_LEASE = 10 };
 
 enum {
 	CC_SWITCH_CONTROL = 0, /* enum cc_switch_control, in 32 bits */

@@ -224,6 +224,13 @@ uint32_t fabric_find_node(const struct fabric *fabric, uint64_t node_guid)
 	return map_get(&fabric->node_by_guid, node_guid);
 }
 
+uint32_t fabric_find_switch(const struct fabric *fabric, uint64_t node_guid)
+{
+	uint32_t node = fabric_find_node(fabric, node_guid);
+
+	return node == NO_INDEX ? NO_INDEX : fabric_node(fabric, node)->switch_index;
+}
+
 uint32_t fabric_find_end_port(const struct fabric *fabric, uint64_t port_guid)
 {
 	return map_get(&fabric->port_by_guid, port_guid);

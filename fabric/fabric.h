@@ -115,6 +115,7 @@ uint64_t fabric_current_guid(const struct fabric *fabric, uint64_t guid);
 
 /* These return NO_INDEX if there is none. */
 uint32_t fabric_find_node(const struct fabric *fabric, uint64_t node_guid);
+uint32_t fabric_find_switch(const struct fabric *fabric, uint64_t node_guid); /* a switch index */
 uint32_t fabric_find_end_port(const struct fabric *fabric, uint64_t port_guid);
 uint32_t fabric_find_port(const struct fabric *fabric, uint64_t node_guid, unsigned number);
 

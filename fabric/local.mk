@@ -1,6 +1,7 @@
 libibfm_a_SOURCES += \
 	fabric/fabric.c \
 	fabric/fabric.h \
+	fabric/islands.h \
 	fabric/m_key.c \
 	fabric/m_key.h \
 	fabric/multicast_tree.c \

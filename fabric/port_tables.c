@@ -1,5 +1,7 @@
 #include "fabric/port_tables.h"
 
+#include <string.h>
+
 struct pkey_table port_pkeys(const struct fabric *fabric, const struct port *port)
 {
 	return (struct pkey_table){
@@ -37,32 +39,33 @@ unsigned port_pkey_capacity(const struct fabric *fabric, const struct port *port
 	return node->partition_cap;
 }
 
-uint16_t port_membership(const struct fabric *fabric, const struct port *port, uint16_t pkey)
+bool pkeys_equal(struct pkey_table a, struct pkey_table b)
 {
-	struct pkey_table table = port_pkeys(fabric, port);
-	uint16_t partition = pkey & ~PKEY_FULL_MEMBER, entry = 0;
+	return a.count == b.count &&
+	       (!a.count || !memcmp(a.keys, b.keys, a.count * sizeof(*a.keys)));
+}
 
-	for (unsigned i = 0; partition && i < table.count; i++)
-		if ((table.keys[i] & ~PKEY_FULL_MEMBER) == partition)
+uint16_t pkey_entry(struct pkey_table table, uint16_t pkey)
+{
+	uint16_t entry = 0;
+
+	for (unsigned i = 0; !same_partition(pkey, 0) && i < table.count; i++)
+		if (same_partition(table.keys[i], pkey))
 			entry |= table.keys[i];
 	return entry;
 }
 
-bool ports_can_talk_in(const struct fabric *fabric, const struct port *a, const struct port *b,
-		       uint16_t pkey)
+bool pkeys_talk_in(struct pkey_table a, struct pkey_table b, uint16_t pkey)
 {
-	uint16_t of_a = port_membership(fabric, a, pkey), of_b = port_membership(fabric, b, pkey);
+	uint16_t of_a = pkey_entry(a, pkey), of_b = pkey_entry(b, pkey);
 
 	return of_a && of_b && ((of_a | of_b) & PKEY_FULL_MEMBER);
 }
 
-uint16_t ports_shared_partition(const struct fabric *fabric, const struct port *a,
-				const struct port *b)
+uint16_t pkeys_shared_partition(struct pkey_table a, struct pkey_table b)
 {
-	struct pkey_table table = port_pkeys(fabric, a);
-
-	for (unsigned i = 0; i < table.count; i++)
-		if (ports_can_talk_in(fabric, a, b, table.keys[i]))
-			return table.keys[i] & ~PKEY_FULL_MEMBER;
+	for (unsigned i = 0; i < a.count; i++)
+		if (pkeys_talk_in(a, b, a.keys[i]))
+			return a.keys[i] & ~PKEY_FULL_MEMBER;
 	return 0;
 }

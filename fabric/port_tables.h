@@ -33,11 +33,35 @@ void port_set_qos(struct fabric *fabric, struct port *port, const struct qos_tab
 
 /* How many P_Keys the port can hold. */
 unsigned port_pkey_capacity(const struct fabric *fabric, const struct port *port);
-/* The port's entry for a partition, the full one if it has both, or 0. Ignores bit 15 of `pkey`. */
-uint16_t port_membership(const struct fabric *fabric, const struct port *port, uint16_t pkey);
-/* Whether both are in the partition, and at least one as a full member. */
-bool ports_can_talk_in(const struct fabric *fabric, const struct port *a, const struct port *b,
-		       uint16_t pkey);
-/* The first partition in a's table in which the two can talk, without bit 15, or 0. */
-uint16_t ports_shared_partition(const struct fabric *fabric, const struct port *a,
-				const struct port *b);
+
+static inline bool same_partition(uint16_t a, uint16_t b)
+{
+	return !((a ^ b) & ~PKEY_FULL_MEMBER);
+}
+
+bool pkeys_equal(struct pkey_table a, struct pkey_table b);
+/* The entry for a partition, the full one if it has both, or 0. Ignores bit 15 of `pkey`. */
+uint16_t pkey_entry(struct pkey_table table, uint16_t pkey);
+/* Whether both have the partition, and at least one as a full member. */
+bool pkeys_talk_in(struct pkey_table a, struct pkey_table b, uint16_t pkey);
+/* The first partition of `a` in which the two can talk, without bit 15, or 0. */
+uint16_t pkeys_shared_partition(struct pkey_table a, struct pkey_table b);
+
+/* The last three, for the tables of ports. */
+static inline uint16_t port_membership(const struct fabric *fabric, const struct port *port,
+				       uint16_t pkey)
+{
+	return pkey_entry(port_pkeys(fabric, port), pkey);
+}
+
+static inline bool ports_can_talk_in(const struct fabric *fabric, const struct port *a,
+				     const struct port *b, uint16_t pkey)
+{
+	return pkeys_talk_in(port_pkeys(fabric, a), port_pkeys(fabric, b), pkey);
+}
+
+static inline uint16_t ports_shared_partition(const struct fabric *fabric, const struct port *a,
+					      const struct port *b)
+{
+	return pkeys_shared_partition(port_pkeys(fabric, a), port_pkeys(fabric, b));
+}

@@ -59,9 +59,7 @@ struct subnet *subnet_with_tables_of(struct fabric *fabric, const struct subnet 
 		settings.prefix = port_info_get(fabric_port(fabric, fabric->manager_port)->info,
 						FIELD_PREFIX);
 	for (uint32_t index = 0; other && index < fabric->switches.count; index++) {
-		uint32_t node = fabric_find_node(other->fabric, switch_node(fabric, index)->guid);
-		uint32_t row = node == NO_INDEX ? NO_INDEX
-						: fabric_node(other->fabric, node)->switch_index;
+		uint32_t row = fabric_find_switch(other->fabric, switch_node(fabric, index)->guid);
 
 		if (row != NO_INDEX)
 			memcpy(tables_row(tables, index), tables_row(other->tables, row),

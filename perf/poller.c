@@ -197,7 +197,7 @@ static void end_pass(struct poller *poller)
 		timer_start(&poller->wake, 0);
 	if (!poller->pass_is_whole)
 		return;
-	poller->totals = (struct poller_totals){ poller->totals.passes + 1, duration, now };
+	poller->totals = (struct poller_totals){ poller->totals.passes + 1, duration };
 	timer_start(&poller->rest, MAX(poller->settings.interval, REST_FACTOR * duration));
 	for (size_t i = poller->agents.count; i--;)
 		if (now - poller->agents.items[i]->visited_at > FORGET_AFTER)

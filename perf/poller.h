@@ -19,7 +19,7 @@ struct poller_settings {
 
 struct poller_totals {
 	uint64_t passes;
-	usec_t last_duration, last_ended_at;
+	usec_t last_duration;
 };
 
 typedef void poller_done_fn(void *context);

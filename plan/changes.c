@@ -15,7 +15,7 @@ unsigned port_standing(const struct fabric *fabric, const struct port *port, uin
 	unsigned membership = 0;
 
 	for (unsigned i = 0; i < table.count; i++)
-		if (!((table.keys[i] ^ pkey) & PKEY_DEFAULT))
+		if (same_partition(table.keys[i], pkey))
 			membership |=
 				table.keys[i] & PKEY_FULL_MEMBER ? MEMBER_FULL : MEMBER_LIMITED;
 	return membership;

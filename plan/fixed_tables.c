@@ -31,13 +31,13 @@ static struct tables *fit_tables(const struct fabric *fabric, const struct fixed
 	uint16_t *present = translate_lids(fabric, fixed);
 
 	VEC_FOREACH (table, &fixed->switches) {
-		uint32_t node =
-			fabric_find_node(fabric, fabric_current_guid(fabric, table->switch_guid));
+		uint32_t sw =
+			fabric_find_switch(fabric, fabric_current_guid(fabric, table->switch_guid));
 
-		if (node == NO_INDEX || fabric_node(fabric, node)->type != NODE_SWITCH)
+		if (sw == NO_INDEX)
 			continue;
 
-		uint8_t *row = tables_row(tables, fabric_node(fabric, node)->switch_index);
+		uint8_t *row = tables_row(tables, sw);
 		for (size_t lid = 1; lid < table->ports.count; lid++)
 			if (present[lid] && present[lid] <= tables->top_lid &&
 			    table->ports.items[lid] != NO_ROUTE)

@@ -147,7 +147,7 @@ static void note_changed_tables(struct members *members)
 					       : (struct pkey_table){ 0 };
 		size_t bytes = is.count * sizeof(*is.keys);
 
-		if (was.count != is.count || (bytes && memcmp(was.keys, is.keys, bytes) != 0))
+		if (!pkeys_equal(was, is))
 			VEC_PUSH(&changed,
 				 (struct remembered_pkeys){
 					 port->guid,

@@ -1,5 +1,7 @@
 #include "routing/graph.h"
 
+#include "fabric/islands.h"
+
 #include <string.h>
 
 /* The fabric's switches, in sets that the chosen cables join. */
@@ -12,13 +14,6 @@ struct splitter {
 	uint32_t *piece;   /* by switch */
 	uint32_t *local;   /* by switch: its number in its piece */
 };
-
-static uint32_t find_set(uint32_t *parent, uint32_t sw)
-{
-	while (parent[sw] != sw)
-		sw = parent[sw] = parent[parent[sw]];
-	return sw;
-}
 
 static int by_switch_guid(const void *a, const void *b, void *fabric)
 {
@@ -45,8 +40,10 @@ static void admit_cables(struct splitter *splitter, unsigned tolerated)
 			    (port->avoid | port_peer(fabric, port)->avoid) & ~tolerated)
 				continue;
 
-			uint32_t a = find_set(splitter->parent, sw), old_a = find_set(before, sw);
-			uint32_t b = find_set(splitter->parent, far), old_b = find_set(before, far);
+			uint32_t a = island_root(splitter->parent, sw),
+				 old_a = island_root(before, sw);
+			uint32_t b = island_root(splitter->parent, far),
+				 old_b = island_root(before, far);
 			bool joins_hosts = old_a != old_b && had_hosts[old_a] && had_hosts[old_b];
 
 			if (tolerated && a == b && !joins_hosts)
@@ -97,7 +94,7 @@ static void number_switches(struct splitter *splitter, graph_vec *graphs)
 	VEC_RESERVE(graphs, 1);
 	memset(splitter->piece, 0xff, count * sizeof(*splitter->piece));
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t sw = splitter->by_guid[i], root = find_set(splitter->parent, sw);
+		uint32_t sw = splitter->by_guid[i], root = island_root(splitter->parent, sw);
 
 		if (splitter->piece[root] == NO_INDEX) {
 			splitter->piece[root] = graphs->count;

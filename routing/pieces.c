@@ -105,8 +105,7 @@ uint32_t pieces_hosts_cut_off(const struct fabric *intact, const struct fabric *
 	uint32_t lost = fabric_count_hosts(intact);
 
 	VEC_FOREACH (piece, &after.list) {
-		uint32_t node = fabric_find_node(intact, piece->landmark->guid);
-		uint32_t sw = fabric_node(intact, node)->switch_index;
+		uint32_t sw = fabric_find_switch(intact, piece->landmark->guid);
 
 		if (sw != NO_INDEX) {
 			if (has_remnant[before.origin[sw]->switch_index])

@@ -25,7 +25,8 @@ void ranking_free(struct ranking *ranking)
 	*ranking = (struct ranking){ 0 };
 }
 
-struct ranking ranking_from_root(const struct graph *graph, uint32_t root)
+/* Breadth-first from one switch. */
+static struct ranking ranking_from_root(const struct graph *graph, uint32_t root)
 {
 	struct ranking ranking = ranking_create(graph);
 

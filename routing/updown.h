@@ -10,8 +10,6 @@ struct ranking {
 	uint32_t *rank;	 /* by switch: its place in `order` */
 };
 
-/* Breadth-first from one switch. */
-struct ranking ranking_from_root(const struct graph *graph, uint32_t root);
 /* Keeps legal nearly every route that goes up and then down through the given levels, though a
  * tree has many top switches and a ranking has one front. That front is the pivot, a leaf. */
 struct ranking ranking_from_levels(const struct graph *graph, const uint32_t *level,

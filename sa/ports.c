@@ -41,31 +41,6 @@ struct pkey_table effective_pkeys(const struct fabric *fabric, const struct port
 	return port->pkeys ? port_pkeys(fabric, port) : (struct pkey_table){ factory, 1 };
 }
 
-uint16_t pkey_entry(struct pkey_table table, uint16_t pkey)
-{
-	uint16_t entry = 0;
-
-	for (unsigned i = 0; !same_partition(pkey, 0) && i < table.count; i++)
-		if (same_partition(table.keys[i], pkey))
-			entry |= table.keys[i];
-	return entry;
-}
-
-bool pkeys_talk_in(struct pkey_table a, struct pkey_table b, uint16_t pkey)
-{
-	uint16_t of_a = pkey_entry(a, pkey), of_b = pkey_entry(b, pkey);
-
-	return of_a && of_b && ((of_a | of_b) & PKEY_FULL_MEMBER);
-}
-
-bool pkeys_talk(struct pkey_table a, struct pkey_table b)
-{
-	for (unsigned i = 0; i < a.count; i++)
-		if (pkeys_talk_in(a, b, a.keys[i]))
-			return true;
-	return false;
-}
-
 void capacity_limit(struct capacity *capacity, const struct fabric *fabric, const struct port *port)
 {
 	uint8_t mtu = port->mtu && port->number ? MIN(port->mtu, port->mtu_cap) : port->mtu_cap;

@@ -14,15 +14,6 @@ bool gid_is_local(const struct subnet *subnet, struct gid gid);
 
 /* A port whose table nobody has read or written holds what it came with: the default partition. */
 struct pkey_table effective_pkeys(const struct fabric *fabric, const struct port *port);
-/* The table's entry for a partition, the full one if it has both, or 0. */
-uint16_t pkey_entry(struct pkey_table table, uint16_t pkey);
-bool pkeys_talk_in(struct pkey_table a, struct pkey_table b, uint16_t pkey);
-bool pkeys_talk(struct pkey_table a, struct pkey_table b);
-
-static inline bool same_partition(uint16_t a, uint16_t b)
-{
-	return !((a ^ b) & ~PKEY_FULL_MEMBER);
-}
 
 #define NO_LIMIT ((struct capacity){ MTU_4096, UINT32_MAX })
 

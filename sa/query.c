@@ -123,8 +123,8 @@ bool query_sees(const struct query *query, const struct port *port)
 	const struct port *end = port_end(query->fabric, port);
 
 	return query->trusted || end == query->requester ||
-	       pkeys_talk(effective_pkeys(query->fabric, query->requester),
-			  effective_pkeys(query->fabric, end));
+	       pkeys_shared_partition(effective_pkeys(query->fabric, query->requester),
+				      effective_pkeys(query->fabric, end));
 }
 
 bool query_sees_partition(const struct query *query, uint16_t pkey)

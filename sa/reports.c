@@ -89,7 +89,7 @@ static bool may_hear(const struct reports *reports, const struct port *port,
 	};
 
 	return port->guid == notice->subject.guid ||
-	       pkeys_talk(effective_pkeys(reports->sa->subnet->fabric, port), subject);
+	       pkeys_shared_partition(effective_pkeys(reports->sa->subnet->fabric, port), subject);
 }
 
 static struct line *line_of(const struct registrant *registrant)

@@ -8,17 +8,19 @@
 #include "sa/selector.h"
 #include "sa/stored.h"
 
+#include <nettle/base16.h>
 #include <stdio.h>
 
 enum { MAX_WORDS = 6, RECORDS_IN_A_TURN = 2048 };
 
 static bool from_hex(const char *text, uint8_t *bytes, size_t length)
 {
-	if (strlen(text) != 2 * length || strspn(text, "0123456789abcdef") != 2 * length)
-		return false;
-	for (size_t i = 0; i < length; i++)
-		bytes[i] = strtoul((char[]){ text[2 * i], text[2 * i + 1], 0 }, NULL, 16);
-	return true;
+	size_t digits = BASE16_ENCODE_LENGTH(length);
+	struct base16_decode_ctx decoder;
+
+	base16_decode_init(&decoder);
+	return strlen(text) == digits && strspn(text, "0123456789abcdef") == digits &&
+	       base16_decode_update(&decoder, &length, bytes, digits, text);
 }
 
 /* The words of a record's key and then of its value; `numbers` has those that are numbers. */

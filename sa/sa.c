@@ -92,11 +92,6 @@ static void find_limits(struct sa *sa)
 			sa->counters.mlids = MIN(sa->counters.mlids, abilities->mft_cap);
 }
 
-static bool same_pkeys(struct pkey_table a, struct pkey_table b)
-{
-	return a.count == b.count && !memcmp(a.keys, b.keys, a.count * sizeof(*a.keys));
-}
-
 /* The same port in another subnet, or NULL. Nearly every port keeps its LID, and the table of LIDs
  * is read in order, where each look at the hash of GUIDs misses the cache. */
 static const struct port *counterpart(const struct subnet *other, const struct port *port)
@@ -118,8 +113,8 @@ static void compare_ports(struct sa *sa, const struct subnet *before, struct map
 
 		if (!now)
 			report_port(sa, NOTICE_PORT_GONE, before->fabric, port);
-		if (!now || !same_pkeys(effective_pkeys(before->fabric, port),
-					effective_pkeys(after->fabric, now)))
+		if (!now || !pkeys_equal(effective_pkeys(before->fabric, port),
+					 effective_pkeys(after->fabric, now)))
 			map_put(changed, port->guid, true);
 	}
 	for (unsigned lid = 0; sa->counters.subscriptions && (port = next_port(after, &lid));)

@@ -3,6 +3,7 @@
 #include "mad/wire/ib.h"
 #include "sa/registrations.h"
 
+#include <nettle/base16.h>
 #include <stdio.h>
 
 const char *const sa_sections[SECTION_COUNT + 1] = {
@@ -30,8 +31,8 @@ static void emit(struct sink sink, enum section section, const char *key, const 
 
 static char *to_hex(char *text, const uint8_t *bytes, size_t length)
 {
-	for (size_t i = 0; i < length; i++)
-		sprintf(text + 2 * i, "%02x", bytes[i]);
+	base16_encode_update(text, length, bytes);
+	text[BASE16_ENCODE_LENGTH(length)] = '\0';
 	return text;
 }
 

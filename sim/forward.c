@@ -1,13 +1,13 @@
 /* Forwarding. A packet makes its whole way at the moment that it is sent, by what each node holds
  * then, and adds up the time that this would take. Only its delivery waits for the clock. */
+#include "mad/wire/packet.h"
 #include "sim/internal.h"
 
 #include <errno.h>
 
 enum {
 	MAX_SWITCHES_PASSED = 255,
-	HEADER_BYTES = 32, /* local route, transport and datagram headers, and the checksum */
-	GRH_BYTES = 40,
+	HEADER_BYTES = LRH_BYTES + BTH_BYTES + DETH_BYTES + ICRC_BYTES,
 };
 
 static bool is_switch(const struct journey *journey)

@@ -9,11 +9,6 @@ struct delivery {
 	uint8_t payload[];
 };
 
-static unsigned end_number(const struct sim_node *node, unsigned port)
-{
-	return node->sma.type == SMA_SWITCH ? 0 : port;
-}
-
 static void tell_events(void *context)
 {
 	struct sim_host *host = context;
@@ -41,7 +36,8 @@ struct sim_host *sim_attach(struct sim *sim, uint32_t end_port, const struct sim
 	struct sim_node *node = node_of_port(sim, end_port);
 
 	*host = (struct sim_host){ .node = node,
-				   .port = end_number(node, number_of_port(sim, end_port)),
+				   .port = sma_end_number(&node->sma,
+							  number_of_port(sim, end_port)),
 				   .ops = ops,
 				   .context = context,
 				   .next = node->hosts };
@@ -229,8 +225,8 @@ static void answer(const struct delivery *delivery)
 	reply.packet.destination_qp = request->source_qp;
 	reply.packet.length = MAD_BYTES;
 	if (request->destination_qp)
-		reply.packet.pkey =
-			sma_pkey(&node->sma, end_number(node, reply.port), request->pkey_index);
+		reply.packet.pkey = sma_pkey(&node->sma, sma_end_number(&node->sma, reply.port),
+					     request->pkey_index);
 	memcpy(reply.packet.grh.sgid, request->grh.dgid, sizeof(request->grh.dgid));
 	memcpy(reply.packet.grh.dgid, request->grh.sgid, sizeof(request->grh.sgid));
 
@@ -276,7 +272,7 @@ static void receive(struct delivery *delivery)
 	struct journey *journey = &delivery->journey;
 	struct sim_node *node = journey->node;
 	const struct sim_packet *packet = &journey->packet;
-	unsigned port = end_number(node, journey->port);
+	unsigned port = sma_end_number(&node->sma, journey->port);
 
 	if (packet->destination_qp && !admit(journey, port))
 		return;

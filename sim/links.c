@@ -255,8 +255,8 @@ void sim_change_guid(struct sim *sim, uint32_t node, uint64_t guid)
 	if (sma->system_guid == sma->guid)
 		sma->system_guid = guid;
 	sma->guid = guid;
-	for (unsigned i = 0; i < (sma->type == SMA_SWITCH ? 1 : sma->port_count); i++)
-		sma->end_ports[i].guid += shift;
+	for (unsigned number = sma_first_end(sma); number <= sma_last_end(sma); number++)
+		sma_end_port(sma, number)->guid += shift;
 	sim_restart(sim, node);
 }
 

@@ -77,8 +77,7 @@ static void build_node(struct sim *sim, struct sim_node *built, const struct nod
 	sma->device_id = node->device_id;
 	sma->revision = node->revision;
 	sma_set_description(sma, node->description);
-	for (unsigned number = node->type != NODE_SWITCH;
-	     number <= (node->type == NODE_SWITCH ? 0 : node->port_count); number++) {
+	for (unsigned number = sma_first_end(sma); number <= sma_last_end(sma); number++) {
 		uint64_t guid = node_port(sim->fabric, node, number)->guid;
 
 		sma_end_port(sma, number)->guid = guid ? guid : node->guid + number;

@@ -17,7 +17,7 @@ enum { MAX_MICROSECONDS = 1000000000 };
 #define ABILITY(name, member, least, most) FIELD(name, struct sma_abilities, member, least, most)
 #define TIMING(name, member, least) FIELD(name, struct sim_timing, member, least, MAX_MICROSECONDS)
 
-const struct field sim_ability_fields[] = {
+static const struct field ability_fields[] = {
 	ABILITY("capability-mask", capabilities, 0, UINT32_MAX),
 	ABILITY("pkeys", partition_cap, 1, UINT16_MAX),
 	ABILITY("enforcement-pkeys", enforcement_cap, 0, UINT16_MAX),
@@ -38,7 +38,7 @@ const struct field sim_ability_fields[] = {
 	{ NULL },
 };
 
-const struct field sim_timing_fields[] = {
+static const struct field timing_fields[] = {
 	TIMING("link-latency-us", link_latency, 0),
 	TIMING("agent-time-us", agent_time, 0),
 	TIMING("training-time-us", training_time, 0),
@@ -47,7 +47,7 @@ const struct field sim_timing_fields[] = {
 };
 
 /* By enum sma_counter, as perfquery names them. */
-const struct field sim_counter_fields[] = {
+static const struct field counter_fields[] = {
 	{ "SymbolErrorCounter" },
 	{ "LinkErrorRecoveryCounter" },
 	{ "LinkDownedCounter" },
@@ -178,7 +178,7 @@ static bool flood(struct call *call, const union argument *arguments)
 
 static bool raise_counter(struct call *call, const union argument *arguments)
 {
-	sma_count(sim_port(call->sim, arguments[1].port), arguments[2].field - sim_counter_fields,
+	sma_count(sim_port(call->sim, arguments[1].port), arguments[2].field - counter_fields,
 		  arguments[3].number);
 	return true;
 }
@@ -305,7 +305,7 @@ const struct sim_verb sim_verbs[] = {
 	{ "guid", "NODE GUID", "restart it under another GUID", change_guid },
 	{ "describe", "NODE TEXT", "change its description", describe },
 	{ "ability", "NODE NAME VALUE", "restart it as another kind of device", set_ability,
-	  .names = sim_ability_fields },
+	  .names = ability_fields },
 	{ "silent", "NODE on|off [ATTRIBUTE]", "answer nothing, but forward", set_attribute_flag,
 	  FAULT(silent) },
 	{ "drop-sets", "NODE on|off [ATTRIBUTE]", "ignore Sets", set_attribute_flag,
@@ -322,12 +322,12 @@ const struct sim_verb sim_verbs[] = {
 	{ "m-key", "NODE PORT KEY [PROTECTION [LEASE]]", "hold a foreign M_Key", set_m_key },
 	{ "trap-flood", "NODE PORT TRAP COUNT [MS]", "send many traps", flood },
 	{ "raise", "NODE PORT NAME VALUE", "add to a port counter, named as by perfquery",
-	  raise_counter, .names = sim_counter_fields },
+	  raise_counter, .names = counter_fields },
 	{ "route", "NODE LID EXIT", "change one entry of a forwarding table", plant_route },
 	{ "congested", "NODE PORT LID LID SL", "log a congested flow, from LID to LID",
 	  log_congestion, EXTERNAL_PORT },
 	{ "timing", "NAME VALUE", "set a latency, or the depth of the VL15 queues", set_timing,
-	  .names = sim_timing_fields },
+	  .names = timing_fields },
 	{ "heal", "", "end every fault", heal },
 	{ "counters", "[NODE]", "show the Gets, Sets and refusals of a node, or of all",
 	  show_counters },

@@ -41,6 +41,5 @@ struct sim_verb {
 	size_t fault; /* for some: the offset of a member of struct sim_faults */
 };
 
-/* Each ends with a nameless entry. */
+/* It ends with a nameless entry, as each list of names does. */
 extern const struct sim_verb sim_verbs[];
-extern const struct field sim_ability_fields[], sim_timing_fields[], sim_counter_fields[];

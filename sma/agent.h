@@ -60,12 +60,6 @@ static inline bool sma_is_end_port(const struct sma_node *node, unsigned port)
 	return node->type != SMA_SWITCH || port == 0;
 }
 
-/* The number of the end port that speaks for a port. */
-static inline unsigned sma_end_number(const struct sma_node *node, unsigned port)
-{
-	return node->type == SMA_SWITCH ? 0 : port;
-}
-
 static inline bool sma_is_base_port0(const struct sma_node *node, unsigned port)
 {
 	return port == 0 && !node->abilities.enhanced_port0;

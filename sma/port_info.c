@@ -105,11 +105,6 @@ static void read_port(const struct sma_node *node, unsigned number, bool extende
 				 (port->rate.speed == SPEED_XDR ? XDR_ACTIVE : 0);
 }
 
-void sma_read_port_info(const struct sma_node *node, unsigned port, uint8_t *info)
-{
-	read_port(node, port, true, info);
-}
-
 static bool is_unicast(unsigned lid)
 {
 	return lid && lid <= LID_UNICAST_MAX;

@@ -176,7 +176,6 @@ struct link_rate sma_negotiate(const struct sma_port *a, const struct sma_port *
 /* What software on the node may change. Each sends its trap. */
 void sma_set_capabilities(struct sma_node *node, unsigned port, uint32_t set, uint32_t clear);
 void sma_set_description(struct sma_node *node, const char *description);
-void sma_set_system_guid(struct sma_node *node, uint64_t guid);
 /* Sends a trap that tells no more than its port: 128 to 131, 144 or 145. */
 void sma_raise_trap(struct sma_node *node, unsigned port, enum sma_trap number);
 
@@ -194,6 +193,23 @@ void sma_log_congestion(struct sma_node *node, unsigned port, uint16_t source_li
 			uint16_t destination_lid, uint8_t sl);
 void sma_count(struct sma_port *port, enum sma_counter counter, uint64_t amount);
 
+/* The number of the end port that speaks for a port. */
+static inline unsigned sma_end_number(const struct sma_node *node, unsigned port)
+{
+	return node->type == SMA_SWITCH ? 0 : port;
+}
+
+/* The numbers of a node's end ports run from the first to the last. */
+static inline unsigned sma_first_end(const struct sma_node *node)
+{
+	return sma_end_number(node, 1);
+}
+
+static inline unsigned sma_last_end(const struct sma_node *node)
+{
+	return sma_end_number(node, node->port_count);
+}
+
 /* The end port that speaks for a port: on a switch, port 0. */
 static inline struct sma_end_port *sma_end_port(const struct sma_node *node, unsigned port)
 {
@@ -206,7 +222,6 @@ static inline bool sma_owns_lid(const struct sma_end_port *end, unsigned lid)
 }
 
 /* What the node holds, without the checks of a Get. An index past the end gives 0. */
-void sma_read_port_info(const struct sma_node *node, unsigned port, uint8_t *info);
 uint32_t sma_capabilities(const struct sma_node *node, unsigned port);
 unsigned sma_pkey_capacity(const struct sma_node *node, unsigned port);
 uint16_t sma_pkey(const struct sma_node *node, unsigned port, unsigned index);

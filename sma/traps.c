@@ -176,17 +176,8 @@ void sma_set_description(struct sma_node *node, const char *description)
 {
 	memset(node->description, 0, sizeof(node->description));
 	memcpy(node->description, description, strnlen(description, sizeof(node->description)));
-	for (unsigned port = node->type != SMA_SWITCH;
-	     port <= node->port_count && sma_is_end_port(node, port); port++)
+	for (unsigned port = sma_first_end(node); port <= sma_last_end(node); port++)
 		trap_local_change(node, port, DESCRIPTION_CHANGED);
-}
-
-void sma_set_system_guid(struct sma_node *node, uint64_t guid)
-{
-	node->system_guid = guid;
-	for (unsigned port = node->type != SMA_SWITCH;
-	     port <= node->port_count && sma_is_end_port(node, port); port++)
-		sma_raise_trap(node, port, SMA_TRAP_SYSTEM_GUID);
 }
 
 void sma_trap_bad_m_key(const struct request *request)

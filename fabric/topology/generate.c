@@ -1,5 +1,6 @@
 /* Reads a recipe, has its shape drawn, and builds the fabric: GUIDs, port numbers and cuts. */
 #include "base/text.h"
+#include "fabric/islands.h"
 #include "fabric/topology/draft.h"
 #include "fabric/topology/shapes.h"
 
@@ -92,13 +93,6 @@ static uint32_t *sequence(uint32_t count)
 	return items;
 }
 
-static uint32_t find_root(uint32_t *parents, uint32_t node)
-{
-	while (parents[node] != node)
-		node = parents[node] = parents[parents[node]];
-	return node;
-}
-
 /* Marks the cables to leave out, all from outside one random spanning tree. */
 static bool *choose_cuts(struct sketch *sketch, double fraction)
 {
@@ -110,7 +104,7 @@ static bool *choose_cuts(struct sketch *sketch, double fraction)
 	random_shuffle(&sketch->random, order, count);
 	for (uint32_t i = 0; i < count; i++) {
 		const uint32_t *nodes = sketch->cables.items[order[i]].nodes;
-		uint32_t a = find_root(parents, nodes[0]), b = find_root(parents, nodes[1]);
+		uint32_t a = island_root(parents, nodes[0]), b = island_root(parents, nodes[1]);
 
 		if (a == b)
 			order[spares++] = order[i];

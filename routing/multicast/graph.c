@@ -1,13 +1,8 @@
 #include "routing/multicast/graph.h"
 
-enum { WORD_BITS = 64 };
+#include "fabric/islands.h"
 
-static uint32_t island_of(uint32_t *islands, uint32_t member)
-{
-	while (islands[member] != member)
-		member = islands[member] = islands[islands[member]];
-	return member;
-}
+enum { WORD_BITS = 64 };
 
 /* Marks the cables that are not avoided or, with `avoided`, those that alone join two islands. */
 static void mark_cables(struct multicast_graph *graph, uint32_t *islands, bool avoided)
@@ -20,11 +15,11 @@ static void mark_cables(struct multicast_graph *graph, uint32_t *islands, bool a
 
 			if (to == NO_INDEX || to <= from || avoided != (port->avoid != 0))
 				continue;
-			if (avoided && island_of(islands, from) == island_of(islands, to))
+			if (avoided && island_root(islands, from) == island_root(islands, to))
 				continue;
 			graph->usable[port_index(fabric, port)] = graph->usable[port->peer] = true;
 			if (!graph->frozen[from] && !graph->frozen[to])
-				islands[island_of(islands, from)] = island_of(islands, to);
+				islands[island_root(islands, from)] = island_root(islands, to);
 		}
 }
 

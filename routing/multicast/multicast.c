@@ -13,13 +13,6 @@ struct planting {
 	struct map is_terminal;
 };
 
-static uint32_t find_switch(const struct fabric *fabric, uint64_t guid)
-{
-	uint32_t node = fabric_find_node(fabric, guid);
-
-	return node == NO_INDEX ? NO_INDEX : fabric_node(fabric, node)->switch_index;
-}
-
 static uint64_t guid_of(const struct planting *planting, uint32_t at)
 {
 	return switch_node(planting->fabric, at)->guid;
@@ -97,7 +90,7 @@ static uint32_t choose_root(const struct planting *planting, index_vec *candidat
 	uint32_t *costs = NEW_ARRAY(uint32_t, planting->graph->count);
 
 	VEC_FOREACH (branch, &planting->installed->branches) {
-		uint32_t at = find_switch(planting->fabric, branch->guid);
+		uint32_t at = fabric_find_switch(planting->fabric, branch->guid);
 
 		if (at == NO_INDEX)
 			continue;
@@ -266,7 +259,7 @@ static struct surplus find_surplus(const struct planting *planting,
 	struct surplus surplus = { 0 };
 
 	VEC_FOREACH (branch, &tree->branches) {
-		uint32_t at = find_switch(fabric, branch->guid);
+		uint32_t at = fabric_find_switch(fabric, branch->guid);
 
 		if (at == NO_INDEX)
 			continue;
@@ -346,7 +339,7 @@ void multicast_infer_members(const struct fabric *fabric, const struct multicast
 			     multicast_member_vec *members)
 {
 	VEC_FOREACH (branch, &tree->branches) {
-		uint32_t at = find_switch(fabric, branch->guid), cables = 0;
+		uint32_t at = fabric_find_switch(fabric, branch->guid), cables = 0;
 
 		if (at == NO_INDEX)
 			continue;

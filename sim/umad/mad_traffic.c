@@ -1,9 +1,10 @@
 /* Sending and receiving: addresses, pending sends and their timeouts. */
+#include "mad/wire/packet.h"
 #include "sim/umad/mad_private.h"
 
 #include <errno.h>
 
-enum { GID_BYTES = 16, REPLY_HOP_LIMIT = 0xff, MAX_TIMEOUT_MS = 3600 * 1000 };
+enum { REPLY_HOP_LIMIT = 0xff, MAX_TIMEOUT_MS = 3600 * 1000 };
 
 /* Ports that require a GRH address the SA by this GUID. */
 #define SA_WELL_KNOWN_GUID UINT64_C(0x0200000000000002)

@@ -69,16 +69,6 @@ static struct name grouped(uint64_t value)
 	return name;
 }
 
-static unsigned first_port(const struct sma_node *node)
-{
-	return node->type != SMA_SWITCH;
-}
-
-static unsigned last_port(const struct sma_node *node)
-{
-	return node->type == SMA_SWITCH ? 0 : node->port_count;
-}
-
 uint32_t sysfs_device_port(const struct fabric *fabric, uint32_t index, uint64_t device)
 {
 	const struct node *node = fabric_node(fabric, index);
@@ -138,7 +128,7 @@ static void walk_adapter(struct walk *walk)
 	FILE_ENTRY(walk, "fw_ver", "simulated");
 	if (!enter(walk, "ports"))
 		return;
-	for (unsigned number = first_port(node); number <= last_port(node); number++)
+	for (unsigned number = sma_first_end(node); number <= sma_last_end(node); number++)
 		if (enter(walk, numbered("", number).text)) {
 			walk_port(walk, number);
 			return;
@@ -152,9 +142,9 @@ static void walk_mad_devices(struct walk *walk)
 	FILE_ENTRY(walk, "abi_version", "%d", IB_USER_MAD_ABI_VERSION);
 	if (!node)
 		return;
-	for (unsigned number = first_port(node); number <= last_port(node); number++)
-		if (enter(walk, numbered("umad", number - first_port(node)).text) ||
-		    enter(walk, numbered("issm", number - first_port(node)).text)) {
+	for (unsigned number = sma_first_end(node); number <= sma_last_end(node); number++)
+		if (enter(walk, numbered("umad", number - sma_first_end(node)).text) ||
+		    enter(walk, numbered("issm", number - sma_first_end(node)).text)) {
 			FILE_ENTRY(walk, "ibdev", "%s", walk->device);
 			FILE_ENTRY(walk, "port", "%u", number);
 			return;

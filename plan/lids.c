@@ -2,7 +2,6 @@
  * the one that it had. Where two want the same, the one that carries traffic wins. New LIDs go out
  * in order of name, and spare those of absent ports for as long as there are others. */
 #include "fabric/names.h"
-#include "mad/wire/ib.h"
 #include "plan/steps.h"
 
 #include <string.h>
@@ -136,22 +135,6 @@ static unsigned choose_lmc(const struct plan_input *input)
 	return lmc;
 }
 
-/* A new prefix changes every GID, so one that is in use stays unless the policy gives another. */
-static void keep_prefix(const struct plan_input *input, struct plan *plan)
-{
-	const struct fabric *fabric = input->fabric;
-	uint64_t prefix = input->previous ? input->previous->settings.prefix : 0;
-
-	if (input->policy->given_prefix || fabric->manager_port == NO_INDEX)
-		return;
-
-	const struct port *own = fabric_port(fabric, fabric->manager_port);
-	if (own->state == PORT_ACTIVE)
-		prefix = get_be64(own->info + offsetof(ib_port_info_t, subnet_prefix));
-	if (prefix)
-		plan->settings.prefix = prefix;
-}
-
 /* Returns false, with the reason, if the pin cannot hold. */
 static bool grant_pin(struct allocator *allocator, const struct fabric *fabric,
 		      const struct pinned_lid *pin, const index_vec *ports, struct error *error)
@@ -258,7 +241,6 @@ bool plan_lids(struct plan_input *input, struct plan *plan, struct error *error)
 {
 	struct allocator *allocator = NEW(struct allocator);
 
-	keep_prefix(input, plan);
 	allocator->lmc = choose_lmc(input);
 	find_highest_lid(allocator, input->fabric);
 

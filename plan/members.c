@@ -1,5 +1,7 @@
 #include "plan/members.h"
 
+enum { MAX_OVERFLOW_WARNINGS = 10 };
+
 /* A port's standing in one partition. Of the selectors that pick it the most specific counts, and
  * of equally specific ones the most generous, so the greatest number wins. */
 enum { MEMBERSHIP = MEMBER_BOTH, SPECIFICITY_SHIFT = 2 };
@@ -205,4 +207,13 @@ void members_find(struct members *members)
 	VEC_FREE(&roll.found);
 	VEC_FREE(&roll.rules);
 	free(roll.standing);
+}
+
+bool members_complain(struct members *members, bool fatal, struct error *error)
+{
+	if (fatal && !members->state->lenient)
+		return false;
+	if (members->result->too_small++ < MAX_OVERFLOW_WARNINGS)
+		plan_warn(members->plan, "%s", error->text);
+	return true;
 }

@@ -1,4 +1,4 @@
-/* Who belongs to each partition: the first half of plan_partitions. */
+/* Who belongs to each partition: what the parts of plan_partitions share. */
 #pragma once
 
 #include "plan/pkey_tables.h"
@@ -20,3 +20,8 @@ struct members {
 void members_find(struct members *members);
 /* Adds a key to the port's wishes, unless it has it. False if its table is full. */
 bool members_grant(struct members *members, uint32_t port, uint16_t key);
+/* Sets up the switch ports that face hosts, once the hosts have their tables. */
+bool members_enforce(struct members *members, struct error *error);
+/* Returns false if a `fatal` fault refuses a new policy; otherwise warns of it. Once the policy is
+ * in force, a port that is too small may still be plugged in, and must not hold up the others. */
+bool members_complain(struct members *members, bool fatal, struct error *error);

@@ -3,7 +3,7 @@
 #include "plan/members.h"
 #include "plan/steps.h"
 
-enum { FULL_DEFAULT = PKEY_DEFAULT | PKEY_FULL_MEMBER, MAX_OVERFLOW_WARNINGS = 10 };
+enum { FULL_DEFAULT = PKEY_DEFAULT | PKEY_FULL_MEMBER };
 
 static bool is_factory_table(struct pkey_table table)
 {
@@ -157,17 +157,6 @@ static void note_changed_tables(struct members *members)
 	VEC_FREE(&changed);
 }
 
-/* A port that is too small refuses a new policy. Once the policy is in force, such a port may still
- * be plugged in, and must not hold up the others. */
-static bool complain(struct members *members, bool fatal, struct error *error)
-{
-	if (fatal && !members->state->lenient)
-		return false;
-	if (members->result->too_small++ < MAX_OVERFLOW_WARNINGS)
-		plan_warn(members->plan, "%s", error->text);
-	return true;
-}
-
 static bool check_room(struct members *members, struct error *error)
 {
 	const struct fabric *fabric = members->input->fabric;
@@ -185,81 +174,9 @@ static bool check_room(struct members *members, struct error *error)
 			  port_pkey_capacity(fabric, port), partition->name);
 		/* Switches have small tables, are swept up by "all", and carry no traffic of their
 		 * own. */
-		if (!complain(members, port_is_host(fabric, port), error))
+		if (!members_complain(members, port_is_host(fabric, port), error))
 			return false;
 	}
-	return true;
-}
-
-/* Whether links that are not up yet are to be guarded. With silent rules, as most running ones are.
- */
-static bool enforcing(const struct members *members)
-{
-	const struct fabric *fabric = members->input->fabric;
-	long majority = 0;
-
-	if (members->rules->partitions.items || members->state->commanded.count)
-		return members->rules->partitions.count || members->state->commanded.count;
-	VEC_FOREACH (host, &fabric->ports)
-		if (port_is_host(fabric, host) && host->state == PORT_ACTIVE)
-			majority += port_peer(fabric, host)->enforce_partitions ? 1 : -1;
-	return majority > 0;
-}
-
-static bool should_enforce(const struct members *members, const struct port *port, bool as_a_rule)
-{
-	if (!members->rules->settings.enforce)
-		return false;
-	if (members->rules->partitions.items || members->state->commanded.count)
-		return as_a_rule;
-	return port->enforce_partitions || (as_a_rule && port->state != PORT_ACTIVE);
-}
-
-static struct place place_of_last_key(const struct members *members, const pkey_vec *keys)
-{
-	const struct partition_policy *partition =
-		partition_by_pkey(&members->rules->partitions, keys->items[keys->count - 1]);
-
-	return partition ? partition->place : (struct place){ 0 };
-}
-
-/* A switch port that faces a host gets the host's keys, and lets no others pass. */
-static bool plan_enforcement(struct members *members, struct error *error)
-{
-	struct fabric *fabric = members->input->fabric;
-	bool as_a_rule = enforcing(members);
-
-	VEC_FOREACH (host, &fabric->ports) {
-		if (!port_is_host(fabric, host) || port_peer_switch(fabric, host) == NO_INDEX)
-			continue;
-
-		struct port *port = port_peer(fabric, host);
-		const pkey_vec *keys = &members->wishes[port_index(fabric, host)].keys;
-		unsigned capacity = port_pkey_capacity(fabric, port);
-
-		port->enforce_partitions = capacity && should_enforce(members, port, as_a_rule);
-		port->pkeys = 0;
-		if (port->enforce_partitions && keys->count > capacity) {
-			port->enforce_partitions = false;
-			error_set(error,
-				  "%stoo many partitions for %s: it has %zu P_Keys, and its switch "
-				  "can enforce only %u; take the port out of some, or set "
-				  "partitioning.enforce to false",
-				  place_prefix(place_of_last_key(members, keys)).text,
-				  port_label(fabric, host).text, keys->count, capacity);
-			if (!complain(members, true, error))
-				return false;
-		}
-		if (port->enforce_partitions && port_pkeys(fabric, host).count <= capacity)
-			port->pkeys = host->pkeys;
-		else if (port->enforce_partitions)
-			port_set_pkeys(fabric, port, keys->items, keys->count);
-	}
-	/* A port that once faced a host may now carry every partition between two switches. */
-	VEC_FOREACH (port, &fabric->ports)
-		if (port->number && !port_is_host(fabric, port) &&
-		    port_peer_switch(fabric, port) != NO_INDEX)
-			port->enforce_partitions = false;
 	return true;
 }
 
@@ -319,7 +236,7 @@ static bool check_commanded(struct members *members, struct error *error)
 			  "command; give it the same name and P_Key, or another of both",
 			  place_prefix((by_pkey ? by_pkey : by_name)->place).text, made->name,
 			  made->pkey);
-		if (!complain(members, true, error))
+		if (!members_complain(members, true, error))
 			return false;
 	}
 	return true;
@@ -352,7 +269,7 @@ bool plan_partitions(struct plan_input *input, struct plan *plan, struct error *
 	plan->partitions = members.result;
 
 	bool planned = check_commanded(&members, error) && check_room(&members, error) &&
-		       plan_enforcement(&members, error);
+		       members_enforce(&members, error);
 	for (size_t port = 0; port < ports; port++)
 		VEC_FREE(&members.wishes[port].keys);
 	free(members.wishes);

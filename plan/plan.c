@@ -1,8 +1,26 @@
+#include "mad/wire/port_info.h"
 #include "plan/steps.h"
 #include "routing/verify/verify.h"
 
 #include <stdarg.h>
 #include <stdio.h>
+
+/* A new prefix changes every GID, so one that is in use stays unless the policy gives another. */
+static bool keep_prefix(struct plan_input *input, struct plan *plan, UNUSED struct error *error)
+{
+	const struct fabric *fabric = input->fabric;
+	uint64_t prefix = input->previous ? input->previous->settings.prefix : 0;
+
+	if (input->policy->given_prefix || fabric->manager_port == NO_INDEX)
+		return true;
+
+	const struct port *own = fabric_port(fabric, fabric->manager_port);
+	if (own->state == PORT_ACTIVE)
+		prefix = port_info_get(own->info, FIELD_PREFIX);
+	if (prefix)
+		plan->settings.prefix = prefix;
+	return true;
+}
 
 static bool prove_service_levels(struct plan_input *input, UNUSED struct plan *plan,
 				 struct error *error)
@@ -11,8 +29,8 @@ static bool prove_service_levels(struct plan_input *input, UNUSED struct plan *p
 }
 
 static plan_step_fn *const steps[] = {
-	plan_names,	      plan_lids,   plan_links, plan_partitions, plan_qos,
-	prove_service_levels, plan_routes,
+	keep_prefix, plan_names,	   plan_lids,	plan_links, plan_partitions,
+	plan_qos,    prove_service_levels, plan_routes,
 };
 
 struct plan *plan_compute(struct plan_input *input, struct error *error)

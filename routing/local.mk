@@ -13,6 +13,7 @@ libibfm_a_SOURCES += \
 	routing/routing.c \
 	routing/routing.h \
 	routing/score.h \
+	routing/split.c \
 	routing/switch_routes.c \
 	routing/updown.c \
 	routing/updown.h \

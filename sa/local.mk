@@ -1,5 +1,7 @@
 libibfm_a_SOURCES += \
 	sa/aliases.c \
+	sa/capacity.c \
+	sa/capacity.h \
 	sa/gid.c \
 	sa/gid.h \
 	sa/groups.c \
@@ -27,6 +29,7 @@ libibfm_a_SOURCES += \
 	sa/recent.h \
 	sa/refusals.c \
 	sa/refusals.h \
+	sa/registrants.c \
 	sa/registrations.h \
 	sa/reports.c \
 	sa/reports.h \

@@ -1,4 +1,4 @@
-/* End ports as hosts name them, and who may see and talk to whom. */
+/* End ports as hosts name them, and the partitions that they are in. */
 #pragma once
 
 #include "sa/state.h"
@@ -14,17 +14,3 @@ bool gid_is_local(const struct subnet *subnet, struct gid gid);
 
 /* A port whose table nobody has read or written holds what it came with: the default partition. */
 struct pkey_table effective_pkeys(const struct fabric *fabric, const struct port *port);
-
-#define NO_LIMIT ((struct capacity){ MTU_4096, UINT32_MAX })
-
-static inline struct capacity capacity_of_both(struct capacity a, struct capacity b)
-{
-	return (struct capacity){ MIN(a.mtu, b.mtu), MIN(a.mbps, b.mbps) };
-}
-
-/* Lowers `capacity` to that of the port and its cable. */
-void capacity_limit(struct capacity *capacity, const struct fabric *fabric,
-		    const struct port *port);
-struct capacity port_capacity(const struct fabric *fabric, const struct port *port);
-/* Within the limits of a traffic class. */
-struct capacity capacity_of_class(struct capacity capacity, const struct qos_class *class);

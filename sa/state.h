@@ -2,17 +2,12 @@
 #pragma once
 
 #include "fabric/port_tables.h"
+#include "sa/capacity.h"
 #include "sa/sa.h"
 
 #include <sys/queue.h>
 
 enum { SERVICE_RECORD_BYTES = 176, INFORM_INFO_BYTES = 36 };
-
-/* The most that a path, or a single port, carries. */
-struct capacity {
-	uint8_t mtu; /* a code */
-	uint32_t mbps;
-};
 
 struct service {
 	uint8_t record[SERVICE_RECORD_BYTES]; /* with the lease as it was granted */
@@ -83,3 +78,6 @@ static inline usec_t sa_now(const struct sa *sa)
 /* NULL if the port has registered nothing. */
 struct registrant *registrant_find(const struct sa *sa, uint64_t port_guid);
 struct registrant *registrant_get(struct sa *sa, uint64_t port_guid);
+/* Ends the services that the port may no longer offer or, if it is gone, all that it registered. */
+void registrant_review(struct sa *sa, uint64_t port_guid);
+void registrants_free(struct sa *sa);

@@ -103,11 +103,21 @@ struct journey {
 int sim_forward(struct journey *journey, bool from_raw_host);
 void sim_report_violation(const struct journey *journey, unsigned port, enum sma_trap trap);
 
-/* hosts.c */
+/* delivery.c */
 
 /* Hands the packet to the agents or hosts of the node that it has reached, in due time. */
 void sim_deliver(const struct journey *journey);
+void sim_drop_deliveries(struct sim *sim);
+
+/* agents.c */
+
+enum sma_verdict sim_ask_agents(struct sim_node *node, unsigned port, uint16_t source_lid,
+				uint8_t *mad);
+
+/* hosts.c */
+
+/* Shows the packet to every host on the port. Returns whether any took it. */
+bool sim_offer_to_hosts(struct sim_node *node, unsigned port, const struct sim_packet *packet);
 bool sim_has_raw_host(const struct sim_node *node, unsigned port);
 void sim_port_event(struct sma_node *sma, unsigned number, unsigned events);
 void sim_send_trap(struct sma_node *sma, unsigned number, const uint8_t *mad);
-void sim_drop_deliveries(struct sim *sim);

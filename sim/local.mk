@@ -1,5 +1,7 @@
 libibfm_a_SOURCES += \
+	sim/agents.c \
 	sim/command.c \
+	sim/delivery.c \
 	sim/forward.c \
 	sim/hosts.c \
 	sim/internal.h \

@@ -1,0 +1,24 @@
+/* The most that a path, or a single port, carries. */
+#pragma once
+
+#include "fabric/fabric.h"
+#include "policy/qos.h"
+
+struct capacity {
+	uint8_t mtu; /* a code */
+	uint32_t mbps;
+};
+
+#define NO_LIMIT ((struct capacity){ MTU_4096, UINT32_MAX })
+
+static inline struct capacity capacity_of_both(struct capacity a, struct capacity b)
+{
+	return (struct capacity){ MIN(a.mtu, b.mtu), MIN(a.mbps, b.mbps) };
+}
+
+/* Lowers `capacity` to that of the port and its cable. */
+void capacity_limit(struct capacity *capacity, const struct fabric *fabric,
+		    const struct port *port);
+struct capacity port_capacity(const struct fabric *fabric, const struct port *port);
+/* Within the limits of a traffic class. */
+struct capacity capacity_of_class(struct capacity capacity, const struct qos_class *class);

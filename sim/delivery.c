@@ -1,0 +1,161 @@
+/* The end of a packet's way: a node's agents, and then the hosts that are attached to its port. */
+#include "sim/internal.h"
+
+struct delivery {
+	struct timer timer;
+	LIST_ENTRY(delivery) link;
+	struct journey journey;
+	uint32_t power_cycles;
+	uint8_t payload[];
+};
+
+/* Sends back the delivery's payload, which has become the response. */
+static void answer(const struct delivery *delivery)
+{
+	const struct sim_packet *request = &delivery->journey.packet;
+	struct sim_node *node = delivery->journey.node;
+	struct journey reply = delivery->journey;
+
+	if (node->power_cycles != delivery->power_cycles)
+		return;
+	reply.elapsed = node->faults.delay;
+	reply.packet.slid = request->dlid;
+	reply.packet.dlid = request->slid;
+	reply.packet.source_qp = request->destination_qp;
+	reply.packet.destination_qp = request->source_qp;
+	reply.packet.length = MAD_BYTES;
+	if (request->destination_qp)
+		reply.packet.pkey = sma_pkey(&node->sma, sma_end_number(&node->sma, reply.port),
+					     request->pkey_index);
+	memcpy(reply.packet.grh.sgid, request->grh.dgid, sizeof(request->grh.dgid));
+	memcpy(reply.packet.grh.dgid, request->grh.sgid, sizeof(request->grh.sgid));
+
+	struct journey duplicate = reply;
+	sim_forward(&reply, false);
+	if (sim_chance(node->sim, node->faults.duplicates))
+		sim_forward(&duplicate, false);
+}
+
+/* The checks of an end port on a packet from a data VL. Fills in its P_Key index. */
+static bool admit(struct journey *journey, unsigned port)
+{
+	struct sim_packet *packet = &journey->packet;
+	struct sma_node *sma = &journey->node->sma;
+	int index = sma_match_pkey(sma, port, packet->pkey);
+
+	if (sma->ports[port].state < SMA_ARMED)
+		return false;
+	if (index < 0 || (packet->destination_qp == 1 && packet->qkey != QP1_QKEY)) {
+		sim_report_violation(journey, port,
+				     index < 0 ? SMA_TRAP_BAD_P_KEY : SMA_TRAP_BAD_Q_KEY);
+		return false;
+	}
+	packet->pkey_index = index;
+	return true;
+}
+
+static void receive(struct delivery *delivery)
+{
+	struct journey *journey = &delivery->journey;
+	struct sim_node *node = journey->node;
+	const struct sim_packet *packet = &journey->packet;
+	unsigned port = sma_end_number(&node->sma, journey->port);
+
+	if (packet->destination_qp && !admit(journey, port))
+		return;
+	if (packet->destination_qp > 1 || packet->length < MAD_HEADER_BYTES ||
+	    sim_has_raw_host(node, port)) {
+		sim_offer_to_hosts(node, port, packet);
+		return;
+	}
+
+	struct mad_header header = mad_header_read(delivery->payload);
+	if (mad_class_is_smp(header.class) != (packet->destination_qp == 0))
+		return;
+
+	enum sma_verdict verdict =
+		sim_ask_agents(node, journey->port, packet->slid, delivery->payload);
+	if (verdict == SMA_NOT_MINE && !sim_offer_to_hosts(node, port, packet) &&
+	    !node->faults.silent &&
+	    (header.method == UMAD_METHOD_GET || header.method == UMAD_METHOD_SET)) {
+		mad_make_response(delivery->payload, UMAD_STATUS_ATTR_NOT_SUPPORTED);
+		verdict = SMA_ANSWERED;
+	}
+	if (verdict == SMA_ANSWERED)
+		answer(delivery);
+}
+
+static void end_delivery(struct delivery *delivery)
+{
+	timer_stop(&delivery->timer);
+	LIST_REMOVE(delivery, link);
+	free(delivery);
+}
+
+static void arrive(void *context)
+{
+	struct delivery *delivery = context;
+
+	if (delivery->journey.node->power_cycles == delivery->power_cycles)
+		receive(delivery);
+	end_delivery(delivery);
+}
+
+/* VL15 has no flow control: an SMP that finds the agent's queue full is lost. Otherwise this adds
+ * the time until the agent is done with it. */
+static bool join_queue(const struct journey *journey, usec_t *delay)
+{
+	struct sim_node *node = journey->node;
+	const struct sim_timing *timing = &node->sim->timing;
+	usec_t arrival = clock_now(node->sim->clock) + *delay;
+	usec_t wait = MAX(node->busy_until - arrival, 0);
+
+	if (wait > timing->agent_time * (timing->vl15_queue - 1)) {
+		COUNT(node, overruns);
+		sma_count(&node->sma.ports[journey->port], SMA_VL15_DROPPED, 1);
+		return false;
+	}
+	node->busy_until = arrival + wait + timing->agent_time;
+	*delay += wait + timing->agent_time;
+	return true;
+}
+
+static bool waits_for_agent(const struct sim_packet *packet)
+{
+	if (packet->destination_qp != 0)
+		return false;
+
+	struct mad_header header = mad_header_read(packet->payload);
+	return header.method == UMAD_METHOD_GET || header.method == UMAD_METHOD_SET;
+}
+
+void sim_deliver(const struct journey *journey)
+{
+	const struct sim_packet *packet = &journey->packet;
+	struct sim *sim = journey->node->sim;
+	usec_t delay = journey->elapsed;
+
+	if (sim->timing.agent_time && waits_for_agent(packet) && !join_queue(journey, &delay))
+		return;
+
+	size_t room = MAX(packet->length, MAD_BYTES);
+	struct delivery *delivery = xmalloc(sizeof(*delivery) + room);
+
+	delivery->journey = *journey;
+	delivery->journey.packet.payload = delivery->payload;
+	delivery->power_cycles = journey->node->power_cycles;
+	if (packet->length)
+		memcpy(delivery->payload, packet->payload, packet->length);
+	memset(delivery->payload + packet->length, 0, room - packet->length);
+	LIST_INSERT_HEAD(&sim->deliveries, delivery, link);
+	timer_init(&delivery->timer, sim->clock, arrive, delivery);
+	timer_start(&delivery->timer, delay);
+}
+
+void sim_drop_deliveries(struct sim *sim)
+{
+	for (struct delivery *each = LIST_FIRST(&sim->deliveries), *next; each; each = next) {
+		next = LIST_NEXT(each, link);
+		end_delivery(each);
+	}
+}

@@ -18,8 +18,7 @@ enum {
 	FINEST_STEP = 1 << CCT_SHIFT_MAX, /* delays go in eighths */
 };
 
-/* Ticks are this much rarer than the marks that each sender can get, so that indices rise briskly.
- */
+/* Ticks are this much rarer than the marks that a sender can get, so that indices rise fast. */
 #define TIMER_MARGIN 2.5
 /* The table's end is this far below a fair share at the worst fan-in, so that queues drain. */
 #define TABLE_MARGIN 1.25

@@ -23,15 +23,12 @@ struct node {
 	uint32_t switch_index; /* NO_INDEX unless it is a switch */
 	uint32_t epoch;	       /* changes when it may have lost its settings, as by a restart */
 	uint32_t vendor_id, revision;
-	uint32_t mapped_name; /* in `blobs`: text that the operator put in place of its description
-			       */
-	uint32_t
-		identifier; /* in `blobs`: what a topology file calls it, unless that is its GUID */
+	uint32_t mapped_name; /* in `blobs`: the operator's text in place of its description */
+	uint32_t identifier;  /* in `blobs`: a topology file's name for it, if not its GUID */
 	uint16_t device_id, partition_cap;
 	uint8_t type; /* enum node_type */
 	uint8_t port_count;
-	bool silent; /* has stopped answering while its links stay up; nothing can be written to it
-		      */
+	bool silent; /* its links are up, but it answers nothing and takes no writes */
 	char description[DESCRIPTION_BYTES + 1]; /* any bytes, chosen by the node */
 };
 

@@ -5,8 +5,7 @@
 #include "base/arena.h"
 #include "perf/survey.h"
 
-/* Of each trouble, so many findings are put into words for the status, and so many that are news.
- */
+/* So many findings of each trouble are put into words: for the status, and as news. */
 enum { FINDINGS_SHOWN = 10, NEWS_TOLD = 200 };
 
 struct finding {

@@ -45,8 +45,7 @@ struct link_health {
 	enum log_level severity;		      /* LOG_LEVEL_INFO without any */
 	const struct port *error_port, *waiting_port; /* the end with more of them */
 	uint64_t errors;	   /* physical ones, of both ends in the last hour */
-	uint64_t inherited_errors; /* that were there when first read, if that was in the last hour
-				    */
+	uint64_t inherited_errors; /* found by the first reading, if that was in the last hour */
 	bool stuck;		   /* a counter of physical errors can count no further */
 	uint64_t downs;		   /* in the last hour */
 	struct link_rate possible_rate;

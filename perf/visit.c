@@ -75,8 +75,7 @@ static void finish(struct visit *visit)
 	visit->done(visit);
 }
 
-/* A silent switch would be silent for every port. The ports of an adapter have LIDs of their own.
- */
+/* A silent switch would be silent for every port. An adapter's ports have their own LIDs. */
 static void give_up(struct visit *visit, const struct mad_result *result)
 {
 	visit->failed = true;

@@ -50,8 +50,7 @@ static void review_classes(struct review *review, const char *port, struct qos_s
 		else if (!qos->literal && i && outcomes[i].shares_vl)
 			plan_warn(review->plan,
 				  "%sclass %s shares a VL on ports like %s: there are %u classes, "
-				  "and "
-				  "it has %u VL%s",
+				  "and it has %u VL%s",
 				  place.text, class->name, port, qos->class_count, shape.vls,
 				  shape.vls == 1 ? "" : "s");
 		else if (class->share && !outcomes[i].shares_vl &&
@@ -74,11 +73,12 @@ static bool prove(const struct qos_policy *qos, const char *port, struct qos_sha
 {
 	uint8_t sl = has_turn(table, shape, 0) ? qos->classes->sl : 0;
 
-	return has_turn(table, shape, sl) || FAIL(error,
-						  "%sthe QoS tables would stop all traffic on SL "
-						  "%u at %s; map it to a VL that has "
-						  "some weight",
-						  place_prefix(qos->classes->place).text, sl, port);
+	if (has_turn(table, shape, sl))
+		return true;
+	return FAIL(error,
+		    "%sthe QoS tables would stop all traffic on SL %u at %s; map it to a VL "
+		    "that has some weight",
+		    place_prefix(qos->classes->place).text, sl, port);
 }
 
 bool plan_qos(struct plan_input *input, struct plan *plan, struct error *error)

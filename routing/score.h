@@ -17,8 +17,7 @@ struct link_load {
 struct score {
 	uint32_t hosts;		  /* that took part */
 	double random_throughput; /* over random permutations; 1 if there is no pair of hosts */
-	double shift_throughput;  /* when host n sends to host n + k, over all k or a spread of them
-				   */
+	double shift_throughput;  /* host n to host n + k, over all k or a spread of them */
 	double stretch;		  /* mean path length between hosts, over the shortest possible */
 	uint64_t lost_pairs;	  /* ordered pairs whose packets do not arrive */
 

@@ -37,16 +37,14 @@ bool path_terms_check(struct query *query, const struct path_terms *terms)
 	return true;
 }
 
-/* Operators ask for tenants' paths from the manager's port, which is in none of their partitions.
- */
+/* Operators ask for tenants' paths from the manager's port, which is in no tenant's partition. */
 static bool sees_paths_in(const struct query *query, uint16_t pkey)
 {
 	return query_sees_partition(query, pkey) ||
 	       port_index(query->fabric, query->requester) == query->fabric->manager_port;
 }
 
-/* The source's entry for the first partition that will do, or 0. A port can always talk to itself.
- */
+/* The source's entry for the first partition that will do, or 0. Any port talks to itself. */
 static uint16_t choose_partition(const struct query *query, const struct qos_query *asked)
 {
 	struct pkey_table from = effective_pkeys(query->fabric, asked->source);

@@ -115,8 +115,7 @@ struct sim_set {
 };
 
 typedef void sim_set_fn(void *context, const struct sim_set *set);
-/* Calls `hook` after every Set that an agent answered, until it is replaced. It may cause faults.
- */
+/* Calls `hook`, which may cause faults, after every Set that an agent answered. */
 void sim_on_set(struct sim *sim, sim_set_fn *hook, void *context);
 
 /* Faults. */

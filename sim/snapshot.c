@@ -10,7 +10,6 @@ static void copy_pkeys(struct fabric *fabric, struct port *port, const struct sm
 
 	for (unsigned index = 0; index < count; index++)
 		keys[index] = sma_pkey(sma, port->number, index);
-
 	port_set_pkeys(fabric, port, keys, count);
 	free(keys);
 }

@@ -19,8 +19,7 @@ extern const char *const pattern_names[PATTERN_COUNT];
 
 struct pattern_options {
 	enum pattern pattern;
-	unsigned senders; /* 0 for the pattern's usual number, or as many as the fabric has room for
-			   */
+	unsigned senders;   /* 0 for the pattern's usual number, or as many as there is room for */
 	double victim_load; /* the part of its link that each victim offers */
 	uint8_t sl;
 	picos_t duration;

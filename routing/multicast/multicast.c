@@ -48,8 +48,7 @@ static void place_members(struct planting *planting, const multicast_member_vec 
 	}
 }
 
-/* How far each switch is from the members: first by those out of its reach, then by the farthest.
- */
+/* How far each switch is from the members: by those out of its reach, then by the farthest. */
 static uint32_t *rate_roots(const struct planting *planting)
 {
 	struct multicast_graph *graph = planting->graph;

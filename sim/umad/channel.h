@@ -16,8 +16,7 @@ struct channel {
 	size_t queued_bytes;
 };
 
-/* `bytes` is aligned, writable and followed by a NUL. Returns false for a message that is rubbish.
- */
+/* `bytes` is aligned, writable and followed by a NUL. Returns false for a senseless message. */
 typedef bool channel_message_fn(void *context, const struct message_header *header, uint8_t *bytes);
 
 /* Handles one batch. Returns false if the client has gone or makes no sense. */

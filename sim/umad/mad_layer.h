@@ -1,6 +1,5 @@
 /* What Linux does between a umad descriptor and a port: agents and their method masks, transaction
- * IDs, matching answers to requests, timeouts and retries, and RMPP. It knows nothing of sockets.
- */
+ * IDs, matching answers to requests, timeouts and retries, and RMPP. It knows no sockets. */
 #pragma once
 
 #include "sim/sim.h"

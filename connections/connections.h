@@ -93,5 +93,5 @@ void connections_add_frame(struct connections *connections, int link_type, const
 bool connections_read(struct connections *connections, const char *path, struct error *error);
 void connections_free(struct connections *connections);
 
-/* The members are described in docs/rdma.md. */
+/* The members are described in docs/reference/rdma.md. */
 json_t *connection_to_json(const struct connection *connection);

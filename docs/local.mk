@@ -1,23 +1,25 @@
-dist_doc_DATA += \
-	docs/administration.md \
+# Laid out as in the source, so that the links hold.
+manualdir = $(docdir)/docs
+dist_manual_DATA = \
 	docs/architecture.md \
-	docs/configuration.md \
+	docs/configure.md \
 	docs/congestion.md \
-	docs/daemon.md \
-	docs/healing.md \
-	docs/import.md \
 	docs/install.md \
-	docs/kernel-tests.md \
-	docs/mastership.md \
-	docs/operating.md \
+	docs/leave-opensm.md \
+	docs/limits.md \
+	docs/operate.md \
 	docs/page.png \
-	docs/partitions.md \
 	docs/performance.md \
-	docs/qos.md \
-	docs/rdma.md \
-	docs/repair.md \
 	docs/routing.md \
-	docs/security.md \
-	docs/simulator.md \
-	docs/testing.md \
-	docs/topology-files.md
+	docs/security.md
+
+referencedir = $(manualdir)/reference
+dist_reference_DATA = \
+	docs/reference/administration.md \
+	docs/reference/interfaces.md \
+	docs/reference/monitoring.md \
+	docs/reference/partitions.md \
+	docs/reference/qos.md \
+	docs/reference/rdma.md \
+	docs/reference/simulator.md \
+	docs/reference/testing.md

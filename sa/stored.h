@@ -1,4 +1,4 @@
-/* Registrations as text records. This is a stored format; docs/administration.md describes it.
+/* Registrations as text records. This is a stored format; see docs/reference/interfaces.md.
  * What the InfiniBand specification already gives a form is kept in that form, in hexadecimal. */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* Fabrics from topology files and from recipes, and back to files. See docs/topology-files.md.
+/* Fabrics from topology files and from recipes, and back to files.
+ * See docs/reference/simulator.md.
  *
  * What comes out is a fabric as it runs: cabled ports are Active at the rate that the file gives,
  * with its LIDs, and have the abilities of a current device. Nodes are in the file's order.

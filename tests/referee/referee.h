@@ -1,6 +1,6 @@
 /* Judges a running subnet by what its switches really hold, whichever manager programmed them.
- * It shares no code with ibfm, so that the two cannot share a mistake. docs/testing.md describes
- * its options and figures. */
+ * It shares no code with ibfm, so that the two cannot share a mistake. docs/reference/testing.md
+ * describes its options and figures. */
 #pragma once
 
 #include <infiniband/ibnetdisc.h>

@@ -1,7 +1,7 @@
 #!/bin/bash
 # The same SA requests go to OpenSM and then to ibfmd, which has taken the fabric over with its LIDs
 # and routes. The answers must be the same byte for byte, but for the differences that
-# docs/administration.md lists: `blank=` leaves out such a field, and INTENDED has the rest.
+# docs/reference/administration.md lists: `blank=` leaves out such a field, and INTENDED has the rest.
 # shellcheck disable=SC2317 # run_cases finds the cases by name
 # shellcheck source=lib.sh
 source "$(dirname "$0")/lib.sh"

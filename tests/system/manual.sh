@@ -1,0 +1,143 @@
+#!/bin/bash
+# Holds the manual to the programs: its examples run, and its commands, options and links exist.
+# shellcheck disable=SC2317,SC2016 # run_cases finds the cases by name; backquotes are Markdown's
+# shellcheck source=lib.sh
+source "$(dirname "$0")/lib.sh"
+
+PAGES=("$ROOT"/README.md "$ROOT"/docs/*.md "$ROOT"/docs/*/*.md)
+
+# The cluster that the examples speak of.
+name_hosts() {
+	awk 'BEGIN { split("sm1 sm2 login1 oss1 oss2 oss3", names) }
+	     match($0, /"h[0-9]+ /) {
+		n = substr($0, RSTART + 2, RLENGTH - 3) + 1
+		sub(/"h[0-9]+ /, "\"" (n in names ? names[n] : sprintf("gpu%03d", n - 6)) " ")
+	     } 1'
+}
+
+start_cluster() {
+	generate fattree2 12 | name_hosts >fabric.topo
+	echo 'sweep: {period: 10s}' >ibfm.yaml
+	start_sim fabric.topo
+	start_ibfmd --config "$SCRATCH/ibfm.yaml" --priority 10
+	wait_up
+	NODE=sm2 NAME=standby start_ibfmd --priority 5
+	NAME=standby wait_until status_is .replica current
+	wait_until standby_is_up_to_date
+	export IBFM_SOCKET=$SCRATCH/ibfmd.sock
+}
+
+standby_is_up_to_date() {
+	ask managers --json | jq -e 'any(.managers[]; .up_to_date)' >/dev/null
+}
+
+# split_blocks PAGE: writes each fenced block to blocks/NUMBER.LANGUAGE.
+split_blocks() {
+	rm -rf blocks && mkdir blocks
+	awk '/^ *```/ {
+		indent = index($0, "`")
+		file = file ? "" : sprintf("blocks/%03d.%s", ++count, substr($1, 4))
+		next
+	     }
+	     file { print substr($0, indent) >file }' "$1"
+}
+
+run_console() {
+	local line
+	while IFS= read -r line <&3; do
+		if [[ $line == '$ '*' &' ]]; then
+			start_on_fabric "job${#PID[@]}" bash -c "exec ${line:2:-2}"
+		elif [[ $line == '$ '* ]]; then
+			echo "$line"
+			expect_status 0 on_fabric bash -eo pipefail -c "${line:2}"
+		else
+			grep -qxF -- "$line" out || fail "the manual shows '$line', but the output is: $(cat out)"
+		fi
+	done 3<"$1"
+}
+
+run_examples() {
+	local block
+	split_blocks "$1"
+	! compgen -G 'blocks/*.console' >/dev/null || start_cluster
+	for block in blocks/*; do
+		case $block in
+		*.console) run_console "$block" ;;
+		*.yaml) cp "$block" ibfm.yaml && expect_status 0 ibfm check ibfm.yaml ;;
+		*.topology) expect_status 0 ibfm plan "$block" ;;
+		*.csv) expect_cables "$block" ;;
+		*.sh) bash -n "$block" ;;
+		*.text | *.ini) ;;
+		*) fail "$block of $1 is in no language that is checked" ;;
+		esac
+	done
+}
+
+# The plan is of another fabric, so each of its rows shows as a difference.
+expect_cables() {
+	generate ring 3 1 >other.topo
+	expect_status 1 ibfm topology --from other.topo --diff "$1"
+	expect_equal "$(grep -c '^missing' out)" "$(($(wc -l <"$1") - 1))" "the number of missing cables"
+}
+
+for page in "${PAGES[@]}"; do
+	! grep -q '^ *```' "$page" || eval "test_examples_of_$(basename "$page" .md | tr - _)() {
+		need_programs opensm ibnetdiscover
+		run_examples '$page'
+	}"
+done
+
+# mentions PAGE: the commands in its code spans and shell blocks, one a line.
+mentions() {
+	split_blocks "$1"
+	{
+		sed '/^ *```/,/^ *```/d' "$1" | tr '\n' ' ' | grep -oE '`[^`]+`' | tr -d '`' || true
+		cat blocks/*.sh 2>/dev/null || true
+	} | sed -E 's/^sudo //; s/ +#.*//' | grep -E '^ibfm(d|-sim)? +[a-z-]' || true
+}
+
+# help_of WORD...: of the longest command that the words start with.
+help_of() {
+	if [ "$1" != ibfm ]; then
+		"$1" --help
+	elif ibfm --help | grep -E "^  $2 ${3:-}  " >/dev/null; then
+		ibfm "$2" "$3" --help
+	else
+		ibfm "$2" --help
+	fi
+}
+
+test_every_command_and_option_exists() {
+	local page words option count=0
+	for page in "${PAGES[@]}"; do
+		while read -ra words; do
+			help_of "${words[@]}" >help.txt || fail "$page mentions: ${words[*]}"
+			while read -r option; do
+				expect_in help.txt "$option\\b"
+			done < <(grep -oE -- '--[a-z-]+' <<<"${words[*]}")
+			count=$((count + 1))
+		done < <(mentions "$page")
+	done
+	[ $count -gt 50 ] || fail "only $count commands were found"
+}
+
+anchors() {
+	sed -nE 's/^#+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9\n-'
+}
+
+test_every_link_leads_somewhere() {
+	local page link file count=0
+	for page in "${PAGES[@]}"; do
+		while read -r link; do
+			file=$(dirname "$page")/${link%%#*}
+			[[ $link != '#'* ]] || file=$page
+			[ -e "$file" ] || fail "$page links to $link"
+			[[ $link != *'#'* ]] || anchors "$file" | grep -x -- "${link#*#}" >/dev/null ||
+				fail "$page links to $link"
+			count=$((count + 1))
+		done < <(grep -oE '\]\([^):]+\)' "$page" | sed -E 's/^..|.$//g')
+	done
+	[ $count -gt 50 ] || fail "only $count links were found"
+}
+
+run_cases "$@"

@@ -16,6 +16,22 @@ struct tables *tables_create(uint32_t switch_count, uint16_t top_lid)
 	return tables;
 }
 
+void tables_copy_row(struct tables *to, uint32_t to_row, const struct tables *from,
+		     uint32_t from_row)
+{
+	memcpy(tables_row(to, to_row), tables_row(from, from_row),
+	       MIN(to->top_lid, from->top_lid) + 1u);
+}
+
+struct tables *tables_resized(const struct tables *tables, uint16_t top_lid)
+{
+	struct tables *copy = tables_create(tables->switch_count, top_lid);
+
+	for (uint32_t at = 0; at < tables->switch_count; at++)
+		tables_copy_row(copy, at, tables, at);
+	return copy;
+}
+
 struct tables *tables_retain(struct tables *tables)
 {
 	tables->references++;

@@ -18,6 +18,11 @@ struct tables {
 
 /* Every entry is NO_ROUTE. The caller holds the one reference. */
 struct tables *tables_create(uint32_t switch_count, uint16_t top_lid);
+/* A copy for the caller to change, with that top LID. */
+struct tables *tables_resized(const struct tables *tables, uint16_t top_lid);
+/* As many entries as both have. */
+void tables_copy_row(struct tables *to, uint32_t to_row, const struct tables *from,
+		     uint32_t from_row);
 struct tables *tables_retain(struct tables *tables);
 void tables_release(struct tables *tables);
 

@@ -28,6 +28,15 @@ bool spot_parse(const char *key, struct spot *spot)
 	return spot->guid != 0;
 }
 
+struct spot spot_peer(const struct fabric *fabric, struct spot spot)
+{
+	uint32_t port = fabric_find_port(fabric, spot.guid, spot.port);
+	const struct port *peer =
+		port == NO_INDEX ? NULL : port_peer(fabric, fabric_port(fabric, port));
+
+	return peer ? spot_of(fabric, peer) : (struct spot){ 0 };
+}
+
 /* The spot's ports are those from *first up to, but not including, the result. */
 static uint32_t spot_ports(const struct fabric *fabric, struct spot spot, uint32_t *first)
 {

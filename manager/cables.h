@@ -28,6 +28,8 @@ static inline bool spot_equals(struct spot a, struct spot b)
 	return a.guid == b.guid && a.port == b.port;
 }
 
+/* The other end of the spot's cable; of GUID 0 if there is none. */
+struct spot spot_peer(const struct fabric *fabric, struct spot spot);
 /* Marks both ends of the spot's cable, or of all its node's cables, if the fabric has them. */
 void spot_avoid(struct fabric *fabric, struct spot spot, enum port_avoidance reason);
 /* The entries of forwarding tables that send hosts' traffic to other hosts over those cables. */

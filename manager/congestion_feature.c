@@ -50,10 +50,7 @@ static void set_up(void *context, uint64_t guid, bool on)
 {
 	const struct congestion *self = context;
 
-	if (on)
-		records_put(self->manager->records, SENDERS, hexadecimal(guid).text, "on");
-	else
-		records_delete(self->manager->records, SENDERS, hexadecimal(guid).text);
+	records_change(self->manager->records, SENDERS, hexadecimal(guid).text, on ? "on" : NULL);
 }
 
 static uint64_t stored_key(const struct records *records, const char *name)

@@ -82,11 +82,8 @@ static void remember(struct damping *damping, const struct history *link)
 	json_t *value = json_pack("{ss so si sI}", "peer", spot_key(link->ends[1]).text, "link",
 				  json_text(link->label), "returns", link->returns, "held_until",
 				  (json_int_t)(link->held ? howmany(until, SECONDS) : 0));
-	char *text = allocated(json_dumps(value, JSON_COMPACT));
 
-	records_put(damping->manager->records, SECTION, spot_key(link->ends[0]).text, text);
-	free(text);
-	json_decref(value);
+	records_put_json(damping->manager->records, SECTION, spot_key(link->ends[0]).text, value);
 }
 
 static void recall(void *context, UNUSED const char *section, const char *key, const char *text)

@@ -1,6 +1,6 @@
 /* A feature is a part of the manager beside its loop: the SA, mastership, congestion control.
  * It ties a folder that knows nothing of the manager to the loop's events. Every hook is optional
- * and runs on the loop; `state` is what `create` returned. */
+ * and runs on the loop; `state` is what `create` returned, or the manager if there is none. */
 #pragma once
 
 #include "manager/manager.h"

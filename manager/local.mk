@@ -10,6 +10,7 @@ libibfm_a_SOURCES += \
 	manager/damping.h \
 	manager/damping_feature.c \
 	manager/drains.c \
+	manager/drains.h \
 	manager/feature.h \
 	manager/health.h \
 	manager/health_feature.c \
@@ -43,6 +44,7 @@ libibfm_a_SOURCES += \
 	manager/planning.c \
 	manager/policy_feature.c \
 	manager/policy_feature.h \
+	manager/port_commands.c \
 	manager/qos_feature.c \
 	manager/qos_report.c \
 	manager/qos_report.h \

@@ -36,8 +36,6 @@ char *maintenance_label(const struct maintenance *maintenance, struct spot spot)
 /* Stores a JSON object with the caller's name and reason and the time added, and takes it over. */
 void maintenance_record(struct maintenance *maintenance, const struct command_call *call,
 			const char *section, const char *key, json_t *value);
-void maintenance_store(struct maintenance *maintenance, const char *section, const char *key,
-		       json_t *value);
 /* A section as one JSON object, by key. */
 json_t *maintenance_records(const struct maintenance *maintenance, const char *section);
 
@@ -53,14 +51,16 @@ void operation_warn(struct operation *operation, const char *format, ...) PRINTF
 /* drains.c */
 void drain_command(void *state, struct command_call *call);
 void undrain_command(void *state, struct command_call *call);
+void drains_apply(const struct maintenance *maintenance, struct fabric *fabric);
+void drains_carry_over(struct maintenance *maintenance, uint64_t old_guid, uint64_t new_guid);
+json_t *drains_list(const struct maintenance *maintenance);
+
+/* port_commands.c */
 void port_disable_command(void *state, struct command_call *call);
 void port_enable_command(void *state, struct command_call *call);
 void port_reset_command(void *state, struct command_call *call);
-void drains_apply(const struct maintenance *maintenance, struct fabric *fabric);
 /* Disables again any port that a restart of its switch has enabled. */
-void drains_enforce(struct maintenance *maintenance);
-void drains_carry_over(struct maintenance *maintenance, uint64_t old_guid, uint64_t new_guid);
-json_t *drains_list(const struct maintenance *maintenance);
+void disabled_ports_enforce(struct maintenance *maintenance);
 
 /* replace.c */
 void replace_command(void *state, struct command_call *call);

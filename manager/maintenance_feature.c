@@ -7,9 +7,7 @@
 /* NULL unless frozen. */
 static json_t *read_freeze(const struct maintenance *maintenance)
 {
-	const char *text = records_get(maintenance->manager->records, FREEZE, FREEZE);
-
-	return text ? json_loads(text, 0, NULL) : NULL;
+	return records_get_json(maintenance->manager->records, FREEZE, FREEZE);
 }
 
 static void take_up_freeze(struct maintenance *maintenance)
@@ -122,7 +120,7 @@ static void subnet_up(void *state)
 {
 	struct maintenance *maintenance = state;
 
-	drains_enforce(maintenance);
+	disabled_ports_enforce(maintenance);
 	/* While changes keep coming, this may be of a plan from before the command. */
 	if (!manager_settled(maintenance->manager))
 		return;

@@ -48,9 +48,8 @@ struct manager {
 	uint64_t times_up;	 /* how often SUBNET UP was logged */
 	unsigned sick_nodes;	 /* left out then */
 
-	const char
-		*frozen; /* why only repairs are allowed, or NULL; set by the maintenance feature */
-	bool tables_read; /* `published` has tables, though this is not the master */
+	const char *frozen; /* why only repairs are allowed, or NULL; maintenance sets it */
+	bool tables_read;   /* `published` has tables, though this is not the master */
 	bool stopped;
 	struct rate_limit link_log_limit;
 
@@ -96,6 +95,8 @@ struct trial {
 	void (*done)(struct trial *trial, const struct plan *plan, const struct error *error);
 };
 
+/* An `adjust` that gives up the installed routes, frozen or not. */
+void trial_route_anew(struct trial *trial, struct plan_input *input);
 /* Computes a plan as the next real one would be, in any role, and writes nothing. */
 void manager_try_plan(struct manager *manager, struct trial *trial);
 

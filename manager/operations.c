@@ -68,16 +68,6 @@ char *maintenance_label(const struct maintenance *maintenance, struct spot spot)
 	return xstrdup(spot_key(spot).text);
 }
 
-void maintenance_store(struct maintenance *maintenance, const char *section, const char *key,
-		       json_t *value)
-{
-	char *text = allocated(json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS));
-
-	records_put(maintenance->manager->records, section, key, text);
-	free(text);
-	json_decref(value);
-}
-
 void maintenance_record(struct maintenance *maintenance, const struct command_call *call,
 			const char *section, const char *key, json_t *value)
 {
@@ -85,7 +75,7 @@ void maintenance_record(struct maintenance *maintenance, const struct command_ca
 	json_object_set_new(value, "reason", json_text(json_get_text(call->arguments, "reason")));
 	json_object_set_new(value, "since",
 			    json_integer(clock_wall(maintenance->manager->clock) / SECONDS));
-	maintenance_store(maintenance, section, key, value);
+	records_put_json(maintenance->manager->records, section, key, value);
 }
 
 static void collect(void *all, UNUSED const char *section, const char *key, const char *text)

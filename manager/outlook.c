@@ -97,12 +97,6 @@ static void examine_takeover(struct trial *trial, const struct plan_input *input
 	}
 }
 
-static void route_anew(UNUSED struct trial *trial, struct plan_input *input)
-{
-	input->from_scratch = true;
-	input->repair_only = false;
-}
-
 static json_int_t gain_percent(double before, double after)
 {
 	return before > 0 ? lround(100 * (after / before - 1)) : 0;
@@ -218,7 +212,7 @@ static void wake(void *context)
 		outlook->generation = sm_generation(manager->sm);
 		outlook->trial =
 			is_master(outlook)
-				? (struct trial){ route_anew, examine_rebalance, on_planned }
+				? (struct trial){ trial_route_anew, examine_rebalance, on_planned }
 				: (struct trial){ NULL, examine_takeover, on_planned };
 		manager_try_plan(manager, &outlook->trial);
 	}

@@ -181,15 +181,21 @@ static void advance(void *context)
 void edit_enqueue(struct partitions *partitions, struct command_call *call,
 		  void (*check)(struct edit *edit), unsigned membership)
 {
-	struct edit *edit = NEW(struct edit);
-	json_int_t seconds = json_get_integer(call->arguments, "timeout");
+	json_int_t seconds = json_object_get(call->arguments, "timeout")
+				     ? json_get_integer(call->arguments, "timeout")
+				     : DEFAULT_WAIT_SECONDS;
 
+	if (seconds < 1 || seconds > MAX_WAIT_SECONDS) {
+		command_fail(call, COMMAND_MISUSED, "--timeout takes 1 to %d seconds",
+			     MAX_WAIT_SECONDS);
+		return;
+	}
+
+	struct edit *edit = NEW(struct edit);
 	*edit = (struct edit){
 		.partitions = partitions, .call = call, .check = check, .membership = membership
 	};
-	edit->deadline =
-		clock_now(partitions->manager->clock) +
-		(seconds > 0 ? MIN(seconds, MAX_WAIT_SECONDS) : DEFAULT_WAIT_SECONDS) * SECONDS;
+	edit->deadline = clock_now(partitions->manager->clock) + seconds * SECONDS;
 	timer_init(&edit->timer, partitions->manager->clock, advance, edit);
 	TAILQ_INSERT_TAIL(&partitions->edits, edit, link);
 	start_next(partitions);

@@ -179,10 +179,7 @@ static bool replace(struct records *records, const char *section, struct key key
 	const char *before = records_get(records, section, key.text);
 	bool changed = before && value ? strcmp(before, value) != 0 : before != value;
 
-	if (value)
-		records_put(records, section, key.text, value);
-	else
-		records_delete(records, section, key.text);
+	records_change(records, section, key.text, value);
 	free(value);
 	return changed;
 }
@@ -214,9 +211,7 @@ void record_partition(struct records *records, const struct partition_policy *pa
 		mtu_bytes(partition->ipoib.broadcast.mtu), "index0", partition->index0);
 
 	records_each(records, MEMBERS, purge_member, &(struct purge){ records, partition->pkey });
-	replace(records, PARTITIONS, key_of(partition->pkey, 0),
-		allocated(json_dumps(record, JSON_COMPACT)));
-	json_decref(record);
+	records_put_json(records, PARTITIONS, key_of(partition->pkey, 0).text, record);
 }
 
 bool record_member(struct records *records, const struct partition_policy *partition, uint64_t guid,

@@ -1,6 +1,7 @@
 /* Who is in which partition, and who can reach whom, by the tables that were last published. */
 #include "manager/partition_records.h"
 #include "manager/partitions_feature.h"
+#include "manager/report_job.h"
 #include "plan/changes.h"
 
 struct listing {
@@ -136,13 +137,6 @@ static void send_listing(struct job *job)
 	free(listing);
 }
 
-static bool is_discovered(const struct manager *manager, struct command_call *call)
-{
-	if (!manager->published)
-		command_fail(call, COMMAND_REFUSED, "the fabric has not been discovered yet");
-	return manager->published;
-}
-
 static const partition_list *named_partitions(struct partitions *partitions)
 {
 	const struct plan *plan = partitions->manager->plan;
@@ -154,7 +148,7 @@ void command_list_partitions(void *state, struct command_call *call)
 {
 	struct partitions *partitions = state;
 
-	if (!is_discovered(partitions->manager, call))
+	if (!report_has_subnet(partitions->manager, call))
 		return;
 
 	struct listing *listing = NEW(struct listing);
@@ -204,7 +198,7 @@ void command_reach(void *state, struct command_call *call)
 	uint32_t source, destination;
 	struct error error;
 
-	if (!is_discovered(partitions->manager, call))
+	if (!report_has_subnet(partitions->manager, call))
 		return;
 
 	const struct fabric *fabric = partitions->manager->published->fabric;

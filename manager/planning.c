@@ -53,6 +53,12 @@ void planning_start(struct planning *planning)
 	workers_submit(planning->manager->workers, &planning->job);
 }
 
+void trial_route_anew(UNUSED struct trial *trial, struct plan_input *input)
+{
+	input->from_scratch = true;
+	input->repair_only = false;
+}
+
 static void trial_done(struct planning *planning)
 {
 	planning->trial->done(planning->trial, planning->plan, &planning->error);

@@ -75,9 +75,10 @@ static void keep_as_last_good(struct configuration *configuration)
 static void note_way_back(struct configuration *configuration, const struct policy *on_trial)
 {
 	struct manager *manager = configuration->manager;
-	const char *earlier = records_get(manager->records, SECTION, UNCONFIRMED);
-	json_t *record =
-		configuration->before && earlier ? json_loads(earlier, 0, NULL) : json_object();
+	json_t *earlier = configuration->before
+				  ? records_get_json(manager->records, SECTION, UNCONFIRMED)
+				  : NULL;
+	json_t *record = earlier ? earlier : json_object();
 
 	if (!configuration->before && manager->plan) {
 		const struct fabric *fabric = manager->plan->subnet->fabric;
@@ -92,18 +93,13 @@ static void note_way_back(struct configuration *configuration, const struct poli
 		free(rules);
 	}
 	json_object_set_new(record, "digest", json_guid(on_trial->digest));
-
-	char *text = allocated(json_dumps(record, JSON_COMPACT));
-	records_put(manager->records, SECTION, UNCONFIRMED, text);
-	free(text);
-	json_decref(record);
+	records_put_json(manager->records, SECTION, UNCONFIRMED, record);
 }
 
 static void go_back(struct configuration *configuration, struct policy *earlier)
 {
 	struct manager *manager = configuration->manager;
-	const char *text = records_get(manager->records, SECTION, UNCONFIRMED);
-	json_t *record = json_loads(text ? text : "{}", 0, NULL);
+	json_t *record = records_get_json(manager->records, SECTION, UNCONFIRMED);
 	struct policy *policy = policy_derive(earlier);
 
 	policy->fallback_reason =
@@ -302,8 +298,7 @@ static void status(void *state, json_t *status)
 static void refuse_unconfirmed(struct configuration *configuration)
 {
 	struct manager *manager = configuration->manager;
-	const char *text = records_get(manager->records, SECTION, UNCONFIRMED);
-	json_t *record = text ? json_loads(text, 0, NULL) : NULL;
+	json_t *record = records_get_json(manager->records, SECTION, UNCONFIRMED);
 	struct policy *last_good = NULL;
 	struct error error;
 

@@ -4,11 +4,6 @@
 #include "manager/qos_report.h"
 #include "manager/report_job.h"
 
-static void *create(struct manager *manager)
-{
-	return manager;
-}
-
 static json_t *build_report(const struct subnet *subnet, const struct policy *policy,
 			    UNUSED void *detail)
 {
@@ -43,4 +38,4 @@ static const struct command commands[] = {
 	{ 0 },
 };
 
-const struct feature qos_feature = { .create = create, .commands = commands };
+const struct feature qos_feature = { .commands = commands };

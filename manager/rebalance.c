@@ -11,12 +11,6 @@ struct comparison {
 	struct score before, after;
 };
 
-static void from_scratch(UNUSED struct trial *trial, struct plan_input *input)
-{
-	input->from_scratch = true;
-	input->repair_only = false;
-}
-
 static void score_both(struct trial *trial, UNUSED const struct plan_input *input,
 		       const struct plan *plan)
 {
@@ -79,7 +73,7 @@ void rebalance_command(void *state, struct command_call *call)
 
 	struct comparison *comparison = NEW(struct comparison);
 	*comparison = (struct comparison){
-		.trial = { .adjust = from_scratch, .examine = score_both, .done = compared },
+		.trial = { .adjust = trial_route_anew, .examine = score_both, .done = compared },
 		.maintenance = maintenance,
 		.call = call,
 		.installed = subnet_retain(maintenance->manager->published),

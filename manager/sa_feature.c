@@ -17,10 +17,7 @@ static void store(void *context, const char *section, const char *key, const cha
 {
 	const struct administration *administration = context;
 
-	if (value)
-		records_put(administration->manager->records, section, key, value);
-	else
-		records_delete(administration->manager->records, section, key);
+	records_change(administration->manager->records, section, key, value);
 }
 
 static void each_stored(void *context, const char *section, sa_record_fn *visit, void *visitor)

@@ -6,106 +6,11 @@
  * does not fit after the other side has been read again is a duplicate GUID. */
 #include "fabric/names.h"
 #include "mad/wire/ib.h"
-#include "sm/state.h"
+#include "sm/identity.h"
 
 #include <inttypes.h>
 
 enum { PROBES_UNTIL_SILENT = 2 };
-
-/* Above the largest subnet. A node that keeps changing its GUID must not fill the memory. */
-enum { MOST_PORTS_REMEMBERED = 1 << 19 };
-
-struct identity {
-	uint64_t guid, port_guid;
-	uint8_t type, port_count, arrival_port;
-	void *node_info;
-};
-
-static bool identify(const uint8_t *node_info, struct identity *who)
-{
-	void *fields = (void *)node_info;
-
-	*who = (struct identity){
-		.guid = mad_get_field64(fields, 0, IB_NODE_GUID_F),
-		.port_guid = mad_get_field64(fields, 0, IB_NODE_PORT_GUID_F),
-		.type = mad_get_field(fields, 0, IB_NODE_TYPE_F),
-		.port_count = mad_get_field(fields, 0, IB_NODE_NPORTS_F),
-		.arrival_port = mad_get_field(fields, 0, IB_NODE_LOCAL_PORT_F),
-		.node_info = fields,
-	};
-	return who->guid && who->port_guid && who->type >= NODE_CA && who->type <= NODE_ROUTER &&
-	       who->port_count && who->port_count <= MAX_PORTS &&
-	       who->arrival_port <= who->port_count &&
-	       (who->arrival_port || who->type == NODE_SWITCH);
-}
-
-static bool has_shape_of(const struct node *node, const struct identity *who)
-{
-	return node->type == who->type && node->port_count == who->port_count;
-}
-
-/* The place of a node of this shape that has gone, or NO_INDEX. */
-static uint32_t reusable_node(struct sm *sm, const struct identity *who)
-{
-	for (size_t tried = 0; tried < sm->live->nodes.count; tried++) {
-		uint32_t index = sm->next_to_reuse++ % sm->live->nodes.count;
-
-		if (has_shape_of(fabric_node(sm->live, index), who) && !sm_node_present(sm, index))
-			return index;
-	}
-	return NO_INDEX;
-}
-
-static void reuse_node(struct sm *sm, uint32_t index, uint64_t guid)
-{
-	struct node *node = fabric_node(sm->live, index);
-
-	if (fabric_find_node(sm->live, node->guid) == index)
-		map_remove(&sm->live->node_by_guid, node->guid);
-	node->guid = guid;
-	node->description[0] = '\0';
-	map_put(&sm->live->node_by_guid, guid, index);
-}
-
-static uint32_t node_for(struct sm *sm, const struct identity *who)
-{
-	uint32_t index = fabric_find_node(sm->live, who->guid);
-
-	if (index != NO_INDEX && has_shape_of(fabric_node(sm->live, index), who))
-		return index;
-	/* A switch that returns with its ports split keeps its GUID. */
-	map_remove(&sm->live->node_by_guid, who->guid);
-	index = sm->live->ports.count > MOST_PORTS_REMEMBERED ? reusable_node(sm, who) : NO_INDEX;
-	if (index != NO_INDEX) {
-		reuse_node(sm, index, who->guid);
-		return index;
-	}
-	index = fabric_add_node(sm->live, who->type, who->guid, who->port_count, "");
-	while (sm->watches.count < sm->live->ports.count)
-		VEC_PUSH(&sm->watches, (struct port_watch){ 0 });
-	return index;
-}
-
-/* The agent of a node that is not present, created if need be. */
-static struct agent *admit(struct sm *sm, const struct identity *who)
-{
-	uint32_t index = node_for(sm, who);
-	struct node *node = fabric_node(sm->live, index);
-	uint32_t end_port = node->first_port + (who->type == NODE_SWITCH ? 0 : who->arrival_port);
-	struct agent *agent = watch_of(sm, end_port)->agent;
-
-	node->system_guid = mad_get_field64(who->node_info, 0, IB_NODE_SYSTEM_GUID_F);
-	node->vendor_id = mad_get_field(who->node_info, 0, IB_NODE_VENDORID_F);
-	node->device_id = mad_get_field(who->node_info, 0, IB_NODE_DEVID_F);
-	node->revision = mad_get_field(who->node_info, 0, IB_NODE_REVISION_F);
-	node->partition_cap = mad_get_field(who->node_info, 0, IB_NODE_PARTITION_CAP_F);
-	fabric_set_port_guid(sm->live, end_port, who->port_guid);
-	if (!agent) {
-		agent = agent_create(sm, end_port);
-		agent->m_key = candidate_m_key(sm, who->port_guid, 0);
-	}
-	return agent;
-}
 
 void links_report(struct sm *sm, uint32_t index, bool up)
 {
@@ -169,26 +74,6 @@ void links_drop(struct sm *sm, uint32_t port)
 		look_again(sm, peer);
 }
 
-/* The port that is present and answers to the same name as `who`, or NO_INDEX. */
-static uint32_t incumbent_of(const struct sm *sm, const struct identity *who)
-{
-	uint32_t node = fabric_find_node(sm->live, who->guid);
-	uint32_t by_guid = fabric_find_end_port(sm->live, who->port_guid);
-
-	if (node != NO_INDEX) {
-		const struct node *known = fabric_node(sm->live, node);
-		bool same = has_shape_of(known, who);
-
-		for (unsigned number = 0; number <= known->port_count; number++) {
-			const struct agent *agent = watch_of(sm, known->first_port + number)->agent;
-
-			if (agent && agent->present && (!same || number == who->arrival_port))
-				return known->first_port + number;
-		}
-	}
-	return by_guid != NO_INDEX && watch_of(sm, by_guid)->agent->present ? by_guid : NO_INDEX;
-}
-
 static bool sees(const struct sm *sm, uint32_t port, uint32_t other)
 {
 	const struct port_watch *watch = watch_of(sm, port);
@@ -201,13 +86,13 @@ static bool sees(const struct sm *sm, uint32_t port, uint32_t other)
 static void take_claim(struct sm *sm, uint32_t port, const struct identity *who)
 {
 	struct port_watch *watch = watch_of(sm, port);
-	uint32_t incumbent = incumbent_of(sm, who);
+	uint32_t incumbent = identity_holder(sm, who);
 
 	watch->seen_guid = who->guid;
 	watch->seen_port = who->arrival_port;
 	watch->rival = incumbent;
 	if (incumbent == NO_INDEX) {
-		struct agent *agent = admit(sm, who);
+		struct agent *agent = identity_admit(sm, who);
 
 		plug(sm, port, agent_node(sm, agent)->first_port + who->arrival_port);
 		agent_arrive(sm, agent, port);
@@ -263,7 +148,7 @@ static void took_probe(struct sm *sm, const struct errand *errand, const struct 
 					 : "does not answer (timeout on Get NodeInfo)");
 		return;
 	}
-	if (!identify(result->data, &who) || !who.arrival_port) {
+	if (!identity_read(result->data, &who) || !who.arrival_port) {
 		probe_failed(sm, errand, result,
 			     who.guid && who.port_guid ? "sends a NodeInfo that makes no sense"
 						       : "has a GUID of zero");
@@ -380,39 +265,4 @@ void links_settle_claims(struct sm *sm)
 	VEC_FOREACH (port, &claims)
 		settle_claim(sm, *port);
 	VEC_FREE(&claims);
-}
-
-static void took_root(void *context, const struct mad_result *result)
-{
-	struct sm *sm = context;
-	struct identity who;
-
-	sm->seeking_root = false;
-	if (result->outcome != MAD_ANSWERED || !identify(result->data, &who)) {
-		if (!sm->root_missed)
-			log_warning("the local port does not answer; is its driver working, and "
-				    "its M_Key this manager's?");
-		sm->root_missed = true;
-		return;
-	}
-	sm->root_missed = false;
-	sm->root = admit(sm, &who);
-	sm->live->manager_port = sm->root->port;
-	agent_arrive(sm, sm->root, NO_INDEX);
-}
-
-void links_seek_root(struct sm *sm)
-{
-	if (sm->root || sm->seeking_root)
-		return;
-	sm->seeking_root = true;
-	mad_submit(sm->engine, &(struct mad_request){
-				       .class = UMAD_CLASS_SUBN_DIRECTED_ROUTE,
-				       .class_version = 1,
-				       .method = UMAD_METHOD_GET,
-				       .attribute = UMAD_SM_ATTR_NODE_INFO,
-				       .router = &sm->root_router,
-				       .done = took_root,
-				       .context = sm,
-			       });
 }

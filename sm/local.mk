@@ -12,6 +12,8 @@ libibfm_a_SOURCES += \
 	sm/election_rules.c \
 	sm/forwarding.c \
 	sm/forwarding.h \
+	sm/identity.c \
+	sm/identity.h \
 	sm/links.c \
 	sm/multicast_audit.c \
 	sm/multicast_opening.c \

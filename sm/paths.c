@@ -199,16 +199,6 @@ static const struct agent *find_agent(const struct sm *sm, uint64_t node_guid, u
 	return port == NO_INDEX ? NULL : watch_of(sm, port)->agent;
 }
 
-bool sm_route(const struct sm *sm, uint64_t node_guid, uint8_t port, struct directed_route *route)
-{
-	const struct agent *agent = find_agent(sm, node_guid, port);
-
-	if (!agent || !agent->present)
-		return false;
-	route_to(sm, agent, route);
-	return true;
-}
-
 static bool no_route(UNUSED struct mad_router *router, UNUSED uint64_t destination,
 		     UNUSED unsigned attempt, UNUSED struct directed_route *route,
 		     UNUSED uint64_t *m_key)

@@ -1,5 +1,6 @@
 #include "sm/apply.h"
 #include "sm/forwarding.h"
+#include "sm/identity.h"
 
 /* Reading has paused. Decide what is still open, which may call for more. */
 static void settle(void *context)
@@ -29,7 +30,7 @@ static void port_presence_changed(void *context, bool present)
 	sm->root = NULL;
 	paths_recompute(sm);
 	if (present)
-		links_seek_root(sm);
+		identity_seek_root(sm);
 }
 
 struct sm *sm_create(struct mad_engine *engine, struct clock *clock,

@@ -106,8 +106,6 @@ void sm_request_reregistration(struct sm *sm);
  * caller fills in method, attribute, modifier, data, priority and callback; this adds class,
  * route and M_Key. Cancel it with mad_cancel. */
 void sm_submit(struct sm *sm, uint64_t node_guid, uint8_t port, struct mad_request request);
-/* The directed route to such a port, for SMPs that are not transactions. */
-bool sm_route(const struct sm *sm, uint64_t node_guid, uint8_t port, struct directed_route *route);
 
 enum port_command { PORT_COMMAND_DISABLE, PORT_COMMAND_ENABLE, PORT_COMMAND_RESET };
 

@@ -286,7 +286,6 @@ struct smp switch_info_set(const struct sm *sm, const struct agent *agent);
 void refresh_link_rate(struct sm *sm, uint32_t port);
 
 /* links.c: who is at the other end of each cable. */
-void links_seek_root(struct sm *sm);
 void links_probe(struct sm *sm, uint32_t port);
 /* The GUID that a probe will most likely reach, or else an unknown peer. */
 uint64_t links_likely_peer(const struct sm *sm, uint32_t port);

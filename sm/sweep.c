@@ -5,6 +5,7 @@
  * clear the flags nor get traps, so for it the audit is the way to follow the fabric, and is
  * faster. */
 #include "sm/forwarding.h"
+#include "sm/identity.h"
 
 #define TICK (1 * SECONDS)
 #define AUDIT_LEAST_PERIOD (60 * SECONDS)
@@ -133,7 +134,7 @@ void sweep_tick(void *context)
 	struct sm *sm = context;
 
 	timer_start(&sm->tick, MIN(TICK, sm->settings.sweep_period));
-	links_seek_root(sm);
+	identity_seek_root(sm);
 	spare_prepare(sm);
 	if (!sm->root || !sm->discovered)
 		return;

@@ -71,18 +71,12 @@ static const uint8_t *held_block(const struct sm *sm, const struct agent *agent,
 	return row + (size_t)block * LFT_BLOCK;
 }
 
-static struct tables *copy_tables(const struct tables *tables)
-{
-	struct tables *copy = tables_create(tables->switch_count, tables->stride - 1);
-
-	memcpy(copy->ports, tables->ports, (size_t)tables->switch_count * tables->stride);
-	return copy;
-}
-
 /* Puts what a switch holds in place of what it should, in tables that are made when first needed.
  */
 static void record_row(struct sm *sm, struct agent *agent, struct tables **pieced)
 {
+	const struct tables *wanted = sm->apply->wanted->tables;
+
 	for (unsigned block = 0; block < agent->block_count; block++) {
 		uint8_t state = agent->blocks[block];
 
@@ -90,7 +84,7 @@ static void record_row(struct sm *sm, struct agent *agent, struct tables **piece
 		if (state == BLOCK_WANTED)
 			continue;
 		if (!*pieced)
-			*pieced = copy_tables(sm->apply->wanted->tables);
+			*pieced = tables_resized(wanted, wanted->stride - 1);
 
 		const uint8_t *held = held_block(sm, agent, block);
 		/* The next plan may as well go on from this one where nothing depends on the

@@ -149,6 +149,30 @@ void records_delete(struct records *records, const char *section, const char *ke
 	free(gone.key);
 }
 
+void records_change(void *records, const char *section, const char *key, const char *value)
+{
+	if (value)
+		records_put(records, section, key, value);
+	else
+		records_delete(records, section, key);
+}
+
+void records_put_json(struct records *records, const char *section, const char *key, json_t *value)
+{
+	char *text = allocated(json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS));
+
+	records_put(records, section, key, text);
+	free(text);
+	json_decref(value);
+}
+
+json_t *records_get_json(const struct records *records, const char *section, const char *key)
+{
+	const char *text = records_get(records, section, key);
+
+	return text ? json_loads(text, 0, NULL) : NULL;
+}
+
 const char *records_get(const struct records *records, const char *section, const char *key)
 {
 	const struct record *record = find(records, section, key);

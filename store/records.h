@@ -5,7 +5,7 @@
  * Section names and the form of their values are a stored format. Loop thread only. */
 #pragma once
 
-#include "base/util.h"
+#include "base/json.h"
 
 /* `value` is NULL for a record that was deleted. */
 typedef void record_fn(void *context, const char *section, const char *key, const char *value);
@@ -16,8 +16,14 @@ void records_destroy(struct records *records);
 /* Copies the texts, which are UTF-8. Putting the value that is there already does nothing. */
 void records_put(struct records *records, const char *section, const char *key, const char *value);
 void records_delete(struct records *records, const char *section, const char *key);
+/* A record_fn that puts into a struct records, or deletes given no value. */
+void records_change(void *records, const char *section, const char *key, const char *value);
 /* NULL if there is none. Valid until that record changes. */
 const char *records_get(const struct records *records, const char *section, const char *key);
+
+/* The same for a value in JSON, which the first takes over. The second gives NULL or a new one. */
+void records_put_json(struct records *records, const char *section, const char *key, json_t *value);
+json_t *records_get_json(const struct records *records, const char *section, const char *key);
 
 /* Visits one section, or all given NULL, in a repeatable order. `visit` may delete records. */
 void records_each(struct records *records, const char *section, record_fn *visit, void *context);

@@ -105,6 +105,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/storm/safety.c \
 	tests/storm/safety.h \
 	tests/storm/seeds.c \
+	tests/storm/soak.c \
 	tests/storm/storm.c \
 	tests/storm/storm.h \
 	tests/support/test.c \

@@ -32,14 +32,6 @@ void stream_append(void *context, const char *section, const char *key, const ch
 		append_text(stream, value);
 }
 
-void records_change(void *records, const char *section, const char *key, const char *value)
-{
-	if (value)
-		records_put(records, section, key, value);
-	else
-		records_delete(records, section, key);
-}
-
 /* Without `records` it only checks. */
 static bool walk(const uint8_t *at, size_t length, struct records *records)
 {

@@ -41,5 +41,3 @@ bool stream_apply(const uint8_t *stream, size_t length, struct records *records)
 
 /* Makes a section of `records` equal to that of `source`; given NULL, all but the local ones. */
 void records_mirror(struct records *records, struct records *source, const char *section);
-/* A record_fn that puts into, or deletes from, a struct records. */
-void records_change(void *records, const char *section, const char *key, const char *value);

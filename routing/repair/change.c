@@ -2,22 +2,6 @@
 
 #include <string.h>
 
-static void copy_row(struct tables *to, uint32_t to_row, const struct tables *from,
-		     uint32_t from_row)
-{
-	memcpy(tables_row(to, to_row), tables_row(from, from_row),
-	       MIN(to->top_lid, from->top_lid) + 1u);
-}
-
-struct tables *tables_resized(const struct tables *tables, uint16_t top_lid)
-{
-	struct tables *copy = tables_create(tables->switch_count, top_lid);
-
-	for (uint32_t at = 0; at < tables->switch_count; at++)
-		copy_row(copy, at, tables, at);
-	return copy;
-}
-
 /* The tables do not shrink when the highest LID leaves, since it will probably be back. */
 static uint16_t choose_top_lid(const struct fabric *fabric, const struct tables *previous)
 {
@@ -59,7 +43,7 @@ static struct tables *carry_over(const struct change *change, struct tables *pre
 	struct tables *tables = tables_create(now->switch_count, now->top_lid);
 	for (uint32_t at = 0; at < now->switch_count; at++)
 		if (kept_its_table(change, at, before[at]))
-			copy_row(tables, at, previous, before[at]);
+			tables_copy_row(tables, at, previous, before[at]);
 	return tables;
 }
 

@@ -21,6 +21,3 @@ struct change {
 void change_init(struct change *change, const struct fabric *fabric, const struct subnet *previous,
 		 bool may_stay);
 void change_free(struct change *change);
-
-/* A copy of the tables for the caller to change, with another top LID. */
-struct tables *tables_resized(const struct tables *tables, uint16_t top_lid);

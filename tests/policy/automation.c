@@ -88,6 +88,20 @@ TEST_SEEDS(waiting_fails_while_a_port_does_not_enforce, 2)
 	rig_destroy(rig);
 }
 
+TEST_SEEDS(a_wait_out_of_range_changes_nothing, 2)
+{
+	struct rig *rig = cluster_up(TWO_TENANTS);
+	json_t *result =
+		rig_command_expecting(rig->first, COMMAND_MISUSED, "partitions add",
+				      seed ? "{'name': 'b', 'host': ['h2'], 'timeout': 3601}"
+					   : "{'name': 'b', 'host': ['h2'], 'timeout': 0}");
+
+	REQUIRE_CONTAINS(rig_text(rig, result), "1 to 3600 seconds");
+	rig_settle(rig);
+	ck_assert(!can_send(rig, "h2", "h4", 0x8020));
+	rig_destroy(rig);
+}
+
 TEST(what_would_not_hold_is_refused)
 {
 	struct rig *rig = cluster_up(TWO_TENANTS);

@@ -258,7 +258,7 @@ static void kill_manager(struct storm *storm)
 {
 	unsigned index = below(storm, storm->rig->managers.count);
 
-	if (!storm->rig->managers.items[index]->manager)
+	if (storm->options->spares_managers || !storm->rig->managers.items[index]->manager)
 		return;
 	storm_say(storm, "kill manager %u", index);
 	rig_kill(storm->rig->managers.items[index]);

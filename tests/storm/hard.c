@@ -6,6 +6,10 @@ static const uint64_t hard_seeds[] = {
 	517,  /* an Active host with the highest LID does not answer a new manager */
 	698,  /* an Active cable is still being probed */
 	1708, /* table writes land, but their answers are lost */
+	2202, /* a black hole */
+	2276, /* a link opens while old multicast masks would close a loop over it */
+	2476, 3176, 3703, 3790, /* credit loops over avoided cables, or through unread tables */
+	3625,			/* a port is enabled while it still looks up */
 };
 
 TEST_SEEDS(hard_storms_pass, ARRAY_LENGTH(hard_seeds))

@@ -277,25 +277,42 @@ static bool multicast_works(struct storm *storm, struct error *error)
 	       FAIL(error, "afterwards, %zu members get %u multicast packets", count, received);
 }
 
+struct storm *storm_begin(uint64_t seed, const struct storm_options *options)
+{
+	struct storm *storm = NEW(struct storm);
+
+	*storm = (struct storm){ .random = { hash_mix(seed) }, .options = options };
+	parallel_set_threads(1);
+	set_up(storm, seed);
+	return storm;
+}
+
+bool storm_round(struct storm *storm, struct error *error)
+{
+	bool passed = rage(storm, error) && converge(storm, error) && multicast_works(storm, error);
+
+	return (is_safe(storm, error) && passed) ||
+	       FAIL(error, "storm %" PRIu64 ": %s", storm->rig->seed, error->text);
+}
+
+void storm_end(struct storm *storm)
+{
+	storm_say(storm, "%u Sets were watched", safety_checks(storm->safety));
+	storm_abate(storm);
+	safety_destroy(storm->safety);
+	rig_destroy(storm->rig);
+	VEC_FREE(&storm->hosts);
+	VEC_FREE(&storm->switches);
+	VEC_FREE(&storm->trunks);
+	free(storm);
+}
+
 bool storm_run(uint64_t seed, const struct storm_options *options, struct error *error)
 {
-	struct storm storm = { .random = { hash_mix(seed) }, .options = options };
+	struct storm *storm = storm_begin(seed, options);
+	bool passed = storm_round(storm, error);
 
-	parallel_set_threads(1);
-	set_up(&storm, seed);
-
-	bool passed =
-		rage(&storm, error) && converge(&storm, error) && multicast_works(&storm, error);
-	passed = is_safe(&storm, error) && passed;
-	if (!passed)
-		error_set(error, "storm %" PRIu64 ": %s", seed, error->text);
-	storm_say(&storm, "%u Sets were watched", safety_checks(storm.safety));
-	storm_abate(&storm);
-	safety_destroy(storm.safety);
-	rig_destroy(storm.rig);
-	VEC_FREE(&storm.hosts);
-	VEC_FREE(&storm.switches);
-	VEC_FREE(&storm.trunks);
+	storm_end(storm);
 	return passed;
 }
 

@@ -4,7 +4,8 @@
  *
  * Nothing but the seed decides a run. To see one, with each fault and the manager's log:
  *
- *	TEST_LOG=1 scripts/storms 1 SEED         *
+ *	TEST_LOG=1 scripts/storms 1 SEED
+ *
  * TEST_LOG=2 adds every Set and, with STORM_LID=N, where each switch then sends that LID.
  */
 #pragma once
@@ -14,7 +15,8 @@
 struct storm;
 
 struct storm_options {
-	unsigned managers; /* 0 stands for 1 */
+	unsigned managers;    /* 0 stands for 1 */
+	bool spares_managers; /* none is ever killed */
 	/* Each is optional. */
 	void (*started)(struct rig_manager *manager); /* after every start of one */
 	void (*extra_fault)(struct storm *storm);     /* takes the place of one fault in eight */
@@ -24,6 +26,11 @@ struct storm_options {
 
 /* Returns whether the fabric came through. The error names the seed. */
 bool storm_run(uint64_t seed, const struct storm_options *options, struct error *error);
+
+/* The same storm in steps, each of which passes or fails as a whole one does. */
+struct storm *storm_begin(uint64_t seed, const struct storm_options *options);
+bool storm_round(struct storm *storm, struct error *error);
+void storm_end(struct storm *storm);
 
 /* For TEST_SEEDS: STORM_SEEDS and STORM_FIRST in the environment choose another range. */
 int storm_seed_count(int usual);

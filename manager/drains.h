@@ -1,0 +1,27 @@
+/* Drains: cables and switches that an operator has taken out of the routes. These are the steps
+ * that the port commands share with them. */
+#pragma once
+
+#include "manager/maintenance.h"
+
+/* By spot: {"peer", "user", "reason", "since"}, where the peer is the cable's other end, if any. */
+#define DRAINS "drains"
+#define DISABLED "disabled-ports"
+
+/* Finds the record about a spot or about the other end of its cable, and moves the spot there. */
+bool drain_find_record(const struct maintenance *maintenance, const char *section,
+		       struct spot *spot);
+void drain_add_record(struct operation *operation, const char *section);
+
+/* Fails the call if this is not the master, or its place is unknown. */
+bool drain_read_place(struct maintenance *maintenance, struct command_call *call,
+		      struct spot *spot);
+struct operation *drain_begin(struct maintenance *maintenance, struct command_call *call,
+			      struct spot spot);
+/* The operation's spot, for messages. */
+const char *drain_place(const struct operation *operation);
+/* Fails the operation if taking its spot out would cut a host off, unless it is forced. */
+bool drain_spares_hosts(struct operation *operation);
+/* The installed routes that use its spot. The number goes into its result too. */
+unsigned drain_count_routes(struct operation *operation);
+void drain_announce(const struct operation *operation, const char *kind, const char *what);

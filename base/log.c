@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 enum { LINE_BYTES = 4096 };
@@ -40,12 +39,9 @@ const char *log_level_name(enum log_level level)
 void log_message(enum log_level level, const char *format, ...)
 {
 	char raw[LINE_BYTES], line[LINE_BYTES];
-	va_list arguments;
 
 	if (level < threshold)
 		return;
-	va_start(arguments, format);
-	vsnprintf(raw, sizeof(raw), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(raw, format);
 	log_sink(log_context, level, text_printable(line, sizeof(line), raw));
 }

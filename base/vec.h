@@ -1,5 +1,5 @@
-/* Growable arrays. A zeroed one is empty. Growing moves the items, so keep indices, not pointers.
- */
+/* Growable arrays. A zeroed one is empty. Growing moves the items, so keep indices,
+ * not pointers. */
 #pragma once
 
 #include "base/alloc.h"

@@ -21,13 +21,23 @@ measure() {
 	IBSIM_CPU=$(calculate "$(cpu_seconds ibsim) - $loading")
 }
 
-measure ibfmd start_ibfmd
+# Of one core, once what came before has died down.
+cpu_percent() {
+	local from
+	sleep 10
+	from=$(cpu_seconds ibfmd)
+	sleep "${IDLE_SECONDS:=40}"
+	calculate "($(cpu_seconds ibfmd) - $from) * 100 / $IDLE_SECONDS" 2
+}
+
+echo 'version: 1' >ibfm.yaml
+measure ibfmd start_ibfmd --config "$SCRATCH/ibfm.yaml"
 ibfm=("$TOOK" "$PEAK" "$IBSIM_CPU" "$(cpu_seconds ibfmd)")
 mads=$(status_of .mads.sent)
-sleep 10
-idle_from=$(cpu_seconds ibfmd)
-sleep "${IDLE_SECONDS:=30}"
-idle=$(calculate "($(cpu_seconds ibfmd) - $idle_from) * 100 / $IDLE_SECONDS" 2)
+polling=$(cpu_percent)
+echo 'health: {enabled: false}' >ibfm.yaml
+ask reload >/dev/null
+idle=$(cpu_percent)
 stall=$(status_of .longest_stall_ms)
 stop_all
 
@@ -37,5 +47,6 @@ compare "seconds to SUBNET UP" "${ibfm[0]}" "$TOOK"
 compare "peak memory, MB" "${ibfm[1]}" "$PEAK"
 compare "ibsim's CPU seconds" "${ibfm[2]}" "$IBSIM_CPU"
 compare "the manager's CPU seconds" "${ibfm[3]}" "$(cpu_seconds opensm)"
-echo "ibfmd sent $mads MADs and took $(calculate "${ibfm[0]} / ${ibfm[2]}" 2) times ibsim's CPU time;" \
-	"its loop stalled for at most $stall ms, and at rest, polling counters, it used $idle% of a core"
+echo "1.25 times ibsim's CPU time, plus 1 s, is $(calculate "1.25 * ${ibfm[2]} + 1") s"
+echo "ibfmd sent $mads MADs, and its loop stalled for at most $stall ms"
+echo "at rest it used $idle% of a core, or $polling% while polling counters"

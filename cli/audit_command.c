@@ -6,8 +6,6 @@
 #include "routing/pieces.h"
 #include "routing/verify/verify.h"
 
-#include <stdarg.h>
-
 /* Adaptive routing is set through vendors' own attributes, so only the chip can be told. */
 enum {
 	VENDOR_MELLANOX = 0x0002c9,
@@ -18,11 +16,8 @@ enum {
 static PRINTF_LIKE(2, 3) void warn(json_t *warnings, const char *format, ...)
 {
 	char text[1024];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(text, format);
 	json_array_append_new(warnings, json_text(text));
 }
 

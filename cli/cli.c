@@ -5,7 +5,6 @@
 #include "report/table.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <string.h>
 
 enum {
@@ -29,11 +28,8 @@ static void complain(const char *text)
 int cli_fail(const struct cli_call *call, int status, const char *format, ...)
 {
 	struct error error;
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(error.text, sizeof(error.text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(error.text, format);
 	complain(error.text);
 	if (call->json)
 		cli_print(call, json_pack("{so}", "error", json_text(error.text)));
@@ -43,11 +39,8 @@ int cli_fail(const struct cli_call *call, int status, const char *format, ...)
 void cli_warn(const char *format, ...)
 {
 	struct error warning;
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(warning.text, sizeof(warning.text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(warning.text, format);
 	fflush(stdout);
 	print_line(stderr, TONE_WARNING, "warning: %s", warning.text);
 }

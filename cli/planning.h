@@ -20,8 +20,8 @@ void planning_add_score(json_t *result, const struct subnet *subnet, const struc
 /* The census, the score, and how the plan came about. */
 json_t *planning_report(const struct plan *plan, const struct policy *policy);
 
-/* Prints scores side by side: `columns` is an array of objects, headed by their member `heading`.
- */
+/* Prints scores side by side: `columns` is an array of objects, headed by their
+ * member `heading`. */
 void planning_print_scores(const json_t *columns);
 /* A copy of a result with that heading, appended to the array. */
 void planning_add_column(json_t *columns, const char *heading, const json_t *result);

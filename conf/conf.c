@@ -65,8 +65,9 @@ static bool merge_drop_in(struct loader *loader, struct conf_node *root,
 	struct conf_reader *reader = &loader->reader;
 	struct policy_source source;
 
-	if (!strcmp(path, root->place.file))
-		return true;
+	VEC_FOREACH (earlier, &loader->files.read)
+		if (!strcmp(path, earlier->path))
+			return true; /* the main file, or one that two patterns match */
 	if (!conf_files_read(&loader->files, path, FILE_YAML, &source, reader->error))
 		return CONF_FAIL(reader, entry, "%s", reader->error->text);
 

@@ -1,6 +1,6 @@
 /* A YAML document as a tree in which every node knows its place. Scalars stay text: only the schema
- * says what they mean, so `no` is never a boolean by accident nor a GUID a floating-point number.
- */
+ * says what they mean, so `no` is never a boolean by accident nor a GUID a
+ * floating-point number. */
 #pragma once
 
 #include "base/error.h"

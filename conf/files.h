@@ -1,6 +1,6 @@
 /* The files behind one policy. Every read goes through here and is kept with the policy, so that
- * the very same files can be read again from the last good copy when the disk has something else.
- */
+ * the very same files can be read again from the last good copy when the disk has
+ * something else. */
 #pragma once
 
 #include "conf/schema.h"

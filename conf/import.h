@@ -28,6 +28,12 @@ struct import_request {
 	const char *keys_dir;  /* receives keys, unless NULL */
 };
 
+/* As OpenSM's files call it, which the policy's names may not allow. */
+struct given_name {
+	const char *name;
+	uint16_t pkey;
+};
+
 struct import {
 	struct import_request request;
 	struct policy *policy; /* partitions are in it before the QoS part runs */
@@ -35,14 +41,15 @@ struct import {
 	struct error *error;
 	struct conf_files files;
 	VEC(struct opensm_option) options; /* in the file's order; a name may repeat */
+	VEC(struct given_name) partition_names;
 	VEC(struct import_note) notes;
 };
 
-/* Marks the option as dealt with, and returns its last setting: NULL if it has none, or "(null)".
- */
+/* Marks the option as dealt with, and returns its last setting: NULL if it has none,
+ * or "(null)". */
 const struct opensm_option *import_take(struct import *import, const char *name);
-/* These give `fallback` for an option that is absent, and with a note for one that is unreadable.
- */
+/* These give `fallback` for an option that is absent, and with a note for one that
+ * is unreadable. */
 uint64_t import_take_number(struct import *import, const char *name, uint64_t fallback);
 bool import_take_flag(struct import *import, const char *name, bool fallback);
 /* The value, or with a note `fallback` if it is outside what ibfm's setting takes. */

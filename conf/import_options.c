@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -14,11 +13,8 @@ void import_note(struct import *import, enum import_weight weight, struct place 
 		 const char *format, ...)
 {
 	struct error note;
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(note.text, sizeof(note.text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(note.text, format);
 	VEC_PUSH(&import->notes,
 		 (struct import_note){ weight, arena_printf(import->arena, "%s%s",
 							    place_prefix(place).text, note.text) });
@@ -67,8 +63,8 @@ bool import_take_flag(struct import *import, const char *name, bool fallback)
 	return fallback;
 }
 
-/* Files are often copied off the old server into one folder, so that is the second place to look.
- */
+/* Files are often copied off the old server into one folder, so that is the second place
+ * to look. */
 static const char *find_side_file(struct import *import, const struct opensm_option *option)
 {
 	const char *path = conf_files_locate(&import->files, option->place.file, option->value);

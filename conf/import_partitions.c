@@ -288,6 +288,9 @@ static bool parse_file(struct parser *parser, const struct policy_source *source
 			break;
 	}
 	line_reader_free(&lines);
+	VEC_FOREACH (draft, &parser->drafts.all)
+		VEC_PUSH(&parser->import->partition_names,
+			 (struct given_name){ draft->given_name, draft->partition.pkey });
 	drafts_finish(&parser->drafts, &parser->import->policy->partitions);
 	return !line;
 }

@@ -100,16 +100,21 @@ static bool add_node_type(struct translator *self, struct conf_node *hosts, cons
 	return REFUSE(self, "\"%.80s\" is no node type; use CA, SWITCH, ROUTER, SELF or ALL", item);
 }
 
+static uint16_t pkey_named(const struct import *import, const char *name)
+{
+	VEC_FOREACH (given, &import->partition_names)
+		if (!strcasecmp(given->name, name))
+			return given->pkey;
+	return strcasecmp(name, "default") != 0 ? 0 : PKEY_DEFAULT;
+}
+
 static bool add_partition_name(struct translator *self, struct conf_node *members, const char *name)
 {
-	const struct partition_policy *partition =
-		partition_by_name(&self->import->policy->partitions, name);
+	uint16_t pkey = pkey_named(self->import, name);
 
-	if (partition || !strcasecmp(name, "default"))
-		return translator_add_ranges(
-			self, members, "member-of",
-			arena_printf(self->maker.arena, "%u",
-				     partition ? partition->pkey : PKEY_DEFAULT));
+	if (pkey)
+		return translator_add_ranges(self, members, "member-of",
+					     arena_printf(self->maker.arena, "%u", pkey));
 	import_note(
 		self->import, IMPORT_WARNING, self->maker.place,
 		"partition %s: left out of its port group, since the partition file has none of "

@@ -25,7 +25,7 @@ bool translator_add_ranges(struct translator *self, struct conf_node *map, const
 /* The first block of that name, or NULL. */
 const struct qos_block *translator_find_named(const struct translator *self,
 					      enum qos_block_kind kind, const char *name);
-/* Adds the ports of the groups that a line names to the lists "hosts" and "member-of" of `members`.
- */
+/* Adds the ports of the groups that a line names to the lists "hosts" and "member-of"
+ * of `members`. */
 bool translator_add_groups(struct translator *self, struct conf_node *members,
 			   const struct qos_line *names);

@@ -114,8 +114,8 @@ static void write_notes(const struct import *import, FILE *yaml, json_t *notes)
 	static const char *const headings[] = {
 		"Left out, and of no consequence for the hosts:",
 		"Left out or changed; the fabric will behave differently:",
-		"IMPORTANT: these bear on isolation or connectivity, or are features that ibfm "
-		"lacks:",
+		("IMPORTANT: these bear on isolation or connectivity, or are features that ibfm "
+		 "lacks:"),
 	};
 	char text[sizeof(struct error)];
 
@@ -176,6 +176,7 @@ json_t *import_from_opensm(const struct import_request *request, struct error *e
 	json_t *result = done ? write_result(&import) : NULL;
 	VEC_FREE(&import.files.read);
 	VEC_FREE(&import.options);
+	VEC_FREE(&import.partition_names);
 	VEC_FREE(&import.notes);
 	policy_release(policy);
 	return result;

@@ -1,7 +1,6 @@
 /* Maps and lists by the schema, and what is said when a file does not follow it. */
 #include "conf/schema.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 enum { MAX_WARNINGS = 100 };
@@ -11,24 +10,18 @@ typedef POLICY_LIST(char) any_list;
 void conf_error(struct conf_reader *reader, const struct conf_node *node, const char *format, ...)
 {
 	struct error problem;
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(problem.text, sizeof(problem.text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(problem.text, format);
 	error_set(reader->error, "%s%s", place_prefix(node->place).text, problem.text);
 }
 
 void conf_warn(struct conf_reader *reader, struct place place, const char *format, ...)
 {
 	struct error problem;
-	va_list arguments;
 
 	if (reader->warnings.count >= MAX_WARNINGS)
 		return;
-	va_start(arguments, format);
-	vsnprintf(problem.text, sizeof(problem.text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(problem.text, format);
 	VEC_PUSH(&reader->warnings,
 		 arena_printf(reader->arena, "%s%s", place_prefix(place).text, problem.text));
 }

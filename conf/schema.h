@@ -53,8 +53,8 @@ struct conf_section {
 	const struct conf_field *fields; /* ends with a keyless one */
 	/* Optional: the defaults of a list's item, which is zeroed before. */
 	void (*init)(void *object);
-	/* Optional: checks across the fields, once they are read. Keep node->place for later use.
-	 */
+	/* Optional: checks across the fields, once they are read. Keep node->place for
+	 * later use. */
 	bool (*check)(struct conf_reader *reader, const struct conf_node *node, void *object);
 };
 

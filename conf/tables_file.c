@@ -7,11 +7,15 @@
 #include "conf/lines.h"
 #include "conf/sections.h"
 
+/* Each table is as long as its highest LID. This is over 5,000 switches with every LID. */
+enum { MAX_ENTRIES = 1 << 28 };
+
 struct tables_reader {
 	struct arena *arena;
 	VEC(struct fixed_table) switches;
 	VEC(uint8_t) ports; /* of the last switch */
 	VEC(uint64_t) guid_by_lid;
+	size_t entries;
 };
 
 static uint64_t guid_after(const char *line, const char *word)
@@ -38,8 +42,14 @@ static bool read_entry(struct tables_reader *tables, const char *line)
 	if (!tables->switches.count || after_port == after_lid || lid > LID_UNICAST_MAX ||
 	    port > NO_ROUTE)
 		return false;
-	while (tables->ports.count <= lid)
-		VEC_PUSH(&tables->ports, NO_ROUTE);
+	if (tables->ports.count <= lid) {
+		size_t added = lid + 1 - tables->ports.count;
+
+		VEC_RESERVE(&tables->ports, lid + 1);
+		memset(tables->ports.items + tables->ports.count, NO_ROUTE, added);
+		tables->ports.count += added;
+		tables->entries += added;
+	}
 	while (tables->guid_by_lid.count <= lid)
 		VEC_PUSH(&tables->guid_by_lid, 0);
 	tables->ports.items[lid] = port;
@@ -75,7 +85,8 @@ static bool read_tables(struct conf_reader *reader, const struct conf_field *fie
 		return CONF_FAIL(reader, node, "%s", reader->error->text);
 
 	struct line_reader lines = line_reader_start(&source);
-	while ((line = line_reader_next(&lines)) && read_line(&tables, line))
+	while ((line = line_reader_next(&lines)) && read_line(&tables, line) &&
+	       tables.entries <= MAX_ENTRIES)
 		continue;
 	end_switch(&tables);
 	POLICY_LIST_SET(&fixed->switches, reader->arena, &tables.switches);
@@ -84,6 +95,9 @@ static bool read_tables(struct conf_reader *reader, const struct conf_field *fie
 	VEC_FREE(&tables.ports);
 	VEC_FREE(&tables.guid_by_lid);
 	line_reader_free(&lines);
+	if (tables.entries > MAX_ENTRIES)
+		return FAIL(reader->error, "%sthe tables have more than %d entries in all",
+			    place_prefix(lines.place).text, MAX_ENTRIES);
 	if (line)
 		return FAIL(reader->error,
 			    "%scannot read this line; a table starts with \"Unicast lids ... guid "

@@ -70,8 +70,8 @@ static void read_srp_login(struct connection *connection, struct bytes data,
 	memcpy(connection->srp.target, data.at + layout->target, GID_BYTES);
 }
 
-/* RFC 8797: the message may stand anywhere, and without one of a known version the defaults hold.
- */
+/* RFC 8797: the message may stand anywhere, and without one of a known version the
+ * defaults hold. */
 static struct rpc_terms read_rpc_terms(struct bytes data)
 {
 	static const uint8_t magic_and_version[] = { 0xf6, 0xab, 0x0e, 0x18, 1 };

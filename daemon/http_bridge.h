@@ -11,8 +11,8 @@ void http_bridge_close(struct http_bridge *bridge);
 /* After closing, once no thread uses it. */
 void http_bridge_destroy(struct http_bridge *bridge);
 
-/* Runs a command, taking over the arguments. Returns its result, or NULL if the bridge is closed.
- */
+/* Runs a command, taking over the arguments. Returns its result, or NULL if the bridge
+ * is closed. */
 json_t *http_bridge_command(struct http_bridge *bridge, const char *command, json_t *arguments,
 			    enum command_status *status);
 /* NULL if the bridge is closed. */

@@ -2,7 +2,6 @@
 
 #include "config.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #if HAVE_SYSTEMD
@@ -17,11 +16,8 @@ enum { BEATS_PER_DEADLINE = 4 };
 void service_notify(const char *format, ...)
 {
 	char text[256];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(text, format);
 	sd_notify(0, text);
 }
 

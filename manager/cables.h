@@ -1,5 +1,5 @@
-/* Cables as damping and maintenance see them: remembered by one end, and judged by who needs them.
- */
+/* Cables as damping and maintenance see them: remembered by one end, and judged by who
+ * needs them. */
 #pragma once
 
 #include "fabric/subnet.h"
@@ -37,6 +37,6 @@ unsigned spot_routes(const struct subnet *subnet, struct spot spot);
 
 /* Whether an end port has a way to a port's node without a drained cable. */
 bool reached_without_drains(const struct fabric *fabric, uint32_t from, uint32_t to);
-/* Drains the spot in `fabric`, and appends the host ports that this parts from most of the others.
- */
+/* Drains the spot in `fabric`, and appends the host ports that this parts from most of
+ * the others. */
 void drain_and_find_cut_off(struct fabric *fabric, struct spot spot, index_vec *hosts);

@@ -1,6 +1,5 @@
 #include "manager/command.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 void command_reply(struct command_call *call, json_t *result)
@@ -11,10 +10,7 @@ void command_reply(struct command_call *call, json_t *result)
 void command_fail(struct command_call *call, enum command_status status, const char *format, ...)
 {
 	char text[4096];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(text, format);
 	call->answer(call, status, json_pack("{so}", "error", json_text(text)));
 }

@@ -1,7 +1,7 @@
 /* Observe, plan, verify, apply, publish.
  *
- * One plan runs at a time. Whatever changes meanwhile only marks the next as due, so events merge.
- */
+ * One plan runs at a time. Whatever changes meanwhile only marks the next as due, so
+ * events merge. */
 #include "manager/cycle.h"
 
 #include "fabric/names.h"
@@ -33,8 +33,8 @@ struct cycle {
 	bool rebalancing;
 	struct plan *applying, *applied, *published_plan;
 	bool up_is_due;
-	usec_t unannounced_since; /* when the first plan after the last SUBNET UP was in place, or 0
-				   */
+	usec_t unannounced_since; /* when the first plan after the last SUBNET UP was in place,
+				   * or 0 */
 	struct error obstacle;
 };
 

@@ -11,8 +11,8 @@ struct feature {
 	void (*stop)(void *state);
 	void (*destroy)(void *state);
 
-	/* On becoming master, take up what manager->records holds: another master may have sent it.
-	 */
+	/* On becoming master, take up what manager->records holds: another master may have
+	 * sent it. */
 	void (*role_changed)(void *state, enum manager_role before);
 	void (*policy_changed)(void *state, const struct policy *before);
 	/* Discovery has nothing left to read for now; see sm_fabric(). In every role. */
@@ -51,8 +51,8 @@ void *manager_add_feature(struct manager *manager, const struct feature *feature
 /* The state of a feature that is running, or NULL. */
 void *manager_feature_state(const struct manager *manager, const struct feature *feature);
 
-/* Appends to status["problems"]: {"severity", "kind", "text"}. The status sorts them worst first.
- */
+/* Appends to status["problems"]: {"severity", "kind", "text"}. The status sorts them
+ * worst first. */
 void status_add_problem(json_t *status, enum log_level severity, const char *kind,
 			const char *format, ...) PRINTF_LIKE(4, 5);
 

@@ -1,5 +1,5 @@
-/* `ibfm hosts`: which names are bound to which ports, and the operator's word on those that wait.
- */
+/* `ibfm hosts`: which names are bound to which ports, and the operator's word on those
+ * that wait. */
 #include "base/text.h"
 #include "manager/member_request.h"
 #include "manager/partition_records.h"

@@ -41,8 +41,8 @@ struct manager {
 	struct policy *policy;
 	enum manager_role role;
 	/* A master's is its last applied plan. Any other role's is the fabric as observed, with the
-	 * tables as last read, if they were. NULL at first. Retain it to keep it past a callback.
-	 */
+	 * tables as last read, if they were. NULL at first. Retain it to keep it past
+	 * a callback. */
 	struct subnet *published;
 	const struct plan *plan; /* behind `published`; NULL unless master */
 	uint64_t times_up;	 /* how often SUBNET UP was logged */
@@ -90,8 +90,8 @@ struct trial {
 	/* Optional: looks at a successful plan on the worker, as to compare or score it. */
 	void (*examine)(struct trial *trial, const struct plan_input *input,
 			const struct plan *plan);
-	/* On the loop, always later. `plan` is NULL if there is none, and is destroyed afterwards.
-	 */
+	/* On the loop, always later. `plan` is NULL if there is none, and is
+	 * destroyed afterwards. */
 	void (*done)(struct trial *trial, const struct plan *plan, const struct error *error);
 };
 

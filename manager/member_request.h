@@ -1,6 +1,6 @@
 /* The hosts of `partitions add` or `remove`. Members are stored by port GUID, so names are resolved
- * once, by a trial plan: it judges them as it would a rule's, and shows whether the keys would fit.
- */
+ * once, by a trial plan: it judges them as it would a rule's, and shows whether the keys
+ * would fit. */
 #pragma once
 
 #include "base/json.h"

@@ -2,7 +2,6 @@
 #include "fabric/names.h"
 #include "manager/maintenance.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #define PATIENCE (120 * SECONDS)
@@ -140,11 +139,8 @@ void operation_succeed(struct operation *operation)
 void operation_fail(struct operation *operation, const char *format, ...)
 {
 	struct error error;
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(error.text, sizeof(error.text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(error.text, format);
 	command_fail(operation->call, COMMAND_REFUSED, "%s", error.text);
 	end(operation);
 }
@@ -152,11 +148,8 @@ void operation_fail(struct operation *operation, const char *format, ...)
 void operation_warn(struct operation *operation, const char *format, ...)
 {
 	struct error warning;
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(warning.text, sizeof(warning.text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(warning.text, format);
 	if (!json_object_get(operation->result, "warnings"))
 		json_object_set_new(operation->result, "warnings", json_array());
 	json_array_append_new(json_object_get(operation->result, "warnings"),

@@ -1,5 +1,5 @@
-/* Rebalancing: giving up the installed routes for fresh ones, and saying first what that is worth.
- */
+/* Rebalancing: giving up the installed routes for fresh ones, and saying first what that
+ * is worth. */
 #include "manager/maintenance.h"
 #include "routing/score.h"
 

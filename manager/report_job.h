@@ -1,5 +1,5 @@
-/* Answers a command with a report that is built on a worker, since its cost grows with the fabric.
- */
+/* Answers a command with a report that is built on a worker, since its cost grows with
+ * the fabric. */
 #pragma once
 
 #include "manager/manager.h"

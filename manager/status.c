@@ -2,7 +2,6 @@
 #include "fabric/names.h"
 #include "manager/cycle.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,11 +9,8 @@ void status_add_problem(json_t *status, enum log_level severity, const char *kin
 			const char *format, ...)
 {
 	char text[2048];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(text, format);
 	json_array_append_new(json_object_get(status, "problems"),
 			      json_pack("{ss ss so}", "severity", log_level_name(severity), "kind",
 					kind, "text", json_text(text)));

@@ -2,7 +2,6 @@
 #include "plan/steps.h"
 #include "routing/verify/verify.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 /* A new prefix changes every GID, so one that is in use stays unless the policy gives another. */
@@ -85,10 +84,7 @@ void plan_input_free(struct plan_input *input)
 void plan_warn(struct plan *plan, const char *format, ...)
 {
 	char text[1024];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(text, format);
 	VEC_PUSH(&plan->warnings, arena_strdup(&plan->arena, text));
 }

@@ -38,8 +38,8 @@ bool description_names_a_host(const struct node *node, const char *description)
 	for (size_t i = 0; i < ARRAY_LENGTH(no_names); i++)
 		if (pattern_matches(no_names[i], name.text))
 			return false;
-	/* After a host's name, a maker's is only a remark; a factory's starts with a part number.
-	 */
+	/* After a host's name, a maker's is only a remark; a factory's starts with a
+	 * part number. */
 	if (node->type != NODE_SWITCH && islower((unsigned char)name.text[0]) &&
 	    !strcasestr(name.text, "mellanox"))
 		return true;

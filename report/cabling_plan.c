@@ -1,6 +1,6 @@
 /* Reading what the cables should be. In a spreadsheet, columns are found by their headings: the
- * first node goes with the first port, the second with the second, and other columns are ignored.
- */
+ * first node goes with the first port, the second with the second, and other columns
+ * are ignored. */
 #include "fabric/topology/topology.h"
 #include "perf/survey.h"
 #include "report/cabling.h"

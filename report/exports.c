@@ -19,8 +19,8 @@ static struct printable_title printable_title(const struct fabric *fabric, const
 	return title;
 }
 
-/* Spreadsheets run a cell that starts with one of these, quoted or not. An apostrophe stops that.
- */
+/* Spreadsheets run a cell that starts with one of these, quoted or not. An apostrophe
+ * stops that. */
 static void write_csv_text(const char *text, FILE *out)
 {
 	char first = text[strspn(text, " ")];

@@ -13,8 +13,8 @@ survey_report_fn report_links, report_top, report_nodes, report_node;
 /* In place of report_node's result: {"error", "missing"}, with when and where it was last seen. */
 json_t *report_missing_node(const struct absence *absence);
 
-/* A port's reference, with its "load" and "wait" if it was read twice, and "errors" if it has any.
- */
+/* A port's reference, with its "load" and "wait" if it was read twice, and "errors" if it
+ * has any. */
 json_t *port_health_json(const struct survey *survey, const struct port *port);
 /* Adds "rate", "severity", "troubles" and what those rest on, for the cable in `port`. */
 void add_link_health(json_t *object, const struct survey *survey, const struct port *port);

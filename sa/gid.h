@@ -3,10 +3,9 @@
 
 #include "base/bytes.h"
 #include "base/util.h"
+#include "mad/wire/packet.h"
 
 #define LINK_LOCAL_PREFIX UINT64_C(0xfe80000000000000)
-
-enum { GID_BYTES = 16 };
 
 /* What the second and third bytes of a multicast GID's prefix say that it is for. */
 enum mgid_signature { SIGNATURE_IPV4 = 0x401b, SIGNATURE_IPV6 = 0x601b, SIGNATURE_SA = 0xa01b };

@@ -6,7 +6,6 @@
 #include "sa/recent.h"
 #include "sa/refusals.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #define JOIN_COMPONENTS \
@@ -35,11 +34,8 @@ static bool refuse_join(const struct petition *petition, uint16_t status, const 
 {
 	struct query *query = petition->query;
 	char reason[sizeof(((struct refusal *)NULL)->reason)];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(reason, sizeof(reason), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(reason, format);
 	refusals_add(query->sa, petition->port->guid, petition->mgid, reason);
 	return query_refuse(query, status, "cannot join %s: %s", gid_text(petition->mgid).text,
 			    reason);

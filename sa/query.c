@@ -6,7 +6,6 @@
 #include "sa/routes.h"
 
 #include <infiniband/umad_sa.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 enum {
@@ -60,14 +59,11 @@ bool query_fail(struct query *query, uint16_t status)
 bool query_refuse(struct query *query, uint16_t status, const char *format, ...)
 {
 	char reason[512];
-	va_list arguments;
 
 	query->sa->counters.refused++;
 	if (!queue_may_log(query->sa->queue, query->requester->lid))
 		return query_fail(query, status);
-	va_start(arguments, format);
-	vsnprintf(reason, sizeof(reason), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(reason, format);
 	log_warning("SA request from %s refused: %s",
 		    port_label(query->fabric, query->requester).text, reason);
 	return query_fail(query, status);

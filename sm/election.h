@@ -39,8 +39,8 @@ struct election {
 	struct election_settings settings;
 	enum election_state state;
 	usec_t entered_at;
-	bool in_reserve; /* has handed over for maintenance, and takes over only if nobody else can
-			  */
+	bool in_reserve; /* has handed over for maintenance, and takes over only if nobody
+			  * else can */
 
 	uint64_t leader; /* the port GUID of the master, or of the manager expected to become it */
 	uint64_t successor; /* of the standby that the role is to go to, or 0 */

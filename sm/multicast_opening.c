@@ -40,8 +40,8 @@ static bool prune(const struct multicast_tree *tree, const struct multicast_tree
 	VEC_FOREACH (branch, &tree->branches) {
 		struct port_set kept = branch->ports;
 
-		FOR_EACH_IN_PORT_SET(number, multicast_tree_ports(dormant, branch->guid))
-		port_set_remove(&kept, number);
+		FOR_EACH_IN_PORT_SET (number, multicast_tree_ports(dormant, branch->guid))
+			port_set_remove(&kept, number);
 		if (!memcmp(&kept, &branch->ports, sizeof(kept)))
 			continue;
 		if (!any)

@@ -12,8 +12,8 @@
 struct multicast_writer_listener {
 	/* Nothing is left to read or write for now. */
 	void (*idle)(void *context);
-	/* A switch got stuck, recovered or has drifted, so that every tree should be planned again.
-	 */
+	/* A switch got stuck, recovered or has drifted, so that every tree should be
+	 * planned again. */
 	void (*plan_again)(void *context);
 	void *context;
 };

@@ -117,8 +117,8 @@ static bool route_to_root(struct mad_router *router, UNUSED uint64_t destination
 {
 	const struct sm *sm = CONTAINER_OF(router, struct sm, root_router);
 
-	/* Until it answers, the own port has no watch to keep a turn in, so chance picks the key.
-	 */
+	/* Until it answers, the own port has no watch to keep a turn in, so chance picks
+	 * the key. */
 	route->hops = 0;
 	*m_key =
 		key_in_turn(sm, 0,

@@ -5,7 +5,6 @@
 #include "sm/state.h"
 
 #include <infiniband/umad_str.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #define FIRST_BACKOFF (1 * SECONDS)
@@ -163,7 +162,6 @@ void problem_raise(struct sm *sm, uint32_t port, enum problem_type type,
 		   const struct smp *failed_set, const char *format, ...)
 {
 	struct port_watch *watch = watch_of(sm, port);
-	va_list arguments;
 
 	if (watch->problem && watch->problem->type <= type)
 		return;
@@ -179,9 +177,7 @@ void problem_raise(struct sm *sm, uint32_t port, enum problem_type type,
 		.failed_set = failed_set ? *failed_set : (struct smp){ 0 },
 		.backoff = MIN(FIRST_BACKOFF, sm->settings.backoff_max),
 	};
-	va_start(arguments, format);
-	vsnprintf(problem->report.text, sizeof(problem->report.text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(problem->report.text, format);
 	VEC_PUSH(&sm->problems, problem);
 	timer_init(&problem->retry, sm->clock, try_again, problem);
 	timer_start(&problem->retry, problem->backoff);

@@ -48,8 +48,8 @@ static void took_switch_info(struct sm *sm, const struct errand *errand,
 	absorb_switch_info(sm, agent, result->data, false);
 	if (!agent->change_flagged)
 		return;
-	/* The flag is cleared first and the ports are read afterwards, so no change slips through.
-	 */
+	/* The flag is cleared first and the ports are read afterwards, so no change
+	 * slips through. */
 	if (sm->master && !agent_is_sick(sm, agent))
 		agent->needs |= NEED_SWITCH_WRITE;
 	else if (sm->master || !flagged_before || agent->doubted_at >= errand->started)

@@ -71,8 +71,8 @@ static const uint8_t *held_block(const struct sm *sm, const struct agent *agent,
 	return row + (size_t)block * LFT_BLOCK;
 }
 
-/* Puts what a switch holds in place of what it should, in tables that are made when first needed.
- */
+/* Puts what a switch holds in place of what it should, in tables that are made when
+ * first needed. */
 static void record_row(struct sm *sm, struct agent *agent, struct tables **pieced)
 {
 	const struct tables *wanted = sm->apply->wanted->tables;

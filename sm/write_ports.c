@@ -1,5 +1,5 @@
-/* Writes PortInfo. It has no field mask, so each Set is what was last read with our fields changed.
- */
+/* Writes PortInfo. It has no field mask, so each Set is what was last read with our
+ * fields changed. */
 #include "fabric/m_key.h"
 #include "fabric/names.h"
 #include "fabric/port_tables.h"

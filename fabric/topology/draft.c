@@ -3,7 +3,6 @@
 #include "base/log.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <string.h>
 
 /* What ibsim assumes of a cable whose rate is not given. */
@@ -19,11 +18,8 @@ struct assembly {
 bool draft_fail(struct draft *draft, struct place place, const char *format, ...)
 {
 	char cause[1024];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(cause, sizeof(cause), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(cause, format);
 	return FAIL(draft->error, "%s:%u: %s", place.file, place.line, cause);
 }
 

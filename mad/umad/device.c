@@ -152,8 +152,8 @@ void mad_device_close(struct mad_device *device)
 	if (!device)
 		return;
 
-	/* A preloaded library may crash on a MAD for a closed port, so it closes its own at exit.
-	 */
+	/* A preloaded library may crash on a MAD for a closed port, so it closes its own
+	 * at exit. */
 	bool preloaded = device->watch && !umad_watch_is_direct(device->watch);
 	if (device->issm_fd >= 0)
 		close(device->issm_fd);

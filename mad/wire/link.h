@@ -1,5 +1,5 @@
-/* Link widths and speeds from SDR to XDR, and the codes that stand for rates, MTUs and VL counts.
- */
+/* Link widths and speeds from SDR to XDR, and the codes that stand for rates, MTUs and
+ * VL counts. */
 #pragma once
 
 #include "base/util.h"

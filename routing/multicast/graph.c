@@ -99,8 +99,7 @@ static bool widen(struct multicast_graph *graph, struct search *search, uint32_t
 	uint8_t *row = graph->distances + (size_t)from * graph->count;
 	bool grew = false;
 
-	FOR_EACH_LINK(link, graph, from)
-	{
+	FOR_EACH_LINK (link, graph, from) {
 		const uint64_t *beyond = search->reached + link->peer * search->words;
 
 		set_bit(after, link->peer);

@@ -141,8 +141,7 @@ static int survey_from(const struct planting *planting, struct survey *survey, u
 
 	map_put(&survey->visited, at, true);
 	survey->terminals += terminal;
-	FOR_EACH_LINK(link, planting->graph, at)
-	{
+	FOR_EACH_LINK (link, planting->graph, at) {
 		if (!port_set_has(ports, link->port) || depth == FAR_AWAY ||
 		    map_get(&survey->visited, link->peer) != NO_INDEX ||
 		    !can_follow(planting, survey, link))
@@ -184,8 +183,7 @@ static const struct multicast_link *choose_uplink(const struct planting *plantin
 	const struct multicast_link *best = NULL;
 	uint64_t best_merit = 0;
 
-	FOR_EACH_LINK(link, graph, at)
-	{
+	FOR_EACH_LINK (link, graph, at) {
 		bool installed = port_set_has(ports, link->port);
 		bool forced = installed && graph->frozen[at] && depths[link->peer] != FAR_AWAY;
 
@@ -288,8 +286,8 @@ static struct surplus find_surplus(const struct planting *planting,
 static void add_hosts(const struct planting *planting, struct multicast_tree *tree)
 {
 	VEC_FOREACH (branch, &planting->hosts.branches)
-		FOR_EACH_IN_PORT_SET(number, &branch->ports)
-	multicast_tree_add(tree, branch->guid, number);
+		FOR_EACH_IN_PORT_SET (number, &branch->ports)
+			multicast_tree_add(tree, branch->guid, number);
 }
 
 /* Any mixture of two trees is free of loops if one has all the cables of the other. Where neither

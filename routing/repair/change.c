@@ -16,10 +16,7 @@ static uint16_t choose_top_lid(const struct fabric *fabric, const struct tables 
 /* A switch's index in the previous fabric, or NO_INDEX. */
 static uint32_t index_before(const struct change *change, uint32_t at)
 {
-	const struct fabric *before = change->before.fabric;
-	uint32_t node = fabric_find_node(before, switch_node(change->now.fabric, at)->guid);
-
-	return node == NO_INDEX ? NO_INDEX : fabric_node(before, node)->switch_index;
+	return fabric_find_switch(change->before.fabric, switch_node(change->now.fabric, at)->guid);
 }
 
 static bool kept_its_table(const struct change *change, uint32_t at, uint32_t before)

@@ -35,8 +35,8 @@ struct layout {
 	uint32_t host_lids;
 	uint16_t manager_lid; /* 0 if unknown */
 
-	/* A sender is a switch with hosts. Only routes from senders to hosts can form credit loops.
-	 */
+	/* A sender is a switch with hosts. Only routes from senders to hosts can form
+	 * credit loops. */
 	uint32_t *senders;
 	uint32_t sender_count;
 	bool *is_sender, *is_silent; /* by switch */

@@ -10,8 +10,8 @@ struct mending {
 	 * to one host never compete. Routes that a fault displaces are spread out instead. */
 	const bool *is_new;
 	/* By switch, or NULL for none: its missing entries are filled only if a route needs them.
-	 * Other managers leave many out that no host uses, and a fault is no time to write those.
-	 */
+	 * Other managers leave many out that no host uses, and a fault is no time to
+	 * write those. */
 	const bool *keeps_gaps;
 	index_vec urgent_lids; /* get the first pick of turns, starting with the last */
 

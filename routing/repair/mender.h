@@ -37,8 +37,8 @@ struct mender {
 
 /* What it costs to send this LID's traffic into a channel. */
 double mender_price(const struct mender *mender, uint32_t channel);
-/* Admits every turn of `path`, which runs to the last switch, or else none and names the culprit.
- */
+/* Admits every turn of `path`, which runs to the last switch, or else none and names
+ * the culprit. */
 bool mender_admit_path(struct mender *mender, struct turn *refused);
 
 void mender_offer(struct mender *mender, struct offer offer);

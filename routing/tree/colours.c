@@ -49,8 +49,7 @@ static void colour_level(const struct tree *tree, struct colouring *colouring, u
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
 		if (tree->level[sw] != level)
 			continue;
-		FOR_EACH_WAY(c, tree, sw, UPWARDS)
-		{
+		FOR_EACH_WAY (c, tree, sw, UPWARDS) {
 			uint32_t to = graph->channels[*c].to;
 
 			colouring->landing[*c] = landing[to];
@@ -75,8 +74,8 @@ static float capacity(const struct tree *tree, uint32_t sw, enum direction direc
 {
 	float sum = 0;
 
-	FOR_EACH_WAY(c, tree, sw, direction)
-	sum += tree->graph->channels[*c].rate;
+	FOR_EACH_WAY (c, tree, sw, direction)
+		sum += tree->graph->channels[*c].rate;
 	return sum;
 }
 
@@ -91,8 +90,7 @@ static float usefulness(const struct tree *tree, uint32_t sw, bool meshed)
 
 		return onward < down ? onward / down : 1;
 	}
-	FOR_EACH_WAY(c, tree, sw, DOWNWARDS)
-	{
+	FOR_EACH_WAY (c, tree, sw, DOWNWARDS) {
 		const uint32_t *earlier = &tree->sorted[tree->first[sw * DIRECTIONS + DOWNWARDS]];
 
 		while (tree->graph->channels[*earlier].to != tree->graph->channels[*c].to)
@@ -118,11 +116,11 @@ static void weigh_ways_up(const struct tree *tree, uint32_t sw, const float *use
 	const struct channel *channels = tree->graph->channels;
 	float best = 0;
 
-	FOR_EACH_WAY(c, tree, sw, UPWARDS)
-	best = MAX(best, useful[channels[*c].to]);
-	FOR_EACH_WAY(c, tree, sw, UPWARDS)
-	if (useful[channels[*c].to] < BOTTLENECK * best)
-		worth[*c] = MAX(LEAST_WORTH, worth[*c] * useful[channels[*c].to] / best);
+	FOR_EACH_WAY (c, tree, sw, UPWARDS)
+		best = MAX(best, useful[channels[*c].to]);
+	FOR_EACH_WAY (c, tree, sw, UPWARDS)
+		if (useful[channels[*c].to] < BOTTLENECK * best)
+			worth[*c] = MAX(LEAST_WORTH, worth[*c] * useful[channels[*c].to] / best);
 }
 
 struct colouring colouring_create(const struct tree *tree)

@@ -17,8 +17,8 @@ static void describe(const struct tree *tree, struct error *reason)
 	}
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
 		count[tree->level[sw]]++;
-		FOR_EACH_WAY(c, tree, sw, SIDEWAYS)
-		sideways++;
+		FOR_EACH_WAY (c, tree, sw, SIDEWAYS)
+			sideways++;
 	}
 	error_set(reason, "a tree of %u levels (%u", tree->levels, count[0]);
 	for (uint32_t level = 1; level < tree->levels; level++)

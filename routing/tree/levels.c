@@ -168,8 +168,8 @@ static uint32_t choose_pivot(const struct tree *tree)
 	for (uint32_t i = graph->switch_count; i--;) {
 		uint32_t sw = tree->by_level[i];
 
-		FOR_EACH_WAY(c, tree, sw, UPWARDS)
-		ways_up[sw] += 1 + ways_up[graph->channels[*c].to];
+		FOR_EACH_WAY (c, tree, sw, UPWARDS)
+			ways_up[sw] += 1 + ways_up[graph->channels[*c].to];
 		if (!tree->level[sw] && ways_up[sw] >= ways_up[pivot])
 			pivot = sw;
 	}
@@ -220,8 +220,8 @@ static uint64_t gather(const struct tree *tree, uint32_t sw, enum direction dire
 {
 	uint64_t set = 0;
 
-	FOR_EACH_WAY(c, tree, sw, direction)
-	set |= sets[tree->graph->channels[*c].to];
+	FOR_EACH_WAY (c, tree, sw, direction)
+		set |= sets[tree->graph->channels[*c].to];
 	return set;
 }
 

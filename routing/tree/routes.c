@@ -52,8 +52,7 @@ static void find_choice(const struct job *job, struct worker *worker, uint32_t s
 	uint32_t nearest = NO_INDEX - 1, count = 0;
 	bool climbs = false;
 
-	FOR_EACH_WAY(c, tree, sw, direction)
-	{
+	FOR_EACH_WAY (c, tree, sw, direction) {
 		uint32_t to = job->graph->channels[*c].to;
 		const struct choice *beyond = &worker->choices[to];
 
@@ -298,13 +297,13 @@ static void prepare_switch(struct job *job, uint32_t sw)
 	size_t colours = colouring->colours[tree->level[sw]] + 1;
 
 	job->slot_of_colour[sw] = memset(xmalloc(colours), NO_SLOT, colours);
-	FOR_EACH_WAY(c, tree, sw, UPWARDS)
-	job->slot_of_colour[sw][colouring->colour[*c]] = *c - job->graph->first_channel[sw];
+	FOR_EACH_WAY (c, tree, sw, UPWARDS)
+		job->slot_of_colour[sw][colouring->colour[*c]] = *c - job->graph->first_channel[sw];
 	for (unsigned direction = 0; direction < DIRECTIONS; direction++) {
 		const uint32_t *first = &tree->sorted[tree->first[sw * DIRECTIONS + direction]];
 
-		FOR_EACH_WAY(c, tree, sw, direction)
-		job->uneven[sw] |= colouring->worth[*c] != colouring->worth[*first];
+		FOR_EACH_WAY (c, tree, sw, direction)
+			job->uneven[sw] |= colouring->worth[*c] != colouring->worth[*first];
 	}
 	if (job->graph->senders[sw])
 		VEC_PUSH(&job->destinations, sw);

@@ -91,8 +91,8 @@ static uint32_t choose_cable(struct chooser *chooser, const gap_vec *gaps, uint3
 	uint32_t best = NO_INDEX, count = chooser->count;
 	float least = INFINITY;
 
-	FOR_EACH_WAY(c, chooser->tree, chooser->at[host], UPWARDS)
-	chooser->clashes[colouring->colour[*c]] = 0;
+	FOR_EACH_WAY (c, chooser->tree, chooser->at[host], UPWARDS)
+		chooser->clashes[colouring->colour[*c]] = 0;
 	/* Only hosts of lower rank have chosen yet. */
 	VEC_FOREACH (gap, gaps) {
 		if (gap->ranks <= host)
@@ -201,8 +201,8 @@ static uint32_t place_by_colour(const struct tree *tree, const struct colouring 
 {
 	uint32_t place = 0;
 
-	FOR_EACH_WAY(c, tree, tree->graph->channels[channel].from, UPWARDS)
-	place += colouring->colour[*c] < colouring->colour[channel];
+	FOR_EACH_WAY (c, tree, tree->graph->channels[channel].from, UPWARDS)
+		place += colouring->colour[*c] < colouring->colour[channel];
 	return place;
 }
 

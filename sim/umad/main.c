@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <getopt.h>
 #include <libgen.h>
-#include <stdarg.h>
 #include <unistd.h>
 
 #define LIBRARY_NAME "ibfm-umad.so"
@@ -44,11 +43,8 @@ static int complain(int status, const char *format, ...)
 {
 	struct error message;
 	char printable[PRINTABLE_SIZE(sizeof(message.text))];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(message.text, sizeof(message.text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(message.text, format);
 	fprintf(stderr, "ibfm-sim: %s\n",
 		text_printable(printable, sizeof(printable), message.text));
 	return status;

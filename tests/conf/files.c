@@ -12,9 +12,9 @@ static const char *refusal_of(const char *path)
 
 TEST(drop_ins_merge_maps_and_append_lists)
 {
-	const char *main_file =
-		test_file("main.yaml", "version: 1\ninclude: [\"d/*.yaml\", "
-				       "\"none/*.yaml\"]\ngroups: {g: [h1]}\npartitions:\n");
+	const char *main_file = test_file(
+		"main.yaml", "version: 1\ninclude: [\"d/*.yaml\", "
+			     "\"none/*.yaml\", d/1.yaml]\ngroups: {g: [h1]}\npartitions:\n");
 	struct error error;
 
 	mkdir(test_path("d"), 0700);

@@ -57,8 +57,8 @@ TEST(rate_codes_are_compared_by_what_they_mean)
 	ck_assert_uint_eq(rate_code_at_most(50000, 18), 7);
 }
 
-/* Ports hold these, so they can never change. The value is from `openssl dgst -sha256 -mac HMAC`.
- */
+/* Ports hold these, so they can never change. The value is from `openssl dgst -sha256
+ * -mac HMAC`. */
 TEST(derived_m_keys_stay_the_same)
 {
 	ck_assert_uint_eq(m_key_for_port((struct m_key_scheme){ 1, true }, 2), 0xc6082264c0f6a09f);

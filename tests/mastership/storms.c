@@ -1,5 +1,5 @@
-/* Storms with three managers, which are also cut off from each other and killed at chosen points.
- */
+/* Storms with three managers, which are also cut off from each other and killed at
+ * chosen points. */
 #include "manager/cycle.h"
 #include "tests/mastership/managers.h"
 #include "tests/storm/storm.h"

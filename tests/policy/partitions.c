@@ -15,8 +15,8 @@ TEST(tenants_are_kept_apart)
 	ck_assert(can_send(rig, "h1", "h3", 0x8010) && can_send(rig, "h7", "h4", 0x20) &&
 		  can_send(rig, "h1", "h0", 0x7fff));
 	ck_assert(!can_send(rig, "h1", "h4", 0x8010) && !can_send(rig, "h1", "h4", 0x7fff));
-	/* Keys that the sender does not hold, and the receiver would take: the switch drops them.
-	 */
+	/* Keys that the sender does not hold, and the receiver would take: the switch
+	 * drops them. */
 	ck_assert(!can_send(rig, "h1", "h4", 0x8020) && !can_send(rig, "h1", "h4", 0xffff));
 
 	rig_command(rig->first, "partitions reach", "{'source': 'h7', 'destination': 'h1'}");

@@ -41,6 +41,27 @@ static unsigned sl_of(const struct policy *policy, uint64_t service_id)
 		.sl;
 }
 
+TEST(a_port_group_finds_a_partition_that_had_to_be_renamed)
+{
+	struct import_request request = {
+		.partitions = test_file("partitions.conf", "a+b=0x21 : ALL=full;\n"),
+		.qos_policy = test_file(
+			"qos-policy.conf",
+			"port-groups\nport-group\nname: g\npartition: a+b\nend-port-group\n"
+			"end-port-groups\nqos-levels\nqos-level\nname: default\nsl: 0\n"
+			"end-qos-level\nqos-level\nname: l\nsl: 1\nend-qos-level\nend-qos-levels\n"
+			"qos-match-rules\nqos-match-rule\nsource: g\nqos-level-name: l\n"
+			"end-qos-match-rule\nend-qos-match-rules\n"),
+	};
+	struct error error;
+	json_t *result = import_from_opensm(&request, &error);
+
+	REQUIRE(result, "%s", error.text);
+	REQUIRE_CONTAINS(json_get_text(result, "yaml"), "source-member-of");
+	ck_assert_ptr_null(strstr(json_get_text(result, "yaml"), "left out"));
+	json_decref(result);
+}
+
 TEST(the_simple_form_keeps_its_order)
 {
 	struct policy *policy = must_import(NULL, "\xef\xbb\xbfqos-ulps\r\n"

@@ -28,8 +28,8 @@ static double now(void)
 }
 
 /* Asks the SA for the paths from host i / nhost to host i % nhost, for i = 0, stride, 2 * stride...
- * (modulo all pairs), 32 at a time. Fills `sl` and returns how many were refused or not answered.
- */
+ * (modulo all pairs), 32 at a time. Fills `sl` and returns how many were refused or
+ * not answered. */
 static long ask_paths(long count, long stride, uint8_t *sl)
 {
 	enum { WINDOW = 32, SL_BYTE = IB_SA_DATA_OFFS + 53, DLID_AND_SLID = 1 << 4 | 1 << 5 };

@@ -76,6 +76,6 @@ void print_quality(void);
 
 /* changes.c */
 void save_tables(const char *path);
-/* Counts (sending switch, host) routes: those that the change broke, and intact ones moved anyway.
- */
+/* Counts (sending switch, host) routes: those that the change broke, and intact ones
+ * moved anyway. */
 void compare_tables(const char *path);

@@ -1,7 +1,5 @@
 #include "tests/support/rig.h"
 
-#include <inttypes.h>
-
 struct outcome {
 	usec_t duration;
 	uint64_t sent, lost;
@@ -39,9 +37,6 @@ TEST_SEEDS(the_adaptive_window_beats_four_at_once_and_loses_next_to_nothing, ARR
 {
 	struct outcome adaptive = bring_up(timings[seed], 64), fixed = bring_up(timings[seed], 4);
 
-	log_info("window: %.3f s against %.3f s, with %" PRIu64 " of %" PRIu64 " SMPs lost",
-		 (double)adaptive.duration / SECONDS, (double)fixed.duration / SECONDS,
-		 adaptive.lost, adaptive.sent);
 	ck_assert_int_lt(adaptive.duration, fixed.duration);
 	ck_assert_uint_lt(adaptive.lost * 1000, adaptive.sent);
 }

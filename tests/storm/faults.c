@@ -4,7 +4,6 @@
 #include "tests/storm/storm.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 
 enum { GROUPS = 3, TEXT_BYTES = 96 };
 
@@ -27,11 +26,8 @@ static void run_line(struct storm *storm, const char *line)
 PRINTF_LIKE(2, 3) static void fault(struct storm *storm, const char *format, ...)
 {
 	char line[TEXT_BYTES];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(line, sizeof(line), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(line, format);
 	run_line(storm, line);
 }
 
@@ -51,12 +47,9 @@ PRINTF_LIKE(3, 4)
 static struct remedy *later(struct storm *storm, usec_t delay, const char *format, ...)
 {
 	struct remedy *remedy = NEW(struct remedy);
-	va_list arguments;
 
 	*remedy = (struct remedy){ .storm = storm, .apply = run_text };
-	va_start(arguments, format);
-	vsnprintf(remedy->text, sizeof(remedy->text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(remedy->text, format);
 	timer_init(&remedy->timer, &storm->rig->clock, apply_remedy, remedy);
 	timer_start(&remedy->timer, delay);
 	VEC_PUSH(&storm->remedies, remedy);

@@ -6,7 +6,6 @@
 #include "manager/feature.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 
 enum { FEWEST_FAULTS = 8, MOST_FAULTS = 32, HIGHEST_PRESET_LID = 250, LAST_GROUP = 7 };
 
@@ -34,11 +33,8 @@ static const char *const configurations[] = {
 void storm_say(const struct storm *storm, const char *format, ...)
 {
 	char text[256];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(text, format);
 	log_info("storm %.6f: %s", (double)clock_now(&storm->rig->clock) / SECONDS, text);
 }
 

@@ -6,8 +6,6 @@
 #include "fabric/topology/topology.h"
 #include "routing/verify/verify.h"
 
-#include <stdarg.h>
-
 enum { MAX_WORDS = 8, PROBE_QP = 0x77 };
 
 #define ANSWER_TIMEOUT (1 * SECONDS)
@@ -97,12 +95,9 @@ void rig_fault(struct rig *rig, const char *format, ...)
 	char line[512], *rest = line;
 	const char *words[MAX_WORDS];
 	struct error error;
-	va_list arguments;
 	int count = 0;
 
-	va_start(arguments, format);
-	vsnprintf(line, sizeof(line), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(line, format);
 	while (rest && count < MAX_WORDS)
 		words[count++] = strsep(&rest, " ");
 	REQUIRE(sim_command(rig->sim, count, words, stdout, &error), "%s", error.text);

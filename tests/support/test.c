@@ -5,7 +5,6 @@
 #include "base/vec.h"
 
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -30,11 +29,8 @@ void test_register(const TTest *test, int runs)
 void test_fail(const char *file, int line, const char *format, ...)
 {
 	char message[2048];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(message, sizeof(message), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(message, format);
 	_ck_assert_failed(file, line, "Failed", "%s", message);
 	abort();
 }

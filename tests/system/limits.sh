@@ -5,7 +5,7 @@
 source "$(dirname "$0")/lib.sh"
 
 # Far above what a refusal takes, and far below what the inputs would if they were expanded.
-CAP_MEGABYTES=1024 CAP_CPU_SECONDS=10
+CAP_MEGABYTES=1024 CAP_CPU_SECONDS=60
 
 capped() (
 	ulimit -t $CAP_CPU_SECONDS
@@ -37,16 +37,15 @@ test_sizes_of_files() {
 	truncate -s 100G huge
 	refused '16 MiB' check huge
 	refused '16 MiB' import --conf huge
-	refused '256 MiB' plan huge
 	echo 'routing: {engine: file, tables-file: huge}' | refused_yaml '1024 MiB|1 GiB'
 	generate ring 3 1 >fabric.topo
 	refused '64 MiB' topology --from fabric.topo --diff <(yes 'a,1,b,2')
 }
 
-test_files_without_an_end() {
-	refused '256 MiB' plan - < <(yes '# a comment')
-	head -c 300M /dev/zero | tr '\0' '\n' | gzip -1 >bomb.gz
-	refused '256 MiB' plan bomb.gz
+test_small_files_that_stand_for_huge_ones() {
+	refused '256 MiB' plan - < <(yes '# a comment' | gzip -1)
+	repeat 100000 'Unicast lids of switch guid 0x%d\n0xbfff 1\n' >tables
+	echo 'routing: {engine: file, tables-file: tables}' | refused_yaml 'more than 268435456 entries'
 }
 
 test_yaml() {

@@ -81,7 +81,7 @@ expect_cables() {
 }
 
 for page in "${PAGES[@]}"; do
-	! grep -q '^ *```' "$page" || eval "test_examples_of_$(basename "$page" .md | tr - _)() {
+	! grep -qE '^ *```(console|yaml|topology|csv|sh)' "$page" || eval "test_examples_of_$(basename "$page" .md | tr - _)() {
 		need_programs opensm ibnetdiscover
 		run_examples '$page'
 	}"
@@ -100,7 +100,7 @@ mentions() {
 help_of() {
 	if [ "$1" != ibfm ]; then
 		"$1" --help
-	elif ibfm --help | grep -E "^  $2 ${3:-}  " >/dev/null; then
+	elif [ $# -gt 2 ] && ibfm --help | grep -F "  $2 $3  " >/dev/null; then
 		ibfm "$2" "$3" --help
 	else
 		ibfm "$2" --help

@@ -13,6 +13,9 @@
 /* While changes keep coming, SUBNET UP is still logged this often. */
 #define LONGEST_WAIT_FOR_CALM (10 * SECONDS)
 
+/* Before one plan, while no switch arrives. Some tables may never be within reach. */
+enum { MOST_ADOPTIONS = 3 };
+
 enum cycle_phase { IDLE, READING_TABLES, PLANNING, APPLYING };
 
 struct cycle {
@@ -28,7 +31,7 @@ struct cycle {
 	/* The sm's counts of changes, as of the last plan and of what is published. */
 	uint64_t planned_generation, planned_details, published_details;
 
-	bool adopted;		   /* the tables were read for the plan that is due */
+	unsigned adoptions;	   /* how often tables were read for the plan that is due */
 	uint32_t adopted_at_epoch; /* switches that have returned since then must be read again */
 	bool rebalancing;
 	struct plan *applying, *applied, *published_plan;
@@ -218,7 +221,8 @@ static void start_plan(struct cycle *cycle)
 	cycle->planned_details = sm_detail_generation(manager->sm);
 	cycle->role_changed = false;
 	cycle->rebalancing = cycle->rebalance;
-	cycle->replan = cycle->rebalance = cycle->adopted = cycle->up_is_due = false;
+	cycle->replan = cycle->rebalance = cycle->up_is_due = false;
+	cycle->adoptions = 0;
 	if (snapshot->manager_port == NO_INDEX || is_cut_off(cycle, snapshot)) {
 		fabric_destroy(snapshot);
 		return;
@@ -265,10 +269,11 @@ static void lead(struct cycle *cycle)
 	usec_t wait = pacing_wait(&cycle->pacing, clock_now(manager->clock), manager->sm);
 	if (wait > 0) {
 		timer_start_within(&cycle->wake, wait);
-	} else if ((!cycle->adopted || cycle->adopted_at_epoch != sm_epoch(manager->sm)) &&
+	} else if ((cycle->adoptions < MOST_ADOPTIONS ||
+		    cycle->adopted_at_epoch != sm_epoch(manager->sm)) &&
 		   sm_should_adopt(manager->sm)) {
 		cycle->adopted_at_epoch = sm_epoch(manager->sm);
-		cycle->adopted = true;
+		cycle->adoptions++;
 		cycle->phase = READING_TABLES;
 		sm_adopt_tables(manager->sm, tables_read, cycle);
 	} else {
@@ -331,7 +336,8 @@ void cycle_role_changed(struct cycle *cycle)
 	cycle->up_is_due = false;
 	cycle->obstacle.text[0] = '\0';
 	cycle->pacing = (struct pacing){ 0 };
-	cycle->adopted = cycle->rebalance = false;
+	cycle->adoptions = 0;
+	cycle->rebalance = false;
 	cycle->replan = manager->role == ROLE_MASTER;
 	cycle->observed &= manager->role != ROLE_MASTER;
 	manager->tables_read = false;

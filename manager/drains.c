@@ -43,7 +43,8 @@ void drain_add_record(struct operation *operation, const char *section)
 	struct spot peer = spot_peer(sm_fabric(maintenance->manager->sm), operation->spot);
 
 	maintenance_record(maintenance, operation->call, section, spot_key(operation->spot).text,
-			   json_pack("{ss*}", "peer", peer.guid ? spot_key(peer).text : NULL));
+			   json_pack("{ss* sb}", "peer", peer.guid ? spot_key(peer).text : NULL,
+				     "forced", json_get_flag(operation->call->arguments, "force")));
 }
 
 /* The fabric in force, with the drains that may not have been planned yet. */

@@ -4,7 +4,7 @@
 
 #include "manager/maintenance.h"
 
-/* By spot: {"peer", "user", "reason", "since"}, where the peer is the cable's other end, if any. */
+/* By spot: {"peer", "forced", "user", "reason", "since"}. The peer is the cable's other end. */
 #define DRAINS "drains"
 #define DISABLED "disabled-ports"
 

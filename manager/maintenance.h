@@ -59,7 +59,7 @@ json_t *drains_list(const struct maintenance *maintenance);
 void port_disable_command(void *state, struct command_call *call);
 void port_enable_command(void *state, struct command_call *call);
 void port_reset_command(void *state, struct command_call *call);
-/* Disables again any port that a restart of its switch has enabled. */
+/* Disables again any port that a restart of its switch has enabled, once no route needs it. */
 void disabled_ports_enforce(struct maintenance *maintenance);
 
 /* replace.c */

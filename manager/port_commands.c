@@ -190,6 +190,7 @@ void disabled_ports_enforce(struct maintenance *maintenance)
 
 	json_object_foreach (records, key, value)
 		if (spot_parse(key, &spot) && spot_peer(manager->published->fabric, spot).guid &&
+		    (json_get_flag(value, "forced") || !spot_routes(manager->published, spot)) &&
 		    !is_being_changed(maintenance, spot) && stays_in_reach(maintenance, spot))
 			sm_command_port(manager->sm, spot.guid, spot.port, PORT_COMMAND_DISABLE,
 					NULL, NULL);

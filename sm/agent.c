@@ -107,6 +107,8 @@ void agent_forget_settings(struct sm *sm, struct agent *agent)
 {
 	agent_node(sm, agent)->epoch = ++sm->next_epoch;
 	forwarding_forget(agent);
+	agent->table_unread = false;
+	agent->failed_readings = 0;
 	for (uint32_t port = agent->port; port <= agent_last_port(sm, agent); port++) {
 		live_port(sm, port)->qos = 0;
 		watch_of(sm, port)->item = watch_of(sm, port)->pkey_blocks_read = 0;

@@ -3,7 +3,7 @@
 #include "fabric/names.h"
 #include "mad/wire/ib.h"
 
-enum { READS_AT_ONCE = 512, READ_ATTEMPTS = 8 };
+enum { READS_AT_ONCE = 512, READ_ATTEMPTS = 8, MOST_FAILED_READINGS = 3 };
 
 /* Blocks are asked for across the switches, so that no one node's window sets the pace. */
 struct table_reading {
@@ -14,6 +14,7 @@ struct table_reading {
 		struct agent *agent;
 		unsigned blocks, top; /* how many to read, and its LinearFDBTop */
 		uint8_t *states;
+		bool unread;
 	} * switches;
 	bool adopt;
 	uint32_t next_switch;
@@ -103,6 +104,7 @@ static void took_block(void *context, const struct mad_result *result)
 			each->states[result->modifier] = BLOCK_INSTALLED;
 	} else {
 		each->blocks = 0;
+		each->unread = true;
 		agent_need(reading->sm, each->agent, NEED_SWITCH_INFO);
 	}
 	read_more(reading);
@@ -156,6 +158,18 @@ void forwarding_stop_reading(struct sm *sm)
 		free_reading(sm->table_reading);
 }
 
+static bool is_silent(const struct sm *sm, const struct agent *agent)
+{
+	return agent_has(sm, agent, PROBLEM_SILENT);
+}
+
+/* Writing in a safe order needs to know what a table holds, so it is worth asking again. */
+static bool deserves_another_reading(const struct sm *sm, const struct agent *agent)
+{
+	return agent->table_unread && agent->failed_readings < MOST_FAILED_READINGS &&
+	       !is_silent(sm, agent);
+}
+
 static void adopt(struct table_reading *reading, struct subnet *subnet)
 {
 	struct sm *sm = reading->sm;
@@ -169,6 +183,8 @@ static void adopt(struct table_reading *reading, struct subnet *subnet)
 			    switch_node(subnet->fabric, index)->epoch ||
 		    !each->agent->present)
 			continue;
+		each->agent->table_unread = each->unread;
+		each->agent->failed_readings += each->unread && !is_silent(sm, each->agent);
 		each->agent->blocks = each->states;
 		each->agent->block_count = subnet->tables->stride / LFT_BLOCK;
 		each->states = NULL;
@@ -201,6 +217,7 @@ static void reuse_known_row(struct table_reading *reading, uint32_t index)
 	unsigned blocks = MIN(each->agent->block_count, reading->tables->stride / LFT_BLOCK);
 
 	each->blocks = 0;
+	each->unread = each->agent->table_unread && is_silent(reading->sm, each->agent);
 	if (!row)
 		return;
 	memcpy(tables_row(reading->tables, index), row, (size_t)blocks * LFT_BLOCK);
@@ -219,23 +236,21 @@ static void prepare_switch(struct table_reading *reading, uint32_t index)
 	each->top = linear_top(agent_switch(sm, each->agent));
 	each->blocks = each->top ? MIN(blocks, each->top / LFT_BLOCK + 1) : 0;
 	each->states = NEW_ARRAY(uint8_t, blocks);
-	if (reading->adopt && each->agent->blocks)
+	if (reading->adopt && each->agent->blocks && !deserves_another_reading(sm, each->agent)) {
 		reuse_known_row(reading, index);
-	else if (agent_has(sm, each->agent, PROBLEM_SILENT))
+	} else if (is_silent(sm, each->agent)) {
 		each->blocks = 0;
+		each->unread = true;
+	}
 }
 
-/* A host that does not answer may be at work, with a LID above all that are known. */
+/* A host that does not answer, or is cut off for now, may have a LID above all that are known. */
 static unsigned top_lid_in_use(const struct fabric *fabric)
 {
 	unsigned top = fabric_top_lid(fabric);
-	bool any_unseen = false;
 
-	VEC_FOREACH (port, &fabric->ports)
-		any_unseen |= port->number && port->state == PORT_ACTIVE && port->peer == NO_INDEX;
-	if (any_unseen)
-		VEC_FOREACH (model, &fabric->switches)
-			top = MAX(top, linear_top(model));
+	VEC_FOREACH (model, &fabric->switches)
+		top = MAX(top, linear_top(model));
 	return top;
 }
 
@@ -277,12 +292,13 @@ void sm_adopt_tables(struct sm *sm, void (*done)(void *context, struct subnet *i
 	start_reading(sm, true, done, context);
 }
 
-static bool has_active_trunk(const struct sm *sm, const struct agent *agent)
+/* Whether it has an Active link to anything but a known host. */
+static bool serves_others(const struct sm *sm, const struct agent *agent)
 {
 	for (uint32_t port = agent->port + 1; port <= agent_last_port(sm, agent); port++) {
 		const struct agent *behind = agent_behind(sm, port);
 
-		if (behind && (behind->is_switch || behind == sm->root) &&
+		if ((!behind || !behind->complete || behind->is_switch || behind == sm->root) &&
 		    live_port(sm, port)->state == PORT_ACTIVE)
 			return true;
 	}
@@ -297,11 +313,13 @@ bool sm_should_adopt(const struct sm *sm)
 		const struct agent *agent =
 			watch_of(sm, fabric_node(sm->live, each->node)->first_port)->agent;
 
+		if (deserves_another_reading(sm, agent))
+			return true;
 		knows_any |= agent->blocks != NULL;
 		if (agent->blocks || !agent->complete || !linear_top(agent_switch(sm, agent)) ||
 		    !agent_carries_traffic(sm, agent))
 			continue;
-		if (has_active_trunk(sm, agent))
+		if (serves_others(sm, agent))
 			return true;
 		finds_any = true;
 	}

@@ -78,6 +78,8 @@ struct agent {
 	bool keeps_no_multicast_top, keeps_no_lifetime;
 	uint8_t *blocks; /* enum block_state, for each block of its forwarding table */
 	uint16_t block_count;
+	bool table_unread; /* it was to be adopted, and did not answer */
+	uint8_t failed_readings;
 
 	struct rate_limit trap_limit;
 	uint8_t deferred_needs; /* from traps beyond the limit */
@@ -87,6 +89,7 @@ struct agent {
 	const struct node *wanted; /* NULL if it has none */
 	bool in_stage;
 	bool writes_whole_table; /* at once: no traffic depends on what it holds */
+	bool table_was_known;
 	bool must_reregister, reregistered;
 	uint8_t phase;
 	uint16_t cursor;

@@ -35,6 +35,7 @@ static void compare_row(struct sm *sm, struct agent *agent)
 		    (held == wanted || !memcmp(held + at, wanted + at, LFT_BLOCK)))
 			states[block] = BLOCK_WANTED;
 	}
+	agent->table_was_known = known;
 	agent->writes_whole_table = !known || !agent_carries_traffic(sm, agent);
 	free(agent->blocks);
 	agent->blocks = states;
@@ -57,18 +58,32 @@ void forwarding_begin_apply(struct sm *sm)
 			NOT_YET_WRITTEN);
 }
 
-/* What a block holds, or most likely holds, if that is not what is wanted. */
-static const uint8_t *held_block(const struct sm *sm, const struct agent *agent, unsigned block)
+static uint32_t landed_write(const struct sm *sm, const struct agent *agent, unsigned block)
 {
-	uint32_t landed =
-		map_get(&sm->apply->ordered_blocks, block_key(agent->wanted->switch_index, block));
-	const uint8_t *row = forwarding_row(sm, sm->installed, agent);
+	return map_get(&sm->apply->ordered_blocks, block_key(agent->wanted->switch_index, block));
+}
+
+/* Puts in what the block holds, or most likely holds, in place of what is wanted. */
+static void put_held_block(const struct sm *sm, const struct agent *agent, unsigned block,
+			   uint8_t *ports)
+{
+	uint32_t landed = landed_write(sm, agent, block);
+	const uint8_t *row =
+		agent->table_was_known ? forwarding_row(sm, sm->installed, agent) : NULL;
 
 	if (landed < NOT_YET_WRITTEN)
-		return sm->apply->writes->items[landed].ports;
-	if (!row || block >= sm->installed->tables->stride / LFT_BLOCK)
-		return NULL;
-	return row + (size_t)block * LFT_BLOCK;
+		memcpy(ports, sm->apply->writes->items[landed].ports, LFT_BLOCK);
+	else if (row && block < sm->installed->tables->stride / LFT_BLOCK)
+		memcpy(ports, row + (size_t)block * LFT_BLOCK, LFT_BLOCK);
+	else if (landed == NOT_YET_WRITTEN)
+		memset(ports, NO_ROUTE, LFT_BLOCK);
+}
+
+/* Then the next plan may as well go on from this one: the block is written before that matters. */
+static bool nothing_depends_on(const struct sm *sm, const struct agent *agent, unsigned block)
+{
+	return agent->writes_whole_table &&
+	       (landed_write(sm, agent, block) == NO_INDEX || !agent_carries_traffic(sm, agent));
 }
 
 /* Puts what a switch holds in place of what it should, in tables that are made when
@@ -85,14 +100,10 @@ static void record_row(struct sm *sm, struct agent *agent, struct tables **piece
 			continue;
 		if (!*pieced)
 			*pieced = tables_resized(wanted, wanted->stride - 1);
-
-		const uint8_t *held = held_block(sm, agent, block);
-		/* The next plan may as well go on from this one where nothing depends on the
-		 * switch. */
-		if (held && !(state == BLOCK_UNKNOWN && agent->writes_whole_table))
-			memcpy(tables_row(*pieced, agent->wanted->switch_index) +
-				       (size_t)block * LFT_BLOCK,
-			       held, LFT_BLOCK);
+		if (state != BLOCK_UNKNOWN || !nothing_depends_on(sm, agent, block))
+			put_held_block(sm, agent, block,
+				       tables_row(*pieced, agent->wanted->switch_index) +
+					       (size_t)block * LFT_BLOCK);
 	}
 }
 

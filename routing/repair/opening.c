@@ -60,7 +60,7 @@ static void find_changing_lids(struct opening *opening)
 static bool has_active_port(const struct fabric *fabric, uint32_t at)
 {
 	FOR_EACH_PORT (port, fabric, switch_node(fabric, at))
-		if (port->peer != NO_INDEX && port->state == PORT_ACTIVE)
+		if (port->peer != NO_INDEX ? port->state == PORT_ACTIVE : leads_to_unknown(port))
 			return true;
 	return false;
 }

@@ -429,9 +429,16 @@ struct write_order order_writes(const struct layout *layout, struct tables *inst
 		attainable = attainable_tables(layout, installed, wanted, true);
 		loops = has_credit_loop(layout, attainable);
 	}
-	if (!loops)
+	if (loops) {
+		/* Nothing moves, so the links that open must not bring old routes back to life. */
+		tables_release(attainable);
+		attainable = prepare_opening(layout, installed, wanted, true, &order.writes);
+		VEC_SORT(&order.writes, by_step);
+		order.stuck_in_loop = has_credit_loop(layout, attainable);
+	} else {
 		order = order_all(layout, installed, attainable, NULL, turns != NULL);
-	withhold(loops ? installed : attainable, wanted, &order.writes);
+	}
+	withhold(attainable, wanted, &order.writes);
 	tables_release(attainable);
 	return order;
 }

@@ -13,7 +13,8 @@ struct write_order {
 	table_write_vec writes;
 	uint64_t entries_moved;
 	uint32_t unsafe_lids; /* that no stage could take without the risk of a credit loop */
-	bool staged; /* the turns of all steps are not known to be free of cycles together */
+	bool stuck_in_loop; /* what must stay has a credit loop, as it may once a new host sends */
+	bool staged;	    /* the turns of all steps are not known to be free of cycles together */
 };
 
 /* Writes that a silent switch makes impossible or unsafe are marked as withheld.

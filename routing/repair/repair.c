@@ -72,6 +72,10 @@ static bool order_is_safe(const struct update *update, const struct write_order 
 			    "the old and new routes to %u LIDs could form a credit loop until all "
 			    "are written",
 			    order->unsafe_lids);
+	if (order->stuck_in_loop)
+		return FAIL(error,
+			    "the routes that must stay while a switch takes no writes could form "
+			    "a credit loop");
 
 	const struct node *unread = unseen_table(&change->now, change->installed);
 	if (unread)

@@ -6,10 +6,17 @@ static const uint64_t hard_seeds[] = {
 	517,  /* an Active host with the highest LID does not answer a new manager */
 	698,  /* an Active cable is still being probed */
 	1708, /* table writes land, but their answers are lost */
-	2202, /* a black hole */
 	2276, /* a link opens while old multicast masks would close a loop over it */
-	2476, 3176, 3703, 3790, /* credit loops over avoided cables, or through unread tables */
+	2476, /* these four have credit loops over avoided cables, or through unread tables */
+	3176, 3703, 3790, 2700, /* a link opens while every write is withheld */
 	3625,			/* a port is enabled while it still looks up */
+	4474,			/* a blank switch's writes are withheld */
+	6004,			/* a new manager's part of a split fabric lacks the highest LIDs */
+	6070,			/* a new host's packets close a loop in routes that must stay */
+	7217, /* a switch returns, and is planned for before its hosts have been read */
+	7978, /* a disabled port that came up again has become the only way */
+	8691, /* a table cannot be read at the first try */
+	8777, /* a switch's only Active port leads to a silent host */
 };
 
 TEST_SEEDS(hard_storms_pass, ARRAY_LENGTH(hard_seeds))

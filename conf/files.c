@@ -24,6 +24,11 @@ const char *conf_files_locate(struct conf_files *files, const char *from, const 
 	return arena_printf(files->arena, "%s/%s", working, joined);
 }
 
+static bool refuse_size(const struct policy_source *source, size_t limit, struct error *error)
+{
+	return FAIL(error, "%s is larger than the limit of %zu MiB", source->path, limit >> 20);
+}
+
 static bool read_stream(FILE *in, size_t limit, struct arena *arena, struct policy_source *source,
 			struct error *error)
 {
@@ -44,8 +49,7 @@ static bool read_stream(FILE *in, size_t limit, struct arena *arena, struct poli
 	} else if (ferror(in)) {
 		error_set(error, "cannot read %s: %s", source->path, strerror(errno));
 	} else {
-		error_set(error, "%s is larger than the limit of %zu MiB", source->path,
-			  limit >> 20);
+		refuse_size(source, limit, error);
 	}
 	VEC_FREE(&bytes);
 	return whole;
@@ -56,24 +60,26 @@ static bool read_from_disk(struct arena *arena, enum file_kind kind, struct poli
 {
 	/* Opening a named pipe would otherwise wait for a writer that may never come. */
 	int fd = open(source->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	struct stat status;
+	size_t limit = kind == FILE_TABLES || kind == FILE_COPY ? CONF_MAX_TABLE_BYTES
+								: CONF_MAX_FILE_BYTES;
+	struct stat status = { 0 };
 
 	if (fd < 0)
 		return FAIL(error, "cannot read %s: %s", source->path, strerror(errno));
 	fcntl(fd, F_SETFL, 0);
+	fstat(fd, &status);
 
 	FILE *in = allocated(fdopen(fd, "r"));
 	bool done;
-	if (kind == FILE_SECRET && !fstat(fd, &status) && (status.st_mode & (S_IRWXG | S_IRWXO)))
+	if (kind == FILE_SECRET && (status.st_mode & (S_IRWXG | S_IRWXO)))
 		done = FAIL(error,
 			    "%s holds a key, and others than its owner have access to it; run "
 			    "chmod 600 on it",
 			    source->path);
+	else if ((size_t)status.st_size > limit)
+		done = refuse_size(source, limit, error);
 	else
-		done = read_stream(in,
-				   kind == FILE_TABLES || kind == FILE_COPY ? CONF_MAX_TABLE_BYTES
-									    : CONF_MAX_FILE_BYTES,
-				   arena, source, error);
+		done = read_stream(in, limit, arena, source, error);
 	fclose(in);
 	return done;
 }

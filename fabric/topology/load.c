@@ -5,6 +5,8 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 enum { READ_BYTES = 1 << 16 };
 
@@ -45,12 +47,11 @@ static char *read_text(struct archive *archive, const char *path, struct error *
 	}
 }
 
-static char *load(struct archive *archive, const char *path, struct error *error)
+/* Given a name, libarchive would read a pipe to its end on closing it, though it may have none. */
+static char *load(struct archive *archive, int descriptor, const char *name, struct error *error)
 {
-	bool is_input = !strcmp(path, "-");
-	const char *name = is_input ? "standard input" : path;
 	struct archive_entry *entry;
-	int status = archive_read_open_filename(archive, is_input ? NULL : path, READ_BYTES);
+	int status = archive_read_open_fd(archive, descriptor, READ_BYTES);
 
 	if (status == ARCHIVE_OK)
 		status = archive_read_next_header(archive, &entry);
@@ -72,15 +73,24 @@ static char *load(struct archive *archive, const char *path, struct error *error
 
 char *topology_load_text(const char *path, struct error *error)
 {
-	struct archive *archive = allocated(archive_read_new());
+	bool is_input = !strcmp(path, "-");
+	const char *name = is_input ? "standard input" : path;
+	int descriptor = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 
+	if (descriptor < 0) {
+		error_set(error, "%s: %s", name, strerror(errno));
+		return NULL;
+	}
+
+	struct archive *archive = allocated(archive_read_new());
 	archive_read_support_filter_gzip(archive);
 	archive_read_support_format_tar(archive);
 	archive_read_support_format_raw(archive);
 	archive_read_support_format_empty(archive);
 
-	char *text = load(archive, path, error);
+	char *text = load(archive, descriptor, name, error);
 	archive_read_free(archive);
+	close(descriptor);
 	if (text && skip_byte_order_mark(text) != text)
 		memmove(text, skip_byte_order_mark(text), strlen(skip_byte_order_mark(text)) + 1);
 	return text;

@@ -11,7 +11,7 @@ capped() (
 	ulimit -t $CAP_CPU_SECONDS
 	# Sanitizers reserve terabytes of addresses.
 	ldd "$BUILD/ibfm" | grep 'lib[at]san' >/dev/null || ulimit -v $((CAP_MEGABYTES * 1024))
-	exec "$@"
+	exec timeout $((CAP_CPU_SECONDS * 2)) "$@"
 )
 
 # refused PATTERN ARGUMENT...: of ibfm.
@@ -37,9 +37,10 @@ test_sizes_of_files() {
 	truncate -s 100G huge
 	refused '16 MiB' check huge
 	refused '16 MiB' import --conf huge
-	echo 'routing: {engine: file, tables-file: huge}' | refused_yaml '1024 MiB|1 GiB'
+	echo 'routing: {engine: file, tables-file: huge}' | refused_yaml '1024 MiB'
 	generate ring 3 1 >fabric.topo
-	refused '64 MiB' topology --from fabric.topo --diff <(yes 'a,1,b,2')
+	head -c 65M <(yes 'a,1,b,2') >plan.csv
+	refused '64 MiB' topology --from fabric.topo --diff plan.csv
 }
 
 test_small_files_that_stand_for_huge_ones() {

@@ -23,7 +23,6 @@ start_cluster() {
 	wait_up
 	NODE=sm2 NAME=standby start_ibfmd --priority 5
 	NAME=standby wait_until status_is .replica current
-	wait_until standby_is_up_to_date
 	export IBFM_SOCKET=$SCRATCH/ibfmd.sock
 }
 
@@ -44,6 +43,7 @@ split_blocks() {
 
 run_console() {
 	local line
+	wait_until standby_is_up_to_date
 	while IFS= read -r line <&3; do
 		if [[ $line == '$ '*' &' ]]; then
 			start_on_fabric "job${#PID[@]}" bash -c "exec ${line:2:-2}"
@@ -121,6 +121,10 @@ test_every_command_and_option_exists() {
 	[ $count -gt 50 ] || fail "only $count commands were found"
 }
 
+links() {
+	sed 's/`[^`]*`//g' "$1" | { grep -oE '\]\([^):]+\)' || true; } | sed -E 's/^..|.$//g'
+}
+
 anchors() {
 	sed -nE 's/^#+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9\n-'
 }
@@ -135,7 +139,7 @@ test_every_link_leads_somewhere() {
 			[[ $link != *'#'* ]] || anchors "$file" | grep -x -- "${link#*#}" >/dev/null ||
 				fail "$page links to $link"
 			count=$((count + 1))
-		done < <(grep -oE '\]\([^):]+\)' "$page" | sed -E 's/^..|.$//g')
+		done < <(links "$page")
 	done
 	[ $count -gt 50 ] || fail "only $count links were found"
 }

@@ -14,7 +14,7 @@ static struct tables *starting_tables(const struct patch_request *request)
 
 	if (request->restores)
 		home_restore(request->home, &change->now, tables);
-	if (request->home && (request->restores || change->gained))
+	if (request->home && (request->restores || change->gained || !request->proved))
 		orphans_break_loops(&change->now, tables);
 	return tables;
 }

@@ -269,8 +269,10 @@ void group_write_record(const struct group *group, const struct member *member, 
 		.pkey = htobe16(settings->pkey),
 		.rate = selector_exactly(settings->rate),
 		.pkt_life = selector_exactly(settings->lifetime),
-		.sl_flow_hop = ib_member_set_sl_flow_hop(settings->sl, settings->flow_label,
-							 settings->hop_limit),
+		/* ib_member_set_sl_flow_hop overflows an int from SL 8 on. */
+		.sl_flow_hop =
+			htobe32((uint32_t)settings->sl << 28 |
+				(settings->flow_label & MAX_FLOW_LABEL) << 8 | settings->hop_limit),
 		.scope_state = ib_member_set_scope_state(mgid_scope(settings->mgid),
 							 member ? member->state : 0),
 	};

@@ -127,7 +127,7 @@ static uint16_t node_info(struct request *request)
 	put_be16(data + 28, node->abilities.partition_cap);
 	put_be16(data + 30, node->device_id);
 	put_be32(data + 32, node->revision);
-	put_be32(data + 36, request->port << 24 | (node->vendor_id & 0xffffff));
+	put_be32(data + 36, (uint32_t)request->port << 24 | (node->vendor_id & 0xffffff));
 	return STATUS_OK;
 }
 

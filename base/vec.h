@@ -34,7 +34,7 @@ ALLOCATES void *vec_grown(void *items, size_t *capacity, size_t wanted, size_t i
 
 /* `item` points at each one in turn. The array must not grow meanwhile. */
 #define VEC_FOREACH(item, vec)                             \
-	for (typeof (&*(vec)->items)(item) = (vec)->items; \
+	for (typeof(*(vec)->items) *(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 typedef VEC(uint32_t) index_vec;

@@ -11,14 +11,14 @@ static int add_scalar(yaml_document_t *document, const char *text)
 {
 	yaml_scalar_style_t style =
 		conf_spells_null(text) ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE;
-	int id = yaml_document_add_scalar(document, NULL, (const yaml_char_t *)text, -1, style);
+	int id = yaml_document_add_scalar(document, NULL, (yaml_char_t *)text, -1, style);
 
 	if (id)
 		return id;
 
 	/* YAML holds only UTF-8, and a file's name need not be. */
 	char *printable = text_printable_copy(text);
-	id = yaml_document_add_scalar(document, NULL, (const yaml_char_t *)printable, -1, style);
+	id = yaml_document_add_scalar(document, NULL, (yaml_char_t *)printable, -1, style);
 	free(printable);
 	return id;
 }

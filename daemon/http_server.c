@@ -178,7 +178,7 @@ static ssize_t read_metrics(void *metrics, UNUSED uint64_t position, char *buffe
 {
 	size_t length = metrics_read(metrics, buffer, size);
 
-	return length ? (ssize_t)length : MHD_CONTENT_READER_END_OF_STREAM;
+	return length ? (ssize_t)length : (ssize_t)MHD_CONTENT_READER_END_OF_STREAM;
 }
 
 static void free_metrics(void *metrics)

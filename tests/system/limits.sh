@@ -8,7 +8,7 @@ source "$(dirname "$0")/lib.sh"
 CAP_MEGABYTES=1024 CAP_CPU_SECONDS=60
 
 capped() (
-	ulimit -t $CAP_CPU_SECONDS
+	ulimit -t "$CAP_CPU_SECONDS"
 	# Sanitizers reserve terabytes of addresses.
 	ldd "$BUILD/ibfm" | grep 'lib[at]san' >/dev/null || ulimit -v $((CAP_MEGABYTES * 1024))
 	exec timeout $((CAP_CPU_SECONDS * 2)) "$@"
@@ -122,8 +122,8 @@ test_the_daemon_outlasts_an_endless_request() {
 	generate fattree2 4 >fabric.topo
 	start_sim fabric.topo
 	start_ibfmd
-	wait_up
-	prlimit --pid "${PID[ibfmd]}" --cpu=$CAP_CPU_SECONDS
+	wait_up 1
+	prlimit --pid "${PID[ibfmd]}" --cpu="$CAP_CPU_SECONDS"
 	tr '\0' '[' </dev/zero | timeout "$PATIENCE" socat - UNIX-CONNECT:ibfmd.sock >/dev/null 2>&1 || true
 	{ repeat 1000000 '[' && echo; } | socat -t "$PATIENCE" - UNIX-CONNECT:ibfmd.sock >answer
 	expect_equal "$(jq .status answer)" 2

@@ -20,7 +20,7 @@ start_cluster() {
 	echo 'sweep: {period: 10s}' >ibfm.yaml
 	start_sim fabric.topo
 	start_ibfmd --config "$SCRATCH/ibfm.yaml" --priority 10
-	wait_up
+	wait_up 1
 	NODE=sm2 NAME=standby start_ibfmd --priority 5
 	NAME=standby wait_until status_is .replica current
 	export IBFM_SOCKET=$SCRATCH/ibfmd.sock
@@ -118,7 +118,7 @@ test_every_command_and_option_exists() {
 			count=$((count + 1))
 		done < <(mentions "$page")
 	done
-	[ $count -gt 50 ] || fail "only $count commands were found"
+	[ "$count" -gt 50 ] || fail "only $count commands were found"
 }
 
 links() {
@@ -141,7 +141,7 @@ test_every_link_leads_somewhere() {
 			count=$((count + 1))
 		done < <(links "$page")
 	done
-	[ $count -gt 50 ] || fail "only $count links were found"
+	[ "$count" -gt 50 ] || fail "only $count links were found"
 }
 
 run_cases "$@"

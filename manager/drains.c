@@ -140,11 +140,23 @@ static void report_undrained(struct operation *operation)
 	operation_succeed(operation);
 }
 
+/* A record can be ended by its key, even if that GUID now belongs to a node without such a port. */
+static bool is_recorded(const struct maintenance *maintenance, const char *text, struct spot *spot)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(sections); i++)
+		if (spot_parse(text, spot) &&
+		    records_get(maintenance->manager->records, sections[i], spot_key(*spot).text))
+			return true;
+	return false;
+}
+
 bool drain_read_place(struct maintenance *maintenance, struct command_call *call, struct spot *spot)
 {
+	const char *text = json_get_text(call->arguments, "place");
+
 	return maintenance_is_master(maintenance, call) &&
-	       maintenance_resolve(maintenance, call, json_get_text(call->arguments, "place"),
-				   spot);
+	       (is_recorded(maintenance, text, spot) ||
+		maintenance_resolve(maintenance, call, text, spot));
 }
 
 void drain_command(void *state, struct command_call *call)

@@ -48,7 +48,7 @@ static struct operation *begin_at_port(struct maintenance *maintenance, struct c
 		spot = peer;
 
 	struct operation *operation = drain_begin(maintenance, call, spot);
-	if (is_switch(live, spot) &&
+	if (is_switch(live, spot) && fabric_find_port(live, spot.guid, spot.port) != NO_INDEX &&
 	    sm_node_present(maintenance->manager->sm, fabric_find_node(live, spot.guid)))
 		return operation;
 	operation_fail(operation, "%s is not at a switch that can be reached",
@@ -131,9 +131,32 @@ static void port_enabled(void *context, const struct mad_result *result)
 	port_answered(context, result);
 }
 
+/* As when a switch returns with fewer ports. Returns whether that has dealt with the call. */
+static bool forget_vanished_port(struct maintenance *maintenance, struct command_call *call)
+{
+	const struct manager *manager = maintenance->manager;
+	const struct fabric *live = sm_fabric(manager->sm);
+	struct spot spot;
+
+	if (manager->role != ROLE_MASTER ||
+	    !spot_parse(json_get_text(call->arguments, "place"), &spot) ||
+	    !records_get(manager->records, DISABLED, spot_key(spot).text) ||
+	    fabric_find_node(live, spot.guid) == NO_INDEX ||
+	    (is_switch(live, spot) && fabric_find_port(live, spot.guid, spot.port) != NO_INDEX))
+		return false;
+
+	struct operation *operation = drain_begin(maintenance, call, spot);
+	forget_disabled(operation);
+	operation_warn(operation, "%s is no port of a switch any more, and is forgotten",
+		       drain_place(operation));
+	operation_succeed(operation);
+	return true;
+}
+
 void port_enable_command(void *state, struct command_call *call)
 {
-	struct operation *operation = begin_at_port(state, call);
+	struct operation *operation =
+		forget_vanished_port(state, call) ? NULL : begin_at_port(state, call);
 
 	if (!operation)
 		return;

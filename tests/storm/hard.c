@@ -9,15 +9,16 @@ static const uint64_t hard_seeds[] = {
 	2169, /* adopted tables loop for the LID of a host that is left out */
 	2276, /* a link opens while old multicast masks would close a loop over it */
 	2476, /* these four have credit loops over avoided cables, or through unread tables */
-	3176, 3703, 3790, 2700, /* a link opens while every write is withheld */
-	3625,			/* a port is enabled while it still looks up */
-	4474,			/* a blank switch's writes are withheld */
-	6004,			/* a new manager's part of a split fabric lacks the highest LIDs */
-	6070,			/* a new host's packets close a loop in routes that must stay */
-	7217, /* a switch returns, and is planned for before its hosts have been read */
-	7978, /* a disabled port that came up again has become the only way */
-	8691, /* a table cannot be read at the first try */
-	8777, /* a switch's only Active port leads to a silent host */
+	3176,  3703, 3790, 2700, /* a link opens while every write is withheld */
+	3625,			 /* a port is enabled while it still looks up */
+	4474,			 /* a blank switch's writes are withheld */
+	6004,			 /* a new manager's part of a split fabric lacks the highest LIDs */
+	6070,			 /* a new host's packets close a loop in routes that must stay */
+	7217,  /* a switch returns, and is planned for before its hosts have been read */
+	7978,  /* a disabled port that came up again has become the only way */
+	8691,  /* a table cannot be read at the first try */
+	8777,  /* a switch's only Active port leads to a silent host */
+	17365, /* the GUID of a disabled port's switch passes to a host */
 };
 
 TEST_SEEDS(hard_storms_pass, ARRAY_LENGTH(hard_seeds))

@@ -35,6 +35,16 @@ seconds_since() {
 	calculate "$EPOCHREALTIME - $1"
 }
 
+# await_up NAME: its first SUBNET UP. Polling would take a good part of a core from what is timed.
+await_up() {
+	local followed follower
+	exec {followed}< <(exec timeout "$PATIENCE" tail -c +1 -f --pid "${PID[$1]}" "$1.log")
+	follower=$!
+	grep -qa 'SUBNET UP' <&"$followed" || fail "$1 did not bring the subnet up: $(tail "$1.log")"
+	kill "$follower"
+	exec {followed}<&-
+}
+
 # cpu_seconds NAME: user and system time of a running process, all threads together.
 cpu_seconds() {
 	sed 's/.*) //' "/proc/${PID[$1]}/stat" |

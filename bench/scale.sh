@@ -11,7 +11,7 @@ measure() {
 	start_sim fabric.topo
 	began=$(now)
 	NAME=ibfmd$1 start_ibfmd
-	wait_up 1 "ibfmd$1"
+	await_up "ibfmd$1"
 	took=$(seconds_since "$began")
 	entries=$(NAME=ibfmd$1 status_of '.switches * (.switches + .hosts)')
 	NANOSECONDS=$(calculate "$took * 1e9 / $entries" 0)

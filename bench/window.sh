@@ -2,6 +2,7 @@
 # Cold bring-up on ibfm-sim with link latency and bounded VL15 queues: ibfmd's adaptive window beside
 # OpenSM with its default of four SMPs at once.
 # usage: bench/window.sh [SHAPE SIZE...]        (default: fattree3 12)
+PATIENCE=${PATIENCE:-300}
 # shellcheck source=lib.sh
 source "$(dirname "$0")/lib.sh"
 
@@ -21,7 +22,7 @@ measure() {
 	sim_do timing vl15-queue 2
 	began=$(now)
 	"start_$1" "${@:2}"
-	wait_up 1 "$1"
+	await_up "$1"
 	TOOK=$(seconds_since "$began")
 	LOST=$(counter overruns)
 	SMPS=$(($(counter gets) + $(counter sets) + LOST))

@@ -61,7 +61,7 @@ static const struct conf_field subnet_fields[] = {
 static const struct conf_field sweep_fields[] = {
 	{ "period", &conf_duration, SWEEP(period), .min = 100 * MILLISECONDS, .max = HOUR * SECONDS,
 	  .doc = "How often each switch is asked whether a link changed, in case a trap was "
-		 "lost." },
+		 "lost. Beyond 1,000 switches it grows in proportion." },
 	{ "max-backoff", &conf_duration, SWEEP(backoff_max), .min = 100 * MILLISECONDS,
 	  .max = HOUR * SECONDS,
 	  .doc = "The longest wait before a node that did not answer is tried again." },

@@ -125,8 +125,11 @@ static bool waits_for_agent(const struct sim_packet *packet)
 	if (packet->destination_qp != 0)
 		return false;
 
-	struct mad_header header = mad_header_read(packet->payload);
-	return header.method == UMAD_METHOD_GET || header.method == UMAD_METHOD_SET;
+	const struct umad_smp *smp = (const void *)packet->payload;
+	/* An SMP for the sender's own port crosses no link. It cannot be lost, so none is timed. */
+	if (smp->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE && !smp->hop_cnt)
+		return false;
+	return smp->method == UMAD_METHOD_GET || smp->method == UMAD_METHOD_SET;
 }
 
 void sim_deliver(const struct journey *journey)

@@ -13,6 +13,9 @@
 /* SMPs each second. */
 enum { AUDIT_LEAST_RATE = 32, FOLLOWING_RATE = 1000 };
 
+/* A larger fabric takes more periods for a sweep, so that a manager at rest stays cheap. */
+enum { SWITCHES_IN_A_PERIOD = 1000 };
+
 enum { SMPS_PER_END_PORT = 6, SMPS_PER_SWITCH_PORT = 2 };
 
 static bool is_heard(const struct sm *sm, const struct agent *agent)
@@ -129,6 +132,14 @@ static void take_up_deferred_needs(struct sm *sm)
 	}
 }
 
+static bool sweep_is_due(const struct sm *sm)
+{
+	usec_t switches = MAX(sm->live->switches.count, SWITCHES_IN_A_PERIOD);
+
+	return clock_now(sm->clock) - sm->swept_at >=
+	       sm->settings.sweep_period * switches / SWITCHES_IN_A_PERIOD;
+}
+
 void sweep_tick(void *context)
 {
 	struct sm *sm = context;
@@ -144,7 +155,7 @@ void sweep_tick(void *context)
 		return;
 	if (sm->needs_deferred)
 		take_up_deferred_needs(sm);
-	if (clock_now(sm->clock) - sm->swept_at >= sm->settings.sweep_period)
+	if (sweep_is_due(sm))
 		sm_sweep(sm);
 	audit(sm);
 }

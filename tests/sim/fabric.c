@@ -210,6 +210,26 @@ TEST(a_burst_overruns_the_vl15_queue)
 	rig_destroy(rig);
 }
 
+/* The kernel sets no timeout on these, so OpenSM would wait for a lost one for ever. */
+TEST(a_burst_for_the_own_port_is_never_lost)
+{
+	struct rig *rig = running_line();
+	struct umad_smp smp = { .dr_slid = 0xffff, .dr_dlid = 0xffff };
+	struct listener a;
+
+	listen_at(rig, "a", &a);
+	mad_header_write((uint8_t *)&smp,
+			 &(struct mad_header){ UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, UMAD_METHOD_GET,
+					       .attribute = UMAD_SM_ATTR_NODE_INFO });
+	for (int i = 0; i < 10; i++)
+		sim_send(a.host, &(struct sim_packet){ 0xffff, 0xffff, .payload = (uint8_t *)&smp,
+						       .length = MAD_BYTES });
+	rig_run(rig, MILLISECONDS);
+	ck_assert_int_eq(a.packets, 10);
+	sim_detach(a.host);
+	rig_destroy(rig);
+}
+
 TEST(links_fail_return_and_train_lower)
 {
 	struct rig *rig = running_line();

@@ -125,11 +125,15 @@ static bool waits_for_agent(const struct sim_packet *packet)
 	if (packet->destination_qp != 0)
 		return false;
 
-	const struct umad_smp *smp = (const void *)packet->payload;
+	/* By bytes, since the payload need not be aligned. */
+	uint8_t class = packet->payload[offsetof(struct umad_smp, mgmt_class)];
+	uint8_t method = packet->payload[offsetof(struct umad_smp, method)];
+	uint8_t hops = packet->payload[offsetof(struct umad_smp, hop_cnt)];
+
 	/* An SMP for the sender's own port crosses no link. It cannot be lost, so none is timed. */
-	if (smp->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE && !smp->hop_cnt)
+	if (class == UMAD_CLASS_SUBN_DIRECTED_ROUTE && !hops)
 		return false;
-	return smp->method == UMAD_METHOD_GET || smp->method == UMAD_METHOD_SET;
+	return method == UMAD_METHOD_GET || method == UMAD_METHOD_SET;
 }
 
 void sim_deliver(const struct journey *journey)

@@ -7,6 +7,7 @@
 #include "routing/repair/opening.h"
 #include "routing/repair/schedule.h"
 #include "routing/repair/survey.h"
+#include "routing/repair/unseen.h"
 
 #include <string.h>
 
@@ -252,18 +253,17 @@ static struct tables *withdraw_broken_routes(const struct ordering *ordering,
 	const struct layout *layout = ordering->layout;
 	struct tables *tables = tables_resized(ordering->installed, layout->top_lid);
 	uint32_t step = step_after(writes);
-	struct path path;
 
 	VEC_FOREACH (block, &ordering->blocks) {
 		struct table_write write = { block->switch_index, step, block->block };
-		uint32_t source = switch_node(layout->fabric, block->switch_index)->first_port;
 		const uint8_t *new = block_of(ordering->wanted, block);
 		uint8_t *old = tables_row(tables, block->switch_index) + block->block * LFT_BLOCK;
 
 		for (unsigned i = 0, lid = block->block * LFT_BLOCK; i < LFT_BLOCK; i++, lid++)
 			if (old[i] != new[i] && layout->destinations[lid].kind == TO_HOST &&
-			    layout_exit(layout, block->switch_index, old[i]) != NO_INDEX &&
-			    !tables_walk(layout->fabric, ordering->installed, source, lid, &path))
+			    layout_exit(layout, block->switch_index, old[i]) !=
+				    NO_INDEX &&is_surely_broken(layout, ordering->installed,
+								block->switch_index, lid))
 				old[i] = NO_ROUTE;
 		memcpy(write.ports, old, LFT_BLOCK);
 		if (memcmp(old, block_of(ordering->installed, block), LFT_BLOCK) != 0)

@@ -121,15 +121,37 @@ const struct port *unseen_risk(const struct layout *layout, const struct tables 
 	return risk;
 }
 
+static bool is_unread(const struct layout *layout, const struct tables *installed,
+		      const struct node *node)
+{
+	/* Any table that was read or written leads the switch's own LID to its port 0. */
+	return layout->is_silent[node->switch_index] &&
+	       tables_port(installed, node->switch_index,
+			   node_port(layout->fabric, node, 0)->lid) != 0;
+}
+
 const struct node *unseen_table(const struct layout *layout, const struct tables *installed)
 {
-	for (uint32_t at = 0; at < layout->switch_count; at++) {
-		const struct node *node = switch_node(layout->fabric, at);
-
-		/* Any table that was read or written leads the switch's own LID to its port 0. */
-		if (layout->is_silent[at] &&
-		    tables_port(installed, at, node_port(layout->fabric, node, 0)->lid) != 0)
-			return node;
-	}
+	for (uint32_t at = 0; at < layout->switch_count; at++)
+		if (is_unread(layout, installed, switch_node(layout->fabric, at)))
+			return switch_node(layout->fabric, at);
 	return NULL;
+}
+
+bool is_surely_broken(const struct layout *layout, const struct tables *installed, uint32_t at,
+		      unsigned lid)
+{
+	const struct fabric *fabric = layout->fabric;
+	struct path path;
+
+	if (tables_walk(fabric, installed, switch_node(fabric, at)->first_port, lid, &path))
+		return false;
+
+	const struct node *last = port_node(fabric, fabric_port(fabric, path.last_port));
+	if (last->type != NODE_SWITCH)
+		return true;
+	if (path.end == PATH_NO_CABLE)
+		return !leads_to_unknown(
+			node_port(fabric, last, tables_port(installed, last->switch_index, lid)));
+	return path.end != PATH_NO_ROUTE || !is_unread(layout, installed, last);
 }

@@ -16,3 +16,7 @@ const struct port *unseen_risk(const struct layout *layout, const struct tables 
 bool leads_to_unknown(const struct port *port);
 /* A silent switch whose table could not be read, or NULL. */
 const struct node *unseen_table(const struct layout *layout, const struct tables *installed);
+/* Whether a switch's route to a LID fails. One that ends in an unread table, or leaves by a port
+ * whose far end is unknown, may well arrive. */
+bool is_surely_broken(const struct layout *layout, const struct tables *installed, uint32_t at,
+		      unsigned lid);

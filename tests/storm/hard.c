@@ -12,6 +12,7 @@ static const uint64_t hard_seeds[] = {
 	3176,  3703, 3790, 2700, /* a link opens while every write is withheld */
 	3625,			 /* a port is enabled while it still looks up */
 	4474,			 /* a blank switch's writes are withheld */
+	5987,			 /* routes through an unread table look broken, but arrive */
 	6004,			 /* a new manager's part of a split fabric lacks the highest LIDs */
 	6070,			 /* a new host's packets close a loop in routes that must stay */
 	7217,  /* a switch returns, and is planned for before its hosts have been read */

@@ -184,6 +184,7 @@ TEST_SEEDS(a_start_on_a_broken_file_runs_on_the_last_good_copy, 2)
 	unlink(drop_in);
 	rig_write_config(rig->first, seed ? "routing: {lmc: 1, lids: {h1: 7}}" : "routing: {lid: ");
 	rig_restart(rig->first);
+	rig_settle(rig); /* a pin is judged only while its host is there */
 	rig_fault(rig, "restart h1");
 	rig_settle(rig);
 	ck_assert_uint_eq(rig_lid(rig, "h1"), 100);

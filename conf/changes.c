@@ -93,7 +93,7 @@ static void compare_section(struct comparison *comparison, const char *key,
 			    const struct conf_section *section, const void *before,
 			    const void *after)
 {
-	struct conf_writer writer = { &comparison->arena };
+	struct conf_writer writer = { &comparison->arena, .expands_groups = true };
 
 	compare(comparison, key, conf_write_section(&writer, section, before, NULL),
 		conf_write_section(&writer, section, after, NULL));

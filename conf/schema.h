@@ -30,6 +30,7 @@ struct conf_reader {
 struct conf_writer {
 	struct arena *arena; /* for the nodes */
 	bool with_defaults;
+	bool expands_groups; /* a group's entries stand in place of its name */
 };
 
 struct conf_field {

@@ -92,13 +92,28 @@ static bool read_hosts(struct conf_reader *reader, UNUSED const struct conf_fiel
 	return true;
 }
 
-static struct conf_node *set_node(struct arena *arena, const struct host_set *set)
-{
-	struct conf_node *list = conf_collection(arena, CONF_LIST);
+struct listing {
+	struct arena *arena;
+	struct conf_node *list;
+};
 
-	VEC_FOREACH (selector, set)
-		conf_append(list, NULL, conf_scalar(arena, "%s", selector->text));
-	return list;
+static void list_selector(void *context, const struct host_selector *selector)
+{
+	struct listing *listing = context;
+
+	conf_append(listing->list, NULL, conf_scalar(listing->arena, "%s", selector->text));
+}
+
+static struct conf_node *set_node(const struct conf_writer *writer, const struct host_set *set)
+{
+	struct listing listing = { writer->arena, conf_collection(writer->arena, CONF_LIST) };
+
+	if (writer->expands_groups)
+		host_set_each(set, list_selector, &listing);
+	else
+		VEC_FOREACH (selector, set)
+			list_selector(&listing, selector);
+	return listing.list;
 }
 
 static struct conf_node *write_hosts(struct conf_writer *writer,
@@ -106,7 +121,7 @@ static struct conf_node *write_hosts(struct conf_writer *writer,
 {
 	const struct host_set *set = value;
 
-	return set->count ? set_node(writer->arena, set) : NULL;
+	return set->count ? set_node(writer, set) : NULL;
 }
 
 const struct conf_type conf_hosts = { "HOSTS", read_hosts, write_hosts };
@@ -198,7 +213,7 @@ static struct conf_node *write_groups(struct conf_writer *writer,
 	struct conf_node *map = conf_collection(writer->arena, CONF_MAP);
 
 	VEC_FOREACH (group, &policy->groups)
-		conf_append(map, group->name, set_node(writer->arena, &group->hosts));
+		conf_append(map, group->name, set_node(writer, &group->hosts));
 	return map->count ? map : NULL;
 }
 

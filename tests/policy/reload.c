@@ -145,6 +145,17 @@ TEST(a_dry_run_shows_qos_and_congestion_settings)
 	rig_destroy(rig);
 }
 
+TEST(a_dry_run_shows_what_a_changed_group_does_to_qos)
+{
+#define CLASS_FOR_IO "\nqos: {classes: [{name: io, match: [{destination: [io]}]}]}"
+	struct rig *rig = cluster_up("groups: {io: [h1], idle: [h3]}" CLASS_FOR_IO);
+
+	ck_assert_str_eq(traffic_changes(rig, "groups: {io: [h1], idle: [h4]}" CLASS_FOR_IO), "");
+	ck_assert_str_eq(traffic_changes(rig, "groups: {io: [h1, h2]}" CLASS_FOR_IO),
+			 "qos.classes[io].match[0].destination [\"h1\"] [\"h1\", \"h2\"]; ");
+	rig_destroy(rig);
+}
+
 TEST_SEEDS(an_unconfirmed_reload_is_rolled_back, 4)
 {
 	bool killed = seed & 1, was_silent = seed & 2;

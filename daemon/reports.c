@@ -23,7 +23,7 @@ struct report_job {
 	const struct topology_format *format; /* or with `fabric` */
 	struct fabric *fabric;
 	unsigned nodes_to_read;
-	json_t *result;
+	json_t *result, *warnings; /* the latter may be NULL */
 	struct error error;
 };
 
@@ -86,6 +86,9 @@ static void send_report(struct job *job)
 	struct report_job *work = CONTAINER_OF(job, struct report_job, job);
 	struct reports *reports = work->reports;
 
+	if (work->result && work->warnings)
+		json_object_set(work->result, "warnings", work->warnings);
+	json_decref(work->warnings);
 	if (work->result)
 		command_reply(work->call, work->result);
 	else
@@ -109,6 +112,7 @@ static struct report_job *new_job(struct reports *reports, struct command_call *
 static void abandon(struct report_job *work)
 {
 	command_fail(work->call, COMMAND_MISUSED, "ibfmd is stopping");
+	json_decref(work->warnings);
 	free(work);
 }
 
@@ -164,16 +168,14 @@ static void on_node_read(void *context)
 		submit(work);
 }
 
-/* To name a node that has gone is no mistake. Returns whether the call was answered. */
-static bool refuse_if_missing(struct manager *manager, struct command_call *call, const char *name)
+/* What report_missing_node says of a node that had this name, or NULL. */
+static json_t *missing_node(struct manager *manager, const char *name)
 {
 	const struct assessment *assessment = health_assessment(manager);
 	const struct absence *absence =
 		assessment ? assessment_find_missing(assessment, name) : NULL;
 
-	if (absence)
-		call->answer(call, COMMAND_REFUSED, report_missing_node(absence));
-	return absence;
+	return absence ? report_missing_node(absence) : NULL;
 }
 
 static void run_node(void *state, struct command_call *call)
@@ -187,11 +189,18 @@ static void run_node(void *state, struct command_call *call)
 		return;
 
 	const struct fabric *fabric = manager->published->fabric;
+	json_t *missing = missing_node(manager, name);
+
 	fabric_match_nodes(fabric, name, &nodes);
-	if (!nodes.count && refuse_if_missing(manager, call, name))
+	if (missing && !nodes.count) {
+		call->answer(call, COMMAND_REFUSED, missing); /* no mistake of the caller's */
 		return;
+	}
 
 	struct report_job *work = new_job(reports, call, report_node);
+	if (missing) /* another adapter of the same host */
+		work->warnings = json_pack("[O]", json_object_get(missing, "error"));
+	json_decref(missing);
 	if (json_get_flag(call->arguments, "live"))
 		work->nodes_to_read = MIN(nodes.count, MAX_LIVE_NODES);
 	for (size_t i = 0; i < work->nodes_to_read; i++)

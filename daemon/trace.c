@@ -195,8 +195,12 @@ static bool fail_if_missing(const struct trace *trace, const char *end)
 
 	if (!absence || resolve(trace->manager->published, text, &error))
 		return false;
-	command_fail(trace->call, COMMAND_REFUSED, "there is no path: %s is missing; it was on %s",
-		     absence->label, absence->peer_label);
+
+	json_t *result = report_missing_node(absence);
+	error_set(&error, "there is no path: %s is missing; it was on %s", absence->label,
+		  absence->peer_label);
+	json_object_set_new(result, "error", json_text(error.text));
+	trace->call->answer(trace->call, COMMAND_REFUSED, result);
 	return true;
 }
 

@@ -68,10 +68,30 @@ TEST(a_missing_node_says_when_and_where_it_was_last_seen)
 	REQUIRE_CONTAINS(json_get_text(answer, "error"), "has been missing since 2026-01-01T");
 	REQUIRE_CONTAINS(json_get_text(answer, "error"), "it was last seen on \"leaf2\"");
 	ck_assert_int_eq(json_get_integer(json_object_get(answer, "missing"), "peer_port"), 2);
+	answer = rig_command_expecting(rig->first, COMMAND_REFUSED, "trace",
+				       "{'source': 'h0', 'destination': 'h9'}");
+	ck_assert_int_eq(json_get_integer(json_object_get(answer, "missing"), "peer_port"), 2);
 
 	rig_fault(rig, "relink h9 1");
 	rig_settle(rig);
 	ck_assert_uint_eq(json_array_size(list_of(rig, "node", "{'name': 'h9'}", "nodes")), 1);
+	rig_destroy(rig);
+}
+
+TEST(a_host_that_lacks_one_of_its_adapters_says_so)
+{
+	struct rig *rig = rig_with_reports();
+
+	rig_fault(rig, "describe h8 \"h9 mlx5_1\"");
+	rig_run(rig, 20 * SECONDS);
+	ck_assert_uint_eq(json_array_size(list_of(rig, "node", "{'name': 'h9'}", "nodes")), 2);
+	ck_assert_ptr_null(list_of(rig, "node", "{'name': 'h9'}", "warnings"));
+
+	rig_fault(rig, "unlink leaf2 2");
+	rig_settle(rig);
+	ck_assert_uint_eq(json_array_size(list_of(rig, "node", "{'name': 'h9'}", "nodes")), 1);
+	REQUIRE_CONTAINS(rig_text(rig, list_of(rig, "node", "{'name': 'h9'}", "warnings")),
+			 "has been missing since");
 	rig_destroy(rig);
 }
 

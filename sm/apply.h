@@ -26,6 +26,7 @@ struct apply {
 	bool interrupted; /* nothing more is written */
 	bool incomplete;  /* something was passed over that another round can do */
 	bool activates, reregister;
+	bool doubt_logged; /* about a write that may have landed */
 
 	const table_write_vec *writes;
 	struct map

@@ -232,6 +232,20 @@ static void note_landed(struct apply *apply, uint32_t index)
 	map_put(&apply->ordered_blocks, block_key(write->switch_index, write->block), index);
 }
 
+static void log_doubt(struct apply *apply, const struct table_write *write)
+{
+	const struct fabric *fabric = apply->wanted->fabric;
+	const struct node *node = switch_node(fabric, write->switch_index);
+
+	if (!apply->doubt_logged)
+		event_emit(apply->sm->events,
+			   (struct event){ LOG_LEVEL_WARNING, "table-in-doubt", node->guid },
+			   "%s may or may not have taken new routes; until it answers, routes that "
+			   "move elsewhere could form a loop with them",
+			   node_label(fabric, node).text);
+	apply->doubt_logged = true;
+}
+
 /* The block stays unknown whatever this shows, since a Set may still be on its way. */
 static void took_read_back(void *context, const struct mad_result *result)
 {
@@ -241,6 +255,8 @@ static void took_read_back(void *context, const struct mad_result *result)
 	apply->writes_outstanding--;
 	if (result->outcome == MAD_ANSWERED && !memcmp(result->data, write->ports, LFT_BLOCK))
 		note_landed(apply, result->tag);
+	else if (result->outcome == MAD_TIMED_OUT)
+		log_doubt(apply, write);
 	write_steps(apply->sm);
 }
 

@@ -100,6 +100,21 @@ TEST(a_silent_switch_keeps_its_routes_and_is_logged_once)
 	rig_destroy(rig);
 }
 
+TEST_SEEDS(a_write_is_in_doubt_only_if_it_cannot_be_read_back, 2)
+{
+	struct rig *rig = rig_up("fattree2 6");
+
+	rig_fault(rig, "%s leaf1 on 0x19", seed ? "silent" : "drop-set-answers");
+	rig_fault(rig, "unlink leaf1 4");
+	rig_run(rig, 10 * SECONDS);
+	ck_assert_int_gt(test_log_count("does not answer Sets"), 0);
+	ck_assert_int_eq(test_log_count("may or may not have taken new routes") > 0, seed);
+	rig_fault(rig, "heal");
+	rig_run(rig, 120 * SECONDS);
+	REQUIRE_SOUND(rig);
+	rig_destroy(rig);
+}
+
 TEST(a_slow_link_is_named_and_gets_less)
 {
 	struct rig *rig = rig_up("fattree2 12");

@@ -1,6 +1,5 @@
 #include "tests/repair/site.h"
 
-#include "fabric/topology/topology.h"
 #include "routing/verify/verify.h"
 #include "tests/routing/fabrics.h"
 
@@ -18,12 +17,7 @@ struct site *site_of(struct fabric *fabric)
 
 struct site *site_create(const char *recipe)
 {
-	struct error error;
-	struct fabric *fabric = topology_generate(recipe, &error);
-
-	REQUIRE(fabric, "%s", error.text);
-	assign_lids(fabric, 0);
-	return site_of(fabric);
+	return site_of(generated(recipe));
 }
 
 void site_destroy(struct site *site)

@@ -82,7 +82,7 @@ TEST(a_host_that_lacks_one_of_its_adapters_says_so)
 {
 	struct rig *rig = rig_with_reports();
 
-	rig_fault(rig, "describe h8 \"h9 mlx5_1\"");
+	rig_fault(rig, "describe h8 H9");
 	rig_run(rig, 20 * SECONDS);
 	ck_assert_uint_eq(json_array_size(list_of(rig, "node", "{'name': 'h9'}", "nodes")), 2);
 	ck_assert_ptr_null(list_of(rig, "node", "{'name': 'h9'}", "warnings"));

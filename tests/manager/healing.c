@@ -258,11 +258,18 @@ static struct score throughput(const struct rig *rig)
 	return score;
 }
 
+static const char *const much_mended[] = {
+	"fattree3 6",
+#ifndef __SANITIZE_ADDRESS__ /* its many fresh plans would take minutes there */
+	"dragonfly 4 2 2",
+#endif
+};
+
 /* Each fault is repaired a few faults later, so that several are always open. */
-TEST_SEEDS(throughput_is_that_of_a_fresh_plan_after_100_faults, 2)
+TEST_SEEDS(throughput_is_that_of_a_fresh_plan_after_100_faults, ARRAY_LENGTH(much_mended))
 {
 	enum { FAULTS = 100, OPEN = 4 };
-	struct rig *rig = rig_up(seed ? "fattree3 6" : "dragonfly 4 2 2");
+	struct rig *rig = rig_up(much_mended[seed]);
 	struct random random = { seed };
 	uint32_t open[OPEN];
 

@@ -4,6 +4,9 @@
 #include "conf/last_good.h"
 #include "conf/sections.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 enum { MAX_DROP_INS = 4096, MAX_TOTAL_BYTES = 2 * CONF_MAX_FILE_BYTES };
 
 struct loader {
@@ -198,6 +201,11 @@ struct policy *conf_load_last_good(const char *state_dir, struct error *error)
 	VEC_FREE(&stored);
 	arena_free(&arena);
 	return policy;
+}
+
+bool conf_file_exists(const char *path)
+{
+	return path && (!access(path, F_OK) || errno != ENOENT);
 }
 
 struct policy *conf_load_at_start(const char *path, const char *state_dir, struct error *error)

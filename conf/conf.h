@@ -20,6 +20,8 @@ json_t *conf_print_json(const struct policy *policy, bool with_defaults);
  * setting is a path such as qos.classes[storage].share, and a value null where it is not set. */
 json_t *conf_traffic_changes(const struct policy *before, const struct policy *after);
 
+/* A file that cannot be read counts: it is still the configuration, and reading it says why not. */
+bool conf_file_exists(const char *path);
 /* The policy that a daemon starts with, its warnings logged: that of the file at `path`, or the
  * defaults if that is NULL. If the file is broken, it is the last good copy in `state_dir` (which
  * may be NULL), with fallback_reason set. Returns NULL if there is none. */

@@ -89,6 +89,7 @@ static bool create_manager(struct daemon *daemon, struct policy *policy, struct 
 					   .records = daemon->records,
 					   .policy = policy,
 					   .config_path = daemon->home.config,
+					   .preferred_config_path = daemon->home.port_config,
 					   .state_dir = daemon->home.state_dir,
 					   .engine = daemon->options.engine,
 					   .priority = daemon->options.priority,
@@ -112,7 +113,7 @@ static int start(struct daemon *daemon, struct error *error)
 	watch_signal(daemon, &daemon->interrupt, SIGINT, on_stop_signal);
 
 	struct policy *policy =
-		conf_load_at_start(daemon->home.config, daemon->home.state_dir, error);
+		conf_load_at_start(daemon->home.first_config, daemon->home.state_dir, error);
 	if (!policy)
 		return DAEMON_BAD;
 

@@ -1,12 +1,11 @@
 #include "daemon/home.h"
 
 #include "base/log.h"
+#include "conf/conf.h"
 #include "control/socket.h"
 #include "store/places.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #define CONFIG_DIRECTORY SYSCONFDIR "/ibfm"
 
@@ -63,17 +62,18 @@ static bool choose_port(struct daemon_home *home, const local_port_vec *ports,
 	return port;
 }
 
-static char *find_config(uint64_t port_guid)
+static void find_config(struct daemon_home *home, const char *named)
 {
-	char *own = xasprintf(CONFIG_DIRECTORY "/0x%016" PRIx64 ".yaml", port_guid), *found = NULL;
-	const char *candidates[] = { own, CONFIG_DIRECTORY "/ibfm.yaml" };
-
-	/* One that exists but cannot be read is still the file, and reading it will say why not. */
-	for (size_t i = 0; i < ARRAY_LENGTH(candidates) && !found; i++)
-		if (!access(candidates[i], F_OK) || errno != ENOENT)
-			found = xstrdup(candidates[i]);
-	free(own);
-	return found;
+	if (named) {
+		home->first_config = home->config = xstrdup(named);
+		return;
+	}
+	home->config = xstrdup(CONFIG_DIRECTORY "/ibfm.yaml");
+	home->port_config = xasprintf(CONFIG_DIRECTORY "/0x%016" PRIx64 ".yaml", home->port.guid);
+	if (conf_file_exists(home->port_config))
+		home->first_config = home->port_config;
+	else if (conf_file_exists(home->config))
+		home->first_config = home->config;
 }
 
 bool daemon_home_find(struct daemon_home *home, const struct daemon_options *options,
@@ -89,7 +89,7 @@ bool daemon_home_find(struct daemon_home *home, const struct daemon_options *opt
 	if (root && choose_port(home, &ports, &options->port, root, error)) {
 		uint64_t guid = home->port.guid;
 
-		home->config = options->config ? xstrdup(options->config) : find_config(guid);
+		find_config(home, options->config);
 		home->state_dir =
 			options->state_dir ? xstrdup(root) : store_port_directory(root, guid);
 		home->socket = options->socket ? xstrdup(options->socket)
@@ -103,6 +103,7 @@ bool daemon_home_find(struct daemon_home *home, const struct daemon_options *opt
 void daemon_home_free(struct daemon_home *home)
 {
 	free(home->config);
+	free(home->port_config);
 	free(home->state_dir);
 	free(home->socket);
 }

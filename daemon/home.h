@@ -6,7 +6,9 @@
 
 struct daemon_home {
 	struct local_port port;
-	char *config; /* NULL if there is no file */
+	char *config;
+	char *port_config;	  /* takes its place if it exists; NULL if a file was named */
+	const char *first_config; /* the one of the two to start on; NULL if there is none */
 	char *state_dir, *socket;
 };
 

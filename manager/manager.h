@@ -18,11 +18,12 @@ struct manager_options {
 	struct clock *clock;
 	struct workers *workers;
 	struct records *records;
-	struct policy *policy;	 /* retained */
-	const char *config_path; /* where a reload reads; NULL if there is no file */
-	const char *state_dir;	 /* NULL if nothing is stored */
-	const char *engine;	 /* overrides the policy's, unless NULL */
-	int priority;		 /* overrides the policy's, unless negative */
+	struct policy *policy;		   /* retained */
+	const char *config_path;	   /* what a reload reads; it need not exist yet */
+	const char *preferred_config_path; /* read in its place if it exists; may be NULL */
+	const char *state_dir;		   /* NULL if nothing is stored */
+	const char *engine;		   /* overrides the policy's, unless NULL */
+	int priority;			   /* overrides the policy's, unless negative */
 	bool observe;
 	uint64_t seed;
 };

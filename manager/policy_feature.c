@@ -9,8 +9,9 @@
 /* A policy's digest covers its keys, so these records count as secret. */
 #define SECTION "local-secret-policy"
 #define LAST_GOOD "last-good" /* its digest */
-/* What a rollback needs: {"digest" of the policy on trial, "rules", "prefix", "lmc"}. It stays
- * after the rollback, so that a restart does not bring that file back. */
+/* What a rollback needs: {"digest" of the policy on trial, "rules", "prefix", "lmc", and
+ * "no_file" if it was the first}. It stays after the rollback, so that a restart does not bring
+ * that file back. */
 #define UNCONFIRMED "unconfirmed"
 
 bool policy_is_proven(const struct manager *manager)
@@ -92,6 +93,8 @@ static void note_way_back(struct configuration *configuration, const struct poli
 							 "lmc", lmc));
 		free(rules);
 	}
+	if (!configuration->before && !manager->policy->sources.count)
+		json_object_set_new(record, "no_file", json_true());
 	json_object_set_new(record, "digest", json_guid(on_trial->digest));
 	records_put_json(manager->records, SECTION, UNCONFIRMED, record);
 }
@@ -240,7 +243,7 @@ static void planned(void *state, const struct plan *plan, const struct error *er
 		configuration->proven = configuration->planned_once = true;
 		keep_as_last_good(configuration);
 	} else if (!plan && !configuration->proven && !configuration->fallback_tried &&
-		   manager->options.state_dir && manager->options.config_path) {
+		   manager->options.state_dir && manager->policy->sources.count) {
 		struct fallback *fallback = NEW(struct fallback);
 
 		configuration->fallback_tried = true;
@@ -305,7 +308,9 @@ static void refuse_unconfirmed(struct configuration *configuration)
 	if (record && manager->options.state_dir &&
 	    (manager->policy->fallback_reason ||
 	     json_get_guid(record, "digest") == manager->policy->digest))
-		last_good = conf_load_last_good(manager->options.state_dir, &error);
+		last_good = json_get_flag(record, "no_file")
+				    ? policy_create()
+				    : conf_load_last_good(manager->options.state_dir, &error);
 	json_decref(record);
 	if (last_good)
 		go_back(configuration, last_good);

@@ -22,6 +22,7 @@ struct reload {
 	struct job job;
 	struct trial trial;
 
+	const char *path;
 	struct policy *policy;
 	struct error error;
 	bool proven;
@@ -92,7 +93,7 @@ static void key_stored(void *context, bool durable)
 		log_warning("%s", *warning);
 	event_emit(&manager->events,
 		   (struct event){ LOG_LEVEL_INFO, "reload", .user = reload->call->user },
-		   "reloaded %s", manager->options.config_path);
+		   "reloaded %s", reload->path);
 	policy_install(reload->configuration, reload->policy, reload->proven, seconds * SECONDS);
 	if (seconds)
 		json_object_set_new(reload->result, "confirm_seconds", json_integer(seconds));
@@ -166,11 +167,16 @@ static void tried(struct trial *trial, const struct plan *plan, const struct err
 	checked(reload);
 }
 
+/* The file that a restart would read, though it may not have been there at the start. */
 static void read_file(struct job *job)
 {
 	struct reload *reload = CONTAINER_OF(job, struct reload, job);
+	const struct manager_options *options = &reload->manager->options;
 
-	reload->policy = conf_load(reload->manager->options.config_path, &reload->error);
+	reload->path = conf_file_exists(options->preferred_config_path)
+			       ? options->preferred_config_path
+			       : options->config_path;
+	reload->policy = conf_load(reload->path, &reload->error);
 }
 
 /* If not, the file is taken untried: it may hold the very key that discovery lacks. */
@@ -237,12 +243,6 @@ void command_reload(void *state, struct command_call *call)
 	    (seconds < 1 || seconds > MAX_CONFIRM_SECONDS)) {
 		command_fail(call, COMMAND_MISUSED, "--confirm takes 1 to %d seconds",
 			     MAX_CONFIRM_SECONDS);
-		return;
-	}
-	if (!manager->options.config_path) {
-		command_fail(call, COMMAND_REFUSED,
-			     "the daemon was started without a configuration file; start it with "
-			     "--config");
 		return;
 	}
 

@@ -187,6 +187,49 @@ TEST_SEEDS(an_unconfirmed_reload_is_rolled_back, 4)
 	rig_destroy(rig);
 }
 
+static struct rig *cluster_up_without_a_file(void)
+{
+	struct rig *rig = rig_create("fattree2 4", 0);
+
+	rig_add_manager(rig, "h0")->options.state_dir = test_path("");
+	rig_start(rig->first);
+	rig_settle(rig);
+	rig->manager->options.config_path = test_path("common.yaml");
+	rig->manager->options.preferred_config_path = test_path("own.yaml");
+	return rig;
+}
+
+TEST(a_reload_finds_a_file_that_was_written_after_the_start)
+{
+	struct rig *rig = cluster_up_without_a_file();
+
+	REQUIRE_CONTAINS(
+		json_get_text(rig_command_expecting(rig->first, COMMAND_REFUSED, "reload", NULL),
+			      "error"),
+		"common.yaml");
+	test_file("common.yaml", TWO_TENANTS);
+	rig_command(rig->first, "reload", NULL);
+	ck_assert(can_send(rig, "h3", "h1", 0x8010));
+	test_file("own.yaml", H3_MOVES_TO_B);
+	rig_command(rig->first, "reload", NULL);
+	ck_assert(can_send(rig, "h3", "h4", 0x8020));
+	rig_destroy(rig);
+}
+
+TEST(a_restart_does_not_bring_back_an_unconfirmed_first_file)
+{
+	struct rig *rig = cluster_up_without_a_file();
+
+	rig->first->options.config_path = test_file("common.yaml", TWO_TENANTS);
+	rig_command(rig->first, "reload", "{'confirm': 60}");
+	ck_assert(!can_send(rig, "h3", "h4", 0xffff));
+	rig_restart(rig->first);
+	rig_settle(rig);
+	ck_assert(can_send(rig, "h3", "h4", 0xffff));
+	REQUIRE_CONTAINS(cluster_status(rig), "was rolled back");
+	rig_destroy(rig);
+}
+
 TEST_SEEDS(a_start_on_a_broken_file_runs_on_the_last_good_copy, 2)
 {
 	const char *drop_in = test_file("tenants.part", TWO_TENANTS);

@@ -404,7 +404,7 @@ static bool has_credit_loop(const struct layout *layout, const struct tables *ta
 {
 	struct survey survey;
 
-	survey_tables(&survey, layout, tables, (struct survey_scope){ 0 });
+	survey_tables(&survey, layout, tables, (struct survey_scope){ .skips_health = true });
 
 	bool loops =
 		survey.has_credit_loop || !admit_routes_over_avoided(layout, tables, &survey.turns);

@@ -129,7 +129,7 @@ static void replacement_init(struct replacement *replacement, const struct layou
 				       ? tables_retain(routing->tables)
 				       : tables_resized(routing->tables, layout->top_lid);
 	survey_tables(&replacement->survey, layout, replacement->widened,
-		      (struct survey_scope){ 0 });
+		      (struct survey_scope){ .skips_health = true });
 }
 
 static void replacement_free(struct replacement *replacement)
@@ -330,7 +330,8 @@ static bool start_cold(const struct reroute_input *input, struct reroute *rerout
 		return false;
 	layout_init(&layout, input->fabric, reroute->routing.tables->top_lid);
 	remember(reroute, home_create(&layout, reroute->routing.tables), true)->went_home = true;
-	survey_tables(&survey, &layout, reroute->routing.tables, (struct survey_scope){ 0 });
+	survey_tables(&survey, &layout, reroute->routing.tables,
+		      (struct survey_scope){ .skips_health = true });
 	reroute->memory->baseline = baseline_create(&survey);
 	survey_free(&survey);
 	layout_free(&layout);

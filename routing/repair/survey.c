@@ -135,11 +135,21 @@ static struct tally *tally_create(const struct layout *layout)
 	return tally;
 }
 
-static void start_traces(const struct layout *layout, struct tally *tally, uint32_t block)
+/* Routes to switches add no load and no turn. */
+static bool is_traced(const struct pass *pass, unsigned lid)
 {
+	enum destination_kind kind = pass->layout->destinations[lid].kind;
+
+	return kind == TO_HOST || (kind == TO_SWITCH && !pass->survey->scope.skips_health);
+}
+
+static void start_traces(const struct pass *pass, struct tally *tally, uint32_t block)
+{
+	const struct layout *layout = pass->layout;
+
 	tally->trace_count = 0;
 	for (unsigned lid = block * LFT_BLOCK; lid < (block + 1) * LFT_BLOCK; lid++) {
-		if (lid > layout->top_lid || layout->destinations[lid].kind == TO_NOBODY)
+		if (lid > layout->top_lid || !is_traced(pass, lid))
 			continue;
 
 		struct trace *trace = &tally->traces[tally->trace_count++];
@@ -160,7 +170,7 @@ static void survey_block(void *context, uint32_t block, unsigned thread)
 		pass->tallies[thread] = tally_create(layout);
 
 	struct tally *tally = pass->tallies[thread];
-	start_traces(layout, tally, block);
+	start_traces(pass, tally, block);
 	if (!tally->trace_count)
 		return;
 	tile_load(tally->tile, pass->tables, block);
@@ -170,7 +180,8 @@ static void survey_block(void *context, uint32_t block, unsigned thread)
 	     trace++) {
 		if (trace->to_host)
 			count_onward_hops(tally, trace);
-		pass->survey->health[trace->lid] = judge(pass, trace);
+		if (!pass->survey->scope.skips_health)
+			pass->survey->health[trace->lid] = judge(pass, trace);
 	}
 }
 

@@ -16,6 +16,7 @@ struct survey_scope {
 	const bool *trusted_senders, *trusted_lids;
 	/* For these LIDs, the entries of switches without hosts are checked too. */
 	const bool *suspect_lids;
+	bool skips_health; /* which is half the work; every LID then seems sound */
 };
 
 struct survey {

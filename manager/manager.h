@@ -94,6 +94,8 @@ struct trial {
 	/* On the loop, always later. `plan` is NULL if there is none, and is
 	 * destroyed afterwards. */
 	void (*done)(struct trial *trial, const struct plan *plan, const struct error *error);
+	/* Optional: looks at the fabric on the worker, before the plan takes it over. */
+	void (*survey)(struct trial *trial, const struct fabric *fabric);
 };
 
 /* An `adjust` that gives up the installed routes, frozen or not. */

@@ -32,6 +32,8 @@ static void run(struct job *job)
 		error_set(&planning->error, "the fabric has not been discovered yet");
 		return;
 	}
+	if (trial && trial->survey)
+		trial->survey(trial, planning->input.fabric);
 	planning->plan = plan_compute(&planning->input, &planning->error);
 	if (planning->plan && trial && trial->examine)
 		trial->examine(trial, &planning->input, planning->plan);

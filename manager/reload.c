@@ -128,9 +128,13 @@ static void adjust(struct trial *trial, struct plan_input *input)
 	struct manager *manager = reload->manager;
 
 	policy_try(manager, reload->policy, input);
-	reload->installed = fabric_clone(input->fabric);
 	if (manager->plan)
 		reload->plan_before = plan_retain((struct plan *)manager->plan);
+}
+
+static void survey(struct trial *trial, const struct fabric *fabric)
+{
+	CONTAINER_OF(trial, struct reload, trial)->installed = fabric_clone(fabric);
 }
 
 static void examine(struct trial *trial, UNUSED const struct plan_input *input,
@@ -212,7 +216,7 @@ static void file_read(struct job *job)
 		checked(reload);
 		return;
 	}
-	reload->trial = (struct trial){ adjust, examine, tried };
+	reload->trial = (struct trial){ adjust, examine, tried, survey };
 	manager_try_plan(reload->manager, &reload->trial);
 }
 

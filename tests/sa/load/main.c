@@ -29,7 +29,7 @@ static VEC(struct host {
 	uint16_t lid;
 }) hosts;
 static uint64_t answers;
-static double longest_turn; /* in seconds of CPU */
+static double longest_turn; /* in seconds */
 
 static int take_answers(struct transport *port, const struct mad_message *message, usec_t timeout)
 {
@@ -48,11 +48,11 @@ static void step(void)
 {
 	bool is_job = timer_running(&workers.timer) &&
 		      workers.timer.deadline == clock_next_deadline(&virtual_clock);
-	clock_t began = clock();
+	double began = stopwatch_seconds();
 
 	clock_step(&virtual_clock, clock_next_deadline(&virtual_clock));
 	if (!is_job)
-		longest_turn = MAX(longest_turn, (double)(clock() - began) / CLOCKS_PER_SEC);
+		longest_turn = MAX(longest_turn, stopwatch_seconds() - began);
 }
 
 static void ask(const struct host *host, uint8_t method, uint16_t attribute, uint64_t mask,

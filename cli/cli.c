@@ -159,6 +159,12 @@ static int run_command(struct cli_call *call)
 	return status;
 }
 
+/* What stands where a subcommand should, or NULL. */
+static const char *stray_word(const struct cli_call *call)
+{
+	return json_string_value(json_array_get(json_object_get(call->arguments, "words"), 0));
+}
+
 static int dispatch(struct cli_call *call, const struct cli_command *const *lists, int argc,
 		    char **argv)
 {
@@ -183,6 +189,9 @@ static int dispatch(struct cli_call *call, const struct cli_command *const *list
 		cli_print_overview(lists, word);
 	else if (json_get_flag(call->arguments, "version"))
 		puts("ibfm " PACKAGE_VERSION);
+	else if (!command && parsed && stray_word(call))
+		return cli_fail(call, CLI_USAGE, "unknown command \"%s %s\"; see ibfm %s --help",
+				word, stray_word(call), word);
 	else if (!parsed || !command)
 		return cli_fail(call, CLI_USAGE, "%s; see ibfm %s%s--help",
 				parsed ? "a command is missing" : error.text,

@@ -16,8 +16,8 @@ static void print_drain(UNUSED const struct cli_call *call, const json_t *result
 	json_int_t routes = json_get_integer(result, "routes");
 
 	if (routes)
-		print_line(stdout, TONE_WARNING, "%s is drained, but for %lld routes",
-			   json_get_text(result, "place"), routes);
+		print_line(stdout, TONE_WARNING, "%s is drained, but for %lld route%s",
+			   json_get_text(result, "place"), routes, routes == 1 ? "" : "s");
 	else
 		print_line(stdout, TONE_GOOD, "%s is drained: no traffic between hosts uses it",
 			   json_get_text(result, "place"));
@@ -25,8 +25,10 @@ static void print_drain(UNUSED const struct cli_call *call, const json_t *result
 
 static void print_undrain(UNUSED const struct cli_call *call, const json_t *result)
 {
-	print_line(stdout, TONE_PLAIN, "%s carries %lld routes", json_get_text(result, "place"),
-		   json_get_integer(result, "routes"));
+	json_int_t routes = json_get_integer(result, "routes");
+
+	print_line(stdout, TONE_PLAIN, "%s carries %lld route%s", json_get_text(result, "place"),
+		   routes, routes == 1 ? "" : "s");
 }
 
 static void print_disable(UNUSED const struct cli_call *call, const json_t *result)
@@ -113,9 +115,9 @@ const struct cli_command maintenance_commands[] = {
 	{ .name = "drain",
 	  .operands = "PLACE",
 	  .summary = "move traffic off a link or a switch",
-	  .details =
-		  "PLACE is a switch, or NODE:PORT for either end of a cable. The command ends "
-		  "when the routes have moved. The drain outlasts restarts, until `ibfm undrain`.",
+	  .details = "PLACE is a switch, or NODE:PORT for either end of a cable. The command ends "
+		     "when the routes have moved, and fails if some cannot. The drain outlasts "
+		     "restarts, until `ibfm undrain`.",
 	  .options = CLI_OPTIONS(FORCE, REASON),
 	  .print = print_drain },
 	{ .name = "undrain",
@@ -132,6 +134,8 @@ const struct cli_command maintenance_commands[] = {
 	{ .name = "port enable",
 	  .operands = "PLACE",
 	  .summary = "let a disabled port, NODE:PORT, come up again",
+	  .options =
+		  CLI_OPTIONS({ "force", .help = "forget the port if its switch is out of reach" }),
 	  .print = print_enable },
 	{ .name = "port reset",
 	  .operands = "PLACE",
@@ -147,7 +151,8 @@ const struct cli_command maintenance_commands[] = {
 	  .summary = "let a new switch or adapter take the place of one that is gone",
 	  .details = "NEW gets the name, LID, roles, drains and memberships of OLD. The "
 		     "configuration may go on naming OLD by its GUID.",
-	  .options = CLI_OPTIONS(REASON),
+	  .options = CLI_OPTIONS(
+		  { "force", .help = "go ahead though NEW was there before OLD left" }, REASON),
 	  .print = print_replace },
 	{ .name = "freeze",
 	  .summary = "stop every change that is not a repair",

@@ -51,7 +51,7 @@ static void trouble_cell(struct table *table, const json_t *link)
 				  json_get_text(link, "possible_rate"));
 	}
 	if (json_get_flag(link, "avoided"))
-		error_set(&text, "%s%scarries no routes", text.text, *text.text ? ", " : "");
+		error_set(&text, "%s%savoided", text.text, *text.text ? ", " : "");
 	table_toned_cell(table, tone_of(link), "%s", *text.text ? text.text : "ok");
 }
 

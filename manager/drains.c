@@ -5,18 +5,23 @@
 
 static const char *const sections[] = { DRAINS, DISABLED };
 
+void drain_mark_recorded(const struct maintenance *maintenance, const char *section,
+			 struct fabric *fabric)
+{
+	json_t *records = maintenance_records(maintenance, section), *value;
+	struct spot spot;
+	const char *key;
+
+	json_object_foreach (records, key, value)
+		if (spot_parse(key, &spot))
+			spot_avoid(fabric, spot, AVOID_DRAINED);
+	json_decref(records);
+}
+
 void drains_apply(const struct maintenance *maintenance, struct fabric *fabric)
 {
-	for (size_t i = 0; i < ARRAY_LENGTH(sections); i++) {
-		json_t *records = maintenance_records(maintenance, sections[i]), *value;
-		struct spot spot;
-		const char *key;
-
-		json_object_foreach (records, key, value)
-			if (spot_parse(key, &spot))
-				spot_avoid(fabric, spot, AVOID_DRAINED);
-		json_decref(records);
-	}
+	for (size_t i = 0; i < ARRAY_LENGTH(sections); i++)
+		drain_mark_recorded(maintenance, sections[i], fabric);
 	VEC_FOREACH (operation, &maintenance->operations)
 		if ((*operation)->drains_spot)
 			spot_avoid(fabric, (*operation)->spot, AVOID_DRAINED);
@@ -40,11 +45,13 @@ bool drain_find_record(const struct maintenance *maintenance, const char *sectio
 void drain_add_record(struct operation *operation, const char *section)
 {
 	struct maintenance *maintenance = operation->maintenance;
+	const json_t *arguments = operation->call->arguments;
 	struct spot peer = spot_peer(sm_fabric(maintenance->manager->sm), operation->spot);
 
 	maintenance_record(maintenance, operation->call, section, spot_key(operation->spot).text,
-			   json_pack("{ss* sb}", "peer", peer.guid ? spot_key(peer).text : NULL,
-				     "forced", json_get_flag(operation->call->arguments, "force")));
+			   json_pack("{ss* so sb}", "peer", peer.guid ? spot_key(peer).text : NULL,
+				     "given_as", json_text(json_get_text(arguments, "place")),
+				     "forced", json_get_flag(arguments, "force")));
 }
 
 /* The fabric in force, with the drains that may not have been planned yet. */
@@ -56,17 +63,23 @@ static struct fabric *drained_fabric(const struct maintenance *maintenance)
 	return fabric;
 }
 
+void drain_set_spot(struct operation *operation, struct spot spot)
+{
+	char *label = maintenance_label(operation->maintenance, spot);
+
+	operation->spot = spot;
+	json_object_update_new(operation->result,
+			       json_pack("{so so si}", "place", json_text(label), "node_guid",
+					 json_guid(spot.guid), "port", spot.port));
+	free(label);
+}
+
 struct operation *drain_begin(struct maintenance *maintenance, struct command_call *call,
 			      struct spot spot)
 {
-	char *label = maintenance_label(maintenance, spot);
-	struct operation *operation =
-		operation_begin(maintenance, call,
-				json_pack("{so so si}", "place", json_text(label), "node_guid",
-					  json_guid(spot.guid), "port", spot.port));
+	struct operation *operation = operation_begin(maintenance, call, json_object());
 
-	operation->spot = spot;
-	free(label);
+	drain_set_spot(operation, spot);
 	return operation;
 }
 
@@ -114,23 +127,47 @@ bool drain_spares_hosts(struct operation *operation)
 	return allowed;
 }
 
-unsigned drain_count_routes(struct operation *operation)
+unsigned drain_routes_over(const struct manager *manager, struct spot spot)
 {
-	struct subnet *installed = sm_installed(operation->maintenance->manager->sm);
-	unsigned routes = installed ? spot_routes(installed, operation->spot) : 0;
+	struct subnet *installed = sm_installed(manager->sm);
+	const struct subnet *subnet = installed ? installed : manager->published;
+	unsigned routes = subnet ? spot_routes(subnet, spot) : 0;
 
 	subnet_release(installed);
+	return routes;
+}
+
+unsigned drain_count_routes(struct operation *operation)
+{
+	unsigned routes = drain_routes_over(operation->maintenance->manager, operation->spot);
 
 	json_object_set_new(operation->result, "routes", json_integer(routes));
 	return routes;
 }
 
+const char *drain_hindrance(const struct operation *operation)
+{
+	return spot_routes(operation->maintenance->manager->published, operation->spot)
+		       ? "every other way is down, drained, held, avoided or unwritable, or would "
+			 "close a credit loop"
+		       : "a switch takes no writes";
+}
+
+/* Success tells the operator that the cable may be pulled. */
 static void report_drained(struct operation *operation)
 {
 	unsigned routes = drain_count_routes(operation);
 
+	if (routes && !json_get_flag(operation->call->arguments, "force")) {
+		operation_fail(operation,
+			       "%s still carries routes, since %s; see `ibfm status`. They move as "
+			       "soon as they can, unless you undrain it",
+			       drain_place(operation), drain_hindrance(operation));
+		return;
+	}
 	if (routes && !json_get_integer(operation->result, "hosts_cut_off"))
-		operation_warn(operation, "%u routes have no other way, and still use it", routes);
+		operation_warn(operation, "routes still use it, since %s",
+			       drain_hindrance(operation));
 	operation_succeed(operation);
 }
 
@@ -150,13 +187,34 @@ static bool is_recorded(const struct maintenance *maintenance, const char *text,
 	return false;
 }
 
+/* A manager that started after a port was disabled has never seen the node behind it. */
+static bool was_disabled_as(const struct maintenance *maintenance, const char *text,
+			    struct spot *spot)
+{
+	json_t *records = maintenance_records(maintenance, DISABLED), *value;
+	bool found = false;
+	const char *key;
+
+	json_object_foreach (records, key, value)
+		if (!found && *text && !strcmp(json_get_text(value, "given_as"), text))
+			found = spot_parse(key, spot);
+	json_decref(records);
+	return found;
+}
+
 bool drain_read_place(struct maintenance *maintenance, struct command_call *call, struct spot *spot)
 {
 	const char *text = json_get_text(call->arguments, "place");
+	struct error error;
 
-	return maintenance_is_master(maintenance, call) &&
-	       (is_recorded(maintenance, text, spot) ||
-		maintenance_resolve(maintenance, call, text, spot));
+	if (!maintenance_is_master(maintenance, call))
+		return false;
+	if (is_recorded(maintenance, text, spot) ||
+	    maintenance_resolve(maintenance, text, spot, &error) ||
+	    was_disabled_as(maintenance, text, spot))
+		return true;
+	command_fail(call, COMMAND_REFUSED, "%s", error.text);
+	return false;
 }
 
 void drain_command(void *state, struct command_call *call)
@@ -191,7 +249,10 @@ void undrain_command(void *state, struct command_call *call)
 	struct operation *operation = drain_begin(maintenance, call, spot);
 
 	records_delete(maintenance->manager->records, DRAINS, spot_key(spot).text);
-	if (was_drained || was_held)
+	if (drain_find_record(maintenance, DISABLED, &spot))
+		operation_warn(operation, "%s is disabled; `ibfm port enable` lets it come up",
+			       drain_place(operation));
+	else if (was_drained || was_held)
 		drain_announce(operation, "undrained", "may carry routes again");
 	else
 		operation_warn(operation, "%s was not drained; `ibfm maintenance` lists what is",
@@ -232,7 +293,6 @@ void drains_carry_over(struct maintenance *maintenance, uint64_t old_guid, uint6
 
 json_t *drains_list(const struct maintenance *maintenance)
 {
-	const struct subnet *subnet = maintenance->manager->published;
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < ARRAY_LENGTH(sections); i++) {
@@ -245,12 +305,14 @@ json_t *drains_list(const struct maintenance *maintenance)
 				continue;
 
 			char *label = maintenance_label(maintenance, spot);
-			json_t *row = json_pack("{so so si ss si}", "place", json_text(label),
-						"node_guid", json_guid(spot.guid), "port",
-						spot.port, "state", i ? "disabled" : "drained",
-						"routes", subnet ? spot_routes(subnet, spot) : 0);
+			json_t *row =
+				json_pack("{so so si ss si}", "place", json_text(label),
+					  "node_guid", json_guid(spot.guid), "port", spot.port,
+					  "state", i ? "disabled" : "drained", "routes",
+					  drain_routes_over(maintenance->manager, spot));
 
 			json_object_del(value, "peer");
+			json_object_del(value, "given_as");
 			json_object_update(row, value);
 			json_array_append_new(list, row);
 			free(label);

@@ -11,7 +11,8 @@
 struct maintenance {
 	struct manager *manager;
 	VEC(struct operation *) operations;
-	char *frozen; /* what manager->frozen points to */
+	char *frozen;		  /* what manager->frozen points to */
+	bool inherited_imbalance; /* from a master that was frozen when a cable returned */
 };
 
 /* A command that has not been answered yet. */
@@ -25,11 +26,11 @@ struct operation {
 	struct timer patience;
 };
 
-/* These fail the call if they return false or NULL. */
+/* Fails the call if not. */
 bool maintenance_is_master(const struct maintenance *maintenance, struct command_call *call);
 /* Reads NODE or NODE:PORT, of a node that is there, was there, or goes by its GUID. */
-bool maintenance_resolve(const struct maintenance *maintenance, struct command_call *call,
-			 const char *text, struct spot *spot);
+bool maintenance_resolve(const struct maintenance *maintenance, const char *text, struct spot *spot,
+			 struct error *error);
 
 /* For messages; the caller frees it. */
 char *maintenance_label(const struct maintenance *maintenance, struct spot spot);

@@ -3,6 +3,9 @@
 #include "manager/maintenance.h"
 
 #define FREEZE "freeze" /* one record under the same key: {"user", "reason", "since"} */
+/* A key in that section, there if something has returned during the freeze. The routes to go back
+ * to are in no record, so a later master can only route anew. */
+#define IMBALANCE "imbalance"
 
 /* NULL unless frozen. */
 static json_t *read_freeze(const struct maintenance *maintenance)
@@ -45,6 +48,17 @@ static void freeze_command(void *state, struct command_call *call)
 	command_reply(call, json_pack("{sb}", "frozen", true));
 }
 
+static void catch_up(struct maintenance *maintenance)
+{
+	if (maintenance->inherited_imbalance) {
+		log_info("routing from scratch: a cable returned during the freeze, before this "
+			 "manager became the master");
+		manager_rebalance(maintenance->manager);
+	}
+	maintenance->inherited_imbalance = false;
+	manager_replan(maintenance->manager);
+}
+
 static void unfreeze_command(void *state, struct command_call *call)
 {
 	struct maintenance *maintenance = state;
@@ -54,10 +68,11 @@ static void unfreeze_command(void *state, struct command_call *call)
 		return;
 	if (manager->frozen) {
 		records_delete(manager->records, FREEZE, FREEZE);
+		records_delete(manager->records, FREEZE, IMBALANCE);
 		event_emit(&manager->events,
 			   (struct event){ LOG_LEVEL_INFO, "unfrozen", .user = call->user },
 			   "the fabric is no longer frozen");
-		manager_replan(manager);
+		catch_up(maintenance);
 	}
 	command_reply(call, json_pack("{sb}", "frozen", false));
 }
@@ -89,8 +104,7 @@ static void add_status(void *state, json_t *status)
 				   json_get_text(drain, "state"), "%s was %s by %s%s",
 				   json_get_text(drain, "place"), json_get_text(drain, "state"),
 				   json_get_text(drain, "user"),
-				   in_use ? ", but still carries routes that have no other way"
-					  : "");
+				   in_use ? ", but still carries routes that cannot be moved" : "");
 	}
 	json_decref(drains);
 }
@@ -112,8 +126,12 @@ static void fail_operations(struct maintenance *maintenance, const char *cause)
 
 static void planned(void *state, const struct plan *plan, const struct error *error)
 {
+	struct maintenance *maintenance = state;
+
 	if (!plan)
-		fail_operations(state, error->text);
+		fail_operations(maintenance, error->text);
+	else if (maintenance->frozen && reroute_owes_balance(&plan->reroute))
+		records_put(maintenance->manager->records, FREEZE, IMBALANCE, "true");
 }
 
 static void subnet_up(void *state)
@@ -137,7 +155,11 @@ static void subnet_up(void *state)
 
 static void role_changed(void *state, UNUSED enum manager_role before)
 {
-	fail_operations(state, "this manager is no longer the master");
+	struct maintenance *maintenance = state;
+
+	fail_operations(maintenance, "this manager is no longer the master");
+	maintenance->inherited_imbalance =
+		records_get(maintenance->manager->records, FREEZE, IMBALANCE);
 }
 
 static void *create(struct manager *manager)

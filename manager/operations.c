@@ -32,19 +32,16 @@ static bool resolve_in(const struct fabric *fabric, const char *text, struct spo
 	return true;
 }
 
-bool maintenance_resolve(const struct maintenance *maintenance, struct command_call *call,
-			 const char *text, struct spot *spot)
+bool maintenance_resolve(const struct maintenance *maintenance, const char *text, struct spot *spot,
+			 struct error *error)
 {
 	const struct manager *manager = maintenance->manager;
-	struct error error, among_absent;
+	struct error among_absent;
 
-	if (resolve_in(manager->published->fabric, text, spot, &error) ||
-	    resolve_in(sm_fabric(manager->sm), text, spot, &among_absent) ||
-	    (spot_parse(text, spot) &&
-	     fabric_find_node(sm_fabric(manager->sm), spot->guid) == NO_INDEX))
-		return true;
-	command_fail(call, COMMAND_REFUSED, "%s", error.text);
-	return false;
+	return resolve_in(manager->published->fabric, text, spot, error) ||
+	       resolve_in(sm_fabric(manager->sm), text, spot, &among_absent) ||
+	       (spot_parse(text, spot) &&
+		fabric_find_node(sm_fabric(manager->sm), spot->guid) == NO_INDEX);
 }
 
 char *maintenance_label(const struct maintenance *maintenance, struct spot spot)

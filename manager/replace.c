@@ -173,7 +173,11 @@ static bool find_both(const struct manager *manager, const json_t *arguments,
 	const char *text = json_get_text(arguments, "new");
 	size_t count = match(manager->sm, text, true, &exchange->new);
 
-	if (count != 1)
+	if (!count)
+		return FAIL(error,
+			    "no node in the fabric is called \"%s\"; `ibfm nodes` lists them",
+			    text);
+	if (count > 1)
 		return FAIL(error, "\"%s\" names %zu nodes in the fabric; give the new node's GUID",
 			    text, count);
 	if (!find_old(manager->sm, json_get_text(arguments, "old"), exchange, error))
@@ -192,6 +196,20 @@ static bool find_both(const struct manager *manager, const json_t *arguments,
 	}
 	return known || FAIL(error, "the manager has never seen a node with the GUID %s",
 			     guid_key(exchange->old_guid).text);
+}
+
+/* A slip of the finger must not take its LID and name from a node that is at work. */
+static bool is_newcomer(const struct sm *sm, const struct exchange *exchange, struct error *error)
+{
+	const struct fabric *live = sm_fabric(sm);
+
+	if (!exchange->old ||
+	    !sm_nodes_met(sm, exchange->old - live->nodes.items, exchange->new - live->nodes.items))
+		return true;
+	return FAIL(error,
+		    "%s was in the fabric before %s left, and would lose its own LID and name; "
+		    "add --force if it is the spare",
+		    node_label(live, exchange->new).text, node_label(live, exchange->old).text);
 }
 
 /* What the old node went by, if that is known and the new one calls itself otherwise. */
@@ -238,7 +256,9 @@ void replace_command(void *state, struct command_call *call)
 
 	if (!maintenance_is_master(maintenance, call))
 		return;
-	if (!find_both(manager, call->arguments, &exchange, &error)) {
+	if (!find_both(manager, call->arguments, &exchange, &error) ||
+	    (!json_get_flag(call->arguments, "force") &&
+	     !is_newcomer(manager->sm, &exchange, &error))) {
 		command_fail(call, COMMAND_REFUSED, "%s", error.text);
 		return;
 	}

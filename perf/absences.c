@@ -38,6 +38,14 @@ static const struct port *telling_port(const struct fabric *before, const struct
 	return chosen;
 }
 
+static bool is_drained(const struct fabric *fabric, const struct node *node)
+{
+	FOR_EACH_PORT (port, fabric, node)
+		if (port->peer != NO_INDEX && !(port->avoid & AVOID_DRAINED))
+			return false;
+	return true;
+}
+
 static void note(struct assessment *assessment, const struct survey *survey,
 		 const struct fabric *before, const struct port *port, bool is_node)
 {
@@ -45,7 +53,7 @@ static void note(struct assessment *assessment, const struct survey *survey,
 	const struct node *node = port_node(before, port);
 	struct absence absence = {
 		.is_node = is_node,
-		.is_switch = node->type == NODE_SWITCH,
+		.is_switch_in_use = node->type == NODE_SWITCH && !is_drained(before, node),
 		.guid = node->guid,
 		.peer_guid = port_node(before, peer)->guid,
 		.port = port->number,

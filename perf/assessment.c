@@ -62,8 +62,8 @@ static void find_absent(struct assessment *assessment, const struct absence *abs
 {
 	struct finding finding = {
 		.trouble = absence->is_node ? TROUBLE_NODE_MISSING : TROUBLE_LINK_MISSING,
-		.severity = absence->is_node && absence->is_switch ? LOG_LEVEL_ERROR
-								   : LOG_LEVEL_WARNING,
+		.severity = absence->is_node && absence->is_switch_in_use ? LOG_LEVEL_ERROR
+									  : LOG_LEVEL_WARNING,
 		.node_guid = absence->guid,
 		.peer_guid = absence->peer_guid,
 		.port = absence->is_node ? 0 : absence->port,

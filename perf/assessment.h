@@ -23,7 +23,7 @@ struct finding {
 
 /* A node that has gone, or a cable between two nodes that are still there. */
 struct absence {
-	bool is_node, is_switch;
+	bool is_node, is_switch_in_use;
 	uint64_t guid, peer_guid; /* a node's peer is one that it was cabled to */
 	uint8_t port, peer_port;
 	usec_t since, since_wall;

@@ -128,6 +128,9 @@ void agent_arrive(struct sm *sm, struct agent *agent, uint32_t via)
 	agent_refresh(sm, agent);
 }
 
+/* As a rule. A node that is swapped unnoticed may go only after its successor was found. */
+#define LOSS_NOTICED_WITHIN (30 * SECONDS)
+
 void agent_depart(struct sm *sm, struct agent *agent)
 {
 	count_as_reading(sm, agent, false);
@@ -152,6 +155,7 @@ void agent_depart(struct sm *sm, struct agent *agent)
 		.via = NO_INDEX,
 		.serial = agent->serial + 1,
 		.m_key = agent->m_key,
+		.last_seen_at = MAX(agent->answered_at, clock_now(sm->clock) - LOSS_NOTICED_WITHIN),
 		.trap_limit = agent->trap_limit,
 		.flood_named = agent->flood_named,
 	};

@@ -199,6 +199,14 @@ static const struct agent *find_agent(const struct sm *sm, uint64_t node_guid, u
 	return port == NO_INDEX ? NULL : watch_of(sm, port)->agent;
 }
 
+bool sm_is_reached_through(const struct sm *sm, uint64_t node_guid, uint8_t port)
+{
+	const struct agent *agent = find_agent(sm, node_guid, port);
+
+	return agent && agent->via != NO_INDEX &&
+	       live_port(sm, agent->via)->peer == fabric_find_port(sm->live, node_guid, port);
+}
+
 static bool no_route(UNUSED struct mad_router *router, UNUSED uint64_t destination,
 		     UNUSED unsigned attempt, UNUSED struct directed_route *route,
 		     UNUSED uint64_t *m_key)

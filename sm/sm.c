@@ -151,6 +151,21 @@ bool sm_node_present(const struct sm *sm, uint32_t index)
 	return false;
 }
 
+bool sm_nodes_met(const struct sm *sm, uint32_t gone, uint32_t present)
+{
+	usec_t last_seen_at = 0, found_at = NEVER;
+
+	VEC_FOREACH (each, &sm->agents) {
+		const struct agent *agent = *each;
+
+		if (agent->node == gone)
+			last_seen_at = MAX(last_seen_at, agent->last_seen_at);
+		else if (agent->node == present && agent->present)
+			found_at = MIN(found_at, agent->found_at);
+	}
+	return found_at < last_seen_at;
+}
+
 uint64_t sm_generation(const struct sm *sm)
 {
 	return sm->generation;
@@ -196,6 +211,9 @@ void sm_command_port(struct sm *sm, uint64_t node_guid, uint8_t number, enum por
 {
 	uint32_t port = fabric_find_port(sm->live, node_guid, number);
 	uint8_t info[SMP_DATA_BYTES] = { 0 };
+	/* Each further attempt would reset the link again. */
+	bool unanswerable =
+		command == PORT_COMMAND_RESET && sm_is_reached_through(sm, node_guid, number);
 
 	if (port != NO_INDEX)
 		memcpy(info, live_port(sm, port)->info, sizeof(info));
@@ -212,6 +230,7 @@ void sm_command_port(struct sm *sm, uint64_t node_guid, uint8_t number, enum por
 			  .data = info,
 			  .data_length = sizeof(info),
 			  .priority = MAD_PRIORITY_URGENT,
+			  .attempts = unanswerable ? 1 : 0,
 			  .done = done,
 			  .context = context,
 		  });

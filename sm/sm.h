@@ -59,6 +59,8 @@ void sm_pause(struct sm *sm, bool paused);
 const struct fabric *sm_fabric(const struct sm *sm);
 /* Whether a node of the live model can be reached now. */
 bool sm_node_present(const struct sm *sm, uint32_t node);
+/* Whether a node that has gone was still there when one that is present was found. */
+bool sm_nodes_met(const struct sm *sm, uint32_t gone, uint32_t present);
 /* A copy of what is present and usable, with the settings that are installed. */
 struct fabric *sm_snapshot(struct sm *sm);
 /* Rises whenever a snapshot would call for a new plan. */
@@ -109,6 +111,8 @@ void sm_submit(struct sm *sm, uint64_t node_guid, uint8_t port, struct mad_reque
 
 enum port_command { PORT_COMMAND_DISABLE, PORT_COMMAND_ENABLE, PORT_COMMAND_RESET };
 
+/* Whether SMPs for a node come in by this port, so that none is answered once it is down. */
+bool sm_is_reached_through(const struct sm *sm, uint64_t node_guid, uint8_t port);
 /* Changes a switch port's physical state, then reads the switch again. */
 void sm_command_port(struct sm *sm, uint64_t node_guid, uint8_t port, enum port_command command,
 		     mad_done_fn *done, void *context);

@@ -72,6 +72,7 @@ struct agent {
 	uint8_t pkey_block;
 	uint8_t get_failures, set_failures;
 	usec_t found_at, answered_at, doubted_at;
+	usec_t last_seen_at; /* once it has gone */
 
 	bool change_flagged; /* its SwitchInfo shows PortStateChange */
 	bool flag_ever_cleared;

@@ -373,6 +373,11 @@ bool routing_update(const struct reroute_input *input, struct reroute *reroute, 
 	return done;
 }
 
+bool reroute_owes_balance(const struct reroute *reroute)
+{
+	return reroute->memory && reroute->memory->owes_restore;
+}
+
 void reroute_free(struct reroute *reroute)
 {
 	if (reroute->memory) {

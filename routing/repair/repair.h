@@ -33,4 +33,6 @@ struct reroute {
 /* Succeeds only with proved tables. */
 bool routing_update(const struct reroute_input *input, struct reroute *reroute,
 		    struct error *error);
+/* Whether something has returned, and gets its routes only once more than repairs are allowed. */
+bool reroute_owes_balance(const struct reroute *reroute);
 void reroute_free(struct reroute *reroute);

@@ -77,7 +77,9 @@ bool review_finds_lost_throughput(const struct patch_request *request, const str
 	double share = MIN(kept.random_throughput / best.random_throughput,
 			   kept.shift_throughput / best.shift_throughput);
 
-	error_set(why, "the fabric has grown, and the old routes gave %.1f%% less throughput",
+	error_set(why, "%s gave %.1f%% less throughput",
+		  patch->arrivals ? "the fabric has grown, and the old routes"
+				  : "the detours around what is still missing",
 		  100 * (1 - share));
 	return share < 1 - throughput_tolerance;
 }

@@ -64,6 +64,10 @@ TEST_SEEDS(a_drained_switch_can_be_switched_off_unnoticed, 2)
 	rig_fault(rig, "power %s off", name);
 	require_no_loss(rig, NULL);
 	rig_settle(rig);
+
+	const char *status = rig_text(rig, rig_command(rig->first, "status", NULL));
+	REQUIRE_CONTAINS(status, "node-missing");
+	REQUIRE(!strstr(status, "\"error\""), "a drained switch may go: %s", status);
 	rig_fault(rig, "power %s on", name);
 	rig_settle(rig);
 	ck_assert_int_gt(json_get_integer(rig_command(rig->first, "undrain", place), "routes"), 0);
@@ -163,6 +167,155 @@ TEST(resets_lose_nothing_and_are_not_damped)
 	rig_destroy(rig);
 }
 
+static const char *place_at(const char *node, unsigned port)
+{
+	static char arguments[64];
+
+	snprintf(arguments, sizeof(arguments), "{'place': '%s:%u'}", node, port);
+	return arguments;
+}
+
+static unsigned links_up(const struct rig *rig, const char *name)
+{
+	unsigned count = 0;
+
+	FOR_EACH_PORT (port, rig->fabric, fabric_node(rig->fabric, rig_node(rig, name)))
+		count += sim_port(rig->sim, port_index(rig->fabric, port))->state != SMA_DOWN;
+	return count;
+}
+
+static void expect_success(struct command_call *call, enum command_status status, json_t *result)
+{
+	REQUIRE(status == COMMAND_OK, "%s", json_get_text(result, "error"));
+	call->user = NULL;
+	json_decref(result);
+}
+
+static void disable_all_at_once(struct rig *rig, const char *node)
+{
+	struct command_call calls[6];
+
+	for (unsigned i = 0; i < ARRAY_LENGTH(calls); i++) {
+		calls[i] = (struct command_call){ json_pack("{so}", "place",
+							    json_sprintf("%s:%u", node, i + 1)),
+						  "tester", expect_success };
+		manager_command(rig->manager, "port disable", &calls[i]);
+	}
+	for (unsigned i = 0; i < ARRAY_LENGTH(calls); i++) {
+		RIG_UNTIL(rig, !calls[i].user);
+		json_decref((json_t *)calls[i].arguments);
+	}
+}
+
+TEST_SEEDS(a_switch_with_every_port_disabled_can_be_brought_back, 4)
+{
+	struct rig *rig = rig_up("fattree2 6");
+
+	if (seed & 1)
+		disable_all_at_once(rig, "spine1");
+	else
+		for (unsigned port = 1; port <= 6; port++)
+			rig_command(rig->first, "port disable", place_at("spine1", port));
+	rig_settle(rig);
+	if (seed & 2) {
+		rig_fault(rig, "restart spine1");
+		rig_settle(rig);
+	}
+	ck_assert_int_eq(links_up(rig, "spine1"), 0);
+
+	/* The port that was disabled last is the one whose cable was taken at its other end. */
+	for (unsigned step = 0; step < 6; step++) {
+		rig_command(rig->first, "port enable",
+			    place_at("spine1", seed & 1 ? step + 1 : 6 - step));
+		rig_settle(rig);
+	}
+	ck_assert_int_eq(links_up(rig, "spine1"), 6);
+	REQUIRE_SOUND(rig);
+	rig_destroy(rig);
+}
+
+TEST(a_port_is_not_disabled_again_at_an_end_that_would_be_lost)
+{
+	struct rig *rig = rig_up("fattree2 4");
+
+	rig_command(rig->first, "port disable", place_at("spine1", 2));
+	for (unsigned port = 1; port <= 4; port++)
+		if (port != 2)
+			rig_fault(rig, "unlink spine1 %u", port);
+	rig_fault(rig, "restart spine1");
+	rig_settle(rig);
+	ck_assert_int_eq(links_up(rig, "spine1"), 0);
+	rig_command(rig->first, "port enable", place_at("spine1", 2));
+	rig_settle(rig);
+	ck_assert_int_eq(links_up(rig, "spine1"), 1);
+	rig_destroy(rig);
+}
+
+TEST(a_disabled_port_of_a_lost_switch_is_forgotten_only_by_force)
+{
+	struct rig *rig = rig_up("fattree2 4");
+
+	rig_command(rig->first, "port disable", place_at("spine1", 2));
+	rig_fault(rig, "power spine1 off");
+	rig_settle(rig);
+	REQUIRE_CONTAINS(refusal(rig, "port enable", place_at("spine1", 2)), "--force");
+	ck_assert_int_eq(json_get_integer(rig_command(rig->first, "status", NULL), "drains"), 1);
+	rig_command(rig->first, "port enable", "{'place': 'spine1:2', 'force': true}");
+	ck_assert_int_eq(json_get_integer(rig_command(rig->first, "status", NULL), "drains"), 0);
+	rig_destroy(rig);
+}
+
+TEST(only_enable_ends_a_disable_and_it_knows_the_name_after_a_restart)
+{
+	struct rig *rig = rig_up("fattree2 4");
+
+	rig_command(rig->first, "port disable", "{'place': 'h5:1', 'force': true}");
+	rig_restart(rig->first);
+	rig_wait_up(rig->first);
+	REQUIRE_CONTAINS(refusal(rig, "port reset", "{'place': 'h5:1', 'force': true}"),
+			 "is disabled");
+	REQUIRE_CONTAINS(rig_text(rig, rig_command(rig->first, "undrain", place_at("h5", 1))),
+			 "ibfm port enable");
+	rig_settle(rig);
+	ck_assert_int_eq(links_up(rig, "h5"), 0);
+	rig_command(rig->first, "port enable", place_at("h5", 1));
+	rig_settle(rig);
+	REQUIRE_SOUND(rig);
+	rig_destroy(rig);
+}
+
+/* The manager's way to the first two is the cable itself. */
+TEST_SEEDS(a_reset_takes_a_link_down_once, 3)
+{
+	static const char *const places[] = { "spine0:1", "leaf0:1", "h0:1" };
+	struct rig *rig = rig_up("fattree2 6");
+	char arguments[64];
+
+	snprintf(arguments, sizeof(arguments), "{'place': '%s', 'force': true}", places[seed]);
+	rig_command(rig->first, "port reset", arguments);
+	rig_run(rig, 10 * SECONDS);
+	ck_assert_int_eq(sim_port(rig->sim, rig_port(rig, places[seed]))->counters[SMA_LINK_DOWNED],
+			 1);
+	REQUIRE_SOUND(rig);
+	rig_destroy(rig);
+}
+
+TEST_SEEDS(a_drain_that_leaves_traffic_fails_and_ends_when_it_can, 2)
+{
+	struct rig *rig = rig_up("fattree2 4");
+
+	rig_fault(rig, seed ? "drop-sets leaf2 on" : "flap spine0 3 3 300");
+	rig_run(rig, 3 * SECONDS);
+	REQUIRE_CONTAINS(refusal(rig, "drain", place_at("spine1", 3)),
+			 seed ? "takes no writes" : "held");
+	ck_assert_int_gt(routes_over(rig, "spine1:3"), 0);
+	REQUIRE_CONTAINS(rig_text(rig, rig_command(rig->first, "status", NULL)),
+			 "still carries routes");
+	rig_fault(rig, "heal");
+	RIG_UNTIL(rig, !routes_over(rig, "spine1:3"));
+	rig_destroy(rig);
+}
+
 TEST(a_rebalance_can_be_tried_first)
 {
 	struct rig *rig = rig_create("fattree2 8", 0);
@@ -229,6 +382,41 @@ TEST(a_frozen_fabric_is_only_repaired)
 	rig_command(rig->first, "unfreeze", NULL);
 	rig_settle(rig);
 	ck_assert_int_eq(routes_over(rig, "spine1:3"), routes);
+	rig_destroy(rig);
+}
+
+TEST_SEEDS(balance_returns_after_a_freeze_that_outlasted_a_restart, 2)
+{
+	struct rig *rig = rig_up("fattree2 6");
+	unsigned routes = routes_over(rig, "spine1:3");
+
+	rig_command(rig->first, "freeze", NULL);
+	for (unsigned step = 0; seed && step < 2; step++) {
+		rig_fault(rig, "power spine1 %s", step ? "on" : "off");
+		rig_settle(rig);
+	}
+	rig_restart(rig->first);
+	rig_settle(rig);
+	ck_assert_int_eq(routes_over(rig, "spine1:3"), seed ? 0 : routes);
+	rig_command(rig->first, "unfreeze", NULL);
+	rig_settle(rig);
+	ck_assert_int_eq(routes_over(rig, "spine1:3"), routes);
+	ck_assert_int_eq(test_log_count("from scratch"), seed);
+	rig_destroy(rig);
+}
+
+TEST(a_node_at_work_replaces_another_only_by_force)
+{
+	struct rig *rig = rig_up("fattree2 4");
+	uint16_t lost = rig_lid(rig, "h5"), own = rig_lid(rig, "h6");
+
+	rig_fault(rig, "power h5 off");
+	rig_settle(rig);
+	REQUIRE_CONTAINS(refusal(rig, "replace", "{'old': 'h5', 'new': 'h6'}"), "--force");
+	REQUIRE_CONTAINS(refusal(rig, "replace", "{'old': 'h5', 'new': 'h99'}"), "no node");
+	ck_assert_int_eq(rig_lid(rig, "h6"), own);
+	rig_command(rig->first, "replace", "{'old': 'h5', 'new': 'h6', 'force': true}");
+	ck_assert_int_eq(rig_lid(rig, "h6"), lost);
 	rig_destroy(rig);
 }
 

@@ -49,6 +49,8 @@ test_wrong_usage_exits_with_2() {
 	expect_status 2 ibfmd --frobnicate
 	expect_status 2 ibfm
 	expect_status 2 ibfm frobnicate
+	expect_status 2 ibfm port frobnicate
+	expect_in err 'unknown command "port frobnicate"'
 	expect_status 2 ibfm status surplus
 	expect_status 2 ibfm --socket nobody.sock status --json
 	expect_in err 'nobody.sock'

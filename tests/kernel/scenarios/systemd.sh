@@ -14,9 +14,9 @@ write_units() {
 	for target in sysinit basic default; do
 		printf '[Unit]\nDefaultDependencies=no\n' >"$UNITS/$target.target"
 	done
-	printf '[Service]\nStandardOutput=append:%s\n' $LOG >"$UNITS/service.d/log.conf"
-	: >$LOG
-	ln -s $LOG ibfmd.log
+	printf '[Service]\nStandardOutput=append:%s\n' "$LOG" >"$UNITS/service.d/log.conf"
+	: >"$LOG"
+	ln -s "$LOG" ibfmd.log
 }
 
 # As the first process of a container on h0.

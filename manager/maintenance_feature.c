@@ -53,10 +53,11 @@ static void catch_up(struct maintenance *maintenance)
 	if (maintenance->inherited_imbalance) {
 		log_info("routing from scratch: a cable returned during the freeze, before this "
 			 "manager became the master");
+		maintenance->inherited_imbalance = false;
 		manager_rebalance(maintenance->manager);
+	} else {
+		manager_replan(maintenance->manager);
 	}
-	maintenance->inherited_imbalance = false;
-	manager_replan(maintenance->manager);
 }
 
 static void unfreeze_command(void *state, struct command_call *call)

@@ -14,16 +14,19 @@ static bool is_switch(const struct fabric *fabric, struct spot spot)
  * a moment ago is still in the published fabric, so the records count too. */
 static bool stays_in_reach(const struct maintenance *maintenance, struct spot spot)
 {
-	struct fabric *fabric = fabric_clone(maintenance->manager->published->fabric);
-	uint32_t port = fabric_find_port(fabric, spot.guid, spot.port);
+	const struct fabric *published = maintenance->manager->published->fabric;
+	uint32_t port = fabric_find_port(published, spot.guid, spot.port);
 
+	if (port == NO_INDEX || !is_switch(published, spot))
+		return false;
+
+	struct fabric *fabric = fabric_clone(published);
 	VEC_FOREACH (each, &fabric->ports)
 		each->avoid = 0;
 	drain_mark_recorded(maintenance, DISABLED, fabric);
 	spot_avoid(fabric, spot, AVOID_DRAINED);
 
-	bool in_reach = port != NO_INDEX && is_switch(fabric, spot) &&
-			reached_without_drains(fabric, fabric->manager_port, port);
+	bool in_reach = reached_without_drains(fabric, fabric->manager_port, port);
 	fabric_destroy(fabric);
 	return in_reach;
 }

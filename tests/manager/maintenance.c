@@ -10,6 +10,14 @@ static const char *refusal(struct rig *rig, const char *name, const char *argume
 			     "error");
 }
 
+static const char *place_at(const char *node, unsigned port)
+{
+	static char arguments[64];
+
+	snprintf(arguments, sizeof(arguments), "{'place': '%s:%u'}", node, port);
+	return arguments;
+}
+
 static void require_no_loss(void *rig, UNUSED const struct sim_set *set)
 {
 	ck_assert_int_eq(traffic_lost_pairs(rig), 0);
@@ -26,7 +34,6 @@ TEST(a_drain_moves_traffic_without_loss_and_outlasts_a_restart)
 	unsigned routes = routes_over(rig, "spine1:3");
 	const struct port *far =
 		port_peer(rig->fabric, fabric_port(rig->fabric, rig_port(rig, "spine1:3")));
-	char other_end[64];
 
 	sim_on_set(rig->sim, require_no_loss, rig);
 	json_t *result =
@@ -42,8 +49,7 @@ TEST(a_drain_moves_traffic_without_loss_and_outlasts_a_restart)
 	ck_assert_int_eq(test_log_count("flapping"), 0);
 	REQUIRE_CONTAINS(rig_text(rig, rig_command(rig->first, "maintenance", NULL)), "bent");
 
-	snprintf(other_end, sizeof(other_end), "{'place': '%s:%u'}",
-		 port_node(rig->fabric, far)->description, far->number);
+	const char *other_end = place_at(port_node(rig->fabric, far)->description, far->number);
 	ck_assert_int_gt(json_get_integer(rig_command(rig->first, "undrain", other_end), "routes"),
 			 0);
 	ck_assert_int_eq(routes_over(rig, "spine1:3"), routes);
@@ -165,14 +171,6 @@ TEST(resets_lose_nothing_and_are_not_damped)
 	}
 	REQUIRE_SOUND(rig);
 	rig_destroy(rig);
-}
-
-static const char *place_at(const char *node, unsigned port)
-{
-	static char arguments[64];
-
-	snprintf(arguments, sizeof(arguments), "{'place': '%s:%u'}", node, port);
-	return arguments;
 }
 
 static unsigned links_up(const struct rig *rig, const char *name)

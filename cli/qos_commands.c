@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/offline.h"
-#include "manager/qos_report.h"
+#include "manager/traffic/qos_report.h"
 
 static json_t *report_offline(UNUSED const struct cli_call *call, const struct subnet *subnet,
 			      const struct policy *policy, UNUSED struct error *error)

@@ -3,7 +3,7 @@
 #include "config.h"
 
 #include "daemon/daemon.h"
-#include "manager/outlook.h"
+#include "manager/mastership/outlook.h"
 #include "store/store.h"
 
 struct basics {

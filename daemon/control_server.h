@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "daemon/loop.h"
-#include "manager/command.h"
+#include "manager/core/command.h"
 
 enum { CONTROL_MAX_CLIENTS = 256 };
 

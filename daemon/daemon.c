@@ -3,6 +3,7 @@
 #include "conf/conf.h"
 #include "daemon/control_server.h"
 #include "mad/umad/transport.h"
+#include "manager/health/reports.h"
 #include "store/store.h"
 
 #include <signal.h>
@@ -98,8 +99,15 @@ static bool create_manager(struct daemon *daemon, struct policy *policy, struct 
 	if (getrandom(&options.seed, sizeof(options.seed), GRND_NONBLOCK) < 0)
 		options.seed = clock_wall(options.clock); /* early in boot */
 	daemon->manager = manager_create(&options, error);
-	return daemon->manager && daemon_attach_capture(daemon, error) &&
-	       daemon_attach_basics(daemon, error) && daemon_attach_reports(daemon, error);
+	if (!daemon->manager || !daemon_attach_capture(daemon, error) ||
+	    !daemon_attach_basics(daemon, error))
+		return false;
+	manager_add_feature(daemon->manager, &reports_feature);
+	manager_add_feature(daemon->manager, &trace_feature);
+	manager_add_feature(daemon->manager, &events_feature);
+	daemon_attach_hooks(daemon);
+	daemon_attach_http(daemon);
+	return true;
 }
 
 static int start(struct daemon *daemon, struct error *error)

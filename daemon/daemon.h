@@ -4,7 +4,7 @@
 #include "daemon/home.h"
 #include "daemon/loop.h"
 #include "daemon/service.h"
-#include "manager/feature.h"
+#include "manager/core/feature.h"
 
 /* Exit statuses: fine; the fabric or the configuration is bad; wrong usage or nothing to use. */
 enum { DAEMON_OK = 0, DAEMON_BAD = 1, DAEMON_UNUSABLE = 2 };
@@ -32,4 +32,5 @@ void daemon_quit(struct daemon *daemon, int exit_status);
 /* Each adds features to daemon->manager before the loop starts. Failing ends the daemon. */
 bool daemon_attach_basics(struct daemon *daemon, struct error *error);
 bool daemon_attach_capture(struct daemon *daemon, struct error *error);
-bool daemon_attach_reports(struct daemon *daemon, struct error *error);
+void daemon_attach_hooks(struct daemon *daemon);
+void daemon_attach_http(struct daemon *daemon);

@@ -2,7 +2,7 @@
  * reaches it as environment variables, so no shell ever sees a node's description as code. */
 #include "base/rate_limit.h"
 #include "daemon/daemon.h"
-#include "daemon/reports.h"
+#include "manager/health/reports.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>

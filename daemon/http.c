@@ -1,7 +1,6 @@
 /* Keeps the HTTP server as the policy has it. A port that is taken does not stop the manager: it is
  * reported, and tried again. */
 #include "daemon/http_server.h"
-#include "daemon/reports.h"
 
 #define RETRY_TIME (10 * SECONDS)
 

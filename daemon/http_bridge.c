@@ -1,6 +1,6 @@
 #include "daemon/http_bridge.h"
 
-#include "manager/health.h"
+#include "manager/health/health.h"
 
 #include <sys/queue.h>
 

@@ -7,7 +7,6 @@ libibfm_a_SOURCES += \
 	daemon/control_server.h \
 	daemon/daemon.c \
 	daemon/daemon.h \
-	daemon/events.c \
 	daemon/home.c \
 	daemon/home.h \
 	daemon/hooks.c \
@@ -19,13 +18,8 @@ libibfm_a_SOURCES += \
 	daemon/loop.h \
 	daemon/options.c \
 	daemon/options.h \
-	daemon/reports.c \
-	daemon/reports.h \
 	daemon/service.c \
-	daemon/service.h \
-	daemon/since.c \
-	daemon/since.h \
-	daemon/trace.c
+	daemon/service.h
 
 if HAVE_HTTP
 libibfm_a_SOURCES += daemon/http_server.c

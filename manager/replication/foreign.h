@@ -3,7 +3,7 @@
  * clients are asked to register again after a takeover in any case. */
 #pragma once
 
-#include "manager/mastership.h"
+#include "manager/mastership/mastership.h"
 
 struct foreign_copy {
 	struct manager *manager;

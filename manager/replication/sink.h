@@ -1,7 +1,7 @@
 /* A standby's side of replication: it follows one ibfm master. */
 #pragma once
 
-#include "manager/mastership.h"
+#include "manager/mastership/mastership.h"
 #include "manager/replication/protocol.h"
 
 struct replica_sink {

@@ -1,7 +1,7 @@
 /* The master's side of replication. */
 #pragma once
 
-#include "manager/mastership.h"
+#include "manager/mastership/mastership.h"
 
 struct replica_source *replica_source_create(struct manager *manager);
 void replica_source_destroy(struct replica_source *source);

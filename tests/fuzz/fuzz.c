@@ -1,7 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "control/protocol.h"
-#include "daemon/reports.h"
+#include "manager/health/reports.h"
 
 #define COMMAND_PATIENCE (3 * SECONDS)
 

@@ -1,7 +1,7 @@
 /* Several managers on a rig. */
 #pragma once
 
-#include "manager/mastership.h"
+#include "manager/mastership/mastership.h"
 #include "tests/support/rig.h"
 
 /* leaf0 to leaf3 have two hosts each, on ports 1 and 2; ports 3 and 4 go to the spines. */

@@ -1,4 +1,4 @@
-#include "manager/outlook.h"
+#include "manager/mastership/outlook.h"
 
 #include "tests/mastership/managers.h"
 

@@ -1,6 +1,6 @@
 /* Storms with three managers, which are also cut off from each other and killed at
  * chosen points. */
-#include "manager/cycle.h"
+#include "manager/core/cycle.h"
 #include "tests/mastership/managers.h"
 #include "tests/storm/storm.h"
 

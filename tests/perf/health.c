@@ -1,4 +1,4 @@
-#include "manager/health.h"
+#include "manager/health/health.h"
 
 #include "tests/support/rig.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/reports.h"
+#include "manager/health/reports.h"
 #include "tests/support/rig.h"
 
 static struct rig *rig_with_reports(void)

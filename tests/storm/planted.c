@@ -1,6 +1,6 @@
 /* Storms must be able to fail. Each bug here is planted in a manager, and has to be found among
  * seeds that pass without it. */
-#include "manager/feature.h"
+#include "manager/core/feature.h"
 #include "tests/storm/storm.h"
 
 enum { SEEDS_TO_FIND_IT = 56 };

@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 #include "fabric/names.h"
 #include "mad/wire/ib.h"
-#include "manager/feature.h"
+#include "manager/core/feature.h"
 
 #include <inttypes.h>
 

@@ -4,7 +4,7 @@
  * manager's own, apart from the writes that the virtual switches take. */
 #include "fabric/topology/topology.h"
 #include "mad/wire/ib.h"
-#include "manager/manager.h"
+#include "manager/core/manager.h"
 #include "sa/gid.h"
 #include "sim/sim.h"
 

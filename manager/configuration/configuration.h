@@ -1,0 +1,42 @@
+/* The configuration in the running manager: reloading it, rolling it back, and the last good copy.
+ *
+ * A policy is proven once a plan has been made with it. It becomes the last good one when it is
+ * proven and waits for no confirmation. */
+#pragma once
+
+#include "manager/configuration/routing_origin.h"
+
+#include <sys/queue.h>
+
+struct configuration {
+	struct manager *manager;
+	bool proven, planned_once;
+	struct routing_origin routes;
+	struct error refusal;	      /* why the last reload failed; empty if it did not */
+	TAILQ_HEAD(, reload) reloads; /* the first is under way */
+
+	/* While a reload waits for its confirmation. */
+	struct policy *before;
+	struct timer deadline;
+
+	/* One copy is written at a time. */
+	struct job saving;
+	struct policy *being_saved, *to_save;
+	struct error save_error;
+
+	bool fallback_tried; /* the last good policy, since this one would not plan */
+};
+
+bool policy_is_proven(const struct manager *manager);
+
+/* Makes a trial plan with `policy` in place of the one in force. */
+void policy_try(struct manager *manager, struct policy *policy, struct plan_input *input);
+/* Puts a reloaded policy in force. Unless `confirm_within` is 0, only for that long. */
+void policy_install(struct configuration *configuration, struct policy *policy, bool proven,
+		    usec_t confirm_within);
+
+/* In reload.c. */
+void command_reload(void *state, struct command_call *call);
+void command_config(void *state, struct command_call *call);
+void reloads_subnet_up(struct configuration *configuration);
+void reloads_stop(struct configuration *configuration);

@@ -1,0 +1,145 @@
+#include "manager/configuration/routing_origin.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* The digest of the policy that this manager last had as master. */
+#define LOCAL_SECTION "local-routing"
+#define POLICY "policy"
+
+/* "POLICY-DIGEST TABLES-FINGERPRINT ENGINE" of the routes in force, which standbys get too. */
+#define SECTION "routing"
+#define IN_FORCE "in-force"
+
+#define ADOPTED "adopted"
+enum { SWITCHES_SAMPLED = 16 };
+
+static void digest_text(uint64_t *digest, const char *text)
+{
+	*digest = hash_mix(*digest + hash_bytes(text, strlen(text)));
+}
+
+static void digest_selector(void *digest, const struct host_selector *selector)
+{
+	digest_text(digest, selector->text);
+}
+
+/* Links to avoid and pinned LIDs are left out: a repair can follow those. */
+static uint64_t routing_digest(const struct manager *manager, const struct policy *policy)
+{
+	const struct routing_policy *routing = &policy->routing;
+	const struct host_set *sets[] = { &routing->roots, &routing->order, &routing->storage,
+					  &routing->compute };
+	uint64_t digest = 0;
+
+	if (manager->options.engine)
+		digest_text(&digest, manager->options.engine);
+	else
+		VEC_FOREACH (engine, &routing->engines)
+			digest_text(&digest, *engine);
+	for (size_t i = 0; i < ARRAY_LENGTH(sets); i++) {
+		digest_text(&digest, "");
+		host_set_each(sets[i], digest_selector, &digest);
+	}
+	return digest;
+}
+
+bool policies_route_alike(const struct manager *manager, const struct policy *a,
+			  const struct policy *b)
+{
+	return routing_digest(manager, a) == routing_digest(manager, b);
+}
+
+static bool starts_with_own_digest(const struct manager *manager, const char *record)
+{
+	return record && strtoull(record, NULL, 16) == routing_digest(manager, manager->policy);
+}
+
+static bool asks_nothing(const struct manager *manager)
+{
+	struct policy *defaults = policy_create();
+	bool silent = !manager->options.engine &&
+		      policies_route_alike(manager, defaults, manager->policy);
+
+	policy_release(defaults);
+	return silent;
+}
+
+static void note_own_policy(struct manager *manager)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "%016" PRIx64, routing_digest(manager, manager->policy));
+	records_put(manager->records, LOCAL_SECTION, POLICY, text);
+}
+
+/* Enough of the tables to tell whether another manager has routed since. */
+static uint64_t fingerprint(const struct subnet *subnet)
+{
+	size_t count = subnet->fabric->switches.count, one_in = howmany(count, SWITCHES_SAMPLED);
+	uint64_t sum = 0;
+
+	for (uint32_t index = 0; index < count; index++) {
+		uint64_t guid = hash_mix(switch_node(subnet->fabric, index)->guid);
+
+		if (guid % one_in == 0)
+			sum += hash_mix(guid ^ hash_bytes(tables_row(subnet->tables, index),
+							  subnet->tables->top_lid + 1));
+	}
+	return sum;
+}
+
+void routing_origin_role_changed(struct routing_origin *origin)
+{
+	struct manager *manager = origin->manager;
+	const char *own = records_get(manager->records, LOCAL_SECTION, POLICY);
+
+	*origin = (struct routing_origin){ manager };
+	if (manager->role != ROLE_MASTER ||
+	    starts_with_own_digest(manager, records_get(manager->records, SECTION, IN_FORCE)))
+		return;
+	if (own ? !starts_with_own_digest(manager, own) && !asks_nothing(manager)
+		: manager->options.engine != NULL)
+		manager_rebalance(manager);
+}
+
+void routing_origin_policy_changed(struct routing_origin *origin, const struct policy *before)
+{
+	struct manager *manager = origin->manager;
+
+	if (policies_route_alike(manager, before, manager->policy))
+		return;
+	if (manager->role == ROLE_MASTER)
+		manager_rebalance(manager);
+	else if (manager->role == ROLE_STANDBY)
+		note_own_policy(manager);
+}
+
+void routing_origin_subnet_up(struct routing_origin *origin)
+{
+	struct manager *manager = origin->manager;
+	const char *engine = manager->plan->reroute.routing.engine,
+		   *record = records_get(manager->records, SECTION, IN_FORCE);
+	char text[64];
+	int length = snprintf(text, sizeof(text), "%016" PRIx64 " %016" PRIx64 " ",
+			      routing_digest(manager, manager->policy),
+			      fingerprint(manager->plan->subnet));
+
+	if (strcmp(engine, ADOPTED) != 0)
+		snprintf(origin->engine, sizeof(origin->engine), "%s", engine);
+	else if (!origin->identified && record && !strncmp(record, text, length))
+		snprintf(origin->engine, sizeof(origin->engine), "%s", record + length);
+	origin->identified = true;
+	note_own_policy(manager);
+	snprintf(text + length, sizeof(text) - length, "%s", origin->engine);
+	if (origin->engine[0])
+		records_put(manager->records, SECTION, IN_FORCE, text);
+	else
+		records_delete(manager->records, SECTION, IN_FORCE);
+}
+
+void routing_origin_status(const struct routing_origin *origin, json_t *status)
+{
+	if (origin->engine[0] && !strcmp(json_get_text(status, "engine"), ADOPTED))
+		json_object_set_new(status, "engine", json_text(origin->engine));
+}

@@ -1,0 +1,49 @@
+/* What the loop tells the log. A lasting state is told once, not with each plan. */
+#include "manager/core/cycle.h"
+
+#include <string.h>
+
+static void count_problem(void *count, UNUSED const struct sm_problem *problem)
+{
+	++*(unsigned *)count;
+}
+
+void announce_subnet_up(struct manager *manager)
+{
+	const struct fabric *fabric = manager->published->fabric;
+
+	manager->sick_nodes = 0;
+	sm_each_problem(manager->sm, count_problem, &manager->sick_nodes);
+	manager->times_up++;
+	event_emit(&manager->events, (struct event){ LOG_LEVEL_INFO, "subnet-up" },
+		   "SUBNET UP: %u hosts, %zu switches, %s routing, %u sick nodes left out",
+		   fabric_count_hosts(fabric), fabric->switches.count,
+		   manager->plan->reroute.routing.engine, manager->sick_nodes);
+}
+
+static bool was_warned(const struct plan *plan, const char *text)
+{
+	if (plan)
+		VEC_FOREACH (warning, &plan->warnings)
+			if (!strcmp(*warning, text))
+				return true;
+	return false;
+}
+
+void announce_plan(const struct manager *manager, const struct plan *plan, const struct plan *last)
+{
+	const struct reroute *reroute = &plan->reroute, *before = last ? &last->reroute : NULL;
+
+	if (!before || strcmp(before->routing.engine, reroute->routing.engine) != 0)
+		log_info("routing: %s: %s", reroute->routing.engine, reroute->routing.reason);
+	if (reroute->note[0])
+		event_emit(&manager->events, (struct event){ LOG_LEVEL_INFO, "reroute" }, "%s",
+			   reroute->note);
+	log_debug(
+		"plan: routed in %.3f s, proved in %.3f s, %llu entries move in %zu ordered writes",
+		reroute->routing.route_seconds, reroute->routing.verify_seconds,
+		(unsigned long long)reroute->entries_moved, reroute->writes.count);
+	VEC_FOREACH (warning, &plan->warnings)
+		if (!was_warned(last, *warning))
+			log_warning("%s", *warning);
+}

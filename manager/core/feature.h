@@ -1,0 +1,62 @@
+/* A feature is a part of the manager beside its loop: the SA, mastership, congestion control.
+ * It ties a folder that knows nothing of the manager to the loop's events. Every hook is optional
+ * and runs on the loop; `state` is what `create` returned, or the manager if there is none. */
+#pragma once
+
+#include "manager/core/manager.h"
+
+struct feature {
+	void *(*create)(struct manager *manager);
+	/* Stop timers and cancel requests; submit no more jobs. Running jobs still finish. */
+	void (*stop)(void *state);
+	void (*destroy)(void *state);
+
+	/* On becoming master, take up what manager->records holds: another master may have
+	 * sent it. */
+	void (*role_changed)(void *state, enum manager_role before);
+	void (*policy_changed)(void *state, const struct policy *before);
+	/* Discovery has nothing left to read for now; see sm_fabric(). In every role. */
+	void (*observed)(void *state);
+	void (*trap)(void *state, const uint8_t *notice, uint16_t source_lid);
+	void (*link_changed)(void *state, const struct port *a, const struct port *b, bool up);
+
+	/* True holds back the next plan until manager_feature_idle(). */
+	bool (*holds_plan)(void *state);
+	/* Adds remembered state to the input of a plan, be it real or a trial. */
+	void (*prepare_plan)(void *state, struct plan_input *input);
+	/* A real plan was verified, and is about to be applied; or there is none, and why. */
+	void (*planned)(void *state, const struct plan *plan, const struct error *error);
+	/* True keeps that plan's links between switches from going Active. It is asked again. */
+	bool (*holds_trunks)(void *state);
+	/* manager->published has replaced `before`, which may be NULL. In every role. A master
+	 * publishes before it activates ports, and again when it has applied everything. */
+	void (*published)(void *state, const struct subnet *before);
+	/* True holds back SUBNET UP until manager_feature_idle(). */
+	bool (*busy)(void *state);
+	/* SUBNET UP was logged. */
+	void (*subnet_up)(void *state);
+
+	/* Adds members to `ibfm status`, and problems with status_add_problem(). */
+	void (*status)(void *state, json_t *status);
+	const struct command *commands; /* ends with a nameless one */
+};
+
+struct running_feature {
+	const struct feature *feature;
+	void *state;
+};
+
+/* For features outside this folder, such as the daemon's. Returns the feature's state. */
+void *manager_add_feature(struct manager *manager, const struct feature *feature);
+/* The state of a feature that is running, or NULL. */
+void *manager_feature_state(const struct manager *manager, const struct feature *feature);
+
+/* Appends to status["problems"]: {"severity", "kind", "text"}. The status sorts them
+ * worst first. */
+void status_add_problem(json_t *status, enum log_level severity, const char *kind,
+			const char *format, ...) PRINTF_LIKE(4, 5);
+
+/* Every manager has these, and calls their hooks in this order. */
+extern const struct feature policy_feature, partitions_feature, keys_feature, mastership_feature,
+	replication_feature, sa_feature, multicast_feature, qos_feature, congestion_feature,
+	damping_feature, maintenance_feature, health_feature;

@@ -1,0 +1,217 @@
+#include "fabric/names.h"
+#include "manager/core/cycle.h"
+
+#include <string.h>
+
+enum { LINK_LOG_BURST = 200 };
+
+#define LINK_LOG_INTERVAL (100 * MILLISECONDS)
+
+static const struct feature *const built_in_features[] = {
+	&lids_feature,	     &policy_feature,	   &partitions_feature, &keys_feature,
+	&mastership_feature, &replication_feature, &sa_feature,		&multicast_feature,
+	&qos_feature,	     &congestion_feature,  &damping_feature,	&maintenance_feature,
+	&health_feature,
+};
+
+static void pass_trap(void *context, const uint8_t *notice, uint16_t source_lid)
+{
+	struct manager *manager = context;
+
+	CALL_FEATURES(manager, trap, notice, source_lid);
+}
+
+static void pass_link_change(void *context, const struct port *a, const struct port *b, bool up)
+{
+	struct manager *manager = context;
+	const struct fabric *live = sm_fabric(manager->sm);
+	struct event event = {
+		.level = up ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING,
+		.kind = up ? "link-up" : "link-down",
+		.node_guid = port_node(live, a)->guid,
+		.port = a->number,
+		.peer_guid = port_node(live, b)->guid,
+	};
+
+	if (rate_limit_allows(&manager->link_log_limit, clock_now(manager->clock),
+			      LINK_LOG_INTERVAL, LINK_LOG_BURST))
+		event_emit(&manager->events, event, "link %s: %s to %s", up ? "up" : "down",
+			   port_label(live, a).text, port_label(live, b).text);
+	CALL_FEATURES(manager, link_changed, a, b, up);
+	cycle_changed(manager->cycle);
+}
+
+static bool some_feature_holds_trunks(void *context)
+{
+	const struct manager *manager = context;
+
+	VEC_FOREACH (running, &manager->features)
+		if (running->feature->holds_trunks &&
+		    running->feature->holds_trunks(running->state))
+			return true;
+	return false;
+}
+
+static void configure(struct manager *manager)
+{
+	const struct sweep_policy *sweep = &manager->policy->sweep;
+
+	mad_engine_configure(manager->engine,
+			     &(struct mad_settings){ sweep->timeout, sweep->attempts, sweep->window,
+						     sweep->window_per_node });
+	sm_configure(manager->sm, &(struct sm_settings){ sweep->period, sweep->backoff_max,
+							 sweep->audit_period });
+}
+
+struct manager *manager_create(const struct manager_options *options, struct error *error)
+{
+	if (!options->observe &&
+	    !options->transport->ops->become_manager(options->transport, error))
+		return NULL;
+
+	struct manager *manager = NEW(struct manager);
+	struct sm_listener listener = {
+		.observed = cycle_observed,
+		.applied = cycle_applied,
+		.holds_trunks = some_feature_holds_trunks,
+		.activating = cycle_activating,
+		.trap = pass_trap,
+		.link_changed = pass_link_change,
+		.context = manager,
+	};
+
+	manager->options = *options;
+	manager->clock = options->clock;
+	manager->workers = options->workers;
+	manager->records = options->records;
+	manager->random.state = options->seed;
+	manager->policy = policy_retain(options->policy);
+	manager->role = options->observe ? ROLE_OBSERVER : ROLE_DISCOVERING;
+	manager->engine = mad_engine_create(options->transport, options->clock);
+	manager->cycle = cycle_create(manager);
+	manager->sm = sm_create(manager->engine, options->clock, &manager->events, &listener);
+	configure(manager);
+	for (size_t i = 0; i < ARRAY_LENGTH(built_in_features); i++)
+		manager_add_feature(manager, built_in_features[i]);
+	return manager;
+}
+
+void manager_stop(struct manager *manager)
+{
+	if (manager->stopped)
+		return;
+	manager->stopped = true;
+	mad_engine_allow_sets(manager->engine, false);
+	CALL_FEATURES(manager, stop);
+	sm_stop(manager->sm);
+	cycle_stop(manager->cycle);
+	mad_engine_stop(manager->engine);
+}
+
+void manager_destroy(struct manager *manager)
+{
+	manager_stop(manager);
+	while (manager->features.count) {
+		struct running_feature last = manager->features.items[--manager->features.count];
+
+		if (last.feature->destroy)
+			last.feature->destroy(last.state);
+	}
+	sm_destroy(manager->sm);
+	cycle_destroy(manager->cycle);
+	mad_engine_destroy(manager->engine);
+	subnet_release(manager->published);
+	policy_release(manager->policy);
+	VEC_FREE(&manager->features);
+	free(manager);
+}
+
+void *manager_add_feature(struct manager *manager, const struct feature *feature)
+{
+	void *state = feature->create ? feature->create(manager) : manager;
+
+	VEC_PUSH(&manager->features, (struct running_feature){ feature, state });
+	return state;
+}
+
+void *manager_feature_state(const struct manager *manager, const struct feature *feature)
+{
+	VEC_FOREACH (running, &manager->features)
+		if (running->feature == feature)
+			return running->state;
+	return NULL;
+}
+
+const char *manager_role_name(enum manager_role role)
+{
+	static const char *const names[] = { "discovering", "standby", "master", "observer" };
+
+	return names[role];
+}
+
+void manager_set_role(struct manager *manager, enum manager_role role)
+{
+	enum manager_role before = manager->role;
+
+	if (role == before || before == ROLE_OBSERVER)
+		return;
+	manager->role = role;
+	mad_engine_allow_sets(manager->engine, role == ROLE_MASTER);
+	sm_set_master(manager->sm, role == ROLE_MASTER);
+	if (role == ROLE_MASTER)
+		sm_request_reregistration(manager->sm);
+	cycle_role_changed(manager->cycle);
+	CALL_FEATURES(manager, role_changed, before);
+}
+
+void manager_set_policy(struct manager *manager, struct policy *policy)
+{
+	struct policy *before = manager->policy;
+
+	manager->policy = policy_retain(policy);
+	configure(manager);
+	CALL_FEATURES(manager, policy_changed, before);
+	policy_release(before);
+	manager_replan(manager);
+}
+
+static void note_command(const struct manager *manager, const char *name,
+			 const struct command_call *call)
+{
+	char *arguments = allocated(json_dumps(call->arguments, JSON_COMPACT));
+
+	event_emit(&manager->events,
+		   (struct event){ LOG_LEVEL_INFO, "command", .user = call->user },
+		   "%s ran: %s %.300s", call->user, name, arguments);
+	free(arguments);
+}
+
+static void run_command(const struct manager *manager, const struct command *command, void *state,
+			struct command_call *call)
+{
+	bool changes = command->changes && !json_get_flag(call->arguments, "dry_run");
+
+	if (changes && manager->frozen) {
+		command_fail(call, COMMAND_REFUSED, "%s", manager->frozen);
+		return;
+	}
+	if (changes)
+		note_command(manager, command->name, call);
+	command->run(state, call);
+}
+
+void manager_command(struct manager *manager, const char *name, struct command_call *call)
+{
+	if (!strcmp(name, "status")) {
+		command_reply(call, manager_status(manager));
+		return;
+	}
+	VEC_FOREACH (running, &manager->features)
+		for (const struct command *command = running->feature->commands;
+		     command && command->name; command++)
+			if (!strcmp(command->name, name)) {
+				run_command(manager, command, running->state, call);
+				return;
+			}
+	command_fail(call, COMMAND_MISUSED, "the daemon has no command \"%s\"", name);
+}

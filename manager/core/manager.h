@@ -1,0 +1,109 @@
+/* The manager: the loop of observe, plan, verify, apply and publish, over the interfaces of
+ * transport, clock and workers. Everything else that a manager does is a feature (feature.h).
+ * The daemon runs it on real time and libibumad, the tests on the virtual fabric. */
+#pragma once
+
+#include "base/random.h"
+#include "base/rate_limit.h"
+#include "base/workers.h"
+#include "manager/core/command.h"
+#include "plan/plan.h"
+#include "sm/sm.h"
+#include "store/records.h"
+
+enum manager_role { ROLE_DISCOVERING, ROLE_STANDBY, ROLE_MASTER, ROLE_OBSERVER };
+
+struct manager_options {
+	struct transport *transport; /* these four outlive the manager */
+	struct clock *clock;
+	struct workers *workers;
+	struct records *records;
+	struct policy *policy;		   /* retained */
+	const char *config_path;	   /* what a reload reads; it need not exist yet */
+	const char *preferred_config_path; /* read in its place if it exists; may be NULL */
+	const char *state_dir;		   /* NULL if nothing is stored */
+	const char *engine;		   /* overrides the policy's, unless NULL */
+	int priority;			   /* overrides the policy's, unless negative */
+	bool observe;
+	uint64_t seed;
+};
+
+/* Features read these members, and change them only through the functions below. */
+struct manager {
+	struct manager_options options;
+	struct clock *clock;
+	struct workers *workers;
+	struct records *records;
+	struct mad_engine *engine;
+	struct sm *sm;
+	struct event_sink events; /* the history sets its listener */
+	struct random random;
+
+	struct policy *policy;
+	enum manager_role role;
+	/* A master's is its last applied plan. Any other role's is the fabric as observed, with the
+	 * tables as last read, if they were. NULL at first. Retain it to keep it past
+	 * a callback. */
+	struct subnet *published;
+	const struct plan *plan; /* behind `published`; NULL unless master */
+	uint64_t times_up;	 /* how often SUBNET UP was logged */
+	unsigned sick_nodes;	 /* left out then */
+
+	const char *frozen; /* why only repairs are allowed, or NULL; maintenance sets it */
+	bool tables_read;   /* `published` has tables, though this is not the master */
+	bool stopped;
+	struct rate_limit link_log_limit;
+
+	struct cycle *cycle;
+	VEC(struct running_feature) features;
+};
+
+/* Claims IsSM unless observing, and starts to discover. Returns NULL if the port refuses. */
+struct manager *manager_create(const struct manager_options *options, struct error *error);
+/* No job may be left with the workers: see manager_stop. */
+void manager_destroy(struct manager *manager);
+/* Stops sending and starting jobs. The owner then lets the workers finish, and destroys it. */
+void manager_stop(struct manager *manager);
+
+const char *manager_role_name(enum manager_role role);
+/* For the mastership feature. A new master first adopts what the switches hold. */
+void manager_set_role(struct manager *manager, enum manager_role role);
+/* Puts a policy in force and plans with it. Retains it. */
+void manager_set_policy(struct manager *manager, struct policy *policy);
+
+/* Asks for a new plan because an input changed. Requests are merged; only a master plans. */
+void manager_replan(struct manager *manager);
+/* The same, giving up the installed routes for freshly balanced ones. */
+void manager_rebalance(struct manager *manager);
+/* Whether the fabric holds the latest plan and nothing waits. */
+bool manager_settled(const struct manager *manager);
+/* A feature whose `busy` has just turned false calls this. */
+void manager_feature_idle(struct manager *manager);
+/* For a role other than master: reads the switches' tables and publishes them. */
+void manager_read_tables(struct manager *manager);
+
+/* The LID that a port last had, present or not, or 0. */
+uint16_t manager_remembered_lid(const struct manager *manager, uint64_t port_guid);
+
+struct trial {
+	/* Optional: changes what is planned, on the loop. To replace input->policy, release it. */
+	void (*adjust)(struct trial *trial, struct plan_input *input);
+	/* Optional: looks at a successful plan on the worker, as to compare or score it. */
+	void (*examine)(struct trial *trial, const struct plan_input *input,
+			const struct plan *plan);
+	/* On the loop, always later. `plan` is NULL if there is none, and is
+	 * destroyed afterwards. */
+	void (*done)(struct trial *trial, const struct plan *plan, const struct error *error);
+	/* Optional: looks at the fabric on the worker, before the plan takes it over. */
+	void (*survey)(struct trial *trial, const struct fabric *fabric);
+};
+
+/* An `adjust` that gives up the installed routes, frozen or not. */
+void trial_route_anew(struct trial *trial, struct plan_input *input);
+/* Computes a plan as the next real one would be, in any role, and writes nothing. */
+void manager_try_plan(struct manager *manager, struct trial *trial);
+
+/* The result of `ibfm status`. */
+json_t *manager_status(struct manager *manager);
+/* Runs a command of the manager or of a feature. An unknown one is answered as misuse. */
+void manager_command(struct manager *manager, const char *name, struct command_call *call);

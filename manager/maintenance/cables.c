@@ -1,0 +1,200 @@
+#include "manager/maintenance/cables.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct spot_key spot_key(struct spot spot)
+{
+	struct spot_key key;
+
+	snprintf(key.text, sizeof(key.text), spot.port ? "0x%016" PRIx64 ":%u" : "0x%016" PRIx64,
+		 spot.guid, spot.port);
+	return key;
+}
+
+bool spot_parse(const char *key, struct spot *spot)
+{
+	uint64_t port = 0;
+	char *rest;
+
+	if (strncasecmp(key, "0x", 2) != 0)
+		return false;
+	spot->guid = strtoull(key, &rest, 16);
+	if (*rest && (*rest != ':' || !text_to_u64(rest + 1, &port) || !port || port > MAX_PORTS))
+		return false;
+	spot->port = port;
+	return spot->guid != 0;
+}
+
+struct spot spot_peer(const struct fabric *fabric, struct spot spot)
+{
+	uint32_t port = fabric_find_port(fabric, spot.guid, spot.port);
+	const struct port *peer =
+		port == NO_INDEX ? NULL : port_peer(fabric, fabric_port(fabric, port));
+
+	return peer ? spot_of(fabric, peer) : (struct spot){ 0 };
+}
+
+/* The spot's ports are those from *first up to, but not including, the result. */
+static uint32_t spot_ports(const struct fabric *fabric, struct spot spot, uint32_t *first)
+{
+	*first = fabric_find_port(fabric, spot.guid, spot.port);
+	if (*first == NO_INDEX)
+		return NO_INDEX;
+	return *first + 1 +
+	       (spot.port ? 0 : port_node(fabric, fabric_port(fabric, *first))->port_count);
+}
+
+static bool runs_jobs(const struct fabric *fabric, const struct port *port)
+{
+	return port_is_host(fabric, port) && !node_is_aggregation(port_node(fabric, port));
+}
+
+void spot_avoid(struct fabric *fabric, struct spot spot, enum port_avoidance reason)
+{
+	for (uint32_t index, end = spot_ports(fabric, spot, &index); index < end; index++) {
+		struct port *port = fabric_port(fabric, index), *peer = port_peer(fabric, port);
+
+		if (peer) {
+			port->avoid |= reason;
+			peer->avoid |= reason;
+		}
+	}
+}
+
+static bool has_hosts(const struct fabric *fabric, const struct node *node)
+{
+	FOR_EACH_PORT (port, fabric, node)
+		if (port->peer != NO_INDEX && runs_jobs(fabric, port_peer(fabric, port)))
+			return true;
+	return false;
+}
+
+/* A switch without hosts that nobody sends through still has routes for its own SMPs. */
+static bool gets_traffic(const struct subnet *subnet, const struct node *node, unsigned lid,
+			 unsigned depth)
+{
+	const struct fabric *fabric = subnet->fabric;
+
+	if (has_hosts(fabric, node))
+		return true;
+	FOR_EACH_PORT (port, fabric, node) {
+		uint32_t other = port_peer_switch(fabric, port);
+
+		if (other != NO_INDEX && depth < PATH_MAX_CABLES &&
+		    tables_port(subnet->tables, other, lid) == port_peer(fabric, port)->number &&
+		    gets_traffic(subnet, switch_node(fabric, other), lid, depth + 1))
+			return true;
+	}
+	return false;
+}
+
+static unsigned routes_out_of(const struct subnet *subnet, const struct port *port)
+{
+	const struct fabric *fabric = subnet->fabric;
+	const struct node *node = port_node(fabric, port);
+	unsigned count = 0;
+
+	if (node->type != NODE_SWITCH)
+		return 0;
+
+	const uint8_t *row = tables_row(subnet->tables, node->switch_index);
+	for (unsigned lid = 1; lid <= subnet->tables->top_lid; lid++)
+		count += row[lid] == port->number && subnet->port_by_lid[lid] != NO_INDEX &&
+			 runs_jobs(fabric, fabric_port(fabric, subnet->port_by_lid[lid])) &&
+			 gets_traffic(subnet, node, lid, 0);
+	return count;
+}
+
+unsigned spot_routes(const struct subnet *subnet, struct spot spot)
+{
+	const struct fabric *fabric = subnet->fabric;
+	unsigned count = 0;
+
+	for (uint32_t index, end = spot_ports(fabric, spot, &index); index < end; index++) {
+		const struct port *port = fabric_port(fabric, index);
+
+		if (port->peer != NO_INDEX)
+			count += routes_out_of(subnet, port) +
+				 routes_out_of(subnet, port_peer(fabric, port));
+	}
+	return count;
+}
+
+/* Gives `piece` to each end port that `start` reaches, and returns how many hosts those are. */
+static unsigned flood(const struct fabric *fabric, uint32_t start, uint32_t *pieces, uint32_t piece)
+{
+	index_vec queue = { 0 };
+	unsigned hosts = 0;
+
+	pieces[start] = piece;
+	VEC_PUSH(&queue, start);
+	for (size_t next = 0; next < queue.count; next++) {
+		const struct port *end = fabric_port(fabric, queue.items[next]);
+		const struct port *last =
+			end + (end->number ? 0 : port_node(fabric, end)->port_count);
+
+		hosts += runs_jobs(fabric, end);
+		for (const struct port *port = end; port <= last; port++) {
+			if (port->peer == NO_INDEX || (port->avoid & AVOID_DRAINED))
+				continue;
+
+			uint32_t far =
+				port_index(fabric, port_end(fabric, port_peer(fabric, port)));
+			if (!pieces[far]) {
+				pieces[far] = piece;
+				VEC_PUSH(&queue, far);
+			}
+		}
+	}
+	VEC_FREE(&queue);
+	return hosts;
+}
+
+bool reached_without_drains(const struct fabric *fabric, uint32_t from, uint32_t to)
+{
+	uint32_t *pieces = NEW_ARRAY(uint32_t, fabric->ports.count);
+
+	flood(fabric, from, pieces, 1);
+
+	bool reached = pieces[port_index(fabric, port_end(fabric, fabric_port(fabric, to)))];
+	free(pieces);
+	return reached;
+}
+
+/* Numbers the connected pieces from 1, by end port. *largest is the one with most hosts. */
+static uint32_t *find_pieces(const struct fabric *fabric, uint32_t *largest)
+{
+	uint32_t *pieces = NEW_ARRAY(uint32_t, fabric->ports.count), count = 0;
+	unsigned most = 0;
+
+	*largest = 0;
+	for (uint32_t port = 0; port < fabric->ports.count; port++) {
+		if (pieces[port] || !runs_jobs(fabric, fabric_port(fabric, port)))
+			continue;
+
+		unsigned hosts = flood(fabric, port, pieces, ++count);
+		if (hosts > most) {
+			most = hosts;
+			*largest = count;
+		}
+	}
+	return pieces;
+}
+
+void drain_and_find_cut_off(struct fabric *fabric, struct spot spot, index_vec *hosts)
+{
+	uint32_t main_before, main_after, *before = find_pieces(fabric, &main_before);
+
+	spot_avoid(fabric, spot, AVOID_DRAINED);
+
+	uint32_t *after = find_pieces(fabric, &main_after);
+	for (uint32_t port = 0; port < fabric->ports.count; port++)
+		if (runs_jobs(fabric, fabric_port(fabric, port)) && before[port] == main_before &&
+		    after[port] != main_after)
+			VEC_PUSH(hosts, port);
+	free(before);
+	free(after);
+}

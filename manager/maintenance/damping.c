@@ -1,0 +1,354 @@
+/* Damping. Each failure of a link drops packets and moves routes, so a link that fails again and
+ * again must prove itself before it is trusted: it becomes Active, but gets no routes until it has
+ * stayed up for a time that doubles with each return. Its first return is never held.
+ *
+ * Routing still uses a held link where nothing else would do. An adapter's link is always such a
+ * one, so it is only named. */
+#include "manager/maintenance/damping.h"
+
+#include "fabric/names.h"
+#include "manager/core/feature.h"
+
+#define SECTION "damped-links" /* by spot: {"peer", "link", "returns", "held_until"} */
+
+enum {
+	RETURNS_TO_HOLD = 2,
+	RETURNS_TO_NAME_HOST = 4, /* a host's link goes down a few times as it boots */
+	MAX_DOUBLINGS = 20,
+	MAX_PROBLEMS = 20,
+};
+
+struct history {
+	struct spot ends[2];
+	char *label; /* once it has been named */
+	unsigned returns;
+	bool up, held;
+	usec_t calm_from; /* its last change, or the end of its hold */
+};
+
+struct damping {
+	struct manager *manager;
+	VEC(struct history) links;
+	struct map by_end; /* the first one */
+	struct timer timer;
+};
+
+static const struct damping_policy *policy_of(const struct damping *damping)
+{
+	return &damping->manager->policy->damping;
+}
+
+static uint64_t key_of(struct spot spot)
+{
+	return hash_mix(spot.guid) + spot.port;
+}
+
+static struct history *add_history(struct damping *damping, struct history history)
+{
+	map_put(&damping->by_end, key_of(history.ends[0]), damping->links.count);
+	VEC_PUSH(&damping->links, history);
+	return &damping->links.items[damping->links.count - 1];
+}
+
+static void forget(struct damping *damping, size_t index)
+{
+	struct history *link = &damping->links.items[index];
+
+	records_delete(damping->manager->records, SECTION, spot_key(link->ends[0]).text);
+	map_remove(&damping->by_end, key_of(link->ends[0]));
+	free(link->label);
+	VEC_REMOVE(&damping->links, index);
+	if (index < damping->links.count)
+		map_put(&damping->by_end, key_of(link->ends[0]), index);
+}
+
+static void clear(struct damping *damping)
+{
+	VEC_FOREACH (link, &damping->links)
+		free(link->label);
+	VEC_FREE(&damping->links);
+	map_free(&damping->by_end);
+	timer_stop(&damping->timer);
+}
+
+static usec_t hold_left(const struct damping *damping, const struct history *link)
+{
+	return link->held ? MAX(link->calm_from - clock_now(damping->manager->clock), 0) : 0;
+}
+
+static void remember(struct damping *damping, const struct history *link)
+{
+	usec_t until = clock_wall(damping->manager->clock) + hold_left(damping, link);
+	json_t *value = json_pack("{ss so si sI}", "peer", spot_key(link->ends[1]).text, "link",
+				  json_text(link->label), "returns", link->returns, "held_until",
+				  (json_int_t)(link->held ? howmany(until, SECONDS) : 0));
+
+	records_put_json(damping->manager->records, SECTION, spot_key(link->ends[0]).text, value);
+}
+
+static void recall(void *context, UNUSED const char *section, const char *key, const char *text)
+{
+	struct damping *damping = context;
+	struct clock *clock = damping->manager->clock;
+	json_t *value = json_loads(text, 0, NULL);
+	json_int_t seconds = json_get_integer(value, "held_until") - clock_wall(clock) / SECONDS;
+	usec_t left = MAX(MIN(seconds, policy_of(damping)->hold_max / SECONDS), 0) * SECONDS;
+	struct history link = { .returns = json_get_integer(value, "returns"),
+				.up = true,
+				.held = left > 0,
+				.calm_from = clock_now(clock) + left };
+
+	if (spot_parse(key, &link.ends[0]) &&
+	    spot_parse(json_get_text(value, "peer"), &link.ends[1])) {
+		link.label = xstrdup(json_get_text(value, "link"));
+		add_history(damping, link);
+	}
+	json_decref(value);
+}
+
+static struct event event_about(const struct history *link, enum log_level level, const char *kind)
+{
+	return (struct event){ level, kind, link->ends[0].guid, link->ends[0].port,
+			       link->ends[1].guid };
+}
+
+static void release(struct damping *damping, struct history *link)
+{
+	link->held = false;
+	remember(damping, link);
+	if (!link->up)
+		return;
+	event_emit(&damping->manager->events, event_about(link, LOG_LEVEL_INFO, "link-released"),
+		   "%s has stayed up, and may carry routes again", link->label);
+	manager_replan(damping->manager);
+}
+
+static void review(void *context)
+{
+	struct damping *damping = context;
+	const struct damping_policy *policy = policy_of(damping);
+	usec_t now = clock_now(damping->manager->clock);
+
+	for (size_t i = damping->links.count; i-- > 0;) {
+		struct history *link = &damping->links.items[i];
+
+		if (link->held)
+			link->calm_from = MIN(link->calm_from,
+					      now + (policy->enabled ? policy->hold_max : 0));
+		if (link->held && link->calm_from <= now)
+			release(damping, link);
+
+		usec_t wait = link->calm_from + (link->held ? 0 : policy->forget_after) - now;
+		if (wait > 0)
+			timer_start_within(&damping->timer, wait);
+		else
+			forget(damping, i);
+	}
+}
+
+static void name_link(struct history *link, const struct fabric *fabric, const struct port *a,
+		      const struct port *b)
+{
+	free(link->label);
+	link->label = xasprintf("the link between %s and %s", port_label(fabric, a).text,
+				port_label(fabric, b).text);
+}
+
+static void count_return(struct damping *damping, struct history *link, const struct port *a,
+			 const struct port *b)
+{
+	struct manager *manager = damping->manager;
+	const struct damping_policy *policy = policy_of(damping);
+	const struct fabric *fabric = sm_fabric(manager->sm);
+	bool is_trunk = port_node(fabric, a)->type == NODE_SWITCH &&
+			port_node(fabric, b)->type == NODE_SWITCH;
+	bool named = link->label, was_held = link->held;
+
+	if (++link->returns < (is_trunk ? RETURNS_TO_HOLD : RETURNS_TO_NAME_HOST))
+		return;
+	name_link(link, fabric, a, b);
+	if (is_trunk && policy->enabled) {
+		unsigned doublings = MIN(link->returns - RETURNS_TO_HOLD, MAX_DOUBLINGS);
+		usec_t hold = MIN(policy->hold << doublings, policy->hold_max);
+
+		link->held = true;
+		link->calm_from = clock_now(manager->clock) + hold;
+		if (!was_held)
+			event_emit(&manager->events,
+				   event_about(link, LOG_LEVEL_WARNING, "link-damped"),
+				   "%s is flapping, and is damped: kept out of the routes until it "
+				   "stays up for %.0f s; check its cable",
+				   link->label, (double)hold / SECONDS);
+	} else if (!named) {
+		event_emit(&manager->events, event_about(link, LOG_LEVEL_WARNING, "link-flapping"),
+			   "%s is flapping, and stays in use; check its cable", link->label);
+	}
+	remember(damping, link);
+}
+
+/* Work on a link that was drained for it is no flapping. */
+static bool is_drained(const struct manager *manager, struct spot spot)
+{
+	const struct fabric *fabric = manager->published ? manager->published->fabric : NULL;
+	uint32_t port = fabric ? fabric_find_port(fabric, spot.guid, spot.port) : NO_INDEX;
+
+	return port != NO_INDEX && (fabric_port(fabric, port)->avoid & AVOID_DRAINED);
+}
+
+static void link_changed(void *state, const struct port *a, const struct port *b, bool up)
+{
+	struct damping *damping = state;
+	struct manager *manager = damping->manager;
+	struct spot first = spot_of(sm_fabric(manager->sm), a);
+	struct spot second = spot_of(sm_fabric(manager->sm), b);
+
+	if (manager->role != ROLE_MASTER)
+		return;
+	if (first.guid > second.guid || (first.guid == second.guid && first.port > second.port)) {
+		link_changed(state, b, a, up);
+		return;
+	}
+
+	uint32_t index = map_get(&damping->by_end, key_of(first));
+	if (index != NO_INDEX && !spot_equals(damping->links.items[index].ends[1], second)) {
+		forget(damping, index); /* this is another cable */
+		index = NO_INDEX;
+	}
+	if (index == NO_INDEX && (up || is_drained(manager, first)))
+		return;
+
+	struct history *link = index == NO_INDEX
+				       ? add_history(damping, (struct history){ { first, second } })
+				       : &damping->links.items[index];
+	link->up = up;
+	link->calm_from = MAX(link->calm_from, clock_now(manager->clock));
+	if (up)
+		count_return(damping, link, a, b);
+	timer_start_within(&damping->timer, link->held ? hold_left(damping, link)
+						       : policy_of(damping)->forget_after);
+}
+
+static void prepare_plan(void *state, struct plan_input *input)
+{
+	const struct damping *damping = state;
+
+	VEC_FOREACH (link, &damping->links)
+		if (link->held && input->policy->damping.enabled)
+			spot_avoid(input->fabric, link->ends[0], AVOID_DAMPED);
+}
+
+static void add_status(void *state, json_t *status)
+{
+	const struct damping *damping = state;
+	const struct subnet *subnet = damping->manager->published;
+	unsigned flapping = 0, held = 0;
+
+	VEC_FOREACH (link, &damping->links) {
+		held += link->held;
+		if (!link->label || ++flapping > MAX_PROBLEMS)
+			continue;
+		if (!link->held)
+			status_add_problem(status, LOG_LEVEL_WARNING, "link-flapping",
+					   "%s has been flapping: it failed and returned %u times",
+					   link->label, link->returns);
+		else
+			status_add_problem(
+				status, LOG_LEVEL_WARNING, "link-damped",
+				"%s is flapping (%u returns), and is damped for %.0f s more%s",
+				link->label, link->returns,
+				(double)hold_left(damping, link) / SECONDS,
+				subnet && spot_routes(subnet, link->ends[0])
+					? ", but is in use as the only way"
+					: "");
+	}
+	if (flapping > MAX_PROBLEMS)
+		status_add_problem(status, LOG_LEVEL_WARNING, "link-flapping",
+				   "%u more links are flapping; `ibfm maintenance` lists them",
+				   flapping - MAX_PROBLEMS);
+	json_object_set_new(status, "damped_links", json_integer(held));
+}
+
+json_t *damping_list(struct manager *manager)
+{
+	const struct damping *damping = manager_feature_state(manager, &damping_feature);
+	json_t *list = json_array();
+
+	VEC_FOREACH (link, &damping->links)
+		if (link->label)
+			json_array_append_new(
+				list,
+				json_pack("{so so si si sI}", "link", json_text(link->label),
+					  "node_guid", json_guid(link->ends[0].guid), "port",
+					  link->ends[0].port, "returns", link->returns,
+					  "held_seconds",
+					  (json_int_t)howmany(hold_left(damping, link), SECONDS)));
+	return list;
+}
+
+static bool covers(struct spot spot, struct spot end)
+{
+	return spot.guid == end.guid && (!spot.port || spot.port == end.port);
+}
+
+bool damping_forgive(struct manager *manager, struct spot spot)
+{
+	struct damping *damping = manager_feature_state(manager, &damping_feature);
+	bool was_held = false;
+
+	for (size_t i = damping->links.count; i-- > 0;) {
+		const struct history *link = &damping->links.items[i];
+
+		if (covers(spot, link->ends[0]) || covers(spot, link->ends[1])) {
+			was_held |= link->held;
+			forget(damping, i);
+		}
+	}
+	return was_held;
+}
+
+static void role_changed(void *state, UNUSED enum manager_role before)
+{
+	struct damping *damping = state;
+
+	clear(damping);
+	if (damping->manager->role != ROLE_MASTER)
+		return;
+	records_each(damping->manager->records, SECTION, recall, damping);
+	timer_start(&damping->timer, 0);
+}
+
+static void policy_changed(void *state, UNUSED const struct policy *before)
+{
+	timer_start(&((struct damping *)state)->timer, 0);
+}
+
+static void *create(struct manager *manager)
+{
+	struct damping *damping = NEW(struct damping);
+
+	damping->manager = manager;
+	timer_init(&damping->timer, manager->clock, review, damping);
+	return damping;
+}
+
+static void stop(void *state)
+{
+	timer_stop(&((struct damping *)state)->timer);
+}
+
+static void destroy(void *state)
+{
+	clear(state);
+	free(state);
+}
+
+const struct feature damping_feature = {
+	.create = create,
+	.stop = stop,
+	.destroy = destroy,
+	.role_changed = role_changed,
+	.policy_changed = policy_changed,
+	.link_changed = link_changed,
+	.prepare_plan = prepare_plan,
+	.status = add_status,
+};

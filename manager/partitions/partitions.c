@@ -1,0 +1,230 @@
+#include "manager/partitions/partitions.h"
+
+#include "manager/configuration/configuration.h"
+#include "manager/partitions/records.h"
+
+enum { MAX_CLAIMANTS_NAMED = 20 };
+
+/* At 40,000 hosts the first plan has more records than one turn of the loop should write. */
+enum { RECORDS_IN_A_TURN = 4096 };
+
+struct partitions *manager_partitions(const struct manager *manager)
+{
+	return manager_feature_state(manager, &partitions_feature);
+}
+
+static void note_changes(struct partitions *partitions, size_t most)
+{
+	if (!partitions->noting)
+		return;
+
+	const binding_list *names = &partitions->noting->partitions->names.changes;
+	const remembered_pkeys_list *tables = &partitions->noting->partitions->changed_tables;
+	for (; partitions->noted < names->count + tables->count; partitions->noted++) {
+		if (!most--)
+			return;
+		if (partitions->noted < names->count)
+			record_binding(partitions->manager->records,
+				       &names->items[partitions->noted]);
+		else
+			record_table(partitions->manager->records,
+				     &tables->items[partitions->noted - names->count]);
+	}
+	timer_stop(&partitions->next_turn);
+	plan_destroy(partitions->noting);
+	partitions->noting = NULL;
+	partitions->noted = 0;
+}
+
+static void note_some(void *state)
+{
+	struct partitions *partitions = state;
+
+	note_changes(partitions, RECORDS_IN_A_TURN);
+	if (partitions->noting)
+		timer_start(&partitions->next_turn, 0);
+}
+
+static const struct partition_rules *copy_rules(const struct policy *policy, struct arena *arena)
+{
+	struct partition_rules *rules = ARENA_NEW(arena, struct partition_rules, 1);
+
+	rules->settings = policy->partitioning;
+	rules->partitions = partition_list_copy(&policy->partitions, arena);
+	POLICY_LIST_SET(&rules->name_map.names, arena, &policy->name_map.names);
+	VEC_FOREACH (entry, &rules->name_map.names)
+		entry->name = arena_strdup(arena, entry->name);
+	return rules;
+}
+
+struct partition_state *partitions_prepare(struct partitions *partitions, struct plan_input *input,
+					   bool own_rules)
+{
+	struct partition_state *state = ARENA_NEW(&input->arena, struct partition_state, 1);
+	const struct policy *deciding = own_rules && input->policy->partitions.items
+						? input->policy
+						: rules_policy(&partitions->rules);
+
+	if (deciding != input->policy &&
+	    (deciding->partitions.items || input->policy->partitions.items))
+		state->held = copy_rules(deciding, &input->arena);
+	note_changes(partitions, SIZE_MAX);
+	partition_state_load(state, partitions->manager->records, &deciding->partitions,
+			     &input->arena);
+	state->lenient = !own_rules && policy_is_proven(partitions->manager);
+	input->partitions = state;
+	return state;
+}
+
+bool partitions_can_change(const struct partitions *partitions, struct command_call *call)
+{
+	const struct manager *manager = partitions->manager;
+
+	if (manager->role != ROLE_MASTER)
+		command_fail(call, COMMAND_REFUSED,
+			     "this manager's role is %s; give the command to the master",
+			     manager_role_name(manager->role));
+	else if (!manager->plan)
+		command_fail(call, COMMAND_REFUSED,
+			     "the fabric is not up yet; try again once it is");
+	return manager->role == ROLE_MASTER && manager->plan;
+}
+
+static void prepare_plan(void *state, struct plan_input *input)
+{
+	partitions_prepare(state, input, false);
+}
+
+static void announce_claimants(struct partitions *partitions, const struct plan *plan)
+{
+	const struct fabric *fabric = plan->subnet->fabric;
+	struct map announced = { 0 };
+	unsigned named = 0;
+
+	VEC_FOREACH (index, &plan->partitions->names.waiting) {
+		const struct port *port = fabric_port(fabric, *index);
+
+		map_put(&announced, port->guid, 0);
+		if (map_get(&partitions->announced, port->guid) == NO_INDEX &&
+		    named++ < MAX_CLAIMANTS_NAMED)
+			event_emit(&partitions->manager->events,
+				   (struct event){ LOG_LEVEL_WARNING, "name-claimed",
+						   port_node(fabric, port)->guid, port->number },
+				   "%s claims a name that is not bound to it, and gains nothing by "
+				   "it; see `ibfm hosts`",
+				   port_label(fabric, port).text);
+	}
+	map_free(&partitions->announced);
+	partitions->announced = announced;
+}
+
+/* Why the partitions in force are not those of the file, or NULL if they are. */
+static const char *why_held(struct partitions *partitions)
+{
+	const struct policy *own = partitions->manager->policy,
+			    *deciding = rules_policy(&partitions->rules);
+
+	if (deciding == own)
+		return NULL;
+	if (own->partitions.items)
+		return "the partitions in force came from another manager and differ from this "
+		       "one's configuration; bring the file up to date, or reload on the master to "
+		       "impose it";
+	return deciding->partitions.count
+		       ? "the configuration has no partitions, so those in force stay; to remove "
+			 "them, write `partitions: []` and reload"
+		       : NULL;
+}
+
+static void planned(void *state, const struct plan *plan, UNUSED const struct error *error)
+{
+	struct partitions *partitions = state;
+
+	if (!plan)
+		return;
+	note_changes(partitions, SIZE_MAX);
+	partitions->noting = plan_retain((struct plan *)plan);
+	note_some(partitions);
+	announce_claimants(partitions, plan);
+	rules_publish(&partitions->rules);
+
+	const char *reason = why_held(partitions);
+	if (reason && !partitions->held_announced)
+		event_emit(&partitions->manager->events,
+			   (struct event){ LOG_LEVEL_WARNING, "partitions-held" }, "%s", reason);
+	partitions->held_announced = reason;
+}
+
+static void policy_changed(void *state, UNUSED const struct policy *before)
+{
+	rules_policy_changed(&((struct partitions *)state)->rules);
+}
+
+static void status(void *state, json_t *status)
+{
+	struct partitions *partitions = state;
+	const struct plan *plan = partitions->manager->plan;
+	const char *reason = why_held(partitions);
+
+	if (reason)
+		status_add_problem(status, LOG_LEVEL_WARNING, "partitions-held", "%s", reason);
+	if (!plan || !plan->partitions->names.waiting.count)
+		return;
+
+	const struct fabric *fabric = plan->subnet->fabric;
+	const struct name_verdict *names = &plan->partitions->names;
+	status_add_problem(status, LOG_LEVEL_WARNING, "name-claimed",
+			   "ports that wait for `ibfm hosts accept`: %zu, such as %s",
+			   names->waiting.count,
+			   port_label(fabric, fabric_port(fabric, names->waiting.items[0])).text);
+}
+
+static void *create(struct manager *manager)
+{
+	struct partitions *partitions = NEW(struct partitions);
+
+	partitions->manager = manager;
+	TAILQ_INIT(&partitions->edits);
+	timer_init(&partitions->next_turn, manager->clock, note_some, partitions);
+	rules_init(&partitions->rules, manager);
+	return partitions;
+}
+
+static void stop(void *state)
+{
+	note_changes(state, SIZE_MAX);
+	partition_edits_stop(state);
+}
+
+static void destroy(void *state)
+{
+	struct partitions *partitions = state;
+
+	rules_free(&partitions->rules);
+	map_free(&partitions->announced);
+	free(partitions);
+}
+
+static const struct command commands[] = {
+	{ "partitions", command_list_partitions },
+	{ "partitions reach", command_reach },
+	{ "partitions create", command_create_partition, .changes = true },
+	{ "partitions delete", command_delete_partition, .changes = true },
+	{ "partitions add", command_add_members, .changes = true },
+	{ "partitions remove", command_remove_members, .changes = true },
+	{ "hosts", command_list_hosts },
+	{ "hosts accept", command_accept_hosts, .changes = true },
+	{ "hosts forget", command_forget_hosts, .changes = true },
+	{ 0 },
+};
+
+const struct feature partitions_feature = {
+	.create = create,
+	.stop = stop,
+	.destroy = destroy,
+	.policy_changed = policy_changed,
+	.prepare_plan = prepare_plan,
+	.planned = planned,
+	.status = status,
+	.commands = commands,
+};

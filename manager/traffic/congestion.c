@@ -1,0 +1,310 @@
+/* Ties the congestion control manager to the loop. It starts after SUBNET UP, when LID-routed
+ * datagrams get through, and is never waited for.
+ *
+ * Records: section "congestion" has "on" under the GUID of each sender that was switched on, and
+ * "local-secret" has the present and the former key, so that a key can be changed. */
+#include "base/text.h"
+#include "congestion/report.h"
+#include "manager/commands/report_job.h"
+#include "manager/core/feature.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define SENDERS "congestion"
+#define SECRETS "local-secret"
+
+/* After this, `ibfm congestion` shows what is known so far: silent nodes make a first pass slow. */
+#define SURVEY_PATIENCE (5 * SECONDS)
+
+struct waiting_call {
+	struct command_call *call;
+	unsigned errands;
+};
+
+struct congestion {
+	struct manager *manager;
+	struct cc_manager *control;
+	bool up; /* the subnet, since this manager became master */
+	VEC(struct waiting_call) waiting;
+	struct timer patience;
+	cc_log_vec logs;
+};
+
+static struct name hexadecimal(uint64_t number)
+{
+	struct name name;
+
+	snprintf(name.text, sizeof(name.text), "0x%016" PRIx64, number);
+	return name;
+}
+
+static bool was_set_up(void *context, uint64_t guid)
+{
+	const struct congestion *self = context;
+
+	return records_get(self->manager->records, SENDERS, hexadecimal(guid).text);
+}
+
+static void set_up(void *context, uint64_t guid, bool on)
+{
+	const struct congestion *self = context;
+
+	records_change(self->manager->records, SENDERS, hexadecimal(guid).text, on ? "on" : NULL);
+}
+
+static uint64_t stored_key(const struct records *records, const char *name)
+{
+	const char *text = records_get(records, SECRETS, name);
+	uint64_t key;
+
+	return text && text_to_u64(text, &key) ? key : 0;
+}
+
+/* The last key other than 0 that was in force before the present one. */
+static uint64_t former_key(const struct manager *manager)
+{
+	uint64_t present = manager->policy->keys.cc_key.value;
+	uint64_t stored = stored_key(manager->records, "cc-key");
+
+	if (stored != present) {
+		if (stored)
+			records_put(manager->records, SECRETS, "former-cc-key",
+				    hexadecimal(stored).text);
+		records_put(manager->records, SECRETS, "cc-key", hexadecimal(present).text);
+	}
+	return stored_key(manager->records, "former-cc-key");
+}
+
+static void update(struct congestion *self)
+{
+	const struct manager *manager = self->manager;
+
+	cc_manager_update(self->control, &(struct cc_orders){
+						 .subnet = manager->published,
+						 .policy = manager->policy,
+						 .may_write = self->up,
+						 .former_key = former_key(manager),
+					 });
+}
+
+static void log_read(void *context, uint64_t guid, const uint8_t *bytes)
+{
+	struct congestion *self = context;
+	struct cc_log log = { .guid = guid };
+
+	memcpy(log.bytes, bytes, sizeof(log.bytes));
+	VEC_PUSH(&self->logs, log);
+}
+
+static json_t *build_status(const struct subnet *subnet, const struct policy *policy, void *detail)
+{
+	cc_status_vec *ports = detail;
+	json_t *report = cc_status_report(subnet->fabric, &policy->congestion, ports);
+
+	VEC_FREE(ports);
+	free(ports);
+	return report;
+}
+
+static json_t *build_log(const struct subnet *subnet, UNUSED const struct policy *policy,
+			 void *detail)
+{
+	cc_log_vec *logs = detail;
+	json_t *report = cc_log_report(subnet, logs);
+
+	VEC_FREE(logs);
+	free(logs);
+	return report;
+}
+
+static void answer(struct congestion *self, struct waiting_call waiting)
+{
+	if (waiting.errands & CC_READ_LOGS) {
+		cc_log_vec *logs = NEW(cc_log_vec);
+
+		VEC_FOREACH (log, &self->logs)
+			VEC_PUSH(logs, *log);
+		report_later(self->manager, waiting.call, build_log, logs);
+	} else {
+		cc_status_vec *ports = NEW(cc_status_vec);
+
+		*ports = cc_manager_status(self->control);
+		report_later(self->manager, waiting.call, build_status, ports);
+	}
+}
+
+static void answer_those_for(struct congestion *self, unsigned errands)
+{
+	for (size_t i = self->waiting.count; i--;) {
+		struct waiting_call waiting = self->waiting.items[i];
+
+		if (waiting.errands & ~errands)
+			continue;
+		VEC_REMOVE(&self->waiting, i);
+		answer(self, waiting);
+	}
+}
+
+static void passed(void *context, unsigned errands)
+{
+	struct congestion *self = context;
+
+	answer_those_for(self, errands);
+	if (!self->waiting.count)
+		timer_stop(&self->patience);
+	VEC_FREE(&self->logs);
+}
+
+static void lose_patience(void *self)
+{
+	answer_those_for(self, CC_SURVEY);
+}
+
+static void answer_after_pass(struct congestion *self, struct command_call *call, unsigned errands)
+{
+	if (!report_has_subnet(self->manager, call))
+		return;
+	VEC_PUSH(&self->waiting, (struct waiting_call){ call, errands });
+	update(self);
+	cc_manager_request(self->control, errands);
+	timer_start_within(&self->patience, SURVEY_PATIENCE);
+}
+
+static void show(void *state, struct command_call *call)
+{
+	const struct congestion *self = state;
+	bool recheck = json_get_flag(call->arguments, "recheck") || !self->up;
+
+	answer_after_pass(state, call, recheck ? CC_RECHECK : CC_SURVEY);
+}
+
+static void show_log(void *state, struct command_call *call)
+{
+	answer_after_pass(state, call, CC_READ_LOGS);
+}
+
+static void show_table(void *state, struct command_call *call)
+{
+	const struct congestion *self = state;
+	const struct manager *manager = self->manager;
+	struct error error;
+
+	if (!report_has_subnet(manager, call))
+		return;
+
+	struct cc_plan plan = cc_plan_of(&manager->policy->congestion, manager->published->fabric);
+	const struct port *port =
+		cc_choose_sender(&plan, json_get_text(call->arguments, "host"), &error);
+	unsigned blocks = port ? cc_manager_table_blocks(self->control, port->guid) : 0;
+	json_t *report =
+		port ? cc_table_report(&plan, port, blocks ? blocks : CC_USUAL_TABLE_BLOCKS, &error)
+		     : NULL;
+
+	if (report)
+		command_reply(call, report);
+	else
+		command_fail(call, port ? COMMAND_REFUSED : COMMAND_MISUSED, "%s", error.text);
+}
+
+static void *create(struct manager *manager)
+{
+	struct congestion *self = NEW(struct congestion);
+	struct cc_listener listener = { was_set_up, set_up, log_read, passed, self };
+
+	self->manager = manager;
+	timer_init(&self->patience, manager->clock, lose_patience, self);
+	self->control =
+		cc_manager_create(manager->engine, manager->clock, &manager->events, &listener);
+	return self;
+}
+
+static void stop(void *state)
+{
+	struct congestion *self = state;
+
+	cc_manager_halt(self->control);
+	timer_stop(&self->patience);
+	VEC_FOREACH (waiting, &self->waiting)
+		command_fail(waiting->call, COMMAND_REFUSED, "the manager is stopping");
+	VEC_FREE(&self->waiting);
+}
+
+static void destroy(void *state)
+{
+	struct congestion *self = state;
+
+	cc_manager_destroy(self->control);
+	VEC_FREE(&self->logs);
+	free(self);
+}
+
+/* Without a word on congestion in the policy, no sweep pays anything for this feature. */
+static void follow(struct congestion *self)
+{
+	if (self->manager->published &&
+	    (self->manager->policy->congestion.enabled.given || self->waiting.count))
+		update(self);
+	else
+		cc_manager_halt(self->control);
+}
+
+static void role_changed(void *state, UNUSED enum manager_role before)
+{
+	struct congestion *self = state;
+
+	self->up = false;
+	follow(self);
+}
+
+static void policy_changed(void *state, UNUSED const struct policy *before)
+{
+	follow(state);
+}
+
+static void subnet_up(void *state)
+{
+	struct congestion *self = state;
+
+	self->up = true;
+	follow(self);
+}
+
+static void add_status(void *state, json_t *status)
+{
+	const struct congestion *self = state;
+	const struct congestion_policy *policy = &self->manager->policy->congestion;
+	unsigned counts[CC_STATES];
+
+	if (!self->up || !policy->enabled.given)
+		return;
+	cc_manager_count(self->control, counts);
+
+	json_t *report = cc_counts_report(counts);
+
+	json_object_set_new(report, "mode", json_string(cc_mode_name(policy)));
+	json_object_set_new(status, "congestion", report);
+	if (counts[CC_FAILED])
+		status_add_problem(status, LOG_LEVEL_WARNING, "congestion-failed",
+				   "congestion control could not be set on %u node%s; see `ibfm "
+				   "congestion`",
+				   counts[CC_FAILED], counts[CC_FAILED] == 1 ? "" : "s");
+}
+
+static const struct command commands[] = {
+	{ "congestion", show },
+	{ "congestion table", show_table },
+	{ "congestion log", show_log },
+	{ 0 },
+};
+
+const struct feature congestion_feature = {
+	.create = create,
+	.stop = stop,
+	.destroy = destroy,
+	.role_changed = role_changed,
+	.policy_changed = policy_changed,
+	.subnet_up = subnet_up,
+	.status = add_status,
+	.commands = commands,
+};

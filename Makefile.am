@@ -21,7 +21,7 @@ check_PROGRAMS =
 EXTRA_PROGRAMS =
 CLEANFILES =
 EXTRA_DIST = bench scripts .clang-format .clang-tidy
-dist_doc_DATA = README.md COPYING COPYING.BSD-2-Clause COPYING.GPL-2.0
+dist_doc_DATA = README.md CHANGELOG.md COPYING COPYING.BSD-2-Clause COPYING.GPL-2.0
 
 # For units and manual pages, which name the directories that were configured.
 substitute = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) \

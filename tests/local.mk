@@ -143,4 +143,4 @@ check-local: test-programs
 
 .PHONY: test-programs
 
-EXTRA_DIST += tests/fuzz/corpus tests/fuzz/unguided.txt tests/run tests/system
+EXTRA_DIST += tests/fuzz/corpus tests/fuzz/unguided.txt tests/release tests/run tests/system

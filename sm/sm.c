@@ -1,6 +1,6 @@
-#include "sm/apply.h"
-#include "sm/forwarding.h"
-#include "sm/identity.h"
+#include "sm/apply/apply.h"
+#include "sm/discovery/identity.h"
+#include "sm/tables/forwarding.h"
 
 /* Reading has paused. Decide what is still open, which may call for more. */
 static void settle(void *context)

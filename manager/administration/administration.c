@@ -4,7 +4,7 @@
 #include "manager/mastership/mastership.h"
 #include "sa/listing.h"
 #include "sa/standing.h"
-#include "sm/alias_writer.h"
+#include "sm/tables/alias_writer.h"
 
 struct administration {
 	struct manager *manager;

@@ -4,7 +4,7 @@
 
 #include "fabric/names.h"
 #include "routing/multicast/multicast.h"
-#include "sm/multicast_writer.h"
+#include "sm/tables/multicast_writer.h"
 
 /* Joins come in bursts, and one round should take them all. */
 #define GATHER_DELAY (5 * MILLISECONDS)

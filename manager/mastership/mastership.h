@@ -2,7 +2,7 @@
 #pragma once
 
 #include "manager/core/feature.h"
-#include "sm/election.h"
+#include "sm/election/election.h"
 
 struct election *mastership_election(const struct manager *manager);
 /* Visits the SMInfo of this manager and of every other that has answered, as on the wire. */

@@ -1,4 +1,4 @@
-#include "sm/peers.h"
+#include "sm/election/peers.h"
 
 #include "mad/wire/ib.h"
 

@@ -1,4 +1,4 @@
-#include "sm/alias_writer.h"
+#include "sm/tables/alias_writer.h"
 
 #include "fabric/names.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fabric/names.h"
-#include "sm/multicast_writer.h"
+#include "sm/tables/multicast_writer.h"
 
 enum { MFT_POSITION_SHIFT = 28 }; /* in the attribute modifier */
 

@@ -6,7 +6,7 @@
  * does not fit after the other side has been read again is a duplicate GUID. */
 #include "fabric/names.h"
 #include "mad/wire/ib.h"
-#include "sm/identity.h"
+#include "sm/discovery/identity.h"
 
 #include <inttypes.h>
 

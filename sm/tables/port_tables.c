@@ -1,8 +1,8 @@
 /* Writes a port's P_Key table and its QoS tables, a block at a time. */
-#include "fabric/names.h"
 #include "fabric/port_tables.h"
+#include "fabric/names.h"
 #include "mad/wire/ib.h"
-#include "sm/apply.h"
+#include "sm/apply/apply.h"
 
 enum { VLARB_BLOCKS = 4, VLARB_PER_BLOCK = 32, SL2VL_BYTES = SERVICE_LEVELS / 2 };
 enum { SL2VL_ALL_INPUTS = 1 << 17 };

@@ -1,4 +1,4 @@
-#include "sm/multicast_switch.h"
+#include "sm/tables/multicast_switch.h"
 
 struct mft_switch *mft_switch_find(const struct multicast_writer *writer, uint64_t guid)
 {

@@ -1,4 +1,4 @@
-#include "sm/multicast_switch.h"
+#include "sm/tables/multicast_switch.h"
 
 #include "mad/wire/ib.h"
 

@@ -3,7 +3,7 @@
 #include "fabric/m_key.h"
 #include "fabric/names.h"
 #include "fabric/port_tables.h"
-#include "sm/apply.h"
+#include "sm/apply/apply.h"
 
 #include <stdio.h>
 

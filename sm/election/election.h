@@ -6,7 +6,7 @@
  * sure that it is the only one: after a pause, or beside a manager that has not yet been asked. */
 #pragma once
 
-#include "sm/peers.h"
+#include "sm/election/peers.h"
 
 enum election_state {
 	ELECTION_DISCOVERING,

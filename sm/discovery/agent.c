@@ -1,7 +1,7 @@
 /* Sends SMPs for agents, keeps count of what is on its way, and decides when silence is a fault. */
 #include "fabric/names.h"
-#include "sm/apply.h"
-#include "sm/forwarding.h"
+#include "sm/apply/apply.h"
+#include "sm/tables/forwarding.h"
 
 /* One lost transaction is bad luck on a lossy link. */
 enum { FAILURES_UNTIL_SICK = 2 };

@@ -2,7 +2,7 @@
  *
  * A switch that could not be written to while the link was down still sends into it, and the rest
  * of the tree has grown round the gap. Opening the link would close a loop. */
-#include "sm/multicast_switch.h"
+#include "sm/tables/multicast_switch.h"
 
 /* A tree of the ports that are about to be opened. */
 static struct multicast_tree dormant_trunks(const struct fabric *fabric)

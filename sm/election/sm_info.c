@@ -1,4 +1,4 @@
-#include "sm/sm_info.h"
+#include "sm/election/sm_info.h"
 
 #include "mad/wire/ib.h"
 

@@ -1,4 +1,4 @@
-#include "sm/forwarding.h"
+#include "sm/tables/forwarding.h"
 
 #include "fabric/names.h"
 #include "mad/wire/ib.h"

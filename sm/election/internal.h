@@ -2,7 +2,7 @@
  * and its messages (election_messages.c). */
 #pragma once
 
-#include "sm/election.h"
+#include "sm/election/election.h"
 
 enum election_event {
 	EVENT_NONE,

@@ -1,6 +1,6 @@
 /* The SMInfo requests that the election answers and sends, and its one trap. */
 #include "mad/wire/ib.h"
-#include "sm/election_internal.h"
+#include "sm/election/internal.h"
 #include "sm/state.h"
 
 #define NUDGE_PERIOD (5 * SECONDS)

@@ -1,5 +1,5 @@
 /* From what is known of the peers to the election's next event. */
-#include "sm/election_internal.h"
+#include "sm/election/internal.h"
 
 /* A better standby that has not noticed the master's end by then is passed over. It may poll as
  * slowly as OpenSM, and gets the role handed over soon after. */

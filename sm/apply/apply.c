@@ -1,8 +1,8 @@
 /* Brings the fabric to a plan, in stages. Within a stage every agent goes through its phases at
  * its own pace, and a sick one just drops out. */
-#include "sm/apply.h"
+#include "sm/apply/apply.h"
 
-#include "sm/forwarding.h"
+#include "sm/tables/forwarding.h"
 
 /* Under endless faults it is better to finish with a stale plan than never. */
 enum { MOST_INTERRUPTIONS_IN_A_ROW = 3 };

@@ -1,5 +1,5 @@
 #include "mad/wire/ib.h"
-#include "sm/election_internal.h"
+#include "sm/election/internal.h"
 
 #define PAUSE_LEAST (2 * PEER_POLL_PERIOD)
 /* Between two attempts to hand over to one peer, in case it takes the role and drops it. */

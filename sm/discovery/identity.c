@@ -1,4 +1,4 @@
-#include "sm/identity.h"
+#include "sm/discovery/identity.h"
 
 #include "mad/wire/ib.h"
 

@@ -1,5 +1,5 @@
 /* Reads the multicast tables back, a block at a time, so that drift is mended within a period. */
-#include "sm/multicast_switch.h"
+#include "sm/tables/multicast_switch.h"
 
 #define SHORTEST_PAUSE (10 * MILLISECONDS)
 

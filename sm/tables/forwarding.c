@@ -1,8 +1,8 @@
 /* Writes forwarding tables: only the blocks that differ, and those in the plan's safe order. */
+#include "sm/tables/forwarding.h"
 #include "fabric/names.h"
 #include "mad/wire/ib.h"
-#include "sm/apply.h"
-#include "sm/forwarding.h"
+#include "sm/apply/apply.h"
 
 enum { STEP_WRITES_AT_ONCE = 512, STEP_ATTEMPTS = 8, READ_BACK_ATTEMPTS = 3 };
 

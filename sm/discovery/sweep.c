@@ -4,8 +4,8 @@
  * each second, and reads back everything that they hold. A manager that is not master can neither
  * clear the flags nor get traps, so for it the audit is the way to follow the fabric, and is
  * faster. */
-#include "sm/forwarding.h"
-#include "sm/identity.h"
+#include "sm/discovery/identity.h"
+#include "sm/tables/forwarding.h"
 
 #define TICK (1 * SECONDS)
 #define AUDIT_LEAST_PERIOD (60 * SECONDS)

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "fabric/names.h"
+#include "sm/election/sm_info.h"
 #include "sm/sm.h"
-#include "sm/sm_info.h"
 
 #define PEER_POLL_PERIOD SECONDS
 

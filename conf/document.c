@@ -1,5 +1,6 @@
 #include "conf/document.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 struct conf_node *conf_collection(struct arena *arena, enum conf_kind kind)
@@ -19,6 +20,22 @@ struct conf_node *conf_scalar(struct arena *arena, const char *format, ...)
 	va_start(arguments, format);
 	node->text = arena_vprintf(arena, format, arguments);
 	va_end(arguments);
+	return node;
+}
+
+struct conf_node *conf_integer(struct arena *arena, uint64_t number)
+{
+	struct conf_node *node = conf_scalar(arena, "%" PRIu64, number);
+
+	node->type = CONF_INTEGER;
+	return node;
+}
+
+struct conf_node *conf_boolean(struct arena *arena, bool flag)
+{
+	struct conf_node *node = conf_scalar(arena, flag ? "true" : "false");
+
+	node->type = CONF_BOOLEAN;
 	return node;
 }
 

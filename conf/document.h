@@ -11,8 +11,12 @@ enum { CONF_MAX_DEPTH = 16, CONF_MAX_NODES = 1000000 };
 
 enum conf_kind { CONF_SCALAR, CONF_LIST, CONF_MAP };
 
+/* What a scalar that the schema has written stands for. Those that were parsed are all text. */
+enum conf_scalar_type { CONF_TEXT, CONF_INTEGER, CONF_BOOLEAN };
+
 struct conf_node {
 	enum conf_kind kind;
+	enum conf_scalar_type type;
 	const char *text; /* of a scalar; "" for the others */
 	bool is_null;	  /* a scalar that was left empty, or is ~ or null */
 	struct place place;
@@ -30,10 +34,11 @@ struct conf_node *conf_parse_yaml(struct arena *arena, const char *file, const c
 				  size_t length, struct error *error);
 /* The caller frees the text. */
 char *conf_emit_yaml(const struct conf_node *node);
-/* Booleans and decimal integers become JSON's; everything else is a string. */
 json_t *conf_to_json(const struct conf_node *node);
 
 struct conf_node *conf_scalar(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+struct conf_node *conf_integer(struct arena *arena, uint64_t number);
+struct conf_node *conf_boolean(struct arena *arena, bool flag);
 struct conf_node *conf_collection(struct arena *arena, enum conf_kind kind);
 /* `key` is NULL for a list. A NULL child is left out. */
 void conf_append(struct conf_node *parent, const char *key, struct conf_node *child);

@@ -7,10 +7,25 @@
 
 enum { LINE_WIDTH = 96, MAX_INLINE_MEMBERS = 4 };
 
-static int add_scalar(yaml_document_t *document, const char *text)
+/* Whether other readers of YAML would take it for something else. GUIDs and keys are left as the
+ * hexadecimal numbers that they are. */
+static bool needs_quotes(const char *text)
 {
-	yaml_scalar_style_t style =
-		conf_spells_null(text) ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE;
+	static const char *const switches[] = { "true", "false", "yes", "no", "on", "off" };
+	char *end;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(switches); i++)
+		if (!strcasecmp(text, switches[i]))
+			return true;
+	strtod(text, &end);
+	return conf_spells_null(text) || (!*end && strncasecmp(text, "0x", 2) != 0);
+}
+
+static int add_scalar(yaml_document_t *document, const char *text, enum conf_scalar_type type)
+{
+	yaml_scalar_style_t style = type == CONF_TEXT && needs_quotes(text)
+					    ? YAML_DOUBLE_QUOTED_SCALAR_STYLE
+					    : YAML_ANY_SCALAR_STYLE;
 	int id = yaml_document_add_scalar(document, NULL, (yaml_char_t *)text, -1, style);
 
 	if (id)
@@ -34,7 +49,7 @@ static bool fits_inline(const struct conf_node *node, unsigned depth)
 static int add_node(yaml_document_t *document, const struct conf_node *node, unsigned depth)
 {
 	if (node->kind == CONF_SCALAR)
-		return add_scalar(document, node->text);
+		return add_scalar(document, node->text, node->type);
 
 	bool flow = fits_inline(node, depth);
 	int id = node->kind == CONF_LIST
@@ -50,8 +65,8 @@ static int add_node(yaml_document_t *document, const struct conf_node *node, uns
 		if (node->kind == CONF_LIST)
 			yaml_document_append_sequence_item(document, id, value);
 		else
-			yaml_document_append_mapping_pair(document, id,
-							  add_scalar(document, child->key), value);
+			yaml_document_append_mapping_pair(
+				document, id, add_scalar(document, child->key, CONF_TEXT), value);
 	}
 	return id;
 }
@@ -76,21 +91,14 @@ char *conf_emit_yaml(const struct conf_node *node)
 	return allocated(text);
 }
 
-static json_t *scalar_to_json(const char *text)
-{
-	uint64_t number;
-
-	if (!strcmp(text, "true") || !strcmp(text, "false"))
-		return json_boolean(*text == 't');
-	if ((*text != '0' || !text[1]) && text_to_u64(text, &number) && number <= UINT32_MAX)
-		return json_integer((json_int_t)number);
-	return json_text(text);
-}
-
 json_t *conf_to_json(const struct conf_node *node)
 {
+	if (node->type == CONF_BOOLEAN)
+		return json_boolean(*node->text == 't');
+	if (node->type == CONF_INTEGER)
+		return json_integer(strtoll(node->text, NULL, 10));
 	if (node->kind == CONF_SCALAR)
-		return scalar_to_json(node->text);
+		return json_text(node->text);
 
 	json_t *json = node->kind == CONF_LIST ? json_array() : json_object();
 	CONF_FOREACH (child, node) {

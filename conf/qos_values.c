@@ -121,7 +121,8 @@ static struct conf_node *range_node(struct arena *arena, const struct qos_range 
 	if (range->name)
 		return conf_scalar(arena, "%s", range->name);
 	if (range->first == range->last)
-		return conf_scalar(arena, decimal ? "%" PRIu64 : "0x%" PRIx64, range->first);
+		return decimal ? conf_integer(arena, range->first)
+			       : conf_scalar(arena, "0x%" PRIx64, range->first);
 	return conf_scalar(arena, decimal ? "%" PRIu64 "-%" PRIu64 : "0x%" PRIx64 "-0x%" PRIx64,
 			   range->first, range->last);
 }

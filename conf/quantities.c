@@ -194,9 +194,8 @@ static struct conf_node *write_mtu(struct conf_writer *writer, const struct conf
 {
 	uint64_t code = field_load(field, value);
 
-	return code >= MTU_256 && code <= MTU_4096
-		       ? conf_scalar(writer->arena, "%u", mtu_bytes(code))
-		       : NULL;
+	return code >= MTU_256 && code <= MTU_4096 ? conf_integer(writer->arena, mtu_bytes(code))
+						   : NULL;
 }
 
 const struct conf_type conf_mtu = { "MTU", read_mtu, write_mtu };

@@ -88,9 +88,7 @@ static struct conf_node *write_ipoib(struct conf_writer *writer, const struct co
 	struct conf_node *map =
 		conf_write_section(writer, field->section, &ipoib->broadcast, &defaults);
 
-	return ipoib->enabled && map->count
-		       ? map
-		       : conf_scalar(writer->arena, ipoib->enabled ? "true" : "false");
+	return ipoib->enabled && map->count ? map : conf_boolean(writer->arena, ipoib->enabled);
 }
 
 static const struct conf_type ipoib_type = { "true|false|MAP", read_ipoib, write_ipoib };

@@ -24,7 +24,7 @@ static bool read_vls(struct conf_reader *reader, UNUSED const struct conf_field 
 static struct conf_node *write_vls(struct conf_writer *writer,
 				   UNUSED const struct conf_field *field, const void *value)
 {
-	return conf_scalar(writer->arena, "%u", vl_count(*(const uint8_t *)value));
+	return conf_integer(writer->arena, vl_count(*(const uint8_t *)value));
 }
 
 static const struct conf_type vls_type = { "1|2|4|8|15", read_vls, write_vls };
@@ -110,7 +110,7 @@ static struct conf_node *write_version(struct conf_writer *writer,
 				       UNUSED const struct conf_field *field,
 				       UNUSED const void *value)
 {
-	return conf_scalar(writer->arena, "%d", FORMAT_VERSION);
+	return conf_integer(writer->arena, FORMAT_VERSION);
 }
 
 /* conf.c has merged the files before the schema is applied. */

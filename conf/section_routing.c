@@ -97,7 +97,7 @@ static struct conf_node *write_lids(struct conf_writer *writer,
 	struct conf_node *map = conf_collection(writer->arena, CONF_MAP);
 
 	VEC_FOREACH (pin, &routing->lids)
-		conf_append(map, pin->port.text, conf_scalar(writer->arena, "%u", pin->lid));
+		conf_append(map, pin->port.text, conf_integer(writer->arena, pin->lid));
 	return map->count ? map : NULL;
 }
 

@@ -25,7 +25,7 @@ static struct conf_node *write_flag(struct conf_writer *writer, const struct con
 {
 	uint64_t number = field_load(field, value);
 
-	return number > 1 ? NULL : conf_scalar(writer->arena, number ? "true" : "false");
+	return number > 1 ? NULL : conf_boolean(writer->arena, number);
 }
 
 const struct conf_type conf_flag = { "true|false", read_flag, write_flag };
@@ -72,7 +72,7 @@ static struct conf_node *write_number(struct conf_writer *writer, const struct c
 {
 	uint64_t number = field_load(field, value);
 
-	return field_allows(field, number) ? conf_scalar(writer->arena, "%" PRIu64, number) : NULL;
+	return field_allows(field, number) ? conf_integer(writer->arena, number) : NULL;
 }
 
 static struct conf_node *write_hex(struct conf_writer *writer, const struct conf_field *field,

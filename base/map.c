@@ -89,6 +89,21 @@ void map_remove(struct map *map, uint64_t key)
 	map->count--;
 }
 
+uint32_t map_number(struct map *map, uint64_t key)
+{
+	if (!map_has(map, key))
+		map_put(map, key, map->count);
+	return map_get(map, key);
+}
+
+uint32_t map_count(struct map *map, uint64_t key)
+{
+	uint32_t before = map_has(map, key) ? map_get(map, key) : 0;
+
+	map_put(map, key, before + 1);
+	return before;
+}
+
 struct map map_clone(const struct map *map)
 {
 	struct map copy = *map;

@@ -17,9 +17,18 @@ struct map {
 uint32_t map_get(const struct map *map, uint64_t key);
 /* Adds or replaces. The value must not be NO_INDEX. */
 void map_put(struct map *map, uint64_t key, uint32_t value);
+/* Numbers keys from 0, in the order in which they are first given. */
+uint32_t map_number(struct map *map, uint64_t key);
+/* Counts the key, and returns how often it was counted before. */
+uint32_t map_count(struct map *map, uint64_t key);
 void map_remove(struct map *map, uint64_t key);
 struct map map_clone(const struct map *map);
 void map_free(struct map *map);
+
+static inline bool map_has(const struct map *map, uint64_t key)
+{
+	return map_get(map, key) != NO_INDEX;
+}
 
 /* The used entry after `entry` (the first, given NULL), or NULL. */
 const struct map_entry *map_next(const struct map *map, const struct map_entry *entry);

@@ -7,3 +7,12 @@ void *vec_grown(void *items, size_t *capacity, size_t wanted, size_t item_size)
 	*capacity = MAX(wanted, *capacity + *capacity / 2 + 4);
 	return xreallocarray(items, *capacity, item_size);
 }
+
+uint32_t *index_sequence(size_t count)
+{
+	uint32_t *indices = NEW_ARRAY(uint32_t, count);
+
+	for (size_t i = 0; i < count; i++)
+		indices[i] = i;
+	return indices;
+}

@@ -38,3 +38,6 @@ ALLOCATES void *vec_grown(void *items, size_t *capacity, size_t wanted, size_t i
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 typedef VEC(uint32_t) index_vec;
+
+/* The indices from 0 to count - 1, for the caller to free. */
+ALLOCATES uint32_t *index_sequence(size_t count);

@@ -1,9 +1,9 @@
 /* `ibfm audit`: proves and scores the tables that a live fabric holds, whoever wrote them. */
 #include "cli/live.h"
 #include "cli/planning.h"
+#include "fabric/components.h"
 #include "fabric/names.h"
 #include "mad/wire/port_info.h"
-#include "routing/pieces.h"
 #include "routing/verify/verify.h"
 
 /* Adaptive routing is set through vendors' own attributes, so only the chip can be told. */
@@ -54,7 +54,7 @@ static uint32_t drop_inactive_links(struct fabric *fabric, json_t *warnings)
 		warn(warnings, "links that are not Active, and so left out: %u, the first at %s",
 		     count, port_label(fabric, first).text);
 
-	uint32_t cut_off = pieces_hosts_cut_off(cabled, fabric);
+	uint32_t cut_off = components_hosts_cut_off(cabled, fabric);
 	fabric_destroy(cabled);
 	return cut_off;
 }

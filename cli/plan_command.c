@@ -1,10 +1,10 @@
 /* `ibfm plan`: what the daemon would do with a topology file. */
 #include "cli/planning.h"
+#include "fabric/components.h"
 #include "fabric/names.h"
 #include "fabric/topology/topology.h"
 #include "report/page.h"
 #include "routing/export.h"
-#include "routing/pieces.h"
 
 #include <errno.h>
 #include <string.h>
@@ -120,16 +120,16 @@ static json_t *report_failure(struct session *session, const struct plan *intact
 		error_set(&text, "before the failure, %s", intact->reroute.routing.reason);
 		json_object_set_new(result, "reason", json_text(text.text));
 	}
-	if (pieces_describe(rest, &text) > 1) {
+	if (components_describe(rest, &text) > 1) {
 		error_set(&text, "after the failure, %s", text.text);
 		warn_once(session->warnings, json_text(text.text));
 	}
-	json_object_set_new(result, "failure",
-			    json_pack("{sOsIsIso}", "failed",
-				      json_object_get(session->call->arguments, "fail"),
-				      "hosts_lost", (json_int_t)pieces_hosts_cut_off(whole, rest),
-				      "entries_moved", (json_int_t)damaged->reroute.entries_moved,
-				      "before", before));
+	json_object_set_new(
+		result, "failure",
+		json_pack("{sOsIsIso}", "failed", json_object_get(session->call->arguments, "fail"),
+			  "hosts_lost", (json_int_t)components_hosts_cut_off(whole, rest),
+			  "entries_moved", (json_int_t)damaged->reroute.entries_moved, "before",
+			  before));
 	return result;
 }
 

@@ -4,7 +4,7 @@
 #include "conf/conf.h"
 #include "fabric/names.h"
 #include "report/describe.h"
-#include "routing/score.h"
+#include "routing/score/score.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,8 @@
 libibfm_a_SOURCES += \
 	fabric/fabric.c \
 	fabric/fabric.h \
-	fabric/islands.h \
+	fabric/components.c \
+	fabric/components.h \
 	fabric/m_key.c \
 	fabric/m_key.h \
 	fabric/multicast_tree.c \

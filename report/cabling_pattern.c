@@ -21,11 +21,6 @@ static uint32_t count_in(const struct map *map, uint64_t key)
 	return count == NO_INDEX ? 0 : count;
 }
 
-static void count_up(struct map *map, uint64_t key)
-{
-	map_put(map, key, count_in(map, key) + 1);
-}
-
 /* Frees the text. */
 static void report(struct inspection *inspection, const char *kind, json_t *a, json_t *b,
 		   char *text)
@@ -147,7 +142,7 @@ json_t *cabling_check_pattern(const struct fabric *fabric)
 	for (uint32_t i = 0; i < fabric->switches.count; i++)
 		FOR_EACH_NEIGHBOUR (other, fabric, i)
 			if (inspection.tiers.tier[other] > inspection.tiers.tier[i])
-				count_up(&inspection.uplinks[i], other);
+				map_count(&inspection.uplinks[i], other);
 	for (size_t i = 0; is_tree && i < fabric->nodes.count; i++) {
 		uint32_t index = fabric_node(fabric, order[i])->switch_index;
 

@@ -1,5 +1,7 @@
 #include "report/tiers.h"
 
+#include "fabric/components.h"
+
 /* A tree may have one cable in so many out of place. */
 enum { STRAY_CABLE_RATIO = 8 };
 
@@ -56,13 +58,11 @@ static bool is_empty_leaf(const struct fabric *fabric, const struct tiers *tiers
 		struct map seen = { 0 };
 
 		FOR_EACH_NEIGHBOUR (leaf, fabric, spine->key) {
-			if (tiers->tier[leaf] || map_get(&seen, leaf) != NO_INDEX)
+			if (tiers->tier[leaf] || map_count(&seen, leaf))
 				continue;
 
-			uint32_t count = map_get(&shared, leaf) + 1; /* NO_INDEX becomes 0 */
-			map_put(&seen, leaf, 0);
-			map_put(&shared, leaf, count);
-			most = MAX(most, count + 1);
+			uint32_t before = map_count(&shared, leaf);
+			most = MAX(most, before + 1);
 		}
 		map_free(&seen);
 	}
@@ -73,44 +73,28 @@ static bool is_empty_leaf(const struct fabric *fabric, const struct tiers *tiers
 	return is_twin;
 }
 
-/* Gives a group to those in `start`'s part of the fabric, as it is without the tier `without`. */
-static void spread_group(const struct fabric *fabric, const struct tiers *tiers, uint32_t *groups,
-			 uint32_t start, uint32_t without)
+/* Pods are the components that are left without the top tier, and planes those without the leaves.
+ * Each is named after the first switch that gets it as its group. */
+static void find_groups(const struct fabric *fabric, struct tiers *tiers, bool planes)
 {
-	index_vec queue = { 0 };
+	uint32_t count = fabric->switches.count, top = tiers->count - 1, without = planes ? 0 : top;
+	uint32_t *forest = index_sequence(count);
+	struct map names = { 0 };
 
-	groups[start] = start;
-	VEC_PUSH(&queue, start);
-	while (queue.count) {
-		uint32_t index = queue.items[--queue.count];
-
-		FOR_EACH_NEIGHBOUR (other, fabric, index) {
-			if (groups[other] == NO_INDEX && tiers->tier[other] != without &&
-			    tiers->tier[other] != tiers->tier[index]) {
-				groups[other] = start;
-				VEC_PUSH(&queue, other);
-			}
-		}
+	for (uint32_t i = 0; i < count; i++)
+		FOR_EACH_NEIGHBOUR (other, fabric, i)
+			if (tiers->tier[i] != without && tiers->tier[other] != without &&
+			    tiers->tier[other] != tiers->tier[i])
+				components_join(forest, i, other);
+	for (uint32_t i = 0; i < count; i++) {
+		if ((tiers->tier[i] == top) != planes)
+			continue;
+		if (!map_has(&names, component_of(forest, i)))
+			map_put(&names, component_of(forest, i), i);
+		tiers->group[i] = map_get(&names, component_of(forest, i));
 	}
-	VEC_FREE(&queue);
-}
-
-static void find_groups(const struct fabric *fabric, struct tiers *tiers)
-{
-	uint32_t count = fabric->switches.count, top = tiers->count - 1;
-	uint32_t *groups = NEW_ARRAY(uint32_t, count);
-
-	for (int for_top = 0; for_top < 2; for_top++) {
-		memset(groups, 0xff, count * sizeof(*groups));
-		for (uint32_t i = 0; i < count; i++) {
-			if ((tiers->tier[i] == top) != for_top)
-				continue;
-			if (groups[i] == NO_INDEX)
-				spread_group(fabric, tiers, groups, i, for_top ? 0 : top);
-			tiers->group[i] = groups[i];
-		}
-	}
-	free(groups);
+	map_free(&names);
+	free(forest);
 }
 
 static bool looks_like_tree(const struct fabric *fabric, const struct tiers *tiers)
@@ -145,8 +129,10 @@ struct tiers tiers_find(const struct fabric *fabric)
 	climb(fabric, &tiers, leaves);
 	free(leaves);
 	tiers.is_tree = looks_like_tree(fabric, &tiers);
-	if (tiers.count > 2)
-		find_groups(fabric, &tiers);
+	if (tiers.count > 2) {
+		find_groups(fabric, &tiers, false);
+		find_groups(fabric, &tiers, true);
+	}
 	return tiers;
 }
 

@@ -1,8 +1,7 @@
-/* Chooses the engine. A tree goes to the tree engine and anything else to the general one. In
- * between are small trees with hosts on spines or cables within a level, where paths other than up
- * and down may be worth having: there both engines run, and the score decides. */
-#include "routing/engine.h"
-#include "routing/score.h"
+#include "routing/auto.h"
+
+#include "routing/general/engine.h"
+#include "routing/score/score.h"
 #include "routing/tree/tree.h"
 
 enum { MAX_HOSTS_FOR_CONTEST = 600 };

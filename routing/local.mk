@@ -1,33 +1,29 @@
 libibfm_a_SOURCES += \
 	routing/auto.c \
-	routing/engine.h \
+	routing/auto.h \
 	routing/export.c \
 	routing/export.h \
-	routing/graph.c \
-	routing/graph.h \
-	routing/hosts.c \
-	routing/hosts.h \
-	routing/pieces.c \
-	routing/pieces.h \
-	routing/ranking.c \
 	routing/routing.c \
 	routing/routing.h \
-	routing/score.h \
-	routing/split.c \
-	routing/switch_routes.c \
-	routing/updown.c \
-	routing/updown.h \
+	routing/balance/balance.c \
+	routing/balance/balance.h \
+	routing/balance/polish.c \
+	routing/balance/polish.h \
+	routing/balance/shifts.c \
+	routing/balance/shifts.h \
+	routing/balance/turn_order.c \
+	routing/balance/turn_order.h \
 	routing/general/anneal.c \
 	routing/general/anneal.h \
-	routing/general/balance.c \
-	routing/general/balance.h \
 	routing/general/engine.c \
-	routing/general/polish.c \
-	routing/general/polish.h \
-	routing/general/shifts.c \
-	routing/general/shifts.h \
-	routing/general/turn_order.c \
-	routing/general/turn_order.h \
+	routing/general/engine.h \
+	routing/graph/engine.h \
+	routing/graph/graph.c \
+	routing/graph/graph.h \
+	routing/graph/hosts.c \
+	routing/graph/hosts.h \
+	routing/graph/options.h \
+	routing/graph/split.c \
 	routing/multicast/graph.c \
 	routing/multicast/graph.h \
 	routing/multicast/multicast.c \
@@ -73,6 +69,7 @@ libibfm_a_SOURCES += \
 	routing/repair/unseen.h \
 	routing/score/loads.c \
 	routing/score/score.c \
+	routing/score/score.h \
 	routing/score/scorer.h \
 	routing/score/throughput.c \
 	routing/tree/colours.c \
@@ -81,6 +78,10 @@ libibfm_a_SOURCES += \
 	routing/tree/routes.c \
 	routing/tree/tree.h \
 	routing/tree/trunks.c \
+	routing/updown/ranking.c \
+	routing/updown/switch_routes.c \
+	routing/updown/updown.c \
+	routing/updown/updown.h \
 	routing/verify/credit_loop.c \
 	routing/verify/routes.c \
 	routing/verify/service_levels.c \

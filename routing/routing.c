@@ -1,8 +1,10 @@
 #include "routing/routing.h"
 
 #include "base/clock.h"
-#include "routing/engine.h"
-#include "routing/pieces.h"
+#include "fabric/components.h"
+#include "routing/auto.h"
+#include "routing/general/engine.h"
+#include "routing/tree/tree.h"
 #include "routing/verify/verify.h"
 
 #include <stdio.h>
@@ -57,7 +59,7 @@ static bool route_pieces(const struct fabric *fabric, const graph_vec *graphs,
 			 struct error *error)
 {
 	struct error pieces, reason = { "there is no switch to route" };
-	bool split = pieces_describe(fabric, &pieces) > 1;
+	bool split = components_describe(fabric, &pieces) > 1;
 
 	snprintf(routing->engine, sizeof(routing->engine), "none");
 	VEC_FOREACH (graph, graphs) {

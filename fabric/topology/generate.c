@@ -1,6 +1,6 @@
 /* Reads a recipe, has its shape drawn, and builds the fabric: GUIDs, port numbers and cuts. */
 #include "base/text.h"
-#include "fabric/islands.h"
+#include "fabric/components.h"
 #include "fabric/topology/draft.h"
 #include "fabric/topology/shapes.h"
 
@@ -84,37 +84,26 @@ static bool parse_recipe(struct recipe *recipe, char *text, struct error *error)
 	       FAIL(error, "that would be more than %d nodes", TOPOLOGY_MAX_NODES);
 }
 
-static uint32_t *sequence(uint32_t count)
-{
-	uint32_t *items = NEW_ARRAY(uint32_t, count);
-
-	for (uint32_t i = 0; i < count; i++)
-		items[i] = i;
-	return items;
-}
-
 /* Marks the cables to leave out, all from outside one random spanning tree. */
 static bool *choose_cuts(struct sketch *sketch, double fraction)
 {
 	uint32_t count = sketch->cables.count, spares = 0;
-	uint32_t *order = sequence(count), *parents = sequence(sketch->nodes.count);
+	uint32_t *order = index_sequence(count), *forest = index_sequence(sketch->nodes.count);
 	uint32_t wanted = lrint(fraction * (count - sketch->hosts));
 	bool *cut = NEW_ARRAY(bool, count);
 
 	random_shuffle(&sketch->random, order, count);
 	for (uint32_t i = 0; i < count; i++) {
 		const uint32_t *nodes = sketch->cables.items[order[i]].nodes;
-		uint32_t a = island_root(parents, nodes[0]), b = island_root(parents, nodes[1]);
 
-		if (a == b)
+		if (!components_join(forest, nodes[0], nodes[1]))
 			order[spares++] = order[i];
-		parents[a] = b;
 	}
 	random_shuffle(&sketch->random, order, spares);
 	for (uint32_t i = 0; i < MIN(wanted, spares); i++)
 		cut[order[i]] = true;
 	free(order);
-	free(parents);
+	free(forest);
 	return cut;
 }
 
@@ -138,7 +127,8 @@ static void add_node(struct fabric *fabric, const struct sketch_node *drawn, uin
 static void add_cables(struct fabric *fabric, struct sketch *sketch, const struct recipe *recipe)
 {
 	bool *cut = choose_cuts(sketch, recipe->cut);
-	uint32_t *sockets = sequence(fabric->ports.count); /* each node's ports, in order of use */
+	uint32_t *sockets =
+		index_sequence(fabric->ports.count); /* each node's ports, in order of use */
 	uint32_t *used = NEW_ARRAY(uint32_t, fabric->nodes.count);
 
 	if (recipe->shuffle)
@@ -167,7 +157,7 @@ static void add_cables(struct fabric *fabric, struct sketch *sketch, const struc
 static struct fabric *build(struct sketch *sketch, const struct recipe *recipe)
 {
 	struct fabric *fabric = fabric_create();
-	uint32_t *serials = sequence(sketch->nodes.count);
+	uint32_t *serials = index_sequence(sketch->nodes.count);
 
 	if (recipe->shuffle)
 		random_shuffle(&sketch->random, serials, sketch->nodes.count);

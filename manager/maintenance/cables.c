@@ -1,6 +1,7 @@
 #include "manager/maintenance/cables.h"
 
 #include "base/text.h"
+#include "fabric/components.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -123,74 +124,39 @@ unsigned spot_routes(const struct subnet *subnet, struct spot spot)
 	return count;
 }
 
-/* Gives `piece` to each end port that `start` reaches, and returns how many hosts those are. */
-static unsigned flood(const struct fabric *fabric, uint32_t start, uint32_t *pieces, uint32_t piece)
-{
-	index_vec queue = { 0 };
-	unsigned hosts = 0;
-
-	pieces[start] = piece;
-	VEC_PUSH(&queue, start);
-	for (size_t next = 0; next < queue.count; next++) {
-		const struct port *end = fabric_port(fabric, queue.items[next]);
-		const struct port *last =
-			end + (end->number ? 0 : port_node(fabric, end)->port_count);
-
-		hosts += runs_jobs(fabric, end);
-		for (const struct port *port = end; port <= last; port++) {
-			if (port->peer == NO_INDEX || (port->avoid & AVOID_DRAINED))
-				continue;
-
-			uint32_t far =
-				port_index(fabric, port_end(fabric, port_peer(fabric, port)));
-			if (!pieces[far]) {
-				pieces[far] = piece;
-				VEC_PUSH(&queue, far);
-			}
-		}
-	}
-	VEC_FREE(&queue);
-	return hosts;
-}
-
 bool reached_without_drains(const struct fabric *fabric, uint32_t from, uint32_t to)
 {
-	uint32_t *pieces = NEW_ARRAY(uint32_t, fabric->ports.count);
+	uint32_t *components = fabric_components(fabric, AVOID_DRAINED);
+	bool reached = components[from] ==
+		       components[port_index(fabric, port_end(fabric, fabric_port(fabric, to)))];
 
-	flood(fabric, from, pieces, 1);
-
-	bool reached = pieces[port_index(fabric, port_end(fabric, fabric_port(fabric, to)))];
-	free(pieces);
+	free(components);
 	return reached;
 }
 
-/* Numbers the connected pieces from 1, by end port. *largest is the one with most hosts. */
-static uint32_t *find_pieces(const struct fabric *fabric, uint32_t *largest)
+/* The components without drained cables. *largest is the first of those with most hosts. */
+static uint32_t *find_components(const struct fabric *fabric, uint32_t *largest)
 {
-	uint32_t *pieces = NEW_ARRAY(uint32_t, fabric->ports.count), count = 0;
-	unsigned most = 0;
+	uint32_t *components = fabric_components(fabric, AVOID_DRAINED), most = 0;
+	uint32_t *hosts = NEW_ARRAY(uint32_t, fabric->ports.count);
 
-	*largest = 0;
-	for (uint32_t port = 0; port < fabric->ports.count; port++) {
-		if (pieces[port] || !runs_jobs(fabric, fabric_port(fabric, port)))
-			continue;
-
-		unsigned hosts = flood(fabric, port, pieces, ++count);
-		if (hosts > most) {
-			most = hosts;
-			*largest = count;
-		}
-	}
-	return pieces;
+	*largest = NO_INDEX;
+	for (uint32_t port = 0; port < fabric->ports.count; port++)
+		hosts[components[port]] += runs_jobs(fabric, fabric_port(fabric, port));
+	for (uint32_t port = 0; port < fabric->ports.count; port++)
+		if (hosts[components[port]] > most && runs_jobs(fabric, fabric_port(fabric, port)))
+			most = hosts[ *largest = components[port]];
+	free(hosts);
+	return components;
 }
 
 void drain_and_find_cut_off(struct fabric *fabric, struct spot spot, index_vec *hosts)
 {
-	uint32_t main_before, main_after, *before = find_pieces(fabric, &main_before);
+	uint32_t main_before, main_after, *before = find_components(fabric, &main_before);
 
 	spot_avoid(fabric, spot, AVOID_DRAINED);
 
-	uint32_t *after = find_pieces(fabric, &main_after);
+	uint32_t *after = find_components(fabric, &main_after);
 	for (uint32_t port = 0; port < fabric->ports.count; port++)
 		if (runs_jobs(fabric, fabric_port(fabric, port)) && before[port] == main_before &&
 		    after[port] != main_after)

@@ -1,7 +1,7 @@
 /* Rebalancing: giving up the installed routes for fresh ones, and saying first what that
  * is worth. */
 #include "manager/maintenance/maintenance.h"
-#include "routing/score.h"
+#include "routing/score/score.h"
 
 struct comparison {
 	struct trial trial;

@@ -2,7 +2,7 @@
 
 #include "fabric/names.h"
 #include "fabric/port_tables.h"
-#include "routing/score.h"
+#include "routing/score/score.h"
 
 #include <math.h>
 

@@ -1,7 +1,6 @@
 #include "routing/general/anneal.h"
 
-#include "routing/engine.h"
-#include "routing/general/balance.h"
+#include "routing/balance/balance.h"
 
 enum {
 	MIN_PASSES = 5,

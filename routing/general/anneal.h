@@ -3,7 +3,7 @@
  * the two agree. */
 #pragma once
 
-#include "routing/general/turn_order.h"
+#include "routing/balance/turn_order.h"
 
 struct anneal_plan {
 	unsigned passes;

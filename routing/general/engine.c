@@ -1,12 +1,8 @@
-/* The general engine, for any connected graph. It starts from up/down routes, or from tree routes
- * if the graph is nearly a tree; anneals the turn order and the routes; evens out the loads; and
- * polishes the shifts. Each stage keeps the routes legal and does as much as a fixed amount of
- * work allows, so a large fabric gets fewer passes, never a credit loop. */
-#include "routing/engine.h"
+#include "routing/general/engine.h"
 
+#include "routing/balance/balance.h"
+#include "routing/balance/polish.h"
 #include "routing/general/anneal.h"
-#include "routing/general/balance.h"
-#include "routing/general/polish.h"
 #include "routing/tree/tree.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "routing/multicast/graph.h"
 
-#include "fabric/islands.h"
+#include "fabric/components.h"
 
 enum { WORD_BITS = 64 };
 
@@ -15,11 +15,11 @@ static void mark_cables(struct multicast_graph *graph, uint32_t *islands, bool a
 
 			if (to == NO_INDEX || to <= from || avoided != (port->avoid != 0))
 				continue;
-			if (avoided && island_root(islands, from) == island_root(islands, to))
+			if (avoided && component_of(islands, from) == component_of(islands, to))
 				continue;
 			graph->usable[port_index(fabric, port)] = graph->usable[port->peer] = true;
 			if (!graph->frozen[from] && !graph->frozen[to])
-				islands[island_root(islands, from)] = island_root(islands, to);
+				components_join(islands, from, to);
 		}
 }
 
@@ -42,7 +42,7 @@ static void list_links(struct multicast_graph *graph)
 struct multicast_graph *multicast_graph_create(const struct fabric *fabric, const struct map *stuck)
 {
 	struct multicast_graph *graph = NEW(struct multicast_graph);
-	uint32_t count = fabric->switches.count, *islands = NEW_ARRAY(uint32_t, count);
+	uint32_t count = fabric->switches.count, *islands = index_sequence(count);
 
 	*graph = (struct multicast_graph){
 		.fabric = fabric,
@@ -55,7 +55,6 @@ struct multicast_graph *multicast_graph_create(const struct fabric *fabric, cons
 	for (uint32_t i = 0; i < count; i++) {
 		const struct node *node = switch_node(fabric, i);
 
-		islands[i] = i;
 		graph->doubtful[i] = map_get(stuck, node->guid) != NO_INDEX;
 		graph->frozen[i] =
 			graph->doubtful[i] || node->silent || !fabric->switches.items[i].mft_cap;

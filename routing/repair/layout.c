@@ -1,5 +1,7 @@
 #include "routing/repair/layout.h"
 
+#include "fabric/components.h"
+
 #include <string.h>
 
 /* For a cable whose rate is not known. */
@@ -71,25 +73,18 @@ static void add_switch(struct layout *layout, uint32_t at)
 
 static void find_islands(struct layout *layout)
 {
-	uint32_t *queue = NEW_ARRAY(uint32_t, layout->switch_count);
+	uint32_t *forest = index_sequence(layout->switch_count);
 
-	memset(layout->island, 0xff, layout->switch_count * sizeof(*layout->island));
-	for (uint32_t first = 0; first < layout->switch_count; first++) {
-		uint32_t queued = 0;
+	for (uint32_t at = 0; at < layout->switch_count; at++)
+		FOR_EACH_CHANNEL (channel, layout, at)
+			if (channel->to < at && !channel->avoided)
+				components_join(forest, at, channel->to);
+	for (uint32_t at = 0; at < layout->switch_count; at++) {
+		uint32_t lowest = component_of(forest, at);
 
-		if (layout->island[first] != NO_INDEX)
-			continue;
-		layout->island[queue[queued++] = first] = layout->island_count;
-		for (uint32_t done = 0; done < queued; done++) {
-			FOR_EACH_CHANNEL (channel, layout, queue[done]) {
-				if (!channel->avoided && layout->island[channel->to] == NO_INDEX)
-					layout->island[queue[queued++] = channel->to] =
-						layout->island_count;
-			}
-		}
-		layout->island_count++;
+		layout->island[at] = lowest == at ? layout->island_count++ : layout->island[lowest];
 	}
-	free(queue);
+	free(forest);
 }
 
 static void count_crossings_to(const struct layout *layout, const index_vec *bridges,

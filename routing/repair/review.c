@@ -1,7 +1,7 @@
 #include "routing/repair/review.h"
 
 #include "fabric/names.h"
-#include "routing/score.h"
+#include "routing/score/score.h"
 
 /* A few hosts are always fitted in, whatever it costs. */
 enum { FEWEST_ARRIVALS = 4 };

@@ -1,4 +1,4 @@
-#include "routing/hosts.h"
+#include "routing/graph/hosts.h"
 #include "routing/score/scorer.h"
 
 static void index_exits(struct scorer *scorer)

@@ -1,7 +1,7 @@
 /* The view of a fabric that both halves of a score work on. */
 #pragma once
 
-#include "routing/score.h"
+#include "routing/score/score.h"
 
 /* An exit is a port of a switch. */
 struct exit {

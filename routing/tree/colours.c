@@ -8,24 +8,9 @@
 #define BOTTLENECK 0.6f
 #define LEAST_WORTH 0.001f
 
-/* Numbers keys in the order of their first appearance. */
-static uint32_t number_of(struct map *numbers, uint32_t high, uint32_t low)
+static uint64_t pair(uint32_t high, uint32_t low)
 {
-	uint64_t key = (uint64_t)high << 32 | low;
-
-	if (map_get(numbers, key) == NO_INDEX)
-		map_put(numbers, key, numbers->count);
-	return map_get(numbers, key);
-}
-
-/* How often the key has been counted before. */
-static uint32_t count_of(struct map *counts, uint32_t high, uint32_t low)
-{
-	uint64_t key = (uint64_t)high << 32 | low;
-	uint32_t before = map_get(counts, key) == NO_INDEX ? 0 : map_get(counts, key);
-
-	map_put(counts, key, before + 1);
-	return before;
+	return (uint64_t)high << 32 | low;
 }
 
 static int by_colour(const void *a, const void *b, void *colour)
@@ -41,11 +26,13 @@ static void colour_level(const struct tree *tree, struct colouring *colouring, u
 	uint32_t *landing = NEW_ARRAY(uint32_t, graph->switch_count);
 	struct map in_plane = { 0 }, parallel = { 0 }, landings = { 0 }, colours = { 0 };
 
-	tree_label_sets(tree, level + 1, tree->levels, true, plane);
+	tree_label_components(tree, level + 1, tree->levels, plane);
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
 		if (tree->level[sw] == level + 1)
-			landing[sw] = number_of(&landings, plane[sw],
-						count_of(&in_plane, plane[sw], tree->pod[sw]));
+			landing[sw] = map_number(
+				&landings,
+				pair(plane[sw],
+				     map_count(&in_plane, pair(plane[sw], tree->pod[sw]))));
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
 		if (tree->level[sw] != level)
 			continue;
@@ -53,8 +40,8 @@ static void colour_level(const struct tree *tree, struct colouring *colouring, u
 			uint32_t to = graph->channels[*c].to;
 
 			colouring->landing[*c] = landing[to];
-			colouring->colour[*c] =
-				number_of(&colours, landing[to], count_of(&parallel, sw, to));
+			colouring->colour[*c] = map_number(
+				&colours, pair(landing[to], map_count(&parallel, pair(sw, to))));
 		}
 
 		const uint32_t *first = &tree->first[sw * DIRECTIONS + UPWARDS];

@@ -1,6 +1,4 @@
-#include "routing/engine.h"
-
-#include "routing/general/polish.h"
+#include "routing/balance/polish.h"
 #include "routing/tree/tree.h"
 
 /* Detours would cost a tree more than they gain. */

@@ -1,5 +1,5 @@
 /* Finds the levels of a tree from where the hosts are, with no list of roots. */
-#include "fabric/names.h"
+#include "fabric/components.h"
 #include "routing/tree/tree.h"
 
 #include <string.h>
@@ -20,10 +20,8 @@ static int fullest_first(const void *left, const void *right, void *senders)
 /* Of two neighbours with hosts, the one with fewer is a spine. */
 static void find_leaves(const struct graph *graph, bool *leaf)
 {
-	uint32_t *order = NEW_ARRAY(uint32_t, graph->switch_count);
+	uint32_t *order = index_sequence(graph->switch_count);
 
-	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		order[sw] = sw;
 	qsort_r(order, graph->switch_count, sizeof(*order), fullest_first, graph->senders);
 	for (uint32_t i = 0; i < graph->switch_count; i++) {
 		uint32_t sw = order[i];
@@ -48,26 +46,24 @@ static void measure_levels(struct tree *tree, const bool *marked)
 	tree->levels = tree->level[tree->by_level[graph->switch_count - 1]] + 1;
 }
 
-void tree_label_sets(const struct tree *tree, uint32_t low, uint32_t high, bool sideways,
-		     uint32_t *label)
+static bool is_within(const struct tree *tree, uint32_t sw, uint32_t low, uint32_t high)
+{
+	return tree->level[sw] >= low && tree->level[sw] <= high;
+}
+
+void tree_label_components(const struct tree *tree, uint32_t low, uint32_t high, uint32_t *label)
 {
 	const struct graph *graph = tree->graph;
-	uint32_t *queue = NEW_ARRAY(uint32_t, graph->switch_count), head = 0, tail = 0;
+	uint32_t *forest = index_sequence(graph->switch_count);
 
-	memset(label, 0xff, graph->switch_count * sizeof(*label));
-	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
-		if (label[sw] == NO_INDEX && tree->level[sw] >= low && tree->level[sw] <= high)
-			label[queue[tail++] = sw] = sw;
-		for (; head < tail; head++)
-			FOR_EACH_CHANNEL (c, graph, queue[head]) {
-				uint32_t to = graph->channels[c].to, level = tree->level[to];
-
-				if (label[to] == NO_INDEX && level >= low && level <= high &&
-				    (sideways || level != high || tree->level[queue[head]] != high))
-					label[queue[tail++] = to] = sw;
-			}
-	}
-	free(queue);
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		if (is_within(tree, sw, low, high) && tree->level[sw] < high)
+			FOR_EACH_CHANNEL (c, graph, sw)
+				if (is_within(tree, graph->channels[c].to, tree->level[sw], high))
+					components_join(forest, sw, graph->channels[c].to);
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		label[sw] = is_within(tree, sw, low, high) ? component_of(forest, sw) : NO_INDEX;
+	free(forest);
 }
 
 /* Whether all of a switch's cables lead down, into one pod. */
@@ -87,7 +83,7 @@ static bool joins_nothing(const struct tree *tree, uint32_t sw, const uint32_t *
 static void lower_empty_leaves(struct tree *tree, bool *leaf)
 {
 	for (uint32_t level = 2; level < MIN(tree->levels, 2 * TREE_MAX_LEVELS); level += 2) {
-		tree_label_sets(tree, 0, level - 1, false, tree->pod);
+		tree_label_components(tree, 0, level - 1, tree->pod);
 		for (uint32_t sw = 0; sw < tree->graph->switch_count; sw++)
 			if (tree->level[sw] == level && joins_nothing(tree, sw, tree->pod))
 				leaf[sw] = true;
@@ -150,7 +146,7 @@ static void find_pods(struct tree *tree)
 	uint32_t *label = NEW_ARRAY(uint32_t, tree->graph->switch_count);
 
 	for (uint32_t level = 0; level < tree->levels; level++) {
-		tree_label_sets(tree, 0, level, false, label);
+		tree_label_components(tree, 0, level, label);
 		for (uint32_t sw = 0; sw < tree->graph->switch_count; sw++)
 			if (tree->level[sw] == level)
 				tree->pod[sw] = label[sw];

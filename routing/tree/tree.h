@@ -10,7 +10,9 @@
  * gives a loop-free route to all that the levels leave without one. */
 #pragma once
 
-#include "routing/updown.h"
+#include "routing/updown/updown.h"
+
+extern const struct engine tree_engine;
 
 enum { TREE_MAX_LEVELS = 6 };
 
@@ -49,10 +51,9 @@ bool tree_recognise(struct tree *tree, const struct graph *graph, struct error *
 bool tree_is_whole(const struct tree *tree, struct error *why_not);
 void tree_free(struct tree *tree);
 
-/* Labels the sets of switches that are joined within levels `low` to `high`. Each is named after
- * one of its switches. Others get NO_INDEX. Cables within level `high` count only if `sideways`. */
-void tree_label_sets(const struct tree *tree, uint32_t low, uint32_t high, bool sideways,
-		     uint32_t *label);
+/* Labels the components of levels `low` to `high`, each by its lowest switch. Other switches get
+ * NO_INDEX. Cables within level `high` do not count. */
+void tree_label_components(const struct tree *tree, uint32_t low, uint32_t high, uint32_t *label);
 
 struct trunk {
 	uint32_t up[TREE_MAX_LEVELS]; /* by the level that it leaves: a channel, or NO_INDEX */

@@ -1,5 +1,5 @@
 /* A running fabric: links, switches and traps that go wrong. */
-#include "routing/score.h"
+#include "routing/score/score.h"
 #include "tests/support/rig.h"
 #include "tests/support/traffic.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "routing/repair/repair.h"
-#include "routing/score.h"
+#include "routing/score/score.h"
 #include "tests/support/test.h"
 
 struct site {

@@ -1,6 +1,6 @@
 #include "base/parallel.h"
 #include "fabric/topology/topology.h"
-#include "routing/score.h"
+#include "routing/score/score.h"
 #include "tests/routing/fabrics.h"
 #include "tests/support/test.h"
 

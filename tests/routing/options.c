@@ -1,5 +1,5 @@
 #include "fabric/names.h"
-#include "routing/score.h"
+#include "routing/score/score.h"
 #include "tests/routing/fabrics.h"
 #include "tests/support/test.h"
 

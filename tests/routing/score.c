@@ -1,4 +1,4 @@
-#include "routing/score.h"
+#include "routing/score/score.h"
 
 #include "tests/routing/fabrics.h"
 #include "tests/support/test.h"

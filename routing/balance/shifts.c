@@ -1,4 +1,4 @@
-#include "routing/general/shifts.h"
+#include "routing/balance/shifts.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "routing/general/turn_order.h"
+#include "routing/balance/turn_order.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Rankings for up/down routing. */
-#include "routing/updown.h"
+#include "routing/updown/updown.h"
 
 #include <math.h>
 #include <string.h>

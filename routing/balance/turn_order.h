@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "routing/updown.h"
+#include "routing/updown/updown.h"
 
 struct turn_order {
 	const struct graph *graph;

@@ -1,8 +1,7 @@
-#include "routing/general/polish.h"
+#include "routing/balance/polish.h"
 
-#include "routing/engine.h"
-#include "routing/general/balance.h"
-#include "routing/general/shifts.h"
+#include "routing/balance/balance.h"
+#include "routing/balance/shifts.h"
 
 /* The share of random throughput that polishing aims to give up at most. */
 #define SACRIFICE_PER_GAIN 0.08

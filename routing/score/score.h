@@ -5,7 +5,7 @@
  * take part, in order of rank, by their base LIDs. A flow that does not arrive gets nothing. */
 #pragma once
 
-#include "routing/routing.h"
+#include "routing/graph/options.h"
 
 enum { SCORE_BUSIEST_LINKS = 5 };
 

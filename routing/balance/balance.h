@@ -6,7 +6,7 @@
  * has already met on the channel before count only in part: they do no new harm. */
 #pragma once
 
-#include "routing/general/turn_order.h"
+#include "routing/balance/turn_order.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "routing/graph.h"
+#include "routing/graph/graph.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Passes over routes that are already in the tables and legal, and stay so. */
 #pragma once
 
-#include "routing/general/turn_order.h"
-#include "routing/score.h"
+#include "routing/balance/turn_order.h"
+#include "routing/score/score.h"
 
 /* Whether a change of tables gains more than it loses. Random throughput counts for much more than
  * shifts, which are far easier to raise. */

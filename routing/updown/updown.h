@@ -3,7 +3,9 @@
  * never climb again. Such routes join every pair of switches and cannot form a credit loop. */
 #pragma once
 
-#include "routing/graph.h"
+#include "routing/graph/engine.h"
+
+extern const struct engine updown_engine;
 
 struct ranking {
 	uint32_t *order; /* the switches, front first */

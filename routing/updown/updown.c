@@ -1,6 +1,4 @@
-#include "routing/updown.h"
-
-#include "routing/engine.h"
+#include "routing/updown/updown.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * are balanced for and scored by. */
 #pragma once
 
-#include "routing/routing.h"
+#include "routing/graph/options.h"
 
 /* Each group is balanced within itself. */
 enum host_group {

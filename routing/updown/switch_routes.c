@@ -1,7 +1,7 @@
 /* Up/down routes to switches and aggregation nodes. These carry little, so any shortest legal way
  * will do, and many destinations can be searched at once, in the lanes of a vector. */
 #include "base/parallel.h"
-#include "routing/updown.h"
+#include "routing/updown/updown.h"
 
 enum { LANES = 64, FAR = INT16_MAX - 1 };
 

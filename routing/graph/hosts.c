@@ -1,4 +1,4 @@
-#include "routing/hosts.h"
+#include "routing/graph/hosts.h"
 
 #include "fabric/names.h"
 

@@ -1,6 +1,6 @@
-#include "routing/general/balance.h"
+#include "routing/balance/balance.h"
 
-#include "routing/general/shifts.h"
+#include "routing/balance/shifts.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Chooses the cables that routes may use, and splits the fabric into a graph for each piece. */
-#include "fabric/islands.h"
-#include "routing/graph.h"
+#include "fabric/components.h"
+#include "routing/graph/graph.h"
 
 #include <string.h>
 
@@ -40,18 +40,18 @@ static void admit_cables(struct splitter *splitter, unsigned tolerated)
 			    (port->avoid | port_peer(fabric, port)->avoid) & ~tolerated)
 				continue;
 
-			uint32_t a = island_root(splitter->parent, sw),
-				 old_a = island_root(before, sw);
-			uint32_t b = island_root(splitter->parent, far),
-				 old_b = island_root(before, far);
+			uint32_t a = component_of(splitter->parent, sw),
+				 old_a = component_of(before, sw);
+			uint32_t b = component_of(splitter->parent, far),
+				 old_b = component_of(before, far);
 			bool joins_hosts = old_a != old_b && had_hosts[old_a] && had_hosts[old_b];
 
 			if (tolerated && a == b && !joins_hosts)
 				continue;
 			splitter->usable[port->peer] = true;
 			splitter->usable[port_index(fabric, port)] = true;
-			splitter->parent[b] = a;
-			splitter->has_hosts[a] |= splitter->has_hosts[b];
+			components_join(splitter->parent, a, b);
+			splitter->has_hosts[MIN(a, b)] |= splitter->has_hosts[MAX(a, b)];
 		}
 	}
 	free(before);
@@ -94,7 +94,7 @@ static void number_switches(struct splitter *splitter, graph_vec *graphs)
 	VEC_RESERVE(graphs, 1);
 	memset(splitter->piece, 0xff, count * sizeof(*splitter->piece));
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t sw = splitter->by_guid[i], root = island_root(splitter->parent, sw);
+		uint32_t sw = splitter->by_guid[i], root = component_of(splitter->parent, sw);
 
 		if (splitter->piece[root] == NO_INDEX) {
 			splitter->piece[root] = graphs->count;

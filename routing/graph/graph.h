@@ -3,7 +3,7 @@
  * GUID, so tables do not depend on the order in which nodes were found. */
 #pragma once
 
-#include "routing/hosts.h"
+#include "routing/graph/hosts.h"
 
 /* One direction of a cable. */
 struct channel {

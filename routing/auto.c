@@ -20,7 +20,7 @@ static bool deserves_contest(const struct graph *graph)
 		return false;
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
 		odd |= tree_count_ways(&tree, sw, SIDEWAYS) ||
-		       (tree.level[sw] && graph->senders[sw]);
+		       (tree.level[sw] && graph->job_hosts[sw]);
 	tree_free(&tree);
 	return odd;
 }

@@ -17,17 +17,20 @@ libibfm_a_SOURCES += \
 	routing/general/anneal.h \
 	routing/general/engine.c \
 	routing/general/engine.h \
+	routing/graph/engine.c \
 	routing/graph/engine.h \
 	routing/graph/graph.c \
 	routing/graph/graph.h \
 	routing/graph/hosts.c \
 	routing/graph/hosts.h \
+	routing/graph/lids.c \
+	routing/graph/lids.h \
 	routing/graph/options.h \
 	routing/graph/split.c \
-	routing/multicast/graph.c \
-	routing/multicast/graph.h \
 	routing/multicast/multicast.c \
 	routing/multicast/multicast.h \
+	routing/multicast/planner.c \
+	routing/multicast/planner.h \
 	routing/repair/attainable.c \
 	routing/repair/attainable.h \
 	routing/repair/avoided.c \
@@ -41,8 +44,6 @@ libibfm_a_SOURCES += \
 	routing/repair/detour.c \
 	routing/repair/home.c \
 	routing/repair/home.h \
-	routing/repair/layout.c \
-	routing/repair/layout.h \
 	routing/repair/mend.c \
 	routing/repair/mend.h \
 	routing/repair/mender.c \
@@ -68,9 +69,9 @@ libibfm_a_SOURCES += \
 	routing/repair/unseen.c \
 	routing/repair/unseen.h \
 	routing/score/loads.c \
+	routing/score/measure.h \
 	routing/score/score.c \
 	routing/score/score.h \
-	routing/score/scorer.h \
 	routing/score/throughput.c \
 	routing/tree/colours.c \
 	routing/tree/engine.c \

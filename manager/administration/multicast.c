@@ -25,7 +25,7 @@ struct round {
 	struct job job;
 	struct multicast *multicast; /* NULL if the term has ended meanwhile */
 	struct subnet *subnet;
-	struct multicast_graph *graph;
+	struct multicast_planner *planner;
 	struct map stuck;
 	VEC(struct tree_order) orders;
 	struct multicast_change *changes; /* one for each order */
@@ -38,8 +38,8 @@ struct multicast {
 
 	struct sa *sa;
 	struct multicast_writer *writer;
-	struct subnet *subnet;	       /* of the latest plan */
-	struct multicast_graph *graph; /* of that, unless a round has it or it is out of date */
+	struct subnet *subnet;		   /* of the latest plan */
+	struct multicast_planner *planner; /* of that, unless a round has it or it is out of date */
 	struct round *round;
 	struct subnet *opening; /* of a plan whose new links wait to be taken out of the trees */
 	usec_t pruning_ends;	/* 0 until the writer has followed that plan's fabric */
@@ -53,12 +53,12 @@ static void plan_trees(struct job *job)
 {
 	struct round *round = CONTAINER_OF(job, struct round, job);
 
-	if (!round->graph)
-		round->graph = multicast_graph_create(round->subnet->fabric, &round->stuck);
+	if (!round->planner)
+		round->planner = multicast_planner_create(round->subnet->fabric, &round->stuck);
 	for (size_t i = 0; i < round->orders.count; i++) {
 		struct tree_order *order = &round->orders.items[i];
 
-		multicast_plan(round->graph, &order->installed, &order->members,
+		multicast_plan(round->planner, &order->installed, &order->members,
 			       &round->changes[i]);
 		multicast_tree_free(&order->installed);
 		VEC_FREE(&order->members);
@@ -76,15 +76,15 @@ static void write_trees(struct job *job)
 		/* They were planned for a fabric that is no more. */
 		timer_start(&multicast->timer, 0);
 	} else if (multicast) {
-		multicast->graph = round->graph;
-		round->graph = NULL;
+		multicast->planner = round->planner;
+		round->planner = NULL;
 		multicast_writer_apply(multicast->writer, round->changes, round->orders.count);
 	}
 	for (size_t i = 0; i < round->orders.count; i++) {
 		multicast_tree_free(&round->changes[i].first);
 		multicast_tree_free(&round->changes[i].last);
 	}
-	multicast_graph_destroy(round->graph);
+	multicast_planner_destroy(round->planner);
 	subnet_release(round->subnet);
 	map_free(&round->stuck);
 	VEC_FREE(&round->orders);
@@ -119,11 +119,11 @@ static void start_round(struct multicast *multicast)
 		.job = { plan_trees, write_trees },
 		.multicast = multicast,
 		.subnet = subnet_retain(multicast->subnet),
-		.graph = multicast->graph,
+		.planner = multicast->planner,
 		.stuck = map_clone(multicast_writer_stuck(multicast->writer)),
 		.changes = NEW_ARRAY(struct multicast_change, multicast->due.count),
 	};
-	multicast->graph = NULL;
+	multicast->planner = NULL;
 	MAP_FOREACH (entry, &multicast->due) {
 		round->changes[round->orders.count].mlid = entry->key;
 		VEC_PUSH(&round->orders, order_tree(multicast, entry->key));
@@ -166,8 +166,8 @@ static void plan_all_again(void *context)
 {
 	struct multicast *multicast = context;
 
-	multicast_graph_destroy(multicast->graph);
-	multicast->graph = NULL;
+	multicast_planner_destroy(multicast->planner);
+	multicast->planner = NULL;
 	multicast->all_due = true;
 	timer_start(&multicast->timer, 0);
 }
@@ -280,7 +280,7 @@ static void stop(void *state)
 	if (multicast->round)
 		multicast->round->multicast = NULL;
 	multicast_writer_destroy(multicast->writer);
-	multicast_graph_destroy(multicast->graph);
+	multicast_planner_destroy(multicast->planner);
 	subnet_release(multicast->subnet);
 	subnet_release(multicast->opening);
 	map_free(&multicast->due);

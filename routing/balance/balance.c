@@ -76,7 +76,7 @@ void balancer_adopt(struct balancer *balancer)
 
 	memset(children, 0, count * sizeof(*children));
 	for (uint32_t sw = 0; sw < count; sw++) {
-		balancer->flow[sw] = graph->senders[sw] ? (float)graph->senders[sw] : IDLE_FLOW;
+		balancer->flow[sw] = graph->job_hosts[sw] ? (float)graph->job_hosts[sw] : IDLE_FLOW;
 		if (next[sw] != NO_INDEX)
 			children[graph->channels[next[sw]].to]++;
 	}

@@ -14,7 +14,7 @@
 enum { MIN_DISTINCT_LIDS = 4, PASSES_PER_LID = 2 };
 
 static void load_group(struct balancer *balancer, const struct turn_order *order,
-		       enum host_group group)
+		       enum host_role group)
 {
 	const struct graph *graph = order->graph;
 	uint32_t first = graph->first_host[group], end = graph->first_host[group + 1];
@@ -26,7 +26,7 @@ static void load_group(struct balancer *balancer, const struct turn_order *order
 	}
 }
 
-void polish_loads(const struct turn_order *order, enum host_group group, unsigned passes)
+void polish_loads(const struct turn_order *order, enum host_role group, unsigned passes)
 {
 	const struct graph *graph = order->graph;
 	const struct host *hosts = graph->hosts.items;

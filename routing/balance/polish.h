@@ -9,7 +9,7 @@
 bool is_worthwhile(const struct score *before, const struct score *after);
 
 /* Evens out the loads of one group's base LIDs. */
-void polish_loads(const struct turn_order *order, enum host_group group, unsigned passes);
+void polish_loads(const struct turn_order *order, enum host_role group, unsigned passes);
 
 struct polish_style {
 	unsigned passes;

@@ -5,7 +5,7 @@
  * The flows to one destination all belong to different shifts, so they never meet each other. */
 #pragma once
 
-#include "routing/graph/graph.h"
+#include "routing/graph/engine.h"
 
 struct shifts;
 

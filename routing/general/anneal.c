@@ -37,7 +37,7 @@ static uint32_t count_routes(const struct graph *graph, uint32_t per_switch)
 	uint32_t count = 0;
 
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		count += MIN(graph->senders[sw], per_switch);
+		count += MIN(graph->job_hosts[sw], per_switch);
 	return count;
 }
 
@@ -80,11 +80,11 @@ static void load_models(struct annealer *annealer, uint32_t routes_per_switch)
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
 		const uint32_t *ranks = annealer->hosts.ranks + annealer->hosts.first[sw];
 
-		for (uint32_t i = 0; i < graph->senders[sw]; i++) {
+		for (uint32_t i = 0; i < graph->job_hosts[sw]; i++) {
 			annealer->model[ranks[i]] = ranks[i % routes_per_switch];
 			annealer->weight[ranks[i % routes_per_switch]]++;
 		}
-		for (uint32_t i = 0; i < MIN(graph->senders[sw], routes_per_switch); i++) {
+		for (uint32_t i = 0; i < MIN(graph->job_hosts[sw], routes_per_switch); i++) {
 			balancer_read(&annealer->balancer, sw, graph->hosts.items[ranks[i]].lid);
 			balancer_load(&annealer->balancer, annealer->weight[ranks[i]]);
 		}
@@ -159,7 +159,7 @@ static void settle_all(struct annealer *annealer)
 		struct host own = graph_own_lids(graph, sw);
 		unsigned model_lid = own.lid;
 
-		if (graph->senders[sw])
+		if (graph->job_hosts[sw])
 			model_lid = hosts[annealer->hosts.ranks[annealer->hosts.first[sw]]].lid;
 		else
 			settle(&annealer->balancer, &own, 0);

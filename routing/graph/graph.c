@@ -2,6 +2,86 @@
 
 #include <string.h>
 
+static void number_channels(struct graph *graph, const bool *chosen)
+{
+	graph->first_channel = ARENA_NEW(&graph->arena, uint32_t, graph->switch_count + 1);
+	if (chosen)
+		graph->slot = arena_alloc(&graph->arena, graph->switch_count, sizeof(*graph->slot));
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
+		const struct node *node = graph_node(graph, sw);
+		unsigned count = chosen ? 0 : node->port_count + 1;
+
+		for (unsigned port = 1; chosen && port <= node->port_count; port++)
+			if (chosen[node->first_port + port])
+				graph->slot[sw][port] = count++;
+		graph->first_channel[sw + 1] = graph->channel_count += count;
+		graph->most_ports = MAX(graph->most_ports, node->port_count);
+	}
+}
+
+static struct channel channel_of(const struct graph *graph, uint32_t sw, const struct port *port,
+				 const uint32_t *number)
+{
+	const struct port *peer = port_peer(graph->fabric, port);
+	uint32_t far = port_peer_switch(graph->fabric, port);
+	struct channel channel = { sw, NO_INDEX, NO_INDEX, port->number ? port_gbps(port) : 0,
+				   port->number };
+
+	if (far != NO_INDEX && number[far] != sw) {
+		channel.to = number[far];
+		channel.reverse =
+			graph->first_channel[channel.to] +
+			(graph->slot ? graph->slot[channel.to][peer->number] : peer->number);
+		channel.avoided = port->avoid || peer->avoid;
+	}
+	return channel;
+}
+
+void graph_init_part(struct graph *graph, const struct fabric *fabric, const bool *chosen,
+		     const index_vec *switches, const uint32_t *number)
+{
+	*graph = (struct graph){ .fabric = fabric, .switch_count = switches->count };
+	graph->fabric_switch =
+		arena_memdup(&graph->arena, switches->items, switches->count * sizeof(uint32_t));
+	graph->job_hosts = ARENA_NEW(&graph->arena, uint32_t, switches->count);
+	number_channels(graph, chosen);
+	graph->channels = ARENA_NEW(&graph->arena, struct channel, graph->channel_count);
+
+	struct channel *next = graph->channels;
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
+		const struct node *node = graph_node(graph, sw);
+
+		for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
+		     port++)
+			if (!chosen || chosen[port])
+				*next++ = channel_of(graph, sw, fabric_port(fabric, port), number);
+	}
+}
+
+void graph_init(struct graph *graph, const struct fabric *fabric, const bool *chosen)
+{
+	index_vec all = { index_sequence(fabric->switches.count), fabric->switches.count };
+
+	graph_init_part(graph, fabric, chosen, &all, all.items);
+	VEC_FREE(&all);
+}
+
+void graph_add_host(struct graph *graph, uint32_t sw, const struct port *port, enum host_role group)
+{
+	VEC_PUSH(&graph->hosts, (struct host){ sw, port_gbps(port), port->lid, 1 << port->lmc,
+					       port_peer(graph->fabric, port)->number });
+	graph->job_hosts[sw] += group != HOSTS_AGGREGATION;
+	for (unsigned later = group + 1; later <= HOST_GROUPS; later++)
+		graph->first_host[later]++;
+}
+
+void graph_free(struct graph *graph)
+{
+	VEC_FREE(&graph->hosts);
+	VEC_FREE(&graph->roots);
+	arena_free(&graph->arena);
+}
+
 void graph_search(const struct graph *graph, uint32_t *order, uint32_t source_count,
 		  uint32_t *distance)
 {
@@ -14,45 +94,11 @@ void graph_search(const struct graph *graph, uint32_t *order, uint32_t source_co
 		FOR_EACH_CHANNEL (c, graph, order[i]) {
 			uint32_t to = graph->channels[c].to;
 
-			if (distance[to] == NO_INDEX) {
+			if (to != NO_INDEX && distance[to] == NO_INDEX) {
 				distance[to] = distance[order[i]] + 1;
 				order[found++] = to;
 			}
 		}
-}
-
-void graph_write_route(const struct graph *graph, const struct host *host, unsigned lid,
-		       const uint32_t *next)
-{
-	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		graph_row(graph, sw)[lid] =
-			sw == host->sw ? host->port : graph->channels[next[sw]].port;
-}
-
-void graph_copy_route(const struct graph *graph, const struct host *host, unsigned lid,
-		      unsigned model_lid)
-{
-	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		graph_row(graph, sw)[lid] = graph_row(graph, sw)[model_lid];
-	graph_row(graph, host->sw)[lid] = host->port;
-}
-
-uint8_t *graph_save_tables(const struct graph *graph)
-{
-	size_t stride = graph->tables->stride;
-	uint8_t *saved = xmalloc(graph->switch_count * stride);
-
-	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		memcpy(saved + sw * stride, graph_row(graph, sw), stride);
-	return saved;
-}
-
-void graph_restore_tables(const struct graph *graph, const uint8_t *saved)
-{
-	size_t stride = graph->tables->stride;
-
-	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		memcpy(graph_row(graph, sw), saved + sw * stride, stride);
 }
 
 struct hosts_by_switch hosts_by_switch(const struct graph *graph, uint32_t first, uint32_t end)

@@ -1,16 +1,23 @@
-/* What the engines route: one connected piece of a fabric, reduced to its switches, the cables
- * between them that routes may use, and the LIDs to deliver. Switches are numbered in order of
- * GUID, so tables do not depend on the order in which nodes were found. */
+/* The switch graph, on which the engines, repair, multicast and the score all work.
+ *
+ * Its edges are channels. A channel is named by the egress port that sends into it, and those of
+ * one switch lie side by side in order of port. A graph is made in one of two ways:
+ *  - of every port, numbered as in the fabric, so that a table entry selects a channel at once and
+ *    a lost link changes no number;
+ *  - of chosen inter-switch links only, so that a search meets nothing else.
+ * Hosts by rank and destinations by LID cost time, and are added by those who need them. Once made,
+ * a graph does not change, and any thread may read it. The fabric must outlive it. */
 #pragma once
 
+#include "base/arena.h"
 #include "routing/graph/hosts.h"
 
-/* One direction of a cable. */
 struct channel {
-	uint32_t from, to;
+	uint32_t from, to; /* switches; `to` is NO_INDEX unless a cable leads to another one */
 	uint32_t reverse;
-	float rate;   /* Gb/s */
+	float rate;   /* Gb/s; 0 for port 0 */
 	uint8_t port; /* of `from` */
+	bool avoided;
 };
 
 struct host {
@@ -22,29 +29,47 @@ struct host {
 
 struct graph {
 	const struct fabric *fabric;
-	struct tables *tables; /* of the whole fabric, which the engines fill in */
-
-	double effort; /* its share of the work allowed for searching: its share of the switches */
-
 	uint32_t switch_count, channel_count;
 	uint32_t *fabric_switch; /* by switch: its index in the fabric */
 	uint32_t *first_channel; /* by switch, and one past the last */
 	struct channel *channels;
-	uint8_t (*slot)[NO_ROUTE + 1]; /* by switch and port: its channel, counted from the first */
+	uint8_t (*slot)[NO_ROUTE + 1]; /* of chosen links, by switch and port: the channel, counted
+					  from the first */
+	unsigned most_ports;
+	uint32_t *job_hosts; /* by switch: the hosts that were added, without aggregation nodes */
+	struct arena arena;
 
+	/* By graph_add_host. */
 	VEC(struct host) hosts; /* in order of rank */
 	uint32_t first_host[HOST_GROUPS + 1];
-	uint32_t *senders; /* by switch: its hosts, without aggregation nodes */
-	index_vec roots;   /* that the operator named */
+
+	/* By graph_init_with_lids (lids.h). */
+	uint16_t top_lid, manager_lid;	  /* the latter is 0 if unknown */
+	struct destination *destinations; /* by LID */
+	uint32_t host_lids;
+	uint32_t *senders, sender_count;      /* the switches with hosts */
+	bool *is_sender, *is_silent;	      /* by switch */
+	uint32_t *mbps;			      /* by channel */
+	uint32_t *component, component_count; /* by switch, as they are without the avoided links */
+	uint16_t
+		*crossings; /* for each pair of components, the fewest avoided links between them */
+
+	/* By graphs_create (engine.h). */
+	struct tables *tables; /* of the whole fabric, which the engines fill in */
+	double effort; /* its share of the work allowed for searching: its share of the switches */
+	index_vec roots; /* that the operator named */
 };
 
-typedef VEC(struct graph) graph_vec;
-
-/* The pieces of the fabric, the one with most hosts first. A cable that is to be avoided is left
- * out unless that would cut something off. */
-graph_vec graphs_create(const struct fabric *fabric, const struct routing_options *options,
-			struct tables *tables);
-void graphs_free(graph_vec *graphs);
+/* Of all switches. `chosen` is by port index and holds both ends of a link; NULL takes every port.
+ */
+void graph_init(struct graph *graph, const struct fabric *fabric, const bool *chosen);
+/* Of some switches, which no chosen link may leave. `number` gives each its place in `switches`. */
+void graph_init_part(struct graph *graph, const struct fabric *fabric, const bool *chosen,
+		     const index_vec *switches, const uint32_t *number);
+/* Hosts are added in order of rank. */
+void graph_add_host(struct graph *graph, uint32_t sw, const struct port *port,
+		    enum host_role group);
+void graph_free(struct graph *graph);
 
 /* `each` is the index of each channel that leaves the switch. */
 #define FOR_EACH_CHANNEL(each, graph, sw)                  \
@@ -52,34 +77,26 @@ void graphs_free(graph_vec *graphs);
 	    each##_end = (graph)->first_channel[(sw) + 1]; \
 	     (each) < each##_end; (each)++)
 
+/* `each` points at those of them that lead to another switch. */
+#define FOR_EACH_LINK(each, graph, sw)                                                      \
+	for (const struct channel *(each) = (graph)->channels + (graph)->first_channel[sw]; \
+	     (each) < (graph)->channels + (graph)->first_channel[(sw) + 1]; (each)++)       \
+		if ((each)->to != NO_INDEX)
+
 static inline const struct node *graph_node(const struct graph *graph, uint32_t sw)
 {
 	return switch_node(graph->fabric, graph->fabric_switch[sw]);
 }
 
-static inline uint8_t *graph_row(const struct graph *graph, uint32_t sw)
+/* In a graph of every port: the channel that a table entry selects, or NO_INDEX if no other switch
+ * lies that way. */
+static inline uint32_t graph_egress(const struct graph *graph, uint32_t sw, uint8_t port)
 {
-	return tables_row(graph->tables, graph->fabric_switch[sw]);
-}
+	uint32_t channel = graph->first_channel[sw] + port;
 
-/* The channel that the tables give, for a LID of another switch. */
-static inline uint32_t graph_next(const struct graph *graph, uint32_t sw, unsigned lid)
-{
-	return graph->first_channel[sw] + graph->slot[sw][graph_row(graph, sw)[lid]];
-}
-
-/* A switch's own LIDs, as if a host on port 0 had them. */
-static inline struct host graph_own_lids(const struct graph *graph, uint32_t sw)
-{
-	const struct port *port = node_port(graph->fabric, graph_node(graph, sw), 0);
-
-	return (struct host){ .sw = sw, .lid = port->lid, .lid_count = 1 << port->lmc };
-}
-
-/* Scoring takes as long as the whole fabric is large, so small pieces of one go without. */
-static inline bool graph_is_worth_scoring(const struct graph *graph)
-{
-	return graph->effort >= 0.25;
+	return channel < graph->first_channel[sw + 1] && graph->channels[channel].to != NO_INDEX
+		       ? channel
+		       : NO_INDEX;
 }
 
 /* Hosts below this rank carry load; the rest are aggregation nodes. */
@@ -89,21 +106,9 @@ static inline uint32_t graph_loaded_hosts(const struct graph *graph)
 }
 
 /* Breadth-first from the first `source_count` switches in `order`. Fills in the rest of `order`,
- * nearest first, and every switch's distance. */
+ * nearest first, and every switch's distance, or NO_INDEX. */
 void graph_search(const struct graph *graph, uint32_t *order, uint32_t source_count,
 		  uint32_t *distance);
-
-/* Writes one LID into every table. `next` is each switch's channel, and is not read for the
- * host's own switch. */
-void graph_write_route(const struct graph *graph, const struct host *host, unsigned lid,
-		       const uint32_t *next);
-/* The same, with the route of another LID on that switch. */
-void graph_copy_route(const struct graph *graph, const struct host *host, unsigned lid,
-		      unsigned model_lid);
-
-/* A copy of the graph's rows of the tables, to go back to. The caller frees it. */
-uint8_t *graph_save_tables(const struct graph *graph);
-void graph_restore_tables(const struct graph *graph, const uint8_t *saved);
 
 /* Some consecutive ranks of hosts, listed switch by switch. */
 struct hosts_by_switch {

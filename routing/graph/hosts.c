@@ -4,20 +4,9 @@
 
 #include <string.h>
 
-struct entry {
-	const char *description;
-	uint64_t switch_guid;
-	uint32_t port;
-	uint32_t place; /* in host_order, or NO_INDEX */
-	uint8_t group;
-	uint8_t switch_port;
-};
-
-typedef VEC(struct entry) entry_vec;
-
 static int by_rank(const void *left, const void *right)
 {
-	const struct entry *a = left, *b = right;
+	const struct ranked_host *a = left, *b = right;
 	int order = COMPARE(a->group, b->group);
 
 	if (!order)
@@ -30,9 +19,9 @@ static int by_rank(const void *left, const void *right)
 	return order ? order : COMPARE(a->switch_port, b->switch_port);
 }
 
-static entry_vec list_hosts(const struct fabric *fabric, enum host_group usual_group)
+static ranked_host_vec list_hosts(const struct fabric *fabric, enum host_role usual_group)
 {
-	entry_vec entries = { 0 };
+	ranked_host_vec hosts = { 0 };
 
 	VEC_FOREACH (sw, &fabric->switches) {
 		const struct node *node = fabric_node(fabric, sw->node);
@@ -42,19 +31,20 @@ static entry_vec list_hosts(const struct fabric *fabric, enum host_group usual_g
 				continue;
 
 			const struct node *host = port_node(fabric, port_peer(fabric, port));
-			struct entry entry = {
+			struct ranked_host entry = {
 				.description = node_description(fabric, host),
 				.switch_guid = node->guid,
 				.port = port->peer,
 				.place = NO_INDEX,
+				.switch_index = node->switch_index,
 				.group =
 					node_is_aggregation(host) ? HOSTS_AGGREGATION : usual_group,
 				.switch_port = port->number,
 			};
-			VEC_PUSH(&entries, entry);
+			VEC_PUSH(&hosts, entry);
 		}
 	}
-	return entries;
+	return hosts;
 }
 
 /* By port: where it first stands in the list, or NO_INDEX. */
@@ -67,12 +57,12 @@ static struct map places_in(const index_vec *list)
 	return places;
 }
 
-static void apply_options(entry_vec *entries, const struct routing_options *options)
+static void apply_options(ranked_host_vec *hosts, const struct routing_options *options)
 {
 	struct map order = places_in(&options->host_order);
 	struct map compute = places_in(&options->compute), storage = places_in(&options->storage);
 
-	VEC_FOREACH (entry, entries) {
+	VEC_FOREACH (entry, hosts) {
 		entry->place = map_get(&order, entry->port);
 		if (entry->group == HOSTS_AGGREGATION)
 			continue;
@@ -86,20 +76,13 @@ static void apply_options(entry_vec *entries, const struct routing_options *opti
 	map_free(&storage);
 }
 
-struct ranked_hosts rank_hosts(const struct fabric *fabric, const struct routing_options *options)
+ranked_host_vec rank_hosts(const struct fabric *fabric, const struct routing_options *options)
 {
 	bool compute_listed = options && options->compute.count;
-	entry_vec entries = list_hosts(fabric, compute_listed ? HOSTS_OTHER : HOSTS_COMPUTE);
-	struct ranked_hosts hosts = { 0 };
+	ranked_host_vec hosts = list_hosts(fabric, compute_listed ? HOSTS_OTHER : HOSTS_COMPUTE);
 
 	if (options)
-		apply_options(&entries, options);
-	VEC_SORT(&entries, by_rank);
-	VEC_FOREACH (entry, &entries) {
-		VEC_PUSH(&hosts.ports, entry->port);
-		for (unsigned later = entry->group + 1; later <= HOST_GROUPS; later++)
-			hosts.first[later]++;
-	}
-	VEC_FREE(&entries);
+		apply_options(&hosts, options);
+	VEC_SORT(&hosts, by_rank);
 	return hosts;
 }

@@ -5,7 +5,7 @@
 #include "routing/graph/options.h"
 
 /* Each group is balanced within itself. */
-enum host_group {
+enum host_role {
 	HOSTS_COMPUTE,
 	HOSTS_STORAGE,
 	HOSTS_OTHER,	   /* neither, when the compute hosts are listed */
@@ -13,14 +13,21 @@ enum host_group {
 	HOST_GROUPS,
 };
 
-struct ranked_hosts {
-	index_vec ports;		 /* every host port that is cabled to a switch */
-	uint32_t first[HOST_GROUPS + 1]; /* where each group starts in `ports` */
+struct ranked_host {
+	const char *description;
+	uint64_t switch_guid;
+	uint32_t port;
+	uint32_t place; /* in host_order, or NO_INDEX */
+	uint32_t switch_index;
+	uint8_t group; /* enum host_role */
+	uint8_t switch_port;
 };
 
-/* By group, then as options->host_order says, then in the natural order of descriptions. The
- * options may be NULL. The caller frees `ports`. */
-struct ranked_hosts rank_hosts(const struct fabric *fabric, const struct routing_options *options);
+typedef VEC(struct ranked_host) ranked_host_vec;
+
+/* Every host port that is cabled to a switch: by group, then as options->host_order says, then in
+ * the natural order of descriptions. The options may be NULL. */
+ranked_host_vec rank_hosts(const struct fabric *fabric, const struct routing_options *options);
 
 /* What a port's link carries. One of unknown rate counts as the slowest there is. */
 static inline float port_gbps(const struct port *port)

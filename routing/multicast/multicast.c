@@ -4,7 +4,8 @@
 
 /* The work on one tree. */
 struct planting {
-	struct multicast_graph *graph;
+	struct multicast_planner *planner;
+	const struct graph *graph;
 	const struct fabric *fabric;
 	const struct multicast_tree *installed;
 	unsigned turn;		     /* differs between MLIDs, to spread their choices */
@@ -18,11 +19,16 @@ static uint64_t guid_of(const struct planting *planting, uint32_t at)
 	return switch_node(planting->fabric, at)->guid;
 }
 
-static void add_link(const struct planting *planting, struct multicast_tree *tree, uint32_t from,
-		     const struct multicast_link *link)
+static uint8_t peer_port(const struct planting *planting, const struct channel *link)
 {
-	multicast_tree_add(tree, guid_of(planting, from), link->port);
-	multicast_tree_add(tree, guid_of(planting, link->peer), link->peer_port);
+	return planting->graph->channels[link->reverse].port;
+}
+
+static void add_link(const struct planting *planting, struct multicast_tree *tree,
+		     const struct channel *link)
+{
+	multicast_tree_add(tree, guid_of(planting, link->from), link->port);
+	multicast_tree_add(tree, guid_of(planting, link->to), peer_port(planting, link));
 }
 
 static void place_members(struct planting *planting, const multicast_member_vec *members)
@@ -51,16 +57,16 @@ static void place_members(struct planting *planting, const multicast_member_vec 
 /* How far each switch is from the members: by those out of its reach, then by the farthest. */
 static uint32_t *rate_roots(const struct planting *planting)
 {
-	struct multicast_graph *graph = planting->graph;
-	uint32_t *ratings = NEW_ARRAY(uint32_t, graph->count);
+	const struct graph *graph = planting->graph;
+	uint32_t *ratings = NEW_ARRAY(uint32_t, graph->switch_count);
 
 	VEC_FOREACH (terminal, &planting->terminals) {
-		const uint8_t *distances = multicast_graph_distances(graph, *terminal);
+		const uint8_t *distances = multicast_distances(planting->planner, *terminal);
 
-		for (uint32_t i = 0; i < graph->count; i++) {
+		for (uint32_t i = 0; i < graph->switch_count; i++) {
 			uint8_t farthest = ratings[i];
 
-			if (distances[i] == FAR_AWAY || graph->frozen[i])
+			if (distances[i] == FAR_AWAY || planting->planner->frozen[i])
 				ratings[i] += FAR_AWAY + 1;
 			else if (distances[i] > farthest)
 				ratings[i] += distances[i] - farthest;
@@ -86,7 +92,7 @@ static uint32_t keep_cheapest(index_vec *candidates, const uint32_t *costs)
 /* Of the best roots, one of those nearest to the installed tree, so that little of it moves. */
 static uint32_t choose_root(const struct planting *planting, index_vec *candidates)
 {
-	uint32_t *costs = NEW_ARRAY(uint32_t, planting->graph->count);
+	uint32_t *costs = NEW_ARRAY(uint32_t, planting->graph->switch_count);
 
 	VEC_FOREACH (branch, &planting->installed->branches) {
 		uint32_t at = fabric_find_switch(planting->fabric, branch->guid);
@@ -94,7 +100,7 @@ static uint32_t choose_root(const struct planting *planting, index_vec *candidat
 		if (at == NO_INDEX)
 			continue;
 
-		const uint8_t *distances = multicast_graph_distances(planting->graph, at);
+		const uint8_t *distances = multicast_distances(planting->planner, at);
 		VEC_FOREACH (candidate, candidates)
 			costs[*candidate] += distances[*candidate];
 	}
@@ -118,16 +124,15 @@ struct survey {
 /* A switch that takes no writes is of use only if it forwards both ways, and as a way to others
  * only if that is certain. */
 static bool can_follow(const struct planting *planting, const struct survey *survey,
-		       const struct multicast_link *link)
+		       const struct channel *link)
 {
-	if (!planting->graph->frozen[link->peer])
+	if (!planting->planner->frozen[link->to])
 		return true;
-	if (planting->graph->doubtful[link->peer] && !survey->last_resort &&
-	    map_get(&planting->is_terminal, link->peer) == NO_INDEX)
+	if (planting->planner->doubtful[link->to] && !survey->last_resort &&
+	    map_get(&planting->is_terminal, link->to) == NO_INDEX)
 		return false;
-	return port_set_has(
-		multicast_tree_ports(planting->installed, guid_of(planting, link->peer)),
-		link->peer_port);
+	return port_set_has(multicast_tree_ports(planting->installed, guid_of(planting, link->to)),
+			    peer_port(planting, link));
 }
 
 /* Returns the distance to the farthest member beyond `at`, or -1 if there is none. */
@@ -143,14 +148,14 @@ static int survey_from(const struct planting *planting, struct survey *survey, u
 	survey->terminals += terminal;
 	FOR_EACH_LINK (link, planting->graph, at) {
 		if (!port_set_has(ports, link->port) || depth == FAR_AWAY ||
-		    map_get(&survey->visited, link->peer) != NO_INDEX ||
+		    map_get(&survey->visited, link->to) != NO_INDEX ||
 		    !can_follow(planting, survey, link))
 			continue;
 
-		int beyond = survey_from(planting, survey, link->peer, depth + 1) + 1;
+		int beyond = survey_from(planting, survey, link->to, depth + 1) + 1;
 		if (!beyond)
 			continue;
-		add_link(planting, &survey->needed, at, link);
+		add_link(planting, &survey->needed, link);
 		survey->diameter = MAX(survey->diameter, (unsigned)(MAX(height, 0) + beyond));
 		height = MAX(height, beyond);
 	}
@@ -174,23 +179,23 @@ static bool prune(const struct planting *planting, uint32_t rating, struct multi
 }
 
 /* The cable by which `at` hangs from the tree: one in use already, else one to a switch that is. */
-static const struct multicast_link *choose_uplink(const struct planting *planting, uint32_t at,
-						  const uint8_t *depths, const struct map *joined)
+static const struct channel *choose_uplink(const struct planting *planting, uint32_t at,
+					   const uint8_t *depths, const struct map *joined)
 {
-	const struct multicast_graph *graph = planting->graph;
+	const bool *frozen = planting->planner->frozen;
 	const struct port_set *ports =
 		multicast_tree_ports(planting->installed, guid_of(planting, at));
-	const struct multicast_link *best = NULL;
+	const struct channel *best = NULL;
 	uint64_t best_merit = 0;
 
-	FOR_EACH_LINK (link, graph, at) {
+	FOR_EACH_LINK (link, planting->graph, at) {
 		bool installed = port_set_has(ports, link->port);
-		bool forced = installed && graph->frozen[at] && depths[link->peer] != FAR_AWAY;
+		bool forced = installed && frozen[at] && depths[link->to] != FAR_AWAY;
 
-		if (graph->frozen[link->peer] || (depths[link->peer] >= depths[at] && !forced))
+		if (frozen[link->to] || (depths[link->to] >= depths[at] && !forced))
 			continue;
 
-		uint64_t rank = installed << 1 | (map_get(joined, link->peer) != NO_INDEX);
+		uint64_t rank = installed << 1 | (map_get(joined, link->to) != NO_INDEX);
 		uint64_t merit = rank << 32 | (uint32_t)hash_mix(planting->turn << 8 | link->port);
 		if (!best || merit > best_merit) {
 			best = link;
@@ -202,20 +207,19 @@ static const struct multicast_link *choose_uplink(const struct planting *plantin
 
 static void grow(const struct planting *planting, uint32_t root, struct multicast_tree *tree)
 {
-	const uint8_t *depths = multicast_graph_distances(planting->graph, root);
+	const uint8_t *depths = multicast_distances(planting->planner, root);
 	struct map joined = { 0 };
 
 	map_put(&joined, root, true);
 	VEC_FOREACH (terminal, &planting->terminals)
 		for (uint32_t at = *terminal; map_get(&joined, at) == NO_INDEX;) {
-			const struct multicast_link *link =
-				choose_uplink(planting, at, depths, &joined);
+			const struct channel *link = choose_uplink(planting, at, depths, &joined);
 
 			if (!link)
 				break;
 			map_put(&joined, at, true);
-			add_link(planting, tree, at, link);
-			at = link->peer;
+			add_link(planting, tree, link);
+			at = link->to;
 		}
 	map_free(&joined);
 }
@@ -223,10 +227,8 @@ static void grow(const struct planting *planting, uint32_t root, struct multicas
 static void connect_terminals(const struct planting *planting, struct multicast_tree *tree)
 {
 	uint32_t *ratings = rate_roots(planting);
-	index_vec candidates = { 0 };
-
-	for (uint32_t i = 0; i < planting->graph->count; i++)
-		VEC_PUSH(&candidates, i);
+	uint32_t count = planting->graph->switch_count;
+	index_vec candidates = { index_sequence(count), count };
 
 	if (!prune(planting, keep_cheapest(&candidates, ratings), tree))
 		grow(planting, choose_root(planting, &candidates), tree);
@@ -252,7 +254,7 @@ static struct surplus find_surplus(const struct planting *planting,
 				   struct multicast_tree *trimmed)
 {
 	const struct fabric *fabric = planting->fabric;
-	const bool *frozen = planting->graph->frozen;
+	const bool *frozen = planting->planner->frozen;
 	struct surplus surplus = { 0 };
 
 	VEC_FOREACH (branch, &tree->branches) {
@@ -311,12 +313,13 @@ static void order_writes(const struct planting *planting, struct multicast_chang
 	}
 }
 
-void multicast_plan(struct multicast_graph *graph, const struct multicast_tree *installed,
+void multicast_plan(struct multicast_planner *planner, const struct multicast_tree *installed,
 		    const multicast_member_vec *members, struct multicast_change *change)
 {
 	struct planting planting = {
-		.graph = graph,
-		.fabric = graph->fabric,
+		.planner = planner,
+		.graph = &planner->graph,
+		.fabric = planner->graph.fabric,
 		.installed = installed,
 		.turn = change->mlid - LID_MULTICAST_FIRST,
 	};

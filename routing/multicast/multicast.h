@@ -8,7 +8,7 @@
 #pragma once
 
 #include "fabric/multicast_tree.h"
-#include "routing/multicast/graph.h"
+#include "routing/multicast/planner.h"
 
 struct multicast_member {
 	uint64_t port_guid; /* of an end port; one that the fabric lacks is skipped */
@@ -18,8 +18,8 @@ struct multicast_member {
 typedef VEC(struct multicast_member) multicast_member_vec;
 
 /* Fills in the trees of `change`, given its MLID. `installed` has every port that a switch may be
- * forwarding to. The graph keeps what it has worked out, so one thread uses it at a time. */
-void multicast_plan(struct multicast_graph *graph, const struct multicast_tree *installed,
+ * forwarding to. The planner keeps what it has worked out, so one thread uses it at a time. */
+void multicast_plan(struct multicast_planner *planner, const struct multicast_tree *installed,
 		    const multicast_member_vec *members, struct multicast_change *change);
 
 /* Appends the members that a tree seems to be for, when nothing else is known of them. */

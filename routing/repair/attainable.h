@@ -4,9 +4,9 @@
  * packets then still arrive; otherwise the two could pass them back and forth until it recovers. */
 #pragma once
 
-#include "routing/repair/layout.h"
+#include "routing/graph/lids.h"
 
 /* NULL if the wanted tables can be had in full; else tables for the caller to release. With
  * `only_mend`, every route that works stays as it is, too. */
-struct tables *attainable_tables(const struct layout *layout, const struct tables *installed,
+struct tables *attainable_tables(const struct graph *graph, const struct tables *installed,
 				 const struct tables *wanted, bool only_mend);

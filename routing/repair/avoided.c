@@ -2,29 +2,29 @@
 
 #include <string.h>
 
-static void find_lids(const struct layout *layout, const struct tables *tables, bool *crosses)
+static void find_lids(const struct graph *graph, const struct tables *tables, bool *crosses)
 {
-	for (uint32_t index = 0; index < layout->channel_count; index++) {
-		const struct channel *channel = &layout->channels[index];
+	for (uint32_t index = 0; index < graph->channel_count; index++) {
+		const struct channel *channel = &graph->channels[index];
 
-		for (unsigned lid = 1; channel->avoided && lid <= layout->top_lid; lid++)
+		for (unsigned lid = 1; channel->avoided && lid <= graph->top_lid; lid++)
 			crosses[lid] |= tables_row(tables, channel->from)[lid] == channel->port;
 	}
 }
 
-static bool admit_routes_to(const struct layout *layout, const struct tables *tables, unsigned lid,
+static bool admit_routes_to(const struct graph *graph, const struct tables *tables, unsigned lid,
 			    struct turns *turns, bool *reached)
 {
-	memset(reached, false, layout->switch_count);
-	for (uint32_t i = 0; i < layout->sender_count; i++) {
-		for (uint32_t at = layout->senders[i]; !reached[at];) {
-			struct turn turn = { layout_exit(layout, at, tables_row(tables, at)[lid]) };
+	memset(reached, false, graph->switch_count);
+	for (uint32_t i = 0; i < graph->sender_count; i++) {
+		for (uint32_t at = graph->senders[i]; !reached[at];) {
+			struct turn turn = { graph_egress(graph, at, tables_row(tables, at)[lid]) };
 
 			reached[at] = true;
 			if (turn.from == NO_INDEX)
 				break;
-			at = layout->channels[turn.from].to;
-			turn.to = layout_exit(layout, at, tables_row(tables, at)[lid]);
+			at = graph->channels[turn.from].to;
+			turn.to = graph_egress(graph, at, tables_row(tables, at)[lid]);
 			if (turn.to != NO_INDEX && !turns_admit(turns, turn))
 				return false;
 		}
@@ -32,16 +32,16 @@ static bool admit_routes_to(const struct layout *layout, const struct tables *ta
 	return true;
 }
 
-bool admit_routes_over_avoided(const struct layout *layout, const struct tables *tables,
+bool admit_routes_over_avoided(const struct graph *graph, const struct tables *tables,
 			       struct turns *turns)
 {
-	bool *crosses = NEW_ARRAY(bool, layout->top_lid + 1u);
-	bool *reached = NEW_ARRAY(bool, layout->switch_count), admitted = true;
+	bool *crosses = NEW_ARRAY(bool, graph->top_lid + 1u);
+	bool *reached = NEW_ARRAY(bool, graph->switch_count), admitted = true;
 
-	find_lids(layout, tables, crosses);
-	for (unsigned lid = 1; admitted && lid <= layout->top_lid; lid++)
-		if (crosses[lid] && layout->destinations[lid].kind == TO_HOST)
-			admitted = admit_routes_to(layout, tables, lid, turns, reached);
+	find_lids(graph, tables, crosses);
+	for (unsigned lid = 1; admitted && lid <= graph->top_lid; lid++)
+		if (crosses[lid] && graph->destinations[lid].kind == TO_HOST)
+			admitted = admit_routes_to(graph, tables, lid, turns, reached);
 	turns_commit(turns);
 	free(crosses);
 	free(reached);

@@ -5,5 +5,5 @@
 #include "routing/repair/turns.h"
 
 /* Adds the turns of such routes to those that a survey found. False if they close a cycle. */
-bool admit_routes_over_avoided(const struct layout *layout, const struct tables *tables,
+bool admit_routes_over_avoided(const struct graph *graph, const struct tables *tables,
 			       struct turns *turns);

@@ -9,7 +9,7 @@ struct baseline {
 
 struct baseline *baseline_create(const struct survey *survey)
 {
-	size_t bytes = survey->turns.layout->channel_count * sizeof(uint64_t);
+	size_t bytes = survey->turns.graph->channel_count * sizeof(uint64_t);
 
 	if (survey->has_credit_loop)
 		return NULL;
@@ -40,21 +40,21 @@ void baseline_release(struct baseline *baseline)
 void baseline_survey(const struct baseline *baseline, const struct change *change,
 		     struct survey *survey)
 {
-	const struct layout *layout = &change->now;
+	const struct graph *graph = &change->now;
 
-	survey_init(survey, layout);
+	survey_init(survey, graph);
 	survey->loaded_on = &change->before;
 
 	size_t words = survey->turns.words;
-	for (uint32_t channel = 0; channel < layout->channel_count; channel++) {
-		if (layout->channels[channel].to == NO_INDEX)
+	for (uint32_t channel = 0; channel < graph->channel_count; channel++) {
+		if (graph->channels[channel].to == NO_INDEX)
 			continue;
 		survey->loads[channel] = baseline->loads[channel];
 		memcpy(survey->turns.used + channel * words, baseline->turns + channel * words,
 		       words * sizeof(*baseline->turns));
 	}
-	for (unsigned lid = 1; lid <= layout->top_lid; lid++)
-		if (change->suspect[lid] && layout->destinations[lid].kind != TO_NOBODY)
+	for (unsigned lid = 1; lid <= graph->top_lid; lid++)
+		if (change->suspect[lid] && graph->destinations[lid].kind != TO_NOBODY)
 			survey->health[lid] = LID_DAMAGED;
 	survey->has_credit_loop = !turns_sort(&survey->turns);
 }

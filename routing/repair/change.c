@@ -28,7 +28,7 @@ static bool kept_its_table(const struct change *change, uint32_t at, uint32_t be
 static struct tables *carry_over(const struct change *change, struct tables *previous,
 				 const uint32_t *before)
 {
-	const struct layout *now = &change->now;
+	const struct graph *now = &change->now;
 	bool same =
 		previous->switch_count == now->switch_count && previous->top_lid == now->top_lid;
 
@@ -46,17 +46,17 @@ static struct tables *carry_over(const struct change *change, struct tables *pre
 
 static void compare_cables(struct change *change, uint32_t at, uint32_t before)
 {
-	const struct layout *now = &change->now;
+	const struct graph *now = &change->now;
 	const uint8_t *row = tables_row(change->installed, at);
 	bool lost[NO_ROUTE + 1] = { false }, any_lost = false;
 
 	for (unsigned port = 1; port <= now->most_ports; port++) {
-		uint32_t old = layout_exit(&change->before, before, port);
-		uint32_t new = layout_exit(now, at, port);
+		uint32_t old = graph_egress(&change->before, before, port);
+		uint32_t new = graph_egress(now, at, port);
 		bool avoided = new != NO_INDEX && now->channels[new].avoided;
 		bool same = old != NO_INDEX &&
-			    new != NO_INDEX &&layout_channel_identity(&change->before, old) ==
-				    layout_channel_identity(now, new);
+			    new != NO_INDEX &&graph_channel_identity(&change->before, old) ==
+				    graph_channel_identity(now, new);
 
 		change->gained |= new != NO_INDEX && !same && !avoided;
 		lost[port] = avoided || (old != NO_INDEX && !same);
@@ -68,7 +68,7 @@ static void compare_cables(struct change *change, uint32_t at, uint32_t before)
 
 static void compare(struct change *change, struct tables *previous)
 {
-	const struct layout *now = &change->now;
+	const struct graph *now = &change->now;
 	uint32_t *before = ARENA_NEW(&change->arena, uint32_t, now->switch_count);
 
 	change->was_sender = ARENA_NEW(&change->arena, bool, now->switch_count);
@@ -98,19 +98,64 @@ static void compare(struct change *change, struct tables *previous)
 	}
 }
 
+static bool covers_switches(const struct graph *a, const struct graph *b)
+{
+	for (uint32_t at = 0; at < a->switch_count; at++) {
+		const struct node *x = switch_node(a->fabric, at), *y = switch_node(b->fabric, at);
+
+		if (x->guid != y->guid || x->epoch != y->epoch || x->port_count != y->port_count ||
+		    (x->silent && !y->silent) || (b->is_sender[at] && !a->is_sender[at]))
+			return false;
+	}
+	return true;
+}
+
+static bool covers_destinations(const struct graph *a, const struct graph *b)
+{
+	for (unsigned lid = 0; lid <= a->top_lid; lid++) {
+		const struct destination *x = &a->destinations[lid], *y = &b->destinations[lid];
+
+		if (y->kind == TO_NOBODY)
+			continue;
+		if (x->kind != y->kind || x->last_switch != y->last_switch ||
+		    x->last_port != y->last_port)
+			return false;
+	}
+	return true;
+}
+
+/* Whether `b` has the switches of `a` in their order, and no host that `a` lacks. */
+static bool covers(const struct graph *a, const struct graph *b)
+{
+	return a->switch_count == b->switch_count && a->top_lid == b->top_lid &&
+	       covers_switches(a, b) && covers_destinations(a, b);
+}
+/* Only if `a` covers `b`. */
+static bool same_cables(const struct graph *a, const struct graph *b)
+{
+	for (uint32_t index = 0; index < a->channel_count; index++) {
+		const struct channel *x = &a->channels[index], *y = &b->channels[index];
+
+		if (x->reverse != y->reverse || x->avoided != y->avoided ||
+		    a->mbps[index] != b->mbps[index])
+			return false;
+	}
+	return true;
+}
+
 void change_init(struct change *change, const struct fabric *fabric, const struct subnet *previous,
 		 bool may_stay)
 {
 	uint16_t top_lid = choose_top_lid(fabric, previous->tables);
 
 	*change = (struct change){ 0 };
-	layout_init(&change->before, previous->fabric, top_lid);
-	layout_init(&change->now, fabric, top_lid);
+	graph_init_with_lids(&change->before, previous->fabric, top_lid);
+	graph_init_with_lids(&change->now, fabric, top_lid);
 
 	bool covered = may_stay && top_lid == previous->tables->top_lid &&
-		       layout_covers(&change->before, &change->now);
+		       covers(&change->before, &change->now);
 
-	change->matters = !covered || !layout_same_cables(&change->before, &change->now);
+	change->matters = !covered || !same_cables(&change->before, &change->now);
 	if (change->matters)
 		compare(change, previous->tables);
 	change->only_lost = covered && !change->gained;
@@ -118,8 +163,8 @@ void change_init(struct change *change, const struct fabric *fabric, const struc
 
 void change_free(struct change *change)
 {
-	layout_free(&change->before);
-	layout_free(&change->now);
+	graph_free(&change->before);
+	graph_free(&change->now);
 	tables_release(change->installed);
 	arena_free(&change->arena);
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "fabric/subnet.h"
-#include "routing/repair/layout.h"
+#include "routing/graph/lids.h"
 
 struct change {
-	struct layout before, now; /* with one top LID, which is also that of `installed` */
-	bool matters;		   /* to routing; if not, nothing below is set */
+	struct graph before, now; /* with one top LID, which is also that of `installed` */
+	bool matters;		  /* to routing; if not, nothing below is set */
 
 	struct tables *installed; /* by the present switch indices; may be the previous tables */
 	bool gained;	/* a cable came into use; or a switch is blank, or answers again */

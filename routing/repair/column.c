@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-void column_init(struct column *column, const struct layout *layout)
+void column_init(struct column *column, const struct graph *graph)
 {
 	*column = (struct column){
-		.layout = layout,
-		.fate = NEW_ARRAY(uint8_t, layout->switch_count),
-		.exit = NEW_ARRAY(uint32_t, layout->switch_count),
-		.intact = NEW_ARRAY(uint32_t, layout->switch_count),
-		.trail = NEW_ARRAY(uint32_t, layout->switch_count),
+		.graph = graph,
+		.fate = NEW_ARRAY(uint8_t, graph->switch_count),
+		.exit = NEW_ARRAY(uint32_t, graph->switch_count),
+		.intact = NEW_ARRAY(uint32_t, graph->switch_count),
+		.trail = NEW_ARRAY(uint32_t, graph->switch_count),
 	};
 }
 
@@ -23,12 +23,12 @@ void column_free(struct column *column)
 
 void column_start(struct column *column, uint16_t lid, const uint8_t *entries, size_t stride)
 {
-	uint32_t last = column->layout->destinations[lid].last_switch;
+	uint32_t last = column->graph->destinations[lid].last_switch;
 
-	column->destination = &column->layout->destinations[lid];
+	column->destination = &column->graph->destinations[lid];
 	column->entries = entries;
 	column->stride = stride;
-	memset(column->fate, FATE_UNKNOWN, column->layout->switch_count);
+	memset(column->fate, FATE_UNKNOWN, column->graph->switch_count);
 	column->fate[last] = FATE_INTACT;
 	column->exit[last] = NO_INDEX;
 	column->intact[0] = last;

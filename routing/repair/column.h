@@ -1,12 +1,12 @@
 /* The entries of all switches for one LID, and where they lead. */
 #pragma once
 
-#include "routing/repair/layout.h"
+#include "routing/graph/lids.h"
 
 enum fate { FATE_UNKNOWN, FATE_BROKEN, FATE_INTACT };
 
 struct column {
-	const struct layout *layout;
+	const struct graph *graph;
 	const struct destination *destination;
 	const uint8_t *entries;
 	size_t stride; /* from one switch's entry to the next's */
@@ -19,7 +19,7 @@ struct column {
 	uint32_t *trail;
 };
 
-void column_init(struct column *column, const struct layout *layout);
+void column_init(struct column *column, const struct graph *graph);
 void column_free(struct column *column);
 
 /* Starts on a LID that has an owner. The last switch counts as intact, whatever its entry says. */
@@ -28,20 +28,20 @@ void column_start(struct column *column, uint16_t lid, const uint8_t *entries, s
 /* Whether the entries lead from a switch to the LID's last switch, over open channels. */
 static inline bool column_follow(struct column *column, uint32_t at)
 {
-	const struct layout *layout = column->layout;
+	const struct graph *graph = column->graph;
 	uint32_t length = 0;
 
 	/* Broken until shown intact, which also ends a forwarding loop. */
 	while (column->fate[at] == FATE_UNKNOWN) {
-		uint32_t exit = layout_exit(layout, at, column->entries[at * column->stride]);
+		uint32_t exit = graph_egress(graph, at, column->entries[at * column->stride]);
 
 		column->fate[at] = FATE_BROKEN;
 		if (exit == NO_INDEX ||
-		    !layout_is_open(layout, &layout->channels[exit], column->destination))
+		    !graph_is_open(graph, &graph->channels[exit], column->destination))
 			return false;
 		column->exit[at] = exit;
 		column->trail[length++] = at;
-		at = layout->channels[exit].to;
+		at = graph->channels[exit].to;
 	}
 	if (column->fate[at] == FATE_BROKEN)
 		return false;

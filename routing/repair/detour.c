@@ -29,7 +29,7 @@ static bool may_turn(const struct search *search, struct turn turn)
 static bool has_passed(const struct mender *mender, uint32_t channel, uint32_t at)
 {
 	for (;; channel = mender->came_from[channel]) {
-		if (mender->layout->channels[channel].from == at)
+		if (mender->graph->channels[channel].from == at)
 			return true;
 		if (mender->came_from[channel] == channel)
 			return false;
@@ -38,15 +38,15 @@ static bool has_passed(const struct mender *mender, uint32_t channel, uint32_t a
 
 static void offer_exits(struct mender *mender, uint32_t at, struct offer arrival)
 {
-	const struct layout *layout = mender->layout;
+	const struct graph *graph = mender->graph;
 	bool first = arrival.channel == NO_INDEX;
 
-	FOR_EACH_CHANNEL (channel, layout, at) {
-		uint32_t index = channel - layout->channels;
+	FOR_EACH_LINK (channel, graph, at) {
+		uint32_t index = channel - graph->channels;
 
 		if (mender->came_from[index] != NO_INDEX ||
 		    (mender->pinned[at] && index != mender->column.exit[at]) ||
-		    !layout_is_open(layout, channel, mender->column.destination) ||
+		    !graph_is_open(graph, channel, mender->column.destination) ||
 		    (!first && has_passed(mender, arrival.channel, channel->to)))
 			continue;
 		mender_offer(mender, (struct offer){ arrival.cost + mender_price(mender, index),
@@ -74,7 +74,7 @@ static bool find_cheapest(const struct search *search, uint32_t sender)
 	offer_exits(mender, sender, (struct offer){ .channel = NO_INDEX });
 	while (mender->offers.count && !found) {
 		struct offer offer = mender_take_cheapest(mender);
-		uint32_t at = mender->layout->channels[offer.channel].to;
+		uint32_t at = mender->graph->channels[offer.channel].to;
 
 		if (mender->came_from[offer.channel] != NO_INDEX ||
 		    (offer.after != offer.channel &&

@@ -9,34 +9,34 @@ struct home {
 	struct map channels; /* a set of identities */
 };
 
-static bool is_usable(const struct layout *layout, uint32_t channel)
+static bool is_usable(const struct graph *graph, uint32_t channel)
 {
-	return layout->channels[channel].to != NO_INDEX && !layout->channels[channel].avoided;
+	return graph->channels[channel].to != NO_INDEX && !graph->channels[channel].avoided;
 }
 
-static uint32_t row_of(const struct home *home, const struct layout *layout, uint32_t at)
+static uint32_t row_of(const struct home *home, const struct graph *graph, uint32_t at)
 {
-	return map_get(&home->row_by_guid, switch_node(layout->fabric, at)->guid);
+	return map_get(&home->row_by_guid, switch_node(graph->fabric, at)->guid);
 }
 
-static void learn_layout(struct home *home, const struct layout *layout)
+static void learn_graph(struct home *home, const struct graph *graph)
 {
-	for (uint32_t at = 0; at < layout->switch_count; at++)
-		if (row_of(home, layout, at) == NO_INDEX)
-			map_put(&home->row_by_guid, switch_node(layout->fabric, at)->guid,
+	for (uint32_t at = 0; at < graph->switch_count; at++)
+		if (row_of(home, graph, at) == NO_INDEX)
+			map_put(&home->row_by_guid, switch_node(graph->fabric, at)->guid,
 				home->row_by_guid.count);
-	for (uint32_t channel = 0; channel < layout->channel_count; channel++)
-		if (is_usable(layout, channel))
-			map_put(&home->channels, layout_channel_identity(layout, channel), true);
+	for (uint32_t channel = 0; channel < graph->channel_count; channel++)
+		if (is_usable(graph, channel))
+			map_put(&home->channels, graph_channel_identity(graph, channel), true);
 }
 
-struct home *home_create(const struct layout *layout, struct tables *tables)
+struct home *home_create(const struct graph *graph, struct tables *tables)
 {
 	struct home *home = NEW(struct home);
 
 	home->references = 1;
 	home->tables = tables_retain(tables);
-	learn_layout(home, layout);
+	learn_graph(home, graph);
 	return home;
 }
 
@@ -56,41 +56,41 @@ void home_release(struct home *home)
 	free(home);
 }
 
-bool home_knows(const struct home *home, const struct layout *layout, uint32_t channel)
+bool home_knows(const struct home *home, const struct graph *graph, uint32_t channel)
 {
-	return map_get(&home->channels, layout_channel_identity(layout, channel)) != NO_INDEX;
+	return map_get(&home->channels, graph_channel_identity(graph, channel)) != NO_INDEX;
 }
 
-bool home_knows_lid(const struct home *home, const struct layout *layout, uint16_t lid)
+bool home_knows_lid(const struct home *home, const struct graph *graph, uint16_t lid)
 {
-	const struct destination *destination = &layout->destinations[lid];
-	uint32_t row = row_of(home, layout, destination->last_switch);
+	const struct destination *destination = &graph->destinations[lid];
+	uint32_t row = row_of(home, graph, destination->last_switch);
 
 	return row != NO_INDEX && tables_port(home->tables, row, lid) == destination->last_port;
 }
 
-static bool misses_a_cable(const struct home *home, const struct layout *layout)
+static bool misses_a_cable(const struct home *home, const struct graph *graph)
 {
 	uint32_t present = 0;
 
-	for (uint32_t channel = 0; channel < layout->channel_count; channel++)
-		present += is_usable(layout, channel) && home_knows(home, layout, channel);
+	for (uint32_t channel = 0; channel < graph->channel_count; channel++)
+		present += is_usable(graph, channel) && home_knows(home, graph, channel);
 	return present < home->channels.count;
 }
 
-static bool knows_layout(const struct home *home, const struct layout *layout)
+static bool knows_graph(const struct home *home, const struct graph *graph)
 {
-	for (uint32_t at = 0; at < layout->switch_count; at++)
-		if (row_of(home, layout, at) == NO_INDEX)
+	for (uint32_t at = 0; at < graph->switch_count; at++)
+		if (row_of(home, graph, at) == NO_INDEX)
 			return false;
-	for (uint32_t channel = 0; channel < layout->channel_count; channel++)
-		if (is_usable(layout, channel) && !home_knows(home, layout, channel))
+	for (uint32_t channel = 0; channel < graph->channel_count; channel++)
+		if (is_usable(graph, channel) && !home_knows(home, graph, channel))
 			return false;
 	return true;
 }
 
-struct home *home_extend(struct home *home, const struct layout *layout,
-			 const struct tables *tables, const bool *is_new, bool recabled)
+struct home *home_extend(struct home *home, const struct graph *graph, const struct tables *tables,
+			 const bool *is_new, bool recabled)
 {
 	const struct tables *old = home->tables;
 	index_vec lids = { 0 };
@@ -98,21 +98,21 @@ struct home *home_extend(struct home *home, const struct layout *layout,
 	for (unsigned lid = 1; lid <= tables->top_lid; lid++)
 		if (is_new[lid])
 			VEC_PUSH(&lids, lid);
-	if (lids.count && misses_a_cable(home, layout))
+	if (lids.count && misses_a_cable(home, graph))
 		VEC_FREE(&lids);
-	if (!lids.count && (!recabled || knows_layout(home, layout)))
+	if (!lids.count && (!recabled || knows_graph(home, graph)))
 		return home_retain(home);
 
 	struct home *wider = NEW(struct home);
 	wider->references = 1;
 	wider->row_by_guid = map_clone(&home->row_by_guid);
 	wider->channels = map_clone(&home->channels);
-	learn_layout(wider, layout);
+	learn_graph(wider, graph);
 	wider->tables = tables_create(wider->row_by_guid.count, MAX(old->top_lid, tables->top_lid));
 	for (uint32_t row = 0; row < old->switch_count; row++)
 		memcpy(tables_row(wider->tables, row), tables_row(old, row), old->stride);
-	for (uint32_t at = 0; at < layout->switch_count; at++) {
-		uint32_t row = row_of(wider, layout, at);
+	for (uint32_t at = 0; at < graph->switch_count; at++) {
+		uint32_t row = row_of(wider, graph, at);
 
 		if (row >= old->switch_count)
 			memcpy(tables_row(wider->tables, row), tables_row(tables, at),
@@ -124,14 +124,14 @@ struct home *home_extend(struct home *home, const struct layout *layout,
 	return wider;
 }
 
-void home_restore(const struct home *home, const struct layout *layout, struct tables *tables)
+void home_restore(const struct home *home, const struct graph *graph, struct tables *tables)
 {
 	size_t count = MIN(home->tables->top_lid, tables->top_lid) + 1u;
 
-	for (uint32_t at = 0; at < layout->switch_count; at++) {
-		uint32_t row = row_of(home, layout, at);
+	for (uint32_t at = 0; at < graph->switch_count; at++) {
+		uint32_t row = row_of(home, graph, at);
 
-		if (row == NO_INDEX || layout->is_silent[at])
+		if (row == NO_INDEX || graph->is_silent[at])
 			continue;
 
 		const uint8_t *from = tables_row(home->tables, row);
@@ -142,10 +142,10 @@ void home_restore(const struct home *home, const struct layout *layout, struct t
 			to[lid] = from[lid] == NO_ROUTE ? to[lid] : from[lid];
 	}
 	for (unsigned lid = 1; lid <= tables->top_lid; lid++) {
-		if (layout->destinations[lid].kind != TO_HOST || home_knows_lid(home, layout, lid))
+		if (graph->destinations[lid].kind != TO_HOST || home_knows_lid(home, graph, lid))
 			continue;
-		for (uint32_t at = 0; at < layout->switch_count; at++)
-			if (!layout->is_silent[at])
+		for (uint32_t at = 0; at < graph->switch_count; at++)
+			if (!graph->is_silent[at])
 				tables_row(tables, at)[lid] = NO_ROUTE;
 	}
 }

@@ -3,25 +3,25 @@
  * were planned or adopted whole, and mends only what is still missing. */
 #pragma once
 
-#include "routing/repair/layout.h"
+#include "routing/graph/lids.h"
 
 /* Immutable, and shared by counting references. It keeps the rows of switches that are away. */
 struct home;
 
-struct home *home_create(const struct layout *layout, struct tables *tables);
+struct home *home_create(const struct graph *graph, struct tables *tables);
 struct home *home_retain(struct home *home);
 void home_release(struct home *home);
 
-/* A home that also knows the layout's switches and cables. It takes from `tables` the rows of new
+/* A home that also knows the graph's switches and cables. It takes from `tables` the rows of new
  * switches and, unless a cable is missing, the columns of the LIDs in `is_new`. There can be no
  * new switch or cable unless it was `recabled`. */
-struct home *home_extend(struct home *home, const struct layout *layout,
-			 const struct tables *tables, const bool *is_new, bool recabled);
+struct home *home_extend(struct home *home, const struct graph *graph, const struct tables *tables,
+			 const bool *is_new, bool recabled);
 
 /* Whether its routes were made with this channel, at its present rate. */
-bool home_knows(const struct home *home, const struct layout *layout, uint32_t channel);
+bool home_knows(const struct home *home, const struct graph *graph, uint32_t channel);
 /* Whether it has routes to where the LID lives now. */
-bool home_knows_lid(const struct home *home, const struct layout *layout, uint16_t lid);
+bool home_knows_lid(const struct home *home, const struct graph *graph, uint16_t lid);
 /* Puts its entries into `tables`, except at switches that cannot be written. Hosts that it does not
  * know were routed around faults, and lose their entries so that they are placed anew. */
-void home_restore(const struct home *home, const struct layout *layout, struct tables *tables);
+void home_restore(const struct home *home, const struct graph *graph, struct tables *tables);

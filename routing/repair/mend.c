@@ -12,38 +12,37 @@ enum { LONGEST_IDLE_ROUTE = 12 };
 
 static uint32_t next_switch(const struct mender *mender, uint32_t at)
 {
-	return mender->layout->channels[mender->column.exit[at]].to;
+	return mender->graph->channels[mender->column.exit[at]].to;
 }
 
 static bool is_open(const struct mender *mender, const struct channel *channel)
 {
-	return layout_is_open(mender->layout, channel, mender->column.destination);
+	return graph_is_open(mender->graph, channel, mender->column.destination);
 }
 
 static bool is_spare_gap(const struct mender *mender, uint32_t at)
 {
-	const struct layout *layout = mender->layout;
+	const struct graph *graph = mender->graph;
 
 	return mender->keeps_gaps && mender->keeps_gaps[at] && mender->entries[at] == NO_ROUTE &&
-	       !layout->is_sender[at] &&
-	       at != layout->destinations[layout->manager_lid].last_switch;
+	       !graph->is_sender[at] && at != graph->destinations[graph->manager_lid].last_switch;
 }
 
 /* Pins what the survey has counted, and finds what else is intact. */
 static void classify(struct mender *mender, uint16_t lid)
 {
-	const struct layout *layout = mender->layout;
+	const struct graph *graph = mender->graph;
 	struct column *column = &mender->column;
 
 	column_start(column, lid, mender->entries, 1);
-	memset(mender->pinned, false, layout->switch_count);
-	for (uint32_t i = 0; i < layout->sender_count; i++)
-		if (survey_counts(mender->survey, layout->senders[i], lid))
-			column_follow(column, layout->senders[i]);
+	memset(mender->pinned, false, graph->switch_count);
+	for (uint32_t i = 0; i < graph->sender_count; i++)
+		if (survey_counts(mender->survey, graph->senders[i], lid))
+			column_follow(column, graph->senders[i]);
 	for (uint32_t i = 0; i < column->intact_count; i++)
 		mender->pinned[column->intact[i]] = true;
 	mender->broken.count = 0;
-	for (uint32_t at = 0; at < layout->switch_count; at++) {
+	for (uint32_t at = 0; at < graph->switch_count; at++) {
 		mender->cost[at] = INFINITY;
 		if (column->fate[at] == FATE_INTACT || column_follow(column, at))
 			continue;
@@ -65,7 +64,7 @@ static double cost_from_intact(struct mender *mender, uint32_t at)
 /* Lets a broken switch send into a channel, if that is the cheapest that it has seen. */
 static void consider(struct mender *mender, uint32_t index)
 {
-	const struct channel *channel = &mender->layout->channels[index];
+	const struct channel *channel = &mender->graph->channels[index];
 
 	if (mender->cost[channel->to] >= mender->cost[channel->from] || !is_open(mender, channel))
 		return;
@@ -80,11 +79,11 @@ static void consider(struct mender *mender, uint32_t index)
 
 static void consider_intact_neighbours(struct mender *mender, uint32_t at)
 {
-	FOR_EACH_CHANNEL (channel, mender->layout, at) {
+	FOR_EACH_LINK (channel, mender->graph, at) {
 		if (mender->column.fate[channel->to] != FATE_INTACT)
 			continue;
 		cost_from_intact(mender, channel->to);
-		consider(mender, channel - mender->layout->channels);
+		consider(mender, channel - mender->graph->channels);
 	}
 }
 
@@ -92,17 +91,17 @@ static void consider_intact_neighbours(struct mender *mender, uint32_t at)
  * entry mends it for all who came that way. */
 static void bridge_breaks(struct mender *mender)
 {
-	const struct layout *layout = mender->layout;
+	const struct graph *graph = mender->graph;
 
 	VEC_FOREACH (at, &mender->broken) {
-		uint32_t exit = layout_exit(layout, *at, mender->entries[*at]);
+		uint32_t exit = graph_egress(graph, *at, mender->entries[*at]);
 
-		if ((exit != NO_INDEX && is_open(mender, &layout->channels[exit])) ||
+		if ((exit != NO_INDEX && is_open(mender, &graph->channels[exit])) ||
 		    is_spare_gap(mender, *at))
 			continue;
 		consider_intact_neighbours(mender, *at);
-		if (mender->column.exit[*at] != NO_INDEX && !layout->is_silent[*at])
-			mender->entries[*at] = layout->channels[mender->column.exit[*at]].port;
+		if (mender->column.exit[*at] != NO_INDEX && !graph->is_silent[*at])
+			mender->entries[*at] = graph->channels[mender->column.exit[*at]].port;
 	}
 	mender->offers.count = 0;
 }
@@ -110,18 +109,18 @@ static void bridge_breaks(struct mender *mender)
 /* Dijkstra's algorithm, outwards from the intact switches. */
 static void connect_broken(struct mender *mender)
 {
-	const struct layout *layout = mender->layout;
+	const struct graph *graph = mender->graph;
 	const uint8_t *fate = mender->column.fate;
 
 	VEC_FOREACH (at, &mender->broken)
 		consider_intact_neighbours(mender, *at);
 	while (mender->offers.count) {
 		struct offer offer = mender_take_cheapest(mender);
-		uint32_t at = layout->channels[offer.channel].from;
+		uint32_t at = graph->channels[offer.channel].from;
 
 		if (offer.cost > mender->cost[at])
 			continue;
-		FOR_EACH_CHANNEL (channel, layout, at) {
+		FOR_EACH_LINK (channel, graph, at) {
 			if (fate[channel->to] != FATE_INTACT)
 				consider(mender, channel->reverse);
 		}
@@ -131,7 +130,7 @@ static void connect_broken(struct mender *mender)
 /* The price of the whole way through a channel, or infinity once it passes `limit` or loops. */
 static double price_way(const struct mender *mender, uint32_t channel, double limit)
 {
-	const struct channel *channels = mender->layout->channels;
+	const struct channel *channels = mender->graph->channels;
 	uint32_t start = channels[channel].from;
 	double cost = 0;
 
@@ -148,8 +147,8 @@ static void choose_again(struct mender *mender, uint32_t at)
 	uint32_t *exit = &mender->column.exit[at];
 	double best = price_way(mender, *exit, INFINITY);
 
-	FOR_EACH_CHANNEL (channel, mender->layout, at) {
-		uint32_t index = channel - mender->layout->channels;
+	FOR_EACH_LINK (channel, mender->graph, at) {
+		uint32_t index = channel - mender->graph->channels;
 		double cost = is_open(mender, channel) ? price_way(mender, index, best) : INFINITY;
 
 		if (cost < best) {
@@ -161,19 +160,19 @@ static void choose_again(struct mender *mender, uint32_t at)
 
 static uint32_t pairs_from(const struct mender *mender, uint32_t sender)
 {
-	return mender->column.destination->runs_jobs ? mender->layout->job_hosts[sender] : 0;
+	return mender->column.destination->runs_jobs ? mender->graph->job_hosts[sender] : 0;
 }
 
 static void unload_broken_routes(struct mender *mender)
 {
-	const struct layout *before = mender->survey->loaded_on;
+	const struct graph *before = mender->survey->loaded_on;
 	uint64_t *loads = mender->survey->loads;
 
 	VEC_FOREACH (sender, &mender->broken) {
 		uint32_t pairs = pairs_from(mender, *sender);
 
 		for (uint32_t at = *sender, exit;
-		     pairs && (exit = layout_exit(before, at, mender->entries[at])) != NO_INDEX;
+		     pairs && (exit = graph_egress(before, at, mender->entries[at])) != NO_INDEX;
 		     at = before->channels[exit].to)
 			loads[exit] -= MIN(pairs, loads[exit]);
 	}
@@ -193,7 +192,7 @@ static void lay_path(struct mender *mender, uint32_t sender)
 
 static bool place_route(struct mender *mender, uint32_t sender)
 {
-	const struct layout *layout = mender->layout;
+	const struct graph *graph = mender->graph;
 	uint32_t pairs = pairs_from(mender, sender);
 	uint64_t *loads = mender->survey->loads;
 	struct turn refused;
@@ -202,13 +201,13 @@ static bool place_route(struct mender *mender, uint32_t sender)
 	if (!mender_admit_path(mender, &refused) && !mender_find_detour(mender, sender))
 		return false;
 	VEC_FOREACH (channel, &mender->path) {
-		uint32_t at = layout->channels[*channel].from;
+		uint32_t at = graph->channels[*channel].from;
 
 		mender->pinned[at] = true;
 		mender->column.exit[at] = *channel;
 		loads[*channel] += pairs;
 		mender->peak_use =
-			MAX(mender->peak_use, (double)loads[*channel] / layout->mbps[*channel]);
+			MAX(mender->peak_use, (double)loads[*channel] / graph->mbps[*channel]);
 	}
 	return true;
 }
@@ -217,10 +216,10 @@ static bool place_route(struct mender *mender, uint32_t sender)
 static bool place_routes(struct mender *mender, struct mending *mending, uint16_t lid,
 			 enum fate fate)
 {
-	const struct layout *layout = mender->layout;
+	const struct graph *graph = mender->graph;
 
-	for (uint32_t i = 0; i < layout->sender_count; i++) {
-		uint32_t sender = layout->senders[i];
+	for (uint32_t i = 0; i < graph->sender_count; i++) {
+		uint32_t sender = graph->senders[i];
 
 		if (mender->column.fate[sender] != fate ||
 		    mender->column.exit[sender] == NO_INDEX ||
@@ -238,7 +237,7 @@ static bool place_routes(struct mender *mender, struct mending *mending, uint16_
 
 static bool leads_on(const struct mender *mender, uint32_t channel)
 {
-	const struct channel *channels = mender->layout->channels;
+	const struct channel *channels = mender->graph->channels;
 	uint32_t start = channels[channel].from, at = channels[channel].to;
 
 	for (unsigned hops = 1; mender->column.exit[at] != NO_INDEX; hops++) {
@@ -252,13 +251,13 @@ static bool leads_on(const struct mender *mender, uint32_t channel)
 /* Where no host's traffic passes, a longer way costs less than a write. */
 static void spare_idle_entries(struct mender *mender)
 {
-	const struct layout *layout = mender->layout;
+	const struct graph *graph = mender->graph;
 
 	VEC_FOREACH (at, &mender->broken) {
-		uint32_t held = layout_exit(layout, *at, mender->held[*at]);
+		uint32_t held = graph_egress(graph, *at, mender->held[*at]);
 
 		if (!mender->pinned[*at] && held != NO_INDEX &&
-		    is_open(mender, &layout->channels[held]) && leads_on(mender, held))
+		    is_open(mender, &graph->channels[held]) && leads_on(mender, held))
 			mender->column.exit[*at] = held;
 	}
 }
@@ -289,7 +288,7 @@ static void load_column(struct mender *mender, const struct mending *mending, ui
 	}
 
 	const uint8_t *held_tile = mending->installed ? mender->held_tile : mender->tile;
-	for (uint32_t at = 0; at < mender->layout->switch_count; at++) {
+	for (uint32_t at = 0; at < mender->graph->switch_count; at++) {
 		mender->entries[at] = mender->tile[at * LFT_BLOCK + lid % LFT_BLOCK];
 		mender->held[at] = held_tile[at * LFT_BLOCK + lid % LFT_BLOCK];
 	}
@@ -301,7 +300,7 @@ static void store_column(const struct mender *mender, struct tables *tables, uin
 
 	for (uint32_t at = 0; at < tables->switch_count; at++) {
 		uint32_t exit = mender->column.exit[at];
-		uint8_t port = exit != NO_INDEX ? mender->layout->channels[exit].port
+		uint8_t port = exit != NO_INDEX			? mender->graph->channels[exit].port
 			       : at == destination->last_switch ? destination->last_port
 								: NO_ROUTE;
 
@@ -312,14 +311,13 @@ static void store_column(const struct mender *mender, struct tables *tables, uin
 
 static bool mend_lid(struct mender *mender, struct mending *mending, uint16_t lid)
 {
-	bool is_host = mender->layout->destinations[lid].kind == TO_HOST;
+	bool is_host = mender->graph->destinations[lid].kind == TO_HOST;
 
 	load_column(mender, mending, lid);
 	mender->checks_turns = is_host && !mender->survey->has_credit_loop;
 	mender->converges = mending->is_new[lid];
-	mender->keeps_gaps = mender->converges || lid == mender->layout->manager_lid
-				     ? NULL
-				     : mending->keeps_gaps;
+	mender->keeps_gaps =
+		mender->converges || lid == mender->graph->manager_lid ? NULL : mending->keeps_gaps;
 	classify(mender, lid);
 	if (!is_host) {
 		bridge_breaks(mender);
@@ -350,26 +348,26 @@ static bool mend_once(struct mender *mender, struct mending *mending, uint16_t l
 
 static void mender_init(struct mender *mender, struct survey *survey, struct arena *arena)
 {
-	const struct layout *layout = survey->turns.layout;
+	const struct graph *graph = survey->turns.graph;
 
 	*mender = (struct mender){
-		.layout = layout,
+		.graph = graph,
 		.survey = survey,
 		.peak_use = survey_peak_use(survey),
 		.tile_block = NO_INDEX,
-		.tile = ARENA_NEW(arena, uint8_t, layout->switch_count * LFT_BLOCK),
-		.held_tile = ARENA_NEW(arena, uint8_t, layout->switch_count * LFT_BLOCK),
-		.held = ARENA_NEW(arena, uint8_t, layout->switch_count),
-		.pinned = ARENA_NEW(arena, bool, layout->switch_count),
-		.entries = ARENA_NEW(arena, uint8_t, layout->switch_count),
-		.cost = ARENA_NEW(arena, double, layout->switch_count),
-		.came_from = ARENA_NEW(arena, uint32_t, layout->channel_count),
+		.tile = ARENA_NEW(arena, uint8_t, graph->switch_count * LFT_BLOCK),
+		.held_tile = ARENA_NEW(arena, uint8_t, graph->switch_count * LFT_BLOCK),
+		.held = ARENA_NEW(arena, uint8_t, graph->switch_count),
+		.pinned = ARENA_NEW(arena, bool, graph->switch_count),
+		.entries = ARENA_NEW(arena, uint8_t, graph->switch_count),
+		.cost = ARENA_NEW(arena, double, graph->switch_count),
+		.came_from = ARENA_NEW(arena, uint32_t, graph->channel_count),
 	};
-	column_init(&mender->column, layout);
-	for (uint32_t channel = 0; channel < layout->channel_count; channel++) {
+	column_init(&mender->column, graph);
+	for (uint32_t channel = 0; channel < graph->channel_count; channel++) {
 		mender->came_from[channel] = NO_INDEX;
-		if (layout->mbps[channel])
-			mender->peak_use = MAX(mender->peak_use, 1.0 / layout->mbps[channel]);
+		if (graph->mbps[channel])
+			mender->peak_use = MAX(mender->peak_use, 1.0 / graph->mbps[channel]);
 	}
 }
 
@@ -382,7 +380,7 @@ bool mend_tables(struct survey *survey, struct mending *mending)
 	mender_init(&mender, survey, &arena);
 	for (size_t i = mending->urgent_lids.count; mended && i--;)
 		mended = mend_once(&mender, mending, mending->urgent_lids.items[i]);
-	for (unsigned lid = 1; mended && lid <= mender.layout->top_lid; lid++)
+	for (unsigned lid = 1; mended && lid <= mender.graph->top_lid; lid++)
 		mended = mend_once(&mender, mending, lid);
 	column_free(&mender.column);
 	VEC_FREE(&mender.broken);

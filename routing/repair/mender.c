@@ -6,18 +6,18 @@ static const double hop_price = 3, change_price = 0.001, silent_change_price = 1
 
 double mender_price(const struct mender *mender, uint32_t index)
 {
-	const struct layout *layout = mender->layout;
-	const struct channel *channel = &layout->channels[index];
+	const struct graph *graph = mender->graph;
+	const struct channel *channel = &graph->channels[index];
 	bool pinned = mender->pinned[channel->from];
 	double price = hop_price;
 
 	if (pinned && mender->converges)
 		return price;
 	if (!pinned && mender->held[channel->from] != channel->port)
-		price += layout->is_silent[channel->from] ? silent_change_price : change_price;
+		price += graph->is_silent[channel->from] ? silent_change_price : change_price;
 
 	/* One pair is added so that of two idle cables, the faster is cheaper. */
-	double use = (mender->survey->loads[index] + 1.0) / layout->mbps[index] / mender->peak_use;
+	double use = (mender->survey->loads[index] + 1.0) / graph->mbps[index] / mender->peak_use;
 	return price + use * use;
 }
 

@@ -14,7 +14,7 @@ struct offer {
 };
 
 struct mender {
-	const struct layout *layout;
+	const struct graph *graph;
 	struct survey *survey; /* its loads and turns grow as routes are placed */
 	double peak_use;
 	uint8_t *tile, *held_tile; /* of the tables to mend, and of those installed */

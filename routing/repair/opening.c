@@ -6,36 +6,36 @@
 #include <string.h>
 
 struct opening {
-	const struct layout *layout;
+	const struct graph *graph;
 	const struct tables *installed, *wanted;
 	bool *closed, *has_dormant; /* by switch */
 	bool *changes;		    /* by LID, at a switch that is not closed */
 };
 
-static bool is_dormant(const struct layout *layout, uint32_t at, uint8_t port)
+static bool is_dormant(const struct graph *graph, uint32_t at, uint8_t port)
 {
-	if (layout_exit(layout, at, port) == NO_INDEX)
+	if (graph_egress(graph, at, port) == NO_INDEX)
 		return false;
 
-	uint8_t state = node_port(layout->fabric, switch_node(layout->fabric, at), port)->state;
+	uint8_t state = node_port(graph->fabric, switch_node(graph->fabric, at), port)->state;
 	return state == PORT_INIT || state == PORT_ARMED;
 }
 
 /* Returns whether any link is dormant. */
 static bool classify_switches(struct opening *opening)
 {
-	const struct layout *layout = opening->layout;
+	const struct graph *graph = opening->graph;
 	bool any = false;
 
-	for (uint32_t at = 0; at < layout->switch_count; at++) {
+	for (uint32_t at = 0; at < graph->switch_count; at++) {
 		bool entered = false;
 
-		FOR_EACH_CHANNEL (channel, layout, at) {
-			opening->has_dormant[at] |= is_dormant(layout, at, channel->port);
-			entered |= !is_dormant(layout, channel->to,
-					       layout->channels[channel->reverse].port);
+		FOR_EACH_LINK (channel, graph, at) {
+			opening->has_dormant[at] |= is_dormant(graph, at, channel->port);
+			entered |= !is_dormant(graph, channel->to,
+					       graph->channels[channel->reverse].port);
 		}
-		FOR_EACH_PORT (port, layout->fabric, switch_node(layout->fabric, at))
+		FOR_EACH_PORT (port, graph->fabric, switch_node(graph->fabric, at))
 			entered |= leads_to_unknown(port);
 		opening->closed[at] = opening->has_dormant[at] && !entered;
 		any |= opening->has_dormant[at];
@@ -45,7 +45,7 @@ static bool classify_switches(struct opening *opening)
 
 static void find_changing_lids(struct opening *opening)
 {
-	for (uint32_t at = 0; at < opening->layout->switch_count; at++) {
+	for (uint32_t at = 0; at < opening->graph->switch_count; at++) {
 		const uint8_t *old = tables_row(opening->installed, at);
 		const uint8_t *new = tables_row(opening->wanted, at);
 
@@ -68,15 +68,15 @@ static bool has_active_port(const struct fabric *fabric, uint32_t at)
 static void prepare_switch(const struct opening *opening, uint32_t at, uint8_t *row,
 			   table_write_vec *writes)
 {
-	const struct layout *layout = opening->layout;
+	const struct graph *graph = opening->graph;
 	const uint8_t *old = tables_row(opening->installed, at);
 	const uint8_t *new = tables_row(opening->wanted, at);
 
 	if (opening->closed[at])
 		memcpy(row, new, opening->wanted->stride);
-	if (has_active_port(layout->fabric, at))
-		for (unsigned lid = 1; lid <= layout->top_lid; lid++)
-			if (opening->changes[lid] && is_dormant(layout, at, row[lid]))
+	if (has_active_port(graph->fabric, at))
+		for (unsigned lid = 1; lid <= graph->top_lid; lid++)
+			if (opening->changes[lid] && is_dormant(graph, at, row[lid]))
 				row[lid] = NO_ROUTE;
 	for (unsigned first = 0; first < opening->wanted->stride; first += LFT_BLOCK) {
 		struct table_write write = { at, 0, first / LFT_BLOCK, .opens = true };
@@ -89,17 +89,17 @@ static void prepare_switch(const struct opening *opening, uint32_t at, uint8_t *
 	}
 }
 
-struct tables *prepare_opening(const struct layout *layout, struct tables *installed,
+struct tables *prepare_opening(const struct graph *graph, struct tables *installed,
 			       const struct tables *wanted, bool thoroughly,
 			       table_write_vec *writes)
 {
 	struct arena arena = { 0 };
 	struct opening opening = {
-		.layout = layout,
+		.graph = graph,
 		.installed = installed,
 		.wanted = wanted,
-		.closed = ARENA_NEW(&arena, bool, layout->switch_count),
-		.has_dormant = ARENA_NEW(&arena, bool, layout->switch_count),
+		.closed = ARENA_NEW(&arena, bool, graph->switch_count),
+		.has_dormant = ARENA_NEW(&arena, bool, graph->switch_count),
 		.changes = ARENA_NEW(&arena, bool, wanted->stride),
 	};
 
@@ -112,9 +112,9 @@ struct tables *prepare_opening(const struct layout *layout, struct tables *insta
 	else
 		find_changing_lids(&opening);
 
-	struct tables *prepared = tables_resized(installed, layout->top_lid);
-	for (uint32_t at = 0; at < layout->switch_count; at++)
-		if (opening.has_dormant[at] && !layout->is_silent[at])
+	struct tables *prepared = tables_resized(installed, graph->top_lid);
+	for (uint32_t at = 0; at < graph->switch_count; at++)
+		if (opening.has_dormant[at] && !graph->is_silent[at])
 			prepare_switch(&opening, at, tables_row(prepared, at), writes);
 	arena_free(&arena);
 	return prepared;

@@ -6,10 +6,10 @@
  * send to yet, gets its new table at the same time. */
 #pragma once
 
-#include "routing/repair/layout.h"
+#include "routing/graph/lids.h"
 
 /* Withdraws only the entries of LIDs whose routes change somewhere, unless `thoroughly`. Appends
  * the writes, as step 0, and returns the tables after them for the caller to release. */
-struct tables *prepare_opening(const struct layout *layout, struct tables *installed,
+struct tables *prepare_opening(const struct graph *graph, struct tables *installed,
 			       const struct tables *wanted, bool thoroughly,
 			       table_write_vec *writes);

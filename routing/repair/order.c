@@ -22,7 +22,7 @@ struct changed_block {
 enum progress { UNCHANGED, PENDING, SCHEDULED };
 
 struct ordering {
-	const struct layout *layout;
+	const struct graph *graph;
 	const struct tables *installed, *wanted;
 	VEC(struct changed_block) blocks; /* in order of block */
 	uint8_t *progress;		  /* by LID: enum progress */
@@ -100,7 +100,7 @@ static unsigned exits_during(const struct ordering *ordering, uint32_t at, unsig
 	unsigned count = 0;
 
 	for (unsigned i = schedule_entries_during(&ordering->schedule, at, step, entries); i--;) {
-		exits[count] = layout_exit(ordering->layout, at, entries[i]);
+		exits[count] = graph_egress(ordering->graph, at, entries[i]);
 		count += exits[count] != NO_INDEX;
 	}
 	return count;
@@ -109,16 +109,16 @@ static unsigned exits_during(const struct ordering *ordering, uint32_t at, unsig
 /* Admits every turn that the scheduled LID's packets can take during a step. */
 static bool admit_step(struct ordering *ordering, struct turns *turns, unsigned step)
 {
-	const struct layout *layout = ordering->layout;
+	const struct graph *graph = ordering->graph;
 	uint32_t exits[2], onward[2];
 	bool admitted = true;
 
-	for (uint32_t i = 0; i < layout->sender_count; i++)
-		reach(ordering, layout->senders[i]);
+	for (uint32_t i = 0; i < graph->sender_count; i++)
+		reach(ordering, graph->senders[i]);
 	for (size_t done = 0; admitted && done < ordering->queue.count; done++) {
 		for (unsigned i = exits_during(ordering, ordering->queue.items[done], step, exits);
 		     i--;) {
-			uint32_t next = layout->channels[exits[i]].to;
+			uint32_t next = graph->channels[exits[i]].to;
 
 			reach(ordering, next);
 			for (unsigned j = exits_during(ordering, next, step, onward); j--;)
@@ -152,7 +152,7 @@ static void aim_schedule(struct ordering *ordering, unsigned lid)
 	struct schedule *schedule = &ordering->schedule;
 
 	schedule->destination =
-		lid <= ordering->layout->top_lid ? &ordering->layout->destinations[lid] : &nobody;
+		lid <= ordering->graph->top_lid ? &ordering->graph->destinations[lid] : &nobody;
 	schedule->old_entries = ordering->old_tile + lid % LFT_BLOCK;
 	schedule->new_entries = ordering->new_tile + lid % LFT_BLOCK;
 	schedule->changed.count = 0;
@@ -203,30 +203,30 @@ static void fill_stage(struct ordering *ordering, struct turns *turns, bool caut
 /* Marks the turns of one LID's packets, also of those that are dropped further on. */
 static void mark_turns(struct ordering *ordering, struct turns *turns, const uint8_t *entries)
 {
-	const struct layout *layout = ordering->layout;
+	const struct graph *graph = ordering->graph;
 
-	for (uint32_t i = 0; i < layout->sender_count; i++) {
-		for (uint32_t at = layout->senders[i]; !ordering->reached[at];) {
-			uint32_t exit = layout_exit(layout, at, entries[at * LFT_BLOCK]);
+	for (uint32_t i = 0; i < graph->sender_count; i++) {
+		for (uint32_t at = graph->senders[i]; !ordering->reached[at];) {
+			uint32_t exit = graph_egress(graph, at, entries[at * LFT_BLOCK]);
 
 			ordering->reached[at] = true;
 			if (exit == NO_INDEX)
 				break;
-			at = layout->channels[exit].to;
-			if (layout_exit(layout, at, entries[at * LFT_BLOCK]) != NO_INDEX)
+			at = graph->channels[exit].to;
+			if (graph_egress(graph, at, entries[at * LFT_BLOCK]) != NO_INDEX)
 				turns_mark(turns, exit, entries[at * LFT_BLOCK]);
 		}
 	}
-	memset(ordering->reached, false, layout->switch_count);
+	memset(ordering->reached, false, graph->switch_count);
 }
 
 /* Collects the turns in use between two stages, and returns whether they are free of cycles. */
 static bool collect_turns(struct ordering *ordering, struct turns *turns)
 {
-	const struct layout *layout = ordering->layout;
+	const struct graph *graph = ordering->graph;
 
-	turns_init(turns, layout);
-	for (unsigned lid = 0; lid <= layout->top_lid; lid++) {
+	turns_init(turns, graph);
+	for (unsigned lid = 0; lid <= graph->top_lid; lid++) {
 		const uint8_t *tile = ordering->progress[lid] == PENDING ? ordering->old_tile
 									 : ordering->new_tile;
 
@@ -234,7 +234,7 @@ static bool collect_turns(struct ordering *ordering, struct turns *turns)
 			tile_load(ordering->old_tile, ordering->installed, lid / LFT_BLOCK);
 			tile_load(ordering->new_tile, ordering->wanted, lid / LFT_BLOCK);
 		}
-		if (layout->destinations[lid].kind == TO_HOST)
+		if (graph->destinations[lid].kind == TO_HOST)
 			mark_turns(ordering, turns, tile + lid % LFT_BLOCK);
 	}
 	return turns_sort(turns);
@@ -250,8 +250,8 @@ static uint32_t step_after(const table_write_vec *writes)
 static struct tables *withdraw_broken_routes(const struct ordering *ordering,
 					     table_write_vec *writes)
 {
-	const struct layout *layout = ordering->layout;
-	struct tables *tables = tables_resized(ordering->installed, layout->top_lid);
+	const struct graph *graph = ordering->graph;
+	struct tables *tables = tables_resized(ordering->installed, graph->top_lid);
 	uint32_t step = step_after(writes);
 
 	VEC_FOREACH (block, &ordering->blocks) {
@@ -260,9 +260,9 @@ static struct tables *withdraw_broken_routes(const struct ordering *ordering,
 		uint8_t *old = tables_row(tables, block->switch_index) + block->block * LFT_BLOCK;
 
 		for (unsigned i = 0, lid = block->block * LFT_BLOCK; i < LFT_BLOCK; i++, lid++)
-			if (old[i] != new[i] && layout->destinations[lid].kind == TO_HOST &&
-			    layout_exit(layout, block->switch_index, old[i]) !=
-				    NO_INDEX &&is_surely_broken(layout, ordering->installed,
+			if (old[i] != new[i] && graph->destinations[lid].kind == TO_HOST &&
+			    graph_egress(graph, block->switch_index, old[i]) !=
+				    NO_INDEX &&is_surely_broken(graph, ordering->installed,
 								block->switch_index, lid))
 				old[i] = NO_ROUTE;
 		memcpy(write.ports, old, LFT_BLOCK);
@@ -331,7 +331,7 @@ static struct tables *begin(struct ordering *ordering, struct tables *installed,
 	writes->count = 0;
 
 	struct tables *prepared =
-		prepare_opening(ordering->layout, installed, ordering->wanted, thoroughly, writes);
+		prepare_opening(ordering->graph, installed, ordering->wanted, thoroughly, writes);
 	if (prepared != ordering->installed) {
 		ordering->installed = prepared;
 		find_changed_blocks(ordering);
@@ -342,23 +342,23 @@ static struct tables *begin(struct ordering *ordering, struct tables *installed,
 }
 
 /* `in_stages` is for tables with broken routes, whose turns no survey lists. */
-static struct write_order order_all(const struct layout *layout, struct tables *installed,
+static struct write_order order_all(const struct graph *graph, struct tables *installed,
 				    const struct tables *wanted, struct turns *turns,
 				    bool in_stages)
 {
 	struct arena arena = { 0 };
 	struct write_order order = { 0 };
 	struct ordering ordering = {
-		.layout = layout,
+		.graph = graph,
 		.installed = installed,
 		.wanted = wanted,
 		.progress = ARENA_NEW(&arena, uint8_t, wanted->stride),
-		.old_tile = ARENA_NEW(&arena, uint8_t, layout->switch_count * LFT_BLOCK),
-		.new_tile = ARENA_NEW(&arena, uint8_t, layout->switch_count * LFT_BLOCK),
-		.reached = ARENA_NEW(&arena, bool, layout->switch_count),
+		.old_tile = ARENA_NEW(&arena, uint8_t, graph->switch_count * LFT_BLOCK),
+		.new_tile = ARENA_NEW(&arena, uint8_t, graph->switch_count * LFT_BLOCK),
+		.reached = ARENA_NEW(&arena, bool, graph->switch_count),
 	};
 
-	schedule_init(&ordering.schedule, layout);
+	schedule_init(&ordering.schedule, graph);
 	find_changed_blocks(&ordering);
 	order.entries_moved = start_over(&ordering);
 
@@ -400,43 +400,43 @@ static void withhold(const struct tables *attainable, const struct tables *wante
 							       block.block, .withheld = true });
 }
 
-static bool has_credit_loop(const struct layout *layout, const struct tables *tables)
+static bool has_credit_loop(const struct graph *graph, const struct tables *tables)
 {
 	struct survey survey;
 
-	survey_tables(&survey, layout, tables, (struct survey_scope){ .skips_health = true });
+	survey_tables(&survey, graph, tables, (struct survey_scope){ .skips_health = true });
 
 	bool loops =
-		survey.has_credit_loop || !admit_routes_over_avoided(layout, tables, &survey.turns);
+		survey.has_credit_loop || !admit_routes_over_avoided(graph, tables, &survey.turns);
 	survey_free(&survey);
 	return loops;
 }
 
-struct write_order order_writes(const struct layout *layout, struct tables *installed,
+struct write_order order_writes(const struct graph *graph, struct tables *installed,
 				const struct tables *wanted, struct turns *turns)
 {
-	struct tables *attainable = attainable_tables(layout, installed, wanted, false);
+	struct tables *attainable = attainable_tables(graph, installed, wanted, false);
 
 	if (!attainable)
-		return order_all(layout, installed, wanted, turns, false);
+		return order_all(graph, installed, wanted, turns, false);
 
 	/* A credit loop would last as long as the silence, and stop traffic that still flows. */
 	struct write_order order = { 0 };
-	bool loops = turns && has_credit_loop(layout, attainable);
+	bool loops = turns && has_credit_loop(graph, attainable);
 
 	if (loops) {
 		tables_release(attainable);
-		attainable = attainable_tables(layout, installed, wanted, true);
-		loops = has_credit_loop(layout, attainable);
+		attainable = attainable_tables(graph, installed, wanted, true);
+		loops = has_credit_loop(graph, attainable);
 	}
 	if (loops) {
 		/* Nothing moves, so the links that open must not bring old routes back to life. */
 		tables_release(attainable);
-		attainable = prepare_opening(layout, installed, wanted, true, &order.writes);
+		attainable = prepare_opening(graph, installed, wanted, true, &order.writes);
 		VEC_SORT(&order.writes, by_step);
-		order.stuck_in_loop = has_credit_loop(layout, attainable);
+		order.stuck_in_loop = has_credit_loop(graph, attainable);
 	} else {
-		order = order_all(layout, installed, attainable, NULL, turns != NULL);
+		order = order_all(graph, installed, attainable, NULL, turns != NULL);
 	}
 	withhold(attainable, wanted, &order.writes);
 	tables_release(attainable);

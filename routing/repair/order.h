@@ -18,7 +18,7 @@ struct write_order {
 };
 
 /* Writes that a silent switch makes impossible or unsafe are marked as withheld.
- * Both tables are as large as the layout. `turns` is sorted and holds those of the wanted routes,
+ * Both tables are as large as the graph. `turns` is sorted and holds those of the wanted routes,
  * and is left with more; NULL if credit loops need no care. */
-struct write_order order_writes(const struct layout *layout, struct tables *installed,
+struct write_order order_writes(const struct graph *graph, struct tables *installed,
 				const struct tables *wanted, struct turns *turns);

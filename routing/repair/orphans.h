@@ -2,7 +2,7 @@
  * New cables can bend them into a circle, in which a packet for the absent host would never end. */
 #pragma once
 
-#include "routing/repair/layout.h"
+#include "routing/graph/lids.h"
 
 /* Breaks every such circle. */
-void orphans_break_loops(const struct layout *layout, struct tables *tables);
+void orphans_break_loops(const struct graph *graph, struct tables *tables);

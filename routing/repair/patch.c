@@ -39,34 +39,34 @@ static void survey_all(const struct patch_request *request, struct patch *patch)
 
 static void find_new_lids(const struct patch_request *request, struct patch *patch)
 {
-	const struct layout *layout = &request->change->now;
+	const struct graph *graph = &request->change->now;
 	const struct home *home = request->home;
 
-	patch->is_new = NEW_ARRAY(bool, layout->top_lid + 1u);
-	for (unsigned lid = 1; lid <= layout->top_lid; lid++) {
+	patch->is_new = NEW_ARRAY(bool, graph->top_lid + 1u);
+	for (unsigned lid = 1; lid <= graph->top_lid; lid++) {
 		if (patch->survey.health[lid] != LID_STRANDED ||
-		    (home && home_knows_lid(home, layout, lid)))
+		    (home && home_knows_lid(home, graph, lid)))
 			continue;
 		patch->is_new[lid] = true;
 		patch->arrivals += !home || !request->change->stayed[lid];
 	}
 }
 
-static bool fail_for_credit_loop(const struct layout *layout, const struct tables *tables,
+static bool fail_for_credit_loop(const struct graph *graph, const struct tables *tables,
 				 struct error *error)
 {
 	struct proof proof;
 
-	verify_routes(layout->fabric, tables, &proof, error);
+	verify_routes(graph->fabric, tables, &proof, error);
 	return FAIL(error, "the routes that could stay are unsound: %s",
 		    proof.credit_loop ? proof.loop.text : error->text);
 }
 
-static bool fail_for_route(const struct layout *layout, const struct mending *mending,
+static bool fail_for_route(const struct graph *graph, const struct mending *mending,
 			   struct error *error)
 {
-	const struct fabric *fabric = layout->fabric;
-	const struct destination *destination = &layout->destinations[mending->stuck_lid];
+	const struct fabric *fabric = graph->fabric;
+	const struct destination *destination = &graph->destinations[mending->stuck_lid];
 	const struct node *last = switch_node(fabric, destination->last_switch);
 	const struct port *host =
 		port_peer(fabric, node_port(fabric, last, destination->last_port));
@@ -79,7 +79,7 @@ static bool fail_for_route(const struct layout *layout, const struct mending *me
 static bool prepare(const struct patch_request *request, bool retrying, struct patch *patch,
 		    struct error *error)
 {
-	const struct layout *layout = &request->change->now;
+	const struct graph *graph = &request->change->now;
 
 	*patch = (struct patch){ .tables = starting_tables(request) };
 	if (request->baseline && request->change->only_lost && !retrying)
@@ -87,11 +87,11 @@ static bool prepare(const struct patch_request *request, bool retrying, struct p
 	else
 		survey_all(request, patch);
 	find_new_lids(request, patch);
-	if (patch->arrivals > layout->host_lids / 2)
+	if (patch->arrivals > graph->host_lids / 2)
 		return FAIL(error, "%u of %u host LIDs have no routes yet", patch->arrivals,
-			    layout->host_lids);
+			    graph->host_lids);
 	if (patch->survey.has_credit_loop && !request->options->allow_credit_loops)
-		return fail_for_credit_loop(layout, patch->tables, error);
+		return fail_for_credit_loop(graph, patch->tables, error);
 	return true;
 }
 

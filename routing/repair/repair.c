@@ -121,14 +121,14 @@ struct replacement {
 };
 
 /* Takes over the routing. */
-static void replacement_init(struct replacement *replacement, const struct layout *layout,
+static void replacement_init(struct replacement *replacement, const struct graph *graph,
 			     const struct routing *routing)
 {
 	replacement->routing = *routing;
-	replacement->widened = routing->tables->top_lid == layout->top_lid
+	replacement->widened = routing->tables->top_lid == graph->top_lid
 				       ? tables_retain(routing->tables)
-				       : tables_resized(routing->tables, layout->top_lid);
-	survey_tables(&replacement->survey, layout, replacement->widened,
+				       : tables_resized(routing->tables, graph->top_lid);
+	survey_tables(&replacement->survey, graph, replacement->widened,
 		      (struct survey_scope){ .skips_health = true });
 }
 
@@ -323,18 +323,18 @@ static void keep_all(const struct routing_memory *past, struct reroute *reroute)
 static bool start_cold(const struct reroute_input *input, struct reroute *reroute,
 		       struct error *error)
 {
-	struct layout layout;
+	struct graph graph;
 	struct survey survey;
 
 	if (!route_anew(input, &reroute->routing, error))
 		return false;
-	layout_init(&layout, input->fabric, reroute->routing.tables->top_lid);
-	remember(reroute, home_create(&layout, reroute->routing.tables), true)->went_home = true;
-	survey_tables(&survey, &layout, reroute->routing.tables,
+	graph_init_with_lids(&graph, input->fabric, reroute->routing.tables->top_lid);
+	remember(reroute, home_create(&graph, reroute->routing.tables), true)->went_home = true;
+	survey_tables(&survey, &graph, reroute->routing.tables,
 		      (struct survey_scope){ .skips_health = true });
 	reroute->memory->baseline = baseline_create(&survey);
 	survey_free(&survey);
-	layout_free(&layout);
+	graph_free(&graph);
 	return true;
 }
 

@@ -13,27 +13,26 @@ static const double throughput_tolerance = 0.015, load_tolerance = 0.1;
 bool review_is_due(const struct patch_request *request, const struct patch *patch,
 		   uint32_t arrivals, bool own_routes)
 {
-	const struct layout *layout = &request->change->now;
+	const struct graph *graph = &request->change->now;
 
 	if (patch->arrivals && arrivals >= FEWEST_ARRIVALS &&
-	    arrivals >= arrival_share * layout->host_lids)
+	    arrivals >= arrival_share * graph->host_lids)
 		return true;
 	return request->restores && own_routes &&
-	       (double)patch->routes_placed >
-		       detour_share * layout->host_lids * layout->sender_count;
+	       (double)patch->routes_placed > detour_share * graph->host_lids * graph->sender_count;
 }
 
 /* The cables of a switch that arrives with hosts get their share as those hosts are routed. */
 static bool is_new_cable(const struct patch_request *request, uint32_t index)
 {
 	const struct change *change = request->change;
-	const struct layout *layout = &change->now;
-	const struct channel *channel = &layout->channels[index];
+	const struct graph *graph = &change->now;
+	const struct channel *channel = &graph->channels[index];
 
 	return channel->to != NO_INDEX && !channel->avoided &&
-	       (change->was_sender[channel->from] || !layout->is_sender[channel->from]) &&
-	       (change->was_sender[channel->to] || !layout->is_sender[channel->to]) &&
-	       !home_knows(request->home, layout, index);
+	       (change->was_sender[channel->from] || !graph->is_sender[channel->from]) &&
+	       (change->was_sender[channel->to] || !graph->is_sender[channel->to]) &&
+	       !home_knows(request->home, graph, index);
 }
 
 bool review_sees_new_cable(const struct patch_request *request)
@@ -49,11 +48,11 @@ bool review_sees_new_cable(const struct patch_request *request)
 bool review_finds_unfair_share(const struct patch_request *request, const struct patch *patch,
 			       const struct survey *fresh, struct error *why)
 {
-	const struct layout *layout = &request->change->now;
-	const struct fabric *fabric = layout->fabric;
+	const struct graph *graph = &request->change->now;
+	const struct fabric *fabric = graph->fabric;
 
-	for (uint32_t index = 0; request->restores && index < layout->channel_count; index++) {
-		const struct channel *channel = &layout->channels[index];
+	for (uint32_t index = 0; request->restores && index < graph->channel_count; index++) {
+		const struct channel *channel = &graph->channels[index];
 		uint64_t load = patch->survey.loads[index], fair = fresh->loads[index];
 
 		if ((double)MIN(load, fair) >= (1 - load_tolerance) * (double)MAX(load, fair) ||

@@ -5,12 +5,12 @@ enum { STEP_NOT_SET = UINT16_MAX };
 /* The worst that can happen to a packet at a switch, from better to worse. */
 enum outlook { OUTLOOK_UNKNOWN, DELIVERS, MAY_DROP, MAY_LOOP };
 
-void schedule_init(struct schedule *schedule, const struct layout *layout)
+void schedule_init(struct schedule *schedule, const struct graph *graph)
 {
 	*schedule = (struct schedule){
-		.layout = layout,
-		.step = NEW_ARRAY(uint16_t, layout->switch_count),
-		.outlook = NEW_ARRAY(uint8_t, layout->switch_count),
+		.graph = graph,
+		.step = NEW_ARRAY(uint16_t, graph->switch_count),
+		.outlook = NEW_ARRAY(uint8_t, graph->switch_count),
 	};
 }
 
@@ -39,10 +39,10 @@ static enum outlook outlook_at(struct schedule *schedule, uint32_t at);
 static enum outlook outlook_by(struct schedule *schedule, uint32_t at, uint8_t port)
 {
 	const struct destination *destination = schedule->destination;
-	uint32_t exit = layout_exit(schedule->layout, at, port);
+	uint32_t exit = graph_egress(schedule->graph, at, port);
 
 	if (exit != NO_INDEX)
-		return outlook_at(schedule, schedule->layout->channels[exit].to);
+		return outlook_at(schedule, schedule->graph->channels[exit].to);
 	return destination->kind != TO_NOBODY && at == destination->last_switch &&
 			       port == destination->last_port
 		       ? DELIVERS
@@ -80,7 +80,7 @@ static bool is_ready(struct schedule *schedule, uint32_t at)
 		return outlook == DELIVERS;
 	/* Nothing is lost by a drop if the packets had no owner, or were dropped here anyway. */
 	return schedule->destination->kind == TO_NOBODY ||
-	       layout_exit(schedule->layout, at, old) == NO_INDEX;
+	       graph_egress(schedule->graph, at, old) == NO_INDEX;
 }
 
 /* Gives `last_step` to the waiting switches that are ready, and returns how many those are. */

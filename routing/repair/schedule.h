@@ -5,10 +5,10 @@
  * old and new routes are both shortest, as in a tree, that is at once. */
 #pragma once
 
-#include "routing/repair/layout.h"
+#include "routing/graph/lids.h"
 
 struct schedule {
-	const struct layout *layout;
+	const struct graph *graph;
 	const struct destination *destination;
 	const uint8_t *old_entries, *new_entries; /* in tiles */
 	index_vec changed;			  /* switches */
@@ -20,7 +20,7 @@ struct schedule {
 	bool cautious;
 };
 
-void schedule_init(struct schedule *schedule, const struct layout *layout);
+void schedule_init(struct schedule *schedule, const struct graph *graph);
 void schedule_free(struct schedule *schedule);
 
 /* Gives a step to each switch in `changed`. A cautious schedule writes a switch only after all that

@@ -23,7 +23,7 @@ struct tally {
 
 struct pass {
 	struct survey *survey;
-	const struct layout *layout;
+	const struct graph *graph;
 	const struct tables *tables;
 	struct tally *tallies[PARALLEL_MAX_THREADS];
 };
@@ -42,13 +42,13 @@ static inline void count_hop(struct tally *tally, struct trace *trace, uint32_t 
  * at the next switch. */
 static void follow_sender(const struct pass *pass, struct tally *tally, uint32_t sender)
 {
-	const struct layout *layout = pass->layout;
-	uint32_t hosts = layout->job_hosts[sender];
+	const struct graph *graph = pass->graph;
+	uint32_t hosts = graph->job_hosts[sender];
 
 	for (struct trace *trace = tally->traces; trace < tally->traces + tally->trace_count;
 	     trace++) {
 		struct column *column = &trace->column;
-		uint32_t exit = layout_exit(layout, sender, column->entries[sender * LFT_BLOCK]);
+		uint32_t exit = graph_egress(graph, sender, column->entries[sender * LFT_BLOCK]);
 
 		if (!survey_counts(pass->survey, sender, trace->lid))
 			continue;
@@ -57,10 +57,10 @@ static void follow_sender(const struct pass *pass, struct tally *tally, uint32_t
 			continue;
 		}
 		if (exit == NO_INDEX ||
-		    !layout_is_open(layout, &layout->channels[exit], column->destination))
+		    !graph_is_open(graph, &graph->channels[exit], column->destination))
 			continue;
 
-		uint32_t next = layout->channels[exit].to;
+		uint32_t next = graph->channels[exit].to;
 		if (column->fate[next] != FATE_INTACT && !column_follow(column, next))
 			continue;
 		trace->intact_senders++;
@@ -77,7 +77,7 @@ static void count_onward_hops(struct tally *tally, struct trace *trace)
 	for (uint32_t i = column->intact_count; --i;) {
 		uint32_t at = column->intact[i], exit = column->exit[at];
 
-		count_hop(tally, trace, exit, column->layout->channels[exit].to, trace->flow[at]);
+		count_hop(tally, trace, exit, column->graph->channels[exit].to, trace->flow[at]);
 		trace->flow[at] = 0;
 	}
 	trace->flow[column->intact[0]] = 0;
@@ -85,11 +85,11 @@ static void count_onward_hops(struct tally *tally, struct trace *trace)
 
 static bool is_stranded(struct column *column)
 {
-	const struct layout *layout = column->layout;
+	const struct graph *graph = column->graph;
 
-	for (uint32_t i = 0; i < layout->sender_count; i++)
-		if (layout->senders[i] != column->destination->last_switch &&
-		    column_follow(column, layout->senders[i]))
+	for (uint32_t i = 0; i < graph->sender_count; i++)
+		if (graph->senders[i] != column->destination->last_switch &&
+		    column_follow(column, graph->senders[i]))
 			return false;
 	return true;
 }
@@ -98,12 +98,12 @@ static bool is_stranded(struct column *column)
 static bool other_switches_are_sound(const struct pass *pass, struct column *column, uint16_t lid)
 {
 	const bool *suspect = pass->survey->scope.suspect_lids;
-	bool to_manager = lid == pass->layout->manager_lid;
+	bool to_manager = lid == pass->graph->manager_lid;
 
 	if (suspect && !suspect[lid] && !to_manager)
 		return true;
-	for (uint32_t at = 0; at < pass->layout->switch_count; at++)
-		if (!pass->layout->is_sender[at] &&
+	for (uint32_t at = 0; at < pass->graph->switch_count; at++)
+		if (!pass->graph->is_sender[at] &&
 		    (to_manager || column->entries[at * LFT_BLOCK] != NO_ROUTE) &&
 		    !column_follow(column, at))
 			return false;
@@ -115,67 +115,67 @@ static enum lid_health judge(const struct pass *pass, struct trace *trace)
 	struct column *column = &trace->column;
 	const struct destination *destination = column->destination;
 
-	if (trace->intact_senders < pass->layout->sender_count ||
+	if (trace->intact_senders < pass->graph->sender_count ||
 	    column->entries[destination->last_switch * LFT_BLOCK] != destination->last_port)
 		return trace->to_host && is_stranded(column) ? LID_STRANDED : LID_DAMAGED;
 	return other_switches_are_sound(pass, column, trace->lid) ? LID_SOUND : LID_DAMAGED;
 }
 
-static struct tally *tally_create(const struct layout *layout)
+static struct tally *tally_create(const struct graph *graph)
 {
 	struct tally *tally = NEW(struct tally);
 
 	for (unsigned i = 0; i < LFT_BLOCK; i++) {
-		column_init(&tally->traces[i].column, layout);
-		tally->traces[i].flow = NEW_ARRAY(uint32_t, layout->switch_count);
+		column_init(&tally->traces[i].column, graph);
+		tally->traces[i].flow = NEW_ARRAY(uint32_t, graph->switch_count);
 	}
-	turns_init(&tally->turns, layout);
-	tally->loads = NEW_ARRAY(uint64_t, layout->channel_count);
-	tally->tile = NEW_ARRAY(uint8_t, layout->switch_count * LFT_BLOCK);
+	turns_init(&tally->turns, graph);
+	tally->loads = NEW_ARRAY(uint64_t, graph->channel_count);
+	tally->tile = NEW_ARRAY(uint8_t, graph->switch_count * LFT_BLOCK);
 	return tally;
 }
 
 /* Routes to switches add no load and no turn. */
 static bool is_traced(const struct pass *pass, unsigned lid)
 {
-	enum destination_kind kind = pass->layout->destinations[lid].kind;
+	enum destination_kind kind = pass->graph->destinations[lid].kind;
 
 	return kind == TO_HOST || (kind == TO_SWITCH && !pass->survey->scope.skips_health);
 }
 
 static void start_traces(const struct pass *pass, struct tally *tally, uint32_t block)
 {
-	const struct layout *layout = pass->layout;
+	const struct graph *graph = pass->graph;
 
 	tally->trace_count = 0;
 	for (unsigned lid = block * LFT_BLOCK; lid < (block + 1) * LFT_BLOCK; lid++) {
-		if (lid > layout->top_lid || !is_traced(pass, lid))
+		if (lid > graph->top_lid || !is_traced(pass, lid))
 			continue;
 
 		struct trace *trace = &tally->traces[tally->trace_count++];
 		column_start(&trace->column, lid, tally->tile + lid % LFT_BLOCK, LFT_BLOCK);
 		trace->lid = lid;
 		trace->intact_senders = 0;
-		trace->to_host = layout->destinations[lid].kind == TO_HOST;
-		trace->runs_jobs = layout->destinations[lid].runs_jobs;
+		trace->to_host = graph->destinations[lid].kind == TO_HOST;
+		trace->runs_jobs = graph->destinations[lid].runs_jobs;
 	}
 }
 
 static void survey_block(void *context, uint32_t block, unsigned thread)
 {
 	struct pass *pass = context;
-	const struct layout *layout = pass->layout;
+	const struct graph *graph = pass->graph;
 
 	if (!pass->tallies[thread])
-		pass->tallies[thread] = tally_create(layout);
+		pass->tallies[thread] = tally_create(graph);
 
 	struct tally *tally = pass->tallies[thread];
 	start_traces(pass, tally, block);
 	if (!tally->trace_count)
 		return;
 	tile_load(tally->tile, pass->tables, block);
-	for (uint32_t i = 0; i < layout->sender_count; i++)
-		follow_sender(pass, tally, layout->senders[i]);
+	for (uint32_t i = 0; i < graph->sender_count; i++)
+		follow_sender(pass, tally, graph->senders[i]);
 	for (struct trace *trace = tally->traces; trace < tally->traces + tally->trace_count;
 	     trace++) {
 		if (trace->to_host)
@@ -189,7 +189,7 @@ static void survey_block(void *context, uint32_t block, unsigned thread)
 static void collect(struct survey *survey, struct tally *tally)
 {
 	turns_merge(&survey->turns, &tally->turns);
-	for (uint32_t channel = 0; channel < survey->turns.layout->channel_count; channel++)
+	for (uint32_t channel = 0; channel < survey->turns.graph->channel_count; channel++)
 		survey->loads[channel] += tally->loads[channel];
 	for (unsigned i = 0; i < LFT_BLOCK; i++) {
 		column_free(&tally->traces[i].column);
@@ -201,21 +201,21 @@ static void collect(struct survey *survey, struct tally *tally)
 	free(tally);
 }
 
-void survey_init(struct survey *survey, const struct layout *layout)
+void survey_init(struct survey *survey, const struct graph *graph)
 {
 	*survey = (struct survey){
-		.health = NEW_ARRAY(uint8_t, layout->top_lid + 1u),
-		.loads = NEW_ARRAY(uint64_t, layout->channel_count),
+		.health = NEW_ARRAY(uint8_t, graph->top_lid + 1u),
+		.loads = NEW_ARRAY(uint64_t, graph->channel_count),
 	};
-	turns_init(&survey->turns, layout);
+	turns_init(&survey->turns, graph);
 }
 
-void survey_tables(struct survey *survey, const struct layout *layout, const struct tables *tables,
+void survey_tables(struct survey *survey, const struct graph *graph, const struct tables *tables,
 		   struct survey_scope scope)
 {
-	struct pass pass = { .survey = survey, .layout = layout, .tables = tables };
+	struct pass pass = { .survey = survey, .graph = graph, .tables = tables };
 
-	survey_init(survey, layout);
+	survey_init(survey, graph);
 	survey->scope = scope;
 	parallel_for(tables->stride / LFT_BLOCK, survey_block, &pass);
 	for (unsigned thread = 0; thread < PARALLEL_MAX_THREADS; thread++)
@@ -233,11 +233,11 @@ void survey_free(struct survey *survey)
 
 double survey_peak_use(const struct survey *survey)
 {
-	const struct layout *layout = survey->turns.layout;
+	const struct graph *graph = survey->turns.graph;
 	double peak = 0;
 
-	for (uint32_t channel = 0; channel < layout->channel_count; channel++)
+	for (uint32_t channel = 0; channel < graph->channel_count; channel++)
 		if (survey->loads[channel])
-			peak = MAX(peak, (double)survey->loads[channel] / layout->mbps[channel]);
+			peak = MAX(peak, (double)survey->loads[channel] / graph->mbps[channel]);
 	return peak;
 }

@@ -23,15 +23,15 @@ struct survey {
 	struct survey_scope scope;
 	uint8_t *health; /* by LID: enum lid_health */
 	uint64_t *loads; /* by channel: pairs of hosts that run jobs */
-	/* If not NULL, the loads still include the broken routes, as they ran on this layout. */
-	const struct layout *loaded_on;
+	/* If not NULL, the loads still include the broken routes, as they ran on this graph. */
+	const struct graph *loaded_on;
 	struct turns turns;
 	bool has_credit_loop; /* and then `turns` admits nothing */
 };
 
 /* Finds nothing yet: no load, no turn, and every LID sound. */
-void survey_init(struct survey *survey, const struct layout *layout);
-void survey_tables(struct survey *survey, const struct layout *layout, const struct tables *tables,
+void survey_init(struct survey *survey, const struct graph *graph);
+void survey_tables(struct survey *survey, const struct graph *graph, const struct tables *tables,
 		   struct survey_scope scope);
 void survey_free(struct survey *survey);
 

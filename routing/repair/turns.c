@@ -1,9 +1,9 @@
 #include "routing/repair/turns.h"
 
-void turns_init(struct turns *turns, const struct layout *layout)
+void turns_init(struct turns *turns, const struct graph *graph)
 {
-	*turns = (struct turns){ .layout = layout, .words = howmany(layout->most_ports + 1, 64) };
-	turns->used = NEW_ARRAY(uint64_t, (size_t)layout->channel_count * turns->words);
+	*turns = (struct turns){ .graph = graph, .words = howmany(graph->most_ports + 1, 64) };
+	turns->used = NEW_ARRAY(uint64_t, (size_t)graph->channel_count * turns->words);
 }
 
 void turns_free(struct turns *turns)
@@ -19,18 +19,18 @@ void turns_free(struct turns *turns)
 
 void turns_merge(struct turns *turns, const struct turns *other)
 {
-	for (size_t word = 0; word < (size_t)turns->layout->channel_count * turns->words; word++)
+	for (size_t word = 0; word < (size_t)turns->graph->channel_count * turns->words; word++)
 		turns->used[word] |= other->used[word];
 }
 
 static size_t word_of(const struct turns *turns, struct turn turn)
 {
-	return (size_t)turn.from * turns->words + turns->layout->channels[turn.to].port / 64;
+	return (size_t)turn.from * turns->words + turns->graph->channels[turn.to].port / 64;
 }
 
 static uint64_t bit_of(const struct turns *turns, struct turn turn)
 {
-	return 1ull << turns->layout->channels[turn.to].port % 64;
+	return 1ull << turns->graph->channels[turn.to].port % 64;
 }
 
 bool turns_in_use(const struct turns *turns, struct turn turn)
@@ -46,20 +46,20 @@ bool turns_refused(const struct turns *turns, struct turn turn)
 /* Lists the channels that `from` turns into, and returns how many. */
 static unsigned list_next(const struct turns *turns, uint32_t from, uint32_t next[MAX_PORTS])
 {
-	const struct layout *layout = turns->layout;
+	const struct graph *graph = turns->graph;
 	unsigned count = 0;
 
 	for (unsigned word = 0; word < turns->words; word++)
 		for (uint64_t bits = turns->used[(size_t)from * turns->words + word]; bits;
 		     bits &= bits - 1)
-			next[count++] = layout->first_channel[layout->channels[from].to] +
-					word * 64 + __builtin_ctzll(bits);
+			next[count++] = graph->first_channel[graph->channels[from].to] + word * 64 +
+					__builtin_ctzll(bits);
 	return count;
 }
 
 bool turns_sort(struct turns *turns)
 {
-	uint32_t count = turns->layout->channel_count, placed = 0, next[MAX_PORTS];
+	uint32_t count = turns->graph->channel_count, placed = 0, next[MAX_PORTS];
 	uint32_t *waiting = NEW_ARRAY(uint32_t, count);
 
 	turns->refused = NEW_ARRAY(uint64_t, (size_t)count * turns->words);

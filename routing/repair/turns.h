@@ -5,14 +5,14 @@
  * turn ascends, so that most new turns are admitted without any search. */
 #pragma once
 
-#include "routing/repair/layout.h"
+#include "routing/graph/lids.h"
 
 struct turn {
 	uint32_t from, to; /* channels */
 };
 
 struct turns {
-	const struct layout *layout;
+	const struct graph *graph;
 	unsigned words;
 	uint64_t *used; /* for each channel, a bit for each port of the switch that it leads to */
 	uint64_t *refused; /* likewise: those known to close a cycle */
@@ -22,7 +22,7 @@ struct turns {
 	index_vec found;
 };
 
-void turns_init(struct turns *turns, const struct layout *layout);
+void turns_init(struct turns *turns, const struct graph *graph);
 void turns_free(struct turns *turns);
 
 /* Building a set: mark and merge turns unchecked, then sort, which fails if they form a cycle. */

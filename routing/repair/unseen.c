@@ -5,7 +5,7 @@
 enum { OLD_AND_NEW = 2 };
 
 struct unseen {
-	const struct layout *layout;
+	const struct graph *graph;
 	const struct tables *tables[OLD_AND_NEW];
 	struct turns *turns;
 	VEC(const struct port *) ports;
@@ -21,7 +21,7 @@ bool leads_to_unknown(const struct port *port)
 
 static uint32_t switch_of(const struct unseen *unseen, const struct port *port)
 {
-	return port_node(unseen->layout->fabric, port)->switch_index;
+	return port_node(unseen->graph->fabric, port)->switch_index;
 }
 
 static void reach(struct unseen *unseen, uint32_t at)
@@ -33,12 +33,12 @@ static void reach(struct unseen *unseen, uint32_t at)
 
 static uint32_t exit_by(const struct unseen *unseen, unsigned age, uint32_t at, unsigned lid)
 {
-	return layout_exit(unseen->layout, at, tables_row(unseen->tables[age], at)[lid]);
+	return graph_egress(unseen->graph, at, tables_row(unseen->tables[age], at)[lid]);
 }
 
 static bool admit_onward(struct unseen *unseen, uint32_t channel, unsigned lid)
 {
-	uint32_t next = unseen->layout->channels[channel].to;
+	uint32_t next = unseen->graph->channels[channel].to;
 
 	reach(unseen, next);
 	for (unsigned age = 0; age < OLD_AND_NEW; age++) {
@@ -71,13 +71,13 @@ static bool admit_queued(struct unseen *unseen, unsigned lid)
 /* Whether packets for a LID are harmless, given that they leave by one of the ports. */
 static bool admit_leaving(struct unseen *unseen, unsigned lid)
 {
-	const struct layout *layout = unseen->layout;
+	const struct graph *graph = unseen->graph;
 
 	/* Those for a known host may come back in by any other such port. */
-	if (layout->destinations[lid].kind != TO_NOBODY)
-		return layout->destinations[lid].kind == TO_SWITCH || unseen->ports.count == 1;
-	for (uint32_t i = 0; i < layout->sender_count; i++)
-		reach(unseen, layout->senders[i]);
+	if (graph->destinations[lid].kind != TO_NOBODY)
+		return graph->destinations[lid].kind == TO_SWITCH || unseen->ports.count == 1;
+	for (uint32_t i = 0; i < graph->sender_count; i++)
+		reach(unseen, graph->senders[i]);
 	VEC_FOREACH (port, &unseen->ports)
 		reach(unseen, switch_of(unseen, *port));
 	return admit_queued(unseen, lid);
@@ -85,14 +85,14 @@ static bool admit_leaving(struct unseen *unseen, unsigned lid)
 
 static bool admit_port(struct unseen *unseen, const struct port *port)
 {
-	const struct layout *layout = unseen->layout;
+	const struct graph *graph = unseen->graph;
 	uint32_t at = switch_of(unseen, port);
 	const uint8_t *installed = tables_row(unseen->tables[0], at);
 
-	for (unsigned lid = 1; lid <= layout->top_lid; lid++) {
+	for (unsigned lid = 1; lid <= graph->top_lid; lid++) {
 		if (installed[lid] == port->number && !admit_leaving(unseen, lid))
 			return false;
-		if (layout->is_sender[at] || layout->destinations[lid].kind != TO_HOST)
+		if (graph->is_sender[at] || graph->destinations[lid].kind != TO_HOST)
 			continue;
 		reach(unseen, at);
 		if (!admit_queued(unseen, lid))
@@ -101,17 +101,17 @@ static bool admit_port(struct unseen *unseen, const struct port *port)
 	return true;
 }
 
-const struct port *unseen_risk(const struct layout *layout, const struct tables *installed,
+const struct port *unseen_risk(const struct graph *graph, const struct tables *installed,
 			       const struct tables *wanted, struct turns *turns)
 {
-	struct unseen unseen = { layout, { installed, wanted }, turns };
+	struct unseen unseen = { graph, { installed, wanted }, turns };
 	const struct port *risk = NULL;
 
-	for (uint32_t at = 0; at < layout->switch_count; at++)
-		FOR_EACH_PORT (port, layout->fabric, switch_node(layout->fabric, at))
+	for (uint32_t at = 0; at < graph->switch_count; at++)
+		FOR_EACH_PORT (port, graph->fabric, switch_node(graph->fabric, at))
 			if (leads_to_unknown(port))
 				VEC_PUSH(&unseen.ports, port);
-	unseen.reached = NEW_ARRAY(bool, layout->switch_count);
+	unseen.reached = NEW_ARRAY(bool, graph->switch_count);
 	for (size_t i = 0; !risk && i < unseen.ports.count; i++)
 		if (!admit_port(&unseen, unseen.ports.items[i]))
 			risk = unseen.ports.items[i];
@@ -121,27 +121,27 @@ const struct port *unseen_risk(const struct layout *layout, const struct tables 
 	return risk;
 }
 
-static bool is_unread(const struct layout *layout, const struct tables *installed,
+static bool is_unread(const struct graph *graph, const struct tables *installed,
 		      const struct node *node)
 {
 	/* Any table that was read or written leads the switch's own LID to its port 0. */
-	return layout->is_silent[node->switch_index] &&
-	       tables_port(installed, node->switch_index,
-			   node_port(layout->fabric, node, 0)->lid) != 0;
+	return graph->is_silent[node->switch_index] &&
+	       tables_port(installed, node->switch_index, node_port(graph->fabric, node, 0)->lid) !=
+		       0;
 }
 
-const struct node *unseen_table(const struct layout *layout, const struct tables *installed)
+const struct node *unseen_table(const struct graph *graph, const struct tables *installed)
 {
-	for (uint32_t at = 0; at < layout->switch_count; at++)
-		if (is_unread(layout, installed, switch_node(layout->fabric, at)))
-			return switch_node(layout->fabric, at);
+	for (uint32_t at = 0; at < graph->switch_count; at++)
+		if (is_unread(graph, installed, switch_node(graph->fabric, at)))
+			return switch_node(graph->fabric, at);
 	return NULL;
 }
 
-bool is_surely_broken(const struct layout *layout, const struct tables *installed, uint32_t at,
+bool is_surely_broken(const struct graph *graph, const struct tables *installed, uint32_t at,
 		      unsigned lid)
 {
-	const struct fabric *fabric = layout->fabric;
+	const struct fabric *fabric = graph->fabric;
 	struct path path;
 
 	if (tables_walk(fabric, installed, switch_node(fabric, at)->first_port, lid, &path))
@@ -153,5 +153,5 @@ bool is_surely_broken(const struct layout *layout, const struct tables *installe
 	if (path.end == PATH_NO_CABLE)
 		return !leads_to_unknown(
 			node_port(fabric, last, tables_port(installed, last->switch_index, lid)));
-	return path.end != PATH_NO_ROUTE || !is_unread(layout, installed, last);
+	return path.end != PATH_NO_ROUTE || !is_unread(graph, installed, last);
 }

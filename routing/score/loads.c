@@ -1,7 +1,7 @@
 /* Sends from every host to every other, for the stretch and the busiest links. Routes to one host
  * merge, so each switch is visited once for each destination. */
 #include "base/parallel.h"
-#include "routing/score/scorer.h"
+#include "routing/score/measure.h"
 
 #include <string.h>
 
@@ -22,54 +22,35 @@ struct scratch {
 	uint32_t *arriving;	    /* switches, each after the one that it sends to */
 	uint32_t arriving_count;
 	uint64_t taken, shortest, lost;
+	struct arena arena;
 };
 
 struct job {
-	const struct scorer *scorer;
-	struct end *hosts; /* switch by switch */
+	const struct graph *graph;
+	const struct tables *tables;
+	struct host *hosts; /* switch by switch */
 	struct scratch scratch[PARALLEL_MAX_THREADS];
 };
 
 static struct scratch *scratch_of(struct job *job, unsigned thread)
 {
 	struct scratch *scratch = &job->scratch[thread];
-	uint32_t switches = job->scorer->switch_count;
+	struct arena *arena = &scratch->arena;
+	uint32_t switches = job->graph->switch_count;
 
-	if (!scratch->tile)
-		*scratch = (struct scratch){
-			.tile = NEW_ARRAY(uint32_t, switches * HOSTS_PER_TILE),
-			.pairs = NEW_ARRAY(uint64_t, job->scorer->exit_count),
-			.stops = NEW_ARRAY(struct stop, switches),
-			.distance = NEW_ARRAY(uint32_t, switches),
-			.queue = NEW_ARRAY(uint32_t, switches),
-			.arriving = NEW_ARRAY(uint32_t, switches),
-		};
+	if (!scratch->tile) {
+		scratch->tile = ARENA_NEW(arena, uint32_t, switches * HOSTS_PER_TILE);
+		scratch->pairs = ARENA_NEW(arena, uint64_t, job->graph->channel_count);
+		scratch->stops = ARENA_NEW(arena, struct stop, switches);
+		scratch->distance = ARENA_NEW(arena, uint32_t, switches);
+		scratch->queue = ARENA_NEW(arena, uint32_t, switches);
+		scratch->arriving = ARENA_NEW(arena, uint32_t, switches);
+	}
 	return scratch;
 }
 
-static void find_distances(const struct scorer *scorer, struct scratch *scratch, uint32_t target)
-{
-	uint32_t found = 1;
-
-	memset(scratch->distance, 0xff, scorer->switch_count * sizeof(*scratch->distance));
-	scratch->distance[scratch->queue[0] = target] = 0;
-	for (uint32_t i = 0; i < found && found < scorer->switch_count; i++) {
-		uint32_t sw = scratch->queue[i];
-
-		for (uint32_t exit = scorer->first_exit[sw]; exit < scorer->first_exit[sw + 1];
-		     exit++) {
-			uint32_t far = scorer->exits[exit].leads_to;
-
-			if (far != NO_INDEX && scratch->distance[far] == NO_INDEX) {
-				scratch->distance[far] = scratch->distance[sw] + 1;
-				scratch->queue[found++] = far;
-			}
-		}
-	}
-}
-
 /* Finds the hops of every switch on the route from `sw`. */
-static void trace_route(const struct scorer *scorer, struct scratch *scratch, const uint32_t *exits,
+static void trace_route(const struct graph *graph, struct scratch *scratch, const uint32_t *exits,
 			uint32_t sw)
 {
 	struct stop *stops = scratch->stops;
@@ -78,30 +59,30 @@ static void trace_route(const struct scorer *scorer, struct scratch *scratch, co
 	while (sw != NO_INDEX && stops[sw].hops == HOPS_UNKNOWN) {
 		stops[sw].hops = HOPS_LOST;
 		scratch->queue[depth++] = sw;
-		sw = scorer->exits[exits[sw]].leads_to;
+		sw = graph->channels[exits[sw]].to;
 	}
 	if (sw == NO_INDEX || stops[sw].hops == HOPS_LOST)
 		return;
 	for (uint32_t hops = stops[sw].hops; depth--;) {
 		sw = scratch->queue[depth];
-		stops[sw] = (struct stop){ ++hops, scorer->senders[sw] };
+		stops[sw] = (struct stop){ ++hops, graph->job_hosts[sw] };
 		scratch->arriving[scratch->arriving_count++] = sw;
 	}
 }
 
 /* Paths count the two hosts' own cables too. */
-static void load_destination(const struct scorer *scorer, struct scratch *scratch,
-			     const uint32_t *exits, const struct end *to)
+static void load_destination(const struct graph *graph, struct scratch *scratch,
+			     const uint32_t *exits, const struct host *to)
 {
-	struct stop *stops = memset(scratch->stops, 0, scorer->switch_count * sizeof(*stops));
+	struct stop *stops = memset(scratch->stops, 0, graph->switch_count * sizeof(*stops));
 
-	stops[to->sw].hops = exits[to->sw] == to->exit ? HOPS_NONE : HOPS_LOST;
-	for (uint32_t sw = 0; sw < scorer->switch_count; sw++) {
-		uint64_t senders = scorer->senders[sw] - (sw == to->sw);
+	stops[to->sw].hops = exits[to->sw] == egress_to_host(graph, to) ? HOPS_NONE : HOPS_LOST;
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
+		uint64_t senders = graph->job_hosts[sw] - (sw == to->sw);
 
 		if (!senders)
 			continue;
-		trace_route(scorer, scratch, exits, sw);
+		trace_route(graph, scratch, exits, sw);
 		if (stops[sw].hops == HOPS_LOST) {
 			scratch->lost += senders;
 			continue;
@@ -113,7 +94,7 @@ static void load_destination(const struct scorer *scorer, struct scratch *scratc
 		uint32_t sw = scratch->arriving[--scratch->arriving_count];
 
 		scratch->pairs[exits[sw]] += stops[sw].passing;
-		stops[scorer->exits[exits[sw]].leads_to].passing += stops[sw].passing;
+		stops[graph->channels[exits[sw]].to].passing += stops[sw].passing;
 	}
 }
 
@@ -121,19 +102,22 @@ static void load_destination(const struct scorer *scorer, struct scratch *scratc
 static void load_tile(void *context, uint32_t tile, unsigned thread)
 {
 	struct job *job = context;
-	const struct scorer *scorer = job->scorer;
+	const struct graph *graph = job->graph;
 	struct scratch *scratch = scratch_of(job, thread);
-	const struct end *hosts = job->hosts + tile * HOSTS_PER_TILE;
-	uint32_t count = MIN(HOSTS_PER_TILE, scorer->host_count - tile * HOSTS_PER_TILE);
-	uint32_t switches = scorer->switch_count;
+	const struct host *hosts = job->hosts + tile * HOSTS_PER_TILE;
+	uint32_t count = MIN(HOSTS_PER_TILE, graph->hosts.count - tile * HOSTS_PER_TILE);
+	uint32_t switches = graph->switch_count;
 
 	for (uint32_t sw = 0; sw < switches; sw++)
 		for (uint32_t i = 0; i < count; i++)
-			scratch->tile[i * switches + sw] = exit_towards(scorer, sw, hosts[i].lid);
+			scratch->tile[i * switches + sw] =
+				egress_towards(graph, job->tables, sw, hosts[i].lid);
 	for (uint32_t i = 0; i < count; i++) {
-		if (!i || hosts[i].sw != hosts[i - 1].sw)
-			find_distances(scorer, scratch, hosts[i].sw);
-		load_destination(scorer, scratch, scratch->tile + i * switches, &hosts[i]);
+		if (!i || hosts[i].sw != hosts[i - 1].sw) {
+			scratch->queue[0] = hosts[i].sw;
+			graph_search(graph, scratch->queue, 1, scratch->distance);
+		}
+		load_destination(graph, scratch, scratch->tile + i * switches, &hosts[i]);
 	}
 }
 
@@ -151,55 +135,45 @@ static void offer_busiest(struct score *score, struct link_load load)
 
 static int by_switch(const void *left, const void *right)
 {
-	const struct end *a = left, *b = right;
+	const struct host *a = left, *b = right;
 
-	return COMPARE(a->exit, b->exit);
+	return COMPARE(a->sw, b->sw);
 }
 
-static void find_busiest(const struct scorer *scorer, const uint64_t *pairs, struct score *score)
+static void find_busiest(const struct graph *graph, const uint64_t *pairs, struct score *score)
 {
-	for (uint32_t sw = 0; sw < scorer->switch_count; sw++)
-		FOR_EACH_PORT (port, scorer->fabric, switch_node(scorer->fabric, sw)) {
-			struct link_load load = { port_index(scorer->fabric, port),
-						  pairs[scorer->first_exit[sw] + port->number] };
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		FOR_EACH_PORT (port, graph->fabric, switch_node(graph->fabric, sw)) {
+			struct link_load load = { port_index(graph->fabric, port),
+						  pairs[graph->first_channel[sw] + port->number] };
 
 			if (load.pairs)
 				offer_busiest(score, load);
 		}
 }
 
-static void scratch_free(struct scratch *scratch)
+void measure_loads(const struct graph *graph, const struct tables *tables, struct score *score)
 {
-	free(scratch->tile);
-	free(scratch->pairs);
-	free(scratch->stops);
-	free(scratch->distance);
-	free(scratch->queue);
-	free(scratch->arriving);
-}
-
-void measure_loads(const struct scorer *scorer, struct score *score)
-{
-	struct job job = { scorer,
-			   xmemdup(scorer->hosts, scorer->host_count * sizeof(struct end)) };
+	struct job job = { graph, tables,
+			   xmemdup(graph->hosts.items, graph->hosts.count * sizeof(struct host)) };
 	struct scratch *total = scratch_of(&job, 0);
 
-	qsort(job.hosts, scorer->host_count, sizeof(*job.hosts), by_switch);
-	parallel_for(howmany(scorer->host_count, HOSTS_PER_TILE), load_tile, &job);
+	qsort(job.hosts, graph->hosts.count, sizeof(*job.hosts), by_switch);
+	parallel_for(howmany(graph->hosts.count, HOSTS_PER_TILE), load_tile, &job);
 	for (unsigned thread = 1; thread < PARALLEL_MAX_THREADS; thread++) {
 		struct scratch *part = &job.scratch[thread];
 
 		total->taken += part->taken;
 		total->shortest += part->shortest;
 		total->lost += part->lost;
-		for (uint32_t exit = 0; part->pairs && exit < scorer->exit_count; exit++)
+		for (uint32_t exit = 0; part->pairs && exit < graph->channel_count; exit++)
 			total->pairs[exit] += part->pairs[exit];
-		scratch_free(part);
+		arena_free(&part->arena);
 	}
 	score->lost_pairs = total->lost;
 	if (total->shortest)
 		score->stretch = (double)total->taken / (double)total->shortest;
-	find_busiest(scorer, total->pairs, score);
-	scratch_free(total);
+	find_busiest(graph, total->pairs, score);
+	arena_free(&total->arena);
 	free(job.hosts);
 }

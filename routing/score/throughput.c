@@ -1,7 +1,7 @@
 /* Plays rounds of traffic in which each host sends to one other. */
 #include "base/parallel.h"
 #include "base/random.h"
-#include "routing/score/scorer.h"
+#include "routing/score/measure.h"
 
 #include <string.h>
 
@@ -21,7 +21,8 @@ struct scratch {
 };
 
 struct job {
-	const struct scorer *scorer;
+	const struct graph *graph;
+	const struct tables *tables;
 	uint32_t shift_rounds, random_rounds;
 	double *results; /* by round, so that the sum does not depend on threads */
 	struct scratch scratch[PARALLEL_MAX_THREADS];
@@ -29,20 +30,20 @@ struct job {
 
 /* Appends the exits between switches and then NO_INDEX, and counts the flow on them. A flow that
  * is lost leaves nothing but exit 0. */
-static void lay_flow(const struct scorer *scorer, struct scratch *scratch, uint32_t sw,
-		     const struct end *to)
+static void lay_flow(const struct graph *graph, const struct tables *tables,
+		     struct scratch *scratch, uint32_t sw, const struct host *to)
 {
 	index_vec *paths = &scratch->paths;
 	uint32_t length = 0, exit;
 
-	if (paths->capacity < paths->count + scorer->switch_count + 2)
-		VEC_RESERVE(paths, paths->count + scorer->switch_count + 2);
+	if (paths->capacity < paths->count + graph->switch_count + 2)
+		VEC_RESERVE(paths, paths->count + graph->switch_count + 2);
 
 	uint32_t *path = paths->items + paths->count;
-	while (exit = exit_towards(scorer, sw, to->lid), sw = scorer->exits[exit].leads_to,
-	       sw != NO_INDEX && length < scorer->switch_count)
+	while (exit = egress_towards(graph, tables, sw, to->lid), sw = graph->channels[exit].to,
+	       sw != NO_INDEX && length < graph->switch_count)
 		path[length++] = exit;
-	if (exit != to->exit) {
+	if (exit != egress_to_host(graph, to)) {
 		path[0] = 0;
 		length = 1;
 	}
@@ -52,28 +53,30 @@ static void lay_flow(const struct scorer *scorer, struct scratch *scratch, uint3
 	paths->count += length + 1;
 }
 
-static double throughput(const struct scorer *scorer, struct scratch *scratch)
+static double throughput(const struct graph *graph, const struct tables *tables,
+			 struct scratch *scratch)
 {
+	const struct host *hosts = graph->hosts.items;
 	double sum = 0;
 
-	memset(scratch->flows, 0, scorer->exit_count * sizeof(*scratch->flows));
+	memset(scratch->flows, 0, graph->channel_count * sizeof(*scratch->flows));
 	scratch->paths.count = 0;
-	for (uint32_t host = 0; host < scorer->host_count; host++)
-		lay_flow(scorer, scratch, scorer->hosts[host].sw,
-			 &scorer->hosts[scratch->partner[host]]);
+	for (uint32_t host = 0; host < graph->hosts.count; host++)
+		lay_flow(graph, tables, scratch, hosts[host].sw, &hosts[scratch->partner[host]]);
 
 	const uint32_t *exit = scratch->paths.items;
-	for (uint32_t host = 0; host < scorer->host_count; host++, exit++) {
-		float sending = scorer->exits[scorer->hosts[host].exit].rate;
-		float receiving = scorer->exits[scorer->hosts[scratch->partner[host]].exit].rate;
+	for (uint32_t host = 0; host < graph->hosts.count; host++, exit++) {
+		float sending = graph->channels[egress_to_host(graph, &hosts[host])].rate;
+		float receiving =
+			graph->channels[egress_to_host(graph, &hosts[scratch->partner[host]])].rate;
 		float line = MIN(sending, receiving), share = line;
 
 		for (; *exit != NO_INDEX; exit++)
 			share = MIN(share,
-				    scorer->exits[*exit].rate / (float)scratch->flows[*exit]);
+				    graph->channels[*exit].rate / (float)scratch->flows[*exit]);
 		sum += share / line;
 	}
-	return sum / scorer->host_count;
+	return sum / graph->hosts.count;
 }
 
 /* One from each of `rounds` equal ranges. Evenly spaced ones would fall in step with the leaves. */
@@ -90,19 +93,19 @@ static void play_round(void *context, uint32_t round, unsigned thread)
 	struct job *job = context;
 	struct scratch *scratch = &job->scratch[thread];
 	struct random random = { hash_mix(round) };
-	uint32_t hosts = job->scorer->host_count;
+	uint32_t hosts = job->graph->hosts.count;
 	bool shifted = round < job->shift_rounds;
 	uint32_t shift = shifted ? pick_shift(round, job->shift_rounds, hosts, &random) : 0;
 
 	if (!scratch->partner) {
 		scratch->partner = NEW_ARRAY(uint32_t, hosts);
-		scratch->flows = NEW_ARRAY(uint32_t, job->scorer->exit_count);
+		scratch->flows = NEW_ARRAY(uint32_t, job->graph->channel_count);
 	}
 	for (uint32_t host = 0; host < hosts; host++)
 		scratch->partner[host] = host + shift - (host + shift < hosts ? 0 : hosts);
 	if (!shifted)
 		random_shuffle(&random, scratch->partner, hosts);
-	job->results[round] = throughput(job->scorer, scratch);
+	job->results[round] = throughput(job->graph, job->tables, scratch);
 }
 
 static double mean(const double *values, uint32_t count)
@@ -114,11 +117,12 @@ static double mean(const double *values, uint32_t count)
 	return sum / count;
 }
 
-void measure_throughput(const struct scorer *scorer, struct score *score)
+void measure_throughput(const struct graph *graph, const struct tables *tables, struct score *score)
 {
-	uint32_t hosts = scorer->host_count;
+	uint32_t hosts = graph->hosts.count;
 	struct job job = {
-		.scorer = scorer,
+		.graph = graph,
+		.tables = tables,
 		.shift_rounds = MIN(MAX(SHIFT_FLOWS / hosts, MIN_SHIFT_ROUNDS), hosts - 1),
 		.random_rounds =
 			MIN(MAX(RANDOM_FLOWS / hosts, MIN_RANDOM_ROUNDS), MAX_RANDOM_ROUNDS),

@@ -22,11 +22,11 @@ static void find_leaves(const struct graph *graph, bool *leaf)
 {
 	uint32_t *order = index_sequence(graph->switch_count);
 
-	qsort_r(order, graph->switch_count, sizeof(*order), fullest_first, graph->senders);
+	qsort_r(order, graph->switch_count, sizeof(*order), fullest_first, graph->job_hosts);
 	for (uint32_t i = 0; i < graph->switch_count; i++) {
 		uint32_t sw = order[i];
 
-		leaf[sw] = !i || graph->senders[sw] * LEAF_SHARE > graph->senders[order[0]];
+		leaf[sw] = !i || graph->job_hosts[sw] * LEAF_SHARE > graph->job_hosts[order[0]];
 		FOR_EACH_CHANNEL (c, graph, sw)
 			leaf[sw] &= !leaf[graph->channels[c].to];
 	}
@@ -113,7 +113,7 @@ static bool has_tree_shape(const struct tree *tree, struct error *why_not)
 	uint32_t strays = 0;
 
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		strays += tree->level[sw] ? graph->senders[sw] : 0;
+		strays += tree->level[sw] ? graph->job_hosts[sw] : 0;
 	if (!graph->roots.count && strays * STRAY_SHARE > graph_loaded_hosts(graph))
 		return FAIL(why_not, "switches with hosts are cabled to each other, not to spines");
 	if (tree->levels > TREE_MAX_LEVELS)
@@ -249,7 +249,7 @@ bool tree_is_whole(const struct tree *tree, struct error *why_not)
 	bool whole = true;
 
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		if (graph->senders[sw] && !tree_count_ways(tree, sw, DOWNWARDS))
+		if (graph->job_hosts[sw] && !tree_count_ways(tree, sw, DOWNWARDS))
 			leaves[count++] = sw;
 	for (uint32_t first = 0; whole && first < count; first += 64) {
 		uint32_t batch = MIN(count - first, 64);

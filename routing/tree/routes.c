@@ -305,7 +305,7 @@ static void prepare_switch(struct job *job, uint32_t sw)
 		FOR_EACH_WAY (c, tree, sw, direction)
 			job->uneven[sw] |= colouring->worth[*c] != colouring->worth[*first];
 	}
-	if (job->graph->senders[sw])
+	if (job->graph->job_hosts[sw])
 		VEC_PUSH(&job->destinations, sw);
 }
 

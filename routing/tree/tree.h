@@ -80,8 +80,8 @@ static inline uint32_t nth_way_up(const struct tree *tree, const struct colourin
 }
 
 /* Fills in trunks[rank] for one group of hosts. */
-void choose_trunks(const struct tree *tree, const struct colouring *colouring,
-		   enum host_group group, struct trunk *trunks);
+void choose_trunks(const struct tree *tree, const struct colouring *colouring, enum host_role group,
+		   struct trunk *trunks);
 /* For a further LID of a host: a trunk that leaves by other cables. */
 struct trunk trunk_variant(const struct tree *tree, const struct colouring *colouring,
 			   const struct trunk *trunk, uint32_t sw, unsigned offset);

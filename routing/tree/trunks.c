@@ -158,8 +158,8 @@ static void choose_level(struct chooser *chooser, uint32_t level)
 	VEC_FREE(&gaps);
 }
 
-void choose_trunks(const struct tree *tree, const struct colouring *colouring,
-		   enum host_group group, struct trunk *trunks)
+void choose_trunks(const struct tree *tree, const struct colouring *colouring, enum host_role group,
+		   struct trunk *trunks)
 {
 	const struct graph *graph = tree->graph;
 	uint32_t first = graph->first_host[group], count = graph->first_host[group + 1] - first;

@@ -91,7 +91,7 @@ static void spread_load(const struct graph *graph, const struct ways *ways, floa
 			float *load)
 {
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		flow[sw] = (float)graph->senders[sw];
+		flow[sw] = (float)graph->job_hosts[sw];
 	for (uint32_t place = graph->switch_count; --place;) {
 		uint32_t first = ways->first[place], end = ways->first[place + 1];
 		float share = flow[ways->order[place]] / (float)(end - first);

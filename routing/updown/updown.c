@@ -103,7 +103,7 @@ static void choose_cheapest_ways(struct spreader *spreader)
 		}
 		spreader->next[sw] = best;
 		spreader->path_cost[sw] = least;
-		spreader->flow[sw] = (float)graph->senders[sw];
+		spreader->flow[sw] = (float)graph->job_hosts[sw];
 	}
 }
 

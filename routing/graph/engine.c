@@ -1,0 +1,37 @@
+#include "routing/graph/engine.h"
+
+#include <string.h>
+
+void graph_write_route(const struct graph *graph, const struct host *host, unsigned lid,
+		       const uint32_t *next)
+{
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		graph_row(graph, sw)[lid] =
+			sw == host->sw ? host->port : graph->channels[next[sw]].port;
+}
+
+void graph_copy_route(const struct graph *graph, const struct host *host, unsigned lid,
+		      unsigned model_lid)
+{
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		graph_row(graph, sw)[lid] = graph_row(graph, sw)[model_lid];
+	graph_row(graph, host->sw)[lid] = host->port;
+}
+
+uint8_t *graph_save_tables(const struct graph *graph)
+{
+	size_t stride = graph->tables->stride;
+	uint8_t *saved = xmalloc(graph->switch_count * stride);
+
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		memcpy(saved + sw * stride, graph_row(graph, sw), stride);
+	return saved;
+}
+
+void graph_restore_tables(const struct graph *graph, const uint8_t *saved)
+{
+	size_t stride = graph->tables->stride;
+
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		memcpy(graph_row(graph, sw), saved + sw * stride, stride);
+}

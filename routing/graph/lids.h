@@ -1,0 +1,36 @@
+/* A graph of every port that also knows where each LID lives, for following tables that exist.
+ *
+ * A sender is a switch with hosts. Only routes from senders to hosts can form credit loops. */
+#pragma once
+
+#include "routing/graph/graph.h"
+
+enum destination_kind { TO_NOBODY, TO_SWITCH, TO_HOST };
+
+struct destination {
+	uint32_t last_switch;
+	uint8_t last_port;
+	uint8_t kind; /* enum destination_kind */
+	bool runs_jobs;
+};
+
+/* `top_lid` is at least the fabric's. */
+void graph_init_with_lids(struct graph *graph, const struct fabric *fabric, uint16_t top_lid);
+
+/* Stands for a channel in any fabric: it changes with either end, the rate and avoidance. */
+uint64_t graph_channel_identity(const struct graph *graph, uint32_t channel);
+
+/* An avoided channel is open only to routes that have no way with fewer avoided cables. */
+static inline bool graph_is_open(const struct graph *graph, const struct channel *channel,
+				 const struct destination *destination)
+{
+	if (!channel->avoided)
+		return channel->to != NO_INDEX;
+
+	const uint16_t *crossings =
+		graph->crossings +
+		(size_t)graph->component[destination->last_switch] * graph->component_count;
+
+	return crossings[graph->component[channel->to]] <
+	       crossings[graph->component[channel->from]];
+}

@@ -1,0 +1,122 @@
+#include "routing/multicast/planner.h"
+
+#include "fabric/components.h"
+
+enum { WORD_BITS = 64 };
+
+/* Chooses the links that are not avoided or, with `avoided`, those that alone join two components.
+ */
+static void choose_links(const struct fabric *fabric, const bool *frozen, bool avoided,
+			 uint32_t *forest, bool *chosen)
+{
+	for (uint32_t from = 0; from < fabric->switches.count; from++)
+		FOR_EACH_PORT (port, fabric, switch_node(fabric, from)) {
+			uint32_t to = port_peer_switch(fabric, port);
+
+			if (to == NO_INDEX || to <= from || avoided != (port->avoid != 0))
+				continue;
+			if (avoided && component_of(forest, from) == component_of(forest, to))
+				continue;
+			chosen[port_index(fabric, port)] = chosen[port->peer] = true;
+			if (!frozen[from] && !frozen[to])
+				components_join(forest, from, to);
+		}
+}
+
+struct multicast_planner *multicast_planner_create(const struct fabric *fabric,
+						   const struct map *stuck)
+{
+	struct multicast_planner *planner = NEW(struct multicast_planner);
+	uint32_t count = fabric->switches.count, *forest = index_sequence(count);
+	bool *chosen = NEW_ARRAY(bool, fabric->ports.count);
+
+	planner->frozen = NEW_ARRAY(bool, count);
+	planner->doubtful = NEW_ARRAY(bool, count);
+	for (uint32_t i = 0; i < count; i++) {
+		const struct node *node = switch_node(fabric, i);
+
+		planner->doubtful[i] = map_has(stuck, node->guid);
+		planner->frozen[i] =
+			planner->doubtful[i] || node->silent || !fabric->switches.items[i].mft_cap;
+	}
+	choose_links(fabric, planner->frozen, false, forest, chosen);
+	choose_links(fabric, planner->frozen, true, forest, chosen);
+	graph_init(&planner->graph, fabric, chosen);
+	free(chosen);
+	free(forest);
+	return planner;
+}
+
+void multicast_planner_destroy(struct multicast_planner *planner)
+{
+	if (!planner)
+		return;
+	graph_free(&planner->graph);
+	free(planner->frozen);
+	free(planner->doubtful);
+	free(planner->distances);
+	free(planner);
+}
+
+/* A search from all switches at once: each has the set of those within the distance so far. */
+struct search {
+	size_t words; /* in a set */
+	uint64_t *reached, *next;
+};
+
+static void set_bit(uint64_t *set, uint32_t bit)
+{
+	set[bit / WORD_BITS] |= UINT64_C(1) << bit % WORD_BITS;
+}
+
+static bool widen(struct multicast_planner *planner, struct search *search, uint32_t from,
+		  uint8_t distance)
+{
+	const uint64_t *before = search->reached + from * search->words;
+	uint64_t *after = search->next + from * search->words;
+	uint8_t *row = planner->distances + (size_t)from * planner->graph.switch_count;
+	bool grew = false;
+
+	FOR_EACH_LINK (link, &planner->graph, from) {
+		const uint64_t *beyond = search->reached + link->to * search->words;
+
+		set_bit(after, link->to);
+		for (size_t word = 0; word < search->words && !planner->frozen[link->to]; word++)
+			after[word] |= beyond[word];
+	}
+	for (size_t word = 0; word < search->words; word++)
+		for (uint64_t bits = after[word] & ~before[word]; bits; bits &= bits - 1) {
+			row[word * WORD_BITS + __builtin_ctzll(bits)] = distance;
+			grew = true;
+		}
+	return grew;
+}
+
+static void measure(struct multicast_planner *planner)
+{
+	size_t count = planner->graph.switch_count, words = howmany(count, WORD_BITS);
+	struct search search = { words, NEW_ARRAY(uint64_t, count * words),
+				 NEW_ARRAY(uint64_t, count * words) };
+	bool grew = true;
+
+	planner->distances = memset(xmalloc(count * count), FAR_AWAY, count * count);
+	for (size_t i = 0; i < count; i++) {
+		planner->distances[i * count + i] = 0;
+		set_bit(search.next + i * words, i);
+	}
+	for (unsigned distance = 1; grew && distance < FAR_AWAY; distance++) {
+		memcpy(search.reached, search.next, count * words * sizeof(uint64_t));
+		grew = false;
+		for (uint32_t from = 0; from < count; from++)
+			grew |= widen(planner, &search, from, distance);
+	}
+	free(search.reached);
+	free(search.next);
+}
+
+const uint8_t *multicast_distances(struct multicast_planner *planner, uint32_t from)
+{
+	if (!planner->distances)
+		measure(planner);
+	return planner->distances + (size_t)from * planner->graph.switch_count;
+}

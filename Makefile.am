@@ -31,6 +31,7 @@ substitute = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) \
 
 include base/local.mk
 include cli/local.mk
+include commands/local.mk
 include conf/local.mk
 include congestion/local.mk
 include connections/local.mk

@@ -58,6 +58,8 @@ void cli_print(const struct cli_call *call, json_t *result)
 
 	if (call->json && (!streams || json_object_size(result)))
 		print_json(result, streams);
+	else if (!call->json && call->command && call->command->change)
+		cli_print_change(call, result);
 	else if (!call->json && call->command && call->command->print)
 		call->command->print(call, result);
 	else if (!call->json)
@@ -98,20 +100,45 @@ static json_t *sendable(const json_t *value)
 	return copy;
 }
 
+static json_t *send_request(struct cli_call *call, const char *name, int *status,
+			    struct error *error)
+{
+	const struct command *command = call->command;
+	json_t *arguments = !strcmp(name, command->name) ? sendable(call->arguments) : NULL;
+
+	FOR_EACH_ARGUMENT (argument, command)
+		if (argument->local)
+			json_object_del(arguments, argument->name);
+
+	json_t *result = control_call(
+		&(struct control_request){ call->socket, name, arguments,
+					   command->change ? 0 : command->timeout,
+					   command->print_item ? print_item : NULL, call },
+		status, error);
+	json_decref(arguments);
+	return result;
+}
+
+/* A daemon of release 0.1.0 passes over what it does not know, and would really make the change. */
+static bool daemon_can_dry_run(struct cli_call *call, struct error *error)
+{
+	json_t *status = send_request(call, "status", &(int){ 0 }, error);
+	bool can =
+		status && (json_object_get(status, "changes") ||
+			   FAIL(error, "the running ibfmd is too old for a dry run; restart it"));
+
+	json_decref(status);
+	return can;
+}
+
 json_t *cli_ask(struct cli_call *call, const char *request, int *status)
 {
-	bool streams = call->command->print_item;
-	json_t *arguments = sendable(call->arguments);
-	struct control_request asked = { .socket = call->socket,
-					 .command = request,
-					 .arguments = arguments,
-					 .patience = call->command->patience,
-					 .item = streams ? print_item : NULL,
-					 .context = call };
 	struct error error;
-	json_t *result = control_call(&asked, status, &error);
+	json_t *result =
+		!json_get_flag(call->arguments, "dry_run") || daemon_can_dry_run(call, &error)
+			? send_request(call, request, status, &error)
+			: NULL;
 
-	json_decref(arguments);
 	if (!result) {
 		*status = cli_fail(call, CLI_USAGE, "%s", error.text);
 		return NULL;
@@ -127,22 +154,19 @@ json_t *cli_ask(struct cli_call *call, const char *request, int *status)
 
 int cli_forward(struct cli_call *call)
 {
-	const struct cli_command *command = call->command;
 	int status;
-	json_t *result =
-		cli_ask(call, command->request ? command->request : command->name, &status);
+	json_t *result = cli_ask(call, call->command->name, &status);
 
 	if (result)
 		cli_print(call, result);
 	return status;
 }
 
-static bool has_commands_under(const struct cli_command *const *lists, const char *word)
+static bool has_commands_under(command_table commands, const char *word)
 {
-	for (; *lists; lists++)
-		for (const struct cli_command *each = *lists; each->name; each++)
-			if (cli_command_is_under(each, word))
-				return true;
+	FOR_EACH_COMMAND (each, commands)
+		if (cli_command_is_under(each, word))
+			return true;
 	return false;
 }
 
@@ -165,18 +189,18 @@ static const char *stray_word(const struct cli_call *call)
 	return json_string_value(json_array_get(json_object_get(call->arguments, "words"), 0));
 }
 
-static int dispatch(struct cli_call *call, const struct cli_command *const *lists, int argc,
-		    char **argv)
+static int dispatch(struct cli_call *call, command_table commands, int argc, char **argv)
 {
-	static const struct cli_command no_command = { .operands = "[WORDS...]" };
+	const struct command no_command = { .arguments = ARGUMENTS({ "words", .operand = OPTIONAL,
+								     .repeats = true }) };
 	struct error error;
 	const char *word;
-	const struct cli_command *command = cli_find_command(lists, &argc, argv, &word);
+	const struct command *command = cli_find_command(commands, &argc, argv, &word);
 	bool help = word && !strcmp(word, "help");
 
 	if (help)
-		command = cli_find_command(lists, &argc, argv, &word);
-	if (word && !has_commands_under(lists, word))
+		command = cli_find_command(commands, &argc, argv, &word);
+	if (word && !has_commands_under(commands, word))
 		return cli_fail(call, CLI_USAGE, "unknown command \"%s\"; see ibfm --help", word);
 
 	bool parsed =
@@ -184,9 +208,9 @@ static int dispatch(struct cli_call *call, const struct cli_command *const *list
 	call->json = json_get_flag(call->arguments, "json");
 	help |= json_get_flag(call->arguments, "help");
 	if (help && command)
-		cli_print_help(lists, command);
+		cli_print_help(commands, command);
 	else if (help)
-		cli_print_overview(lists, word);
+		cli_print_overview(commands, word);
 	else if (json_get_flag(call->arguments, "version"))
 		puts("ibfm " PACKAGE_VERSION);
 	else if (!command && parsed && stray_word(call))
@@ -206,10 +230,12 @@ static int dispatch(struct cli_call *call, const struct cli_command *const *list
 	return CLI_OK;
 }
 
-int cli_main(const struct cli_command *const *lists, int argc, char **argv)
+int cli_main(command_table commands, int argc, char **argv)
 {
 	struct cli_call call = { .arguments = json_object() };
-	int status = dispatch(&call, lists, argc, argv);
+	int status = argc > 2 && !strcmp(argv[1], "--complete")
+			     ? cli_complete(commands, argc - 1, argv + 1)
+			     : dispatch(&call, commands, argc, argv);
 
 	json_decref(call.arguments);
 	if (fflush(stdout) || ferror(stdout)) {

@@ -3,19 +3,31 @@
 
 #include "cli/cli.h"
 
-/* What every command takes. */
-extern const struct cli_option cli_common_options[];
+/* Has the options that every command takes. */
+extern const struct command cli_common;
+
+#define FOR_EACH_OPTION(each, command)    \
+	FOR_EACH_ARGUMENT (each, command) \
+		if (!(each)->operand)
 
 /* Finds the command that the words of `argv` name, and removes those words. If there is none,
  * *word is the first word, or NULL. */
-const struct cli_command *cli_find_command(const struct cli_command *const *lists, int *argc,
-					   char **argv, const char **word);
+const struct command *cli_find_command(command_table commands, int *argc, char **argv,
+				       const char **word);
 /* Reads options, the common ones too, and then operands unless help or the version is wanted. */
-bool cli_parse(const struct cli_command *command, int argc, char **argv, json_t *arguments,
+bool cli_parse(const struct command *command, int argc, char **argv, json_t *arguments,
 	       struct error *error);
 
-/* Whether `command` is `word` or one of its subcommands. */
-bool cli_command_is_under(const struct cli_command *command, const char *word);
+/* Whether `command` is `word` or one of its subcommands, and not hidden. */
+bool cli_command_is_under(const struct command *command, const char *word);
 /* Lists all commands, or those under `word`. */
-void cli_print_overview(const struct cli_command *const *lists, const char *word);
-void cli_print_help(const struct cli_command *const *lists, const struct cli_command *command);
+void cli_print_overview(command_table commands, const char *word);
+void cli_print_help(command_table commands, const struct command *command);
+/* Such as " NAME HOST...", and a paragraph on how a change ends and who takes it. Either may be
+ * empty. */
+struct error cli_operands(const struct command *command);
+struct error cli_rules(const struct command *command);
+
+void cli_print_change(const struct cli_call *call, const json_t *result);
+/* Prints the words that could stand in place of the last of `argv`, a line each. */
+int cli_complete(command_table commands, int argc, char **argv);

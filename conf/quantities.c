@@ -182,9 +182,8 @@ static bool read_mtu(struct conf_reader *reader, const struct conf_field *field,
 
 	if (!read_amount(reader, &mtus, node, &bytes))
 		return false;
-	for (unsigned code = MTU_256; code <= MTU_4096; code++)
-		if (bytes == mtu_bytes(code))
-			return field_store(field, value, code);
+	if (mtu_from_bytes(bytes))
+		return field_store(field, value, mtu_from_bytes(bytes));
 	return CONF_FAIL(reader, node, "%.80s is not an MTU in bytes; give %s", node->text,
 			 mtus.example);
 }

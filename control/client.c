@@ -17,9 +17,9 @@ struct line_reader {
 	size_t start, scanned; /* of the next line, and how far it is known to have no end */
 };
 
-static int connect_to(const char *path, unsigned patience, struct error *error)
+static int connect_to(const char *path, unsigned timeout, struct error *error)
 {
-	struct timeval limit = { .tv_sec = patience };
+	struct timeval limit = { .tv_sec = timeout };
 	int fd = control_connect(path);
 
 	if (fd >= 0) {
@@ -114,7 +114,7 @@ static json_t *read_answer(int fd, const struct control_request *request, int *s
 json_t *control_call(const struct control_request *request, int *status, struct error *error)
 {
 	char *path = request->socket ? xstrdup(request->socket) : control_find_socket(error);
-	int fd = path ? connect_to(path, request->patience, error) : -1;
+	int fd = path ? connect_to(path, request->timeout, error) : -1;
 
 	free(path);
 	if (fd < 0)

@@ -7,7 +7,7 @@ struct control_request {
 	const char *socket; /* NULL to find the running daemon */
 	const char *command;
 	const json_t *arguments; /* an object, or NULL */
-	unsigned patience;	 /* seconds of silence after which to give up; 0 for never */
+	unsigned timeout;	 /* seconds of silence after which to give up; 0 for never */
 	void (*item)(void *context, const json_t *item); /* may be NULL */
 	void *context;
 };

@@ -67,39 +67,9 @@ static void add_status(void *state, json_t *status)
 				   store_damage(daemon->store));
 }
 
-struct sync_call {
-	struct command_call *call;
-	const struct daemon *daemon;
-};
-
-static void on_synced(void *context, bool durable)
-{
-	struct sync_call *sync = context;
-	char *directory = realpath(sync->daemon->home.state_dir, NULL);
-
-	if (durable && directory)
-		command_reply(sync->call, json_pack("{so}", "state_dir", json_text(directory)));
-	else
-		command_fail(sync->call, COMMAND_REFUSED,
-			     "the state is not on disk; see `ibfm status`");
-	free(directory);
-	free(sync);
-}
-
-/* For `ibfm state export`, which then reads the directory itself. */
-static void run_state_sync(void *state, struct command_call *call)
-{
-	const struct daemon *daemon = ((const struct basics *)state)->daemon;
-
-	records_sync(daemon->records, on_synced,
-		     xmemdup(&(struct sync_call){ call, daemon }, sizeof(struct sync_call)));
-}
-
 bool daemon_attach_basics(struct daemon *daemon, UNUSED struct error *error)
 {
-	static const struct command commands[] = { { "state sync", run_state_sync }, { 0 } };
 	static const struct feature feature = { .create = create,
-						.commands = commands,
 						.destroy = free,
 						.role_changed = role_changed,
 						.planned = planned,

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "control/command.h"
 #include "daemon/loop.h"
-#include "manager/core/command.h"
 
 enum { CONTROL_MAX_CLIENTS = 256 };
 

@@ -1,8 +1,11 @@
 #include "daemon/daemon.h"
 
+#include "commands/commands.h"
 #include "conf/conf.h"
 #include "daemon/control_server.h"
 #include "mad/umad/transport.h"
+#include "manager/commands/dispatch.h"
+#include "manager/features.h"
 #include "manager/health/reports.h"
 #include "store/store.h"
 
@@ -27,22 +30,12 @@ static void on_stop_signal(UNUSED struct ev_loop *ev, ev_signal *watcher, UNUSED
 	daemon_quit(watcher->data, DAEMON_OK);
 }
 
-static void on_reloaded(struct command_call *call, enum command_status status, json_t *result)
-{
-	if (status != COMMAND_OK)
-		log_warning("SIGHUP changed nothing: %s", json_get_text(result, "error"));
-	json_decref(result);
-	json_decref((json_t *)call->arguments);
-	free(call);
-}
-
 static void on_hang_up(UNUSED struct ev_loop *ev, ev_signal *watcher, UNUSED int events)
 {
 	struct daemon *daemon = watcher->data;
-	struct command_call *call = NEW(struct command_call);
 
-	*call = (struct command_call){ json_object(), "SIGHUP", on_reloaded };
-	manager_command(daemon->manager, "reload", call);
+	manager_order(daemon->manager, "reload", json_object(), "SIGHUP",
+		      "the reload on SIGHUP failed");
 }
 
 static void watch_signal(struct daemon *daemon, ev_signal *watcher, int number,
@@ -94,7 +87,9 @@ static bool create_manager(struct daemon *daemon, struct policy *policy, struct 
 					   .state_dir = daemon->home.state_dir,
 					   .engine = daemon->options.engine,
 					   .priority = daemon->options.priority,
-					   .observe = daemon->options.observe };
+					   .observe = daemon->options.observe,
+					   .features = manager_features,
+					   .commands = all_commands };
 
 	if (getrandom(&options.seed, sizeof(options.seed), GRND_NONBLOCK) < 0)
 		options.seed = clock_wall(options.clock); /* early in boot */

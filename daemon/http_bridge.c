@@ -1,5 +1,6 @@
 #include "daemon/http_bridge.h"
 
+#include "manager/commands/dispatch.h"
 #include "manager/health/health.h"
 
 #include <sys/queue.h>
@@ -121,7 +122,8 @@ json_t *http_bridge_command(struct http_bridge *bridge, const char *command, jso
 	struct question *question = NEW(struct question);
 
 	question->command = command;
-	question->call = (struct command_call){ arguments, "http", on_answer };
+	question->call =
+		(struct command_call){ arguments, "http", on_answer, .caller = CALLER_ANYBODY };
 	if (!ask(bridge, question))
 		return NULL;
 

@@ -1,6 +1,6 @@
 #include "daemon/http_server.h"
 
-#include "base/text.h"
+#include "commands/commands.h"
 #include "report/page.h"
 
 #include <errno.h>
@@ -17,27 +17,6 @@ enum {
 	MAX_UNSENT_BYTES = 256 << 20, /* of all answers together */
 	SMALL_ANSWER_BYTES = 1 << 20, /* which are sent even beyond that */
 	NICENESS = 19,
-};
-
-struct argument {
-	const char *name;
-	enum { TEXT, FLAG, NUMBER } type;
-};
-
-/* Nothing else can be reached over HTTP: no other command, and no other argument. */
-static const struct route {
-	const char *path, *command;
-	struct argument arguments[4];
-} routes[] = {
-	{ "/api/status", "status" },
-	{ "/api/topology", "topology", { { "format" } } },
-	{ "/api/links", "links", { { "errors", FLAG }, { "degraded", FLAG } } },
-	{ "/api/top", "top", { { "by" }, { "count", NUMBER } } },
-	{ "/api/nodes", "nodes", { { "pattern" } } },
-	{ "/api/node", "node", { { "name" } } },
-	{ "/api/trace", "trace", { { "source" }, { "destination" }, { "sl", NUMBER } } },
-	{ "/api/events", "events", { { "host" }, { "kind" }, { "since" }, { "limit", NUMBER } } },
-	{ "/page/map", "map" },
 };
 
 static atomic_size_t unsent_bytes;
@@ -108,43 +87,36 @@ static bool flag_of(struct MHD_Connection *connection, const char *name, bool ab
 	return !value || (strcmp(value, "false") != 0 && strcmp(value, "0") != 0);
 }
 
-/* NULL if a number is none. */
-static json_t *arguments_of(struct MHD_Connection *connection, const struct route *route)
+struct query {
+	const struct command *command;
+	json_t *arguments;
+};
+
+/* What the command does not have is passed on too, to be refused by name. */
+static enum MHD_Result add_argument(void *context, UNUSED enum MHD_ValueKind kind, const char *name,
+				    const char *text)
 {
-	json_t *arguments = json_pack("{ss}", "format", "json");
+	const struct query *query = context;
+	const struct argument *argument = command_argument(query->command, name);
+	json_t *key = json_text(name), *printable = json_text(text ? text : "");
 
-	for (size_t i = 0; i < ARRAY_LENGTH(route->arguments) && route->arguments[i].name; i++) {
-		const char *name = route->arguments[i].name;
-		const char *value =
-			MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
-		uint64_t number;
-
-		if (route->arguments[i].type == FLAG) {
-			json_object_set_new(arguments, name,
-					    json_boolean(flag_of(connection, name, false)));
-		} else if (value && route->arguments[i].type == TEXT) {
-			json_object_set_new(arguments, name, json_text(value));
-		} else if (value && text_to_u64(value, &number) && number <= INT32_MAX) {
-			json_object_set_new(arguments, name, json_integer(number));
-		} else if (value) {
-			json_decref(arguments);
-			return NULL;
-		}
-	}
-	return arguments;
+	json_object_set_new(query->arguments, json_string_value(key),
+			    argument ? argument_from_text(argument, json_string_value(printable))
+				     : json_null());
+	json_decref(key);
+	json_decref(printable);
+	return MHD_YES;
 }
 
 static enum MHD_Result serve_command(struct MHD_Connection *connection, struct http_bridge *bridge,
-				     const struct route *route)
+				     const struct command *command)
 {
-	json_t *arguments = arguments_of(connection, route);
+	struct query query = { command, json_object() };
 	enum command_status status;
 
-	if (!arguments)
-		return refuse(connection, MHD_HTTP_BAD_REQUEST,
-			      "an argument is not a whole number");
+	MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_argument, &query);
 
-	json_t *result = http_bridge_command(bridge, route->command, arguments, &status);
+	json_t *result = http_bridge_command(bridge, command->name, query.arguments, &status);
 	if (!result)
 		return refuse_as_closed(connection);
 	/* A refusal that comes with a result, as a path that stops does, is an answer. */
@@ -209,9 +181,9 @@ static enum MHD_Result serve(struct MHD_Connection *connection, struct http_brid
 		return serve_metrics(connection, bridge);
 	if (!strcmp(path, "/health"))
 		return serve_health(connection, bridge);
-	for (size_t i = 0; i < ARRAY_LENGTH(routes); i++)
-		if (!strcmp(path, routes[i].path))
-			return serve_command(connection, bridge, &routes[i]);
+	FOR_EACH_COMMAND (command, all_commands)
+		if (command->route && !strcmp(path, command->route))
+			return serve_command(connection, bridge, command);
 	return refuse(connection, MHD_HTTP_NOT_FOUND, "there is no such page");
 }
 

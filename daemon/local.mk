@@ -28,4 +28,5 @@ libibfm_a_SOURCES += daemon/http_absent.c
 endif
 
 sbin_PROGRAMS += ibfmd
-ibfmd_SOURCES = daemon/main.c
+ibfmd_SOURCES = daemon/main.c $(command_rows)
+ibfmd_CPPFLAGS = $(AM_CPPFLAGS) -DIBFMD

@@ -2,18 +2,23 @@ libibfm_a_SOURCES += \
 	manager/administration/administration.c \
 	manager/administration/administration.h \
 	manager/administration/multicast.c \
+	manager/commands/behind.c \
+	manager/commands/behind.h \
+	manager/commands/change.c \
+	manager/commands/change.h \
+	manager/commands/dispatch.c \
+	manager/commands/dispatch.h \
 	manager/commands/report_job.c \
 	manager/commands/report_job.h \
 	manager/configuration/configuration.c \
 	manager/configuration/configuration.h \
 	manager/configuration/keys.c \
 	manager/configuration/keys.h \
+	manager/configuration/print.c \
 	manager/configuration/reload.c \
 	manager/configuration/routing_origin.c \
 	manager/configuration/routing_origin.h \
 	manager/core/announce.c \
-	manager/core/command.c \
-	manager/core/command.h \
 	manager/core/cycle.c \
 	manager/core/cycle.h \
 	manager/core/feature.h \
@@ -24,6 +29,8 @@ libibfm_a_SOURCES += \
 	manager/core/pacing.h \
 	manager/core/planning.c \
 	manager/core/status.c \
+	manager/features.c \
+	manager/features.h \
 	manager/health/events.c \
 	manager/health/health.c \
 	manager/health/health.h \
@@ -36,24 +43,34 @@ libibfm_a_SOURCES += \
 	manager/maintenance/cables.h \
 	manager/maintenance/damping.c \
 	manager/maintenance/damping.h \
+	manager/maintenance/drain_changes.c \
 	manager/maintenance/drains.c \
 	manager/maintenance/drains.h \
+	manager/maintenance/freeze.c \
+	manager/maintenance/freeze.h \
 	manager/maintenance/maintenance.c \
 	manager/maintenance/maintenance.h \
-	manager/maintenance/operations.c \
+	manager/maintenance/place.c \
+	manager/maintenance/place.h \
 	manager/maintenance/ports.c \
 	manager/maintenance/rebalance.c \
 	manager/maintenance/replace.c \
+	manager/maintenance/signature.h \
+	manager/mastership/foreign_copy.c \
+	manager/mastership/foreign_copy.h \
 	manager/mastership/handover.c \
-	manager/mastership/handover.h \
 	manager/mastership/mastership.c \
 	manager/mastership/mastership.h \
 	manager/mastership/outlook.c \
 	manager/mastership/outlook.h \
+	manager/mastership/replica_protocol.c \
+	manager/mastership/replica_protocol.h \
+	manager/mastership/replica_sink.c \
+	manager/mastership/replica_sink.h \
+	manager/mastership/replica_source.c \
+	manager/mastership/replica_source.h \
 	manager/mastership/replication.c \
 	manager/partitions/changes.c \
-	manager/partitions/edit.c \
-	manager/partitions/edit.h \
 	manager/partitions/host_names.c \
 	manager/partitions/listing.c \
 	manager/partitions/member_request.c \
@@ -64,15 +81,7 @@ libibfm_a_SOURCES += \
 	manager/partitions/records.h \
 	manager/partitions/rules_in_force.c \
 	manager/partitions/rules_in_force.h \
-	manager/replication/foreign.c \
-	manager/replication/foreign.h \
-	manager/replication/protocol.c \
-	manager/replication/protocol.h \
-	manager/replication/sink.c \
-	manager/replication/sink.h \
-	manager/replication/source.c \
-	manager/replication/source.h \
 	manager/traffic/congestion.c \
-	manager/traffic/qos.c \
+	manager/traffic/congestion.h \
 	manager/traffic/qos_report.c \
 	manager/traffic/qos_report.h

@@ -163,23 +163,14 @@ static double weigh_for_top(const struct survey *survey, const struct port *port
 {
 	const char *by = json_get_text(arguments, "by");
 
-	return !strcmp(by, "errors") ? error_weight(survey, port)
-	       : !strcmp(by, "wait") ? survey_wait(survey, port)
-				     : survey_load(survey, port);
+	return !strcasecmp(by, "errors") ? error_weight(survey, port)
+	       : !strcasecmp(by, "wait") ? survey_wait(survey, port)
+					 : survey_load(survey, port);
 }
 
-json_t *report_top(const struct survey *survey, const json_t *arguments, struct error *error)
+json_t *report_top(const struct survey *survey, const json_t *arguments, UNUSED struct error *error)
 {
-	const char *by = json_get_text(arguments, "by");
 	json_int_t count = json_get_integer(arguments, "count");
-
-	if (*by && strcmp(by, "load") != 0 && strcmp(by, "wait") != 0 &&
-	    strcmp(by, "errors") != 0) {
-		error_set(error, "ports can be ranked by load, wait or errors, but not by \"%s\"",
-			  by);
-		return NULL;
-	}
-
 	json_t *result = json_pack("{so}", "links",
 				   heaviest_links(survey, arguments, weigh_for_top,
 						  count > 0 ? count : DEFAULT_TOP_COUNT));

@@ -1,73 +1,34 @@
 #include "sa/restore.h"
 
 #include "base/log.h"
-#include "base/text.h"
 #include "mad/wire/ib.h"
 #include "sa/ports.h"
 #include "sa/registrations.h"
 #include "sa/selector.h"
 #include "sa/stored.h"
 
-#include <nettle/base16.h>
-#include <stdio.h>
+enum { RECORDS_IN_A_TURN = 2048 };
 
-enum { MAX_WORDS = 6, RECORDS_IN_A_TURN = 2048 };
-
-static bool from_hex(const char *text, uint8_t *bytes, size_t length)
+static bool restore_alias(struct sa *sa, const void *record)
 {
-	size_t digits = BASE16_ENCODE_LENGTH(length);
-	struct base16_decode_ctx decoder;
+	const struct stored_alias *alias = record;
+	const struct port *port = port_with_guid(sa->subnet, alias->port_guid);
 
-	base16_decode_init(&decoder);
-	return strlen(text) == digits && strspn(text, "0123456789abcdef") == digits &&
-	       base16_decode_update(&decoder, &length, bytes, digits, text);
-}
-
-/* The words of a record's key and then of its value; `numbers` has those that are numbers. */
-struct words {
-	char text[KEY_SIZE + VALUE_SIZE];
-	const char *texts[MAX_WORDS + 1];
-	uint64_t numbers[MAX_WORDS + 1];
-	unsigned count;
-};
-
-static void split(struct words *words, const char *key, const char *value)
-{
-	char *rest = words->text;
-
-	snprintf(words->text, sizeof(words->text), "%s %s", key, value);
-	for (words->count = 0; rest && words->count <= MAX_WORDS; words->count++) {
-		words->texts[words->count] = strsep(&rest, " ");
-		if (!text_to_u64(words->texts[words->count], &words->numbers[words->count]))
-			words->numbers[words->count] = 0;
-	}
-}
-
-static bool restore_alias(struct sa *sa, const struct words *words)
-{
-	const struct port *port = port_with_guid(sa->subnet, words->numbers[0]);
-	uint64_t index = words->numbers[1], guid = words->numbers[2];
-
-	if (words->count != 3 || !port || !index || index >= port->guid_cap || !guid ||
-	    guid_is_taken(sa, guid))
+	if (!port || alias->index >= port->guid_cap || guid_is_taken(sa, alias->guid))
 		return false;
-	alias_put(registrant_get(sa, port->guid), index, guid);
+	alias_put(registrant_get(sa, port->guid), alias->index, alias->guid);
 	return true;
 }
 
-static bool restore_group(struct sa *sa, const struct words *words)
+static bool restore_group(struct sa *sa, const void *record)
 {
-	uint8_t record[MEMBER_RECORD_BYTES];
+	const struct stored_group *stored = record;
+	struct group_settings settings = group_read_settings(stored->record);
+	unsigned mlid = get_be16(stored->record + offsetof(ib_member_rec_t, mlid));
 
-	if (words->count != 2 || !from_hex(words->texts[1], record, sizeof(record)))
-		return false;
-
-	struct group_settings settings = group_read_settings(record);
-	unsigned mlid = get_be16(record + offsetof(ib_member_rec_t, mlid));
 	if (mlid < LID_MULTICAST_FIRST || mlid - LID_MULTICAST_FIRST >= sa->counters.mlids ||
-	    !gid_is_multicast(settings.mgid) ||
-	    strcmp(words->texts[0], gid_text(settings.mgid).text) != 0 ||
-	    !selector_is_valid(QUANTITY_MTU, settings.mtu) ||
+	    !gid_is_multicast(settings.mgid) || gid_compare(stored->mgid, settings.mgid) != 0 ||
+	    group_find(sa, settings.mgid) || !selector_is_valid(QUANTITY_MTU, settings.mtu) ||
 	    !selector_is_valid(QUANTITY_RATE, settings.rate))
 		return false;
 
@@ -79,67 +40,54 @@ static bool restore_group(struct sa *sa, const struct words *words)
 	return true;
 }
 
-static bool restore_member(struct sa *sa, const struct words *words)
+static bool restore_member(struct sa *sa, const void *record)
 {
-	const struct port *port = port_known_as(sa, sa->subnet, words->numbers[1]);
-	uint64_t state = words->numbers[2], proxy = words->numbers[3];
-	struct gid mgid;
+	const struct stored_member *member = record;
+	const struct port *port = port_known_as(sa, sa->subnet, member->guid);
+	struct group *group = group_find(sa, member->mgid);
 
-	if (words->count < 3 || !gid_parse(words->texts[0], &mgid) || !port || !state ||
-	    state > JOIN_ANY)
+	if (!port || !group ||
+	    !pkey_entry(effective_pkeys(sa->subnet->fabric, port), group->settings.pkey))
 		return false;
 
-	struct group *group = group_find(sa, mgid);
-	if (!group || !pkey_entry(effective_pkeys(sa->subnet->fabric, port), group->settings.pkey))
-		return false;
+	uint64_t owner = port_with_guid(sa->subnet, member->proxy) ? member->proxy : port->guid;
 	group_put_member(sa, group,
-			 (struct member){ words->numbers[1], port->guid,
-					  port_with_guid(sa->subnet, proxy) ? proxy : port->guid,
-					  state });
+			 (struct member){ member->guid, port->guid, owner, member->state });
 	return true;
 }
 
-static bool restore_service(struct sa *sa, const struct words *words)
+static bool restore_service(struct sa *sa, const void *record)
 {
-	uint8_t record[SERVICE_RECORD_BYTES];
+	const uint8_t *service = ((const struct stored_service *)record)->record;
+	const struct port *port =
+		port_known_as(sa, sa->subnet,
+			      gid_read(service + offsetof(ib_service_record_t, service_gid)).guid);
 
-	if (words->count != 4 || !from_hex(words->texts[3], record, sizeof(record)))
-		return false;
-
-	const struct port *port = port_known_as(
-		sa, sa->subnet, gid_read(record + offsetof(ib_service_record_t, service_gid)).guid);
 	if (port)
-		service_put(registrant_get(sa, port->guid), record);
+		service_put(registrant_get(sa, port->guid), service);
 	return port != NULL;
 }
 
-static bool restore_subscription(struct sa *sa, const struct words *words)
+static bool restore_subscription(struct sa *sa, const void *record)
 {
-	const uint64_t *numbers = words->numbers;
-	const struct port *port = port_with_guid(sa->subnet, numbers[0]);
-	struct subscription subscription = {
-		.qpn = numbers[2],
-		.pkey = numbers[3],
-		.sl = numbers[4] % SERVICE_LEVELS,
-		.has_grh = numbers[5],
-		.trusted = numbers[6],
-	};
+	const struct stored_subscription *stored = record;
+	const struct port *port = port_with_guid(sa->subnet, stored->port_guid);
 
-	if (words->count != 7 || !port || !subscription.qpn ||
-	    !from_hex(words->texts[1], subscription.inform_info, INFORM_INFO_BYTES))
+	if (!port || !stored->subscription.qpn)
 		return false;
-	subscription_put(registrant_get(sa, port->guid), &subscription);
+	subscription_put(registrant_get(sa, port->guid), &stored->subscription);
 	return true;
 }
 
+/* Still as text: decoding is part of what is spread over turns. */
 struct stored_record {
-	enum section section;
+	enum sa_section section;
 	const char *key, *value;
 };
 
 struct restoration {
 	VEC(struct stored_record) records;
-	enum section copying;
+	enum sa_section copying;
 	size_t next, deleted;
 	struct arena arena;
 };
@@ -160,13 +108,13 @@ void restoration_begin(struct sa *sa)
 	struct restoration *restoration = sa->restoration = NEW(struct restoration);
 
 	for (; restoration->copying < SECTION_COUNT; restoration->copying++)
-		sa->host.each_stored(sa->host.context, sa_sections[restoration->copying],
-				     copy_record, restoration);
+		records_each(sa->host.records, sa_sections[restoration->copying]->name, copy_record,
+			     restoration);
 }
 
 bool restoration_advance(struct sa *sa)
 {
-	static bool (*const restorers[])(struct sa *, const struct words *) = {
+	static bool (*const restorers[])(struct sa *, const void *) = {
 		[ALIASES] = restore_alias,
 		[GROUPS] = restore_group,
 		[MEMBERS] = restore_member,
@@ -175,19 +123,22 @@ bool restoration_advance(struct sa *sa)
 	};
 	struct restoration *restoration = sa->restoration;
 	size_t count = restoration->records.count;
+	struct arena arena = { 0 };
+	struct error error;
 
 	for (size_t end = MIN(restoration->next + RECORDS_IN_A_TURN, count);
 	     restoration->next < end;) {
-		const struct stored_record *record =
+		const struct stored_record *stored =
 			&restoration->records.items[restoration->next++];
-		struct words words = { 0 };
+		const struct section *section = sa_sections[stored->section];
+		void *record = section_decode(section, stored->key, stored->value, &arena, &error);
 
-		split(&words, record->key, record->value);
-		if (restorers[record->section](sa, &words))
+		if (record && restorers[stored->section](sa, record))
 			continue;
-		sa->host.store(sa->host.context, sa_sections[record->section], record->key, NULL);
+		records_delete(sa->host.records, section->name, stored->key);
 		restoration->deleted++;
 	}
+	arena_free(&arena);
 	if (count && restoration->next == count)
 		log_info("took up %zu stored SA registrations, and dropped %zu that no longer fit",
 			 count - restoration->deleted, restoration->deleted);

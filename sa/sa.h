@@ -2,7 +2,7 @@
  * register multicast memberships, services, subscriptions and alias GUIDs.
  *
  * It answers from a published subnet and never waits for a sweep. One exists for each term as
- * master. It writes every registration out as a text record, and starts from those records, so
+ * master. It writes every registration out as a record, and starts from those records, so
  * that a restart or another master carries on where it stopped. */
 #pragma once
 
@@ -10,18 +10,15 @@
 #include "mad/engine.h"
 #include "policy/policy.h"
 #include "sa/gid.h"
+#include "store/section.h"
 
 typedef void sm_info_fn(void *context, const uint8_t *sm_info);
-
-/* `value` is NULL for a record that is deleted. */
-typedef void sa_record_fn(void *context, const char *section, const char *key, const char *value);
 
 /* What the SA needs of the manager around it. */
 struct sa_host {
 	struct mad_engine *engine;
 	struct clock *clock;
-	sa_record_fn *store;
-	void (*each_stored)(void *context, const char *section, sa_record_fn *visit, void *visitor);
+	struct records *records;
 	/* The fabric as last seen, for what changes without a new plan, such as capabilities. */
 	const struct fabric *(*live_fabric)(void *context);
 	/* Visits the SMInfo of every known manager, this one included. */
@@ -47,7 +44,7 @@ struct sa_counters {
 };
 
 /* The sections that registrations are stored in, ending in NULL. */
-extern const char *const sa_sections[];
+extern const struct section *const sa_sections[];
 
 /* Takes up the stored registrations that fit the subnet, deletes the rest, and then gets ready.
  * Retains policy and subnet, as the functions below do. */
@@ -79,4 +76,4 @@ void sa_each_member(const struct sa *sa, uint16_t mlid,
 /* Turns a record that another manager's SA gave to a trusted query into stored records. It knows
  * MCMember, Service and GUIDInfo records; `port_guid` is that of a GUIDInfoRecord's LID. */
 void sa_transcribe(uint16_t attribute, const uint8_t *record, uint64_t port_guid,
-		   sa_record_fn *store, void *context);
+		   struct records *records);

@@ -3,132 +3,159 @@
 #include "mad/wire/ib.h"
 #include "sa/registrations.h"
 
-#include <nettle/base16.h>
-#include <stdio.h>
+static const char *write_gid(UNUSED const struct record_field *field, const void *gid,
+			     struct arena *arena)
+{
+	return arena_strdup(arena, gid_text(*(const struct gid *)gid).text);
+}
 
-const char *const sa_sections[SECTION_COUNT + 1] = {
-	[ALIASES] = "sa-aliases",
-	[GROUPS] = "sa-groups",
-	[MEMBERS] = "sa-members",
-	[SERVICES] = "sa-services",
-	[SUBSCRIPTIONS] = "sa-subscriptions",
+static bool read_gid(UNUSED const struct record_field *field, const char *text, void *gid,
+		     UNUSED struct arena *arena)
+{
+	return gid_parse(text, gid);
+}
+
+static const struct field_type field_gid = { "a GID", write_gid, read_gid };
+
+static const struct section aliases = {
+	"sa-aliases",
+	SECTION_REPLICATED,
+	sizeof(struct stored_alias),
+	.key = FIELDS(FIELD(struct stored_alias, port_guid, field_hex),
+		      FIELD(struct stored_alias, index, field_decimal, .least = 1)),
+	.words = FIELDS(FIELD(struct stored_alias, guid, field_hex, .least = 1)),
 };
 
-struct sink {
-	sa_record_fn *store;
-	void *context;
+static const struct section groups = {
+	"sa-groups",
+	SECTION_REPLICATED,
+	sizeof(struct stored_group),
+	.key = FIELDS(FIELD(struct stored_group, mgid, field_gid)),
+	.words = FIELDS(FIELD(struct stored_group, record, field_bytes)),
 };
 
-static struct sink sink_of(const struct sa *sa)
+static const struct section members = {
+	"sa-members",
+	SECTION_REPLICATED,
+	sizeof(struct stored_member),
+	.key = FIELDS(FIELD(struct stored_member, mgid, field_gid),
+		      FIELD(struct stored_member, guid, field_hex)),
+	.words = FIELDS(
+		FIELD(struct stored_member, state, field_decimal, .least = 1, .most = JOIN_ANY),
+		FIELD(struct stored_member, proxy, field_hex, .optional = true)),
+};
+
+static const struct section services = {
+	"sa-services",
+	SECTION_REPLICATED,
+	sizeof(struct stored_service),
+	.key = FIELDS(FIELD(struct stored_service, gid, field_gid),
+		      FIELD(struct stored_service, id, field_hex),
+		      FIELD(struct stored_service, pkey, field_hex)),
+	.words = FIELDS(FIELD(struct stored_service, record, field_bytes)),
+};
+
+static const struct section subscriptions = {
+	"sa-subscriptions",
+	SECTION_REPLICATED,
+	sizeof(struct stored_subscription),
+	.key = FIELDS(FIELD(struct stored_subscription, port_guid, field_hex),
+		      FIELD(struct stored_subscription, subscription.inform_info, field_bytes)),
+	.words = FIELDS(FIELD(struct stored_subscription, subscription.qpn, field_decimal),
+			FIELD(struct stored_subscription, subscription.pkey, field_hex),
+			FIELD(struct stored_subscription, subscription.sl, field_decimal,
+			      .most = SERVICE_LEVELS - 1),
+			FIELD(struct stored_subscription, subscription.has_grh, field_flag),
+			FIELD(struct stored_subscription, subscription.trusted, field_flag)),
+};
+
+const struct section *const sa_sections[SECTION_COUNT + 1] = {
+	[ALIASES] = &aliases,
+	[GROUPS] = &groups,
+	[MEMBERS] = &members,
+	[SERVICES] = &services,
+	[SUBSCRIPTIONS] = &subscriptions,
+};
+
+/* NULL while the SA takes up what is stored already. */
+static struct records *records_of(const struct sa *sa)
 {
-	return (struct sink){ sa->host.store, sa->host.context };
+	return sa->restoration ? NULL : sa->host.records;
 }
 
-static void emit(struct sink sink, enum section section, const char *key, const char *value)
+static void emit(struct records *records, const struct section *section, const void *record,
+		 bool present)
 {
-	sink.store(sink.context, sa_sections[section], key, value);
+	if (records)
+		(present ? records_write : records_erase)(records, section, record);
 }
 
-static char *to_hex(char *text, const uint8_t *bytes, size_t length)
+static void emit_group(struct records *records, const struct group *group, bool present)
 {
-	base16_encode_update(text, length, bytes);
-	text[BASE16_ENCODE_LENGTH(length)] = '\0';
-	return text;
+	struct stored_group stored = { group->settings.mgid };
+
+	group_write_record(group, NULL, 0, stored.record);
+	emit(records, &groups, &stored, present);
 }
 
-static void emit_group(struct sink sink, const struct group *group, bool present)
+static void emit_member(struct records *records, struct gid mgid, const struct member *member)
 {
-	uint8_t record[MEMBER_RECORD_BYTES];
-	char value[VALUE_SIZE];
+	uint64_t proxy = member->owner == member->port_guid ? 0 : member->owner;
 
-	group_write_record(group, NULL, 0, record);
-	emit(sink, GROUPS, gid_text(group->settings.mgid).text,
-	     present ? to_hex(value, record, sizeof(record)) : NULL);
+	emit(records, &members, &(struct stored_member){ mgid, member->guid, proxy, member->state },
+	     member->state);
 }
 
-static void emit_member(struct sink sink, struct gid mgid, const struct member *member)
+static void emit_service(struct records *records, const uint8_t *record, bool present)
 {
-	char key[KEY_SIZE], value[VALUE_SIZE];
+	struct stored_service stored = {
+		gid_read(record + offsetof(ib_service_record_t, service_gid)),
+		get_be64(record),
+		get_be16(record + offsetof(ib_service_record_t, service_pkey)),
+	};
 
-	snprintf(key, sizeof(key), "%s 0x%016jx", gid_text(mgid).text, (uintmax_t)member->guid);
-	if (member->owner == member->port_guid)
-		snprintf(value, sizeof(value), "%u", member->state);
-	else
-		snprintf(value, sizeof(value), "%u 0x%016jx", member->state,
-			 (uintmax_t)member->owner);
-	emit(sink, MEMBERS, key, member->state ? value : NULL);
+	memcpy(stored.record, record, sizeof(stored.record));
+	emit(records, &services, &stored, present);
 }
 
-static void service_key(char key[KEY_SIZE], const uint8_t *record)
+static void emit_alias(struct records *records, uint64_t port_guid, unsigned index, uint64_t guid)
 {
-	snprintf(key, KEY_SIZE, "%s 0x%016jx 0x%04x",
-		 gid_text(gid_read(record + offsetof(ib_service_record_t, service_gid))).text,
-		 (uintmax_t)get_be64(record),
-		 get_be16(record + offsetof(ib_service_record_t, service_pkey)));
-}
-
-static void emit_service(struct sink sink, const uint8_t *record, bool present)
-{
-	char key[KEY_SIZE], value[VALUE_SIZE];
-
-	service_key(key, record);
-	emit(sink, SERVICES, key, present ? to_hex(value, record, SERVICE_RECORD_BYTES) : NULL);
-}
-
-static void emit_alias(struct sink sink, uint64_t port_guid, unsigned index, uint64_t guid)
-{
-	char key[KEY_SIZE], value[VALUE_SIZE];
-
-	snprintf(key, sizeof(key), "0x%016jx %u", (uintmax_t)port_guid, index);
-	snprintf(value, sizeof(value), "0x%016jx", (uintmax_t)guid);
-	emit(sink, ALIASES, key, guid ? value : NULL);
+	if (index <= UINT8_MAX)
+		emit(records, &aliases, &(struct stored_alias){ port_guid, guid, index }, guid);
 }
 
 void store_group(struct sa *sa, const struct group *group, bool present)
 {
-	if (!sa->restoration)
-		emit_group(sink_of(sa), group, present);
+	emit_group(records_of(sa), group, present);
 }
 
 void store_member(struct sa *sa, const struct group *group, const struct member *member)
 {
-	if (!sa->restoration)
-		emit_member(sink_of(sa), group->settings.mgid, member);
+	emit_member(records_of(sa), group->settings.mgid, member);
 }
 
 void store_service(struct sa *sa, const uint8_t *record, bool present)
 {
-	if (!sa->restoration)
-		emit_service(sink_of(sa), record, present);
+	emit_service(records_of(sa), record, present);
 }
 
 void store_alias(struct sa *sa, uint64_t port_guid, unsigned index, uint64_t guid)
 {
-	if (!sa->restoration)
-		emit_alias(sink_of(sa), port_guid, index, guid);
+	emit_alias(records_of(sa), port_guid, index, guid);
 }
 
 void store_subscription(const struct registrant *registrant,
 			const struct subscription *subscription, bool present)
 {
-	char info[VALUE_SIZE], key[KEY_SIZE], value[VALUE_SIZE];
-
-	if (registrant->sa->restoration)
-		return;
-	snprintf(key, sizeof(key), "0x%016jx %s", (uintmax_t)registrant->guid,
-		 to_hex(info, subscription->inform_info, INFORM_INFO_BYTES));
-	snprintf(value, sizeof(value), "%u 0x%04x %u %d %d", subscription->qpn, subscription->pkey,
-		 subscription->sl, subscription->has_grh, subscription->trusted);
-	emit(sink_of(registrant->sa), SUBSCRIPTIONS, key, present ? value : NULL);
+	emit(records_of(registrant->sa), &subscriptions,
+	     &(struct stored_subscription){ registrant->guid, *subscription }, present);
 }
 
 void sa_transcribe(uint16_t attribute, const uint8_t *record, uint64_t port_guid,
-		   sa_record_fn *store, void *context)
+		   struct records *records)
 {
-	struct sink sink = { store, context };
-
 	if (attribute == UMAD_SA_ATTR_SERVICE_REC) {
-		emit_service(sink, record, true);
+		emit_service(records, record, true);
 	} else if (attribute == UMAD_SA_ATTR_MCMEMBER_REC) {
 		struct group group = { group_read_settings(record),
 				       get_be16(record + offsetof(ib_member_rec_t, mlid)) };
@@ -137,15 +164,15 @@ void sa_transcribe(uint16_t attribute, const uint8_t *record, uint64_t port_guid
 			.state = record[offsetof(ib_member_rec_t, scope_state)] & JOIN_ANY,
 		};
 
-		emit_group(sink, &group, true);
+		emit_group(records, &group, true);
 		if (member.guid && member.state)
-			emit_member(sink, group.settings.mgid, &member);
+			emit_member(records, group.settings.mgid, &member);
 	} else if (attribute == UMAD_SA_ATTR_GUID_INFO_REC) {
 		unsigned first = record[offsetof(ib_guidinfo_record_t, block_num)] * GUIDS_IN_BLOCK;
 		const uint8_t *guids = record + offsetof(ib_guidinfo_record_t, guid_info);
 
 		for (unsigned i = !first; i < GUIDS_IN_BLOCK; i++)
-			emit_alias(sink, port_guid, first + i,
+			emit_alias(records, port_guid, first + i,
 				   get_be64(guids + i * sizeof(uint64_t)));
 	}
 }

@@ -1,12 +1,39 @@
-/* Registrations as text records. This is a stored format; see docs/reference/interfaces.md.
+/* Registrations as typed records. This is a stored format; see docs/reference/interfaces.md.
  * What the InfiniBand specification already gives a form is kept in that form, in hexadecimal. */
 #pragma once
 
 #include "sa/groups.h"
 
 /* Indices of sa_sections, in the order in which they are taken up. */
-enum section { ALIASES, GROUPS, MEMBERS, SERVICES, SUBSCRIPTIONS, SECTION_COUNT };
-enum { KEY_SIZE = 128, VALUE_SIZE = 2 * SERVICE_RECORD_BYTES + 1 };
+enum sa_section { ALIASES, GROUPS, MEMBERS, SERVICES, SUBSCRIPTIONS, SECTION_COUNT };
+
+struct stored_alias {
+	uint64_t port_guid, guid;
+	uint8_t index;
+};
+
+struct stored_group {
+	struct gid mgid;
+	uint8_t record[MEMBER_RECORD_BYTES];
+};
+
+struct stored_member {
+	struct gid mgid;
+	uint64_t guid, proxy; /* the latter is 0 if the port joined by itself */
+	uint8_t state;
+};
+
+struct stored_service {
+	struct gid gid;
+	uint64_t id;
+	uint16_t pkey;
+	uint8_t record[SERVICE_RECORD_BYTES];
+};
+
+struct stored_subscription {
+	uint64_t port_guid;
+	struct subscription subscription;
+};
 
 /* Each writes a record, or deletes it if `present` is false, the state is 0 or the GUID is. */
 void store_group(struct sa *sa, const struct group *group, bool present);

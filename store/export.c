@@ -22,7 +22,30 @@ json_t *records_export(struct records *records)
 			 sections);
 }
 
-bool export_check(const json_t *document, struct error *error)
+/* The key is put in the form in which its owner looks it up. */
+static bool import_record(struct records *records, const char *name, const char *key,
+			  const char *value, struct error *error)
+{
+	const struct section *section = records_section(records, name, key);
+	struct arena arena = { 0 };
+
+	if (!value)
+		return FAIL(error, "\"%.200s\" in section \"%.200s\" is not a text", key, name);
+	if (!section)
+		return FAIL(error,
+			    "\"%.200s\" in section \"%.200s\" is nothing that this ibfm stores",
+			    key, name);
+
+	void *record = section_decode(section, key, value, &arena, error);
+	bool sound = record && (!records_have(records, section, record) ||
+				FAIL(error, "\"%s\" is in section \"%s\" twice", key, name));
+	if (sound)
+		records_put(records, name, section_key(section, record, &arena), value);
+	arena_free(&arena);
+	return sound;
+}
+
+bool records_import(struct records *records, const json_t *document, struct error *error)
 {
 	json_t *sections = json_object_get(document, "sections"), *section, *value;
 	json_int_t version = json_get_integer(document, "version");
@@ -42,30 +65,8 @@ bool export_check(const json_t *document, struct error *error)
 		if (!json_is_object(section))
 			return FAIL(error, "section \"%s\" is not an object", name);
 		json_object_foreach (section, key, value)
-			if (!json_is_string(value))
-				return FAIL(error, "\"%s\" in section \"%s\" is not a text", key,
-					    name);
+			if (!import_record(records, name, key, json_string_value(value), error))
+				return false;
 	}
 	return true;
-}
-
-static void delete_record(void *records, const char *section, const char *key,
-			  UNUSED const char *value)
-{
-	records_delete(records, section, key);
-}
-
-size_t records_import(struct records *records, const json_t *document)
-{
-	json_t *section, *value;
-	const char *name, *key;
-	size_t count = 0;
-
-	records_each(records, NULL, delete_record, records);
-	json_object_foreach (json_object_get(document, "sections"), name, section) {
-		json_object_foreach (section, key, value)
-			records_put(records, name, key, json_string_value(value));
-		count += json_object_size(section);
-	}
-	return count;
 }

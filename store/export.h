@@ -4,12 +4,9 @@
  */
 #pragma once
 
-#include "base/error.h"
-#include "base/json.h"
-#include "store/records.h"
+#include "store/section.h"
 
 json_t *records_export(struct records *records);
-/* Whether a document is a whole export that this release understands. */
-bool export_check(const json_t *document, struct error *error);
-/* Makes the records those of a checked document. Returns their number. */
-size_t records_import(struct records *records, const json_t *document);
+/* Adds a document's records to empty ones, in which the sections have been declared. Fails at the
+ * first that its section's codec does not take. */
+bool records_import(struct records *records, const json_t *document, struct error *error);

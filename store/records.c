@@ -1,15 +1,25 @@
 #include "store/records.h"
 
 #include "base/map.h"
-#include "base/vec.h"
+#include "store/section.h"
 
 #include <string.h>
 
-/* A free record has no key. */
+#define LOCAL_PREFIX "local-"
+
+/* A free record has no key. In a draft, one without a value hides that of the base. */
 struct record {
-	const char *section;
 	char *key, *value;
 	uint32_t same_hash; /* the next record with this hash, or NO_INDEX */
+};
+
+/* The records of one section. */
+struct shelf {
+	char *name;
+	VEC(struct record) all;
+	index_vec free;
+	struct map by_hash;
+	bool damaged;
 };
 
 struct watcher {
@@ -18,10 +28,9 @@ struct watcher {
 };
 
 struct records {
-	VEC(struct record) all;
-	index_vec free;
-	struct map by_hash;
-	VEC(char *) sections;
+	struct records *base; /* of a draft */
+	VEC(struct shelf *) shelves;
+	VEC(const struct section *) declared;
 	VEC(struct watcher) watchers;
 	records_flush_fn *flush;
 	void *keeper;
@@ -36,160 +45,210 @@ void records_destroy(struct records *records)
 {
 	if (!records)
 		return;
-	VEC_FOREACH (record, &records->all) {
-		free(record->key);
-		free(record->value);
+	VEC_FOREACH (each, &records->shelves) {
+		struct shelf *shelf = *each;
+
+		VEC_FOREACH (record, &shelf->all) {
+			free(record->key);
+			free(record->value);
+		}
+		VEC_FREE(&shelf->all);
+		VEC_FREE(&shelf->free);
+		map_free(&shelf->by_hash);
+		free(shelf->name);
+		free(shelf);
 	}
-	VEC_FOREACH (section, &records->sections)
-		free(*section);
-	VEC_FREE(&records->all);
-	VEC_FREE(&records->free);
-	VEC_FREE(&records->sections);
+	VEC_FREE(&records->shelves);
+	VEC_FREE(&records->declared);
 	VEC_FREE(&records->watchers);
-	map_free(&records->by_hash);
 	free(records);
 }
 
-static uint64_t hash_of(const char *section, const char *key)
+struct records *records_draft(struct records *base)
 {
-	return hash_bytes(section, strlen(section)) + 3 * hash_bytes(key, strlen(key));
+	return xmemdup(&(struct records){ base }, sizeof(struct records));
 }
 
-static struct record *find(const struct records *records, const char *section, const char *key)
+void records_commit(struct records *draft)
 {
-	for (uint32_t index = map_get(&records->by_hash, hash_of(section, key));
-	     index != NO_INDEX;) {
-		struct record *record = &records->all.items[index];
+	VEC_FOREACH (shelf, &draft->shelves)
+		VEC_FOREACH (record, &(*shelf)->all)
+			records_change(draft->base, (*shelf)->name, record->key, record->value);
+}
 
-		if (!strcmp(record->key, key) && !strcmp(record->section, section))
-			return record;
-		index = record->same_hash;
-	}
+void records_declare(struct records *records, const struct section *section)
+{
+	VEC_FOREACH (known, &records->declared)
+		if (*known == section)
+			return;
+	VEC_PUSH(&records->declared, section);
+}
+
+const struct section *records_section(const struct records *records, const char *section,
+				      const char *key)
+{
+	VEC_FOREACH (known, &records->declared)
+		if (!strcmp((*known)->name, section) &&
+		    (!(*known)->only_key || !strcmp((*known)->only_key, key)))
+			return *known;
 	return NULL;
 }
 
-static const char *shared_section(struct records *records, const char *section)
+bool records_replicates(const struct records *records, const char *section, const char *key)
 {
-	VEC_FOREACH (known, &records->sections)
-		if (!strcmp(*known, section))
-			return *known;
-	return VEC_PUSH(&records->sections, xstrdup(section));
+	const struct section *known = records_section(records, section, key);
+
+	return known ? known->reach == SECTION_REPLICATED
+		     : strncmp(section, LOCAL_PREFIX, strlen(LOCAL_PREFIX)) != 0;
 }
 
-static struct record *add(struct records *records, const char *section, const char *key)
+static struct shelf *find_shelf(const struct records *records, const char *section)
 {
-	uint64_t hash = hash_of(section, key);
-	struct record record = {
-		.section = shared_section(records, section),
-		.key = xstrdup(key),
-		.same_hash = map_get(&records->by_hash, hash),
-	};
-	uint32_t index = records->all.count;
+	VEC_FOREACH (shelf, &records->shelves)
+		if (!strcmp((*shelf)->name, section))
+			return *shelf;
+	return NULL;
+}
 
-	if (records->free.count) {
-		index = records->free.items[--records->free.count];
-		records->all.items[index] = record;
-	} else {
-		VEC_PUSH(&records->all, record);
+static struct shelf *get_shelf(struct records *records, const char *section)
+{
+	struct shelf *shelf = find_shelf(records, section);
+
+	if (!shelf) {
+		shelf = VEC_PUSH(&records->shelves, NEW(struct shelf));
+		shelf->name = xstrdup(section);
 	}
-	map_put(&records->by_hash, hash, index);
-	return &records->all.items[index];
+	return shelf;
 }
 
-static void unlink_record(struct records *records, const struct record *record)
+static uint64_t hash_of(const char *key)
 {
-	uint64_t hash = hash_of(record->section, record->key);
-	uint32_t index = record - records->all.items, first = map_get(&records->by_hash, hash);
+	return hash_bytes(key, strlen(key));
+}
+
+static struct record *find(const struct shelf *shelf, const char *key)
+{
+	for (uint32_t index = shelf ? map_get(&shelf->by_hash, hash_of(key)) : NO_INDEX;
+	     index != NO_INDEX; index = shelf->all.items[index].same_hash)
+		if (!strcmp(shelf->all.items[index].key, key))
+			return &shelf->all.items[index];
+	return NULL;
+}
+
+static struct record *add(struct shelf *shelf, const char *key)
+{
+	uint64_t hash = hash_of(key);
+	struct record record = { xstrdup(key), .same_hash = map_get(&shelf->by_hash, hash) };
+	uint32_t index = shelf->all.count;
+
+	if (shelf->free.count) {
+		index = shelf->free.items[--shelf->free.count];
+		shelf->all.items[index] = record;
+	} else {
+		VEC_PUSH(&shelf->all, record);
+	}
+	map_put(&shelf->by_hash, hash, index);
+	return &shelf->all.items[index];
+}
+
+static void unlink_record(struct shelf *shelf, struct record *record)
+{
+	uint64_t hash = hash_of(record->key);
+	uint32_t index = record - shelf->all.items, first = map_get(&shelf->by_hash, hash);
 	uint32_t *link = &first;
 
 	while (*link != index)
-		link = &records->all.items[*link].same_hash;
+		link = &shelf->all.items[*link].same_hash;
 	*link = record->same_hash;
 	if (first == NO_INDEX)
-		map_remove(&records->by_hash, hash);
+		map_remove(&shelf->by_hash, hash);
 	else
-		map_put(&records->by_hash, hash, first);
-	VEC_PUSH(&records->free, index);
+		map_put(&shelf->by_hash, hash, first);
+	VEC_PUSH(&shelf->free, index);
+	record->key = NULL;
 }
 
-static void tell_watchers(const struct records *records, struct record record)
+/* Given no value, it deletes. */
+bool records_put(struct records *records, const char *section, const char *key, const char *value)
 {
-	for (size_t i = 0; i < records->watchers.count; i++)
-		records->watchers.items[i].changed(records->watchers.items[i].context,
-						   record.section, record.key, record.value);
-}
+	const char *held = records_get(records, section, key);
 
-void records_put(struct records *records, const char *section, const char *key, const char *value)
-{
-	struct record *record = find(records, section, key);
+	if (held && value ? !strcmp(held, value) : held == value)
+		return false;
 
-	if (record && !strcmp(record->value, value))
-		return;
+	struct shelf *shelf = get_shelf(records, section);
+	struct record *record = find(shelf, key);
 	if (!record)
-		record = add(records, section, key);
+		record = add(shelf, key);
 
 	char *before = record->value;
-	record->value = xstrdup(value);
+	record->value = value ? xstrdup(value) : NULL;
 	free(before);
-	tell_watchers(records, *record);
+
+	struct record told = *record;
+	bool gone = !value && !records->base;
+	if (gone)
+		unlink_record(shelf, record);
+	for (size_t i = 0; i < records->watchers.count; i++)
+		records->watchers.items[i].changed(records->watchers.items[i].context, shelf->name,
+						   told.key, told.value);
+	if (gone)
+		free(told.key);
+	return true;
 }
 
-void records_delete(struct records *records, const char *section, const char *key)
+bool records_delete(struct records *records, const char *section, const char *key)
 {
-	struct record *record = find(records, section, key);
-
-	if (!record)
-		return;
-
-	struct record gone = { record->section, record->key };
-	unlink_record(records, record);
-	free(record->value);
-	*record = (struct record){ 0 };
-	tell_watchers(records, gone);
-	free(gone.key);
+	return records_put(records, section, key, NULL);
 }
 
 void records_change(void *records, const char *section, const char *key, const char *value)
 {
-	if (value)
-		records_put(records, section, key, value);
-	else
-		records_delete(records, section, key);
-}
-
-void records_put_json(struct records *records, const char *section, const char *key, json_t *value)
-{
-	char *text = allocated(json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS));
-
-	records_put(records, section, key, text);
-	free(text);
-	json_decref(value);
-}
-
-json_t *records_get_json(const struct records *records, const char *section, const char *key)
-{
-	const char *text = records_get(records, section, key);
-
-	return text ? json_loads(text, 0, NULL) : NULL;
+	records_put(records, section, key, value);
 }
 
 const char *records_get(const struct records *records, const char *section, const char *key)
 {
-	const struct record *record = find(records, section, key);
+	const struct record *record = find(find_shelf(records, section), key);
 
-	return record ? record->value : NULL;
+	if (record)
+		return record->value;
+	return records->base ? records_get(records->base, section, key) : NULL;
+}
+
+/* Visits what `records` holds itself, unless the draft above it has another word on that. */
+static void each_own(const struct records *records, const struct records *above,
+		     const char *section, record_fn *visit, void *context)
+{
+	for (size_t at = 0; at < records->shelves.count; at++) {
+		const struct shelf *shelf = records->shelves.items[at];
+
+		if (section && strcmp(shelf->name, section) != 0)
+			continue;
+		for (size_t i = 0; i < shelf->all.count; i++) {
+			const struct record *record = &shelf->all.items[i];
+
+			if (record->value &&
+			    !(above && find(find_shelf(above, shelf->name), record->key)))
+				visit(context, shelf->name, record->key, record->value);
+		}
+	}
 }
 
 void records_each(struct records *records, const char *section, record_fn *visit, void *context)
 {
-	const char *wanted = section ? shared_section(records, section) : NULL;
+	if (records->base)
+		each_own(records->base, records, section, visit, context);
+	each_own(records, NULL, section, visit, context);
+}
 
-	for (size_t i = 0; i < records->all.count; i++) {
-		const struct record *record = &records->all.items[i];
+bool records_note_damage(struct records *records, const char *section)
+{
+	struct shelf *shelf = get_shelf(records->base ? records->base : records, section);
+	bool first = !shelf->damaged;
 
-		if (record->key && (!wanted || record->section == wanted))
-			visit(context, record->section, record->key, record->value);
-	}
+	shelf->damaged = true;
+	return first;
 }
 
 void records_watch(struct records *records, record_fn *changed, void *context)

@@ -1,11 +1,12 @@
-/* Everything that a manager remembers, as text records by section and key, in memory.
+/* Everything that a manager remembers, as text by section and key, in memory.
  *
- * Each part of the manager keeps its own sections here and nowhere else. The database and the
- * replication to standby managers watch the changes, so neither needs to know what a record means.
- * Section names and the form of their values are a stored format. Loop thread only. */
+ * Only a section's owner knows what its records mean, and it goes through store/section.h. The
+ * database and the replication to standby managers watch the text change. Loop thread only. */
 #pragma once
 
-#include "base/json.h"
+#include "base/util.h"
+
+struct section;
 
 /* `value` is NULL for a record that was deleted. */
 typedef void record_fn(void *context, const char *section, const char *key, const char *value);
@@ -13,23 +14,34 @@ typedef void record_fn(void *context, const char *section, const char *key, cons
 struct records *records_create(void);
 void records_destroy(struct records *records);
 
-/* Copies the texts, which are UTF-8. Putting the value that is there already does nothing. */
-void records_put(struct records *records, const char *section, const char *key, const char *value);
-void records_delete(struct records *records, const char *section, const char *key);
+/* A draft reads as `base` with its own changes made, and leaves `base` alone until it is
+ * committed. It is destroyed like any records, before its base. */
+struct records *records_draft(struct records *base);
+void records_commit(struct records *draft);
+
+/* Makes a section known, for the two functions below. */
+void records_declare(struct records *records, const struct section *section);
+/* The section that such a record belongs to, or NULL. */
+const struct section *records_section(const struct records *records, const char *section,
+				      const char *key);
+/* One that is not known, as from a newer master, is handed on unless its name says otherwise. */
+bool records_replicates(const struct records *records, const char *section, const char *key);
+
+/* Copies the texts, which are UTF-8. Both return whether that changed anything. */
+bool records_put(struct records *records, const char *section, const char *key, const char *value);
+bool records_delete(struct records *records, const char *section, const char *key);
 /* A record_fn that puts into a struct records, or deletes given no value. */
 void records_change(void *records, const char *section, const char *key, const char *value);
 /* NULL if there is none. Valid until that record changes. */
 const char *records_get(const struct records *records, const char *section, const char *key);
-
-/* The same for a value in JSON, which the first takes over. The second gives NULL or a new one. */
-void records_put_json(struct records *records, const char *section, const char *key, json_t *value);
-json_t *records_get_json(const struct records *records, const char *section, const char *key);
 
 /* Visits one section, or all given NULL, in a repeatable order. `visit` may delete records. */
 void records_each(struct records *records, const char *section, record_fn *visit, void *context);
 /* Calls `changed` after every later change. */
 void records_watch(struct records *records, record_fn *changed, void *context);
 void records_unwatch(struct records *records, const void *context);
+/* True the first time that it is called for a section, so that damage is logged once. */
+bool records_note_damage(struct records *records, const char *section);
 
 /* Whatever keeps the records on disk. `flush` calls `done` later, once every change so far is
  * durable or could not be made so. */

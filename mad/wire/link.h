@@ -67,6 +67,15 @@ static inline unsigned mtu_bytes(uint8_t code)
 	return 128u << code;
 }
 
+/* 0 if no MTU has that many. */
+static inline uint8_t mtu_from_bytes(double bytes)
+{
+	for (uint8_t code = MTU_256; code <= MTU_4096; code++)
+		if (bytes == mtu_bytes(code))
+			return code;
+	return 0;
+}
+
 /* VL codes 1 to 5 are 1, 2, 4, 8 and 15 data VLs. */
 enum { VLS_1 = 1, VLS_2, VLS_4, VLS_8, VLS_15 };
 

@@ -13,20 +13,6 @@ struct administration {
 	struct alias_writer *aliases;
 };
 
-static void store(void *context, const char *section, const char *key, const char *value)
-{
-	const struct administration *administration = context;
-
-	records_change(administration->manager->records, section, key, value);
-}
-
-static void each_stored(void *context, const char *section, sa_record_fn *visit, void *visitor)
-{
-	const struct administration *administration = context;
-
-	records_each(administration->manager->records, section, visit, visitor);
-}
-
 static const struct fabric *live_fabric(void *context)
 {
 	const struct administration *administration = context;
@@ -120,8 +106,7 @@ static void start(struct administration *administration)
 	struct sa_host host = {
 		.engine = manager->engine,
 		.clock = manager->clock,
-		.store = store,
-		.each_stored = each_stored,
+		.records = manager->records,
 		.live_fabric = live_fabric,
 		.each_manager = each_manager,
 		.submit_smp = submit_smp,
@@ -216,21 +201,11 @@ static void answer_listing(struct job *job)
 	free(groups);
 }
 
-static void list_groups(void *state, struct command_call *call)
+void serve_groups(void *state, struct command_call *call)
 {
 	const struct administration *administration = state;
 	struct manager *manager = administration->manager;
 	struct error error;
-
-	if (!administration->sa) {
-		command_fail(
-			call, COMMAND_REFUSED,
-			"only a master that has brought the subnet up has multicast groups; this "
-			"manager's role is %s",
-			manager_role_name(manager->role));
-		return;
-	}
-
 	struct group_listing *listing = group_listing_create(
 		administration->sa, json_get_text(call->arguments, "subject"), &error);
 	if (!listing) {
@@ -260,5 +235,5 @@ const struct feature sa_feature = {
 	.published = published,
 	.busy = busy,
 	.status = status,
-	.commands = (const struct command[]){ { "groups", list_groups }, { 0 } },
+	.sections = sa_sections,
 };

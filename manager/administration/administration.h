@@ -4,6 +4,10 @@
 #include "manager/core/feature.h"
 #include "sa/sa.h"
 
+extern const struct feature sa_feature, multicast_feature;
+
+serve_fn serve_groups;
+
 /* NULL unless the manager is master and has published a plan. */
 struct sa *manager_sa(const struct manager *manager);
 

@@ -4,11 +4,17 @@
 
 #include "manager/core/manager.h"
 
-/* Both stay as they were when the command came. It frees `detail`, if there is one. */
-typedef json_t *report_fn(const struct subnet *subnet, const struct policy *policy, void *detail);
+/* All of it stays as it was when the command came. */
+struct report {
+	const json_t *arguments;
+	struct subnet *subnet; /* NULL if none was published */
+	struct policy *policy;
+	void *detail; /* which the report's function frees */
+};
 
-/* There must be a published subnet. */
+/* A result with a member "error" is a refusal. */
+typedef json_t *report_fn(const struct report *report);
+
+/* Takes over `policy`; NULL stands for the one in force. */
 void report_later(struct manager *manager, struct command_call *call, report_fn *build,
-		  void *detail);
-/* Fails the command, and returns false, if nothing has been published yet. */
-bool report_has_subnet(const struct manager *manager, struct command_call *call);
+		  struct policy *policy, void *detail);

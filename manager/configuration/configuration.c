@@ -3,28 +3,39 @@
 #include "conf/conf.h"
 #include "manager/partitions/partitions.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+/* What a rollback needs. It stays after the rollback, so that a restart does not bring that file
+ * back. */
+struct way_back {
+	uint64_t digest;   /* of the policy on probation */
+	bool no_file;	   /* that was the first */
+	const char *rules; /* the partitions before it; NULL if no fabric was up */
+	uint64_t prefix;
+	uint8_t lmc;
+};
 
-/* A policy's digest covers its keys, so these records count as secret. */
-#define SECTION "local-secret-policy"
-#define LAST_GOOD "last-good" /* its digest */
-/* What a rollback needs: {"digest" of the policy on trial, "rules", "prefix", "lmc", and
- * "no_file" if it was the first}. It stays after the rollback, so that a restart does not bring
- * that file back. */
-#define UNCONFIRMED "unconfirmed"
-
-bool policy_is_proven(const struct manager *manager)
-{
-	return ((struct configuration *)manager_feature_state(manager, &policy_feature))->proven;
-}
+/* A policy's digest covers its keys, so these count as secret. */
+static const struct section last_good_section = { "local-secret-policy", SECTION_SECRET,
+						  sizeof(uint64_t), .only_key = "last-good",
+						  .words = NUMBER_FIELD(field_hex) };
+static const struct section way_back_section = {
+	"local-secret-policy",
+	SECTION_SECRET,
+	sizeof(struct way_back),
+	.only_key = "unconfirmed",
+	.members = FIELDS(
+		FIELD(struct way_back, digest, field_hex),
+		FIELD(struct way_back, lmc, field_decimal, .optional = true, .most = LMC_MAX),
+		FIELD(struct way_back, no_file, field_flag, .optional = true),
+		FIELD(struct way_back, prefix, field_hex, .optional = true),
+		FIELD(struct way_back, rules, field_text, .optional = true)),
+};
 
 void policy_try(struct manager *manager, struct policy *policy, struct plan_input *input)
 {
 	policy_release(input->policy);
 	input->policy = policy_retain(policy);
 	input->from_scratch |= !policies_route_alike(manager, policy, manager->policy);
-	partitions_prepare(manager_partitions(manager), input, true);
+	partitions_prepare(manager_partitions(manager), manager->records, input, true);
 }
 
 static void write_copy(struct job *job)
@@ -58,12 +69,8 @@ static void keep_as_last_good(struct configuration *configuration)
 
 	if (configuration->before || manager->policy->fallback_reason)
 		return;
-	if (configuration->proven) {
-		char digest[24];
-
-		snprintf(digest, sizeof(digest), "0x%016" PRIx64, manager->policy->digest);
-		records_put(manager->records, SECTION, LAST_GOOD, digest);
-	}
+	if (configuration->manager->policy_proven)
+		records_write(manager->records, &last_good_section, &manager->policy->digest);
 	if (!manager->options.state_dir || !manager->policy->sources.count)
 		return;
 	policy_release(configuration->to_save);
@@ -73,48 +80,46 @@ static void keep_as_last_good(struct configuration *configuration)
 }
 
 /* A silent policy keeps whatever is installed, so to go back to one, what it had must be named. */
-static void note_way_back(struct configuration *configuration, const struct policy *on_trial)
+static void note_way_back(struct configuration *configuration, const struct policy *on_probation)
 {
 	struct manager *manager = configuration->manager;
-	json_t *earlier = configuration->before
-				  ? records_get_json(manager->records, SECTION, UNCONFIRMED)
-				  : NULL;
-	json_t *record = earlier ? earlier : json_object();
+	struct arena arena = { 0 };
+	const struct way_back *earlier =
+		configuration->before
+			? records_read(manager->records, &way_back_section, NULL, &arena)
+			: NULL;
+	struct way_back way = earlier ? *earlier : (struct way_back){ 0 };
 
 	if (!configuration->before && manager->plan) {
-		const struct fabric *fabric = manager->plan->subnet->fabric;
-		char *rules = rules_save(&manager_partitions(manager)->rules);
-		unsigned lmc = 0;
-
-		VEC_FOREACH (port, &fabric->ports)
-			lmc = MAX(lmc, port->lmc);
-		json_object_update_new(record, json_pack("{ss so si}", "rules", rules, "prefix",
-							 json_guid(manager->plan->settings.prefix),
-							 "lmc", lmc));
-		free(rules);
+		way.rules = rules_save(&manager_partitions(manager)->rules, &arena);
+		way.prefix = manager->plan->settings.prefix;
+		VEC_FOREACH (port, &manager->plan->subnet->fabric->ports)
+			way.lmc = MAX(way.lmc, port->lmc);
 	}
-	if (!configuration->before && !manager->policy->sources.count)
-		json_object_set_new(record, "no_file", json_true());
-	json_object_set_new(record, "digest", json_guid(on_trial->digest));
-	records_put_json(manager->records, SECTION, UNCONFIRMED, record);
+	way.no_file |= !configuration->before && !manager->policy->sources.count;
+	way.digest = on_probation->digest;
+	records_write(manager->records, &way_back_section, &way);
+	arena_free(&arena);
 }
 
 static void go_back(struct configuration *configuration, struct policy *earlier)
 {
 	struct manager *manager = configuration->manager;
-	json_t *record = records_get_json(manager->records, SECTION, UNCONFIRMED);
+	struct arena arena = { 0 };
+	const struct way_back *way =
+		records_read(manager->records, &way_back_section, NULL, &arena);
 	struct policy *policy = policy_derive(earlier);
 
 	policy->fallback_reason =
 		"the file was not confirmed after its reload, and was rolled back";
-	if (json_object_get(record, "rules")) {
-		policy->given_prefix = policy->subnet.prefix = json_get_guid(record, "prefix");
-		policy->given_lmc = policy->lmc = json_get_integer(record, "lmc") & LMC_MAX;
+	if (way && way->rules) {
+		policy->given_prefix = policy->subnet.prefix = way->prefix;
+		policy->given_lmc = policy->lmc = way->lmc;
 		if (manager->role != ROLE_STANDBY)
-			rules_restore(manager->records, json_get_text(record, "rules"));
+			rules_restore(manager->records, way->rules);
 	}
-	json_decref(record);
-	configuration->proven = true;
+	arena_free(&arena);
+	configuration->manager->policy_proven = true;
 	event_emit(&manager->events, (struct event){ LOG_LEVEL_WARNING, "rollback" },
 		   "the reload was not confirmed: rolling back to the configuration before it");
 	manager_set_policy(manager, policy);
@@ -139,8 +144,8 @@ static void roll_back(void *state)
 static void make_final(struct configuration *configuration)
 {
 	end_probation(configuration);
-	records_delete(configuration->manager->records, SECTION, UNCONFIRMED);
-	if (configuration->proven)
+	records_erase(configuration->manager->records, &way_back_section, NULL);
+	if (configuration->manager->policy_proven)
 		keep_as_last_good(configuration);
 }
 
@@ -155,7 +160,7 @@ void policy_install(struct configuration *configuration, struct policy *policy, 
 			configuration->before = policy_retain(manager->policy);
 		timer_start(&configuration->deadline, confirm_within);
 	}
-	configuration->proven = configuration->planned_once = proven;
+	configuration->manager->policy_proven = configuration->planned_once = proven;
 	configuration->fallback_tried = false;
 	manager_set_policy(manager, policy);
 	if (manager->role == ROLE_MASTER && proven)
@@ -164,22 +169,24 @@ void policy_install(struct configuration *configuration, struct policy *policy, 
 		make_final(configuration);
 }
 
-static void command_confirm(void *state, struct command_call *call)
+static bool check_confirm(struct change *change)
 {
-	struct configuration *configuration = state;
-
-	if (!configuration->before) {
-		command_fail(
-			call, COMMAND_REFUSED,
-			"no reload waits for confirmation; if one did, it has been rolled back");
-		return;
-	}
-	make_final(configuration);
-	event_emit(&configuration->manager->events,
-		   (struct event){ LOG_LEVEL_INFO, "reload", .user = call->user },
-		   "the reload is confirmed");
-	command_reply(call, json_pack("{sb}", "confirmed", true));
+	change_report(change, json_pack("{sb}", "confirmed", !change->dry_run));
+	change_announce(change, (struct event){ LOG_LEVEL_INFO, "reload" },
+			"the reload is confirmed");
+	return ((struct configuration *)change->state)->before ||
+	       REFUSE(change,
+		      "no reload waits for confirmation; if one did, it has been rolled back");
 }
+
+static void enact_confirm(struct change *change)
+{
+	make_final(change->state);
+}
+
+const struct change_type confirm_change = { .urgent = true,
+					    .check = check_confirm,
+					    .enact = enact_confirm };
 
 /* A file can read well at start and still not fit the fabric. If the last good one does fit, the
  * fault is the file's. */
@@ -204,11 +211,11 @@ static void fallback_tried(struct trial *trial, const struct plan *plan,
 	struct fallback *fallback = CONTAINER_OF(trial, struct fallback, trial);
 	struct configuration *configuration = fallback->configuration;
 
-	if (plan && !configuration->proven && !configuration->manager->stopped) {
+	if (plan && !configuration->manager->policy_proven && !configuration->manager->stopped) {
 		fallback->policy->fallback_reason =
 			arena_strdup(&fallback->policy->arena, fallback->reason.text);
 		log_warning("running on the last good configuration; mend the file and reload");
-		configuration->proven = true;
+		configuration->manager->policy_proven = true;
 		manager_set_policy(configuration->manager, fallback->policy);
 	}
 	policy_release(fallback->policy);
@@ -240,10 +247,11 @@ static void planned(void *state, const struct plan *plan, const struct error *er
 	struct manager *manager = configuration->manager;
 
 	if (plan && !configuration->planned_once) {
-		configuration->proven = configuration->planned_once = true;
+		configuration->manager->policy_proven = configuration->planned_once = true;
 		keep_as_last_good(configuration);
-	} else if (!plan && !configuration->proven && !configuration->fallback_tried &&
-		   manager->options.state_dir && manager->policy->sources.count) {
+	} else if (!plan && !configuration->manager->policy_proven &&
+		   !configuration->fallback_tried && manager->options.state_dir &&
+		   manager->policy->sources.count) {
 		struct fallback *fallback = NEW(struct fallback);
 
 		configuration->fallback_tried = true;
@@ -273,7 +281,6 @@ static void policy_changed(void *state, const struct policy *before)
 static void subnet_up(void *state)
 {
 	routing_origin_subnet_up(&((struct configuration *)state)->routes);
-	reloads_subnet_up(state);
 }
 
 static void status(void *state, json_t *status)
@@ -301,33 +308,31 @@ static void status(void *state, json_t *status)
 static void refuse_unconfirmed(struct configuration *configuration)
 {
 	struct manager *manager = configuration->manager;
-	json_t *record = records_get_json(manager->records, SECTION, UNCONFIRMED);
+	struct arena arena = { 0 };
+	const struct way_back *way =
+		records_read(manager->records, &way_back_section, NULL, &arena);
 	struct policy *last_good = NULL;
 	struct error error;
 
-	if (record && manager->options.state_dir &&
-	    (manager->policy->fallback_reason ||
-	     json_get_guid(record, "digest") == manager->policy->digest))
-		last_good = json_get_flag(record, "no_file")
-				    ? policy_create()
-				    : conf_load_last_good(manager->options.state_dir, &error);
-	json_decref(record);
+	if (way && manager->options.state_dir &&
+	    (manager->policy->fallback_reason || way->digest == manager->policy->digest))
+		last_good = way->no_file ? policy_create()
+					 : conf_load_last_good(manager->options.state_dir, &error);
+	arena_free(&arena);
 	if (last_good)
 		go_back(configuration, last_good);
 	else
-		records_delete(manager->records, SECTION, UNCONFIRMED);
+		records_erase(manager->records, &way_back_section, NULL);
 	policy_release(last_good);
 }
 
 static void *create(struct manager *manager)
 {
 	struct configuration *configuration = NEW(struct configuration);
-	const char *last_good = records_get(manager->records, SECTION, LAST_GOOD);
+	uint64_t last_good = records_number(manager->records, &last_good_section);
 
 	configuration->manager = configuration->routes.manager = manager;
-	configuration->proven =
-		last_good && strtoull(last_good, NULL, 16) == manager->policy->digest;
-	TAILQ_INIT(&configuration->reloads);
+	configuration->manager->policy_proven = last_good && last_good == manager->policy->digest;
 	timer_init(&configuration->deadline, manager->clock, roll_back, configuration);
 	refuse_unconfirmed(configuration);
 
@@ -339,7 +344,6 @@ static void *create(struct manager *manager)
 static void stop(void *state)
 {
 	timer_stop(&((struct configuration *)state)->deadline);
-	reloads_stop(state);
 }
 
 static void destroy(void *state)
@@ -351,14 +355,7 @@ static void destroy(void *state)
 	free(configuration);
 }
 
-static const struct command commands[] = {
-	{ "reload", command_reload, .changes = true },
-	{ "confirm", command_confirm },
-	{ "config", command_config },
-	{ 0 },
-};
-
-const struct feature policy_feature = {
+const struct feature configuration_feature = {
 	.create = create,
 	.stop = stop,
 	.destroy = destroy,
@@ -367,5 +364,6 @@ const struct feature policy_feature = {
 	.planned = planned,
 	.subnet_up = subnet_up,
 	.status = status,
-	.commands = commands,
+	.sections = SECTIONS(&last_good_section, &way_back_section, &routes_in_force_section,
+			     &own_routing_section),
 };

@@ -4,16 +4,14 @@
  * proven and waits for no confirmation. */
 #pragma once
 
+#include "manager/commands/change.h"
 #include "manager/configuration/routing_origin.h"
-
-#include <sys/queue.h>
 
 struct configuration {
 	struct manager *manager;
-	bool proven, planned_once;
+	bool planned_once;
 	struct routing_origin routes;
-	struct error refusal;	      /* why the last reload failed; empty if it did not */
-	TAILQ_HEAD(, reload) reloads; /* the first is under way */
+	struct error refusal; /* why the last reload failed; empty if it did not */
 
 	/* While a reload waits for its confirmation. */
 	struct policy *before;
@@ -27,16 +25,13 @@ struct configuration {
 	bool fallback_tried; /* the last good policy, since this one would not plan */
 };
 
-bool policy_is_proven(const struct manager *manager);
+extern const struct feature configuration_feature;
+extern const struct change_type reload_change, confirm_change;
+
+serve_fn serve_config; /* of the manager */
 
 /* Makes a trial plan with `policy` in place of the one in force. */
 void policy_try(struct manager *manager, struct policy *policy, struct plan_input *input);
 /* Puts a reloaded policy in force. Unless `confirm_within` is 0, only for that long. */
 void policy_install(struct configuration *configuration, struct policy *policy, bool proven,
 		    usec_t confirm_within);
-
-/* In reload.c. */
-void command_reload(void *state, struct command_call *call);
-void command_config(void *state, struct command_call *call);
-void reloads_subnet_up(struct configuration *configuration);
-void reloads_stop(struct configuration *configuration);

@@ -1,19 +1,51 @@
 #include "manager/configuration/keys.h"
 
-#include "manager/core/feature.h"
-
 #include <inttypes.h>
-#include <stdio.h>
-
-/* One record: the keys from newest to oldest, each as 0xSECRET/1 if it is derived for each port or
- * 0xSECRET/0, and a space. */
-#define SECTION "local-secret-keys"
-#define KEY "m-keys"
+#include <string.h>
 
 /* Ports that were unplugged during this many rotations are still let back in. */
 enum { KEYS_KEPT = 8 };
 
 typedef VEC(struct m_key_scheme) scheme_vec;
+
+/* Each key is 0xSECRET/1 if it is derived for each port, or else 0xSECRET/0, and a space. */
+static const char *write_schemes(UNUSED const struct record_field *field, const void *schemes,
+				 struct arena *arena)
+{
+	const char *text = "";
+
+	VEC_FOREACH (scheme, (const scheme_vec *)schemes)
+		text = arena_printf(arena, "%s0x%016" PRIx64 "/%d ", text, scheme->secret,
+				    scheme->per_port);
+	return text;
+}
+
+static bool read_schemes(UNUSED const struct record_field *field, const char *text, void *member,
+			 struct arena *arena)
+{
+	scheme_vec *schemes = member;
+
+	schemes->items = ARENA_NEW(arena, struct m_key_scheme, strlen(text));
+	for (char *end; *text; text = end + 2 + strspn(end + 2, " ")) {
+		uint64_t secret = strtoull(text, &end, 16);
+
+		if (end == text || *end != '/' || (end[1] != '0' && end[1] != '1'))
+			return false;
+		schemes->items[schemes->count++] = (struct m_key_scheme){ secret, end[1] == '1' };
+	}
+	return true;
+}
+
+static const struct field_type field_schemes = { "a list of keys", write_schemes, read_schemes };
+
+/* From newest to oldest. */
+static const struct section section = {
+	"local-secret-keys",
+	SECTION_SECRET,
+	sizeof(scheme_vec),
+	.only_key = "m-keys",
+	.words = FIELDS({ "value", 0, sizeof(scheme_vec), &field_schemes }),
+};
 
 struct keys {
 	struct manager *manager;
@@ -35,36 +67,26 @@ static void add_scheme(scheme_vec *schemes, struct m_key_scheme scheme)
 }
 
 /* `first`, and then those that are stored. */
-static scheme_vec known_schemes(const struct records *records, struct m_key_scheme first)
+static scheme_vec known_schemes(struct records *records, struct m_key_scheme first)
 {
+	struct arena arena = { 0 };
+	const scheme_vec *stored = records_read(records, &section, NULL, &arena);
 	scheme_vec schemes = { 0 };
-	char *end;
 
 	add_scheme(&schemes, first);
-	for (const char *at = records_get(records, SECTION, KEY); at && *at; at = end) {
-		uint64_t secret = strtoull(at, &end, 16);
-
-		if (*end != '/')
-			break;
-		add_scheme(&schemes, (struct m_key_scheme){ secret, strtoul(end + 1, &end, 10) });
-	}
+	for (size_t i = 0; stored && i < stored->count; i++)
+		add_scheme(&schemes, stored->items[i]);
+	arena_free(&arena);
 	return schemes;
 }
 
 static void store_schemes(struct records *records, struct m_key_scheme first, size_t most)
 {
 	scheme_vec schemes = known_schemes(records, first);
-	char *text = NULL;
-	size_t length;
-	FILE *out = allocated(open_memstream(&text, &length));
 
-	for (size_t i = 0; i < MIN(schemes.count, most); i++)
-		fprintf(out, "0x%016" PRIx64 "/%d ", schemes.items[i].secret,
-			schemes.items[i].per_port);
-	fclose(out);
-	if (length)
-		records_put(records, SECTION, KEY, text);
-	free(text);
+	schemes.count = MIN(schemes.count, most);
+	if (schemes.count)
+		records_write(records, &section, &schemes);
 	VEC_FREE(&schemes);
 }
 
@@ -152,4 +174,5 @@ const struct feature keys_feature = {
 	.policy_changed = policy_changed,
 	.holds_plan = holds_plan,
 	.subnet_up = subnet_up,
+	.sections = SECTIONS(&section),
 };

@@ -1,15 +1,26 @@
 #include "manager/configuration/routing_origin.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+#include <string.h>
+
+struct routes_in_force {
+	uint64_t policy, fingerprint; /* a digest of the policy, and one of the tables */
+	const char *engine;
+};
+
+const struct section routes_in_force_section = {
+	"routing",
+	SECTION_REPLICATED,
+	sizeof(struct routes_in_force),
+	.only_key = "in-force",
+	.words = FIELDS(FIELD(struct routes_in_force, policy, field_digest),
+			FIELD(struct routes_in_force, fingerprint, field_digest),
+			FIELD(struct routes_in_force, engine, field_text)),
+};
 
 /* The digest of the policy that this manager last had as master. */
-#define LOCAL_SECTION "local-routing"
-#define POLICY "policy"
-
-/* "POLICY-DIGEST TABLES-FINGERPRINT ENGINE" of the routes in force, which standbys get too. */
-#define SECTION "routing"
-#define IN_FORCE "in-force"
+const struct section own_routing_section = { "local-routing", SECTION_LOCAL, sizeof(uint64_t),
+					     .only_key = "policy",
+					     .words = NUMBER_FIELD(field_digest) };
 
 #define ADOPTED "adopted"
 enum { SWITCHES_SAMPLED = 16 };
@@ -50,11 +61,6 @@ bool policies_route_alike(const struct manager *manager, const struct policy *a,
 	return routing_digest(manager, a) == routing_digest(manager, b);
 }
 
-static bool starts_with_own_digest(const struct manager *manager, const char *record)
-{
-	return record && strtoull(record, NULL, 16) == routing_digest(manager, manager->policy);
-}
-
 static bool asks_nothing(const struct manager *manager)
 {
 	struct policy *defaults = policy_create();
@@ -67,10 +73,8 @@ static bool asks_nothing(const struct manager *manager)
 
 static void note_own_policy(struct manager *manager)
 {
-	char text[24];
-
-	snprintf(text, sizeof(text), "%016" PRIx64, routing_digest(manager, manager->policy));
-	records_put(manager->records, LOCAL_SECTION, POLICY, text);
+	records_write(manager->records, &own_routing_section,
+		      &(uint64_t){ routing_digest(manager, manager->policy) });
 }
 
 /* Enough of the tables to tell whether another manager has routed since. */
@@ -92,15 +96,17 @@ static uint64_t fingerprint(const struct subnet *subnet)
 void routing_origin_role_changed(struct routing_origin *origin)
 {
 	struct manager *manager = origin->manager;
-	const char *own = records_get(manager->records, LOCAL_SECTION, POLICY);
+	struct arena arena = { 0 };
+	const struct routes_in_force *routes =
+		records_read(manager->records, &routes_in_force_section, NULL, &arena);
+	const uint64_t *own = records_read(manager->records, &own_routing_section, NULL, &arena);
+	uint64_t digest = routing_digest(manager, manager->policy);
 
 	*origin = (struct routing_origin){ manager };
-	if (manager->role != ROLE_MASTER ||
-	    starts_with_own_digest(manager, records_get(manager->records, SECTION, IN_FORCE)))
-		return;
-	if (own ? !starts_with_own_digest(manager, own) && !asks_nothing(manager)
-		: manager->options.engine != NULL)
+	if (manager->role == ROLE_MASTER && !(routes && routes->policy == digest) &&
+	    (own ? *own != digest && !asks_nothing(manager) : manager->options.engine != NULL))
 		manager_rebalance(manager);
+	arena_free(&arena);
 }
 
 void routing_origin_policy_changed(struct routing_origin *origin, const struct policy *before)
@@ -118,24 +124,23 @@ void routing_origin_policy_changed(struct routing_origin *origin, const struct p
 void routing_origin_subnet_up(struct routing_origin *origin)
 {
 	struct manager *manager = origin->manager;
-	const char *engine = manager->plan->reroute.routing.engine,
-		   *record = records_get(manager->records, SECTION, IN_FORCE);
-	char text[64];
-	int length = snprintf(text, sizeof(text), "%016" PRIx64 " %016" PRIx64 " ",
-			      routing_digest(manager, manager->policy),
-			      fingerprint(manager->plan->subnet));
+	const char *engine = manager->plan->reroute.routing.engine;
+	struct arena arena = { 0 };
+	const struct routes_in_force *stored =
+		records_read(manager->records, &routes_in_force_section, NULL, &arena);
+	struct routes_in_force routes = { routing_digest(manager, manager->policy),
+					  fingerprint(manager->plan->subnet), origin->engine };
 
 	if (strcmp(engine, ADOPTED) != 0)
 		snprintf(origin->engine, sizeof(origin->engine), "%s", engine);
-	else if (!origin->identified && record && !strncmp(record, text, length))
-		snprintf(origin->engine, sizeof(origin->engine), "%s", record + length);
+	else if (!origin->identified && stored && stored->policy == routes.policy &&
+		 stored->fingerprint == routes.fingerprint)
+		snprintf(origin->engine, sizeof(origin->engine), "%s", stored->engine);
 	origin->identified = true;
 	note_own_policy(manager);
-	snprintf(text + length, sizeof(text) - length, "%s", origin->engine);
-	if (origin->engine[0])
-		records_put(manager->records, SECTION, IN_FORCE, text);
-	else
-		records_delete(manager->records, SECTION, IN_FORCE);
+	(origin->engine[0] ? records_write : records_erase)(manager->records,
+							    &routes_in_force_section, &routes);
+	arena_free(&arena);
 }
 
 void routing_origin_status(const struct routing_origin *origin, json_t *status)

@@ -13,6 +13,8 @@ struct routing_origin {
 	char engine[16]; /* that made the routes in force, though they were adopted; or "" */
 };
 
+extern const struct section routes_in_force_section, own_routing_section;
+
 /* Whether the two would route a fabric alike from scratch. */
 bool policies_route_alike(const struct manager *manager, const struct policy *a,
 			  const struct policy *b);

@@ -39,6 +39,11 @@ struct cycle {
 	usec_t unannounced_since; /* when the first plan after the last SUBNET UP was in place,
 				   * or 0 */
 	struct error obstacle;
+
+	struct progress progress;
+	uint64_t attempted; /* the last change that the running plan, or else the last, took in */
+	uint64_t blocked;   /* the last change that the obstacle was found with */
+	uint64_t written;   /* applied, but for what features still have to do */
 };
 
 static void wake_soon(struct cycle *cycle)
@@ -108,6 +113,7 @@ static void set_obstacle(struct cycle *cycle, const struct error *error, bool is
 					   is_failure ? "no-plan" : "no-link" },
 			   "%s", error->text);
 	cycle->obstacle = *error;
+	cycle->blocked = cycle->attempted;
 	cycle->up_is_due = false;
 	cycle->unannounced_since = 0;
 	if (is_failure)
@@ -139,6 +145,7 @@ static void plan_done(struct planning *planning)
 		return;
 	}
 	cycle->obstacle.text[0] = '\0';
+	cycle->progress.planned = cycle->attempted;
 	cycle->phase = APPLYING;
 	cycle->applying = planning->plan;
 	announce_plan(manager, planning->plan, cycle->applied);
@@ -182,6 +189,7 @@ void cycle_applied(void *context, bool whole)
 		forget_plan_of_former_master(cycle);
 	if (!whole || cycle->role_changed)
 		return;
+	cycle->written = cycle->attempted;
 	cycle->up_is_due = true;
 	if (!cycle->unannounced_since)
 		cycle->unannounced_since = clock_now(manager->clock);
@@ -219,6 +227,7 @@ static void start_plan(struct cycle *cycle)
 	pacing_plan_starts(&cycle->pacing, clock_now(manager->clock));
 	cycle->planned_generation = sm_generation(manager->sm);
 	cycle->planned_details = sm_detail_generation(manager->sm);
+	cycle->attempted = cycle->progress.committed;
 	cycle->role_changed = false;
 	cycle->rebalancing = cycle->rebalance;
 	cycle->replan = cycle->rebalance = cycle->up_is_due = false;
@@ -228,7 +237,8 @@ static void start_plan(struct cycle *cycle)
 		return;
 	}
 
-	struct planning *planning = planning_prepare(manager, snapshot, cycle->applied);
+	struct planning *planning =
+		planning_prepare(manager, snapshot, manager->records, cycle->applied);
 	planning->input.from_scratch |= cycle->rebalancing;
 	planning->done = plan_done;
 	cycle->phase = PLANNING;
@@ -256,6 +266,12 @@ static void lead(struct cycle *cycle)
 
 	announce_if_up(cycle);
 	if (!plan_is_due(cycle)) {
+		/* Whatever has been committed since the last plan called for no other. */
+		cycle->attempted = cycle->progress.committed;
+		if (cycle->obstacle.text[0])
+			cycle->blocked = cycle->attempted;
+		else
+			cycle->progress.planned = cycle->written = cycle->attempted;
 		if (manager->plan && !cycle->obstacle.text[0] &&
 		    cycle->published_details != sm_detail_generation(manager->sm)) {
 			cycle->published_details = sm_detail_generation(manager->sm);
@@ -306,12 +322,12 @@ static void wake(void *context)
 {
 	struct cycle *cycle = context;
 
-	if (cycle->phase != IDLE || !cycle->observed)
-		return;
-	if (cycle->manager->role == ROLE_MASTER)
-		lead(cycle);
-	else
-		follow(cycle);
+	if (cycle->phase == IDLE && cycle->observed)
+		(cycle->manager->role == ROLE_MASTER ? lead : follow)(cycle);
+	if (cycle->progress.applied < cycle->written && !some_feature_is_busy(cycle->manager)) {
+		cycle->progress.applied = cycle->written;
+		CALL_FEATURES(cycle->manager, progressed);
+	}
 }
 
 void cycle_observed(void *context)
@@ -337,6 +353,7 @@ void cycle_role_changed(struct cycle *cycle)
 	cycle->obstacle.text[0] = '\0';
 	cycle->pacing = (struct pacing){ 0 };
 	cycle->adoptions = 0;
+	cycle->written = cycle->progress.applied;
 	cycle->rebalance = false;
 	cycle->replan = manager->role == ROLE_MASTER;
 	cycle->observed &= manager->role != ROLE_MASTER;
@@ -359,6 +376,24 @@ void manager_rebalance(struct manager *manager)
 {
 	manager->cycle->rebalance = true;
 	manager_replan(manager);
+}
+
+const struct progress *manager_progress(const struct manager *manager)
+{
+	return &manager->cycle->progress;
+}
+
+void manager_note_change(struct manager *manager, uint64_t number)
+{
+	manager->cycle->progress.committed = number;
+	wake_soon(manager->cycle);
+}
+
+const char *manager_obstacle(const struct manager *manager, uint64_t number)
+{
+	const struct cycle *cycle = manager->cycle;
+
+	return cycle->blocked >= number ? cycle_obstacle(cycle) : NULL;
 }
 
 void manager_feature_idle(struct manager *manager)

@@ -42,7 +42,7 @@ struct planning {
 
 /* Fills in the input from `fabric`, the sm, the records and the features. */
 struct planning *planning_prepare(struct manager *manager, struct fabric *fabric,
-				  struct plan *last_applied);
+				  struct records *records, struct plan *last_applied);
 /* Frees the planning after its `done`. */
 void planning_start(struct planning *planning);
 /* The plan that the fabric was last brought to, or NULL. */
@@ -51,6 +51,3 @@ struct plan *cycle_last_applied(const struct cycle *cycle);
 /* In announce.c. `last` may be NULL. */
 void announce_plan(const struct manager *manager, const struct plan *plan, const struct plan *last);
 void announce_subnet_up(struct manager *manager);
-
-/* In remembered_lids.c. */
-extern const struct feature lids_feature;

@@ -22,8 +22,9 @@ struct feature {
 
 	/* True holds back the next plan until manager_feature_idle(). */
 	bool (*holds_plan)(void *state);
-	/* Adds remembered state to the input of a plan, be it real or a trial. */
-	void (*prepare_plan)(void *state, struct plan_input *input);
+	/* Adds remembered state to the input of a plan, be it real or a trial. The records of
+	 * a trial may be a draft. */
+	void (*prepare_plan)(void *state, struct records *records, struct plan_input *input);
 	/* A real plan was verified, and is about to be applied; or there is none, and why. */
 	void (*planned)(void *state, const struct plan *plan, const struct error *error);
 	/* True keeps that plan's links between switches from going Active. It is asked again. */
@@ -33,20 +34,25 @@ struct feature {
 	void (*published)(void *state, const struct subnet *before);
 	/* True holds back SUBNET UP until manager_feature_idle(). */
 	bool (*busy)(void *state);
+	/* More changes have been applied; see manager_progress(). */
+	void (*progressed)(void *state);
 	/* SUBNET UP was logged. */
 	void (*subnet_up)(void *state);
 
 	/* Adds members to `ibfm status`, and problems with status_add_problem(). */
 	void (*status)(void *state, json_t *status);
-	const struct command *commands; /* ends with a nameless one */
+	const struct section *const *sections; /* that it owns */
 };
+
+#define SECTIONS(...) ((const struct section *const[]){ __VA_ARGS__, NULL })
 
 struct running_feature {
 	const struct feature *feature;
 	void *state;
 };
 
-/* For features outside this folder, such as the daemon's. Returns the feature's state. */
+void feature_declare_sections(const struct feature *feature, struct records *records);
+/* For features that not every manager has, such as the daemon's. Returns the feature's state. */
 void *manager_add_feature(struct manager *manager, const struct feature *feature);
 /* The state of a feature that is running, or NULL. */
 void *manager_feature_state(const struct manager *manager, const struct feature *feature);
@@ -56,7 +62,5 @@ void *manager_feature_state(const struct manager *manager, const struct feature 
 void status_add_problem(json_t *status, enum log_level severity, const char *kind,
 			const char *format, ...) PRINTF_LIKE(4, 5);
 
-/* Every manager has these, and calls their hooks in this order. */
-extern const struct feature policy_feature, partitions_feature, keys_feature, mastership_feature,
-	replication_feature, sa_feature, multicast_feature, qos_feature, congestion_feature,
-	damping_feature, maintenance_feature, health_feature;
+/* Remembers each port's LID. */
+extern const struct feature lids_feature;

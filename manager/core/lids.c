@@ -1,14 +1,22 @@
 /* Remembers each port's LID, so that a host that returns after weeks gets it back. The records are
  * the truth, and the maps follow them, also when another manager sends them. */
-#include "base/text.h"
 #include "manager/core/cycle.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
-/* Keyed by port GUID, as 0x and 16 digits; the value is the base LID in decimal. */
-#define SECTION "lids"
+struct remembered_lid {
+	uint64_t guid;
+	uint16_t lid; /* the base LID */
+};
+
+static const struct section section = {
+	"lids",
+	SECTION_REPLICATED,
+	sizeof(struct remembered_lid),
+	.key = FIELDS(FIELD(struct remembered_lid, guid, field_hex)),
+	.words = FIELDS(FIELD(struct remembered_lid, lid, field_decimal, .least = 1,
+			      .most = LID_UNICAST_MAX)),
+};
 
 /* At 40,000 hosts the first plan has more records than one turn of the loop should write. */
 enum { PORTS_IN_A_TURN = 32768 };
@@ -22,39 +30,41 @@ struct remembered_lids {
 	struct timer next_turn;
 };
 
-static void follow_record(void *context, const char *section, const char *key, const char *value)
+static void follow_record(void *context, const char *name, const char *key, const char *value)
 {
 	struct remembered_lids *lids = context;
-	uint64_t guid, lid;
+	struct arena arena = { 0 };
+	struct error error;
+	const struct remembered_lid *record =
+		strcmp(name, section.name) ? NULL
+					   : section_decode(&section, key, value, &arena, &error);
 
-	if (strcmp(section, SECTION) != 0 || !text_to_u64(key, &guid))
-		return;
+	if (record) {
+		uint32_t before = map_get(&lids->lid_by_guid, record->guid);
 
-	uint32_t before = map_get(&lids->lid_by_guid, guid);
-	if (before != NO_INDEX && lids->guid_by_lid[before] == guid)
-		lids->guid_by_lid[before] = 0;
-	if (value && text_to_u64(value, &lid) && lid && lid <= LID_UNICAST_MAX) {
-		map_put(&lids->lid_by_guid, guid, lid);
-		lids->guid_by_lid[lid] = guid;
-	} else {
-		map_remove(&lids->lid_by_guid, guid);
+		if (before != NO_INDEX && lids->guid_by_lid[before] == record->guid)
+			lids->guid_by_lid[before] = 0;
+		if (value) {
+			map_put(&lids->lid_by_guid, record->guid, record->lid);
+			lids->guid_by_lid[record->lid] = record->guid;
+		} else {
+			map_remove(&lids->lid_by_guid, record->guid);
+		}
 	}
+	arena_free(&arena);
 }
 
 /* A LID is remembered for one port only, which bounds the records. */
 static void remember(struct remembered_lids *lids, const struct port *port)
 {
-	char key[24], value[8];
+	struct remembered_lid former = { lids->guid_by_lid[port->lid] };
 
-	if (lids->guid_by_lid[port->lid] == port->guid)
+	if (former.guid == port->guid)
 		return;
-	if (lids->guid_by_lid[port->lid]) {
-		snprintf(key, sizeof(key), "0x%016" PRIx64, lids->guid_by_lid[port->lid]);
-		records_delete(lids->manager->records, SECTION, key);
-	}
-	snprintf(key, sizeof(key), "0x%016" PRIx64, port->guid);
-	snprintf(value, sizeof(value), "%u", port->lid);
-	records_put(lids->manager->records, SECTION, key, value);
+	if (former.guid)
+		records_erase(lids->manager->records, &section, &former);
+	records_write(lids->manager->records, &section,
+		      &(struct remembered_lid){ port->guid, port->lid });
 }
 
 static void stop(void *state)
@@ -93,7 +103,7 @@ static void planned(void *state, const struct plan *plan, UNUSED const struct er
 	note_some(lids);
 }
 
-static void prepare_plan(void *state, struct plan_input *input)
+static void prepare_plan(void *state, UNUSED struct records *records, struct plan_input *input)
 {
 	struct remembered_lids *lids = state;
 
@@ -115,7 +125,7 @@ static void *create(struct manager *manager)
 	lids->manager = manager;
 	lids->guid_by_lid = NEW_ARRAY(uint64_t, LID_UNICAST_MAX + 1);
 	timer_init(&lids->next_turn, manager->clock, note_some, lids);
-	records_each(manager->records, SECTION, follow_record, lids);
+	records_each(manager->records, section.name, follow_record, lids);
 	records_watch(manager->records, follow_record, lids);
 	return lids;
 }
@@ -136,4 +146,5 @@ const struct feature lids_feature = {
 	.destroy = destroy,
 	.prepare_plan = prepare_plan,
 	.planned = planned,
+	.sections = SECTIONS(&section),
 };

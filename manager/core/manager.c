@@ -1,18 +1,9 @@
 #include "fabric/names.h"
 #include "manager/core/cycle.h"
 
-#include <string.h>
-
 enum { LINK_LOG_BURST = 200 };
 
 #define LINK_LOG_INTERVAL (100 * MILLISECONDS)
-
-static const struct feature *const built_in_features[] = {
-	&lids_feature,	     &policy_feature,	   &partitions_feature, &keys_feature,
-	&mastership_feature, &replication_feature, &sa_feature,		&multicast_feature,
-	&qos_feature,	     &congestion_feature,  &damping_feature,	&maintenance_feature,
-	&health_feature,
-};
 
 static void pass_trap(void *context, const uint8_t *notice, uint16_t source_lid)
 {
@@ -91,8 +82,8 @@ struct manager *manager_create(const struct manager_options *options, struct err
 	manager->cycle = cycle_create(manager);
 	manager->sm = sm_create(manager->engine, options->clock, &manager->events, &listener);
 	configure(manager);
-	for (size_t i = 0; i < ARRAY_LENGTH(built_in_features); i++)
-		manager_add_feature(manager, built_in_features[i]);
+	for (const struct feature *const *feature = options->features; *feature; feature++)
+		manager_add_feature(manager, *feature);
 	return manager;
 }
 
@@ -126,8 +117,16 @@ void manager_destroy(struct manager *manager)
 	free(manager);
 }
 
+void feature_declare_sections(const struct feature *feature, struct records *records)
+{
+	for (const struct section *const *each = feature->sections; each && *each; each++)
+		records_declare(records, *each);
+}
+
 void *manager_add_feature(struct manager *manager, const struct feature *feature)
 {
+	feature_declare_sections(feature, manager->records);
+
 	void *state = feature->create ? feature->create(manager) : manager;
 
 	VEC_PUSH(&manager->features, (struct running_feature){ feature, state });
@@ -173,45 +172,4 @@ void manager_set_policy(struct manager *manager, struct policy *policy)
 	CALL_FEATURES(manager, policy_changed, before);
 	policy_release(before);
 	manager_replan(manager);
-}
-
-static void note_command(const struct manager *manager, const char *name,
-			 const struct command_call *call)
-{
-	char *arguments = allocated(json_dumps(call->arguments, JSON_COMPACT));
-
-	event_emit(&manager->events,
-		   (struct event){ LOG_LEVEL_INFO, "command", .user = call->user },
-		   "%s ran: %s %.300s", call->user, name, arguments);
-	free(arguments);
-}
-
-static void run_command(const struct manager *manager, const struct command *command, void *state,
-			struct command_call *call)
-{
-	bool changes = command->changes && !json_get_flag(call->arguments, "dry_run");
-
-	if (changes && manager->frozen) {
-		command_fail(call, COMMAND_REFUSED, "%s", manager->frozen);
-		return;
-	}
-	if (changes)
-		note_command(manager, command->name, call);
-	command->run(state, call);
-}
-
-void manager_command(struct manager *manager, const char *name, struct command_call *call)
-{
-	if (!strcmp(name, "status")) {
-		command_reply(call, manager_status(manager));
-		return;
-	}
-	VEC_FOREACH (running, &manager->features)
-		for (const struct command *command = running->feature->commands;
-		     command && command->name; command++)
-			if (!strcmp(command->name, name)) {
-				run_command(manager, command, running->state, call);
-				return;
-			}
-	command_fail(call, COMMAND_MISUSED, "the daemon has no command \"%s\"", name);
 }

@@ -6,10 +6,10 @@
 #include "base/random.h"
 #include "base/rate_limit.h"
 #include "base/workers.h"
-#include "manager/core/command.h"
+#include "control/command.h"
 #include "plan/plan.h"
 #include "sm/sm.h"
-#include "store/records.h"
+#include "store/section.h"
 
 enum manager_role { ROLE_DISCOVERING, ROLE_STANDBY, ROLE_MASTER, ROLE_OBSERVER };
 
@@ -26,6 +26,8 @@ struct manager_options {
 	int priority;			   /* overrides the policy's, unless negative */
 	bool observe;
 	uint64_t seed;
+	const struct feature *const *features; /* in the order of their hooks; ends with NULL */
+	command_table commands;
 };
 
 /* Features read these members, and change them only through the functions below. */
@@ -49,7 +51,8 @@ struct manager {
 	uint64_t times_up;	 /* how often SUBNET UP was logged */
 	unsigned sick_nodes;	 /* left out then */
 
-	const char *frozen; /* why only repairs are allowed, or NULL; maintenance sets it */
+	const char *frozen; /* why only repairs are allowed, or NULL; the freeze sets it */
+	bool policy_proven; /* a plan has been made with it; the configuration sets it */
 	bool tables_read;   /* `published` has tables, though this is not the master */
 	bool stopped;
 	struct rate_limit link_log_limit;
@@ -82,6 +85,20 @@ void manager_feature_idle(struct manager *manager);
 /* For a role other than master: reads the switches' tables and publishes them. */
 void manager_read_tables(struct manager *manager);
 
+/* Changes are numbered, and each stage of the loop tells the highest that it has dealt with. A plan
+ * takes in every change before it, so "is mine in force" is one comparison. */
+struct progress {
+	uint64_t committed;
+	uint64_t planned;
+	uint64_t applied; /* written, but to nodes that take no writes; multicast has followed */
+};
+
+const struct progress *manager_progress(const struct manager *manager);
+/* The changes up to this number are in the policy and the records. */
+void manager_note_change(struct manager *manager, uint64_t number);
+/* Why no plan could be made with that change, or NULL if one was or may yet be. */
+const char *manager_obstacle(const struct manager *manager, uint64_t number);
+
 /* The LID that a port last had, present or not, or 0. */
 uint16_t manager_remembered_lid(const struct manager *manager, uint64_t port_guid);
 
@@ -96,6 +113,7 @@ struct trial {
 	void (*done)(struct trial *trial, const struct plan *plan, const struct error *error);
 	/* Optional: looks at the fabric on the worker, before the plan takes it over. */
 	void (*survey)(struct trial *trial, const struct fabric *fabric);
+	struct records *draft; /* optional: to plan with in place of the manager's records */
 };
 
 /* An `adjust` that gives up the installed routes, frozen or not. */
@@ -105,5 +123,3 @@ void manager_try_plan(struct manager *manager, struct trial *trial);
 
 /* The result of `ibfm status`. */
 json_t *manager_status(struct manager *manager);
-/* Runs a command of the manager or of a feature. An unknown one is answered as misuse. */
-void manager_command(struct manager *manager, const char *name, struct command_call *call);

@@ -2,7 +2,7 @@
 #include "manager/core/cycle.h"
 
 struct planning *planning_prepare(struct manager *manager, struct fabric *fabric,
-				  struct plan *last_applied)
+				  struct records *records, struct plan *last_applied)
 {
 	struct planning *planning = NEW(struct planning);
 	struct plan_input *input = &planning->input;
@@ -19,7 +19,7 @@ struct planning *planning_prepare(struct manager *manager, struct fabric *fabric
 		planning->memory_owner = plan_retain(last_applied);
 		input->memory = last_applied->reroute.memory;
 	}
-	CALL_FEATURES(manager, prepare_plan, input);
+	CALL_FEATURES(manager, prepare_plan, records, input);
 	return planning;
 }
 
@@ -70,6 +70,7 @@ static void trial_done(struct planning *planning)
 void manager_try_plan(struct manager *manager, struct trial *trial)
 {
 	struct planning *planning = planning_prepare(manager, sm_snapshot(manager->sm),
+						     trial->draft ? trial->draft : manager->records,
 						     cycle_last_applied(manager->cycle));
 
 	planning->trial = trial;

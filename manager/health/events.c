@@ -168,7 +168,7 @@ static bool read_arguments(struct query *query, struct error *error)
 	return !*query->host || pattern_check(query->host, error);
 }
 
-static void run_events(void *state, struct command_call *call)
+void serve_events(void *state, struct command_call *call)
 {
 	struct events *events = state;
 	struct query *query = NEW(struct query);
@@ -238,10 +238,6 @@ static void add_status(void *state, json_t *status)
 				   "the history of events: %s", failure);
 }
 
-static const struct command commands[] = { { "events", run_events }, { 0 } };
-
-const struct feature events_feature = { .create = create,
-					.stop = stop,
-					.destroy = destroy,
-					.status = add_status,
-					.commands = commands };
+const struct feature events_feature = {
+	.create = create, .stop = stop, .destroy = destroy, .status = add_status
+};

@@ -3,6 +3,7 @@
 #include "manager/health/health.h"
 
 #include "base/rate_limit.h"
+#include "manager/commands/dispatch.h"
 
 #include <inttypes.h>
 
@@ -53,30 +54,15 @@ const struct assessment *health_assessment(struct manager *manager)
 	return health_of(manager)->latest;
 }
 
-static void on_drain_answered(struct command_call *call, enum command_status status, json_t *result)
-{
-	if (status != COMMAND_OK)
-		log_warning("a link with errors was not drained: %s",
-			    json_get_text(result, "error"));
-	json_decref(result);
-	json_decref((json_t *)call->arguments);
-	free(call);
-}
-
 /* The command refuses what would cut anyone off. */
 static void drain(struct manager *manager, const struct finding *finding)
 {
-	struct command_call *call = NEW(struct command_call);
-
-	*call = (struct command_call){
-		.arguments = json_pack(
-			"{so ss}", "place",
-			json_sprintf("0x%016" PRIx64 ":%u", finding->node_guid, finding->port),
-			"reason", "too many errors"),
-		.user = "ibfmd",
-		.answer = on_drain_answered,
-	};
-	manager_command(manager, "drain", call);
+	manager_order(
+		manager, "drain",
+		json_pack("{so ss}", "place",
+			  json_sprintf("0x%016" PRIx64 ":%u", finding->node_guid, finding->port),
+			  "reason", "too many errors"),
+		"ibfmd", "a link with errors was not drained");
 }
 
 static void drain_within_budget(struct manager *manager, const struct assessment *assessment)

@@ -5,6 +5,8 @@
 #include "perf/assessment.h"
 #include "perf/poller.h"
 
+extern const struct feature health_feature;
+
 /* The published subnet with its counters, for the caller to destroy. NULL before there is one. */
 struct survey *health_survey(struct manager *manager);
 struct poller *health_poller(struct manager *manager);

@@ -2,7 +2,6 @@
  * Only a few run at once, so that no crowd of clients takes the workers that a repair needs. */
 #include "manager/health/reports.h"
 
-#include "conf/conf.h"
 #include "fabric/names.h"
 #include "manager/health/health.h"
 #include "report/page.h"
@@ -125,38 +124,24 @@ static void submit(struct report_job *work)
 	start_next(work->reports);
 }
 
-bool reports_refuse_if_unknown(const struct manager *manager, struct command_call *call)
+void serve_links(void *reports, struct command_call *call)
 {
-	if (!manager->published)
-		command_fail(call, COMMAND_REFUSED,
-			     "ibfmd has not yet brought up or seen the fabric");
-	return !manager->published;
+	submit(new_job(reports, call, report_links));
 }
 
-static void run_report(struct reports *reports, struct command_call *call, survey_report_fn *report)
+void serve_top(void *reports, struct command_call *call)
 {
-	if (!reports_refuse_if_unknown(reports->manager, call))
-		submit(new_job(reports, call, report));
+	submit(new_job(reports, call, report_top));
 }
 
-static void run_links(void *reports, struct command_call *call)
+void serve_nodes(void *reports, struct command_call *call)
 {
-	run_report(reports, call, report_links);
+	submit(new_job(reports, call, report_nodes));
 }
 
-static void run_top(void *reports, struct command_call *call)
+void serve_map(void *reports, struct command_call *call)
 {
-	run_report(reports, call, report_top);
-}
-
-static void run_nodes(void *reports, struct command_call *call)
-{
-	run_report(reports, call, report_nodes);
-}
-
-static void run_map(void *reports, struct command_call *call)
-{
-	run_report(reports, call, report_map);
+	submit(new_job(reports, call, report_map));
 }
 
 static void on_node_read(void *context)
@@ -177,16 +162,12 @@ static json_t *missing_node(struct manager *manager, const char *name)
 	return absence ? report_missing_node(absence) : NULL;
 }
 
-static void run_node(void *state, struct command_call *call)
+void serve_node(void *state, struct command_call *call)
 {
 	struct reports *reports = state;
 	struct manager *manager = reports->manager;
 	const char *name = json_get_text(call->arguments, "name");
 	index_vec nodes = { 0 };
-
-	if (reports_refuse_if_unknown(manager, call))
-		return;
-
 	const struct fabric *fabric = manager->published->fabric;
 	json_t *missing = missing_node(manager, name);
 
@@ -210,13 +191,14 @@ static void run_node(void *state, struct command_call *call)
 	VEC_FREE(&nodes);
 }
 
-static void run_topology(void *state, struct command_call *call)
+void serve_topology(void *state, struct command_call *call)
 {
 	struct reports *reports = state;
 	struct manager *manager = reports->manager;
 	struct error error;
-	const struct topology_format *format =
-		topology_format_find(json_get_text(call->arguments, "format"), &error);
+	const char *name = json_get_text(call->arguments, "format");
+	const struct topology_format *format = topology_format_find(
+		!*name && call->caller == CALLER_ANYBODY ? "json" : name, &error);
 
 	if (!format) {
 		command_fail(call, COMMAND_MISUSED, "%s", error.text);
@@ -228,16 +210,6 @@ static void run_topology(void *state, struct command_call *call)
 		work->format = format;
 		submit(work);
 	}
-}
-
-/* For support archives. Keys appear only as the names of their files. */
-static void run_settings(void *state, struct command_call *call)
-{
-	char *text = conf_print(((struct reports *)state)->manager->policy, false);
-	json_t *valid = json_string(text);
-
-	command_reply(call, json_pack("{so}", "text", valid ? valid : json_text(text)));
-	free(text);
 }
 
 static void *create(struct manager *manager)
@@ -260,17 +232,4 @@ static void stop(void *state)
 	}
 }
 
-static const struct command commands[] = {
-	{ "topology", run_topology },
-	{ "links", run_links },
-	{ "top", run_top },
-	{ "nodes", run_nodes },
-	{ "node", run_node },
-	{ "map", run_map },
-	{ "support settings", run_settings },
-	{ 0 },
-};
-
-const struct feature reports_feature = {
-	.create = create, .stop = stop, .destroy = free, .commands = commands
-};
+const struct feature reports_feature = { .create = create, .stop = stop, .destroy = free };

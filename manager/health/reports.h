@@ -5,8 +5,8 @@
 
 extern const struct feature reports_feature, trace_feature, events_feature;
 
-/* Answers the call, and returns true, if no subnet has been published yet. */
-bool reports_refuse_if_unknown(const struct manager *manager, struct command_call *call);
+serve_fn serve_topology, serve_links, serve_top, serve_nodes, serve_node, serve_map, serve_trace,
+	serve_events;
 
 /* Has `listen` called with each event as JSON, once it is in the history. */
 void events_set_listener(struct manager *manager,

@@ -172,11 +172,8 @@ static const struct port *resolve(const struct subnet *subnet, const char *text,
 static bool read_arguments(struct trace *trace, const struct subnet *subnet, struct error *error)
 {
 	const json_t *arguments = trace->call->arguments;
-	json_int_t sl = json_get_integer(arguments, "sl");
 
-	if (sl < 0 || sl >= SERVICE_LEVELS)
-		return FAIL(error, "service levels go from 0 to %d", SERVICE_LEVELS - 1);
-	trace->sl = sl;
+	trace->sl = json_get_integer(arguments, "sl");
 	trace->source = resolve(subnet, json_get_text(arguments, "source"), error);
 	if (trace->source)
 		trace->destination =
@@ -204,14 +201,13 @@ static bool fail_if_missing(const struct trace *trace, const char *end)
 	return true;
 }
 
-static void run_trace(void *state, struct command_call *call)
+void serve_trace(void *state, struct command_call *call)
 {
 	struct tracer *tracer = state;
 	struct trace wanted = { .manager = tracer->manager, .call = call };
 	struct error error;
 
-	if (reports_refuse_if_unknown(tracer->manager, call) ||
-	    fail_if_missing(&wanted, "source") || fail_if_missing(&wanted, "destination"))
+	if (fail_if_missing(&wanted, "source") || fail_if_missing(&wanted, "destination"))
 		return;
 	if (!read_arguments(&wanted, tracer->manager->published, &error)) {
 		command_fail(call, COMMAND_MISUSED, "%s", error.text);
@@ -247,8 +243,4 @@ static void stop(void *state)
 	}
 }
 
-static const struct command commands[] = { { "trace", run_trace }, { 0 } };
-
-const struct feature trace_feature = {
-	.create = create, .stop = stop, .destroy = free, .commands = commands
-};
+const struct feature trace_feature = { .create = create, .stop = stop, .destroy = free };

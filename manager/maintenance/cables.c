@@ -29,6 +29,20 @@ bool spot_parse(const char *key, struct spot *spot)
 	return spot->guid != 0;
 }
 
+static const char *write_spot(UNUSED const struct record_field *field, const void *spot,
+			      struct arena *arena)
+{
+	return arena_strdup(arena, spot_key(*(const struct spot *)spot).text);
+}
+
+static bool read_spot(UNUSED const struct record_field *field, const char *text, void *spot,
+		      UNUSED struct arena *arena)
+{
+	return spot_parse(text, spot);
+}
+
+const struct field_type field_spot = { "a GUID or GUID:PORT", write_spot, read_spot };
+
 struct spot spot_peer(const struct fabric *fabric, struct spot spot)
 {
 	uint32_t port = fabric_find_port(fabric, spot.guid, spot.port);
@@ -53,16 +67,26 @@ static bool runs_jobs(const struct fabric *fabric, const struct port *port)
 	return port_is_host(fabric, port) && !node_is_aggregation(port_node(fabric, port));
 }
 
-void spot_avoid(struct fabric *fabric, struct spot spot, enum port_avoidance reason)
+static void mark(struct fabric *fabric, struct spot spot, unsigned added, unsigned removed)
 {
 	for (uint32_t index, end = spot_ports(fabric, spot, &index); index < end; index++) {
 		struct port *port = fabric_port(fabric, index), *peer = port_peer(fabric, port);
 
 		if (peer) {
-			port->avoid |= reason;
-			peer->avoid |= reason;
+			port->avoid = (port->avoid | added) & ~removed;
+			peer->avoid = (peer->avoid | added) & ~removed;
 		}
 	}
+}
+
+void spot_avoid(struct fabric *fabric, struct spot spot, enum port_avoidance reason)
+{
+	mark(fabric, spot, reason, 0);
+}
+
+void spot_allow(struct fabric *fabric, struct spot spot, enum port_avoidance reason)
+{
+	mark(fabric, spot, 0, reason);
 }
 
 static bool has_hosts(const struct fabric *fabric, const struct node *node)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fabric/subnet.h"
+#include "store/section.h"
 
 /* A port, or with port 0 a whole node, in terms that outlast a fabric. */
 struct spot {
@@ -17,6 +18,7 @@ struct spot_key {
 
 struct spot_key spot_key(struct spot spot);
 bool spot_parse(const char *key, struct spot *spot);
+extern const struct field_type field_spot;
 
 static inline struct spot spot_of(const struct fabric *fabric, const struct port *port)
 {
@@ -32,6 +34,7 @@ static inline bool spot_equals(struct spot a, struct spot b)
 struct spot spot_peer(const struct fabric *fabric, struct spot spot);
 /* Marks both ends of the spot's cable, or of all its node's cables, if the fabric has them. */
 void spot_avoid(struct fabric *fabric, struct spot spot, enum port_avoidance reason);
+void spot_allow(struct fabric *fabric, struct spot spot, enum port_avoidance reason);
 /* The entries of forwarding tables that send hosts' traffic to other hosts over those cables. */
 unsigned spot_routes(const struct subnet *subnet, struct spot spot);
 

@@ -7,9 +7,24 @@
 #include "manager/maintenance/damping.h"
 
 #include "fabric/names.h"
-#include "manager/core/feature.h"
 
-#define SECTION "damped-links" /* by spot: {"peer", "link", "returns", "held_until"} */
+struct stored_link {
+	struct spot end, peer;
+	const char *link; /* its label */
+	unsigned returns;
+	uint64_t held_until; /* seconds from 1970, or 0 */
+};
+
+static const struct section section = {
+	"damped-links",
+	SECTION_REPLICATED,
+	sizeof(struct stored_link),
+	.key = FIELDS(FIELD(struct stored_link, end, field_spot)),
+	.members = FIELDS(FIELD(struct stored_link, held_until, field_decimal),
+			  FIELD(struct stored_link, link, field_text),
+			  FIELD(struct stored_link, peer, field_spot),
+			  FIELD(struct stored_link, returns, field_decimal)),
+};
 
 enum {
 	RETURNS_TO_HOLD = 2,
@@ -54,7 +69,7 @@ static void forget(struct damping *damping, size_t index)
 {
 	struct history *link = &damping->links.items[index];
 
-	records_delete(damping->manager->records, SECTION, spot_key(link->ends[0]).text);
+	records_erase(damping->manager->records, &section, &(struct stored_link){ link->ends[0] });
 	map_remove(&damping->by_end, key_of(link->ends[0]));
 	free(link->label);
 	VEC_REMOVE(&damping->links, index);
@@ -79,31 +94,25 @@ static usec_t hold_left(const struct damping *damping, const struct history *lin
 static void remember(struct damping *damping, const struct history *link)
 {
 	usec_t until = clock_wall(damping->manager->clock) + hold_left(damping, link);
-	json_t *value = json_pack("{ss so si sI}", "peer", spot_key(link->ends[1]).text, "link",
-				  json_text(link->label), "returns", link->returns, "held_until",
-				  (json_int_t)(link->held ? howmany(until, SECONDS) : 0));
 
-	records_put_json(damping->manager->records, SECTION, spot_key(link->ends[0]).text, value);
+	records_write(damping->manager->records, &section,
+		      &(struct stored_link){ link->ends[0], link->ends[1], link->label,
+					     link->returns,
+					     link->held ? howmany(until, SECONDS) : 0 });
 }
 
-static void recall(void *context, UNUSED const char *section, const char *key, const char *text)
+static void recall(struct damping *damping, const struct stored_link *stored)
 {
-	struct damping *damping = context;
 	struct clock *clock = damping->manager->clock;
-	json_t *value = json_loads(text, 0, NULL);
-	json_int_t seconds = json_get_integer(value, "held_until") - clock_wall(clock) / SECONDS;
+	int64_t seconds = (int64_t)stored->held_until - clock_wall(clock) / SECONDS;
 	usec_t left = MAX(MIN(seconds, policy_of(damping)->hold_max / SECONDS), 0) * SECONDS;
-	struct history link = { .returns = json_get_integer(value, "returns"),
-				.up = true,
-				.held = left > 0,
-				.calm_from = clock_now(clock) + left };
 
-	if (spot_parse(key, &link.ends[0]) &&
-	    spot_parse(json_get_text(value, "peer"), &link.ends[1])) {
-		link.label = xstrdup(json_get_text(value, "link"));
-		add_history(damping, link);
-	}
-	json_decref(value);
+	add_history(damping, (struct history){ .ends = { stored->end, stored->peer },
+					       .label = xstrdup(stored->link),
+					       .returns = stored->returns,
+					       .up = true,
+					       .held = left > 0,
+					       .calm_from = clock_now(clock) + left });
 }
 
 static struct event event_about(const struct history *link, enum log_level level, const char *kind)
@@ -160,14 +169,14 @@ static void count_return(struct damping *damping, struct history *link, const st
 	struct manager *manager = damping->manager;
 	const struct damping_policy *policy = policy_of(damping);
 	const struct fabric *fabric = sm_fabric(manager->sm);
-	bool is_trunk = port_node(fabric, a)->type == NODE_SWITCH &&
-			port_node(fabric, b)->type == NODE_SWITCH;
+	bool between_switches = port_node(fabric, a)->type == NODE_SWITCH &&
+				port_node(fabric, b)->type == NODE_SWITCH;
 	bool named = link->label, was_held = link->held;
 
-	if (++link->returns < (is_trunk ? RETURNS_TO_HOLD : RETURNS_TO_NAME_HOST))
+	if (++link->returns < (between_switches ? RETURNS_TO_HOLD : RETURNS_TO_NAME_HOST))
 		return;
 	name_link(link, fabric, a, b);
-	if (is_trunk && policy->enabled) {
+	if (between_switches && policy->enabled) {
 		unsigned doublings = MIN(link->returns - RETURNS_TO_HOLD, MAX_DOUBLINGS);
 		usec_t hold = MIN(policy->hold << doublings, policy->hold_max);
 
@@ -228,7 +237,7 @@ static void link_changed(void *state, const struct port *a, const struct port *b
 						       : policy_of(damping)->forget_after);
 }
 
-static void prepare_plan(void *state, struct plan_input *input)
+static void prepare_plan(void *state, UNUSED struct records *records, struct plan_input *input)
 {
 	const struct damping *damping = state;
 
@@ -285,35 +294,45 @@ json_t *damping_list(struct manager *manager)
 	return list;
 }
 
-static bool covers(struct spot spot, struct spot end)
+static bool covers(struct spot spot, const struct history *link)
 {
-	return spot.guid == end.guid && (!spot.port || spot.port == end.port);
+	for (size_t i = 0; i < ARRAY_LENGTH(link->ends); i++)
+		if (spot.guid == link->ends[i].guid &&
+		    (!spot.port || spot.port == link->ends[i].port))
+			return true;
+	return false;
 }
 
-bool damping_forgive(struct manager *manager, struct spot spot)
+bool damping_holds(struct manager *manager, struct spot spot)
+{
+	const struct damping *damping = manager_feature_state(manager, &damping_feature);
+
+	VEC_FOREACH (link, &damping->links)
+		if (link->held && covers(spot, link))
+			return true;
+	return false;
+}
+
+void damping_forgive(struct manager *manager, struct spot spot)
 {
 	struct damping *damping = manager_feature_state(manager, &damping_feature);
-	bool was_held = false;
 
-	for (size_t i = damping->links.count; i-- > 0;) {
-		const struct history *link = &damping->links.items[i];
-
-		if (covers(spot, link->ends[0]) || covers(spot, link->ends[1])) {
-			was_held |= link->held;
+	for (size_t i = damping->links.count; i-- > 0;)
+		if (covers(spot, &damping->links.items[i]))
 			forget(damping, i);
-		}
-	}
-	return was_held;
 }
 
 static void role_changed(void *state, UNUSED enum manager_role before)
 {
 	struct damping *damping = state;
+	struct arena arena = { 0 };
 
 	clear(damping);
 	if (damping->manager->role != ROLE_MASTER)
 		return;
-	records_each(damping->manager->records, SECTION, recall, damping);
+	FOR_EACH_RECORD (struct stored_link, stored, damping->manager->records, &section, &arena)
+		recall(damping, stored);
+	arena_free(&arena);
 	timer_start(&damping->timer, 0);
 }
 
@@ -351,4 +370,5 @@ const struct feature damping_feature = {
 	.link_changed = link_changed,
 	.prepare_plan = prepare_plan,
 	.status = add_status,
+	.sections = SECTIONS(&section),
 };

@@ -1,10 +1,13 @@
 /* What maintenance asks of damping. */
 #pragma once
 
-#include "manager/core/manager.h"
+#include "manager/core/feature.h"
 #include "manager/maintenance/cables.h"
+
+extern const struct feature damping_feature;
 
 /* The flapping links: [{"link", "node_guid", "port", "returns", "held_seconds"}]. */
 json_t *damping_list(struct manager *manager);
-/* Forgets the failures of a cable, or of all cables of a node. Returns whether one was held. */
-bool damping_forgive(struct manager *manager, struct spot spot);
+/* Both are about a cable, or all cables of a node. The second forgets their failures. */
+bool damping_holds(struct manager *manager, struct spot spot);
+void damping_forgive(struct manager *manager, struct spot spot);

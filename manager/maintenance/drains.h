@@ -1,36 +1,31 @@
-/* Drains: cables and switches that an operator has taken out of the routes. These are the steps
- * that the port commands share with them. */
+/* Drains: cables and switches that an operator has taken out of the routes. A disabled port is a
+ * drain in a section of its own. */
 #pragma once
 
-#include "manager/maintenance/maintenance.h"
+#include "manager/maintenance/cables.h"
+#include "manager/maintenance/signature.h"
 
-/* By spot: {"peer", "given_as", "forced", "user", "reason", "since"}. The peer is the cable's other
- * end, and "given_as" is the place in the operator's words. */
-#define DRAINS "drains"
-#define DISABLED "disabled-ports"
+struct drain {
+	struct spot spot;
+	struct spot peer;     /* the cable's other end, if it had one */
+	const char *given_as; /* the place in the operator's words */
+	bool forced;
+	bool enabling; /* a disabled port that is to be enabled, and has not answered yet */
+	struct signature by;
+};
 
-/* Finds the record about a spot or about the other end of its cable, and moves the spot there. */
-bool drain_find_record(const struct maintenance *maintenance, const char *section,
-		       struct spot *spot);
-void drain_add_record(struct operation *operation, const char *section);
+extern const struct section drains_section, disabled_section;
+
+/* The record about a spot or about the other end of its cable, in the arena; or NULL. */
+struct drain *drain_find(struct records *records, const struct section *section, struct spot spot,
+			 struct arena *arena);
 /* Marks the cables of all records of a section as drained. */
-void drain_mark_recorded(const struct maintenance *maintenance, const char *section,
+void drain_mark_recorded(struct records *records, const struct section *section,
 			 struct fabric *fabric);
-
-/* Fails the call if this is not the master, or its place is unknown. */
-bool drain_read_place(struct maintenance *maintenance, struct command_call *call,
-		      struct spot *spot);
-struct operation *drain_begin(struct maintenance *maintenance, struct command_call *call,
-			      struct spot spot);
-void drain_set_spot(struct operation *operation, struct spot spot);
-/* The operation's spot, for messages. */
-const char *drain_place(const struct operation *operation);
-/* Fails the operation if taking its spot out would cut a host off, unless it is forced. */
-bool drain_spares_hosts(struct operation *operation);
+void drains_carry_over(struct records *records, uint64_t old_guid, uint64_t new_guid);
 /* The routes over a spot that the switches hold, which may be more than the plan has. */
 unsigned drain_routes_over(const struct manager *manager, struct spot spot);
-/* The same for the operation's spot. The number goes into its result too. */
-unsigned drain_count_routes(struct operation *operation);
-/* Why routes are left on the operation's spot, as a clause. */
-const char *drain_hindrance(const struct operation *operation);
-void drain_announce(const struct operation *operation, const char *kind, const char *what);
+/* For messages, be the node there or not. */
+const char *drain_label(const struct manager *manager, struct spot spot, struct arena *arena);
+/* {"place", "node_guid", "port"} */
+json_t *drain_place_json(const char *label, struct spot spot);

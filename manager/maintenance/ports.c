@@ -1,7 +1,29 @@
 /* Disabling, enabling and resetting ports. A port is drained before it is taken down, so that no
- * packet is lost on the way. */
+ * packet is lost on the way. Its record is on disk before any Set leaves, and stays until the port
+ * has answered an enable, so that a port is never down without a record of it. */
+#include "manager/commands/dispatch.h"
 #include "manager/maintenance/damping.h"
-#include "manager/maintenance/drains.h"
+#include "manager/maintenance/maintenance.h"
+#include "manager/maintenance/place.h"
+
+/* For the switch to be read again after a Set, while other readings may never end. */
+#define LONGEST_READING (1 * SECONDS)
+
+struct ports {
+	struct manager *manager;
+	VEC(struct port_change *) changes; /* committed, and not ended */
+	unsigned repeating;		   /* Sets on their way that no change waits for */
+	usec_t answered_at;
+};
+
+struct port_change {
+	struct target place;
+	struct ports *ports;
+	bool drains; /* while it lasts, and with no record */
+	bool forgets;
+	enum { UNSENT, SENT, ANSWERED } set;
+	struct mad_result result;
+};
 
 static bool is_switch(const struct fabric *fabric, struct spot spot)
 {
@@ -10,11 +32,11 @@ static bool is_switch(const struct fabric *fabric, struct spot spot)
 	return node != NO_INDEX && fabric_node(fabric, node)->type == NODE_SWITCH;
 }
 
-/* Whether the manager would still get to this end of a cable without that cable. What was disabled
- * a moment ago is still in the published fabric, so the records count too. */
-static bool stays_in_reach(const struct maintenance *maintenance, struct spot spot)
+/* Whether the manager would still get to this end of a cable without that cable. What is being
+ * disabled is still in the published fabric, so the records count too. */
+static bool stays_in_reach(const struct manager *manager, struct spot spot)
 {
-	const struct fabric *published = maintenance->manager->published->fabric;
+	const struct fabric *published = manager->published->fabric;
 	uint32_t port = fabric_find_port(published, spot.guid, spot.port);
 
 	if (port == NO_INDEX || !is_switch(published, spot))
@@ -23,7 +45,7 @@ static bool stays_in_reach(const struct maintenance *maintenance, struct spot sp
 	struct fabric *fabric = fabric_clone(published);
 	VEC_FOREACH (each, &fabric->ports)
 		each->avoid = 0;
-	drain_mark_recorded(maintenance, DISABLED, fabric);
+	drain_mark_recorded(manager->records, &disabled_section, fabric);
 	spot_avoid(fabric, spot, AVOID_DRAINED);
 
 	bool in_reach = reached_without_drains(fabric, fabric->manager_port, port);
@@ -31,289 +53,424 @@ static bool stays_in_reach(const struct maintenance *maintenance, struct spot sp
 	return in_reach;
 }
 
-static bool can_be_commanded(const struct maintenance *maintenance, struct spot spot)
+static bool can_be_commanded(const struct manager *manager, struct spot spot)
 {
-	const struct sm *sm = maintenance->manager->sm;
-	const struct fabric *live = sm_fabric(sm);
+	const struct fabric *live = sm_fabric(manager->sm);
 
 	return is_switch(live, spot) && fabric_find_port(live, spot.guid, spot.port) != NO_INDEX &&
-	       sm_node_present(sm, fabric_find_node(live, spot.guid));
+	       sm_node_present(manager->sm, fabric_find_node(live, spot.guid));
+}
+
+static bool is_up(const struct manager *manager, struct spot spot)
+{
+	return spot_peer(sm_fabric(manager->sm), spot).guid;
+}
+
+static struct drain *record_of(struct change *change)
+{
+	return drain_find(change->manager->records, &disabled_section,
+			  ((struct target *)change->own)->spot, &change->arena);
 }
 
 /* A command for a cable goes to an end that is a switch's and, if possible, that stays in reach:
  * nothing could enable any other again. */
-static struct spot end_to_command(const struct maintenance *maintenance, struct spot spot)
+static bool read_port(struct change *change)
 {
-	const struct fabric *live = sm_fabric(maintenance->manager->sm);
-	struct spot peer = spot_peer(live, spot);
+	const struct manager *manager = change->manager;
+	const struct target *place = change->own;
 
-	if (drain_find_record(maintenance, DISABLED, &spot) || !peer.guid ||
-	    stays_in_reach(maintenance, spot))
-		return spot;
-	return !is_switch(live, spot) || stays_in_reach(maintenance, peer) ? peer : spot;
+	if (!place_read(change))
+		return false;
+	change->misused = !place->spot.port;
+	if (change->misused)
+		return REFUSE(change, "give a port, as in %s:1",
+			      json_get_text(change->arguments, "place"));
+
+	const struct drain *disabled = record_of(change);
+	struct spot peer = spot_peer(sm_fabric(manager->sm), place->spot);
+
+	if (disabled)
+		place_move(change, disabled->spot);
+	else if (peer.guid && !stays_in_reach(manager, place->spot) &&
+		 (!is_switch(sm_fabric(manager->sm), place->spot) || stays_in_reach(manager, peer)))
+		place_move(change, peer);
+	return true;
 }
 
-static struct operation *begin_at_port(struct maintenance *maintenance, struct command_call *call)
+static bool is_in_reach(struct change *change)
 {
-	struct spot spot;
+	const struct target *place = change->own;
 
-	if (!drain_read_place(maintenance, call, &spot))
-		return NULL;
-	if (spot.port)
-		return drain_begin(maintenance, call, end_to_command(maintenance, spot));
-	command_fail(call, COMMAND_MISUSED, "give a port, as in %s:1",
-		     json_get_text(call->arguments, "place"));
-	return NULL;
+	return can_be_commanded(change->manager, place->spot) ||
+	       REFUSE(change, "%s is not at a switch that can be reached", place->label);
 }
 
-/* This check and the next two fail the operation if they return false. */
-static bool is_in_reach(struct operation *operation)
+/* Of a trial plan, or else of the switches: another link may have failed while the routes were
+ * moving, and left them no other way. */
+static bool is_free_of_routes(struct change *change, const struct plan *plan)
 {
-	if (can_be_commanded(operation->maintenance, operation->spot))
+	const char *hindrance;
+
+	return !place_count_routes(change, plan, &hindrance) ||
+	       json_get_flag(change->arguments, "force") ||
+	       REFUSE(change,
+		      "some routes cannot be moved off %s, since %s, so it stays up; see `ibfm "
+		      "status`, or add --force",
+		      ((struct target *)change->own)->label, hindrance);
+}
+
+static void enlist(struct change *change)
+{
+	struct port_change *own = change->own;
+
+	own->ports = change->state;
+	VEC_PUSH(&own->ports->changes, own);
+}
+
+static void end(struct change *change)
+{
+	struct port_change *own = change->own;
+	struct ports *ports = change->state;
+
+	for (size_t i = 0; i < ports->changes.count; i++)
+		if (ports->changes.items[i] == own)
+			VEC_REMOVE(&ports->changes, i);
+	mad_cancel(change->manager->engine, own);
+	if (own->drains && change->number)
+		manager_replan(change->manager);
+}
+
+/* Links change one at a time, since the Set for one may have to cross another, and since what is
+ * sent depends on the state that the last Set has left. */
+static bool has_its_turn(struct change *change)
+{
+	const struct ports *ports = change->state;
+	bool waits = ports->repeating ||
+		     (sm_observing(change->manager->sm) &&
+		      clock_now(change->manager->clock) < ports->answered_at + LONGEST_READING);
+
+	VEC_FOREACH (other, &ports->changes)
+		waits |= (*other)->set == SENT;
+	return !waits || REFUSE(change, "other ports are still being changed");
+}
+
+static void note_answer(void *context, const struct mad_result *result)
+{
+	struct port_change *own = context;
+
+	own->set = ANSWERED;
+	own->result = *result;
+	own->ports->answered_at = clock_now(own->ports->manager->clock);
+}
+
+static void send_set(struct change *change, struct spot end, enum port_command command)
+{
+	struct port_change *own = change->own;
+
+	own->set = SENT;
+	sm_command_port(change->manager->sm, end.guid, end.port, command, note_answer, own);
+}
+
+static enum change_verdict await_answer(struct change *change)
+{
+	const struct port_change *own = change->own;
+
+	if (own->set == SENT)
+		return PENDING(change, "%s has not answered", own->place.label);
+	if (own->result.outcome == MAD_REFUSED)
+		return FAILED(change, "%s refuses, with status 0x%x", own->place.label,
+			      own->result.status);
+	return own->result.outcome == MAD_ANSWERED
+		       ? CHANGE_CONFIRMED
+		       : FAILED(change, "%s does not answer; `ibfm links` shows its state",
+				own->place.label);
+}
+
+static bool could_be_enabled_again(struct change *change, bool in_reach)
+{
+	return in_reach || REFUSE(change,
+				  "nothing could enable %s again: it is the manager's own link, or "
+				  "lies behind a disabled one",
+				  ((struct target *)change->own)->label);
+}
+
+static bool check_disable(struct change *change)
+{
+	if (!read_port(change) || !is_in_reach(change) ||
+	    !could_be_enabled_again(change, stays_in_reach(change->manager,
+							   ((struct target *)change->own)->spot)) ||
+	    !place_spares_hosts(change))
+		return false;
+	place_record(change, &disabled_section);
+	return true;
+}
+
+/* The end on record may by now have no other way to the manager. Then the record moves to the other
+ * end. False if that has none either. */
+static bool keep_in_reach(struct manager *manager, struct drain *drain)
+{
+	struct spot peer = spot_peer(manager->published->fabric, drain->spot);
+
+	if (stays_in_reach(manager, drain->spot))
 		return true;
-	operation_fail(operation, "%s is not at a switch that can be reached",
-		       drain_place(operation));
-	return false;
+	if (!stays_in_reach(manager, peer))
+		return false;
+	records_erase(manager->records, &disabled_section, drain);
+	drain->peer = drain->spot;
+	drain->spot = peer;
+	records_write(manager->records, &disabled_section, drain);
+	return true;
 }
 
-static bool could_be_enabled_again(struct operation *operation)
+static bool begin_to_disable(struct change *change, struct drain *drain)
 {
-	if (stays_in_reach(operation->maintenance, operation->spot))
-		return true;
-	operation_fail(
-		operation,
-		"nothing could enable %s again: it is the manager's own link, or lies behind "
-		"a disabled one",
-		drain_place(operation));
-	return false;
+	if (!could_be_enabled_again(change, keep_in_reach(change->manager, drain)))
+		return false;
+	place_move(change, drain->spot);
+	if (!is_in_reach(change) || !is_free_of_routes(change, NULL))
+		return false;
+	place_announce(change, "port-disabled", "is disabled");
+	send_set(change, drain->spot, PORT_COMMAND_DISABLE);
+	return true;
 }
 
-/* Another link may have failed while the routes were moving, and left them no other way. */
-static bool is_free_of_routes(struct operation *operation)
+static enum change_verdict confirm_disable(struct change *change)
 {
-	if (!drain_count_routes(operation) || json_get_flag(operation->call->arguments, "force"))
-		return true;
-	operation_fail(operation,
-		       "some routes cannot be moved off %s, since %s, so it stays up; see `ibfm "
-		       "status`, or add --force",
-		       drain_place(operation), drain_hindrance(operation));
-	return false;
+	const struct port_change *own = change->own;
+	struct drain *drain = record_of(change);
+
+	if (!drain || drain->enabling)
+		return FAILED(change, "%s was enabled meanwhile", own->place.label);
+	if (own->set == UNSENT && !has_its_turn(change))
+		return CHANGE_PENDING;
+
+	enum change_verdict verdict = own->set != UNSENT || begin_to_disable(change, drain)
+					      ? await_answer(change)
+					      : CHANGE_FAILED;
+	if (verdict == CHANGE_FAILED)
+		error_set(&change->error,
+			  "%s. It is disabled as soon as it can be, unless you enable it",
+			  change->error.text);
+	return verdict;
 }
 
-static void port_answered(void *context, const struct mad_result *result)
-{
-	struct operation *operation = context;
-
-	if (result->outcome == MAD_ANSWERED)
-		operation_succeed(operation);
-	else if (result->outcome == MAD_REFUSED)
-		operation_fail(operation, "%s refuses, with status 0x%x", drain_place(operation),
-			       result->status);
-	else
-		operation_fail(operation, "%s does not answer; `ibfm links` shows its state",
-			       drain_place(operation));
-}
-
-/* Links go down one at a time, since the Set for one may have to cross another. Returns whether the
- * operation has been put off until the next plan. */
-static bool waits_its_turn(struct operation *operation, void (*then)(struct operation *))
-{
-	VEC_FOREACH (other, &operation->maintenance->operations)
-		if (*other != operation && (*other)->drains_spot && !(*other)->when_up) {
-			operation_await_plan(operation, then);
-			return true;
-		}
-	return false;
-}
-
-/* Other ports may have been disabled while the routes were moving, so the end is chosen anew. */
-static void disable_now(struct operation *operation)
-{
-	if (waits_its_turn(operation, disable_now))
-		return;
-	drain_set_spot(operation, end_to_command(operation->maintenance, operation->spot));
-	if (!is_in_reach(operation) || !could_be_enabled_again(operation) ||
-	    !is_free_of_routes(operation))
-		return;
-	drain_add_record(operation, DISABLED);
-	drain_announce(operation, "port-disabled", "is disabled");
-	sm_command_port(operation->maintenance->manager->sm, operation->spot.guid,
-			operation->spot.port, PORT_COMMAND_DISABLE, port_answered, operation);
-}
-
-void port_disable_command(void *state, struct command_call *call)
-{
-	struct operation *operation = begin_at_port(state, call);
-
-	if (operation && is_in_reach(operation) && could_be_enabled_again(operation) &&
-	    drain_spares_hosts(operation)) {
-		operation->drains_spot = true;
-		operation_await_plan(operation, disable_now);
-	}
-}
-
-static void forget_disabled(struct operation *operation)
-{
-	struct manager *manager = operation->maintenance->manager;
-
-	records_delete(manager->records, DISABLED, spot_key(operation->spot).text);
-	damping_forgive(manager, operation->spot);
-}
-
-/* It counts as disabled until it has answered, so that it cannot be forgotten in that state. */
-static void port_enabled(void *context, const struct mad_result *result)
-{
-	if (result->outcome == MAD_ANSWERED) {
-		forget_disabled(context);
-		drain_announce(context, "port-enabled", "is enabled");
-	}
-	port_answered(context, result);
-}
-
-/* As when a switch returns with fewer ports. */
-static bool has_vanished(const struct fabric *live, struct spot spot)
-{
-	return fabric_find_node(live, spot.guid) != NO_INDEX &&
-	       (!is_switch(live, spot) || fabric_find_port(live, spot.guid, spot.port) == NO_INDEX);
-}
+const struct change_type disable_port_change = { sizeof(struct port_change),
+						 .acts_late = true,
+						 .check = check_disable,
+						 .judge = is_free_of_routes,
+						 .enact = enlist,
+						 .confirm = confirm_disable,
+						 .end = end };
 
 /* For a disabled port that no command gets to. */
-static void give_up_port(struct operation *operation)
+static bool may_forget(struct change *change)
 {
-	const char *place = drain_place(operation);
+	const struct fabric *live = sm_fabric(change->manager->sm);
+	const struct target *place = change->own;
+	struct spot spot = place->spot;
 
-	if (has_vanished(sm_fabric(operation->maintenance->manager->sm), operation->spot)) {
-		operation_warn(operation, "%s is no port of a switch any more, and is forgotten",
-			       place);
-	} else if (json_get_flag(operation->call->arguments, "force")) {
-		operation_warn(operation,
-			       "%s is only forgotten: it stays down until its switch restarts, or "
-			       "it is enabled once that is in reach",
-			       place);
-	} else {
-		operation_fail(operation,
-			       "%s is not at a switch that can be reached; enable the link that "
-			       "leads there first, or add --force to forget this port",
-			       place);
-		return;
-	}
-	forget_disabled(operation);
-	operation_succeed(operation);
+	/* As when a switch returns with fewer ports. */
+	if (fabric_find_node(live, spot.guid) != NO_INDEX &&
+	    (!is_switch(live, spot) || fabric_find_port(live, spot.guid, spot.port) == NO_INDEX))
+		change_warn(change, "%s is no port of a switch any more, and is forgotten",
+			    place->label);
+	else if (json_get_flag(change->arguments, "force"))
+		change_warn(change,
+			    "%s is only forgotten: it stays down until its switch restarts, or it "
+			    "is enabled once that is in reach",
+			    place->label);
+	else
+		return REFUSE(change,
+			      "%s is not at a switch that can be reached; enable the link that "
+			      "leads there first, or add --force to forget this port",
+			      place->label);
+	return true;
 }
 
-void port_enable_command(void *state, struct command_call *call)
+/* A port that is down needs no plan to come up, and may be what a valid plan lacks. */
+static bool check_enable(struct change *change)
 {
-	struct operation *operation = begin_at_port(state, call);
+	struct port_change *own = change->own;
 
-	if (!operation)
-		return;
+	if (!read_port(change))
+		return false;
 
-	struct manager *manager = operation->maintenance->manager;
-	struct spot spot = operation->spot;
-	bool disabled = drain_find_record(state, DISABLED, &spot);
-
-	if (disabled && !can_be_commanded(state, spot)) {
-		give_up_port(operation);
-		return;
+	struct drain *drain = record_of(change);
+	change->needs_plan = is_up(change->manager, own->place.spot);
+	own->forgets = drain && !can_be_commanded(change->manager, own->place.spot);
+	if (own->forgets) {
+		records_erase(change->draft, &disabled_section, drain);
+		return may_forget(change);
 	}
-	if (!is_in_reach(operation))
-		return;
-	/* To a link that is up, the Set would be a reset. One that was just disabled may still look
-	 * up. */
-	if (!disabled && spot_peer(sm_fabric(manager->sm), spot).guid) {
-		damping_forgive(manager, spot);
-		drain_announce(operation, "port-enabled", "is enabled");
-		operation_await_plan(operation, operation_succeed);
-	} else {
-		sm_command_port(manager->sm, spot.guid, spot.port, PORT_COMMAND_ENABLE,
-				port_enabled, operation);
+	if (drain) {
+		drain->enabling = true;
+		records_write(change->draft, &disabled_section, drain);
 	}
+	return is_in_reach(change);
+}
+
+static void enlist_and_forgive(struct change *change)
+{
+	enlist(change);
+	damping_forgive(change->manager, ((struct target *)change->own)->spot);
+}
+
+static enum change_verdict confirm_enable(struct change *change)
+{
+	const struct port_change *own = change->own;
+	struct drain *drain = record_of(change);
+
+	if (own->forgets)
+		return CHANGE_CONFIRMED;
+	if (drain && !drain->enabling)
+		return FAILED(change, "%s was disabled meanwhile", own->place.label);
+	if (own->set == UNSENT && !has_its_turn(change))
+		return CHANGE_PENDING;
+	/* To a link that is up, the Set would be a reset. */
+	if (own->set == UNSENT && !is_up(change->manager, own->place.spot))
+		send_set(change, own->place.spot, PORT_COMMAND_ENABLE);
+
+	enum change_verdict verdict = own->set == UNSENT ? CHANGE_CONFIRMED : await_answer(change);
+	if (verdict != CHANGE_CONFIRMED)
+		return verdict;
+	if (drain && records_erase(change->manager->records, &disabled_section, drain))
+		manager_replan(change->manager);
+	place_announce(change, "port-enabled", "is enabled");
+	return verdict;
+}
+
+const struct change_type enable_port_change = { sizeof(struct port_change),
+						.acts_late = true,
+						.check = check_enable,
+						.adjust = place_try_undamped,
+						.enact = enlist_and_forgive,
+						.confirm = confirm_enable,
+						.end = end };
+
+static bool is_not_disabled(struct change *change)
+{
+	return !record_of(change) ||
+	       REFUSE(change, "%s is disabled; `ibfm port enable` lets it come up",
+		      ((struct target *)change->own)->label);
+}
+
+static bool check_reset(struct change *change)
+{
+	((struct port_change *)change->own)->drains = true;
+	return read_port(change) && is_not_disabled(change) && is_in_reach(change) &&
+	       place_spares_hosts(change);
+}
+
+static void try_drained(struct change *change, struct plan_input *input)
+{
+	spot_avoid(input->fabric, ((struct target *)change->own)->spot, AVOID_DRAINED);
 }
 
 /* The Set goes to an end whose answer need not cross the cable. The manager's own has none. */
-static void reset_now(struct operation *operation)
+static enum change_verdict confirm_reset(struct change *change)
 {
-	struct manager *manager = operation->maintenance->manager;
-	struct spot end = operation->spot, peer = spot_peer(sm_fabric(manager->sm), end);
-	bool crosses = sm_is_reached_through(manager->sm, end.guid, end.port);
+	struct manager *manager = change->manager;
+	const struct port_change *own = change->own;
+	struct spot spot = own->place.spot, peer = spot_peer(sm_fabric(manager->sm), spot);
 
-	if (waits_its_turn(operation, reset_now) || !is_free_of_routes(operation))
-		return;
-	damping_forgive(manager, end);
-	drain_announce(operation, "port-reset", "is reset");
-	if (crosses && !can_be_commanded(operation->maintenance, peer)) {
-		sm_command_port(manager->sm, end.guid, end.port, PORT_COMMAND_RESET, NULL, NULL);
-		operation_warn(operation,
-			       "that is the manager's own link, so no answer confirms it");
-		operation_succeed(operation);
-		return;
+	if (own->set != UNSENT)
+		return await_answer(change);
+	if (!has_its_turn(change))
+		return CHANGE_PENDING;
+	if (!is_not_disabled(change) || !is_free_of_routes(change, NULL))
+		return CHANGE_FAILED;
+	damping_forgive(manager, spot);
+	place_announce(change, "port-reset", "is reset");
+
+	bool crosses = sm_is_reached_through(manager->sm, spot.guid, spot.port);
+	if (crosses && !can_be_commanded(manager, peer)) {
+		sm_command_port(manager->sm, spot.guid, spot.port, PORT_COMMAND_RESET, NULL, NULL);
+		change_warn(change, "that is the manager's own link, so no answer confirms it");
+		return CHANGE_CONFIRMED;
 	}
-	end = crosses ? peer : end;
-	sm_command_port(manager->sm, end.guid, end.port, PORT_COMMAND_RESET, port_answered,
-			operation);
+	send_set(change, crosses ? peer : spot, PORT_COMMAND_RESET);
+	return await_answer(change);
 }
 
-void port_reset_command(void *state, struct command_call *call)
+const struct change_type reset_port_change = { sizeof(struct port_change),
+					       .stores_nothing = true,
+					       .acts_late = true,
+					       .check = check_reset,
+					       .adjust = try_drained,
+					       .judge = is_free_of_routes,
+					       .enact = enlist,
+					       .confirm = confirm_reset,
+					       .end = end };
+
+static bool is_being_changed(const struct ports *ports, const struct drain *drain)
 {
-	struct operation *operation = begin_at_port(state, call);
-
-	if (!operation)
-		return;
-
-	struct spot spot = operation->spot;
-	if (drain_find_record(state, DISABLED, &spot)) {
-		operation_fail(operation, "%s is disabled; `ibfm port enable` lets it come up",
-			       drain_place(operation));
-	} else if (is_in_reach(operation) && drain_spares_hosts(operation)) {
-		operation->drains_spot = true;
-		operation_await_plan(operation, reset_now);
-	}
-}
-
-static bool is_being_changed(const struct maintenance *maintenance, struct spot spot)
-{
-	VEC_FOREACH (operation, &maintenance->operations)
-		if (spot_equals((*operation)->spot, spot))
+	VEC_FOREACH (change, &ports->changes)
+		if (spot_equals((*change)->place.spot, drain->spot) ||
+		    spot_equals((*change)->place.spot, drain->peer))
 			return true;
 	return false;
 }
 
-/* The end that was disabled may by now have no other way to the manager. */
-static void disable_again(struct maintenance *maintenance, struct spot spot, json_t *record)
+static void repeated(void *context, UNUSED const struct mad_result *result)
 {
-	struct manager *manager = maintenance->manager;
-	struct spot peer = spot_peer(manager->published->fabric, spot);
+	struct ports *ports = context;
 
-	if (!stays_in_reach(maintenance, spot)) {
-		if (!stays_in_reach(maintenance, peer))
-			return;
-		json_object_set_new(record, "peer", json_string(spot_key(spot).text));
-		records_put_json(manager->records, DISABLED, spot_key(peer).text,
-				 json_incref(record));
-		records_delete(manager->records, DISABLED, spot_key(spot).text);
-		spot = peer;
+	ports->repeating--;
+	ports->answered_at = clock_now(ports->manager->clock);
+}
+
+/* Finishes what a change could not, and disables again what a restart of a switch has enabled. */
+static void enforce(struct ports *ports, struct drain *drain)
+{
+	struct manager *manager = ports->manager;
+
+	if (drain->enabling) {
+		if (!manager->frozen && can_be_commanded(manager, drain->spot))
+			manager_order(manager, "port enable",
+				      json_pack("{ss}", "place", spot_key(drain->spot).text),
+				      "ibfmd", "a port is still not enabled");
+	} else if (is_up(manager, drain->spot) &&
+		   spot_peer(manager->published->fabric, drain->spot).guid &&
+		   (drain->forced || !drain_routes_over(manager, drain->spot)) &&
+		   keep_in_reach(manager, drain)) {
+		ports->repeating++;
+		sm_command_port(manager->sm, drain->spot.guid, drain->spot.port,
+				PORT_COMMAND_DISABLE, repeated, ports);
 	}
-	sm_command_port(manager->sm, spot.guid, spot.port, PORT_COMMAND_DISABLE, NULL, NULL);
 }
 
-/* Not one that was disabled a moment ago, and is still in the published fabric. */
-static bool has_come_up(const struct manager *manager, struct spot spot)
+static void subnet_up(void *state)
 {
-	return spot_peer(manager->published->fabric, spot).guid &&
-	       spot_peer(sm_fabric(manager->sm), spot).guid;
+	struct ports *ports = state;
+	struct arena arena = { 0 };
+
+	FOR_EACH_RECORD (struct drain, drain, ports->manager->records, &disabled_section, &arena)
+		if (!is_being_changed(ports, drain))
+			enforce(ports, drain);
+	arena_free(&arena);
 }
 
-void disabled_ports_enforce(struct maintenance *maintenance)
+static void prepare_plan(void *state, UNUSED struct records *records, struct plan_input *input)
 {
-	struct manager *manager = maintenance->manager;
-	json_t *records = maintenance_records(maintenance, DISABLED), *value;
-	struct spot spot;
-	const char *key;
-
-	json_object_foreach (records, key, value)
-		if (spot_parse(key, &spot) && has_come_up(manager, spot) &&
-		    (json_get_flag(value, "forced") || !drain_routes_over(manager, spot)) &&
-		    !is_being_changed(maintenance, spot))
-			disable_again(maintenance, spot, value);
-	json_decref(records);
+	VEC_FOREACH (change, &((struct ports *)state)->changes)
+		if ((*change)->drains)
+			spot_avoid(input->fabric, (*change)->place.spot, AVOID_DRAINED);
 }
+
+static void *create(struct manager *manager)
+{
+	struct ports *ports = NEW(struct ports);
+
+	ports->manager = manager;
+	return ports;
+}
+
+static void destroy(void *state)
+{
+	VEC_FREE(&((struct ports *)state)->changes);
+	free(state);
+}
+
+const struct feature ports_feature = {
+	.create = create, .destroy = destroy, .prepare_plan = prepare_plan, .subnet_up = subnet_up
+};

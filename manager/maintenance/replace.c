@@ -2,33 +2,49 @@
  * whatever names the old GUID, in the configuration or in the records, now means the new one. That
  * ends if the old node ever returns. */
 #include "fabric/names.h"
+#include "manager/commands/behind.h"
+#include "manager/maintenance/drains.h"
 #include "manager/maintenance/maintenance.h"
 
-/* By the old node's GUID: {"new_guid", "ports": {old port GUID: new port GUID}, "name",
- * "instead_of", "user", "reason", "since"}. The name holds while the new node calls itself
- * "instead_of". */
-#define SECTION "replacements"
+struct replacement {
+	uint64_t old_guid, new_guid;
+	struct {
+		struct succession *items;
+		size_t count;
+	} ports;
+	const char *name,
+		*instead_of; /* the name holds while the new node calls itself the latter */
+	struct signature by;
+};
 
-static uint64_t guid_in(const char *key)
-{
-	struct spot spot;
-
-	return spot_parse(key, &spot) ? spot.guid : 0;
-}
+static const struct section section = {
+	"replacements",
+	SECTION_REPLICATED,
+	sizeof(struct replacement),
+	.key = FIELDS(FIELD(struct replacement, old_guid, field_hex, .least = 1)),
+	.members = FIELDS(FIELD(struct replacement, new_guid, field_hex, .least = 1),
+			  FIELD(struct replacement, ports, field_map,
+				.pair = FIELDS(FIELD(struct succession, former, field_hex),
+					       FIELD(struct succession, current, field_hex)),
+				.pair_size = sizeof(struct succession)),
+			  FIELD(struct replacement, name, field_text),
+			  FIELD(struct replacement, instead_of, field_text),
+			  SIGNATURE_FIELDS(struct replacement)),
+};
 
 static struct spot_key guid_key(uint64_t guid)
 {
 	return spot_key((struct spot){ guid });
 }
 
-static void pass_on_name(struct fabric *fabric, struct node *node, const json_t *record)
+/* A description is stored as ibfm shows it. */
+static const char *as_shown(const char *description, struct arena *arena)
 {
-	const char *name = json_get_text(record, "name");
-	json_t *own = json_text(node->description);
+	json_t *text = json_text(description);
+	const char *shown = arena_strdup(arena, json_string_value(text));
 
-	if (*name && json_equal(own, json_object_get(record, "instead_of")))
-		node->mapped_name = intern_add(&fabric->blobs, name, strlen(name));
-	json_decref(own);
+	json_decref(text);
+	return shown;
 }
 
 /* The old port's LID is forgotten once the new port has it, so this happens once. */
@@ -41,26 +57,29 @@ static void pass_on_lid(struct plan_input *input, const struct succession *succe
 		fabric_port(input->fabric, port)->lid = lid;
 }
 
-void replacements_apply(const struct maintenance *maintenance, struct plan_input *input)
+static void stand_in(struct plan_input *input, const struct replacement *replacement)
 {
-	json_t *records = maintenance_records(maintenance, SECTION), *record, *current;
 	struct fabric *fabric = input->fabric;
-	const char *key, *former;
+	uint32_t index = fabric_find_node(fabric, replacement->new_guid);
+	struct node *node = index == NO_INDEX ? NULL : fabric_node(fabric, index);
 
-	json_object_foreach (records, key, record) {
-		uint64_t new_guid = json_get_guid(record, "new_guid");
-		uint32_t node = fabric_find_node(fabric, new_guid);
+	VEC_FOREACH (port, &replacement->ports)
+		VEC_PUSH(&fabric->successions, *port);
+	VEC_PUSH(&fabric->successions,
+		 (struct succession){ replacement->old_guid, replacement->new_guid });
+	if (node && *replacement->name &&
+	    !strcmp(as_shown(node->description, &input->arena), replacement->instead_of))
+		node->mapped_name =
+			intern_add(&fabric->blobs, replacement->name, strlen(replacement->name));
+}
 
-		if (fabric_find_node(fabric, guid_in(key)) != NO_INDEX)
-			continue;
-		json_object_foreach (json_object_get(record, "ports"), former, current)
-			VEC_PUSH(&fabric->successions,
-				 (struct succession){ guid_in(former),
-						      guid_in(json_string_value(current)) });
-		VEC_PUSH(&fabric->successions, (struct succession){ guid_in(key), new_guid });
-		if (node != NO_INDEX)
-			pass_on_name(fabric, fabric_node(fabric, node), record);
-	}
+static void prepare_plan(UNUSED void *manager, struct records *records, struct plan_input *input)
+{
+	struct fabric *fabric = input->fabric;
+
+	FOR_EACH_RECORD (struct replacement, replacement, records, &section, &input->arena)
+		if (fabric_find_node(fabric, replacement->old_guid) == NO_INDEX)
+			stand_in(input, replacement);
 	/* A replacement may have been replaced in its turn. */
 	VEC_FOREACH (succession, &fabric->successions) {
 		for (size_t step = 0; step < fabric->successions.count; step++) {
@@ -72,41 +91,50 @@ void replacements_apply(const struct maintenance *maintenance, struct plan_input
 		}
 		pass_on_lid(input, succession);
 	}
-	json_decref(records);
 }
 
-void replacements_review(struct maintenance *maintenance, const struct fabric *planned)
+static void end_those_that_are_back(void *state)
 {
-	json_t *records = maintenance_records(maintenance, SECTION), *record;
-	const char *key;
+	struct manager *manager = state;
+	const struct fabric *planned = manager->published->fabric;
+	struct arena arena = { 0 };
 
-	json_object_foreach (records, key, record) {
-		uint32_t node = fabric_find_node(planned, guid_in(key));
+	/* While changes keep coming, that plan may be from before the old node left. */
+	if (!manager_settled(manager))
+		return;
+	FOR_EACH_RECORD (struct replacement, replacement, manager->records, &section, &arena) {
+		uint32_t node = fabric_find_node(planned, replacement->old_guid);
 
 		if (node == NO_INDEX)
 			continue;
-		event_emit(&maintenance->manager->events,
-			   (struct event){ LOG_LEVEL_WARNING, "replacement-ended", guid_in(key) },
+		event_emit(&manager->events,
+			   (struct event){ LOG_LEVEL_WARNING, "replacement-ended",
+					   replacement->old_guid },
 			   "%s is back, so %s no longer stands in for it",
 			   node_label(planned, fabric_node(planned, node)).text,
-			   json_get_text(record, "new_guid"));
-		records_delete(maintenance->manager->records, SECTION, key);
+			   guid_key(replacement->new_guid).text);
+		records_erase(manager->records, &section, replacement);
 	}
-	json_decref(records);
+	arena_free(&arena);
 }
 
-json_t *replacements_list(const struct maintenance *maintenance)
-{
-	json_t *records = maintenance_records(maintenance, SECTION), *list = json_array(), *record;
-	const char *key;
+const struct feature replacements_feature = { .prepare_plan = prepare_plan,
+					      .subnet_up = end_those_that_are_back,
+					      .sections = SECTIONS(&section) };
 
-	json_object_foreach (records, key, record) {
-		json_object_set_new(record, "old_guid", json_string(key));
-		json_object_del(record, "ports");
-		json_object_del(record, "instead_of");
-		json_array_append(list, record);
-	}
-	json_decref(records);
+json_t *replacements_list(struct manager *manager)
+{
+	struct arena arena = { 0 };
+	json_t *list = json_array();
+
+	FOR_EACH_RECORD (struct replacement, each, manager->records, &section, &arena)
+		json_array_append_new(
+			list,
+			signed_json(json_pack("{so so so}", "old_guid", json_guid(each->old_guid),
+					      "new_guid", json_guid(each->new_guid), "name",
+					      json_text(each->name)),
+				    &each->by));
+	arena_free(&arena);
 	return list;
 }
 
@@ -138,6 +166,7 @@ static bool find_old(const struct sm *sm, const char *text, struct exchange *exc
 {
 	size_t count = match(sm, text, false, &exchange->old);
 	const struct node *present;
+	struct spot spot;
 
 	if (count > 1)
 		return FAIL(error, "\"%s\" names %zu nodes that are gone; give the GUID of one",
@@ -147,7 +176,7 @@ static bool find_old(const struct sm *sm, const char *text, struct exchange *exc
 			error,
 			"%s is in the fabric; remove it first, or give the GUID of the old node",
 			node_label(sm_fabric(sm), present).text);
-	exchange->old_guid = count ? exchange->old->guid : guid_in(text);
+	exchange->old_guid = count ? exchange->old->guid : spot_parse(text, &spot) ? spot.guid : 0;
 	return exchange->old_guid ||
 	       FAIL(error,
 		    "no node called \"%s\" has left since the manager started; give its GUID",
@@ -213,75 +242,79 @@ static bool is_newcomer(const struct sm *sm, const struct exchange *exchange, st
 }
 
 /* What the old node went by, if that is known and the new one calls itself otherwise. */
-static json_t *name_to_pass_on(const struct maintenance *maintenance,
-			       const struct exchange *exchange)
+static const char *name_to_pass_on(struct change *change, const struct exchange *exchange)
 {
-	json_t *records = maintenance_records(maintenance, SECTION), *record;
-	const char *name = exchange->old ? exchange->old->description : "", *key;
+	const char *name = exchange->old ? exchange->old->description : "";
 
-	json_object_foreach (records, key, record)
-		if (json_get_guid(record, "new_guid") == exchange->old_guid &&
-		    *json_get_text(record, "name"))
-			name = json_get_text(record, "name");
-
-	json_t *text = json_text(strcmp(name, exchange->new->description) != 0 ? name : "");
-	json_decref(records);
-	return text;
+	FOR_EACH_RECORD (struct replacement, earlier, change->draft, &section, &change->arena)
+		if (earlier->new_guid == exchange->old_guid && *earlier->name)
+			name = earlier->name;
+	return strcmp(name, exchange->new->description) != 0 ? as_shown(name, &change->arena) : "";
 }
 
-static json_t *make_record(const struct maintenance *maintenance, const struct exchange *exchange)
+static void record(struct change *change, const struct exchange *exchange)
 {
-	const struct fabric *live = sm_fabric(maintenance->manager->sm);
-	json_t *ports = json_object();
+	const struct fabric *live = sm_fabric(change->manager->sm);
+	struct replacement *replacement = change->own;
 
+	*replacement = (struct replacement){
+		exchange->old_guid,
+		exchange->new->guid,
+		{ ARENA_NEW(&change->arena, struct succession, exchange->new->port_count + 1) },
+		name_to_pass_on(change, exchange),
+		as_shown(exchange->new->description, &change->arena),
+		change_signature(change),
+	};
 	for (unsigned number = 0; number <= exchange->new->port_count; number++) {
 		const struct port *port = node_port(live, exchange->new, number);
 
 		if (port_is_end(live, port))
-			json_object_set_new(ports,
-					    guid_key(old_port_guid(live, exchange, port)).text,
-					    json_guid(port->guid));
+			replacement->ports.items[replacement->ports.count++] =
+				(struct succession){ old_port_guid(live, exchange, port),
+						     port->guid };
 	}
-	return json_pack("{so so so so}", "new_guid", json_guid(exchange->new->guid), "ports",
-			 ports, "name", name_to_pass_on(maintenance, exchange), "instead_of",
-			 json_text(exchange->new->description));
+	records_write(change->draft, &section, replacement);
+	drains_carry_over(change->draft, replacement->old_guid, replacement->new_guid);
 }
 
-void replace_command(void *state, struct command_call *call)
+static bool check(struct change *change)
 {
-	struct maintenance *maintenance = state;
-	struct manager *manager = maintenance->manager;
+	const struct manager *manager = change->manager;
 	struct exchange exchange = { 0 };
-	struct error error;
 
-	if (!maintenance_is_master(maintenance, call))
-		return;
-	if (!find_both(manager, call->arguments, &exchange, &error) ||
-	    (!json_get_flag(call->arguments, "force") &&
-	     !is_newcomer(manager->sm, &exchange, &error))) {
-		command_fail(call, COMMAND_REFUSED, "%s", error.text);
-		return;
-	}
+	if (!find_both(manager, change->arguments, &exchange, &change->error) ||
+	    (!json_get_flag(change->arguments, "force") &&
+	     !is_newcomer(manager->sm, &exchange, &change->error)))
+		return false;
 
 	struct name label = node_label(sm_fabric(manager->sm), exchange.new);
 	struct spot_key old = guid_key(exchange.old_guid);
-	struct operation *operation = operation_begin(
-		maintenance, call,
-		json_pack("{ss so so}", "old_guid", old.text, "new_guid",
-			  json_guid(exchange.new->guid), "new", json_text(label.text)));
 
-	maintenance_record(maintenance, call, SECTION, old.text,
-			   make_record(maintenance, &exchange));
-	drains_carry_over(maintenance, exchange.old_guid, exchange.new->guid);
-	event_emit(&manager->events,
-		   (struct event){ LOG_LEVEL_INFO, "replaced", exchange.new->guid,
-				   .peer_guid = exchange.old_guid, .user = call->user },
-		   "%s takes the place of %s", label.text, old.text);
+	record(change, &exchange);
+	change_report(change,
+		      json_pack("{ss so so}", "old_guid", old.text, "new_guid",
+				json_guid(exchange.new->guid), "new", json_text(label.text)));
+	change_announce(change,
+			(struct event){ LOG_LEVEL_INFO, "replaced", exchange.new->guid,
+					.peer_guid = exchange.old_guid },
+			"%s takes the place of %s", label.text, old.text);
 	if (!exchange.old)
-		operation_warn(
-			operation,
-			"%s left before the manager started, so only a name that was bound or "
-			"mapped to it carries over",
-			old.text);
-	operation_await_plan(operation, operation_succeed);
+		change_warn(change,
+			    "%s left before the manager started, so only a name that was bound or "
+			    "mapped to it carries over",
+			    old.text);
+	return true;
 }
+
+static enum change_verdict confirm(struct change *change)
+{
+	const struct replacement *replacement = change->own;
+	uint64_t guids[MAX_PORTS + 1];
+
+	for (size_t i = 0; i < replacement->ports.count; i++)
+		guids[i] = replacement->ports.items[i].current;
+	return confirm_ports(change, guids, replacement->ports.count);
+}
+
+const struct change_type replace_change = { sizeof(struct replacement), .check = check,
+					    .confirm = confirm };

@@ -1,7 +1,5 @@
-#include "manager/mastership/handover.h"
-
-#define HANDOVER_PATIENCE (40 * SECONDS)
-#define HANDOVER_CHECK_PERIOD (50 * MILLISECONDS)
+/* `ibfm managers` and `ibfm handover`. */
+#include "manager/mastership/mastership.h"
 
 static json_t *manager_json(const struct fabric *fabric, const struct port *port,
 			    const struct manager_info *info, const char *role)
@@ -13,30 +11,29 @@ static json_t *manager_json(const struct fabric *fabric, const struct port *port
 			 info->is_ibfm ? "ibfm" : "other");
 }
 
-static json_t *peer_json(const struct mastership *mastership, const struct peer *peer)
+static json_t *peer_json(const struct manager *manager, const struct peer *peer)
 {
-	const struct manager *manager = mastership->manager;
+	const struct election *election = mastership_election(manager);
 	const char *role = peer->info.in_reserve ? "reserve" : sm_state_name(peer->info.state);
 	json_t *entry = manager_json(sm_fabric(manager->sm), peer_port(peer), &peer->info,
 				     peer->heard ? role : "unknown");
 
 	json_object_set_new(entry, "self", json_false());
 	json_object_set_new(entry, "answers", json_boolean(peer_answers(peer)));
-	json_object_set_new(entry, "same_key",
-			    json_boolean(!election_key_differs(mastership->election, peer)));
+	json_object_set_new(entry, "same_key", json_boolean(!election_key_differs(election, peer)));
 	if (manager->role == ROLE_MASTER && peer->info.is_ibfm)
 		json_object_set_new(entry, "up_to_date",
-				    json_boolean(election_trusts(mastership->election, peer) &&
+				    json_boolean(election_trusts(election, peer) &&
 						 replication_caught_up(manager, peer)));
 	return entry;
 }
 
-void mastership_run_managers(void *state, struct command_call *call)
+void serve_managers(void *state, struct command_call *call)
 {
-	const struct mastership *mastership = state;
-	const struct manager *manager = mastership->manager;
+	const struct manager *manager = state;
+	const struct election *election = mastership_election(manager);
 	const struct fabric *fabric = sm_fabric(manager->sm);
-	struct manager_info own = election_own_info(mastership->election);
+	struct manager_info own = election_own_info(election);
 	json_t *list = json_array();
 
 	if (own.guid) {
@@ -48,32 +45,9 @@ void mastership_run_managers(void *state, struct command_call *call)
 							"same_key", true));
 		json_array_append_new(list, entry);
 	}
-	VEC_FOREACH (each, &mastership->election->peers.all)
-		json_array_append_new(list, peer_json(mastership, *each));
+	VEC_FOREACH (each, &election->peers.all)
+		json_array_append_new(list, peer_json(manager, *each));
 	command_reply(call, json_pack("{so}", "managers", list));
-}
-
-void mastership_check_handover(void *context)
-{
-	struct mastership *mastership = context;
-	const struct election *election = mastership->election;
-	const struct peer *master = election_master(election);
-	struct command_call *call = mastership->handover;
-
-	/* The successor is only assumed to be master until it has been asked again. */
-	if (election->state == ELECTION_STANDBY && master && peer_answers(master) &&
-	    master->asked_at > election->entered_at && !master->asking) {
-		command_reply(call, json_pack("{so}", "master", peer_json(mastership, master)));
-	} else if (clock_now(mastership->manager->clock) >= mastership->handover_deadline ||
-		   (election->state == ELECTION_MASTER && !election->successor_was_named)) {
-		command_fail(
-			call, COMMAND_REFUSED,
-			"the standby did not take over; `ibfm managers` shows how things stand");
-	} else {
-		timer_start(&mastership->handover_check, HANDOVER_CHECK_PERIOD);
-		return;
-	}
-	mastership->handover = NULL;
 }
 
 static bool is_among(const index_vec *nodes, uint32_t node)
@@ -90,15 +64,16 @@ static bool is_preferable(const struct peer *a, const struct peer *b)
 							: manager_outranks(&a->info, &b->info);
 }
 
-static const struct peer *choose_successor(const struct mastership *mastership, const char *name)
+static const struct peer *choose_successor(const struct manager *manager, const char *name)
 {
+	const struct election *election = mastership_election(manager);
 	const struct peer *best = NULL;
 	index_vec named = { 0 };
 
 	if (*name)
-		fabric_match_nodes(sm_fabric(mastership->manager->sm), name, &named);
-	VEC_FOREACH (each, &mastership->election->peers.all)
-		if (election_can_succeed(mastership->election, *each) &&
+		fabric_match_nodes(sm_fabric(manager->sm), name, &named);
+	VEC_FOREACH (each, &election->peers.all)
+		if (election_can_succeed(election, *each) &&
 		    (!*name || is_among(&named, peer_port(*each)->node)) &&
 		    (!best || is_preferable(*each, best)))
 			best = *each;
@@ -106,36 +81,66 @@ static const struct peer *choose_successor(const struct mastership *mastership, 
 	return best;
 }
 
-void mastership_run_handover(void *state, struct command_call *call)
+/* A handover's own state is its successor, up to `enact`, or NULL for --end. */
+static bool check(struct change *change)
 {
-	struct mastership *mastership = state;
-	const char *name = json_get_text(call->arguments, "node");
-	const struct peer *successor = choose_successor(mastership, name);
+	const struct manager *manager = change->manager;
+	const struct election *election = mastership_election(manager);
+	const char *name = json_get_text(change->arguments, "node");
+	const struct peer *successor = choose_successor(manager, name);
 
-	if (json_get_flag(call->arguments, "end")) {
-		election_leave_reserve(mastership->election);
-		command_reply(call, json_object());
-	} else if (mastership->handover) {
-		command_fail(call, COMMAND_REFUSED, "a handover is under way already");
-	} else if (mastership->manager->role != ROLE_MASTER) {
-		command_fail(
-			call, COMMAND_REFUSED,
+	if (json_get_flag(change->arguments, "end"))
+		return true;
+	if (election->successor_was_named)
+		return REFUSE(change, "a handover is under way already");
+	if (manager->role != ROLE_MASTER)
+		return REFUSE(
+			change,
 			"this manager is %s; run this on the master, which `ibfm managers` names",
-			manager_role_name(mastership->manager->role));
-	} else if (!successor) {
-		command_fail(
-			call, COMMAND_REFUSED,
+			manager_role_name(manager->role));
+	if (!successor)
+		return REFUSE(
+			change,
 			"no standby%s%s answers and has this SM_Key; `ibfm managers` lists them",
 			*name ? " at " : "", name);
-	} else {
-		event_emit(&mastership->manager->events,
-			   (struct event){ LOG_LEVEL_INFO, "handover", successor->node_guid,
-					   .user = call->user },
-			   "asked to hand over to %s", peer_label(successor).text);
-		election_hand_over(mastership->election, successor);
-		mastership->handover = call;
-		mastership->handover_deadline =
-			clock_now(mastership->manager->clock) + HANDOVER_PATIENCE;
-		timer_start(&mastership->handover_check, HANDOVER_CHECK_PERIOD);
-	}
+	*(const struct peer **)change->own = successor;
+	change_report(change, json_pack("{so}", "successor", peer_json(manager, successor)));
+	change_announce(change, (struct event){ LOG_LEVEL_INFO, "handover", successor->node_guid },
+			"asked to hand over to %s", peer_label(successor).text);
+	return true;
 }
+
+static void enact(struct change *change)
+{
+	const struct peer *successor = *(const struct peer **)change->own;
+
+	if (successor)
+		election_hand_over(mastership_election(change->manager), successor);
+	else
+		election_leave_reserve(mastership_election(change->manager));
+}
+
+static enum change_verdict confirm(struct change *change)
+{
+	const struct election *election = mastership_election(change->manager);
+	const struct peer *master = election_master(election);
+
+	if (json_get_flag(change->arguments, "end"))
+		return CHANGE_CONFIRMED;
+	/* The successor is only assumed to be master until it has been asked again. */
+	if (election->state == ELECTION_STANDBY && master && peer_answers(master) &&
+	    master->asked_at > election->entered_at && !master->asking) {
+		change_report(change,
+			      json_pack("{so}", "master", peer_json(change->manager, master)));
+		return CHANGE_CONFIRMED;
+	}
+	if (election->state == ELECTION_MASTER && !election->successor_was_named)
+		return FAILED(
+			change,
+			"the standby did not take over; `ibfm managers` shows how things stand");
+	return PENDING(change, "the standby did not take over");
+}
+
+const struct change_type handover_change = { sizeof(struct peer *),  .urgent = true,
+					     .stores_nothing = true, .check = check,
+					     .enact = enact,	     .confirm = confirm };

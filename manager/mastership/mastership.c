@@ -1,8 +1,17 @@
 /* Ties the election to the manager's role, and reports on it. */
-#include "manager/mastership/handover.h"
+#include "manager/mastership/mastership.h"
 
 /* How long a master may leave links unconfigured before a standby says so. */
 #define NEGLECT_PATIENCE (20 * SECONDS)
+
+struct mastership {
+	struct manager *manager;
+	struct election *election;
+
+	unsigned idle_links; /* up, but not Active */
+	struct name first_idle_link;
+	usec_t neglected_since;
+};
 
 struct election *mastership_election(const struct manager *manager)
 {
@@ -156,20 +165,13 @@ static void *create(struct manager *manager)
 	mastership->election =
 		election_create(manager->sm, manager->engine, manager->clock, &manager->events,
 				&listener, manager->options.observe);
-	timer_init(&mastership->handover_check, manager->clock, mastership_check_handover,
-		   mastership);
 	configure(mastership, NULL);
 	return mastership;
 }
 
 static void stop(void *state)
 {
-	struct mastership *mastership = state;
-
-	timer_stop(&mastership->handover_check);
-	if (mastership->handover)
-		command_fail(mastership->handover, COMMAND_REFUSED, "the daemon is stopping");
-	election_stop(mastership->election);
+	election_stop(((struct mastership *)state)->election);
 }
 
 static void destroy(void *state)
@@ -195,12 +197,6 @@ static void planned(void *state, UNUSED const struct plan *plan, UNUSED const st
 	election_before_writing(((struct mastership *)state)->election);
 }
 
-static const struct command commands[] = {
-	{ "managers", mastership_run_managers },
-	{ "handover", mastership_run_handover },
-	{ 0 },
-};
-
 const struct feature mastership_feature = {
 	.create = create,
 	.stop = stop,
@@ -211,5 +207,4 @@ const struct feature mastership_feature = {
 	.planned = planned,
 	.published = published,
 	.status = add_status,
-	.commands = commands,
 };

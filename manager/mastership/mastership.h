@@ -1,8 +1,13 @@
 /* What other features need to know of mastership and replication. */
 #pragma once
 
-#include "manager/core/feature.h"
+#include "manager/commands/change.h"
 #include "sm/election/election.h"
+
+extern const struct feature mastership_feature, replication_feature;
+extern const struct change_type handover_change;
+
+serve_fn serve_managers; /* of the manager */
 
 struct election *mastership_election(const struct manager *manager);
 /* Visits the SMInfo of this manager and of every other that has answered, as on the wire. */

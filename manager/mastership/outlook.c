@@ -218,7 +218,7 @@ static void wake(void *context)
 	}
 }
 
-static void run_preview(void *state, struct command_call *call)
+void serve_preview(void *state, struct command_call *call)
 {
 	struct outlook *outlook = state;
 
@@ -293,8 +293,6 @@ static void destroy(void *state)
 	free(state);
 }
 
-static const struct command commands[] = { { "preview", run_preview }, { 0 } };
-
 const struct feature outlook_feature = {
 	.create = create,
 	.stop = stop,
@@ -303,5 +301,4 @@ const struct feature outlook_feature = {
 	.policy_changed = policy_changed,
 	.published = published,
 	.status = add_status,
-	.commands = commands,
 };

@@ -5,3 +5,5 @@
 #include "manager/core/feature.h"
 
 extern const struct feature outlook_feature;
+
+serve_fn serve_preview;

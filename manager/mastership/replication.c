@@ -1,9 +1,9 @@
 /* Keeps standbys warm: a master offers its records, and a standby copies them in whichever way its
  * master allows. */
 #include "conf/conf.h"
-#include "manager/replication/foreign.h"
-#include "manager/replication/sink.h"
-#include "manager/replication/source.h"
+#include "manager/mastership/foreign_copy.h"
+#include "manager/mastership/replica_sink.h"
+#include "manager/mastership/replica_source.h"
 
 #define CHECK_PERIOD (250 * MILLISECONDS)
 #define STALE_AGE (10 * SECONDS)

@@ -1,20 +1,13 @@
 /* `ibfm hosts`: which names are bound to which ports, and the operator's word on those
  * that wait. */
 #include "base/text.h"
+#include "manager/commands/behind.h"
 #include "manager/partitions/member_request.h"
 #include "manager/partitions/partitions.h"
 #include "manager/partitions/records.h"
 #include "plan/changes.h"
 
 static const struct node any_host = { .type = NODE_CA };
-
-static binding_list load_bindings(struct partitions *partitions, struct arena *arena)
-{
-	struct partition_state state;
-
-	partition_state_load(&state, partitions->manager->records, &(partition_list){ 0 }, arena);
-	return state.bindings;
-}
 
 static json_t *binding_as_json(const struct name_binding *binding)
 {
@@ -38,7 +31,7 @@ static json_t *claimant_as_json(const struct plan *plan, uint32_t index)
 	return claimant;
 }
 
-void command_list_hosts(void *state, struct command_call *call)
+void serve_hosts(void *state, struct command_call *call)
 {
 	struct partitions *partitions = state;
 	const struct plan *plan = partitions->manager->plan;
@@ -46,12 +39,12 @@ void command_list_hosts(void *state, struct command_call *call)
 	       *bound = json_get_flag(call->arguments, "all") ? json_array() : NULL;
 	int count = 0;
 	struct arena arena = { 0 };
-	binding_list bindings = load_bindings(partitions, &arena);
 
 	if (plan)
 		VEC_FOREACH (port, &plan->partitions->names.waiting)
 			json_array_append_new(waiting, claimant_as_json(plan, *port));
-	VEC_FOREACH (binding, &bindings) {
+	FOR_EACH_RECORD (struct name_binding, binding, partitions->manager->records, &names_section,
+			 &arena) {
 		count += binding->bound;
 		if (binding->bound && bound)
 			json_array_append_new(bound, binding_as_json(binding));
@@ -61,98 +54,43 @@ void command_list_hosts(void *state, struct command_call *call)
 				      "bound", bound));
 }
 
-struct decision {
-	struct command_call *call;
-	json_t *result;
-};
-
-static void decision_stored(void *context, bool durable)
+static void report_decision(struct change *change, const char *verb, json_t *ports)
 {
-	struct decision *decision = context;
-
-	if (durable) {
-		command_reply(decision->call, decision->result);
-	} else {
-		json_decref(decision->result);
-		command_fail(decision->call, COMMAND_REFUSED,
-			     "the change is in force, but could not be stored; check the state "
-			     "directory");
-	}
-	free(decision);
-}
-
-static void decide(struct manager *manager, struct command_call *call, const char *verb,
-		   json_t *ports)
-{
-	struct decision *decision = NEW(struct decision);
 	const json_t *port;
 	size_t index;
 
 	json_array_foreach (ports, index, port)
-		event_emit(&manager->events,
-			   (struct event){ LOG_LEVEL_INFO, "name-binding", .user = call->user },
-			   "%s the name \"%s\" of port %s", verb,
-			   json_get_text(port, "description"), json_get_text(port, "guid"));
-	*decision = (struct decision){ call, json_pack("{so}", verb, ports) };
-	manager_replan(manager);
-	records_sync(manager->records, decision_stored, decision);
+		change_announce(change, (struct event){ LOG_LEVEL_INFO, "name-binding" },
+				"%s the name \"%s\" of port %s", verb,
+				json_get_text(port, "description"), json_get_text(port, "guid"));
+	change_report(change, json_pack("{so}", verb, ports));
 }
 
-static bool read_hosts(struct partitions *partitions, struct command_call *call,
-		       struct arena *arena, struct host_set *hosts)
+static bool check_accept(struct change *change)
 {
-	struct member_request request = { 0 };
-	struct error error;
-
-	if (!partitions_can_change(partitions, call))
-		return false;
-	if (!member_request_read(&request, json_object_get(call->arguments, "host"),
-				 partitions->manager->policy, arena, &error)) {
-		command_fail(call, COMMAND_MISUSED, "%s", error.text);
-		return false;
-	}
-	*hosts = request.hosts;
-	return true;
-}
-
-static json_t *accept_waiting(struct manager *manager, const struct host_set *hosts)
-{
-	const struct fabric *fabric = manager->plan->subnet->fabric;
+	const struct plan *plan = change->manager->plan;
+	const struct fabric *fabric = plan->subnet->fabric;
 	char description[PRINTABLE_SIZE(DESCRIPTION_BYTES)];
-	json_t *accepted = json_array();
+	struct host_set hosts;
 
-	VEC_FOREACH (index, &manager->plan->partitions->names.waiting) {
+	if (!member_request_read(change, change->manager->policy, &hosts))
+		return false;
+
+	json_t *accepted = json_array();
+	VEC_FOREACH (index, &plan->partitions->names.waiting) {
 		const struct port *port = fabric_port(fabric, *index);
 
-		if (!host_set_contains(hosts, fabric, port))
+		if (!host_set_contains(&hosts, fabric, port))
 			continue;
 		text_printable(description, sizeof(description),
 			       port_node(fabric, port)->description);
-		record_binding(manager->records,
-			       &(struct name_binding){ port->guid, description, true });
-		json_array_append_new(accepted, claimant_as_json(manager->plan, *index));
+		records_write(change->draft, &names_section,
+			      &(struct name_binding){ port->guid, description, true });
+		json_array_append_new(accepted, claimant_as_json(plan, *index));
 	}
-	return accepted;
-}
-
-void command_accept_hosts(void *state, struct command_call *call)
-{
-	struct partitions *partitions = state;
-	struct arena arena = { 0 };
-	struct host_set hosts;
-
-	if (read_hosts(partitions, call, &arena, &hosts)) {
-		json_t *accepted = accept_waiting(partitions->manager, &hosts);
-
-		if (json_array_size(accepted)) {
-			decide(partitions->manager, call, "accepted", accepted);
-		} else {
-			json_decref(accepted);
-			command_fail(call, COMMAND_REFUSED,
-				     "no such port waits; `ibfm hosts` lists those that do");
-		}
-	}
-	arena_free(&arena);
+	report_decision(change, "accepted", accepted);
+	return json_array_size(accepted) ||
+	       REFUSE(change, "no such port waits; `ibfm hosts` lists those that do");
 }
 
 static bool names_binding(const struct host_set *hosts, const struct name_binding *binding)
@@ -165,23 +103,24 @@ static bool names_binding(const struct host_set *hosts, const struct name_bindin
 	return false;
 }
 
-void command_forget_hosts(void *state, struct command_call *call)
+static bool check_forget(struct change *change)
 {
-	struct partitions *partitions = state;
-	struct arena arena = { 0 };
 	struct host_set hosts;
 
-	if (read_hosts(partitions, call, &arena, &hosts)) {
-		binding_list bindings = load_bindings(partitions, &arena);
-		json_t *forgotten = json_array();
+	if (!member_request_read(change, change->manager->policy, &hosts))
+		return false;
 
-		VEC_FOREACH (binding, &bindings)
-			if (names_binding(&hosts, binding)) {
-				record_binding_forgotten(partitions->manager->records,
-							 binding->guid);
-				json_array_append_new(forgotten, binding_as_json(binding));
-			}
-		decide(partitions->manager, call, "forgot", forgotten);
-	}
-	arena_free(&arena);
+	json_t *forgotten = json_array();
+	FOR_EACH_RECORD (struct name_binding, binding, change->draft, &names_section,
+			 &change->arena)
+		if (names_binding(&hosts, binding)) {
+			records_erase(change->draft, &names_section, binding);
+			json_array_append_new(forgotten, binding_as_json(binding));
+		}
+	report_decision(change, "forgot", forgotten);
+	return true;
 }
+
+/* A binding decides for every port that bears its name, so all are looked at. */
+const struct change_type accept_hosts_change = { .check = check_accept, .confirm = confirm_fabric };
+const struct change_type forget_hosts_change = { .check = check_forget, .confirm = confirm_fabric };

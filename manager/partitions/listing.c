@@ -5,13 +5,9 @@
 #include "plan/changes.h"
 
 struct listing {
-	struct job job;
-	struct command_call *call;
-	struct subnet *subnet;
 	struct arena arena;
 	VEC(struct partition_policy) partitions;
 	struct partition_state stored;
-	json_t *result; /* NULL if the partition that was asked for does not exist */
 };
 
 static void list_partition(struct listing *listing, struct partition_policy partition)
@@ -66,9 +62,8 @@ static void list_absent(json_t *absent, const struct fabric *fabric,
 }
 
 /* A manager that is not the master has no plan to list the partitions for it. */
-static void list_unnamed(struct listing *listing)
+static void list_unnamed(struct listing *listing, const struct fabric *fabric)
 {
-	const struct fabric *fabric = listing->subnet->fabric;
 	bool *listed = NEW_ARRAY(bool, PKEY_DEFAULT + 1);
 
 	listed[0] = true;
@@ -88,19 +83,19 @@ static void list_unnamed(struct listing *listing)
 	free(listed);
 }
 
-static void make_listing(struct job *job)
+static json_t *list_partitions(struct listing *listing, const struct fabric *fabric,
+			       const char *name)
 {
 	static struct host_selector all = { SELECT_ALL };
-	struct listing *listing = CONTAINER_OF(job, struct listing, job);
-	const struct fabric *fabric = listing->subnet->fabric;
-	const char *name = json_get_text(listing->call->arguments, "name");
 
-	list_unnamed(listing);
+	list_unnamed(listing, fabric);
 
 	const struct partition_policy *only = partition_find(
 		&(partition_list){ listing->partitions.items, listing->partitions.count }, name);
 	if (*name && !only)
-		return;
+		return json_pack("{so}", "error",
+				 json_text(arena_printf(&listing->arena,
+							"there is no partition \"%s\"", name)));
 
 	json_t **by_pkey = NEW_ARRAY(json_t *, PKEY_DEFAULT + 1), *partitions = json_array();
 	struct host_index *index = host_index_create(fabric);
@@ -116,25 +111,22 @@ static void make_listing(struct job *job)
 		if (by_pkey[commanded->pkey])
 			list_absent(json_object_get(by_pkey[commanded->pkey], "absent"), fabric,
 				    commanded);
-	listing->result = json_pack("{so}", "partitions", partitions);
 	host_index_destroy(index);
 	VEC_FREE(&ports);
 	free(by_pkey);
+	return json_pack("{so}", "partitions", partitions);
 }
 
-static void send_listing(struct job *job)
+static json_t *make_listing(const struct report *report)
 {
-	struct listing *listing = CONTAINER_OF(job, struct listing, job);
+	struct listing *listing = report->detail;
+	json_t *result = list_partitions(listing, report->subnet->fabric,
+					 json_get_text(report->arguments, "name"));
 
-	if (listing->result)
-		command_reply(listing->call, listing->result);
-	else
-		command_fail(listing->call, COMMAND_REFUSED, "there is no partition \"%s\"",
-			     json_get_text(listing->call->arguments, "name"));
-	subnet_release(listing->subnet);
 	VEC_FREE(&listing->partitions);
 	arena_free(&listing->arena);
 	free(listing);
+	return result;
 }
 
 static const partition_list *named_partitions(struct partitions *partitions)
@@ -144,23 +136,17 @@ static const partition_list *named_partitions(struct partitions *partitions)
 	return plan ? &plan->partitions->in_force : &rules_policy(&partitions->rules)->partitions;
 }
 
-void command_list_partitions(void *state, struct command_call *call)
+void serve_partitions(void *state, struct command_call *call)
 {
 	struct partitions *partitions = state;
-
-	if (!report_has_subnet(partitions->manager, call))
-		return;
-
 	struct listing *listing = NEW(struct listing);
-	*listing = (struct listing){ { make_listing, send_listing },
-				     call,
-				     subnet_retain(partitions->manager->published) };
+
 	VEC_FOREACH (partition, named_partitions(partitions))
 		list_partition(listing, *partition);
 	partition_state_load_commands(&listing->stored, partitions->manager->records,
 				      &rules_policy(&partitions->rules)->partitions,
 				      &listing->arena);
-	workers_submit(partitions->manager->workers, &listing->job);
+	report_later(partitions->manager, call, make_listing, NULL, listing);
 }
 
 /* The partitions that both are in, with whether they can talk there. */
@@ -192,14 +178,11 @@ static json_t *shared_partitions(const struct fabric *fabric, const struct port 
 	return shared;
 }
 
-void command_reach(void *state, struct command_call *call)
+void serve_reach(void *state, struct command_call *call)
 {
 	struct partitions *partitions = state;
 	uint32_t source, destination;
 	struct error error;
-
-	if (!report_has_subnet(partitions->manager, call))
-		return;
 
 	const struct fabric *fabric = partitions->manager->published->fabric;
 	if (!fabric_resolve_end_port(fabric, json_get_text(call->arguments, "source"), &source,

@@ -2,25 +2,28 @@
 
 #include "plan/changes.h"
 
-bool member_request_read(struct member_request *request, const json_t *words,
-			 const struct policy *policy, struct arena *arena, struct error *error)
+bool member_request_read(struct change *change, const struct policy *policy, struct host_set *hosts)
 {
+	const json_t *words = json_object_get(change->arguments, "host");
 	struct partition_policy listed = { .name = "",
-					   .full.items = ARENA_NEW(arena, struct host_selector,
-								   json_array_size(words)) };
+					   .full.items =
+						   ARENA_NEW(&change->arena, struct host_selector,
+							     json_array_size(words)) };
 
 	for (; listed.full.count < json_array_size(words); listed.full.count++) {
 		const char *word = json_string_value(json_array_get(words, listed.full.count));
 		struct host_selector *selector = &listed.full.items[listed.full.count];
 
-		if (!host_selector_parse(arena, word ? word : "", selector, error))
+		change->misused =
+			!host_selector_parse(&change->arena, word, selector, &change->error);
+		if (change->misused)
 			return false;
 		selector->group = policy_group(policy, selector->text);
 		if (selector->group)
 			selector->kind = SELECT_GROUP;
 	}
-	request->hosts = partition_copy(&listed, arena).full;
-	return listed.full.count || FAIL(error, "name at least one host");
+	*hosts = partition_copy(&listed, &change->arena).full;
+	return true;
 }
 
 void member_request_try(const struct member_request *request, struct partition_state *state,

@@ -3,8 +3,7 @@
  * would fit. */
 #pragma once
 
-#include "base/json.h"
-#include "plan/plan.h"
+#include "manager/commands/change.h"
 
 struct member_request {
 	uint16_t pkey;
@@ -17,9 +16,9 @@ struct member_request {
 	struct error obstacle;	    /* empty if there is none */
 };
 
-/* `words` is an array of names, patterns, GUIDs and groups of the policy. */
-bool member_request_read(struct member_request *request, const json_t *words,
-			 const struct policy *policy, struct arena *arena, struct error *error);
+/* Reads the argument "host": names, patterns, GUIDs and groups of the policy. */
+bool member_request_read(struct change *change, const struct policy *policy,
+			 struct host_set *hosts);
 /* Changes the state of a trial as the request would. */
 void member_request_try(const struct member_request *request, struct partition_state *state,
 			struct plan_input *input);

@@ -1,6 +1,5 @@
 #include "manager/partitions/partitions.h"
 
-#include "manager/configuration/configuration.h"
 #include "manager/partitions/records.h"
 
 enum { MAX_CLAIMANTS_NAMED = 20 };
@@ -18,17 +17,20 @@ static void note_changes(struct partitions *partitions, size_t most)
 	if (!partitions->noting)
 		return;
 
+	struct records *records = partitions->manager->records;
 	const binding_list *names = &partitions->noting->partitions->names.changes;
 	const remembered_pkeys_list *tables = &partitions->noting->partitions->changed_tables;
 	for (; partitions->noted < names->count + tables->count; partitions->noted++) {
 		if (!most--)
 			return;
-		if (partitions->noted < names->count)
-			record_binding(partitions->manager->records,
-				       &names->items[partitions->noted]);
-		else
-			record_table(partitions->manager->records,
-				     &tables->items[partitions->noted - names->count]);
+		if (partitions->noted < names->count) {
+			records_write(records, &names_section, &names->items[partitions->noted]);
+			continue;
+		}
+
+		const struct remembered_pkeys *port =
+			&tables->items[partitions->noted - names->count];
+		(port->table.count ? records_write : records_erase)(records, &tables_section, port);
 	}
 	timer_stop(&partitions->next_turn);
 	plan_destroy(partitions->noting);
@@ -57,8 +59,8 @@ static const struct partition_rules *copy_rules(const struct policy *policy, str
 	return rules;
 }
 
-struct partition_state *partitions_prepare(struct partitions *partitions, struct plan_input *input,
-					   bool own_rules)
+struct partition_state *partitions_prepare(struct partitions *partitions, struct records *records,
+					   struct plan_input *input, bool own_rules)
 {
 	struct partition_state *state = ARENA_NEW(&input->arena, struct partition_state, 1);
 	const struct policy *deciding = own_rules && input->policy->partitions.items
@@ -69,30 +71,15 @@ struct partition_state *partitions_prepare(struct partitions *partitions, struct
 	    (deciding->partitions.items || input->policy->partitions.items))
 		state->held = copy_rules(deciding, &input->arena);
 	note_changes(partitions, SIZE_MAX);
-	partition_state_load(state, partitions->manager->records, &deciding->partitions,
-			     &input->arena);
-	state->lenient = !own_rules && policy_is_proven(partitions->manager);
+	partition_state_load(state, records, &deciding->partitions, &input->arena);
+	state->lenient = !own_rules && partitions->manager->policy_proven;
 	input->partitions = state;
 	return state;
 }
 
-bool partitions_can_change(const struct partitions *partitions, struct command_call *call)
+static void prepare_plan(void *state, struct records *records, struct plan_input *input)
 {
-	const struct manager *manager = partitions->manager;
-
-	if (manager->role != ROLE_MASTER)
-		command_fail(call, COMMAND_REFUSED,
-			     "this manager's role is %s; give the command to the master",
-			     manager_role_name(manager->role));
-	else if (!manager->plan)
-		command_fail(call, COMMAND_REFUSED,
-			     "the fabric is not up yet; try again once it is");
-	return manager->role == ROLE_MASTER && manager->plan;
-}
-
-static void prepare_plan(void *state, struct plan_input *input)
-{
-	partitions_prepare(state, input, false);
+	partitions_prepare(state, records, input, false);
 }
 
 static void announce_claimants(struct partitions *partitions, const struct plan *plan)
@@ -184,7 +171,6 @@ static void *create(struct manager *manager)
 	struct partitions *partitions = NEW(struct partitions);
 
 	partitions->manager = manager;
-	TAILQ_INIT(&partitions->edits);
 	timer_init(&partitions->next_turn, manager->clock, note_some, partitions);
 	rules_init(&partitions->rules, manager);
 	return partitions;
@@ -193,7 +179,6 @@ static void *create(struct manager *manager)
 static void stop(void *state)
 {
 	note_changes(state, SIZE_MAX);
-	partition_edits_stop(state);
 }
 
 static void destroy(void *state)
@@ -205,19 +190,6 @@ static void destroy(void *state)
 	free(partitions);
 }
 
-static const struct command commands[] = {
-	{ "partitions", command_list_partitions },
-	{ "partitions reach", command_reach },
-	{ "partitions create", command_create_partition, .changes = true },
-	{ "partitions delete", command_delete_partition, .changes = true },
-	{ "partitions add", command_add_members, .changes = true },
-	{ "partitions remove", command_remove_members, .changes = true },
-	{ "hosts", command_list_hosts },
-	{ "hosts accept", command_accept_hosts, .changes = true },
-	{ "hosts forget", command_forget_hosts, .changes = true },
-	{ 0 },
-};
-
 const struct feature partitions_feature = {
 	.create = create,
 	.stop = stop,
@@ -226,5 +198,6 @@ const struct feature partitions_feature = {
 	.prepare_plan = prepare_plan,
 	.planned = planned,
 	.status = status,
-	.commands = commands,
+	.sections = SECTIONS(&partitions_section, &members_section, &names_section, &tables_section,
+			     &rules_section, &agreed_rules_section),
 };

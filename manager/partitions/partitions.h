@@ -1,10 +1,8 @@
 /* Partitions in the running manager: what it remembers of them, and the commands about them. */
 #pragma once
 
-#include "manager/core/feature.h"
+#include "manager/commands/change.h"
 #include "manager/partitions/rules_in_force.h"
-
-#include <sys/queue.h>
 
 struct partitions {
 	struct manager *manager;
@@ -14,31 +12,18 @@ struct partitions {
 	struct plan *noting; /* whose names and tables are being recorded, from `noted` on */
 	size_t noted;
 	struct timer next_turn;
-	TAILQ_HEAD(, edit) edits; /* in order of arrival */
 };
+
+extern const struct feature partitions_feature;
 
 struct partitions *manager_partitions(const struct manager *manager);
 
 /* Sets input->partitions, and returns it for changes. With `own_rules`, input->policy decides the
  * partitions unless it is silent, as after a reload. */
-struct partition_state *partitions_prepare(struct partitions *partitions, struct plan_input *input,
-					   bool own_rules);
-/* Fails the call unless this is the master, and it has a plan. */
-bool partitions_can_change(const struct partitions *partitions, struct command_call *call);
+struct partition_state *partitions_prepare(struct partitions *partitions, struct records *records,
+					   struct plan_input *input, bool own_rules);
 
-/* Answers the edits that wait. */
-void partition_edits_stop(struct partitions *partitions);
+extern const struct change_type create_partition_change, delete_partition_change,
+	add_members_change, remove_members_change, accept_hosts_change, forget_hosts_change;
 
-/* The commands. Those of partition_commands.c: */
-void command_create_partition(void *state, struct command_call *call);
-void command_delete_partition(void *state, struct command_call *call);
-void command_add_members(void *state, struct command_call *call);
-void command_remove_members(void *state, struct command_call *call);
-
-/* Of partition_report.c: */
-void command_list_partitions(void *state, struct command_call *call);
-void command_reach(void *state, struct command_call *call);
-/* Of host_names.c: */
-void command_list_hosts(void *state, struct command_call *call);
-void command_accept_hosts(void *state, struct command_call *call);
-void command_forget_hosts(void *state, struct command_call *call);
+serve_fn serve_partitions, serve_reach, serve_hosts;

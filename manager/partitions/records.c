@@ -1,35 +1,104 @@
 #include "manager/partitions/records.h"
 
-#include "plan/changes.h"
-
 #include <ctype.h>
-#include <inttypes.h>
-#include <stdio.h>
+#include <string.h>
 
-#define PARTITIONS "partitions"
-#define MEMBERS "partition-members"
-#define NAMES "host-names"
-#define TABLES "port-pkeys"
-
-struct key {
-	char text[32];
+struct stored_partition {
+	uint16_t pkey;
+	const char *name; /* NULL once it has been deleted */
+	uint16_t mtu;	  /* bytes */
+	bool ipoib, index0;
 };
 
-static struct key key_of(uint16_t pkey, uint64_t guid)
-{
-	struct key key;
+struct stored_member {
+	uint16_t pkey;
+	uint64_t guid;
+	uint8_t membership;
+	const char *partition;
+};
 
-	if (pkey && guid)
-		snprintf(key.text, sizeof(key.text), "0x%04x 0x%016" PRIx64, pkey, guid);
-	else
-		snprintf(key.text, sizeof(key.text), "0x%0*" PRIx64, pkey ? 4 : 16, pkey | guid);
-	return key;
+static bool check_partition(const void *record, struct error *error)
+{
+	const struct stored_partition *stored = record;
+
+	return !stored->name || (*stored->name && mtu_from_bytes(stored->mtu)) ||
+	       FAIL(error, "it lacks a name, or an MTU from 256 to 4096");
 }
 
-static uint16_t pkey_in(const char *key)
+const struct section partitions_section = {
+	"partitions",
+	SECTION_REPLICATED,
+	sizeof(struct stored_partition),
+	.key = FIELDS(
+		FIELD(struct stored_partition, pkey, field_hex, .least = 1, .most = PKEY_DEFAULT)),
+	.members = FIELDS(FIELD(struct stored_partition, index0, field_flag, .optional = true),
+			  FIELD(struct stored_partition, ipoib, field_flag, .optional = true),
+			  FIELD(struct stored_partition, mtu, field_decimal, .optional = true),
+			  FIELD(struct stored_partition, name, field_text, .optional = true)),
+	.check = check_partition,
+};
+
+const struct section members_section = {
+	"partition-members",
+	SECTION_REPLICATED,
+	sizeof(struct stored_member),
+	.key = FIELDS(
+		FIELD(struct stored_member, pkey, field_hex, .least = 1, .most = PKEY_DEFAULT),
+		FIELD(struct stored_member, guid, field_hex)),
+	.words = FIELDS(FIELD(struct stored_member, membership, field_word, .least = MEMBER_LIMITED,
+			      .most = MEMBER_BOTH,
+			      .words = (const char *const[]){ "limited", "full", "both" }),
+			FIELD(struct stored_member, partition, field_text)),
+};
+
+const struct section names_section = {
+	"host-names",
+	SECTION_REPLICATED,
+	sizeof(struct name_binding),
+	.key = FIELDS(FIELD(struct name_binding, guid, field_hex)),
+	.words = FIELDS(FIELD(struct name_binding, bound, field_word, .most = true,
+			      .words = (const char *const[]){ "seen", "bound" }),
+			FIELD(struct name_binding, description, field_text)),
+};
+
+/* Such as "7fff 0 8010". */
+static const char *write_pkeys(UNUSED const struct record_field *field, const void *member,
+			       struct arena *arena)
 {
-	return strtoul(key, NULL, 16) & PKEY_DEFAULT;
+	const struct pkey_table *table = member;
+	char *text = arena_alloc(arena, table->count + 1, sizeof("ffff"));
+
+	for (unsigned i = 0, used = 0; i < table->count; i++)
+		used += sprintf(text + used, "%s%x", i ? " " : "", table->keys[i]);
+	return text;
 }
+
+static bool read_pkeys(UNUSED const struct record_field *field, const char *text, void *member,
+		       struct arena *arena)
+{
+	uint16_t *keys = ARENA_NEW(arena, uint16_t, strlen(text) / 2 + 1);
+	unsigned count = 0;
+
+	for (char *end; isxdigit((unsigned char)*text); text = end + (*end == ' ')) {
+		unsigned long key = strtoul(text, &end, 16);
+
+		if (key > UINT16_MAX)
+			return false;
+		keys[count++] = key;
+	}
+	*(struct pkey_table *)member = (struct pkey_table){ keys, count };
+	return !*text;
+}
+
+static const struct field_type field_pkeys = { "a list of P_Keys", write_pkeys, read_pkeys };
+
+const struct section tables_section = {
+	"port-pkeys",
+	SECTION_REPLICATED,
+	sizeof(struct remembered_pkeys),
+	.key = FIELDS(FIELD(struct remembered_pkeys, guid, field_hex)),
+	.words = FIELDS(FIELD(struct remembered_pkeys, table, field_pkeys)),
+};
 
 struct gathered {
 	struct partition_policy partition;
@@ -38,13 +107,8 @@ struct gathered {
 };
 
 struct loading {
-	struct arena *arena;
-	const partition_list *listed;
 	VEC(struct gathered) partitions;
 	struct map by_pkey;
-	VEC(uint16_t) deleted;
-	VEC(struct name_binding) bindings;
-	VEC(struct remembered_pkeys) tables;
 };
 
 static void gather(struct loading *loading, struct partition_policy partition, const char *name)
@@ -53,79 +117,36 @@ static void gather(struct loading *loading, struct partition_policy partition, c
 	VEC_PUSH(&loading->partitions, (struct gathered){ partition, name });
 }
 
-static void load_partition(void *context, UNUSED const char *section, const char *key,
-			   const char *value)
+static void load_partition(struct loading *loading, const struct stored_partition *stored)
 {
-	struct loading *loading = context;
 	struct partition_policy partition = partition_policy_defaults();
-	json_t *record = json_loads(value, 0, NULL);
 
-	partition.pkey = pkey_in(key);
-	partition.name = arena_strdup(loading->arena, json_get_text(record, "name"));
-	partition.index0 = json_get_flag(record, "index0");
-	partition.ipoib.enabled = json_get_flag(record, "ipoib");
-	for (unsigned code = MTU_256; code <= MTU_4096; code++)
-		if (mtu_bytes(code) == json_get_integer(record, "mtu"))
-			partition.ipoib.broadcast.mtu = code;
-	if (*partition.name)
-		gather(loading, partition, partition.name);
-	else
-		VEC_PUSH(&loading->deleted, partition.pkey);
-	json_decref(record);
+	partition.pkey = stored->pkey;
+	partition.name = stored->name;
+	partition.index0 = stored->index0;
+	partition.ipoib.enabled = stored->ipoib;
+	partition.ipoib.broadcast.mtu = mtu_from_bytes(stored->mtu);
+	gather(loading, partition, partition.name);
 }
 
-static void load_member(void *context, UNUSED const char *section, const char *key,
-			const char *value)
+static void load_member(struct loading *loading, const struct stored_member *member,
+			const partition_list *rules)
 {
-	struct loading *loading = context;
-	uint16_t pkey = pkey_in(key);
-	const char *guid = strchr(key, ' '), *name = strchr(value, ' ');
+	if (map_get(&loading->by_pkey, member->pkey) == NO_INDEX) {
+		const struct partition_policy *listed = partition_by_pkey(rules, member->pkey);
 
-	if (!guid || !name)
-		return;
-	if (map_get(&loading->by_pkey, pkey) == NO_INDEX) {
-		const struct partition_policy *listed = partition_by_pkey(loading->listed, pkey);
-
-		if (!listed && pkey != PKEY_DEFAULT)
+		if (!listed && member->pkey != PKEY_DEFAULT)
 			return;
-		gather(loading, (struct partition_policy){ .pkey = pkey },
-		       listed ? listed->name : name + 1);
+		gather(loading, (struct partition_policy){ .pkey = member->pkey },
+		       listed ? listed->name : member->partition);
 	}
 
-	struct gathered *gathered = &loading->partitions.items[map_get(&loading->by_pkey, pkey)];
-	for (unsigned membership = MEMBER_LIMITED; membership <= MEMBER_BOTH; membership++)
-		if (!strncmp(value, membership_name(membership), name - value) &&
-		    !strcasecmp(name + 1, gathered->name))
-			VEC_PUSH(&gathered->members[membership],
-				 (struct host_selector){ .kind = SELECT_GUID,
-							 .text = "",
-							 .guid = strtoull(guid, NULL, 16) });
-}
-
-static void load_binding(void *context, UNUSED const char *section, const char *key,
-			 const char *value)
-{
-	struct loading *loading = context;
-	const char *description = strchr(value, ' ');
-
-	if (description)
-		VEC_PUSH(&loading->bindings,
-			 (struct name_binding){ strtoull(key, NULL, 16),
-						arena_strdup(loading->arena, description + 1),
-						*value == 'b' });
-}
-
-static void load_table(void *context, UNUSED const char *section, const char *key,
-		       const char *value)
-{
-	struct loading *loading = context;
-	uint16_t *keys = ARENA_NEW(loading->arena, uint16_t, strlen(value) / 2 + 1);
-	unsigned count = 0;
-
-	for (char *end; isxdigit((unsigned char)*value); value = end + (*end == ' '))
-		keys[count++] = strtoul(value, &end, 16);
-	VEC_PUSH(&loading->tables,
-		 (struct remembered_pkeys){ strtoull(key, NULL, 16), { keys, count } });
+	struct gathered *gathered =
+		&loading->partitions.items[map_get(&loading->by_pkey, member->pkey)];
+	if (!strcasecmp(member->partition, gathered->name))
+		VEC_PUSH(&gathered->members[member->membership],
+			 (struct host_selector){
+				 .kind = SELECT_GUID, .text = "", .guid = member->guid });
 }
 
 static int by_pkey(const void *a, const void *b)
@@ -137,10 +158,16 @@ static int by_pkey(const void *a, const void *b)
 void partition_state_load_commands(struct partition_state *state, struct records *records,
 				   const partition_list *listed, struct arena *arena)
 {
-	struct loading loading = { arena, listed };
+	struct loading loading = { 0 };
+	VEC(uint16_t) deleted = { 0 };
 
-	records_each(records, PARTITIONS, load_partition, &loading);
-	records_each(records, MEMBERS, load_member, &loading);
+	FOR_EACH_RECORD (struct stored_partition, stored, records, &partitions_section, arena)
+		if (stored->name)
+			load_partition(&loading, stored);
+		else
+			VEC_PUSH(&deleted, stored->pkey);
+	FOR_EACH_RECORD (struct stored_member, member, records, &members_section, arena)
+		load_member(&loading, member, listed);
 	VEC_SORT(&loading.partitions, by_pkey);
 	state->commanded = (partition_list){ ARENA_NEW(arena, struct partition_policy,
 						       loading.partitions.count) };
@@ -153,93 +180,58 @@ void partition_state_load_commands(struct partition_state *state, struct records
 		}
 		state->commanded.items[state->commanded.count++] = gathered->partition;
 	}
-	POLICY_LIST_SET(&state->deleted, arena, &loading.deleted);
+	POLICY_LIST_SET(&state->deleted, arena, &deleted);
 	VEC_FREE(&loading.partitions);
-	VEC_FREE(&loading.deleted);
+	VEC_FREE(&deleted);
 	map_free(&loading.by_pkey);
 }
 
 void partition_state_load(struct partition_state *state, struct records *records,
 			  const partition_list *listed, struct arena *arena)
 {
-	struct loading loading = { arena };
+	VEC(struct name_binding) bindings = { 0 };
+	VEC(struct remembered_pkeys) tables = { 0 };
 
 	partition_state_load_commands(state, records, listed, arena);
-	records_each(records, NAMES, load_binding, &loading);
-	records_each(records, TABLES, load_table, &loading);
-	POLICY_LIST_SET(&state->bindings, arena, &loading.bindings);
-	POLICY_LIST_SET(&state->tables, arena, &loading.tables);
-	VEC_FREE(&loading.tables);
-	VEC_FREE(&loading.bindings);
+	FOR_EACH_RECORD (struct name_binding, binding, records, &names_section, arena)
+		VEC_PUSH(&bindings, *binding);
+	FOR_EACH_RECORD (struct remembered_pkeys, table, records, &tables_section, arena)
+		VEC_PUSH(&tables, *table);
+	POLICY_LIST_SET(&state->bindings, arena, &bindings);
+	POLICY_LIST_SET(&state->tables, arena, &tables);
+	VEC_FREE(&tables);
+	VEC_FREE(&bindings);
 }
 
-/* Takes over `value`, which is NULL to delete the record. */
-static bool replace(struct records *records, const char *section, struct key key, char *value)
+/* Whatever members the P_Key had are dropped. */
+static void begin_anew(struct records *records, const struct stored_partition *partition)
 {
-	const char *before = records_get(records, section, key.text);
-	bool changed = before && value ? strcmp(before, value) != 0 : before != value;
+	struct arena arena = { 0 };
 
-	records_change(records, section, key.text, value);
-	free(value);
-	return changed;
-}
-
-struct purge {
-	struct records *records;
-	uint16_t pkey;
-};
-
-static void purge_member(void *context, const char *section, const char *key,
-			 UNUSED const char *value)
-{
-	struct purge *purge = context;
-
-	if (pkey_in(key) == purge->pkey)
-		records_delete(purge->records, section, key);
+	FOR_EACH_RECORD (struct stored_member, member, records, &members_section, &arena)
+		if (member->pkey == partition->pkey)
+			records_erase(records, &members_section, member);
+	records_write(records, &partitions_section, partition);
+	arena_free(&arena);
 }
 
 void record_partition_deleted(struct records *records, uint16_t pkey)
 {
-	records_put(records, PARTITIONS, key_of(pkey, 0).text, "{}");
-	records_each(records, MEMBERS, purge_member, &(struct purge){ records, pkey });
+	begin_anew(records, &(struct stored_partition){ pkey });
 }
 
 void record_partition(struct records *records, const struct partition_policy *partition)
 {
-	json_t *record = json_pack(
-		"{ss sb si sb}", "name", partition->name, "ipoib", partition->ipoib.enabled, "mtu",
-		mtu_bytes(partition->ipoib.broadcast.mtu), "index0", partition->index0);
-
-	records_each(records, MEMBERS, purge_member, &(struct purge){ records, partition->pkey });
-	records_put_json(records, PARTITIONS, key_of(partition->pkey, 0).text, record);
+	begin_anew(records,
+		   &(struct stored_partition){ partition->pkey, partition->name,
+					       mtu_bytes(partition->ipoib.broadcast.mtu),
+					       partition->ipoib.enabled, partition->index0 });
 }
 
 bool record_member(struct records *records, const struct partition_policy *partition, uint64_t guid,
 		   unsigned membership)
 {
-	return replace(records, MEMBERS, key_of(partition->pkey, guid),
-		       membership ? xasprintf("%s %s", membership_name(membership), partition->name)
-				  : NULL);
-}
+	struct stored_member member = { partition->pkey, guid, membership, partition->name };
 
-bool record_binding(struct records *records, const struct name_binding *binding)
-{
-	return replace(records, NAMES, key_of(0, binding->guid),
-		       xasprintf("%s %s", binding->bound ? "bound" : "seen", binding->description));
-}
-
-void record_table(struct records *records, const struct remembered_pkeys *remembered)
-{
-	struct pkey_table table = remembered->table;
-	char *text = table.count ? xmalloc(table.count * sizeof("ffff")) : NULL;
-	size_t used = 0;
-
-	for (unsigned i = 0; i < table.count; i++)
-		used += sprintf(text + used, "%s%x", i ? " " : "", table.keys[i]);
-	replace(records, TABLES, key_of(0, remembered->guid), text);
-}
-
-void record_binding_forgotten(struct records *records, uint64_t guid)
-{
-	replace(records, NAMES, key_of(0, guid), NULL);
+	return (membership ? records_write : records_erase)(records, &members_section, &member);
 }

@@ -1,15 +1,15 @@
-/* What is remembered of partitions, in records that standbys get too:
- *
- *	partitions         "0x0010"         {"name", "ipoib", "mtu", "index0"}, or {} once deleted
- *	partition-members  "0x0010 0xGUID"  "MEMBERSHIP NAME", with the partition's name
- *	host-names         "0xGUID"         "bound DESCRIPTION" or "seen DESCRIPTION"
- *	port-pkeys         "0xGUID"         "7fff 0 8010"
+/* What is remembered of partitions, in records that standbys get too: those that commands made or
+ * deleted, the members that commands added, each port's name, and each port's last P_Key table.
  *
  * A member carries its partition's name so that it never passes to another that takes the P_Key. */
 #pragma once
 
 #include "policy/policy.h"
-#include "store/records.h"
+#include "store/section.h"
+
+extern const struct section partitions_section, members_section;
+extern const struct section names_section;  /* of struct name_binding */
+extern const struct section tables_section; /* of struct remembered_pkeys */
 
 /* Fills in all but `held` and `lenient`. `listed` are the partitions that the rules have. */
 void partition_state_load(struct partition_state *state, struct records *records,
@@ -20,9 +20,6 @@ void partition_state_load_commands(struct partition_state *state, struct records
 
 void record_partition(struct records *records, const struct partition_policy *partition);
 void record_partition_deleted(struct records *records, uint16_t pkey);
-/* A membership of 0 removes the member. Both return whether that changed anything. */
+/* A membership of 0 removes the member. Returns whether that changed anything. */
 bool record_member(struct records *records, const struct partition_policy *partition, uint64_t guid,
 		   unsigned membership);
-bool record_binding(struct records *records, const struct name_binding *binding);
-void record_table(struct records *records, const struct remembered_pkeys *remembered);
-void record_binding_forgotten(struct records *records, uint64_t guid);

@@ -3,73 +3,75 @@
 #include "conf/conf.h"
 #include "plan/changes.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+#include <string.h>
 
-/* {"yaml": groups and partitions, "names": {GUID: name}} */
-#define SECTION "partition-rules"
-#define KEY "in-force"
-
-/* A digest of the record that this manager's file last agreed with. */
-#define LOCAL_SECTION "local-partition-rules"
-#define AGREED "agreed"
-
-struct digest {
-	char text[17];
+struct stored_rules {
+	const char *yaml; /* groups and partitions */
+	typeof(((struct name_map *)0)->names) names;
 };
 
-static struct digest digest_of(const char *record)
+static bool check_rules(const void *record, struct error *error)
 {
-	struct digest digest;
+	struct policy *policy = conf_load_text(((const struct stored_rules *)record)->yaml, error);
+	bool sound = policy;
 
-	snprintf(digest.text, sizeof(digest.text), "%016" PRIx64,
-		 hash_bytes(record, strlen(record)));
-	return digest;
+	policy_release(policy);
+	return sound;
 }
 
-static char *encode(const char *yaml, const struct name_map *map)
+const struct section rules_section = {
+	"partition-rules",
+	SECTION_REPLICATED,
+	sizeof(struct stored_rules),
+	.only_key = "in-force",
+	.members = FIELDS(FIELD(struct stored_rules, yaml, field_text),
+			  FIELD(struct stored_rules, names, field_map,
+				.pair_size = sizeof(struct mapped_name),
+				.pair = FIELDS(FIELD(struct mapped_name, guid, field_hex),
+					       FIELD(struct mapped_name, name, field_text)))),
+	.check = check_rules,
+};
+
+/* A digest of the record that this manager's file last agreed with. */
+const struct section agreed_rules_section = { "local-partition-rules", SECTION_LOCAL,
+					      sizeof(uint64_t), .only_key = "agreed",
+					      .words = NUMBER_FIELD(field_digest) };
+
+/* Rules are compared and passed on as the text of their record, which saves parsing them. */
+static const char *rules_record(const struct rules_in_force *rules)
 {
-	json_t *names = json_object(), *record = json_pack("{ss so}", "yaml", yaml, "names", names);
-
-	VEC_FOREACH (entry, &map->names) {
-		json_t *guid = json_guid(entry->guid);
-
-		if (!json_object_get(names, json_string_value(guid)))
-			json_object_set_new(names, json_string_value(guid), json_text(entry->name));
-		json_decref(guid);
-	}
-
-	char *text = allocated(json_dumps(record, JSON_COMPACT));
-	json_decref(record);
-	return text;
+	return records_get(rules->manager->records, rules_section.name, rules_section.only_key);
 }
 
-static struct policy *decode(const char *text, struct error *error)
+void rules_restore(struct records *records, const char *saved)
 {
-	json_t *record = json_loads(text, 0, NULL), *names = json_object_get(record, "names"),
-	       *name;
-	struct policy *policy = conf_load_text(json_get_text(record, "yaml"), error);
-	const char *guid;
+	records_put(records, rules_section.name, rules_section.only_key, saved);
+}
+
+static uint64_t digest_of(const char *record)
+{
+	return hash_bytes(record, strlen(record));
+}
+
+static const char *encode(const char *yaml, const struct name_map *map, struct arena *arena)
+{
+	return section_value(&rules_section, &(struct stored_rules){ yaml, map->names }, arena);
+}
+
+static struct policy *decode(const char *record, struct error *error)
+{
+	struct arena arena = { 0 };
+	const struct stored_rules *stored =
+		section_decode(&rules_section, rules_section.only_key, record, &arena, error);
+	struct policy *policy = stored ? conf_load_text(stored->yaml, error) : NULL;
 
 	if (policy) {
-		struct name_map *map = &policy->name_map;
-
-		map->names.items =
-			ARENA_NEW(&policy->arena, struct mapped_name, json_object_size(names));
-		json_object_foreach (names, guid, name)
-			map->names.items[map->names.count++] =
-				(struct mapped_name){ strtoull(guid, NULL, 16),
-						      arena_strdup(&policy->arena,
-								   json_get_text(names, guid)) };
+		POLICY_LIST_SET(&policy->name_map.names, &policy->arena, &stored->names);
+		VEC_FOREACH (entry, &policy->name_map.names)
+			entry->name = arena_strdup(&policy->arena, entry->name);
 	}
-	json_decref(record);
+	arena_free(&arena);
 	return policy;
-}
-
-static void agree_with(struct rules_in_force *rules, const char *record)
-{
-	records_put(rules->manager->records, LOCAL_SECTION, AGREED, digest_of(record).text);
-	rules->stale = true;
 }
 
 static void follow_record(void *context, const char *section, UNUSED const char *key,
@@ -77,21 +79,23 @@ static void follow_record(void *context, const char *section, UNUSED const char 
 {
 	struct rules_in_force *rules = context;
 
-	if (strcmp(section, SECTION) != 0)
+	if (strcmp(section, rules_section.name) != 0)
 		return;
 	rules->stale = true;
 	if (value && rules->own && !strcmp(value, rules->own))
-		agree_with(rules, value);
+		records_write(rules->manager->records, &agreed_rules_section,
+			      &(uint64_t){ digest_of(value) });
 }
 
 void rules_policy_changed(struct rules_in_force *rules)
 {
 	const struct policy *policy = rules->manager->policy;
 
-	free(rules->own);
-	rules->own =
-		policy->partitions_yaml ? encode(policy->partitions_yaml, &policy->name_map) : NULL;
-	follow_record(rules, SECTION, KEY, records_get(rules->manager->records, SECTION, KEY));
+	arena_free(&rules->arena);
+	rules->own = policy->partitions_yaml
+			     ? encode(policy->partitions_yaml, &policy->name_map, &rules->arena)
+			     : NULL;
+	follow_record(rules, rules_section.name, rules_section.only_key, rules_record(rules));
 }
 
 void rules_init(struct rules_in_force *rules, struct manager *manager)
@@ -105,20 +109,21 @@ void rules_free(struct rules_in_force *rules)
 {
 	records_unwatch(rules->manager->records, rules);
 	policy_release(rules->held);
-	free(rules->own);
+	arena_free(&rules->arena);
 }
 
 const struct policy *rules_policy(struct rules_in_force *rules)
 {
-	const char *record = records_get(rules->manager->records, SECTION, KEY);
-	const char *agreed = records_get(rules->manager->records, LOCAL_SECTION, AGREED);
+	const char *record = rules_record(rules);
 	struct error error;
 
 	if (rules->stale) {
 		rules->stale = false;
 		policy_release(rules->held);
 		rules->held = NULL;
-		if (record && !(rules->own && agreed && !strcmp(agreed, digest_of(record).text))) {
+		if (record &&
+		    !(rules->own && digest_of(record) == records_number(rules->manager->records,
+									&agreed_rules_section))) {
 			rules->held = decode(record, &error);
 			if (!rules->held) {
 				log_error("the partitions that were in force cannot be read (%s); "
@@ -134,13 +139,13 @@ const struct policy *rules_policy(struct rules_in_force *rules)
 void rules_publish(struct rules_in_force *rules)
 {
 	if (rules->own && rules_policy(rules) == rules->manager->policy)
-		records_put(rules->manager->records, SECTION, KEY, rules->own);
+		rules_restore(rules->manager->records, rules->own);
 }
 
 void rules_overrule(struct rules_in_force *rules)
 {
 	if (rules->own)
-		records_put(rules->manager->records, SECTION, KEY, rules->own);
+		rules_restore(rules->manager->records, rules->own);
 }
 
 static struct host_set ports_standing(struct arena *arena, const struct fabric *fabric,
@@ -157,7 +162,8 @@ static struct host_set ports_standing(struct arena *arena, const struct fabric *
 	return set;
 }
 
-static char *describe_installed(const struct plan *plan, const struct name_map *map)
+static const char *describe_installed(const struct plan *plan, const struct name_map *map,
+				      struct arena *arena)
 {
 	const struct fabric *fabric = plan->subnet->fabric;
 	struct policy *policy = policy_create();
@@ -190,23 +196,18 @@ static char *describe_installed(const struct plan *plan, const struct name_map *
 		list->items[list->count++] = partition;
 	}
 
-	char *yaml = conf_print(policy, false), *record = encode(yaml, map);
+	char *yaml = conf_print(policy, false);
+	const char *record = encode(yaml, map, arena);
 	free(yaml);
 	policy_release(policy);
 	return record;
 }
 
-char *rules_save(struct rules_in_force *rules)
+const char *rules_save(struct rules_in_force *rules, struct arena *arena)
 {
 	const struct manager *manager = rules->manager;
-	const char *record = records_get(manager->records, SECTION, KEY);
 
-	if (record)
-		return xstrdup(record);
-	return manager->plan ? describe_installed(manager->plan, &manager->policy->name_map) : NULL;
-}
-
-void rules_restore(struct records *records, const char *saved)
-{
-	records_put(records, SECTION, KEY, saved);
+	return rules_record(rules)
+		       ? arena_strdup(arena, rules_record(rules))
+		       : describe_installed(manager->plan, &manager->policy->name_map, arena);
 }

@@ -11,10 +11,13 @@
 
 struct rules_in_force {
 	struct manager *manager;
-	char *own; /* the record that the manager's policy would make; NULL if it is silent */
+	struct arena arena;
+	const char *own; /* the record that the manager's policy would make; NULL if it is silent */
 	struct policy *held; /* read from the record while that wins; else NULL */
 	bool stale;	     /* the record or the policy has changed since `held` was settled */
 };
+
+extern const struct section rules_section, agreed_rules_section;
 
 void rules_init(struct rules_in_force *rules, struct manager *manager);
 void rules_free(struct rules_in_force *rules);
@@ -27,6 +30,6 @@ void rules_publish(struct rules_in_force *rules);
 /* The operator has told the master to apply its file, whatever came before. */
 void rules_overrule(struct rules_in_force *rules);
 
-/* What is in force, for the caller to free; without rules, what the ports hold, put as rules. */
-char *rules_save(struct rules_in_force *rules);
+/* What is in force, while there is a plan; without rules, what the ports hold, put as rules. */
+const char *rules_save(struct rules_in_force *rules, struct arena *arena);
 void rules_restore(struct records *records, const char *saved);

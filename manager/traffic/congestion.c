@@ -1,18 +1,19 @@
 /* Ties the congestion control manager to the loop. It starts after SUBNET UP, when LID-routed
- * datagrams get through, and is never waited for.
- *
- * Records: section "congestion" has "on" under the GUID of each sender that was switched on, and
- * "local-secret" has the present and the former key, so that a key can be changed. */
-#include "base/text.h"
+ * datagrams get through, and is never waited for. */
+#include "manager/traffic/congestion.h"
 #include "congestion/report.h"
 #include "manager/commands/report_job.h"
-#include "manager/core/feature.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
-#define SENDERS "congestion"
-#define SECRETS "local-secret"
+/* Each of these three holds one number: the GUID of a sender that was switched on, the present
+ * key, and the former key, without which a key could not be changed. */
+static const struct section senders = { "congestion", SECTION_REPLICATED, sizeof(uint64_t),
+					.key = NUMBER_FIELD(field_hex), .only_value = "on" };
+static const struct section present_key = { "local-secret", SECTION_SECRET, sizeof(uint64_t),
+					    .only_key = "cc-key",
+					    .words = NUMBER_FIELD(field_hex) };
+static const struct section earlier_key = { "local-secret", SECTION_SECRET, sizeof(uint64_t),
+					    .only_key = "former-cc-key",
+					    .words = NUMBER_FIELD(field_hex) };
 
 /* After this, `ibfm congestion` shows what is known so far: silent nodes make a first pass slow. */
 #define SURVEY_PATIENCE (5 * SECONDS)
@@ -31,49 +32,32 @@ struct congestion {
 	cc_log_vec logs;
 };
 
-static struct name hexadecimal(uint64_t number)
-{
-	struct name name;
-
-	snprintf(name.text, sizeof(name.text), "0x%016" PRIx64, number);
-	return name;
-}
-
 static bool was_set_up(void *context, uint64_t guid)
 {
 	const struct congestion *self = context;
 
-	return records_get(self->manager->records, SENDERS, hexadecimal(guid).text);
+	return records_have(self->manager->records, &senders, &guid);
 }
 
 static void set_up(void *context, uint64_t guid, bool on)
 {
 	const struct congestion *self = context;
 
-	records_change(self->manager->records, SENDERS, hexadecimal(guid).text, on ? "on" : NULL);
-}
-
-static uint64_t stored_key(const struct records *records, const char *name)
-{
-	const char *text = records_get(records, SECRETS, name);
-	uint64_t key;
-
-	return text && text_to_u64(text, &key) ? key : 0;
+	(on ? records_write : records_erase)(self->manager->records, &senders, &guid);
 }
 
 /* The last key other than 0 that was in force before the present one. */
 static uint64_t former_key(const struct manager *manager)
 {
 	uint64_t present = manager->policy->keys.cc_key.value;
-	uint64_t stored = stored_key(manager->records, "cc-key");
+	uint64_t stored = records_number(manager->records, &present_key);
 
 	if (stored != present) {
 		if (stored)
-			records_put(manager->records, SECRETS, "former-cc-key",
-				    hexadecimal(stored).text);
-		records_put(manager->records, SECRETS, "cc-key", hexadecimal(present).text);
+			records_write(manager->records, &earlier_key, &stored);
+		records_write(manager->records, &present_key, &present);
 	}
-	return stored_key(manager->records, "former-cc-key");
+	return records_number(manager->records, &earlier_key);
 }
 
 static void update(struct congestion *self)
@@ -97,21 +81,20 @@ static void log_read(void *context, uint64_t guid, const uint8_t *bytes)
 	VEC_PUSH(&self->logs, log);
 }
 
-static json_t *build_status(const struct subnet *subnet, const struct policy *policy, void *detail)
+static json_t *build_status(const struct report *asked)
 {
-	cc_status_vec *ports = detail;
-	json_t *report = cc_status_report(subnet->fabric, &policy->congestion, ports);
+	cc_status_vec *ports = asked->detail;
+	json_t *report = cc_status_report(asked->subnet->fabric, &asked->policy->congestion, ports);
 
 	VEC_FREE(ports);
 	free(ports);
 	return report;
 }
 
-static json_t *build_log(const struct subnet *subnet, UNUSED const struct policy *policy,
-			 void *detail)
+static json_t *build_log(const struct report *asked)
 {
-	cc_log_vec *logs = detail;
-	json_t *report = cc_log_report(subnet, logs);
+	cc_log_vec *logs = asked->detail;
+	json_t *report = cc_log_report(asked->subnet, logs);
 
 	VEC_FREE(logs);
 	free(logs);
@@ -125,12 +108,12 @@ static void answer(struct congestion *self, struct waiting_call waiting)
 
 		VEC_FOREACH (log, &self->logs)
 			VEC_PUSH(logs, *log);
-		report_later(self->manager, waiting.call, build_log, logs);
+		report_later(self->manager, waiting.call, build_log, NULL, logs);
 	} else {
 		cc_status_vec *ports = NEW(cc_status_vec);
 
 		*ports = cc_manager_status(self->control);
-		report_later(self->manager, waiting.call, build_status, ports);
+		report_later(self->manager, waiting.call, build_status, NULL, ports);
 	}
 }
 
@@ -163,15 +146,13 @@ static void lose_patience(void *self)
 
 static void answer_after_pass(struct congestion *self, struct command_call *call, unsigned errands)
 {
-	if (!report_has_subnet(self->manager, call))
-		return;
 	VEC_PUSH(&self->waiting, (struct waiting_call){ call, errands });
 	update(self);
 	cc_manager_request(self->control, errands);
 	timer_start_within(&self->patience, SURVEY_PATIENCE);
 }
 
-static void show(void *state, struct command_call *call)
+void serve_congestion(void *state, struct command_call *call)
 {
 	const struct congestion *self = state;
 	bool recheck = json_get_flag(call->arguments, "recheck") || !self->up;
@@ -179,20 +160,16 @@ static void show(void *state, struct command_call *call)
 	answer_after_pass(state, call, recheck ? CC_RECHECK : CC_SURVEY);
 }
 
-static void show_log(void *state, struct command_call *call)
+void serve_congestion_log(void *state, struct command_call *call)
 {
 	answer_after_pass(state, call, CC_READ_LOGS);
 }
 
-static void show_table(void *state, struct command_call *call)
+void serve_congestion_table(void *state, struct command_call *call)
 {
 	const struct congestion *self = state;
 	const struct manager *manager = self->manager;
 	struct error error;
-
-	if (!report_has_subnet(manager, call))
-		return;
-
 	struct cc_plan plan = cc_plan_of(&manager->policy->congestion, manager->published->fabric);
 	const struct port *port =
 		cc_choose_sender(&plan, json_get_text(call->arguments, "host"), &error);
@@ -291,13 +268,6 @@ static void add_status(void *state, json_t *status)
 				   counts[CC_FAILED], counts[CC_FAILED] == 1 ? "" : "s");
 }
 
-static const struct command commands[] = {
-	{ "congestion", show },
-	{ "congestion table", show_table },
-	{ "congestion log", show_log },
-	{ 0 },
-};
-
 const struct feature congestion_feature = {
 	.create = create,
 	.stop = stop,
@@ -306,5 +276,5 @@ const struct feature congestion_feature = {
 	.policy_changed = policy_changed,
 	.subnet_up = subnet_up,
 	.status = add_status,
-	.commands = commands,
+	.sections = SECTIONS(&senders, &present_key, &earlier_key),
 };

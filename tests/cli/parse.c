@@ -5,13 +5,17 @@
 
 #include <locale.h>
 
-static const struct cli_command commands[] = {
+static const struct command commands[] = {
 	{ .name = "things",
-	  .operands = "[NAME]",
-	  .options =
-		  CLI_OPTIONS({ "dry-run" }, { "count", "N", .type = CLI_INTEGER, .letter = 'n' },
-			      { "fail", "NODE", .type = CLI_LIST }) },
-	{ .name = "things add", .operands = "NAME HOST..." },
+	  .summary = "list them",
+	  .arguments = ARGUMENTS({ "name", .operand = OPTIONAL }, { "dry_run" },
+				 { "count", "N", .type = ARGUMENT_INTEGER, .letter = 'n' },
+				 { "fail", "NODE", .repeats = true }) },
+	{ .name = "things add",
+	  .summary = "add to one",
+	  .arguments = ARGUMENTS(
+		  { "name", .operand = REQUIRED },
+		  { "host", .type = ARGUMENT_NODE, .operand = REQUIRED, .repeats = true }) },
 	{ 0 },
 };
 
@@ -27,8 +31,8 @@ static const char *parsed(const char *line)
 	while (rest)
 		argv[argc++] = strsep(&rest, " ");
 
-	const struct cli_command *command = cli_find_command(
-		(const struct cli_command *[]){ commands, NULL }, &argc, argv, &word);
+	const struct command *command =
+		cli_find_command((const struct command *[]){ commands, NULL }, &argc, argv, &word);
 	if (!command) {
 		error_set(&result, "no command %s", word);
 	} else if (cli_parse(command, argc, argv, arguments, &result)) {

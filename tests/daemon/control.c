@@ -61,7 +61,7 @@ static void turn(void)
 	usleep(100);
 }
 
-struct caller {
+struct asker {
 	struct control_request request;
 	json_t *result;
 	int status;
@@ -72,14 +72,14 @@ struct caller {
 
 static void count_item(void *context, const json_t *item)
 {
-	struct caller *caller = context;
+	struct asker *caller = context;
 
 	caller->items += json_integer_value(item) == caller->items;
 }
 
 static void *run_caller(void *context)
 {
-	struct caller *caller = context;
+	struct asker *caller = context;
 
 	caller->result = control_call(&caller->request, &caller->status, &caller->error);
 	caller->done = true;
@@ -87,12 +87,12 @@ static void *run_caller(void *context)
 }
 
 /* Takes over the arguments. */
-static void call(struct caller *caller, const char *command, json_t *arguments)
+static void call(struct asker *caller, const char *command, json_t *arguments)
 {
 	pthread_t thread;
 
-	*caller = (struct caller){ { path, command, arguments, .item = count_item,
-				     .context = caller } };
+	*caller = (struct asker){ { path, command, arguments, .item = count_item,
+				    .context = caller } };
 	pthread_create(&thread, NULL, run_caller, caller);
 	while (!caller->done)
 		turn();
@@ -112,7 +112,7 @@ static int send_and_stall(const char *line)
 
 TEST(items_come_in_order_ahead_of_a_large_answer)
 {
-	struct caller caller;
+	struct asker caller;
 
 	open_server();
 	call(&caller, "large", json_pack("{si}", "items", 5000));
@@ -125,7 +125,7 @@ TEST(items_come_in_order_ahead_of_a_large_answer)
 TEST(idle_clients_and_stalled_readers_keep_nobody_out)
 {
 	int fds[CONTROL_MAX_CLIENTS + 20];
-	struct caller caller;
+	struct asker caller;
 
 	open_server();
 	for (size_t i = 0; i < ARRAY_LENGTH(fds); i++)
@@ -140,7 +140,7 @@ TEST(idle_clients_and_stalled_readers_keep_nobody_out)
 
 TEST(an_oversized_request_is_refused_with_the_limit)
 {
-	struct caller caller;
+	struct asker caller;
 
 	open_server();
 	call(&caller, "small", json_pack("{so}", "text", filler(CONTROL_REQUEST_MAX + (1 << 20))));

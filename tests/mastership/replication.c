@@ -1,4 +1,4 @@
-#include "manager/replication/protocol.h"
+#include "manager/mastership/replica_protocol.h"
 #include "tests/mastership/managers.h"
 #include "tests/sa/client.h"
 

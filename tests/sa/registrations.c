@@ -317,14 +317,15 @@ TEST(stored_records_that_are_damaged_or_stale_are_dropped)
 	ck_assert_str_eq(records_get(records, "sa-members", BROADCAST " 0x0002c90300000071"), "1");
 	rig_kill(rig->first);
 	rig_fault(rig, "power h1 off");
-	for (const char *const *section = sa_sections; *section; section++) {
-		records_put(records, *section, "", "");
-		records_put(records, *section, "ff12::9 0x0002c90300000071", "99 x y z 1 2 3 4 5");
+	for (const struct section *const *section = sa_sections; *section; section++) {
+		records_put(records, (*section)->name, "", "");
+		records_put(records, (*section)->name, "ff12::9 0x0002c90300000071",
+			    "99 x y z 1 2 3 4 5");
 	}
 	rig_start(rig->first);
 	rig_wait_up(rig->first);
-	for (const char *const *section = sa_sections; *section; section++)
-		records_each(records, *section, count_record, &count);
+	for (const struct section *const *section = sa_sections; *section; section++)
+		records_each(records, (*section)->name, count_record, &count);
 	ck_assert_int_eq(count, 2);
 	ck_assert_int_eq(sa_count(rig, "memberships"), 1);
 	rig_destroy(rig);

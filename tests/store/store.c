@@ -1,6 +1,6 @@
 #include "store/store.h"
 
-#include "cli/state.h"
+#include "commands/commands.h"
 #include "store/database.h"
 #include "store/export.h"
 #include "tests/support/test.h"
@@ -261,8 +261,10 @@ TEST(only_whole_exports_are_imported)
 
 	for (size_t i = 0; i < ARRAY_LENGTH(bad); i++) {
 		json_t *document = json_loads(bad[i][0], 0, NULL);
+		struct records *records = records_create();
 
-		ck_assert(!export_check(document, &error));
+		ck_assert(!records_import(records, document, &error));
+		records_destroy(records);
 		REQUIRE_CONTAINS(error.text, bad[i][1]);
 		json_decref(document);
 	}
@@ -279,7 +281,7 @@ TEST(an_export_over_an_older_file_makes_it_private)
 	ck_assert(open_kept(&kept));
 	close_kept(&kept);
 	ck_assert(!chmod(path, 0644));
-	ck_assert_int_eq(run_state_export(&call), CLI_OK);
+	ck_assert_int_eq(command_find(all_commands, "state export")->run(&call), CLI_OK);
 	ck_assert(!stat(path, &status));
 	ck_assert_uint_eq(status.st_mode & 0777, 0600);
 	ck_assert_int_lt(status.st_size, 4096);

@@ -12,7 +12,7 @@
  * place is NODE or NODE:PORT. Whatever cannot be done fails the test. */
 #pragma once
 
-#include "manager/core/manager.h"
+#include "manager/commands/dispatch.h"
 #include "sim/snapshot.h"
 #include "tests/support/test.h"
 

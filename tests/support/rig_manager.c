@@ -1,6 +1,8 @@
 /* The rig's managers. */
+#include "commands/commands.h"
 #include "conf/conf.h"
 #include "fabric/topology/topology.h"
+#include "manager/features.h"
 #include "tests/support/rig.h"
 
 #define JOB_DURATION (1 * MILLISECONDS)
@@ -29,6 +31,8 @@ struct rig_manager *rig_add_manager(struct rig *rig, const char *place)
 		.records = records_create(),
 		.policy = policy_create(),
 		.priority = -1,
+		.features = manager_features,
+		.commands = all_commands,
 		.seed = hash_mix(rig->seed) + rig->managers.count,
 	};
 	VEC_PUSH(&rig->managers, added);

@@ -4,7 +4,7 @@
  * manager's own, apart from the writes that the virtual switches take. */
 #include "fabric/topology/topology.h"
 #include "mad/wire/ib.h"
-#include "manager/core/manager.h"
+#include "manager/features.h"
 #include "sa/gid.h"
 #include "sim/sim.h"
 
@@ -161,7 +161,8 @@ int main(int argc, char **argv)
 	transport->ops = &ops;
 	manager = manager_create(&(struct manager_options){ transport, &virtual_clock,
 							    &workers.workers, records_create(),
-							    policy_create(), .priority = -1 },
+							    policy_create(), .priority = -1,
+							    .features = manager_features },
 				 &failure);
 	if (!manager)
 		error(2, 0, "%s", failure.text);

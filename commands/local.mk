@@ -1,0 +1,35 @@
+# The files with rows are built once more for ibfmd; see IN_IBFM.
+command_rows = \
+	commands/configuration.c \
+	commands/congestion.c \
+	commands/connections.c \
+	commands/groups.c \
+	commands/maintenance.c \
+	commands/mastership.c \
+	commands/partitions.c \
+	commands/qos.c \
+	commands/reports.c \
+	commands/routing.c \
+	commands/state.c \
+	commands/status.c \
+	commands/support.c \
+	commands/topology.c
+
+libibfm_a_SOURCES += \
+	$(command_rows) \
+	commands/audit.c \
+	commands/commands.c \
+	commands/commands.h \
+	commands/congestion_plot.c \
+	commands/congestion_simulate.c \
+	commands/congestion_simulate.h \
+	commands/live.c \
+	commands/live.h \
+	commands/offline.c \
+	commands/offline.h \
+	commands/plan.c \
+	commands/planning.c \
+	commands/planning.h
+
+bin_PROGRAMS += ibfm
+ibfm_SOURCES = commands/main.c

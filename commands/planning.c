@@ -1,0 +1,207 @@
+#include "commands/planning.h"
+
+#include "base/clock.h"
+#include "conf/conf.h"
+#include "fabric/names.h"
+#include "report/describe.h"
+#include "routing/score/score.h"
+
+#include <unistd.h>
+
+#define PROGRESS_PERIOD 1.0 /* seconds */
+
+struct progress {
+	double last_shown;
+	bool on_terminal, line_open;
+};
+
+struct policy *planning_policy(const struct cli_call *call, json_t *warnings, struct error *error)
+{
+	const char *path = cli_text(call, "config");
+	struct policy *policy = path ? conf_load(path, error) : policy_create();
+
+	if (policy)
+		VEC_FOREACH (warning, &policy->warnings)
+			json_array_append_new(warnings, json_text(*warning));
+	return policy;
+}
+
+/* A terminal gets one line that is rewritten, a file a line each time. */
+static void show_progress(void *context, const char *phase, double fraction)
+{
+	struct progress *progress = context;
+	double now = stopwatch_seconds();
+
+	if (now - progress->last_shown < PROGRESS_PERIOD)
+		return;
+	progress->last_shown = now;
+	progress->line_open = progress->on_terminal;
+	fprintf(stderr, progress->on_terminal ? "\r%s: %.0f%%\033[K" : "%s: %.0f%%\n", phase,
+		100 * fraction);
+}
+
+struct plan *planning_compute(const struct fabric *fabric, struct policy *policy,
+			      const char *engine, const struct plan *before, struct error *error)
+{
+	struct progress progress = { stopwatch_seconds(), isatty(STDERR_FILENO) };
+	struct plan_input input = {
+		.fabric = fabric_clone(fabric),
+		.policy = policy_retain(policy),
+		.engine = engine,
+		.previous = before ? subnet_retain(before->subnet) : NULL,
+		.memory = before ? before->reroute.memory : NULL,
+		.progress = show_progress,
+		.progress_context = &progress,
+	};
+	struct plan *plan = plan_compute(&input, error);
+
+	if (progress.line_open)
+		fputs("\r\033[K", stderr);
+	plan_input_free(&input);
+	return plan;
+}
+
+json_t *planning_census(const struct fabric *fabric)
+{
+	return json_pack("{sIsI}", "hosts", (json_int_t)fabric_count_hosts(fabric), "switches",
+			 (json_int_t)fabric->switches.count);
+}
+
+static struct score score_by_policy(const struct subnet *subnet,
+				    const struct routing_policy *policy)
+{
+	struct routing_options options = { 0 };
+
+	if (policy->order.count || policy->storage.count || policy->compute.count) {
+		struct host_index *index = host_index_create(subnet->fabric);
+
+		host_set_resolve(&policy->order, index, &options.host_order);
+		host_set_resolve(&policy->storage, index, &options.storage);
+		host_set_resolve(&policy->compute, index, &options.compute);
+		host_index_destroy(index);
+	}
+
+	struct score score = score_tables(subnet->fabric, subnet->tables, &options);
+	VEC_FREE(&options.host_order);
+	VEC_FREE(&options.storage);
+	VEC_FREE(&options.compute);
+	return score;
+}
+
+static json_t *json_port(const struct fabric *fabric, const struct port *port)
+{
+	const struct node *node = port_node(fabric, port);
+
+	return json_pack("{sososi}", "node", json_text(node_name(fabric, node).text), "guid",
+			 json_guid(node->guid), "port", port->number);
+}
+
+void planning_add_score(json_t *result, const struct subnet *subnet, const struct policy *policy)
+{
+	const struct fabric *fabric = subnet->fabric;
+	struct score score = score_by_policy(subnet, &policy->routing);
+	json_t *busiest = json_array();
+
+	for (unsigned i = 0; i < score.busiest_count; i++) {
+		const struct port *port = fabric_port(fabric, score.busiest[i].port);
+
+		json_array_append_new(busiest,
+				      json_pack("{sososI}", "from", json_port(fabric, port), "to",
+						json_port(fabric, port_peer(fabric, port)), "pairs",
+						(json_int_t)score.busiest[i].pairs));
+	}
+	json_object_update_new(
+		result, json_pack("{sosososIsIso}", "random_throughput",
+				  figure_json(score.random_throughput), "shift_throughput",
+				  figure_json(score.shift_throughput), "stretch",
+				  figure_json(score.stretch), "unreachable_pairs",
+				  (json_int_t)score.lost_pairs, "busiest_link",
+				  (json_int_t)score.busiest[0].pairs, "busiest_links", busiest));
+}
+
+json_t *planning_report(const struct plan *plan, const struct policy *policy)
+{
+	const struct routing *routing = &plan->reroute.routing;
+	json_t *result = planning_census(plan->subnet->fabric);
+
+	json_object_update_new(
+		result,
+		json_pack("{sososbsbsfsf}", "engine", json_text(routing->engine), "reason",
+			  json_text(routing->reason), "verified", !routing->has_credit_loop,
+			  "credit_loop", routing->has_credit_loop, "route_seconds",
+			  routing->route_seconds, "verify_seconds", routing->verify_seconds));
+	planning_add_score(result, plan->subnet, policy);
+	return result;
+}
+
+void planning_add_column(json_t *columns, const char *heading, const json_t *result)
+{
+	json_t *column = json_deep_copy(result);
+
+	json_object_set_new(column, "heading", json_text(heading));
+	json_array_append_new(columns, column);
+}
+
+void planning_print_scores(const json_t *columns)
+{
+	static const struct row {
+		const char *title, *member, *unit;
+		double scale;
+		int decimals;
+	} rows[] = {
+		{ "Random throughput", "random_throughput", "%", 100, 1 },
+		{ "Shift throughput", "shift_throughput", "%", 100, 1 },
+		{ "Stretch", "stretch", "", 1, 3 },
+		{ "Pairs on the busiest link", "busiest_link", "", 1, 0 },
+		{ "Unreachable pairs", "unreachable_pairs", "", 1, 0 },
+	};
+	struct table table = { .columns = json_array_size(columns) + 1 };
+	json_t *column;
+	size_t i;
+
+	if (table.columns > 2) {
+		table_cell(&table, "%s", "");
+		json_array_foreach (columns, i, column)
+			table_toned_cell(&table, TONE_HEADING, "%s",
+					 json_get_text(column, "heading"));
+	}
+	for (const struct row *row = rows; row < rows + ARRAY_LENGTH(rows); row++) {
+		table_cell(&table, "%s", row->title);
+		json_array_foreach (columns, i, column) {
+			table.to_the_right[i + 1] = true;
+			if (json_get_integer(column, "hosts") < 2)
+				table_cell(&table, "-");
+			else
+				table_cell(&table, "%.*f%s", row->decimals,
+					   row->scale * json_get_number(column, row->member),
+					   row->unit);
+		}
+	}
+	putchar('\n');
+	table_print(&table, stdout);
+}
+
+static void port_cell(struct table *table, const json_t *port)
+{
+	table_cell(table, "%s:%d", json_get_text(port, "node"),
+		   (int)json_get_integer(port, "port"));
+}
+
+void planning_print_busiest(const json_t *result)
+{
+	const json_t *links = json_object_get(result, "busiest_links");
+	struct table table = { 0 };
+	json_t *link;
+	size_t i;
+
+	if (!json_array_size(links))
+		return;
+	table_headings(&table, "BUSIEST LINKS FROM", "TO", ">PAIRS");
+	json_array_foreach (links, i, link) {
+		port_cell(&table, json_object_get(link, "from"));
+		port_cell(&table, json_object_get(link, "to"));
+		table_json_cell(&table, json_object_get(link, "pairs"));
+	}
+	putchar('\n');
+	table_print(&table, stdout);
+}

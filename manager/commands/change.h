@@ -1,0 +1,90 @@
+/* The one path for every change that a command makes:
+ *
+ *	checked, tried as a plan, guarded, stored, planned, applied, confirmed
+ *
+ * A type of change says only what is particular to it. It writes into a draft of the records, which
+ * the trial plan sees and the manager does not. A dry run ends after the trial. Otherwise the
+ *guards are asked once more, and in that same turn of the loop the change gets its number and the
+ *draft becomes real. So whatever is refused has changed nothing, and nothing slips past a freeze.
+ *
+ * Changes take turns up to the disk, so each sees what the one before it did. They wait for the
+ * fabric side by side. Nothing is answered as done before it is on disk, and a change that the
+ * fabric does not hold in time stays stored. */
+#pragma once
+
+#include "manager/core/feature.h"
+
+struct change {
+	struct manager *manager;
+	void *state; /* of the command's feature */
+	void *own;   /* the type's, zeroed at first */
+	const json_t *arguments;
+	const char *user;
+	bool dry_run;
+	struct arena arena;
+
+	struct records *draft;
+	json_t *result;
+	/* A type may clear this for a change that no plan depends on. If that is done in `check`,
+	 * it is not tried either. */
+	bool needs_plan;
+	usec_t timeout;
+
+	uint64_t number;    /* 0 until it is committed */
+	struct error error; /* why it was refused, has failed, or is not confirmed yet */
+	bool misused;	    /* the refusal is for wrong usage */
+};
+
+enum change_verdict { CHANGE_CONFIRMED, CHANGE_PENDING, CHANGE_FAILED };
+
+/* Every hook is optional, and they are called in this order. Those before `enact` must touch
+ * nothing but the change. One that returns false, or anything but CHANGE_CONFIRMED, sets its error.
+ */
+struct change_type {
+	size_t own_size;
+	bool urgent;	     /* it needs no trial, and does not wait for its turn */
+	bool shows_effects;  /* its result says what plan_changes finds, as that of any dry run does
+			      */
+	bool stores_nothing; /* so it does not fail with the disk */
+	bool acts_late;	     /* in `confirm`, which therefore runs even if nobody waits */
+
+	void (*load)(struct change *change); /* on a worker */
+	bool (*check)(struct change *change);
+
+	/* The trial; see struct trial. A change without a `judge` goes ahead with no plan if the
+	 * manager has none either, since it may be the way out. */
+	void (*adjust)(struct change *change, struct plan_input *input);
+	void (*examine)(struct change *change, const struct plan_input *input,
+			const struct plan *plan);
+	bool (*judge)(struct change *change, const struct plan *plan);
+
+	/* Stores what must be on disk before the change is made at all, and calls `done`. */
+	void (*prepare)(struct change *change, records_synced_fn *done, void *context);
+	/* Makes the part of the change that is not in the records. */
+	void (*enact)(struct change *change);
+	/* Asked again and again, once the change has been applied or, if it needs no plan, stored.
+	 */
+	enum change_verdict (*confirm)(struct change *change);
+	/* Always called, however far it came. */
+	void (*end)(struct change *change);
+};
+
+extern const struct feature changes_feature;
+
+/* The guards: whether the manager's role and the freeze allow a command now. */
+bool manager_allows(const struct manager *manager, const struct command *command, bool dry_run,
+		    struct error *error);
+/* Takes a call whose arguments have been checked, and answers it in the end. */
+void change_begin(struct manager *manager, const struct command *command, void *state,
+		  struct command_call *call);
+
+/* For the hooks. */
+#define REFUSE(change, ...) FAIL(&(change)->error, __VA_ARGS__)
+#define PENDING(change, ...) (error_set(&(change)->error, __VA_ARGS__), CHANGE_PENDING)
+#define FAILED(change, ...) (error_set(&(change)->error, __VA_ARGS__), CHANGE_FAILED)
+/* Adds members to the result, and takes them over. */
+void change_report(struct change *change, json_t *members);
+void change_warn(struct change *change, const char *format, ...) PRINTF_LIKE(2, 3);
+/* An event in the caller's name. It is held back until the change is committed. */
+void change_announce(struct change *change, struct event event, const char *format, ...)
+	PRINTF_LIKE(3, 4);

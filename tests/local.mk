@@ -39,6 +39,8 @@ tests_unit_SOURCES = $(test_support) \
 	tests/fuzz/corpus.c \
 	tests/mad/engine.c \
 	tests/mad/ports.c \
+	tests/manager/changes.c \
+	tests/manager/commands.c \
 	tests/manager/damping.c \
 	tests/manager/discovery.c \
 	tests/manager/healing.c \
@@ -98,6 +100,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/sma/port.c \
 	tests/sma/tables.c \
 	tests/store/records.c \
+	tests/store/sections.c \
 	tests/store/store.c \
 	tests/storm/faults.c \
 	tests/storm/hard.c \
@@ -116,7 +119,7 @@ if HAVE_PCAP
 tests_unit_SOURCES += tests/connections/capture.c tests/connections/decode.c
 endif
 
-tests/fuzz/corpus.$(OBJEXT): AM_CPPFLAGS += -DSOURCE_DIR='"$(abs_top_srcdir)"'
+tests/fuzz/corpus.$(OBJEXT) tests/store/sections.$(OBJEXT): AM_CPPFLAGS += -DSOURCE_DIR='"$(abs_top_srcdir)"'
 tests_unit_LDADD = $(LDADD) $(CHECK_LIBS)
 
 # For scripts/fuzz, which builds it with clang.

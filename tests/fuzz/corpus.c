@@ -5,9 +5,6 @@
 #include <sys/stat.h>
 
 /* The build names it, so that the tests run from anywhere. */
-#ifndef SOURCE_DIR
-#define SOURCE_DIR "."
-#endif
 
 static void replay(const struct fuzz_target *target, const char *path)
 {

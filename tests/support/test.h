@@ -40,3 +40,8 @@ void test_require_contains(const char *file, int line, const char *text, const c
 /* The log is kept, and shown only with TEST_LOG=1 (or 2, with debug lines) in the environment. */
 unsigned test_log_count(const char *part);
 void test_log_clear(void);
+
+/* The build sets it for the files that read test data. */
+#ifndef SOURCE_DIR
+#define SOURCE_DIR "."
+#endif

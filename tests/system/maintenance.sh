@@ -86,6 +86,39 @@ test_ports_are_disabled_and_a_freeze_holds() {
 	wait_until referee_passes
 }
 
+test_a_freeze_and_a_drain_outlast_a_kill_right_after_the_answer() {
+	generate fattree2 8 >fabric.topo
+	start_sim fabric.topo
+	local command
+	for command in 'drain spine2' 'drain spine1:3 --no-wait' freeze; do
+		start_ibfmd
+		wait_up 1
+		# shellcheck disable=SC2086
+		ask $command
+		stop ibfmd KILL
+	done
+	start_ibfmd
+	wait_up 1
+	expect_equal "$(status_of '[.frozen, .drains, .changes.stored] | @csv')" true,2,3
+}
+
+test_a_change_says_what_it_would_do_and_what_it_has_done() {
+	generate fattree2 6 >fabric.topo
+	start_sim fabric.topo
+	start_ibfmd
+	wait_up 1
+	expect_status 0 ask drain spine1 --dry-run
+	expect_in out '^Routes that move: [1-9]'
+	expect_in out '^Dry run: nothing was changed'
+	expect_not_in out 'is drained'
+	expect_status 0 ask drain spine1 --no-wait
+	expect_equal "$(cut -d ';' -f 1 out)" 'Change 1 is accepted'
+	wait_until status_is .changes.confirmed 1
+	expect_status 2 ask undrain spine1 --wait --no-wait
+	expect_status 2 ask partitions add default h1 --membership ''
+	expect_in err 'membership takes full, limited or both, not ""'
+}
+
 test_a_spare_switch_takes_the_place_of_the_old() {
 	local lid
 	generate fattree2 6 >fabric.topo

@@ -139,6 +139,10 @@ test_http_is_read_only_and_outlasts_bad_clients() {
 	expect_equal "$(get '/api/nodes?pattern=leaf*' | jq -S .)" "$(ask nodes 'leaf*' --json | jq -S .)"
 	expect_equal "$(code_of /health)" 200
 	expect_equal "$(code_of /api/drain?place=leaf0)" 404
+	expect_equal "$(curl -s --noproxy '*' "$URL/api/links?errrors" | jq -r .error)" 'links has no argument "errrors"'
+	expect_equal "$(code_of '/api/top?count=many')" 400
+	expect_equal "$(code_of '/api/events?follow')" 400
+	expect_equal "$(code_of '/api/topology?from=fabric.topo')" 400
 	expect_equal "$(code_of /api/status -d x=1)" 405
 	expect_equal "$(code_of '/api/node?name=%ff%00')" 400
 	expect_equal "$(code_of /api/status -H "X: $(printf %020000d 0)")" 431
@@ -226,6 +230,9 @@ test_bash_completes_commands_options_and_nodes() {
 	expect_equal "$(completions top)" 'top topology'
 	expect_equal "$(completions links --d)" --degraded
 	expect_equal "$(completions trace h0 h3)" 'h3 h30 h31'
+	expect_equal "$(completions partitions re)" 'reach remove'
+	expect_equal "$(completions partitions add a h1 --membership '')" 'both full limited'
+	expect_equal "$(completions port disable --d)" --dry-run
 	completions node '' >out
 	expect_not_in out '[<$]'
 }

@@ -1,3 +1,4 @@
+/* Congestion control: its state on the nodes, its tables and logs, and its model. */
 #include "manager/traffic/congestion.h"
 #include "commands/commands.h"
 #include "commands/congestion_simulate.h"

@@ -1,3 +1,4 @@
+/* `ibfm groups`: multicast groups, their members and refused joins. */
 #include "commands/commands.h"
 #include "manager/administration/administration.h"
 #include "report/table.h"

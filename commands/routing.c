@@ -1,3 +1,4 @@
+/* Routing without a daemon: planning for a file, and auditing a live fabric. */
 #include "commands/commands.h"
 #include "commands/live.h"
 #include "commands/planning.h"

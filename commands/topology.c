@@ -1,3 +1,4 @@
+/* `ibfm topology`: dumps of the fabric, and checks of its cabling. */
 #include "fabric/topology/topology.h"
 #include "commands/commands.h"
 #include "commands/live.h"

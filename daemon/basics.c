@@ -38,7 +38,7 @@ static void subnet_up(void *state)
 {
 	const struct basics *basics = state;
 	struct daemon *daemon = basics->daemon;
-	unsigned left_out = daemon->manager->sick_nodes;
+	unsigned left_out = daemon->manager->unresponsive_nodes;
 
 	service_notify("STATUS=master, subnet up, %u nodes left out", left_out);
 	if (daemon->options.once)

@@ -9,8 +9,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define REQUEST_PATIENCE (30 * SECONDS) /* for the whole request */
-#define READER_PATIENCE (60 * SECONDS)	/* for any progress in reading what we send */
+#define REQUEST_TIMEOUT (30 * SECONDS) /* for the whole request */
+#define READER_TIMEOUT (60 * SECONDS)  /* for any progress in reading what we send */
 
 enum {
 	CHUNK_BYTES = 256 << 10, /* moved for one client in one turn of the loop */
@@ -36,7 +36,7 @@ struct control_client {
 	int fd; /* -1 once it has gone */
 	uid_t uid;
 	ev_io readable, writable;
-	struct timer patience;
+	struct timer timeout;
 	VEC(char) input;
 	STAILQ_HEAD(, output) outputs;
 	size_t backlog;
@@ -70,7 +70,7 @@ static void disconnect(struct control_client *client)
 		return;
 	ev_io_stop(client->server->loop->ev, &client->readable);
 	ev_io_stop(client->server->loop->ev, &client->writable);
-	timer_stop(&client->patience);
+	timer_stop(&client->timeout);
 	close(client->fd);
 	client->fd = -1;
 	client->server->connected--;
@@ -112,7 +112,7 @@ static void on_writable(struct ev_loop *ev, ev_io *watcher, UNUSED int events)
 				hang_up(client);
 			return;
 		}
-		timer_start(&client->patience, READER_PATIENCE);
+		timer_start(&client->timeout, READER_TIMEOUT);
 		budget -= sent;
 		client->backlog -= sent;
 		output->sent += sent;
@@ -122,7 +122,7 @@ static void on_writable(struct ev_loop *ev, ev_io *watcher, UNUSED int events)
 	if (!STAILQ_EMPTY(&client->outputs))
 		return;
 	ev_io_stop(ev, watcher);
-	timer_stop(&client->patience);
+	timer_stop(&client->timeout);
 	if (client->phase == ANSWERED)
 		destroy(client);
 }
@@ -136,7 +136,7 @@ static void queue_output(struct control_client *client, char *line)
 	STAILQ_INSERT_TAIL(&client->outputs, output, link);
 	client->backlog += output->length;
 	ev_io_start(client->server->loop->ev, &client->writable);
-	timer_start_within(&client->patience, READER_PATIENCE);
+	timer_start_within(&client->timeout, READER_TIMEOUT);
 }
 
 static void serialise(struct job *job)
@@ -157,7 +157,7 @@ static void send_answer(struct job *job)
 	} else {
 		free(client->answer);
 		/* Later, since a command may still look at its call just after answering it. */
-		timer_start(&client->patience, 0);
+		timer_start(&client->timeout, 0);
 	}
 }
 
@@ -239,7 +239,7 @@ static void run_command(struct job *job)
 
 static void end_request(struct control_client *client)
 {
-	timer_stop(&client->patience);
+	timer_stop(&client->timeout);
 	client->phase = PARSING;
 	client->job = (struct job){ .run = parse, .finish = run_command };
 	workers_submit(&client->server->loop->pool.workers, &client->job);
@@ -307,8 +307,8 @@ void control_client_start(struct control_server *server, int fd)
 	ev_io_init(&client->readable, on_readable, fd, EV_READ);
 	ev_io_init(&client->writable, on_writable, fd, EV_WRITE);
 	ev_io_start(server->loop->ev, &client->readable);
-	timer_init(&client->patience, &server->loop->clock, hang_up, client);
-	timer_start(&client->patience, REQUEST_PATIENCE);
+	timer_init(&client->timeout, &server->loop->clock, hang_up, client);
+	timer_start(&client->timeout, REQUEST_TIMEOUT);
 }
 
 bool control_clients_drop_idlest(struct control_server *server)
@@ -329,7 +329,7 @@ void control_clients_destroy(struct control_server *server)
 	for (struct control_client *client = TAILQ_FIRST(&server->clients), *next; client;
 	     client = next) {
 		next = TAILQ_NEXT(client, link);
-		timer_stop(&client->patience);
+		timer_stop(&client->timeout);
 		destroy(client);
 	}
 }

@@ -164,7 +164,8 @@ static void subnet_up(void *state)
 	struct manager *manager = ((struct keys *)state)->manager;
 	struct m_key_scheme current = manager->policy->subnet.m_key;
 
-	if (!manager->sick_nodes && same_scheme(manager->published->settings.m_key, current))
+	if (!manager->unresponsive_nodes &&
+	    same_scheme(manager->published->settings.m_key, current))
 		store_schemes(manager->records, current, KEYS_KEPT);
 }
 

@@ -12,13 +12,13 @@ void announce_subnet_up(struct manager *manager)
 {
 	const struct fabric *fabric = manager->published->fabric;
 
-	manager->sick_nodes = 0;
-	sm_each_problem(manager->sm, count_problem, &manager->sick_nodes);
+	manager->unresponsive_nodes = 0;
+	sm_each_problem(manager->sm, count_problem, &manager->unresponsive_nodes);
 	manager->times_up++;
 	event_emit(&manager->events, (struct event){ LOG_LEVEL_INFO, "subnet-up" },
 		   "SUBNET UP: %u hosts, %zu switches, %s routing, %u sick nodes left out",
 		   fabric_count_hosts(fabric), fabric->switches.count,
-		   manager->plan->reroute.routing.engine, manager->sick_nodes);
+		   manager->plan->reroute.routing.engine, manager->unresponsive_nodes);
 }
 
 static bool was_warned(const struct plan *plan, const char *text)

@@ -212,7 +212,7 @@ static bool is_cut_off(struct cycle *cycle, const struct fabric *snapshot)
 	if (port_is_end(snapshot, own))
 		return false;
 	error_set(&error,
-		  has_link ? "%s cannot be brought up: it or its neighbour is sick"
+		  has_link ? "%s cannot be brought up: it or its neighbour is unresponsive"
 			   : "%s has no link; waiting for one",
 		  port_label(snapshot, own).text);
 	set_obstacle(cycle, &error, has_link);

@@ -47,9 +47,9 @@ struct manager {
 	 * tables as last read, if they were. NULL at first. Retain it to keep it past
 	 * a callback. */
 	struct subnet *published;
-	const struct plan *plan; /* behind `published`; NULL unless master */
-	uint64_t times_up;	 /* how often SUBNET UP was logged */
-	unsigned sick_nodes;	 /* left out then */
+	const struct plan *plan;     /* behind `published`; NULL unless master */
+	uint64_t times_up;	     /* how often SUBNET UP was logged */
+	unsigned unresponsive_nodes; /* left out then */
 
 	const char *frozen; /* why only repairs are allowed, or NULL; the freeze sets it */
 	bool policy_proven; /* a plan has been made with it; the configuration sets it */

@@ -15,7 +15,7 @@ struct trace {
 	struct command_call *call;
 	struct survey *survey;
 	const struct port *source, *destination;
-	const struct port *entry, *exit; /* of the node that it is at */
+	const struct port *ingress, *egress; /* of the node that it is at */
 	uint8_t sl;
 	struct map visited;
 	json_t *hops;
@@ -70,8 +70,8 @@ static void stop_at(struct trace *trace, const struct port *port, const char *wh
 
 static void ask(struct trace *trace, uint16_t attribute, uint32_t modifier, mad_done_fn *done)
 {
-	sm_submit(trace->manager->sm, port_node(trace->survey->fabric, trace->entry)->guid,
-		  trace->entry->number,
+	sm_submit(trace->manager->sm, port_node(trace->survey->fabric, trace->ingress)->guid,
+		  trace->ingress->number,
 		  (struct mad_request){ .method = UMAD_METHOD_GET,
 					.attribute = attribute,
 					.modifier = modifier,
@@ -83,56 +83,59 @@ static void ask(struct trace *trace, uint16_t attribute, uint32_t modifier, mad_
 static void on_vl_map(void *context, const struct mad_result *result)
 {
 	struct trace *trace = context;
-	const struct port *peer = port_peer(trace->survey->fabric, trace->exit);
+	const struct port *peer = port_peer(trace->survey->fabric, trace->egress);
 	int vl = result->outcome == MAD_REFUSED ? 0 : -1;
 
 	if (result->outcome == MAD_ANSWERED)
 		vl = result->data[trace->sl / 2] >> (trace->sl % 2 ? 0 : 4) & 0xf;
 	if (vl == VL_DROP) {
-		stop_at(trace, trace->exit, "it drops packets of this service level");
+		stop_at(trace, trace->egress, "it drops packets of this service level");
 		return;
 	}
 
-	json_t *hop = json_pack("{so so so}", "from", port_health_json(trace->survey, trace->exit),
-				"to", port_health_json(trace->survey, peer), "vl",
-				vl < 0 ? json_null() : json_integer(vl));
-	add_link_health(hop, trace->survey, trace->exit);
+	json_t *hop =
+		json_pack("{so so so}", "from", port_health_json(trace->survey, trace->egress),
+			  "to", port_health_json(trace->survey, peer), "vl",
+			  vl < 0 ? json_null() : json_integer(vl));
+	add_link_health(hop, trace->survey, trace->egress);
 	json_array_append_new(trace->hops, hop);
 	enter(trace, peer);
 }
 
-static void leave(struct trace *trace, const struct port *exit)
+static void leave(struct trace *trace, const struct port *egress)
 {
-	bool on_switch = port_node(trace->survey->fabric, exit)->type == NODE_SWITCH;
+	bool on_switch = port_node(trace->survey->fabric, egress)->type == NODE_SWITCH;
 
-	trace->exit = exit;
-	if (exit->peer == NO_INDEX)
-		stop_at(trace, exit, "the route leads out of this port, which has no link");
-	else if (exit->state != PORT_ACTIVE)
-		stop_at(trace, exit, "its link is not Active");
+	trace->egress = egress;
+	if (egress->peer == NO_INDEX)
+		stop_at(trace, egress, "the route leads out of this port, which has no link");
+	else if (egress->state != PORT_ACTIVE)
+		stop_at(trace, egress, "its link is not Active");
 	else
 		ask(trace, UMAD_SM_ATTR_SLVL_TABLE,
-		    on_switch ? trace->entry->number << 8 | exit->number : 0, on_vl_map);
+		    on_switch ? trace->ingress->number << 8 | egress->number : 0, on_vl_map);
 }
 
 static void on_forwarding_block(void *context, const struct mad_result *result)
 {
 	struct trace *trace = context;
-	const struct node *node = port_node(trace->survey->fabric, trace->entry);
-	uint8_t exit = result->outcome == MAD_ANSWERED
-			       ? result->data[trace->destination->lid % LFT_BLOCK]
-			       : NO_ROUTE;
+	const struct node *node = port_node(trace->survey->fabric, trace->ingress);
+	uint8_t egress = result->outcome == MAD_ANSWERED
+				 ? result->data[trace->destination->lid % LFT_BLOCK]
+				 : NO_ROUTE;
 
 	if (result->outcome != MAD_ANSWERED && result->outcome != MAD_REFUSED)
-		stop_at(trace, trace->entry, "the switch does not answer, so its route is unknown");
-	else if (exit > node->port_count)
-		stop_at(trace, trace->entry, "the switch has no route to the destination's LID");
-	else if (exit)
-		leave(trace, node_port(trace->survey->fabric, node, exit));
-	else if (trace->destination->node == trace->entry->node)
+		stop_at(trace, trace->ingress,
+			"the switch does not answer, so its route is unknown");
+	else if (egress > node->port_count)
+		stop_at(trace, trace->ingress, "the switch has no route to the destination's LID");
+	else if (egress)
+		leave(trace, node_port(trace->survey->fabric, node, egress));
+	else if (trace->destination->node == trace->ingress->node)
 		conclude(trace, NULL);
 	else
-		stop_at(trace, trace->entry, "the switch takes the destination's LID for its own");
+		stop_at(trace, trace->ingress,
+			"the switch takes the destination's LID for its own");
 }
 
 static void enter(struct trace *trace, const struct port *entry)
@@ -140,7 +143,7 @@ static void enter(struct trace *trace, const struct port *entry)
 	bool on_switch = port_node(trace->survey->fabric, entry)->type == NODE_SWITCH;
 	bool seen = map_get(&trace->visited, entry->node) != NO_INDEX;
 
-	trace->entry = entry;
+	trace->ingress = entry;
 	map_put(&trace->visited, entry->node, 0);
 	if (entry == trace->destination)
 		conclude(trace, NULL);

@@ -1,4 +1,4 @@
-/* Who has asked for a piece of maintenance, why and when. Each record keeps that as member `by`. */
+/* Who has asked for some maintenance, why and when. Each record keeps that as member `by`. */
 #pragma once
 
 #include "manager/commands/change.h"

@@ -2,7 +2,7 @@
 #include "manager/mastership/mastership.h"
 
 /* How long a master may leave links unconfigured before a standby says so. */
-#define NEGLECT_PATIENCE (20 * SECONDS)
+#define NEGLECT_TIMEOUT (20 * SECONDS)
 
 struct mastership {
 	struct manager *manager;
@@ -116,7 +116,7 @@ static void report_on_master(const struct mastership *mastership, json_t *status
 				   (int)((now - master->silent_since) / SECONDS));
 	if (mastership->idle_links)
 		status_add_problem(status,
-				   now - mastership->neglected_since < NEGLECT_PATIENCE
+				   now - mastership->neglected_since < NEGLECT_TIMEOUT
 					   ? LOG_LEVEL_WARNING
 					   : LOG_LEVEL_ERROR,
 				   "master-idle",

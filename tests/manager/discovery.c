@@ -25,7 +25,7 @@ static void require_clean(struct rig *rig)
 	ck_assert_int_eq(rig_counters(rig)->refused_sets, 0);
 	/* Probes by several cables can meet at a switch that is not known yet. */
 	ck_assert_int_le(rig_counters(rig)->overruns, rig_counters(rig)->gets / 100);
-	ck_assert_int_eq(rig->manager->sick_nodes, 0);
+	ck_assert_int_eq(rig->manager->unresponsive_nodes, 0);
 	rig_run(rig, 1 * SECONDS);
 	sim_clear_counters(rig->sim);
 	rig_run(rig, 25 * SECONDS);
@@ -191,7 +191,7 @@ TEST_SEEDS(a_sick_node_is_named_once_and_the_rest_comes_up, ARRAY_LENGTH(sicknes
 	bring_up(rig, NULL);
 	rig_run(rig, 30 * SECONDS);
 	REQUIRE_SOUND(rig);
-	ck_assert_int_ge(rig->manager->sick_nodes, 1);
+	ck_assert_int_ge(rig->manager->unresponsive_nodes, 1);
 	REQUIRE_CONTAINS(status_text(rig), sicknesses[seed].named);
 
 	/* It is tried now and then, in silence, and nothing else is written. */
@@ -207,7 +207,7 @@ TEST_SEEDS(a_sick_node_is_named_once_and_the_rest_comes_up, ARRAY_LENGTH(sicknes
 	rig->left_out[sick] = false;
 	rig_run(rig, 12 * SECONDS);
 	REQUIRE_SOUND(rig);
-	ck_assert_int_eq(rig->manager->sick_nodes, 0);
+	ck_assert_int_eq(rig->manager->unresponsive_nodes, 0);
 	rig_destroy(rig);
 }
 
@@ -222,7 +222,7 @@ TEST_SEEDS(a_port_that_refuses_arbitration_is_noted_once, 2)
 	rig_start(rig->first);
 	rig_settle(rig);
 	REQUIRE_SOUND(rig);
-	ck_assert_int_eq(rig->manager->sick_nodes, 0);
+	ck_assert_int_eq(rig->manager->unresponsive_nodes, 0);
 	ck_assert_int_le(rig_counters(rig)->refused_sets + rig_counters(rig)->refused_gets, 2);
 	rig_destroy(rig);
 }
@@ -256,7 +256,8 @@ TEST(a_set_whose_answer_is_lost_is_confirmed)
 		sim_on_set(rig->sim, lose_one_answer, &loser);
 		bring_up(rig, NULL);
 		REQUIRE_SOUND(rig);
-		REQUIRE(!rig->manager->sick_nodes, "losing answer %u left a node sick", nth);
+		REQUIRE(!rig->manager->unresponsive_nodes, "losing answer %u left a node sick",
+			nth);
 
 		const struct fabric *model = rig->manager->published->fabric;
 		VEC_FOREACH (port, &model->ports)
@@ -283,7 +284,7 @@ TEST_SEEDS(loss_delay_and_duplicates_do_not_stop_it, 6)
 	rig_fault(rig, "delay leaf2 %d", seed < 3 ? 20 : 150);
 	rig_fault(rig, "busy leaf3 20");
 	bring_up(rig, NULL);
-	RIG_UNTIL(rig, !rig->manager->sick_nodes && manager_settled(rig->manager));
+	RIG_UNTIL(rig, !rig->manager->unresponsive_nodes && manager_settled(rig->manager));
 	REQUIRE_SOUND(rig);
 	ck_assert_int_gt(mad_engine_counters(rig->manager->engine)->unmatched +
 				 mad_engine_counters(rig->manager->engine)->retried,

@@ -28,10 +28,11 @@ static bool same_value(const struct section *section, const char *a, const char 
 {
 	json_t *one = json_loads(a, 0, NULL), *other = json_loads(b, 0, NULL);
 
-	/* An optional number is left out while it is zero. */
+	/* An optional member is left out while it is zero. */
 	for (const struct record_field *field = section->members; field && field->name; field++)
-		if (field->optional && json_is_integer(json_object_get(other, field->name)) &&
-		    !json_get_integer(other, field->name))
+		if (field->optional && !json_object_get(one, field->name) &&
+		    !json_get_integer(other, field->name) && !json_get_flag(other, field->name) &&
+		    !*json_get_text(other, field->name))
 			json_object_del(other, field->name);
 
 	bool same = section->members ? json_equal(one, other) : !strcmp(a, b);

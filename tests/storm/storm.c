@@ -199,8 +199,8 @@ static bool is_whole(struct storm *storm, struct error *error)
 		return FAIL(error, "the manager has not settled");
 	if (!end_maintenance(storm))
 		return FAIL(error, "a drain cannot be ended");
-	if (master->manager->sick_nodes)
-		return FAIL(error, "%u nodes are still sick", master->manager->sick_nodes);
+	if (master->manager->unresponsive_nodes)
+		return FAIL(error, "%u nodes are still sick", master->manager->unresponsive_nodes);
 	VEC_FOREACH (port, &fabric->ports)
 		if (port->peer != NO_INDEX &&
 		    sim_port(storm->rig->sim, port_index(fabric, port))->state != SMA_ACTIVE)

@@ -8,7 +8,7 @@ struct shared_work {
 	parallel_fn *work;
 	void *context;
 	uint32_t count;
-	atomic_uint next_piece, next_thread;
+	atomic_uint next_task, next_thread;
 };
 
 static atomic_uint chosen_threads;
@@ -27,13 +27,13 @@ static unsigned wanted_threads(void)
 	return sched_getaffinity(0, sizeof(cores), &cores) ? 1 : CPU_COUNT(&cores);
 }
 
-static void *take_pieces(void *argument)
+static void *take_tasks(void *argument)
 {
 	struct shared_work *shared = argument;
 	unsigned thread = shared->next_thread++;
 
-	for (uint32_t piece; (piece = shared->next_piece++) < shared->count;)
-		shared->work(shared->context, piece, thread);
+	for (uint32_t task; (task = shared->next_task++) < shared->count;)
+		shared->work(shared->context, task, thread);
 	return NULL;
 }
 
@@ -44,9 +44,9 @@ void parallel_for(uint32_t count, parallel_fn *work, void *context)
 	pthread_t others[PARALLEL_MAX_THREADS - 1];
 
 	while (started + 1 < MIN(wanted, count) && started < ARRAY_LENGTH(others) &&
-	       !pthread_create(&others[started], NULL, take_pieces, &shared))
+	       !pthread_create(&others[started], NULL, take_tasks, &shared))
 		started++;
-	take_pieces(&shared);
+	take_tasks(&shared);
 	while (started)
 		pthread_join(others[--started], NULL);
 }

@@ -75,7 +75,7 @@ static enum path_end follow(const struct fabric *fabric, const struct tables *ta
 			return PATH_NO_CABLE;
 		if (path->count == PATH_MAX_CABLES)
 			return PATH_LOOPS;
-		path->exits[path->count++] = port_index(fabric, port);
+		path->egress[path->count++] = port_index(fabric, port);
 		path->last_port = port->peer;
 	}
 }

@@ -44,7 +44,7 @@ struct path {
 	enum path_end end;
 	uint32_t last_port; /* by which the last node was entered; the source if none was */
 	unsigned count;
-	uint32_t exits[PATH_MAX_CABLES]; /* the port by which each cable is entered */
+	uint32_t egress[PATH_MAX_CABLES]; /* the port by which it leaves each node */
 };
 
 /* Follows a packet for `lid` from an end port. Returns whether it reaches that LID's owner. */

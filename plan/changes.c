@@ -9,7 +9,7 @@ const char *membership_name(unsigned membership)
 	return names[membership];
 }
 
-unsigned port_standing(const struct fabric *fabric, const struct port *port, uint16_t pkey)
+unsigned port_membership_type(const struct fabric *fabric, const struct port *port, uint16_t pkey)
 {
 	struct pkey_table table = port_pkeys(fabric, port);
 	unsigned membership = 0;
@@ -80,8 +80,8 @@ static unsigned first_index(struct pkey_table table, uint16_t pkey)
 static void compare_partition(struct comparison *comparison, const struct port *before,
 			      const struct port *after, uint16_t pkey)
 {
-	unsigned was = port_standing(comparison->installed, before, pkey),
-		 is = port_standing(comparison->wanted, after, pkey);
+	unsigned was = port_membership_type(comparison->installed, before, pkey),
+		 is = port_membership_type(comparison->wanted, after, pkey);
 	unsigned from = first_index(port_pkeys(comparison->installed, before), pkey),
 		 to = first_index(port_pkeys(comparison->wanted, after), pkey);
 	json_t *entry;

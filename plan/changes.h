@@ -16,6 +16,6 @@ json_t *plan_changes(const struct fabric *installed, const partition_list *named
 /* "full", "limited", "both" or "none". */
 const char *membership_name(unsigned membership);
 /* An enum membership, or 0. */
-unsigned port_standing(const struct fabric *fabric, const struct port *port, uint16_t pkey);
+unsigned port_membership_type(const struct fabric *fabric, const struct port *port, uint16_t pkey);
 /* {"name", "description", "guid", "port"} */
 json_t *port_as_json(const struct fabric *fabric, const struct port *port);

@@ -8,7 +8,7 @@
 
 enum lid_use { LID_FREE, LID_SPARED, LID_TAKEN };
 
-struct applicant {
+struct lid_request {
 	struct port *port;
 	const struct node *node;
 	const char *description;
@@ -16,7 +16,7 @@ struct applicant {
 };
 
 struct allocator {
-	VEC(struct applicant) applicants;
+	VEC(struct lid_request) requests;
 	uint8_t use[LID_UNICAST_MAX + 1];
 	unsigned highest;
 	unsigned lmc;			    /* of hosts */
@@ -48,21 +48,21 @@ static bool grant(struct allocator *allocator, struct port *port, unsigned lid, 
 enum { STRONGEST_CLAIM = 7 };
 
 /* A port that cannot be written to comes first, since it cannot be given another LID. */
-static unsigned claim_strength(const struct applicant *applicant)
+static unsigned claim_strength(const struct lid_request *request)
 {
-	return applicant->node->silent * 4 + (applicant->port->state == PORT_ACTIVE) * 2 +
-	       (applicant->held == applicant->remembered);
+	return request->node->silent * 4 + (request->port->state == PORT_ACTIVE) * 2 +
+	       (request->held == request->remembered);
 }
 
 static void grant_old_lids(struct allocator *allocator)
 {
 	for (unsigned strength = STRONGEST_CLAIM + 1; strength-- > 0;)
-		VEC_FOREACH (applicant, &allocator->applicants)
-			if (!applicant->port->lid && claim_strength(applicant) == strength)
-				grant(allocator, applicant->port, applicant->held, LID_SPARED);
-	VEC_FOREACH (applicant, &allocator->applicants)
-		if (!applicant->port->lid)
-			grant(allocator, applicant->port, applicant->remembered, LID_FREE);
+		VEC_FOREACH (request, &allocator->requests)
+			if (!request->port->lid && claim_strength(request) == strength)
+				grant(allocator, request->port, request->held, LID_SPARED);
+	VEC_FOREACH (request, &allocator->requests)
+		if (!request->port->lid)
+			grant(allocator, request->port, request->remembered, LID_FREE);
 }
 
 static void spare_remembered_lids(struct allocator *allocator, const struct map *lids)
@@ -75,7 +75,7 @@ static void spare_remembered_lids(struct allocator *allocator, const struct map 
 /* Ranges go first, so that single LIDs fill the gaps that alignment leaves. */
 static int in_order_of_turn(const void *left, const void *right)
 {
-	const struct applicant *a = left, *b = right;
+	const struct lid_request *a = left, *b = right;
 	int order = COMPARE(b->port->lmc, a->port->lmc);
 
 	if (!order)
@@ -89,21 +89,21 @@ static void keep_only_unserved(struct allocator *allocator)
 {
 	size_t count = 0;
 
-	VEC_FOREACH (applicant, &allocator->applicants)
-		if (!applicant->port->lid)
-			allocator->applicants.items[count++] = *applicant;
-	allocator->applicants.count = count;
+	VEC_FOREACH (request, &allocator->requests)
+		if (!request->port->lid)
+			allocator->requests.items[count++] = *request;
+	allocator->requests.count = count;
 }
 
 static void grant_new_lids(struct allocator *allocator, enum lid_use most)
 {
 	unsigned lid = 1, lmc = 0;
 
-	VEC_FOREACH (applicant, &allocator->applicants) {
-		if (applicant->port->lmc != lmc)
+	VEC_FOREACH (request, &allocator->requests) {
+		if (request->port->lmc != lmc)
 			lid = 1;
-		lmc = applicant->port->lmc;
-		while (lid <= allocator->highest && !grant(allocator, applicant->port, lid, most))
+		lmc = request->port->lmc;
+		while (lid <= allocator->highest && !grant(allocator, request->port, lid, most))
 			lid++;
 	}
 	keep_only_unserved(allocator);
@@ -210,9 +210,9 @@ static unsigned gather(struct allocator *allocator, const struct plan_input *inp
 		needed += 1u << port->lmc;
 
 		uint32_t remembered = map_get(&input->lids, port->guid);
-		VEC_PUSH(&allocator->applicants,
-			 (struct applicant){ port, node, node_description(fabric, node), held,
-					     remembered == NO_INDEX ? 0 : remembered });
+		VEC_PUSH(&allocator->requests,
+			 (struct lid_request){ port, node, node_description(fabric, node), held,
+					       remembered == NO_INDEX ? 0 : remembered });
 	}
 	return needed;
 }
@@ -248,14 +248,14 @@ bool plan_lids(struct plan_input *input, struct plan *plan, struct error *error)
 	bool pinned = grant_pinned_lids(allocator, input, plan, error);
 	grant_old_lids(allocator);
 	keep_only_unserved(allocator);
-	VEC_SORT(&allocator->applicants, in_order_of_turn);
+	VEC_SORT(&allocator->requests, in_order_of_turn);
 	spare_remembered_lids(allocator, &input->lids);
 	grant_new_lids(allocator, LID_FREE);
 	grant_new_lids(allocator, LID_SPARED);
 
 	bool served =
-		pinned && (!allocator->applicants.count || refuse(allocator, input, needed, error));
-	VEC_FREE(&allocator->applicants);
+		pinned && (!allocator->requests.count || refuse(allocator, input, needed, error));
+	VEC_FREE(&allocator->requests);
 	free(allocator);
 	return served;
 }

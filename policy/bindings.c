@@ -49,7 +49,7 @@ bool description_names_a_host(const struct node *node, const char *description)
 	return true;
 }
 
-struct court {
+struct name_check {
 	const struct fabric *fabric;
 	struct arena *arena;
 	/* By port index. */
@@ -79,35 +79,35 @@ static const char *printable(struct arena *arena, const char *description)
 	return arena_strdup(arena, text_printable(text, sizeof(text), description));
 }
 
-static void take_name(struct court *court, uint64_t guid, const char *description)
+static void take_name(struct name_check *check, uint64_t guid, const char *description)
 {
 	static const struct node host = { .type = NODE_CA }, a_switch = { .type = NODE_SWITCH };
-	uint32_t port = fabric_find_end_port(court->fabric, guid);
+	uint32_t port = fabric_find_end_port(check->fabric, guid);
 
 	if (port == NO_INDEX ||
-	    port_node(court->fabric, fabric_port(court->fabric, port))->type == NODE_SWITCH)
-		map_put(&court->taken, name_hash(&a_switch, description), 0);
-	map_put(&court->taken, name_hash(&host, description), 0);
+	    port_node(check->fabric, fabric_port(check->fabric, port))->type == NODE_SWITCH)
+		map_put(&check->taken, name_hash(&a_switch, description), 0);
+	map_put(&check->taken, name_hash(&host, description), 0);
 }
 
-static void hear_evidence(struct court *court, const binding_list *known,
-			  const struct name_map *map)
+static void gather_names(struct name_check *check, const binding_list *known,
+			 const struct name_map *map)
 {
-	const struct fabric *fabric = court->fabric;
+	const struct fabric *fabric = check->fabric;
 
 	VEC_FOREACH (entry, &map->names)
-		take_name(court, entry->guid, entry->name);
+		take_name(check, entry->guid, entry->name);
 	VEC_FOREACH (binding, known) {
 		uint32_t port =
 			fabric_find_end_port(fabric, fabric_current_guid(fabric, binding->guid));
 
 		if (binding->bound)
-			take_name(court, binding->guid, binding->description);
+			take_name(check, binding->guid, binding->description);
 		if (port == NO_INDEX)
 			continue;
-		court->known[port] = binding;
+		check->known[port] = binding;
 		if (binding->bound)
-			court->trusted[port] = arena_strdup(court->arena, binding->description);
+			check->trusted[port] = arena_strdup(check->arena, binding->description);
 	}
 	VEC_FOREACH (port, &fabric->ports) {
 		const struct node *node = port_node(fabric, port);
@@ -115,11 +115,11 @@ static void hear_evidence(struct court *court, const binding_list *known,
 		if (!port_is_end(fabric, port))
 			continue;
 		if (node->mapped_name)
-			court->trusted[port_index(fabric, port)] =
-				arena_strdup(court->arena, node_description(fabric, node));
+			check->trusted[port_index(fabric, port)] =
+				arena_strdup(check->arena, node_description(fabric, node));
 		else if (description_names_a_host(node, node->description))
-			court->claimed[port_index(fabric, port)] =
-				printable(court->arena, node->description);
+			check->claimed[port_index(fabric, port)] =
+				printable(check->arena, node->description);
 	}
 }
 
@@ -133,32 +133,32 @@ static bool *picked_by(const struct host_set *rules, const struct fabric *fabric
 	return picked;
 }
 
-static void remember(struct court *court, uint32_t port, bool bound)
+static void remember(struct name_check *check, uint32_t port, bool bound)
 {
-	court->trusted[port] = bound ? court->claimed[port] : NULL;
-	VEC_PUSH(&court->changes, (struct name_binding){ fabric_port(court->fabric, port)->guid,
-							 court->claimed[port], bound });
+	check->trusted[port] = bound ? check->claimed[port] : NULL;
+	VEC_PUSH(&check->changes, (struct name_binding){ fabric_port(check->fabric, port)->guid,
+							 check->claimed[port], bound });
 }
 
-static void judge_claim(struct court *court, uint32_t port)
+static void judge_claim(struct name_check *check, uint32_t port)
 {
-	const struct node *node = port_node(court->fabric, fabric_port(court->fabric, port));
-	const struct name_binding *known = court->known[port];
-	uint64_t name = name_hash(node, court->claimed[port]);
+	const struct node *node = port_node(check->fabric, fabric_port(check->fabric, port));
+	const struct name_binding *known = check->known[port];
+	uint64_t name = name_hash(node, check->claimed[port]);
 	bool renamed = known && name_hash(node, known->description) != name;
 	bool owns_name = known && known->bound && !renamed;
 
-	if (!court->claim_grants[port]) {
-		if (!known || (renamed && !court->binding_grants[port]))
-			remember(court, port, false);
+	if (!check->claim_grants[port]) {
+		if (!known || (renamed && !check->binding_grants[port]))
+			remember(check, port, false);
 	} else if (owns_name) {
 		/* A rule can name one adapter of a host, which another must not pass for. */
-		if (!court->binding_grants[port])
-			VEC_PUSH(&court->waiting, port);
-	} else if (renamed || map_get(&court->taken, name) != NO_INDEX) {
-		VEC_PUSH(&court->waiting, port);
+		if (!check->binding_grants[port])
+			VEC_PUSH(&check->waiting, port);
+	} else if (renamed || map_get(&check->taken, name) != NO_INDEX) {
+		VEC_PUSH(&check->waiting, port);
 	} else {
-		remember(court, port, true);
+		remember(check, port, true);
 	}
 }
 
@@ -167,29 +167,29 @@ struct name_verdict judge_names(const struct fabric *fabric, const struct host_s
 				struct arena *arena)
 {
 	size_t ports = fabric->ports.count;
-	struct court court = {
+	struct name_check check = {
 		.fabric = fabric,
 		.arena = arena,
 		.claimed = NEW_ARRAY(const char *, ports),
 		.trusted = ARENA_NEW(arena, const char *, ports),
 		.known = NEW_ARRAY(const struct name_binding *, ports),
 	};
-	struct name_verdict verdict = { .trusted = court.trusted };
+	struct name_verdict verdict = { .trusted = check.trusted };
 
-	hear_evidence(&court, known, map);
-	court.claim_grants = picked_by(rules, fabric, court.claimed);
-	court.binding_grants = picked_by(rules, fabric, court.trusted);
+	gather_names(&check, known, map);
+	check.claim_grants = picked_by(rules, fabric, check.claimed);
+	check.binding_grants = picked_by(rules, fabric, check.trusted);
 	for (uint32_t port = 0; port < ports; port++)
-		if (court.claimed[port])
-			judge_claim(&court, port);
-	POLICY_LIST_SET(&verdict.changes, arena, &court.changes);
-	POLICY_LIST_SET(&verdict.waiting, arena, &court.waiting);
-	VEC_FREE(&court.changes);
-	VEC_FREE(&court.waiting);
-	map_free(&court.taken);
-	free(court.claimed);
-	free(court.known);
-	free(court.claim_grants);
-	free(court.binding_grants);
+		if (check.claimed[port])
+			judge_claim(&check, port);
+	POLICY_LIST_SET(&verdict.changes, arena, &check.changes);
+	POLICY_LIST_SET(&verdict.waiting, arena, &check.waiting);
+	VEC_FREE(&check.changes);
+	VEC_FREE(&check.waiting);
+	map_free(&check.taken);
+	free(check.claimed);
+	free(check.known);
+	free(check.claim_grants);
+	free(check.binding_grants);
 	return verdict;
 }

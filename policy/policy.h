@@ -18,7 +18,7 @@
 
 struct sweep_policy {
 	usec_t period;	     /* of the light sweep */
-	usec_t backoff_max;  /* the longest wait before a sick node is tried again */
+	usec_t backoff_max;  /* the longest wait before an unresponsive node is tried again */
 	usec_t audit_period; /* in which every forwarding table is read back once; 0 for never */
 	usec_t timeout;	     /* for each attempt at an SMP */
 	unsigned attempts;

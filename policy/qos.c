@@ -155,7 +155,7 @@ bool qos_path_carries(const struct fabric *fabric, const struct path *path, uint
 {
 	for (unsigned i = 0; i < path->count; i++) {
 		const struct qos_table *table =
-			port_qos(fabric, fabric_port(fabric, path->exits[i]));
+			port_qos(fabric, fabric_port(fabric, path->egress[i]));
 
 		if (table && table->sl_to_vl[sl] == VL_DROP)
 			return false;

@@ -1,4 +1,4 @@
-/* The pieces that reports have in common. Any thread. */
+/* What reports have in common. Any thread. */
 #pragma once
 
 #include "base/json.h"

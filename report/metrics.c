@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { NODES_IN_PIECE = 64 };
+enum { NODES_IN_CHUNK = 64 };
 enum { RATE_FAMILY = COUNTERS, UPLINK_FAMILY, INFO_FAMILY, FAMILIES };
 
 static const struct {
@@ -40,7 +40,7 @@ struct metrics {
 	struct survey *survey;
 	unsigned section; /* each family for switches, then each for adapters */
 	uint32_t next_node;
-	char *piece;
+	char *chunk;
 	size_t length, taken;
 };
 
@@ -180,7 +180,7 @@ static void write_nodes(struct metrics *metrics, FILE *out)
 		write_header(out, name,
 			     families[family].help ? families[family].help : counter_name(family));
 	for (int written = 0;
-	     written < NODES_IN_PIECE && metrics->next_node < fabric->nodes.count;) {
+	     written < NODES_IN_CHUNK && metrics->next_node < fabric->nodes.count;) {
 		const struct node *node = fabric_node(fabric, metrics->next_node++);
 
 		if ((node->type == NODE_SWITCH) != switches)
@@ -200,15 +200,15 @@ static void write_nodes(struct metrics *metrics, FILE *out)
 	}
 }
 
-static bool make_piece(struct metrics *metrics)
+static bool make_chunk(struct metrics *metrics)
 {
-	bool is_first = !metrics->piece;
+	bool is_first = !metrics->chunk;
 
 	if (!is_first && (!metrics->survey || metrics->section == 2 * FAMILIES))
 		return false;
-	free(metrics->piece);
+	free(metrics->chunk);
 
-	FILE *out = allocated(open_memstream(&metrics->piece, &metrics->length));
+	FILE *out = allocated(open_memstream(&metrics->chunk, &metrics->length));
 	if (is_first)
 		write_manager(metrics, out);
 	else
@@ -232,10 +232,10 @@ size_t metrics_read(struct metrics *metrics, char *buffer, size_t size)
 {
 	size_t filled = 0;
 
-	while (filled < size && (metrics->taken < metrics->length || make_piece(metrics))) {
+	while (filled < size && (metrics->taken < metrics->length || make_chunk(metrics))) {
 		size_t length = MIN(size - filled, metrics->length - metrics->taken);
 
-		memcpy(buffer + filled, metrics->piece + metrics->taken, length);
+		memcpy(buffer + filled, metrics->chunk + metrics->taken, length);
 		metrics->taken += length;
 		filled += length;
 	}
@@ -246,6 +246,6 @@ void metrics_destroy(struct metrics *metrics)
 {
 	json_decref(metrics->status);
 	survey_destroy(metrics->survey);
-	free(metrics->piece);
+	free(metrics->chunk);
 	free(metrics);
 }

@@ -1,5 +1,5 @@
 /* Metrics in Prometheus's text format. Those of ports are named as by infiniband_exporter. They run
- * to many megabytes, so they are made piece by piece, as the reader takes them. Any thread. */
+ * to many megabytes, so they are made chunk by chunk, as the reader takes them. Any thread. */
 #pragma once
 
 #include "base/json.h"

@@ -74,11 +74,11 @@ libibfm_a_SOURCES += \
 	routing/score/score.h \
 	routing/score/throughput.c \
 	routing/tree/colours.c \
+	routing/tree/down_paths.c \
 	routing/tree/engine.c \
 	routing/tree/levels.c \
 	routing/tree/routes.c \
 	routing/tree/tree.h \
-	routing/tree/trunks.c \
 	routing/updown/ranking.c \
 	routing/updown/switch_routes.c \
 	routing/updown/updown.c \

@@ -29,8 +29,9 @@ bool routing_check_engine(const char *name, struct error *error)
 }
 
 /* Returns the first engine that fits, or NULL. `story` tells of each that was tried. */
-static const struct engine *route_piece(const struct graph *graph,
-					const struct routing_options *options, struct error *story)
+static const struct engine *route_component(const struct graph *graph,
+					    const struct routing_options *options,
+					    struct error *story)
 {
 	static const char *const automatic[] = { "auto", NULL };
 	const char *const *name =
@@ -53,18 +54,18 @@ static const struct engine *route_piece(const struct graph *graph,
 	return NULL;
 }
 
-/* The largest piece speaks for the fabric. */
-static bool route_pieces(const struct fabric *fabric, const graph_vec *graphs,
-			 const struct routing_options *options, struct routing *routing,
-			 struct error *error)
+/* The largest component speaks for the fabric. */
+static bool route_components(const struct fabric *fabric, const graph_vec *graphs,
+			     const struct routing_options *options, struct routing *routing,
+			     struct error *error)
 {
-	struct error pieces, reason = { "there is no switch to route" };
-	bool split = components_describe(fabric, &pieces) > 1;
+	struct error components, reason = { "there is no switch to route" };
+	bool split = components_describe(fabric, &components) > 1;
 
 	snprintf(routing->engine, sizeof(routing->engine), "none");
 	VEC_FOREACH (graph, graphs) {
 		struct error story = { "" };
-		const struct engine *engine = route_piece(graph, options, &story);
+		const struct engine *engine = route_component(graph, options, &story);
 
 		if (!engine && split)
 			return FAIL(error, "in the piece around %s, %s",
@@ -77,7 +78,7 @@ static bool route_pieces(const struct fabric *fabric, const graph_vec *graphs,
 		reason = story;
 	}
 	if (split)
-		error_set(&reason, "%s; in the largest, %s", pieces.text, reason.text);
+		error_set(&reason, "%s; in the largest, %s", components.text, reason.text);
 	snprintf(routing->reason, sizeof(routing->reason), "%.*s", (int)sizeof(routing->reason) - 1,
 		 reason.text);
 	return true;
@@ -123,7 +124,7 @@ bool routing_compute(const struct fabric *fabric, const struct routing_options *
 	routing->tables = tables_create(fabric->switches.count, fabric_top_lid(fabric));
 
 	graph_vec graphs = graphs_create(fabric, options, routing->tables);
-	bool routed = route_pieces(fabric, &graphs, options, routing, error);
+	bool routed = route_components(fabric, &graphs, options, routing, error);
 
 	graphs_free(&graphs);
 	routing->route_seconds = stopwatch_seconds() - began;

@@ -62,9 +62,9 @@ static ib_guidinfo_record_t block_of(const struct sa *sa, const struct port *por
 	return record;
 }
 
-static void visit_port(struct query *query, uint64_t piece)
+static void visit_port(struct query *query, uint64_t item)
 {
-	const struct port *port = query_port(query, piece);
+	const struct port *port = query_port(query, item);
 
 	if (!port || !port_is_end(query->fabric, port))
 		return;

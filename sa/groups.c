@@ -199,7 +199,7 @@ void group_reap(struct sa *sa, struct group *group)
 	unsigned index = group->mlid - LID_MULTICAST_FIRST;
 	group_vec *sharers = &registry->by_mlid[index];
 
-	if (group->standing || group->sustainers)
+	if (group->permanent || group->sustainers)
 		return;
 	while (group->members.count)
 		expel(sa, group, group->members.count - 1);

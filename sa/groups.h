@@ -38,7 +38,7 @@ struct member {
 struct group {
 	struct group_settings settings;
 	uint16_t mlid;
-	bool standing; /* exists with or without members */
+	bool permanent; /* exists with or without members */
 	uint32_t sustainers;
 	VEC(struct member) members;
 	struct map member_by_guid;

@@ -35,12 +35,12 @@ static void give_class_port_info(struct query *query)
 }
 
 /* A port and its fabric as last seen, or as published if it is no longer there. */
-struct sighting {
+struct live_port {
 	const struct fabric *fabric;
 	const struct port *port;
 };
 
-static struct sighting latest(const struct query *query, const struct port *port)
+static struct live_port latest(const struct query *query, const struct port *port)
 {
 	const struct sa_host *host = &query->sa->host;
 	const struct fabric *live = host->live_fabric(host->context);
@@ -48,18 +48,18 @@ static struct sighting latest(const struct query *query, const struct port *port
 	uint32_t index = fabric_find_port(live, node->guid, port->number);
 
 	if (index == NO_INDEX || port_node(live, fabric_port(live, index))->type != node->type)
-		return (struct sighting){ query->fabric, port };
-	return (struct sighting){ live, fabric_port(live, index) };
+		return (struct live_port){ query->fabric, port };
+	return (struct live_port){ live, fabric_port(live, index) };
 }
 
-static void visit_node(struct query *query, uint64_t piece)
+static void visit_node(struct query *query, uint64_t item)
 {
-	const struct port *port = query_port(query, piece);
+	const struct port *port = query_port(query, item);
 
 	if (!port || !port_is_end(query->fabric, port))
 		return;
 
-	struct sighting seen = latest(query, port);
+	struct live_port seen = latest(query, port);
 	const struct node *node = port_node(seen.fabric, seen.port);
 	ib_node_record_t record = {
 		.lid = htobe16(port->lid),
@@ -82,9 +82,9 @@ static void visit_node(struct query *query, uint64_t piece)
 	query_offer(query, &record);
 }
 
-static void visit_port_info(struct query *query, uint64_t piece)
+static void visit_port_info(struct query *query, uint64_t item)
 {
-	const struct port *port = query_port(query, piece);
+	const struct port *port = query_port(query, item);
 
 	if (!port)
 		return;
@@ -99,14 +99,14 @@ static void visit_port_info(struct query *query, uint64_t piece)
 	query_offer(query, &record);
 }
 
-static void visit_switch_info(struct query *query, uint64_t piece)
+static void visit_switch_info(struct query *query, uint64_t item)
 {
-	const struct port *port = query_port(query, piece);
+	const struct port *port = query_port(query, item);
 
 	if (!port || port->number)
 		return;
 
-	struct sighting seen = latest(query, port);
+	struct live_port seen = latest(query, port);
 	uint32_t index = port_node(seen.fabric, seen.port)->switch_index;
 	ib_switch_info_record_t record = { .lid = htobe16(port->lid) };
 
@@ -115,9 +115,9 @@ static void visit_switch_info(struct query *query, uint64_t piece)
 	query_offer(query, &record);
 }
 
-static void visit_link(struct query *query, uint64_t piece)
+static void visit_link(struct query *query, uint64_t item)
 {
-	const struct port *from = query_port(query, piece);
+	const struct port *from = query_port(query, item);
 	const struct port *to =
 		from && from->peer != NO_INDEX ? query_port(query, from->peer) : NULL;
 

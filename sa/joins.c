@@ -20,7 +20,7 @@
 enum { MGID_TRANSIENT = 1, SCOPE_SHIFT = 4 };
 
 /* A request to join or leave. */
-struct petition {
+struct join_request {
 	struct query *query;
 	const ib_member_rec_t *asked;
 	struct gid mgid;
@@ -30,14 +30,15 @@ struct petition {
 };
 
 PRINTF_LIKE(3, 4)
-static bool refuse_join(const struct petition *petition, uint16_t status, const char *format, ...)
+static bool refuse_join(const struct join_request *request, uint16_t status, const char *format,
+			...)
 {
-	struct query *query = petition->query;
+	struct query *query = request->query;
 	char reason[sizeof(((struct refusal *)NULL)->reason)];
 
 	FORMAT_ARGUMENTS(reason, format);
-	refusals_add(query->sa, petition->port->guid, petition->mgid, reason);
-	return query_refuse(query, status, "cannot join %s: %s", gid_text(petition->mgid).text,
+	refusals_add(query->sa, request->port->guid, request->mgid, reason);
+	return query_refuse(query, status, "cannot join %s: %s", gid_text(request->mgid).text,
 			    reason);
 }
 
@@ -46,12 +47,12 @@ static double gbps(uint32_t mbps)
 	return mbps / 1000.0;
 }
 
-static bool read_petition(struct query *query, struct petition *petition)
+static bool read_request(struct query *query, struct join_request *request)
 {
 	const ib_member_rec_t *asked = query_record(query);
 	struct gid port_gid = gid_read(&asked->port_gid);
 
-	*petition = (struct petition){
+	*request = (struct join_request){
 		.query = query,
 		.asked = asked,
 		.mgid = gid_read(&asked->mgid),
@@ -62,41 +63,41 @@ static bool read_petition(struct query *query, struct petition *petition)
 	if (!query_has(query, JOIN_COMPONENTS))
 		return query_refuse(query, SA_TOO_FEW_COMPONENTS,
 				    "joining and leaving need MGID, PortGID and JoinState");
-	if (!petition->port || !query_sees(query, petition->port))
+	if (!request->port || !query_sees(query, request->port))
 		return query_refuse(
 			query, gid_is_local(query->subnet, port_gid) ? SA_INVALID : SA_INVALID_GID,
 			"PortGID %s is no port that it can reach", gid_text(port_gid).text);
-	if (!petition->state)
+	if (!request->state)
 		return query_refuse(query, SA_INVALID, "its JoinState for %s is 0",
-				    gid_text(petition->mgid).text);
+				    gid_text(request->mgid).text);
 	return true;
 }
 
 /* A membership belongs to its port, and to the proxy that made it. `member` may be NULL. */
-static bool may_change(const struct petition *petition, const struct member *member)
+static bool may_change(const struct join_request *request, const struct member *member)
 {
-	const struct query *query = petition->query;
+	const struct query *query = request->query;
 
-	return query->trusted || petition->port == query->requester ||
+	return query->trusted || request->port == query->requester ||
 	       (member && member->owner == query->requester->guid);
 }
 
 /* Nobody can draw the traffic of a group in use to another port. Only a new group whose MGID the
  * SA makes up may start with another port as its member, as osmtest requires. */
-static bool check_authority(const struct petition *petition, const struct group *group)
+static bool check_authority(const struct join_request *request, const struct group *group)
 {
-	if (gid_is_zero(petition->mgid) ||
-	    may_change(petition, group ? member_find(group, petition->guid) : NULL))
+	if (gid_is_zero(request->mgid) ||
+	    may_change(request, group ? member_find(group, request->guid) : NULL))
 		return true;
-	return query_refuse(petition->query, SA_DENIED, "joining %s for %s needs the SA key",
-			    gid_text(petition->mgid).text,
-			    port_label(petition->query->fabric, petition->port).text);
+	return query_refuse(request->query, SA_DENIED, "joining %s for %s needs the SA key",
+			    gid_text(request->mgid).text,
+			    port_label(request->query->fabric, request->port).text);
 }
 
-static bool check_partition(const struct petition *petition, uint16_t pkey)
+static bool check_partition(const struct join_request *request, uint16_t pkey)
 {
-	const struct query *query = petition->query;
-	struct pkey_table table = effective_pkeys(query->fabric, petition->port);
+	const struct query *query = request->query;
+	struct pkey_table table = effective_pkeys(query->fabric, request->port);
 	char others[96] = "";
 	size_t used = 0;
 
@@ -106,37 +107,38 @@ static bool check_partition(const struct petition *petition, uint16_t pkey)
 		if (!same_partition(table.keys[i], 0))
 			used += snprintf(others + used, sizeof(others) - used, "%s0x%04x",
 					 used ? ", " : "", table.keys[i] & ~PKEY_FULL_MEMBER);
-	return refuse_join(petition, SA_INVALID,
+	return refuse_join(request, SA_INVALID,
 			   "the group is in partition 0x%04x, the port in %s%s",
 			   pkey & ~PKEY_FULL_MEMBER, used ? others : "none",
 			   pkey_entry(table, pkey) ? ", but its proxy is not" : "");
 }
 
-static bool check_capacity(const struct petition *petition, const struct group_settings *settings)
+static bool check_capacity(const struct join_request *request,
+			   const struct group_settings *settings)
 {
-	struct capacity capacity = port_capacity(petition->query->fabric, petition->port);
+	struct capacity capacity = port_capacity(request->query->fabric, request->port);
 
 	if (capacity.mtu < settings->mtu)
-		return refuse_join(petition, SA_INVALID, "the port's MTU is %u, the group's %u",
+		return refuse_join(request, SA_INVALID, "the port's MTU is %u, the group's %u",
 				   mtu_bytes(capacity.mtu), mtu_bytes(settings->mtu));
 	if (capacity.mbps < rate_code_mbps(settings->rate))
-		return refuse_join(petition, SA_INVALID,
+		return refuse_join(request, SA_INVALID,
 				   "the port runs at %g Gb/s, the group at %g Gb/s",
 				   gbps(capacity.mbps), gbps(rate_code_mbps(settings->rate)));
 	return true;
 }
 
-static bool check_limits(const struct petition *petition)
+static bool check_limits(const struct join_request *request)
 {
-	const struct sa *sa = petition->query->sa;
-	const struct registrant *owner = registrant_find(sa, petition->query->requester->guid);
+	const struct sa *sa = request->query->sa;
+	const struct registrant *owner = registrant_find(sa, request->query->requester->guid);
 
 	if ((owner ? owner->memberships : 0) >= sa->policy->sa.max_groups)
-		return refuse_join(petition, SA_NO_RESOURCES,
+		return refuse_join(request, SA_NO_RESOURCES,
 				   "the port has reached sa.max-groups, which is %u",
 				   sa->policy->sa.max_groups);
 	if (sa->counters.memberships >= MAX_MEMBERSHIPS)
-		return refuse_join(petition, SA_NO_RESOURCES,
+		return refuse_join(request, SA_NO_RESOURCES,
 				   "the subnet has reached its limit of %d memberships",
 				   MAX_MEMBERSHIPS);
 	return true;
@@ -149,12 +151,12 @@ static bool policy_gives_sl(const struct qos_choice *choice, struct gid mgid)
 	return choice->rule || (choice->by_partition && !mgid_is_ipoib(mgid));
 }
 
-static bool check_agreement(const struct petition *petition, const struct group *group)
+static bool check_agreement(const struct join_request *request, const struct group *group)
 {
-	const struct query *query = petition->query;
+	const struct query *query = request->query;
 	struct qos_choice choice = group_classify(query->sa, &group->settings);
 	uint64_t ignored = JOIN_COMPONENTS | IB_MCR_COMPMASK_PROXY | IB_MCR_COMPMASK_MLID |
-			   (policy_gives_sl(&choice, petition->mgid) ? IB_MCR_COMPMASK_SL : 0);
+			   (policy_gives_sl(&choice, request->mgid) ? IB_MCR_COMPMASK_SL : 0);
 	struct pattern pattern = query->pattern;
 	uint8_t record[MEMBER_RECORD_BYTES];
 
@@ -165,7 +167,7 @@ static bool check_agreement(const struct petition *petition, const struct group 
 	if (!field)
 		return true;
 	return refuse_join(
-		petition, SA_INVALID,
+		request, SA_INVALID,
 		"it asks for another %s than the group has (MTU %u, %g Gb/s, SL %u, Q_Key "
 		"0x%x, P_Key 0x%04x)",
 		field->name, mtu_bytes(group->settings.mtu),
@@ -184,18 +186,18 @@ static bool is_foreign_mgid(const struct query *query, struct gid mgid)
 	       !query_sees_partition(query, broadcast->settings.pkey);
 }
 
-static bool check_new_mgid(const struct petition *petition)
+static bool check_new_mgid(const struct join_request *request)
 {
-	struct gid mgid = petition->mgid;
+	struct gid mgid = request->mgid;
 
 	if (gid_is_zero(mgid))
 		return true;
 	if (!gid_is_multicast(mgid) || mgid_flags(mgid) & ~MGID_TRANSIENT)
-		return refuse_join(petition, SA_INVALID, "that is not a valid multicast GID");
+		return refuse_join(request, SA_INVALID, "that is not a valid multicast GID");
 	if (mgid_signature(mgid) == SIGNATURE_SA && mgid_scope(mgid) == SCOPE_LINK_LOCAL)
-		return refuse_join(petition, SA_INVALID, "only the SA makes up such a GID");
-	if (is_foreign_mgid(petition->query, mgid))
-		return refuse_join(petition, SA_INVALID,
+		return refuse_join(request, SA_INVALID, "only the SA makes up such a GID");
+	if (is_foreign_mgid(request->query, mgid))
+		return refuse_join(request, SA_INVALID,
 				   "that GID belongs to partition 0x%04x, which the port is not in",
 				   mgid_pkey(mgid) & ~PKEY_FULL_MEMBER);
 	return true;
@@ -214,88 +216,88 @@ static bool choose_code(enum quantity quantity, uint8_t asked, uint8_t for_all, 
 	return selector_settle(quantity, asked, code);
 }
 
-static bool choose_settings(const struct petition *petition, struct group_settings *settings)
+static bool choose_settings(const struct join_request *request, struct group_settings *settings)
 {
-	const struct query *query = petition->query;
-	const ib_member_rec_t *asked = petition->asked;
+	const struct query *query = request->query;
+	const ib_member_rec_t *asked = request->asked;
 	const struct sa_policy *policy = &query->sa->policy->sa;
 	struct qos_choice choice = group_classify(query->sa, settings);
 	struct capacity own =
-		capacity_of_class(port_capacity(query->fabric, petition->port), choice.class);
+		capacity_of_class(port_capacity(query->fabric, request->port), choice.class);
 	uint8_t lifetime = choice.class->has_lifetime ? choice.class->lifetime
 						      : query->subnet->settings.subnet_timeout;
 
 	if (choice.refused)
-		return refuse_join(petition, SA_INVALID, "class %s keeps out of partition 0x%04x",
+		return refuse_join(request, SA_INVALID, "class %s keeps out of partition 0x%04x",
 				   choice.class->name, settings->pkey & ~PKEY_FULL_MEMBER);
-	if (policy_gives_sl(&choice, petition->mgid))
+	if (policy_gives_sl(&choice, request->mgid))
 		settings->sl = choice.sl;
 	if (!query_has(query, IB_MCR_COMPMASK_HOP))
 		settings->hop_limit = 0;
 	if (!choose_code(QUANTITY_MTU, mask_selection(query->mask, MTU_COMPONENTS, asked->mtu),
 			 MIN(query->sa->lowest.mtu, own.mtu), own.mtu, &settings->mtu))
-		return refuse_join(petition, SA_INVALID,
+		return refuse_join(request, SA_INVALID,
 				   "the port's MTU is %u, and the request is for MTU byte 0x%02x",
 				   mtu_bytes(own.mtu), asked->mtu);
 	if (!choose_code(QUANTITY_RATE, mask_selection(query->mask, RATE_COMPONENTS, asked->rate),
 			 rate_to_give(policy, MIN(query->sa->lowest.mbps, own.mbps)),
 			 rate_to_give(policy, own.mbps), &settings->rate))
 		return refuse_join(
-			petition, SA_INVALID,
+			request, SA_INVALID,
 			"the port runs at %g Gb/s, and the request is for rate byte 0x%02x",
 			gbps(own.mbps), asked->rate);
 	if (!choose_code(QUANTITY_LIFETIME,
 			 mask_selection(query->mask, LIFETIME_COMPONENTS, asked->pkt_life),
 			 lifetime, selector_code(SELECT_ANY), &settings->lifetime))
-		return refuse_join(petition, SA_INVALID, "no packet lifetime is as it asks");
+		return refuse_join(request, SA_INVALID, "no packet lifetime is as it asks");
 	return true;
 }
 
 /* Older kernels join as full members merely to send, and then leave out what creates a group. */
-static bool only_sends(const struct petition *petition)
+static bool only_sends(const struct join_request *request)
 {
-	return !(petition->state & JOIN_FULL) ||
-	       (mgid_is_ipoib(petition->mgid) && !mgid_is_broadcast(petition->mgid));
+	return !(request->state & JOIN_FULL) ||
+	       (mgid_is_ipoib(request->mgid) && !mgid_is_broadcast(request->mgid));
 }
 
-static bool may_create(const struct petition *petition)
+static bool may_create(const struct join_request *request)
 {
-	struct query *query = petition->query;
+	struct query *query = request->query;
 
 	/* Senders try groups that nobody listens to all the time. */
-	if (!(petition->state & JOIN_SUSTAINS))
+	if (!(request->state & JOIN_SUSTAINS))
 		return query_fail(query, SA_INVALID);
-	if (!query_has(query, CREATE_COMPONENTS) && only_sends(petition))
+	if (!query_has(query, CREATE_COMPONENTS) && only_sends(request))
 		return query_fail(query, SA_TOO_FEW_COMPONENTS);
 	if (!query_has(query, CREATE_COMPONENTS))
-		return refuse_join(petition, SA_TOO_FEW_COMPONENTS, "%s",
-				   mgid_is_broadcast(petition->mgid)
+		return refuse_join(request, SA_TOO_FEW_COMPONENTS, "%s",
+				   mgid_is_broadcast(request->mgid)
 					   ? "its partition has no IPoIB broadcast group"
 					   : "no such group exists, and creating one needs Q_Key, "
 					     "P_Key, SL, FlowLabel and TClass");
 	if (query->sa->counters.groups >= MAX_GROUPS)
-		return refuse_join(petition, SA_NO_RESOURCES,
+		return refuse_join(request, SA_NO_RESOURCES,
 				   "the subnet has reached its limit of %d groups", MAX_GROUPS);
-	return check_new_mgid(petition) &&
-	       check_partition(petition, be16toh(petition->asked->pkey)) && check_limits(petition);
+	return check_new_mgid(request) && check_partition(request, be16toh(request->asked->pkey)) &&
+	       check_limits(request);
 }
 
-static struct group *create(const struct petition *petition)
+static struct group *create(const struct join_request *request)
 {
-	struct sa *sa = petition->query->sa;
-	struct group_settings settings = group_read_settings(petition->asked);
+	struct sa *sa = request->query->sa;
+	struct group_settings settings = group_read_settings(request->asked);
 
-	if (!may_create(petition) || !choose_settings(petition, &settings))
+	if (!may_create(request) || !choose_settings(request, &settings))
 		return NULL;
 	if (gid_is_zero(settings.mgid))
 		settings.mgid =
-			groups_choose_mgid(sa, query_has(petition->query, IB_MCR_COMPMASK_SCOPE)
-						       ? petition->asked->scope_state >> SCOPE_SHIFT
+			groups_choose_mgid(sa, query_has(request->query, IB_MCR_COMPMASK_SCOPE)
+						       ? request->asked->scope_state >> SCOPE_SHIFT
 						       : SCOPE_LINK_LOCAL);
 
 	uint16_t mlid = groups_choose_mlid(sa, &settings);
 	if (!mlid) {
-		refuse_join(petition, SA_NO_RESOURCES,
+		refuse_join(request, SA_NO_RESOURCES,
 			    "all %u multicast LIDs that the smallest switch holds are in use",
 			    sa->counters.mlids);
 		return NULL;
@@ -303,45 +305,44 @@ static struct group *create(const struct petition *petition)
 	return group_create(sa, &settings, mlid);
 }
 
-static bool admit(const struct petition *petition, const struct group *group)
+static bool admit(const struct join_request *request, const struct group *group)
 {
-	const struct member *member = member_find(group, petition->guid);
+	const struct member *member = member_find(group, request->guid);
 
-	return check_partition(petition, group->settings.pkey) &&
-	       check_agreement(petition, group) && check_capacity(petition, &group->settings) &&
-	       (member || check_limits(petition));
+	return check_partition(request, group->settings.pkey) && check_agreement(request, group) &&
+	       check_capacity(request, &group->settings) && (member || check_limits(request));
 }
 
 void member_join(struct query *query)
 {
-	struct petition petition;
+	struct join_request request;
 	uint8_t record[MEMBER_RECORD_BYTES];
 
-	if (!read_petition(query, &petition))
+	if (!read_request(query, &request))
 		return;
 
 	/* If the SA is to make up the MGID, a repeated request means the one that it made up. */
-	bool nameless = gid_is_zero(petition.mgid);
+	bool nameless = gid_is_zero(request.mgid);
 	const void *earlier = nameless ? recent_find(query) : NULL;
-	struct group *group = group_find(query->sa, earlier ? gid_read(earlier) : petition.mgid);
+	struct group *group = group_find(query->sa, earlier ? gid_read(earlier) : request.mgid);
 
-	if (!check_authority(&petition, group))
+	if (!check_authority(&request, group))
 		return;
-	if (group ? !admit(&petition, group) : !(group = create(&petition)))
+	if (group ? !admit(&request, group) : !(group = create(&request)))
 		return;
 
-	const struct member *before = member_find(group, petition.guid);
-	bool own = petition.port == query->requester;
+	const struct member *before = member_find(group, request.guid);
+	bool own = request.port == query->requester;
 	struct member member = {
-		.guid = petition.guid,
-		.port_guid = petition.port->guid,
+		.guid = request.guid,
+		.port_guid = request.port->guid,
 		.owner = before && !own ? before->owner : query->requester->guid,
-		.state = petition.state | (before ? before->state : 0),
+		.state = request.state | (before ? before->state : 0),
 	};
 
 	group_put_member(query->sa, group, member);
-	refusals_resolve(query->sa, member.port_guid, petition.mgid);
-	group_write_record(group, &member, gid_read(&petition.asked->port_gid).prefix, record);
+	refusals_resolve(query->sa, member.port_guid, request.mgid);
+	group_write_record(group, &member, gid_read(&request.asked->port_gid).prefix, record);
 	if (nameless)
 		recent_reply(query, record);
 	else
@@ -350,31 +351,31 @@ void member_join(struct query *query)
 
 void member_leave(struct query *query)
 {
-	struct petition petition;
+	struct join_request request;
 	uint8_t record[MEMBER_RECORD_BYTES];
 
-	if (!read_petition(query, &petition))
+	if (!read_request(query, &request))
 		return;
 
-	struct group *group = group_find(query->sa, petition.mgid);
-	const struct member *before = group ? member_find(group, petition.guid) : NULL;
+	struct group *group = group_find(query->sa, request.mgid);
+	const struct member *before = group ? member_find(group, request.guid) : NULL;
 
 	/* Hosts leave groups that have died under them, or that an earlier manager knew. */
-	if (!before || petition.state & ~before->state) {
+	if (!before || request.state & ~before->state) {
 		if (!recent_repeat(query))
 			query_fail(query, SA_INVALID);
 		return;
 	}
-	if (!may_change(&petition, before)) {
+	if (!may_change(&request, before)) {
 		query_refuse(query, SA_DENIED, "another port's membership of %s is not its to end",
-			     gid_text(petition.mgid).text);
+			     gid_text(request.mgid).text);
 		return;
 	}
 
 	struct member member = *before;
-	member.state &= ~petition.state;
+	member.state &= ~request.state;
 	group_put_member(query->sa, group, member);
-	group_write_record(group, &member, gid_read(&petition.asked->port_gid).prefix, record);
+	group_write_record(group, &member, gid_read(&request.asked->port_gid).prefix, record);
 	recent_reply(query, record);
 	group_reap(query->sa, group);
 }

@@ -13,7 +13,7 @@
 struct listed_group {
 	struct group_settings settings;
 	uint16_t mlid;
-	bool standing;
+	bool permanent;
 	size_t member_count; /* of all, be they listed or not */
 	VEC(struct member) members;
 };
@@ -65,7 +65,7 @@ static bool wants_group(const struct group_listing *listing, struct gid mgid, ui
 static void copy_group(UNUSED struct sa *sa, struct group *group, void *context)
 {
 	struct group_listing *listing = context;
-	struct listed_group listed = { group->settings, group->mlid, group->standing,
+	struct listed_group listed = { group->settings, group->mlid, group->permanent,
 				       group->members.count };
 
 	if (!wants_group(listing, group->settings.mgid, group->mlid))
@@ -175,7 +175,7 @@ static json_t *group_json(const struct subnet *subnet, const struct listed_group
 			 json_sprintf("0x%04x", settings->pkey & ~PKEY_FULL_MEMBER), "qkey",
 			 json_sprintf("0x%08x", settings->qkey), "mtu", mtu_bytes(settings->mtu),
 			 "rate_gbps", rate_code_mbps(settings->rate) / 1000.0, "sl", settings->sl,
-			 "traffic_class", settings->traffic_class, "permanent", group->standing,
+			 "traffic_class", settings->traffic_class, "permanent", group->permanent,
 			 "member_count", (json_int_t)group->member_count, "members", members);
 }
 

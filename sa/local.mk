@@ -18,6 +18,8 @@ libibfm_a_SOURCES += \
 	sa/path.c \
 	sa/path.h \
 	sa/path_records.c \
+	sa/permanent.c \
+	sa/permanent.h \
 	sa/ports.c \
 	sa/ports.h \
 	sa/qos_records.c \
@@ -42,8 +44,6 @@ libibfm_a_SOURCES += \
 	sa/selector.c \
 	sa/selector.h \
 	sa/services.c \
-	sa/standing.c \
-	sa/standing.h \
 	sa/state.h \
 	sa/stored.c \
 	sa/stored.h \

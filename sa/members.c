@@ -3,7 +3,7 @@
 #include "sa/groups.h"
 #include "sa/joins.h"
 
-/* The pieces are MLIDs. */
+/* The items are MLIDs. */
 static void begin_listing(struct query *query)
 {
 	const struct group *group = group_find(query->sa, gid_read(query_record(query)));

@@ -91,21 +91,21 @@ static bool classify(const struct query *query, const struct path_terms *terms,
 	return true;
 }
 
-static bool carries(const struct trip *trip, uint8_t sl)
+static bool carries(const struct one_way *way, uint8_t sl)
 {
-	return trip->arrives && !(trip->dropped_sls >> sl & 1);
+	return way->arrives && !(way->dropped_sls >> sl & 1);
 }
 
 /* What the ends and the ways between them all take. */
-static struct capacity bottleneck(const struct fabric *fabric, const struct trip trips[2],
+static struct capacity bottleneck(const struct fabric *fabric, const struct one_way ways[2],
 				  bool reversible)
 {
 	struct capacity capacity =
-		capacity_of_both(trips[0].capacity, reversible ? trips[1].capacity : NO_LIMIT);
+		capacity_of_both(ways[0].capacity, reversible ? ways[1].capacity : NO_LIMIT);
 
-	capacity_limit(&capacity, fabric, trips[0].from);
-	capacity_limit(&capacity, fabric, trips[0].to);
-	return capacity.mbps == UINT32_MAX ? port_capacity(fabric, trips[0].from) : capacity;
+	capacity_limit(&capacity, fabric, ways[0].from);
+	capacity_limit(&capacity, fabric, ways[0].to);
+	return capacity.mbps == UINT32_MAX ? port_capacity(fabric, ways[0].from) : capacity;
 }
 
 /* Fills in MTU, rate and lifetime. Returns false if they cannot be as was asked. */
@@ -136,17 +136,17 @@ bool path_add(struct query *query, const struct path_terms *terms, const struct 
 	uint16_t slid = source->lid + (number + (source_leads ? 0 : round)) % source->lid_count;
 	uint16_t dlid =
 		destination->lid + (number + (source_leads ? round : 0)) % destination->lid_count;
-	struct trip trips[2] = { { source->port, destination->port, dlid },
-				 { destination->port, source->port, slid } };
+	struct one_way ways[2] = { { source->port, destination->port, dlid },
+				   { destination->port, source->port, slid } };
 	struct qos_choice choice;
 
 	query->work++;
 	if (!classify(query, terms, source->port, destination->port, &choice))
 		return false;
-	route_map_walk(query->routes, trips);
+	route_map_walk(query->routes, ways);
 
-	bool reversible = carries(&trips[1], choice.sl);
-	if (!carries(&trips[0], choice.sl) || (terms->reversible && !reversible))
+	bool reversible = carries(&ways[1], choice.sl);
+	if (!carries(&ways[0], choice.sl) || (terms->reversible && !reversible))
 		return false;
 
 	/* HopLimit stays 0: anything else makes clients add a GRH. */
@@ -164,7 +164,7 @@ bool path_add(struct query *query, const struct path_terms *terms, const struct 
 	gid_write(&record.sgid, (struct gid){ query->subnet->settings.prefix, source->guid });
 	gid_write(&record.dgid, (struct gid){ query->subnet->settings.prefix, destination->guid });
 	return settle(query, terms, choice.class,
-		      capacity_of_class(bottleneck(query->fabric, trips, reversible), choice.class),
+		      capacity_of_class(bottleneck(query->fabric, ways, reversible), choice.class),
 		      &record) &&
 	       query_add(query, &record);
 }

@@ -137,17 +137,17 @@ static bool choose_end(const struct query *query, struct endpoint *end, unsigned
 	return end->port != NULL;
 }
 
-static void visit_pair(struct query *query, uint64_t piece)
+static void visit_pair(struct query *query, uint64_t item)
 {
 	const struct path_search *search = query->state;
 	struct endpoint source = search->source, destination = search->destination;
 	unsigned row = choices(query, &destination), found = 0;
 
-	if (!choose_end(query, &source, piece / row)) {
-		query->next = piece + row;
+	if (!choose_end(query, &source, item / row)) {
+		query->next = item + row;
 		return;
 	}
-	if (!choose_end(query, &destination, piece % row))
+	if (!choose_end(query, &destination, item % row))
 		return;
 	for (unsigned i = 0; i < path_count(&source, &destination) && found < search->paths_wanted;
 	     i++)
@@ -156,7 +156,7 @@ static void visit_pair(struct query *query, uint64_t piece)
 		query->end = 0;
 }
 
-/* The pieces go through every pair before they come to the second path of any. */
+/* The items go through every pair before they come to the second path of any. */
 struct multipath_search {
 	struct path_terms terms;
 	unsigned sources, destinations, paths_wanted;
@@ -218,17 +218,17 @@ static void begin_multipath(struct query *query)
 }
 
 /* Pairs that share no end come first, being the most likely to share no cable. */
-static void visit_multipath(struct query *query, uint64_t piece)
+static void visit_multipath(struct query *query, uint64_t item)
 {
 	const struct multipath_search *search = query->state;
-	unsigned pairs = search->sources * search->destinations, pair = piece % pairs;
+	unsigned pairs = search->sources * search->destinations, pair = item % pairs;
 	unsigned from = pair % search->sources;
 	unsigned to = (from + pair / search->sources) % search->destinations;
 	const struct endpoint *source = &search->ends[from];
 	const struct endpoint *destination = &search->ends[search->sources + to];
 
-	if (piece / pairs < path_count(source, destination))
-		path_add(query, &search->terms, source, destination, piece / pairs);
+	if (item / pairs < path_count(source, destination))
+		path_add(query, &search->terms, source, destination, item / pairs);
 	if (query->count == search->paths_wanted)
 		query->end = 0;
 }

@@ -1,7 +1,7 @@
 /* Records of SL-to-VL and arbitration tables. Where the plan leaves those tables alone, nobody has
  * read them, so a query reads them from the port, one SMP at a time.
  *
- * A piece is the index of a port, followed by a byte for the input port or the block. */
+ * An item is the index of a port, followed by a byte for the input port or the block. */
 #include "mad/wire/ib.h"
 #include "sa/queue.h"
 
@@ -85,30 +85,30 @@ static void read_from_port(struct query *query, const struct port *port,
 			 });
 }
 
-/* The piece's port, if it has such tables. Moves on to the next port after part `last`. */
-static const struct port *take_port(struct query *query, uint64_t piece, unsigned last)
+/* The item's port, if it has such tables. Moves on to the next port after part `last`. */
+static const struct port *take_port(struct query *query, uint64_t item, unsigned last)
 {
-	const struct port *port = query_port(query, piece >> PART_BITS);
+	const struct port *port = query_port(query, item >> PART_BITS);
 
 	if (port && port->number && port->peer == NO_INDEX)
 		port = NULL;
-	if (!port || (uint8_t)piece >= last)
-		skip_to_port(query, (piece >> PART_BITS) + 1);
+	if (!port || (uint8_t)item >= last)
+		skip_to_port(query, (item >> PART_BITS) + 1);
 	return port;
 }
 
-static void visit_sl2vl(struct query *query, uint64_t piece)
+static void visit_sl2vl(struct query *query, uint64_t item)
 {
 	const struct node *node =
-		port_node(query->fabric, fabric_port(query->fabric, piece >> PART_BITS));
+		port_node(query->fabric, fabric_port(query->fabric, item >> PART_BITS));
 	bool on_switch = node->type == NODE_SWITCH;
-	const struct port *port = take_port(query, piece, on_switch ? node->port_count : 0);
+	const struct port *port = take_port(query, item, on_switch ? node->port_count : 0);
 
 	if (!port)
 		return;
 
 	const struct qos_table *table = port_qos(query->fabric, port);
-	uint8_t input = piece, output = on_switch ? port->number : 0;
+	uint8_t input = item, output = on_switch ? port->number : 0;
 	struct table_record record = { htobe16(port_end(query->fabric, port)->lid),
 				       { input, output } };
 
@@ -122,10 +122,10 @@ static void visit_sl2vl(struct query *query, uint64_t piece)
 	query_offer(query, &record);
 }
 
-static void visit_vlarb(struct query *query, uint64_t piece)
+static void visit_vlarb(struct query *query, uint64_t item)
 {
-	const struct port *port = take_port(query, piece, VLARB_BLOCKS - 1);
-	unsigned part = (uint8_t)piece, first = part % 2 * VLARB_BLOCK, block = part + 1;
+	const struct port *port = take_port(query, item, VLARB_BLOCKS - 1);
+	unsigned part = (uint8_t)item, first = part % 2 * VLARB_BLOCK, block = part + 1;
 	bool high = part >= VLARB_BLOCKS / 2;
 
 	if (!port)

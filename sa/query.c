@@ -143,9 +143,9 @@ void query_each_port(struct query *query)
 	}
 }
 
-const struct port *query_port(const struct query *query, uint64_t piece)
+const struct port *query_port(const struct query *query, uint64_t item)
 {
-	const struct port *port = fabric_port(query->fabric, piece);
+	const struct port *port = fabric_port(query->fabric, item);
 	const struct port *end = port_end(query->fabric, port);
 
 	return end->lid && port_is_end(query->fabric, end) && query_sees(query, port) ? port : NULL;

@@ -1,6 +1,6 @@
 /* One request, from its arrival to its reply.
  *
- * A search is a range of numbered pieces, each of which offers a few records. It is worked off in
+ * A search is a range of numbered items, each of which offers a few records. It is worked off in
  * slices, between which the loop and other hosts have their turn. Set and Delete take one slice. */
 #pragma once
 
@@ -40,9 +40,9 @@ struct query {
 	uint64_t mask; /* as on the wire, for the IB_*_COMPMASK_* constants */
 	struct pattern pattern;
 
-	uint64_t next, end; /* the pieces that are left */
+	uint64_t next, end; /* the items that are left */
 	void *state;	    /* the record type's; freed with the query */
-	unsigned work;	    /* in this slice: pieces and records */
+	unsigned work;	    /* in this slice: items and records */
 	bool waits;	    /* for an SMP whose context it is; see queue_resume */
 	uint16_t status;
 	uint32_t count;
@@ -59,8 +59,8 @@ struct record_type {
 	const struct layout *reply_layout; /* NULL for the same */
 	uint8_t only_method;		   /* if Get and GetTable are not the way to search */
 	bool trusted_only;
-	void (*begin)(struct query *query); /* sets the range of pieces, or refuses */
-	void (*visit)(struct query *query, uint64_t piece);
+	void (*begin)(struct query *query); /* sets the range of items, or refuses */
+	void (*visit)(struct query *query, uint64_t item);
 	void (*censor)(uint8_t *record); /* hides what only trusted callers may see; optional */
 	void (*set)(struct query *query);
 	void (*delete)(struct query *query);
@@ -106,12 +106,12 @@ void query_offer(struct query *query, const void *record);
 /* Whether the requester may know of a port. */
 bool query_sees(const struct query *query, const struct port *port);
 bool query_sees_partition(const struct query *query, uint16_t pkey);
-/* A `begin` for records that start with a LID: the pieces are the indices of ports, of all or of
+/* A `begin` for records that start with a LID: the items are the indices of ports, of all or of
  * those behind the LID that was asked for. */
 void query_each_port(struct query *query);
-/* The port of such a piece, or NULL if it has no LID or the requester may not see it. */
-const struct port *query_port(const struct query *query, uint64_t piece);
-/* A `begin` whose pieces are the places of registrants. */
+/* The port of such an item, or NULL if it has no LID or the requester may not see it. */
+const struct port *query_port(const struct query *query, uint64_t item);
+/* A `begin` whose items are the places of registrants. */
 void query_each_registrant(struct query *query);
 
 /* Fails the query and logs why, at a limited rate. The text follows the requester's name. Returns

@@ -7,8 +7,8 @@ enum {
 	RING_NOTICES = 65536,
 
 	REPORT_ATTEMPTS = 4,
-	LOSSES_OF_THE_DEAF = 2, /* in a row */
-	TURN_WORK = 16384,	/* subscriptions looked at before the loop has a turn */
+	UNRESPONSIVE_AFTER_LOSSES = 2, /* in a row */
+	TURN_WORK = 16384,	       /* subscriptions looked at before the loop has a turn */
 
 	NOTICE_GENERIC = 0x80,
 	NOTICE_TYPE_SUBNET_MANAGEMENT = 3,
@@ -28,13 +28,13 @@ struct notice {
 };
 
 /* Subscribers that have stopped answering stand in a line of their own, to delay no others. */
-enum line_kind { LINE_OF_THE_HEARING, LINE_OF_THE_DEAF, LINES };
+enum line_kind { LINE_RESPONSIVE, LINE_UNRESPONSIVE, LINES };
 
-static const unsigned most_on_their_way[LINES] = { 32, 4 };
+static const unsigned most_outstanding[LINES] = { 32, 4 };
 
 struct line {
 	TAILQ_HEAD(, registrant) waiting;
-	unsigned on_their_way;
+	unsigned outstanding;
 };
 
 struct reports {
@@ -94,9 +94,9 @@ static bool may_hear(const struct reports *reports, const struct port *port,
 
 static struct line *line_of(const struct registrant *registrant)
 {
-	bool deaf = registrant->reports_lost >= LOSSES_OF_THE_DEAF;
+	bool unresponsive = registrant->reports_lost >= UNRESPONSIVE_AFTER_LOSSES;
 
-	return &registrant->sa->reports->lines[deaf ? LINE_OF_THE_DEAF : LINE_OF_THE_HEARING];
+	return &registrant->sa->reports->lines[unresponsive ? LINE_UNRESPONSIVE : LINE_RESPONSIVE];
 }
 
 static void line_up(struct reports *reports, struct registrant *registrant)
@@ -115,10 +115,10 @@ static void report_done(void *context, const struct mad_result *result)
 	bool heard = result->outcome == MAD_ANSWERED || result->outcome == MAD_REFUSED;
 
 	registrant->reporting = false;
-	line_of(registrant)->on_their_way--;
+	line_of(registrant)->outstanding--;
 	reports->sa->counters.reports_lost += !heard;
 	registrant->reports_lost = heard ? 0 : registrant->reports_lost + 1;
-	if (registrant->reports_lost >= LOSSES_OF_THE_DEAF)
+	if (registrant->reports_lost >= UNRESPONSIVE_AFTER_LOSSES)
 		reports_begin(registrant);
 	line_up(reports, registrant);
 	timer_start_within(&reports->timer, 0);
@@ -151,7 +151,7 @@ static void send_report(struct registrant *registrant, const struct port *port,
 	struct mad_address address = address_of(sa->subnet, port, subscription);
 
 	registrant->reporting = true;
-	line_of(registrant)->on_their_way++;
+	line_of(registrant)->outstanding++;
 	sa->counters.reports++;
 	mad_submit(sa->host.engine, &(struct mad_request){
 					    .class = UMAD_CLASS_SUBN_ADM,
@@ -214,8 +214,8 @@ static void send_reports(void *context)
 	for (unsigned kind = 0; kind < LINES; kind++) {
 		struct line *line = &reports->lines[kind];
 
-		while (!TAILQ_EMPTY(&line->waiting) &&
-		       line->on_their_way < most_on_their_way[kind] && ++work < TURN_WORK) {
+		while (!TAILQ_EMPTY(&line->waiting) && line->outstanding < most_outstanding[kind] &&
+		       ++work < TURN_WORK) {
 			struct registrant *registrant = TAILQ_FIRST(&line->waiting);
 
 			TAILQ_REMOVE(&line->waiting, registrant, turn);
@@ -307,7 +307,7 @@ void reports_forget(struct registrant *registrant)
 	if (!registrant->reporting)
 		return;
 	mad_cancel(registrant->sa->host.engine, registrant);
-	line_of(registrant)->on_their_way--;
+	line_of(registrant)->outstanding--;
 	timer_start_within(&reports->timer, 0);
 }
 

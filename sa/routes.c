@@ -68,61 +68,60 @@ static struct hop condense(const struct fabric *fabric, const struct port *port)
 	return hop;
 }
 
-/* Takes the trip out by a port. Returns the switch that it comes to, or NO_SWITCH at its end. */
-static unsigned leave_by(struct route_map *map, struct trip *trip, uint32_t exit)
+/* Leaves by a port. Returns the switch that it comes to, or NO_SWITCH at its end. */
+static unsigned leave_by(struct route_map *map, struct one_way *way, uint32_t egress)
 {
-	struct hop *hop = &map->hops[exit];
+	struct hop *hop = &map->hops[egress];
 
 	if (!hop->mtu)
-		*hop = condense(map->subnet->fabric, fabric_port(map->subnet->fabric, exit));
-	trip->dropped_sls |= hop->dropped_sls;
-	trip->capacity.mtu = MIN(trip->capacity.mtu, hop->mtu);
-	trip->capacity.mbps = MIN(trip->capacity.mbps, rate_code_mbps(hop->rate));
-	trip->arrives = exit == trip->to->peer;
+		*hop = condense(map->subnet->fabric, fabric_port(map->subnet->fabric, egress));
+	way->dropped_sls |= hop->dropped_sls;
+	way->capacity.mtu = MIN(way->capacity.mtu, hop->mtu);
+	way->capacity.mbps = MIN(way->capacity.mbps, rate_code_mbps(hop->rate));
+	way->arrives = egress == way->to->peer;
 	return hop->next_switch;
 }
 
-static unsigned set_out(struct route_map *map, struct trip *trip)
+static unsigned set_out(struct route_map *map, struct one_way *way)
 {
 	const struct fabric *fabric = map->subnet->fabric;
 
-	trip->arrives = trip->from == trip->to;
-	trip->dropped_sls = 0;
-	trip->capacity = NO_LIMIT;
-	if (trip->arrives)
+	way->arrives = way->from == way->to;
+	way->dropped_sls = 0;
+	way->capacity = NO_LIMIT;
+	if (way->arrives)
 		return NO_SWITCH;
-	return trip->from->number ? leave_by(map, trip, port_index(fabric, trip->from))
-				  : port_node(fabric, trip->from)->switch_index;
+	return way->from->number ? leave_by(map, way, port_index(fabric, way->from))
+				 : port_node(fabric, way->from)->switch_index;
 }
 
-static unsigned cross(struct route_map *map, struct trip *trip, unsigned at, uint8_t number)
+static unsigned cross(struct route_map *map, struct one_way *way, unsigned at, uint8_t number)
 {
 	struct switch_ports ports = map->switches[at];
 
 	if (number && number <= ports.count)
-		return leave_by(map, trip, ports.first + number);
-	trip->arrives = !number && ports.first == port_index(map->subnet->fabric, trip->to);
+		return leave_by(map, way, ports.first + number);
+	way->arrives = !number && ports.first == port_index(map->subnet->fabric, way->to);
 	return NO_SWITCH;
 }
 
-void route_map_walk(struct route_map *map, struct trip trips[2])
+void route_map_walk(struct route_map *map, struct one_way ways[2])
 {
 	const struct tables *tables = map->subnet->tables;
-	unsigned at[2] = { set_out(map, &trips[0]), set_out(map, &trips[1]) };
+	unsigned at[2] = { set_out(map, &ways[0]), set_out(map, &ways[1]) };
 
 	/* Each ends at the switch where the other starts. */
-	for (unsigned way = 0; way < 2; way++)
-		if (at[!way] != NO_SWITCH)
-			__builtin_prefetch(tables_row(tables, at[!way]) + trips[way].lid);
+	for (unsigned i = 0; i < 2; i++)
+		if (at[!i] != NO_SWITCH)
+			__builtin_prefetch(tables_row(tables, at[!i]) + ways[i].lid);
 	for (unsigned hops = 0; hops < PATH_MAX_CABLES && (at[0] & at[1]) != NO_SWITCH; hops++) {
 		uint8_t numbers[2];
 
-		for (unsigned way = 0; way < 2; way++)
-			numbers[way] = at[way] == NO_SWITCH
-					       ? 0
-					       : tables_port(tables, at[way], trips[way].lid);
-		for (unsigned way = 0; way < 2; way++)
-			if (at[way] != NO_SWITCH)
-				at[way] = cross(map, &trips[way], at[way], numbers[way]);
+		for (unsigned i = 0; i < 2; i++)
+			numbers[i] =
+				at[i] == NO_SWITCH ? 0 : tables_port(tables, at[i], ways[i].lid);
+		for (unsigned i = 0; i < 2; i++)
+			if (at[i] != NO_SWITCH)
+				at[i] = cross(map, &ways[i], at[i], numbers[i]);
 	}
 }

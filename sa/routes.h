@@ -12,7 +12,7 @@ struct route_map *route_map_retain(struct route_map *map);
 void route_map_release(struct route_map *map);
 
 /* One direction. */
-struct trip {
+struct one_way {
 	const struct port *from, *to;
 	uint16_t lid; /* one of `to` */
 
@@ -22,4 +22,4 @@ struct trip {
 };
 
 /* Fills in the last three members of both. */
-void route_map_walk(struct route_map *map, struct trip trips[2]);
+void route_map_walk(struct route_map *map, struct one_way ways[2]);

@@ -9,9 +9,9 @@ static ib_net16_t lid_of(const struct query *query, const struct port *port)
 	return htobe16(port_end(query->fabric, port)->lid);
 }
 
-static void visit_pkeys(struct query *query, uint64_t piece)
+static void visit_pkeys(struct query *query, uint64_t item)
 {
-	const struct port *port = query_port(query, piece);
+	const struct port *port = query_port(query, item);
 
 	if (!port || (port->number && port->peer == NO_INDEX))
 		return;
@@ -31,9 +31,9 @@ static void visit_pkeys(struct query *query, uint64_t piece)
 	}
 }
 
-static void visit_lft(struct query *query, uint64_t piece)
+static void visit_lft(struct query *query, uint64_t item)
 {
-	const struct port *port = query_port(query, piece);
+	const struct port *port = query_port(query, item);
 	const struct tables *tables = query->subnet->tables;
 
 	if (!port || port->number)
@@ -49,9 +49,9 @@ static void visit_lft(struct query *query, uint64_t piece)
 	}
 }
 
-static void visit_mft(struct query *query, uint64_t piece)
+static void visit_mft(struct query *query, uint64_t item)
 {
-	const struct port *port = query_port(query, piece);
+	const struct port *port = query_port(query, item);
 	const struct multicast_tables *tables = query->sa->builder.installed;
 
 	if (!port || port->number || !tables)

@@ -4,7 +4,7 @@
 struct delivery {
 	struct timer timer;
 	LIST_ENTRY(delivery) link;
-	struct journey journey;
+	struct transit transit;
 	uint32_t power_cycles;
 	uint8_t payload[];
 };
@@ -12,9 +12,9 @@ struct delivery {
 /* Sends back the delivery's payload, which has become the response. */
 static void answer(const struct delivery *delivery)
 {
-	const struct sim_packet *request = &delivery->journey.packet;
-	struct sim_node *node = delivery->journey.node;
-	struct journey reply = delivery->journey;
+	const struct sim_packet *request = &delivery->transit.packet;
+	struct sim_node *node = delivery->transit.node;
+	struct transit reply = delivery->transit;
 
 	if (node->power_cycles != delivery->power_cycles)
 		return;
@@ -30,23 +30,23 @@ static void answer(const struct delivery *delivery)
 	memcpy(reply.packet.grh.sgid, request->grh.dgid, sizeof(request->grh.dgid));
 	memcpy(reply.packet.grh.dgid, request->grh.sgid, sizeof(request->grh.sgid));
 
-	struct journey duplicate = reply;
+	struct transit duplicate = reply;
 	sim_forward(&reply, false);
 	if (sim_chance(node->sim, node->faults.duplicates))
 		sim_forward(&duplicate, false);
 }
 
 /* The checks of an end port on a packet from a data VL. Fills in its P_Key index. */
-static bool admit(struct journey *journey, unsigned port)
+static bool admit(struct transit *transit, unsigned port)
 {
-	struct sim_packet *packet = &journey->packet;
-	struct sma_node *sma = &journey->node->sma;
+	struct sim_packet *packet = &transit->packet;
+	struct sma_node *sma = &transit->node->sma;
 	int index = sma_match_pkey(sma, port, packet->pkey);
 
 	if (sma->ports[port].state < SMA_ARMED)
 		return false;
 	if (index < 0 || (packet->destination_qp == 1 && packet->qkey != QP1_QKEY)) {
-		sim_report_violation(journey, port,
+		sim_report_violation(transit, port,
 				     index < 0 ? SMA_TRAP_BAD_P_KEY : SMA_TRAP_BAD_Q_KEY);
 		return false;
 	}
@@ -56,12 +56,12 @@ static bool admit(struct journey *journey, unsigned port)
 
 static void receive(struct delivery *delivery)
 {
-	struct journey *journey = &delivery->journey;
-	struct sim_node *node = journey->node;
-	const struct sim_packet *packet = &journey->packet;
-	unsigned port = sma_end_number(&node->sma, journey->port);
+	struct transit *transit = &delivery->transit;
+	struct sim_node *node = transit->node;
+	const struct sim_packet *packet = &transit->packet;
+	unsigned port = sma_end_number(&node->sma, transit->port);
 
-	if (packet->destination_qp && !admit(journey, port))
+	if (packet->destination_qp && !admit(transit, port))
 		return;
 	if (packet->destination_qp > 1 || packet->length < MAD_HEADER_BYTES ||
 	    sim_has_raw_host(node, port)) {
@@ -74,7 +74,7 @@ static void receive(struct delivery *delivery)
 		return;
 
 	enum sma_verdict verdict =
-		sim_ask_agents(node, journey->port, packet->slid, delivery->payload);
+		sim_ask_agents(node, transit->port, packet->slid, delivery->payload);
 	if (verdict == SMA_NOT_MINE && !sim_offer_to_hosts(node, port, packet) &&
 	    !node->faults.silent &&
 	    (header.method == UMAD_METHOD_GET || header.method == UMAD_METHOD_SET)) {
@@ -96,23 +96,23 @@ static void arrive(void *context)
 {
 	struct delivery *delivery = context;
 
-	if (delivery->journey.node->power_cycles == delivery->power_cycles)
+	if (delivery->transit.node->power_cycles == delivery->power_cycles)
 		receive(delivery);
 	end_delivery(delivery);
 }
 
 /* VL15 has no flow control: an SMP that finds the agent's queue full is lost. Otherwise this adds
  * the time until the agent is done with it. */
-static bool join_queue(const struct journey *journey, usec_t *delay)
+static bool join_queue(const struct transit *transit, usec_t *delay)
 {
-	struct sim_node *node = journey->node;
+	struct sim_node *node = transit->node;
 	const struct sim_timing *timing = &node->sim->timing;
 	usec_t arrival = clock_now(node->sim->clock) + *delay;
 	usec_t wait = MAX(node->busy_until - arrival, 0);
 
 	if (wait > timing->agent_time * (timing->vl15_queue - 1)) {
 		COUNT(node, overruns);
-		sma_count(&node->sma.ports[journey->port], SMA_VL15_DROPPED, 1);
+		sma_count(&node->sma.ports[transit->port], SMA_VL15_DROPPED, 1);
 		return false;
 	}
 	node->busy_until = arrival + wait + timing->agent_time;
@@ -136,21 +136,21 @@ static bool waits_for_agent(const struct sim_packet *packet)
 	return method == UMAD_METHOD_GET || method == UMAD_METHOD_SET;
 }
 
-void sim_deliver(const struct journey *journey)
+void sim_deliver(const struct transit *transit)
 {
-	const struct sim_packet *packet = &journey->packet;
-	struct sim *sim = journey->node->sim;
-	usec_t delay = journey->elapsed;
+	const struct sim_packet *packet = &transit->packet;
+	struct sim *sim = transit->node->sim;
+	usec_t delay = transit->elapsed;
 
-	if (sim->timing.agent_time && waits_for_agent(packet) && !join_queue(journey, &delay))
+	if (sim->timing.agent_time && waits_for_agent(packet) && !join_queue(transit, &delay))
 		return;
 
 	size_t room = MAX(packet->length, MAD_BYTES);
 	struct delivery *delivery = xmalloc(sizeof(*delivery) + room);
 
-	delivery->journey = *journey;
-	delivery->journey.packet.payload = delivery->payload;
-	delivery->power_cycles = journey->node->power_cycles;
+	delivery->transit = *transit;
+	delivery->transit.packet.payload = delivery->payload;
+	delivery->power_cycles = transit->node->power_cycles;
 	if (packet->length)
 		memcpy(delivery->payload, packet->payload, packet->length);
 	memset(delivery->payload + packet->length, 0, room - packet->length);

@@ -10,14 +10,14 @@ enum {
 	HEADER_BYTES = LRH_BYTES + BTH_BYTES + DETH_BYTES + ICRC_BYTES,
 };
 
-static bool is_switch(const struct journey *journey)
+static bool is_switch(const struct transit *transit)
 {
-	return journey->node->sma.type == SMA_SWITCH;
+	return transit->node->sma.type == SMA_SWITCH;
 }
 
-static bool is_smp(const struct journey *journey)
+static bool is_smp(const struct transit *transit)
 {
-	return journey->packet.destination_qp == 0;
+	return transit->packet.destination_qp == 0;
 }
 
 /* Returns false, for the packet's fate. */
@@ -27,12 +27,12 @@ static bool discard(struct sma_port *port, enum sma_counter counter)
 	return false;
 }
 
-void sim_report_violation(const struct journey *journey, unsigned port, enum sma_trap trap)
+void sim_report_violation(const struct transit *transit, unsigned port, enum sma_trap trap)
 {
-	const struct sim_packet *packet = &journey->packet;
+	const struct sim_packet *packet = &transit->packet;
 
 	sma_report_violation(
-		&journey->node->sma, port, trap,
+		&transit->node->sma, port, trap,
 		&(struct sma_violation){
 			.key = trap == SMA_TRAP_BAD_Q_KEY ? packet->qkey : packet->pkey,
 			.source_qp = packet->source_qp,
@@ -52,10 +52,10 @@ static void count_traffic(struct sma_port *port, enum sma_counter data, enum sma
 }
 
 /* The checks that a packet on a data VL meets on its way out. */
-static bool may_leave(const struct journey *journey, unsigned out, unsigned vl)
+static bool may_leave(const struct transit *transit, unsigned out, unsigned vl)
 {
-	const struct sim_packet *packet = &journey->packet;
-	struct sma_node *sma = &journey->node->sma;
+	const struct sim_packet *packet = &transit->packet;
+	struct sma_node *sma = &transit->node->sma;
 	struct sma_port *port = &sma->ports[out];
 	/* A whole RMPP message stands for its segments. */
 	size_t length = packet->destination_qp == 1 ? MAD_BYTES : packet->length;
@@ -63,17 +63,17 @@ static bool may_leave(const struct journey *journey, unsigned out, unsigned vl)
 	if (port->state != SMA_ACTIVE || vl >= vl_count(port->vls) || length > mtu_bytes(port->mtu))
 		return discard(port, SMA_XMIT_DISCARDS);
 	if (port->enforce_outbound && sma_match_pkey(sma, out, packet->pkey) < 0) {
-		sim_report_violation(journey, out, SMA_TRAP_SWITCH_P_KEY);
+		sim_report_violation(transit, out, SMA_TRAP_SWITCH_P_KEY);
 		return discard(port, SMA_XMIT_CONSTRAINT_ERRORS);
 	}
 	count_traffic(port, SMA_XMIT_DATA, SMA_XMIT_PACKETS, packet);
 	return true;
 }
 
-static bool may_enter(const struct journey *journey, unsigned vl)
+static bool may_enter(const struct transit *transit, unsigned vl)
 {
-	struct sma_node *sma = &journey->node->sma;
-	struct sma_port *port = &sma->ports[journey->port];
+	struct sma_node *sma = &transit->node->sma;
+	struct sma_port *port = &sma->ports[transit->port];
 
 	if (port->state < SMA_ARMED)
 		return false;
@@ -82,75 +82,75 @@ static bool may_enter(const struct journey *journey, unsigned vl)
 	/* A switch port holds its neighbour's keys, and a limited member may not send as a full
 	 * one: the opposite of the rule for receiving. */
 	if (port->enforce_inbound &&
-	    sma_match_pkey(sma, journey->port, journey->packet.pkey ^ PKEY_FULL_MEMBER) < 0) {
-		sim_report_violation(journey, journey->port, SMA_TRAP_SWITCH_P_KEY);
+	    sma_match_pkey(sma, transit->port, transit->packet.pkey ^ PKEY_FULL_MEMBER) < 0) {
+		sim_report_violation(transit, transit->port, SMA_TRAP_SWITCH_P_KEY);
 		return discard(port, SMA_RCV_CONSTRAINT_ERRORS);
 	}
-	count_traffic(port, SMA_RCV_DATA, SMA_RCV_PACKETS, &journey->packet);
+	count_traffic(port, SMA_RCV_DATA, SMA_RCV_PACKETS, &transit->packet);
 	return true;
 }
 
 /* Moves the packet over the cable of a port. Returns false if that is the end of it. */
-static bool cross(struct journey *journey, unsigned out)
+static bool cross(struct transit *transit, unsigned out)
 {
-	struct sim_node *from = journey->node;
+	struct sim_node *from = transit->node;
 	struct sim *sim = from->sim;
 	unsigned vl = SMA_VL_DROP;
 
 	if (!out || out > from->sma.port_count)
 		return false;
-	if (!is_smp(journey)) {
-		vl = sma_sl_to_vl(&from->sma, journey->port, out, journey->packet.sl & 0xf);
-		if (!may_leave(journey, out, vl))
+	if (!is_smp(transit)) {
+		vl = sma_sl_to_vl(&from->sma, transit->port, out, transit->packet.sl & 0xf);
+		if (!may_leave(transit, out, vl))
 			return false;
 	} else if (from->sma.ports[out].state == SMA_DOWN) {
 		return false;
 	}
 
 	uint32_t peer = fabric_port(sim->fabric, from->first_port + out)->peer;
-	journey->node = node_of_port(sim, peer);
-	journey->port = peer - journey->node->first_port;
-	journey->elapsed += sim->timing.link_latency;
-	if (sim_chance(sim, journey->node->faults.loss))
+	transit->node = node_of_port(sim, peer);
+	transit->port = peer - transit->node->first_port;
+	transit->elapsed += sim->timing.link_latency;
+	if (sim_chance(sim, transit->node->faults.loss))
 		return false;
-	return is_smp(journey) || may_enter(journey, vl);
+	return is_smp(transit) || may_enter(transit, vl);
 }
 
-static bool at_destination(const struct journey *journey)
+static bool at_destination(const struct transit *transit)
 {
-	return sma_owns_lid(sma_end_port(&journey->node->sma, journey->port), journey->packet.dlid);
+	return sma_owns_lid(sma_end_port(&transit->node->sma, transit->port), transit->packet.dlid);
 }
 
 /* Takes the packet to the owner of its destination LID, and returns whether it got there. */
-static bool follow_tables(struct journey *journey)
+static bool follow_tables(struct transit *transit)
 {
-	if (at_destination(journey))
+	if (at_destination(transit))
 		return true;
-	if (!is_switch(journey) && !cross(journey, journey->port))
+	if (!is_switch(transit) && !cross(transit, transit->port))
 		return false;
-	for (unsigned passed = 0; is_switch(journey); passed++) {
-		struct sma_node *sma = &journey->node->sma;
-		unsigned out = sma_route(sma, journey->packet.dlid);
+	for (unsigned passed = 0; is_switch(transit); passed++) {
+		struct sma_node *sma = &transit->node->sma;
+		unsigned out = sma_route(sma, transit->packet.dlid);
 
 		if (out == 0)
 			break;
-		if (passed == MAX_SWITCHES_PASSED || out == journey->port)
-			COUNT(journey->node, looped);
-		if (passed == MAX_SWITCHES_PASSED || out == journey->port || out > sma->port_count)
-			return discard(&sma->ports[journey->port], SMA_RCV_RELAY_ERRORS);
-		if (!cross(journey, out))
+		if (passed == MAX_SWITCHES_PASSED || out == transit->port)
+			COUNT(transit->node, looped);
+		if (passed == MAX_SWITCHES_PASSED || out == transit->port || out > sma->port_count)
+			return discard(&sma->ports[transit->port], SMA_RCV_RELAY_ERRORS);
+		if (!cross(transit, out))
 			return false;
 	}
-	return at_destination(journey);
+	return at_destination(transit);
 }
 
 /* Hardware would send a packet round a loop for ever. Here it stops at a switch that has had it. */
-static void replicate(const struct journey *journey)
+static void replicate(const struct transit *transit)
 {
-	struct sim_node *node = journey->node;
+	struct sim_node *node = transit->node;
 
-	if (!is_switch(journey)) {
-		sim_deliver(journey);
+	if (!is_switch(transit)) {
+		sim_deliver(transit);
 		return;
 	}
 	if (node->last_multicast == node->sim->multicasts) {
@@ -159,10 +159,10 @@ static void replicate(const struct journey *journey)
 	}
 	node->last_multicast = node->sim->multicasts;
 	for (unsigned out = 0; out <= node->sma.port_count; out++) {
-		struct journey copy = *journey;
+		struct transit copy = *transit;
 
-		if (out == journey->port ||
-		    !sma_multicasts_to(&node->sma, journey->packet.dlid, out))
+		if (out == transit->port ||
+		    !sma_multicasts_to(&node->sma, transit->packet.dlid, out))
 			continue;
 		if (out == 0)
 			sim_deliver(&copy);
@@ -193,18 +193,18 @@ static unsigned next_hop(struct umad_smp *smp)
 }
 
 /* Goes on from a node that the SMP has just entered within its directed part. */
-static void continue_directed(struct journey *journey, struct umad_smp *smp, bool over_cable)
+static void continue_directed(struct transit *transit, struct umad_smp *smp, bool over_cable)
 {
 	for (;; over_cable = true) {
-		if (over_cable && sim_has_raw_host(journey->node, journey->port)) {
-			sim_deliver(journey);
+		if (over_cable && sim_has_raw_host(transit->node, transit->port)) {
+			sim_deliver(transit);
 			return;
 		}
 		if (over_cable && !is_returning(smp))
-			smp->return_path[smp->hop_ptr] = journey->port;
+			smp->return_path[smp->hop_ptr] = transit->port;
 		if (!hops_remain(smp))
 			break;
-		if (!is_switch(journey) || !cross(journey, next_hop(smp)))
+		if (!is_switch(transit) || !cross(transit, next_hop(smp)))
 			return;
 	}
 	/* Linux hands back the answer of the local node without stepping it. */
@@ -212,70 +212,70 @@ static void continue_directed(struct journey *journey, struct umad_smp *smp, boo
 
 	uint16_t onward = be16toh(is_returning(smp) ? smp->dr_slid : smp->dr_dlid);
 	if (onward != LID_PERMISSIVE) {
-		journey->packet.slid = sma_end_port(&journey->node->sma, journey->port)->lid;
-		journey->packet.dlid = onward;
-		if (!is_switch(journey) || !follow_tables(journey))
+		transit->packet.slid = sma_end_port(&transit->node->sma, transit->port)->lid;
+		transit->packet.dlid = onward;
+		if (!is_switch(transit) || !follow_tables(transit))
 			return;
 	}
-	sim_deliver(journey);
+	sim_deliver(transit);
 }
 
-static int send_directed(struct journey *journey, struct umad_smp *smp, bool from_raw_host)
+static int send_directed(struct transit *transit, struct umad_smp *smp, bool from_raw_host)
 {
 	if (smp->hop_cnt > SMP_MAX_HOPS || smp->hop_ptr > smp->hop_cnt + is_returning(smp))
 		return EINVAL;
 
 	if (be16toh(is_returning(smp) ? smp->dr_dlid : smp->dr_slid) != LID_PERMISSIVE) {
-		if (!follow_tables(journey))
+		if (!follow_tables(transit))
 			return 0;
-		if (sim_has_raw_host(journey->node, journey->port)) {
-			sim_deliver(journey);
+		if (sim_has_raw_host(transit->node, transit->port)) {
+			sim_deliver(transit);
 			return 0;
 		}
-		journey->packet.slid = hops_remain(smp) ? LID_PERMISSIVE : journey->packet.slid;
-		continue_directed(journey, smp, false);
+		transit->packet.slid = hops_remain(smp) ? LID_PERMISSIVE : transit->packet.slid;
+		continue_directed(transit, smp, false);
 		return 0;
 	}
 
-	journey->packet.slid = journey->packet.dlid = LID_PERMISSIVE;
-	if (is_switch(journey) || (!from_raw_host && !hops_remain(smp))) {
-		continue_directed(journey, smp, false);
+	transit->packet.slid = transit->packet.dlid = LID_PERMISSIVE;
+	if (is_switch(transit) || (!from_raw_host && !hops_remain(smp))) {
+		continue_directed(transit, smp, false);
 		return 0;
 	}
-	if (!from_raw_host && next_hop(smp) != journey->port)
+	if (!from_raw_host && next_hop(smp) != transit->port)
 		return EINVAL;
-	if (cross(journey, journey->port))
-		continue_directed(journey, smp, true);
+	if (cross(transit, transit->port))
+		continue_directed(transit, smp, true);
 	return 0;
 }
 
-int sim_forward(struct journey *journey, bool from_raw_host)
+int sim_forward(struct transit *transit, bool from_raw_host)
 {
-	const struct sim_packet *packet = &journey->packet;
-	struct sma_node *sma = &journey->node->sma;
+	const struct sim_packet *packet = &transit->packet;
+	struct sma_node *sma = &transit->node->sma;
 
-	if (is_switch(journey))
-		journey->port = 0;
-	if (is_smp(journey) && packet->length != MAD_BYTES)
+	if (is_switch(transit))
+		transit->port = 0;
+	if (is_smp(transit) && packet->length != MAD_BYTES)
 		return EINVAL;
-	if (journey->node->off)
+	if (transit->node->off)
 		return 0;
-	if (is_smp(journey) && packet->payload[1] == UMAD_CLASS_SUBN_DIRECTED_ROUTE) {
-		struct journey own = *journey;
+	if (is_smp(transit) && packet->payload[1] == UMAD_CLASS_SUBN_DIRECTED_ROUTE) {
+		struct transit own = *transit;
 		struct umad_smp smp;
 
 		own.packet.payload = memcpy(&smp, packet->payload, sizeof(smp));
 		return send_directed(&own, &smp, from_raw_host);
 	}
-	if (!is_smp(journey) && sma->ports[journey->port].state != SMA_ACTIVE)
+	if (!is_smp(transit) && sma->ports[transit->port].state != SMA_ACTIVE)
 		return 0;
 	if (packet->dlid <= LID_UNICAST_MAX) {
-		if (follow_tables(journey))
-			sim_deliver(journey);
-	} else if (!is_smp(journey) && packet->dlid != LID_PERMISSIVE) {
-		journey->node->sim->multicasts++;
-		if (is_switch(journey) || cross(journey, journey->port))
-			replicate(journey);
+		if (follow_tables(transit))
+			sim_deliver(transit);
+	} else if (!is_smp(transit) && packet->dlid != LID_PERMISSIVE) {
+		transit->node->sim->multicasts++;
+		if (is_switch(transit) || cross(transit, transit->port))
+			replicate(transit);
 	}
 	return 0;
 }

@@ -81,16 +81,16 @@ bool sim_set_is_sm(struct sim_host *host, bool is_sm)
 
 int sim_send(struct sim_host *host, const struct sim_packet *packet)
 {
-	struct journey journey = { .node = host->node, .port = host->port, .packet = *packet };
+	struct transit transit = { .node = host->node, .port = host->port, .packet = *packet };
 
-	return sim_forward(&journey, host->ops->raw);
+	return sim_forward(&transit, host->ops->raw);
 }
 
 void sim_send_trap(struct sma_node *sma, unsigned number, const uint8_t *mad)
 {
 	struct sim_node *node = CONTAINER_OF(sma, struct sim_node, sma);
 	const struct sma_end_port *end = sma_end_port(sma, number);
-	struct journey journey = {
+	struct transit transit = {
 		.node = node,
 		.port = number,
 		/* An adapter hands its own manager a trap without a source. */
@@ -104,7 +104,7 @@ void sim_send_trap(struct sma_node *sma, unsigned number, const uint8_t *mad)
 	if (node->faults.drops_traps || node->faults.silent)
 		return;
 	COUNT(node, traps);
-	sim_forward(&journey, false);
+	sim_forward(&transit, false);
 }
 
 bool sim_offer_to_hosts(struct sim_node *node, unsigned port, const struct sim_packet *packet)

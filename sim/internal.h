@@ -37,14 +37,14 @@ struct cable {
 };
 
 /* Something that happens to a port later, perhaps repeatedly. */
-struct chore {
+struct port_task {
 	struct sim *sim;
-	void (*run)(struct chore *chore);
+	void (*run)(struct port_task *task);
 	uint32_t port;
 	unsigned remaining, argument;
 	usec_t interval;
 	struct timer timer;
-	LIST_ENTRY(chore) link;
+	LIST_ENTRY(port_task) link;
 };
 
 struct sim {
@@ -61,7 +61,7 @@ struct sim {
 	uint32_t transports;
 	struct sim_node *receiving; /* whose list of hosts is being walked */
 	LIST_HEAD(, delivery) deliveries;
-	LIST_HEAD(, chore) chores;
+	LIST_HEAD(, port_task) port_tasks;
 };
 
 #define COUNT(node, counter) ((node)->counters.counter++, (node)->sim->counters.counter++)
@@ -87,12 +87,12 @@ static inline bool sim_chance(struct sim *sim, double share)
 void sim_train(struct sim *sim, uint32_t port);
 void sim_link_reset(struct sma_node *sma, unsigned number);
 enum sma_state sim_peer_state(struct sma_node *sma, unsigned number);
-void sim_end_chores(struct sim *sim);
+void sim_end_port_tasks(struct sim *sim);
 
 /* forward.c */
 
 /* A packet on its way. */
-struct journey {
+struct transit {
 	struct sim_node *node; /* where it is */
 	unsigned port;	       /* by which it came in, or the end port that sends it */
 	usec_t elapsed;
@@ -100,13 +100,13 @@ struct journey {
 };
 
 /* Carries a packet from its sender to wherever it ends. Returns 0 or EINVAL. */
-int sim_forward(struct journey *journey, bool from_raw_host);
-void sim_report_violation(const struct journey *journey, unsigned port, enum sma_trap trap);
+int sim_forward(struct transit *transit, bool from_raw_host);
+void sim_report_violation(const struct transit *transit, unsigned port, enum sma_trap trap);
 
 /* delivery.c */
 
 /* Hands the packet to the agents or hosts of the node that it has reached, in due time. */
-void sim_deliver(const struct journey *journey);
+void sim_deliver(const struct transit *transit);
 void sim_drop_deliveries(struct sim *sim);
 
 /* agents.c */

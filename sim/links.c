@@ -1,50 +1,50 @@
 /* Cables and power: what makes links go down and train again, by a Set or by a fault. */
 #include "sim/internal.h"
 
-static void end_chore(struct chore *chore)
+static void end_port_task(struct port_task *task)
 {
-	timer_stop(&chore->timer);
-	LIST_REMOVE(chore, link);
-	free(chore);
+	timer_stop(&task->timer);
+	LIST_REMOVE(task, link);
+	free(task);
 }
 
-static void run_chore(void *context)
+static void run_port_task(void *context)
 {
-	struct chore *chore = context;
+	struct port_task *task = context;
 
-	chore->remaining--;
-	chore->run(chore);
-	if (chore->remaining)
-		timer_start(&chore->timer, chore->interval);
+	task->remaining--;
+	task->run(task);
+	if (task->remaining)
+		timer_start(&task->timer, task->interval);
 	else
-		end_chore(chore);
+		end_port_task(task);
 }
 
-/* Ends the chores of one kind (or all, given NULL) on one port (or all, given NO_INDEX). */
-static void end_chores(struct sim *sim, void (*run)(struct chore *), uint32_t port)
+/* Ends the tasks of one kind (or all, given NULL) on one port (or all, given NO_INDEX). */
+static void end_port_tasks(struct sim *sim, void (*run)(struct port_task *), uint32_t port)
 {
-	for (struct chore *chore = LIST_FIRST(&sim->chores), *next; chore; chore = next) {
-		next = LIST_NEXT(chore, link);
-		if ((!run || chore->run == run) && (port == NO_INDEX || chore->port == port))
-			end_chore(chore);
+	for (struct port_task *task = LIST_FIRST(&sim->port_tasks), *next; task; task = next) {
+		next = LIST_NEXT(task, link);
+		if ((!run || task->run == run) && (port == NO_INDEX || task->port == port))
+			end_port_task(task);
 	}
 }
 
-void sim_end_chores(struct sim *sim)
+void sim_end_port_tasks(struct sim *sim)
 {
-	end_chores(sim, NULL, NO_INDEX);
+	end_port_tasks(sim, NULL, NO_INDEX);
 }
 
-static void start_chore(struct sim *sim, struct chore wanted, usec_t delay)
+static void start_port_task(struct sim *sim, struct port_task wanted, usec_t delay)
 {
 	if (!wanted.remaining)
 		return;
 
-	struct chore *chore = xmemdup(&wanted, sizeof(wanted));
-	chore->sim = sim;
-	LIST_INSERT_HEAD(&sim->chores, chore, link);
-	timer_init(&chore->timer, sim->clock, run_chore, chore);
-	timer_start(&chore->timer, delay);
+	struct port_task *task = xmemdup(&wanted, sizeof(wanted));
+	task->sim = sim;
+	LIST_INSERT_HEAD(&sim->port_tasks, task, link);
+	timer_init(&task->timer, sim->clock, run_port_task, task);
+	timer_start(&task->timer, delay);
 }
 
 static uint32_t peer_of(const struct sim *sim, uint32_t port)
@@ -87,16 +87,17 @@ void sim_train(struct sim *sim, uint32_t port)
 	}
 }
 
-static void train_now(struct chore *chore)
+static void train_now(struct port_task *task)
 {
-	sim_train(chore->sim, chore->port);
+	sim_train(task->sim, task->port);
 }
 
 static void train_later(struct sim *sim, uint32_t port)
 {
 	if (peer_of(sim, port) != NO_INDEX)
-		start_chore(sim, (struct chore){ .run = train_now, .port = port, .remaining = 1 },
-			    sim->timing.training_time);
+		start_port_task(
+			sim, (struct port_task){ .run = train_now, .port = port, .remaining = 1 },
+			sim->timing.training_time);
 }
 
 static void drop_link(struct sim *sim, uint32_t port)
@@ -172,39 +173,39 @@ void sim_connect(struct sim *sim, uint32_t a, uint32_t b)
 	train_later(sim, a);
 }
 
-static void flap_once(struct chore *chore)
+static void flap_once(struct port_task *task)
 {
-	if (chore->remaining % 2)
-		sim_unlink(chore->sim, chore->port);
+	if (task->remaining % 2)
+		sim_unlink(task->sim, task->port);
 	else
-		sim_relink(chore->sim, chore->port);
+		sim_relink(task->sim, task->port);
 }
 
 void sim_flap(struct sim *sim, uint32_t port, unsigned count, usec_t interval)
 {
-	struct chore flap = {
+	struct port_task flap = {
 		.run = flap_once,
 		.port = MIN(port, peer_of(sim, port)),
 		.remaining = 2 * count,
 		.interval = interval,
 	};
 
-	end_chores(sim, flap_once, flap.port);
-	start_chore(sim, flap, 0);
+	end_port_tasks(sim, flap_once, flap.port);
+	start_port_task(sim, flap, 0);
 	if (!count)
 		sim_relink(sim, port);
 }
 
-static void trap_once(struct chore *chore)
+static void trap_once(struct port_task *task)
 {
-	sma_raise_trap(&node_of_port(chore->sim, chore->port)->sma,
-		       number_of_port(chore->sim, chore->port), chore->argument);
+	sma_raise_trap(&node_of_port(task->sim, task->port)->sma,
+		       number_of_port(task->sim, task->port), task->argument);
 }
 
 void sim_flood_traps(struct sim *sim, uint32_t port, enum sma_trap number, unsigned count,
 		     usec_t interval)
 {
-	struct chore flood = {
+	struct port_task flood = {
 		.run = trap_once,
 		.port = port,
 		.remaining = count,
@@ -212,8 +213,8 @@ void sim_flood_traps(struct sim *sim, uint32_t port, enum sma_trap number, unsig
 		.interval = interval,
 	};
 
-	end_chores(sim, trap_once, port);
-	start_chore(sim, flood, 0);
+	end_port_tasks(sim, trap_once, port);
+	start_port_task(sim, flood, 0);
 }
 
 void sim_power(struct sim *sim, uint32_t index, bool on)
@@ -262,8 +263,8 @@ void sim_change_guid(struct sim *sim, uint32_t node, uint64_t guid)
 
 void sim_heal(struct sim *sim)
 {
-	end_chores(sim, flap_once, NO_INDEX);
-	end_chores(sim, trap_once, NO_INDEX);
+	end_port_tasks(sim, flap_once, NO_INDEX);
+	end_port_tasks(sim, trap_once, NO_INDEX);
 	for (uint32_t node = 0; node < sim->fabric->nodes.count; node++) {
 		sim->nodes[node].faults = (struct sim_faults){ 0 };
 		sim_power(sim, node, true);

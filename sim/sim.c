@@ -114,7 +114,7 @@ void sim_destroy(struct sim *sim)
 	if (!sim)
 		return;
 	sim_drop_deliveries(sim);
-	sim_end_chores(sim);
+	sim_end_port_tasks(sim);
 	for (uint32_t node = 0; node < sim->fabric->nodes.count; node++) {
 		assert(!sim->nodes[node].hosts);
 		sma_free(&sim->nodes[node].sma);

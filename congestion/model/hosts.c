@@ -24,7 +24,7 @@ static bool open_path(struct model *model, uint32_t from, uint32_t to, uint8_t s
 		return FAIL(error, "there is no path on SL %u from %s to %s", sl,
 			    port_label(fabric, source).text, port_label(fabric, target).text);
 	for (unsigned i = 0; i < path.count; i++) {
-		const struct port *port = link_open(model, path.exits[i])->port;
+		const struct port *port = link_open(model, path.egress[i])->port;
 
 		if (port->mtu)
 			*mtu = MIN(*mtu, port->mtu);

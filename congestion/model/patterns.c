@@ -67,7 +67,7 @@ static void add_hot_spot(struct builder *builder, const uint32_t *senders, uint3
 			 (struct flow){ senders[i], target, .start = start, .stop = stop });
 		find_path(builder, senders[i], target, &path);
 		for (unsigned hop = 0; hop < path.count; hop++) {
-			uint32_t port = path.exits[hop];
+			uint32_t port = path.egress[hop];
 
 			gbps[port] += port_gbps(fabric, target) / count;
 			builder->gbps[port] = fmax(builder->gbps[port], gbps[port]);
@@ -86,7 +86,7 @@ static bool add_victim(struct builder *builder, uint32_t from, uint32_t to)
 
 	find_path(builder, from, to, &path);
 	for (unsigned hop = 0; hop < path.count; hop++) {
-		uint32_t port = path.exits[hop];
+		uint32_t port = path.egress[hop];
 
 		if (builder->gbps[port] + offered > (1 - HEADROOM) * port_gbps(fabric, port))
 			return false;
@@ -95,7 +95,7 @@ static bool add_victim(struct builder *builder, uint32_t from, uint32_t to)
 	if (!crosses)
 		return false;
 	for (unsigned hop = 0; hop < path.count; hop++)
-		builder->gbps[path.exits[hop]] += offered;
+		builder->gbps[path.egress[hop]] += offered;
 	add_flow(builder, (struct flow){ from, to, FLOW_VICTIM, .load = load });
 	return true;
 }
@@ -126,7 +126,7 @@ static unsigned shared_links(const struct builder *builder, uint32_t source, uin
 
 	find_path(builder, source, target, &path);
 	while (shared < MIN(path.count, lane->count) &&
-	       path.exits[path.count - 1 - shared] == lane->exits[lane->count - 1 - shared])
+	       path.egress[path.count - 1 - shared] == lane->egress[lane->count - 1 - shared])
 		shared++;
 	return shared;
 }

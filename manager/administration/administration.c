@@ -3,7 +3,7 @@
 
 #include "manager/mastership/mastership.h"
 #include "sa/listing.h"
-#include "sa/standing.h"
+#include "sa/permanent.h"
 #include "sm/tables/alias_writer.h"
 
 struct administration {

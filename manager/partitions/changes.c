@@ -262,7 +262,8 @@ static bool plan_follows(const struct edit *edit, const struct fabric *planned,
 	if (index == NO_INDEX)
 		return !wanted && live->state != PORT_ACTIVE;
 
-	unsigned given = port_standing(planned, fabric_port(planned, index), edit->partition.pkey);
+	unsigned given =
+		port_membership_type(planned, fabric_port(planned, index), edit->partition.pkey);
 	return wanted ? given >= wanted : !given || edit->partition.pkey == PKEY_DEFAULT;
 }
 

@@ -35,7 +35,8 @@ static void list_port(json_t *const *by_pkey, const struct fabric *fabric, const
 
 	for (unsigned i = 0; i < table.count; i++) {
 		json_t *partition = by_pkey[table.keys[i] & PKEY_DEFAULT];
-		unsigned standing = partition ? port_standing(fabric, port, table.keys[i]) : 0;
+		unsigned standing =
+			partition ? port_membership_type(fabric, port, table.keys[i]) : 0;
 
 		if (!standing || (standing == MEMBER_BOTH && !(table.keys[i] & PKEY_FULL_MEMBER)))
 			continue;
@@ -169,9 +170,9 @@ static json_t *shared_partitions(const struct fabric *fabric, const struct port 
 					  partition ? partition->name
 						    : adopted_partition(pkey, &arena).name,
 					  "pkey", json_sprintf("0x%04x", pkey), "source",
-					  membership_name(port_standing(fabric, a, pkey)),
+					  membership_name(port_membership_type(fabric, a, pkey)),
 					  "destination",
-					  membership_name(port_standing(fabric, b, pkey)),
+					  membership_name(port_membership_type(fabric, b, pkey)),
 					  "can_talk", ports_can_talk_in(fabric, a, b, pkey)));
 	}
 	arena_free(&arena);

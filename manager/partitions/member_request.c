@@ -58,7 +58,7 @@ void member_request_try(const struct member_request *request, struct partition_s
 static void take_port(struct member_request *request, const struct fabric *fabric,
 		      const struct port *port)
 {
-	unsigned standing = port_standing(fabric, port, request->pkey);
+	unsigned standing = port_membership_type(fabric, port, request->pkey);
 
 	VEC_PUSH(&request->guids, port->guid);
 	/* It may have been added by its node's GUID while it was absent. */

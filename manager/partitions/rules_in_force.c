@@ -155,7 +155,8 @@ static struct host_set ports_standing(struct arena *arena, const struct fabric *
 	struct host_set set;
 
 	VEC_FOREACH (port, &fabric->ports)
-		if (port_is_end(fabric, port) && port_standing(fabric, port, pkey) == membership)
+		if (port_is_end(fabric, port) &&
+		    port_membership_type(fabric, port, pkey) == membership)
 			VEC_PUSH(&selectors, host_selector_of_guid(arena, port->guid));
 	POLICY_LIST_SET(&set, arena, &selectors);
 	VEC_FREE(&selectors);

@@ -3,7 +3,7 @@
 #include <assert.h>
 
 /* The work on one tree. */
-struct planting {
+struct job {
 	struct multicast_planner *planner;
 	const struct graph *graph;
 	const struct fabric *fabric;
@@ -14,26 +14,25 @@ struct planting {
 	struct map is_terminal;
 };
 
-static uint64_t guid_of(const struct planting *planting, uint32_t at)
+static uint64_t guid_of(const struct job *job, uint32_t at)
 {
-	return switch_node(planting->fabric, at)->guid;
+	return switch_node(job->fabric, at)->guid;
 }
 
-static uint8_t peer_port(const struct planting *planting, const struct channel *link)
+static uint8_t peer_port(const struct job *job, const struct channel *link)
 {
-	return planting->graph->channels[link->reverse].port;
+	return job->graph->channels[link->reverse].port;
 }
 
-static void add_link(const struct planting *planting, struct multicast_tree *tree,
-		     const struct channel *link)
+static void add_link(const struct job *job, struct multicast_tree *tree, const struct channel *link)
 {
-	multicast_tree_add(tree, guid_of(planting, link->from), link->port);
-	multicast_tree_add(tree, guid_of(planting, link->to), peer_port(planting, link));
+	multicast_tree_add(tree, guid_of(job, link->from), link->port);
+	multicast_tree_add(tree, guid_of(job, link->to), peer_port(job, link));
 }
 
-static void place_members(struct planting *planting, const multicast_member_vec *members)
+static void place_members(struct job *job, const multicast_member_vec *members)
 {
-	const struct fabric *fabric = planting->fabric;
+	const struct fabric *fabric = job->fabric;
 
 	VEC_FOREACH (member, members) {
 		uint32_t index = fabric_find_end_port(fabric, member->port_guid);
@@ -46,27 +45,27 @@ static void place_members(struct planting *planting, const multicast_member_vec 
 
 		const struct node *node = port_node(fabric, port);
 		if (member->receives)
-			multicast_tree_add(&planting->hosts, node->guid, port->number);
-		if (map_get(&planting->is_terminal, node->switch_index) == NO_INDEX) {
-			map_put(&planting->is_terminal, node->switch_index, true);
-			VEC_PUSH(&planting->terminals, node->switch_index);
+			multicast_tree_add(&job->hosts, node->guid, port->number);
+		if (map_get(&job->is_terminal, node->switch_index) == NO_INDEX) {
+			map_put(&job->is_terminal, node->switch_index, true);
+			VEC_PUSH(&job->terminals, node->switch_index);
 		}
 	}
 }
 
 /* How far each switch is from the members: by those out of its reach, then by the farthest. */
-static uint32_t *rate_roots(const struct planting *planting)
+static uint32_t *rate_roots(const struct job *job)
 {
-	const struct graph *graph = planting->graph;
+	const struct graph *graph = job->graph;
 	uint32_t *ratings = NEW_ARRAY(uint32_t, graph->switch_count);
 
-	VEC_FOREACH (terminal, &planting->terminals) {
-		const uint8_t *distances = multicast_distances(planting->planner, *terminal);
+	VEC_FOREACH (terminal, &job->terminals) {
+		const uint8_t *distances = multicast_distances(job->planner, *terminal);
 
 		for (uint32_t i = 0; i < graph->switch_count; i++) {
 			uint8_t farthest = ratings[i];
 
-			if (distances[i] == FAR_AWAY || planting->planner->frozen[i])
+			if (distances[i] == FAR_AWAY || job->planner->unwritable[i])
 				ratings[i] += FAR_AWAY + 1;
 			else if (distances[i] > farthest)
 				ratings[i] += distances[i] - farthest;
@@ -90,17 +89,17 @@ static uint32_t keep_cheapest(index_vec *candidates, const uint32_t *costs)
 }
 
 /* Of the best roots, one of those nearest to the installed tree, so that little of it moves. */
-static uint32_t choose_root(const struct planting *planting, index_vec *candidates)
+static uint32_t choose_root(const struct job *job, index_vec *candidates)
 {
-	uint32_t *costs = NEW_ARRAY(uint32_t, planting->graph->switch_count);
+	uint32_t *costs = NEW_ARRAY(uint32_t, job->graph->switch_count);
 
-	VEC_FOREACH (branch, &planting->installed->branches) {
-		uint32_t at = fabric_find_switch(planting->fabric, branch->guid);
+	VEC_FOREACH (branch, &job->installed->branches) {
+		uint32_t at = fabric_find_switch(job->fabric, branch->guid);
 
 		if (at == NO_INDEX)
 			continue;
 
-		const uint8_t *distances = multicast_distances(planting->planner, at);
+		const uint8_t *distances = multicast_distances(job->planner, at);
 		VEC_FOREACH (candidate, candidates)
 			costs[*candidate] += distances[*candidate];
 	}
@@ -110,7 +109,7 @@ static uint32_t choose_root(const struct planting *planting, index_vec *candidat
 	/* A tree that grows by stages chooses at each level: vary the choice between levels too. */
 	size_t count = candidates->count;
 	assert(count);
-	return candidates->items[(planting->turn + planting->turn / count) % count];
+	return candidates->items[(job->turn + job->turn / count) % count];
 }
 
 /* A walk along the installed tree. */
@@ -118,44 +117,42 @@ struct survey {
 	struct map visited;
 	struct multicast_tree needed; /* the cables that lead to members */
 	unsigned terminals, diameter;
-	bool last_resort; /* some member can be reached only through a frozen switch */
+	bool last_resort; /* some member can be reached only through a unwritable switch */
 };
 
 /* A switch that takes no writes is of use only if it forwards both ways, and as a way to others
  * only if that is certain. */
-static bool can_follow(const struct planting *planting, const struct survey *survey,
+static bool can_follow(const struct job *job, const struct survey *survey,
 		       const struct channel *link)
 {
-	if (!planting->planner->frozen[link->to])
+	if (!job->planner->unwritable[link->to])
 		return true;
-	if (planting->planner->doubtful[link->to] && !survey->last_resort &&
-	    map_get(&planting->is_terminal, link->to) == NO_INDEX)
+	if (job->planner->uncertain[link->to] && !survey->last_resort &&
+	    map_get(&job->is_terminal, link->to) == NO_INDEX)
 		return false;
-	return port_set_has(multicast_tree_ports(planting->installed, guid_of(planting, link->to)),
-			    peer_port(planting, link));
+	return port_set_has(multicast_tree_ports(job->installed, guid_of(job, link->to)),
+			    peer_port(job, link));
 }
 
 /* Returns the distance to the farthest member beyond `at`, or -1 if there is none. */
-static int survey_from(const struct planting *planting, struct survey *survey, uint32_t at,
-		       unsigned depth)
+static int survey_from(const struct job *job, struct survey *survey, uint32_t at, unsigned depth)
 {
-	const struct port_set *ports =
-		multicast_tree_ports(planting->installed, guid_of(planting, at));
-	bool terminal = map_get(&planting->is_terminal, at) != NO_INDEX;
+	const struct port_set *ports = multicast_tree_ports(job->installed, guid_of(job, at));
+	bool terminal = map_get(&job->is_terminal, at) != NO_INDEX;
 	int height = terminal ? 0 : -1;
 
 	map_put(&survey->visited, at, true);
 	survey->terminals += terminal;
-	FOR_EACH_LINK (link, planting->graph, at) {
+	FOR_EACH_LINK (link, job->graph, at) {
 		if (!port_set_has(ports, link->port) || depth == FAR_AWAY ||
 		    map_get(&survey->visited, link->to) != NO_INDEX ||
-		    !can_follow(planting, survey, link))
+		    !can_follow(job, survey, link))
 			continue;
 
-		int beyond = survey_from(planting, survey, link->to, depth + 1) + 1;
+		int beyond = survey_from(job, survey, link->to, depth + 1) + 1;
 		if (!beyond)
 			continue;
-		add_link(planting, &survey->needed, link);
+		add_link(job, &survey->needed, link);
 		survey->diameter = MAX(survey->diameter, (unsigned)(MAX(height, 0) + beyond));
 		height = MAX(height, beyond);
 	}
@@ -164,13 +161,13 @@ static int survey_from(const struct planting *planting, struct survey *survey, u
 
 /* The installed tree without what no member needs, if it joins them all and is as short as a root
  * with this rating would make it. */
-static bool prune(const struct planting *planting, uint32_t rating, struct multicast_tree *tree)
+static bool prune(const struct job *job, uint32_t rating, struct multicast_tree *tree)
 {
 	struct survey survey = { .last_resort = rating > FAR_AWAY };
 
-	survey_from(planting, &survey, planting->terminals.items[0], 0);
+	survey_from(job, &survey, job->terminals.items[0], 0);
 	map_free(&survey.visited);
-	if (survey.terminals < planting->terminals.count || survey.diameter > 2 * rating) {
+	if (survey.terminals < job->terminals.count || survey.diameter > 2 * rating) {
 		multicast_tree_free(&survey.needed);
 		return false;
 	}
@@ -179,24 +176,23 @@ static bool prune(const struct planting *planting, uint32_t rating, struct multi
 }
 
 /* The cable by which `at` hangs from the tree: one in use already, else one to a switch that is. */
-static const struct channel *choose_uplink(const struct planting *planting, uint32_t at,
+static const struct channel *choose_uplink(const struct job *job, uint32_t at,
 					   const uint8_t *depths, const struct map *joined)
 {
-	const bool *frozen = planting->planner->frozen;
-	const struct port_set *ports =
-		multicast_tree_ports(planting->installed, guid_of(planting, at));
+	const bool *unwritable = job->planner->unwritable;
+	const struct port_set *ports = multicast_tree_ports(job->installed, guid_of(job, at));
 	const struct channel *best = NULL;
 	uint64_t best_merit = 0;
 
-	FOR_EACH_LINK (link, planting->graph, at) {
+	FOR_EACH_LINK (link, job->graph, at) {
 		bool installed = port_set_has(ports, link->port);
-		bool forced = installed && frozen[at] && depths[link->to] != FAR_AWAY;
+		bool forced = installed && unwritable[at] && depths[link->to] != FAR_AWAY;
 
-		if (frozen[link->to] || (depths[link->to] >= depths[at] && !forced))
+		if (unwritable[link->to] || (depths[link->to] >= depths[at] && !forced))
 			continue;
 
 		uint64_t rank = installed << 1 | (map_get(joined, link->to) != NO_INDEX);
-		uint64_t merit = rank << 32 | (uint32_t)hash_mix(planting->turn << 8 | link->port);
+		uint64_t merit = rank << 32 | (uint32_t)hash_mix(job->turn << 8 | link->port);
 		if (!best || merit > best_merit) {
 			best = link;
 			best_merit = merit;
@@ -205,33 +201,33 @@ static const struct channel *choose_uplink(const struct planting *planting, uint
 	return best;
 }
 
-static void grow(const struct planting *planting, uint32_t root, struct multicast_tree *tree)
+static void grow(const struct job *job, uint32_t root, struct multicast_tree *tree)
 {
-	const uint8_t *depths = multicast_distances(planting->planner, root);
+	const uint8_t *depths = multicast_distances(job->planner, root);
 	struct map joined = { 0 };
 
 	map_put(&joined, root, true);
-	VEC_FOREACH (terminal, &planting->terminals)
+	VEC_FOREACH (terminal, &job->terminals)
 		for (uint32_t at = *terminal; map_get(&joined, at) == NO_INDEX;) {
-			const struct channel *link = choose_uplink(planting, at, depths, &joined);
+			const struct channel *link = choose_uplink(job, at, depths, &joined);
 
 			if (!link)
 				break;
 			map_put(&joined, at, true);
-			add_link(planting, tree, link);
+			add_link(job, tree, link);
 			at = link->to;
 		}
 	map_free(&joined);
 }
 
-static void connect_terminals(const struct planting *planting, struct multicast_tree *tree)
+static void connect_terminals(const struct job *job, struct multicast_tree *tree)
 {
-	uint32_t *ratings = rate_roots(planting);
-	uint32_t count = planting->graph->switch_count;
+	uint32_t *ratings = rate_roots(job);
+	uint32_t count = job->graph->switch_count;
 	index_vec candidates = { index_sequence(count), count };
 
-	if (!prune(planting, keep_cheapest(&candidates, ratings), tree))
-		grow(planting, choose_root(planting, &candidates), tree);
+	if (!prune(job, keep_cheapest(&candidates, ratings), tree))
+		grow(job, choose_root(job, &candidates), tree);
 	VEC_FREE(&candidates);
 	free(ratings);
 }
@@ -239,7 +235,7 @@ static void connect_terminals(const struct planting *planting, struct multicast_
 /* What one tree has that another lacks, apart from ports that end at a host or at port 0. */
 struct surplus {
 	bool any;
-	bool lasting; /* on a frozen switch, leading from the other tree back into it */
+	bool lasting; /* on a unwritable switch, leading from the other tree back into it */
 };
 
 static bool is_on(const struct multicast_tree *tree, uint64_t guid)
@@ -248,13 +244,12 @@ static bool is_on(const struct multicast_tree *tree, uint64_t guid)
 }
 
 /* Also takes that surplus out of `trimmed`, if given. */
-static struct surplus find_surplus(const struct planting *planting,
-				   const struct multicast_tree *tree,
+static struct surplus find_surplus(const struct job *job, const struct multicast_tree *tree,
 				   const struct multicast_tree *other,
 				   struct multicast_tree *trimmed)
 {
-	const struct fabric *fabric = planting->fabric;
-	const bool *frozen = planting->planner->frozen;
+	const struct fabric *fabric = job->fabric;
+	const bool *unwritable = job->planner->unwritable;
 	struct surplus surplus = { 0 };
 
 	VEC_FOREACH (branch, &tree->branches) {
@@ -275,9 +270,9 @@ static struct surplus find_surplus(const struct planting *planting,
 				continue;
 			port_set_remove(&kept, port->number);
 			surplus.any = true;
-			surplus.lasting |= frozen[at] && peer != NO_INDEX &&
+			surplus.lasting |= unwritable[at] && peer != NO_INDEX &&
 					   is_on(other, branch->guid) &&
-					   (frozen[peer] || is_on(other, guid_of(planting, peer)));
+					   (unwritable[peer] || is_on(other, guid_of(job, peer)));
 		}
 		if (trimmed)
 			multicast_tree_put(trimmed, branch->guid, kept);
@@ -285,20 +280,19 @@ static struct surplus find_surplus(const struct planting *planting,
 	return surplus;
 }
 
-static void add_hosts(const struct planting *planting, struct multicast_tree *tree)
+static void add_hosts(const struct job *job, struct multicast_tree *tree)
 {
-	VEC_FOREACH (branch, &planting->hosts.branches)
+	VEC_FOREACH (branch, &job->hosts.branches)
 		FOR_EACH_IN_PORT_SET (number, &branch->ports)
 			multicast_tree_add(tree, branch->guid, number);
 }
 
 /* Any mixture of two trees is free of loops if one has all the cables of the other. Where neither
  * does, the cables that go are cut before the new ones are joined. */
-static void order_writes(const struct planting *planting, struct multicast_change *change)
+static void order_writes(const struct job *job, struct multicast_change *change)
 {
-	struct surplus going =
-		find_surplus(planting, planting->installed, &change->last, &change->first);
-	struct surplus coming = find_surplus(planting, &change->last, planting->installed, NULL);
+	struct surplus going = find_surplus(job, job->installed, &change->last, &change->first);
+	struct surplus coming = find_surplus(job, &change->last, job->installed, NULL);
 
 	if (!going.any || !coming.any) {
 		multicast_tree_free(&change->first);
@@ -307,8 +301,8 @@ static void order_writes(const struct planting *planting, struct multicast_chang
 		/* The cut cannot be made, so the tree keeps its shape until that switch is back. */
 		multicast_tree_free(&change->first);
 		multicast_tree_free(&change->last);
-		change->first = multicast_tree_clone(planting->installed);
-		add_hosts(planting, &change->first);
+		change->first = multicast_tree_clone(job->installed);
+		add_hosts(job, &change->first);
 		change->last = multicast_tree_clone(&change->first);
 	}
 }
@@ -316,7 +310,7 @@ static void order_writes(const struct planting *planting, struct multicast_chang
 void multicast_plan(struct multicast_planner *planner, const struct multicast_tree *installed,
 		    const multicast_member_vec *members, struct multicast_change *change)
 {
-	struct planting planting = {
+	struct job job = {
 		.planner = planner,
 		.graph = &planner->graph,
 		.fabric = planner->graph.fabric,
@@ -325,14 +319,14 @@ void multicast_plan(struct multicast_planner *planner, const struct multicast_tr
 	};
 
 	change->first = change->last = (struct multicast_tree){ 0 };
-	place_members(&planting, members);
-	if (planting.terminals.count > 1)
-		connect_terminals(&planting, &change->last);
-	add_hosts(&planting, &change->last);
-	order_writes(&planting, change);
-	multicast_tree_free(&planting.hosts);
-	VEC_FREE(&planting.terminals);
-	map_free(&planting.is_terminal);
+	place_members(&job, members);
+	if (job.terminals.count > 1)
+		connect_terminals(&job, &change->last);
+	add_hosts(&job, &change->last);
+	order_writes(&job, change);
+	multicast_tree_free(&job.hosts);
+	VEC_FREE(&job.terminals);
+	map_free(&job.is_terminal);
 }
 
 void multicast_infer_members(const struct fabric *fabric, const struct multicast_tree *tree,

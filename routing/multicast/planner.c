@@ -6,7 +6,7 @@ enum { WORD_BITS = 64 };
 
 /* Chooses the links that are not avoided or, with `avoided`, those that alone join two components.
  */
-static void choose_links(const struct fabric *fabric, const bool *frozen, bool avoided,
+static void choose_links(const struct fabric *fabric, const bool *unwritable, bool avoided,
 			 uint32_t *forest, bool *chosen)
 {
 	for (uint32_t from = 0; from < fabric->switches.count; from++)
@@ -18,7 +18,7 @@ static void choose_links(const struct fabric *fabric, const bool *frozen, bool a
 			if (avoided && component_of(forest, from) == component_of(forest, to))
 				continue;
 			chosen[port_index(fabric, port)] = chosen[port->peer] = true;
-			if (!frozen[from] && !frozen[to])
+			if (!unwritable[from] && !unwritable[to])
 				components_join(forest, from, to);
 		}
 }
@@ -30,17 +30,17 @@ struct multicast_planner *multicast_planner_create(const struct fabric *fabric,
 	uint32_t count = fabric->switches.count, *forest = index_sequence(count);
 	bool *chosen = NEW_ARRAY(bool, fabric->ports.count);
 
-	planner->frozen = NEW_ARRAY(bool, count);
-	planner->doubtful = NEW_ARRAY(bool, count);
+	planner->unwritable = NEW_ARRAY(bool, count);
+	planner->uncertain = NEW_ARRAY(bool, count);
 	for (uint32_t i = 0; i < count; i++) {
 		const struct node *node = switch_node(fabric, i);
 
-		planner->doubtful[i] = map_has(stuck, node->guid);
-		planner->frozen[i] =
-			planner->doubtful[i] || node->silent || !fabric->switches.items[i].mft_cap;
+		planner->uncertain[i] = map_has(stuck, node->guid);
+		planner->unwritable[i] =
+			planner->uncertain[i] || node->silent || !fabric->switches.items[i].mft_cap;
 	}
-	choose_links(fabric, planner->frozen, false, forest, chosen);
-	choose_links(fabric, planner->frozen, true, forest, chosen);
+	choose_links(fabric, planner->unwritable, false, forest, chosen);
+	choose_links(fabric, planner->unwritable, true, forest, chosen);
 	graph_init(&planner->graph, fabric, chosen);
 	free(chosen);
 	free(forest);
@@ -52,8 +52,8 @@ void multicast_planner_destroy(struct multicast_planner *planner)
 	if (!planner)
 		return;
 	graph_free(&planner->graph);
-	free(planner->frozen);
-	free(planner->doubtful);
+	free(planner->unwritable);
+	free(planner->uncertain);
 	free(planner->distances);
 	free(planner);
 }
@@ -81,7 +81,8 @@ static bool widen(struct multicast_planner *planner, struct search *search, uint
 		const uint64_t *beyond = search->reached + link->to * search->words;
 
 		set_bit(after, link->to);
-		for (size_t word = 0; word < search->words && !planner->frozen[link->to]; word++)
+		for (size_t word = 0; word < search->words && !planner->unwritable[link->to];
+		     word++)
 			after[word] |= beyond[word];
 	}
 	for (size_t word = 0; word < search->words; word++)

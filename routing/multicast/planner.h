@@ -8,8 +8,9 @@ enum { FAR_AWAY = UINT8_MAX };
 
 struct multicast_planner {
 	struct graph graph;
-	bool *frozen;	/* cannot be written to: may end a path, but carries no new one */
-	bool *doubtful; /* frozen in the midst of a change, so that it may lack installed ports */
+	bool *unwritable; /* cannot be written to: may end a path, but carries no new one */
+	bool *uncertain; /* unwritable in the midst of a change, so that it may lack installed ports
+			  */
 	uint8_t *distances; /* for each pair of switches; NULL until someone asks */
 };
 

@@ -17,15 +17,15 @@ struct column {
 static bool succeeds(struct column *column, uint32_t at)
 {
 	const struct destination *destination = column->destination;
-	uint32_t exit = graph_egress(column->graph, at, column->entries[at]);
+	uint32_t egress = graph_egress(column->graph, at, column->entries[at]);
 
 	if (column->fates[at] != NOT_KNOWN)
 		return column->fates[at] == SUCCEEDS;
 	column->fates[at] = FAILS; /* for whoever comes round to it again */
-	if (exit != NO_INDEX ? succeeds(column, column->graph->channels[exit].to)
-			     : destination->kind == TO_NOBODY ||
-				       (at == destination->last_switch &&
-					column->entries[at] == destination->last_port))
+	if (egress != NO_INDEX ? succeeds(column, column->graph->channels[egress].to)
+			       : destination->kind == TO_NOBODY ||
+					 (at == destination->last_switch &&
+					  column->entries[at] == destination->last_port))
 		column->fates[at] = SUCCEEDS;
 	return column->fates[at] == SUCCEEDS;
 }

@@ -7,7 +7,7 @@ void column_init(struct column *column, const struct graph *graph)
 	*column = (struct column){
 		.graph = graph,
 		.fate = NEW_ARRAY(uint8_t, graph->switch_count),
-		.exit = NEW_ARRAY(uint32_t, graph->switch_count),
+		.egress = NEW_ARRAY(uint32_t, graph->switch_count),
 		.intact = NEW_ARRAY(uint32_t, graph->switch_count),
 		.trail = NEW_ARRAY(uint32_t, graph->switch_count),
 	};
@@ -16,7 +16,7 @@ void column_init(struct column *column, const struct graph *graph)
 void column_free(struct column *column)
 {
 	free(column->fate);
-	free(column->exit);
+	free(column->egress);
 	free(column->intact);
 	free(column->trail);
 }
@@ -30,7 +30,7 @@ void column_start(struct column *column, uint16_t lid, const uint8_t *entries, s
 	column->stride = stride;
 	memset(column->fate, FATE_UNKNOWN, column->graph->switch_count);
 	column->fate[last] = FATE_INTACT;
-	column->exit[last] = NO_INDEX;
+	column->egress[last] = NO_INDEX;
 	column->intact[0] = last;
 	column->intact_count = 1;
 }

@@ -11,8 +11,8 @@ struct column {
 	const uint8_t *entries;
 	size_t stride; /* from one switch's entry to the next's */
 
-	uint8_t *fate;	/* by switch: enum fate */
-	uint32_t *exit; /* by switch, if intact: a channel, or NO_INDEX at the last switch */
+	uint8_t *fate;	  /* by switch: enum fate */
+	uint32_t *egress; /* by switch, if intact: a channel, or NO_INDEX at the last switch */
 	/* The intact switches found so far, each after the one that it sends to. */
 	uint32_t *intact;
 	uint32_t intact_count;
@@ -33,15 +33,15 @@ static inline bool column_follow(struct column *column, uint32_t at)
 
 	/* Broken until shown intact, which also ends a forwarding loop. */
 	while (column->fate[at] == FATE_UNKNOWN) {
-		uint32_t exit = graph_egress(graph, at, column->entries[at * column->stride]);
+		uint32_t egress = graph_egress(graph, at, column->entries[at * column->stride]);
 
 		column->fate[at] = FATE_BROKEN;
-		if (exit == NO_INDEX ||
-		    !graph_is_open(graph, &graph->channels[exit], column->destination))
+		if (egress == NO_INDEX ||
+		    !graph_is_open(graph, &graph->channels[egress], column->destination))
 			return false;
-		column->exit[at] = exit;
+		column->egress[at] = egress;
 		column->trail[length++] = at;
-		at = graph->channels[exit].to;
+		at = graph->channels[egress].to;
 	}
 	if (column->fate[at] == FATE_BROKEN)
 		return false;

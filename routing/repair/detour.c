@@ -36,7 +36,7 @@ static bool has_passed(const struct mender *mender, uint32_t channel, uint32_t a
 	}
 }
 
-static void offer_exits(struct mender *mender, uint32_t at, struct offer arrival)
+static void offer_egresses(struct mender *mender, uint32_t at, struct offer arrival)
 {
 	const struct graph *graph = mender->graph;
 	bool first = arrival.channel == NO_INDEX;
@@ -45,7 +45,7 @@ static void offer_exits(struct mender *mender, uint32_t at, struct offer arrival
 		uint32_t index = channel - graph->channels;
 
 		if (mender->came_from[index] != NO_INDEX ||
-		    (mender->pinned[at] && index != mender->column.exit[at]) ||
+		    (mender->pinned[at] && index != mender->column.egress[at]) ||
 		    !graph_is_open(graph, channel, mender->column.destination) ||
 		    (!first && has_passed(mender, arrival.channel, channel->to)))
 			continue;
@@ -71,7 +71,7 @@ static bool find_cheapest(const struct search *search, uint32_t sender)
 	struct mender *mender = search->mender;
 	bool found = false;
 
-	offer_exits(mender, sender, (struct offer){ .channel = NO_INDEX });
+	offer_egresses(mender, sender, (struct offer){ .channel = NO_INDEX });
 	while (mender->offers.count && !found) {
 		struct offer offer = mender_take_cheapest(mender);
 		uint32_t at = mender->graph->channels[offer.channel].to;
@@ -86,7 +86,7 @@ static bool find_cheapest(const struct search *search, uint32_t sender)
 		if (found)
 			trace_back(mender, offer.channel);
 		else
-			offer_exits(mender, at, offer);
+			offer_egresses(mender, at, offer);
 	}
 	VEC_FOREACH (channel, &mender->visited)
 		mender->came_from[*channel] = NO_INDEX;

@@ -12,7 +12,7 @@ enum { LONGEST_IDLE_ROUTE = 12 };
 
 static uint32_t next_switch(const struct mender *mender, uint32_t at)
 {
-	return mender->graph->channels[mender->column.exit[at]].to;
+	return mender->graph->channels[mender->column.egress[at]].to;
 }
 
 static bool is_open(const struct mender *mender, const struct channel *channel)
@@ -46,7 +46,7 @@ static void classify(struct mender *mender, uint16_t lid)
 		mender->cost[at] = INFINITY;
 		if (column->fate[at] == FATE_INTACT || column_follow(column, at))
 			continue;
-		column->exit[at] = NO_INDEX;
+		column->egress[at] = NO_INDEX;
 		VEC_PUSH(&mender->broken, at);
 	}
 	mender->cost[column->intact[0]] = 0;
@@ -56,7 +56,7 @@ static void classify(struct mender *mender, uint16_t lid)
 static double cost_from_intact(struct mender *mender, uint32_t at)
 {
 	if (isinf(mender->cost[at]))
-		mender->cost[at] = mender_price(mender, mender->column.exit[at]) +
+		mender->cost[at] = mender_price(mender, mender->column.egress[at]) +
 				   cost_from_intact(mender, next_switch(mender, at));
 	return mender->cost[at];
 }
@@ -72,7 +72,7 @@ static void consider(struct mender *mender, uint32_t index)
 	double cost = mender->cost[channel->to] + mender_price(mender, index);
 	if (cost < mender->cost[channel->from]) {
 		mender->cost[channel->from] = cost;
-		mender->column.exit[channel->from] = index;
+		mender->column.egress[channel->from] = index;
 		mender_offer(mender, (struct offer){ cost, index });
 	}
 }
@@ -94,14 +94,14 @@ static void bridge_breaks(struct mender *mender)
 	const struct graph *graph = mender->graph;
 
 	VEC_FOREACH (at, &mender->broken) {
-		uint32_t exit = graph_egress(graph, *at, mender->entries[*at]);
+		uint32_t egress = graph_egress(graph, *at, mender->entries[*at]);
 
-		if ((exit != NO_INDEX && is_open(mender, &graph->channels[exit])) ||
+		if ((egress != NO_INDEX && is_open(mender, &graph->channels[egress])) ||
 		    is_spare_gap(mender, *at))
 			continue;
 		consider_intact_neighbours(mender, *at);
-		if (mender->column.exit[*at] != NO_INDEX && !graph->is_silent[*at])
-			mender->entries[*at] = graph->channels[mender->column.exit[*at]].port;
+		if (mender->column.egress[*at] != NO_INDEX && !graph->is_silent[*at])
+			mender->entries[*at] = graph->channels[mender->column.egress[*at]].port;
 	}
 	mender->offers.count = 0;
 }
@@ -134,7 +134,7 @@ static double price_way(const struct mender *mender, uint32_t channel, double li
 	uint32_t start = channels[channel].from;
 	double cost = 0;
 
-	for (; channel != NO_INDEX; channel = mender->column.exit[channels[channel].to]) {
+	for (; channel != NO_INDEX; channel = mender->column.egress[channels[channel].to]) {
 		cost += mender_price(mender, channel);
 		if (cost >= limit || channels[channel].to == start)
 			return INFINITY;
@@ -144,8 +144,8 @@ static double price_way(const struct mender *mender, uint32_t channel, double li
 
 static void choose_again(struct mender *mender, uint32_t at)
 {
-	uint32_t *exit = &mender->column.exit[at];
-	double best = price_way(mender, *exit, INFINITY);
+	uint32_t *egress = &mender->column.egress[at];
+	double best = price_way(mender, *egress, INFINITY);
 
 	FOR_EACH_LINK (channel, mender->graph, at) {
 		uint32_t index = channel - mender->graph->channels;
@@ -153,7 +153,7 @@ static void choose_again(struct mender *mender, uint32_t at)
 
 		if (cost < best) {
 			best = cost;
-			*exit = index;
+			*egress = index;
 		}
 	}
 }
@@ -171,10 +171,10 @@ static void unload_broken_routes(struct mender *mender)
 	VEC_FOREACH (sender, &mender->broken) {
 		uint32_t pairs = pairs_from(mender, *sender);
 
-		for (uint32_t at = *sender, exit;
-		     pairs && (exit = graph_egress(before, at, mender->entries[at])) != NO_INDEX;
-		     at = before->channels[exit].to)
-			loads[exit] -= MIN(pairs, loads[exit]);
+		for (uint32_t at = *sender, egress;
+		     pairs && (egress = graph_egress(before, at, mender->entries[at])) != NO_INDEX;
+		     at = before->channels[egress].to)
+			loads[egress] -= MIN(pairs, loads[egress]);
 	}
 }
 
@@ -183,10 +183,10 @@ static void lay_path(struct mender *mender, uint32_t sender)
 	const struct column *column = &mender->column;
 
 	mender->path.count = 0;
-	for (uint32_t at = sender; column->exit[at] != NO_INDEX; at = next_switch(mender, at)) {
+	for (uint32_t at = sender; column->egress[at] != NO_INDEX; at = next_switch(mender, at)) {
 		if (!mender->pinned[at] && column->fate[at] != FATE_INTACT)
 			choose_again(mender, at);
-		VEC_PUSH(&mender->path, column->exit[at]);
+		VEC_PUSH(&mender->path, column->egress[at]);
 	}
 }
 
@@ -204,7 +204,7 @@ static bool place_route(struct mender *mender, uint32_t sender)
 		uint32_t at = graph->channels[*channel].from;
 
 		mender->pinned[at] = true;
-		mender->column.exit[at] = *channel;
+		mender->column.egress[at] = *channel;
 		loads[*channel] += pairs;
 		mender->peak_use =
 			MAX(mender->peak_use, (double)loads[*channel] / graph->mbps[*channel]);
@@ -222,7 +222,7 @@ static bool place_routes(struct mender *mender, struct mending *mending, uint16_
 		uint32_t sender = graph->senders[i];
 
 		if (mender->column.fate[sender] != fate ||
-		    mender->column.exit[sender] == NO_INDEX ||
+		    mender->column.egress[sender] == NO_INDEX ||
 		    (fate == FATE_INTACT && survey_counts(mender->survey, sender, lid)))
 			continue;
 		if (!place_route(mender, sender)) {
@@ -240,7 +240,7 @@ static bool leads_on(const struct mender *mender, uint32_t channel)
 	const struct channel *channels = mender->graph->channels;
 	uint32_t start = channels[channel].from, at = channels[channel].to;
 
-	for (unsigned hops = 1; mender->column.exit[at] != NO_INDEX; hops++) {
+	for (unsigned hops = 1; mender->column.egress[at] != NO_INDEX; hops++) {
 		if (at == start || hops == LONGEST_IDLE_ROUTE)
 			return false;
 		at = next_switch(mender, at);
@@ -258,24 +258,24 @@ static void spare_idle_entries(struct mender *mender)
 
 		if (!mender->pinned[*at] && held != NO_INDEX &&
 		    is_open(mender, &graph->channels[held]) && leads_on(mender, held))
-			mender->column.exit[*at] = held;
+			mender->column.egress[*at] = held;
 	}
 }
 
 static void reopen_spare_gaps(struct mender *mender)
 {
-	uint32_t *exit = mender->column.exit;
+	uint32_t *egress = mender->column.egress;
 
 	VEC_FOREACH (start, &mender->broken) {
 		if (is_spare_gap(mender, *start))
 			continue;
-		for (uint32_t at = *start; !mender->pinned[at] && exit[at] != NO_INDEX;
+		for (uint32_t at = *start; !mender->pinned[at] && egress[at] != NO_INDEX;
 		     at = next_switch(mender, at))
 			mender->pinned[at] = true;
 	}
 	VEC_FOREACH (at, &mender->broken)
 		if (!mender->pinned[*at])
-			exit[*at] = NO_INDEX;
+			egress[*at] = NO_INDEX;
 }
 
 static void load_column(struct mender *mender, const struct mending *mending, uint16_t lid)
@@ -299,8 +299,8 @@ static void store_column(const struct mender *mender, struct tables *tables, uin
 	const struct destination *destination = mender->column.destination;
 
 	for (uint32_t at = 0; at < tables->switch_count; at++) {
-		uint32_t exit = mender->column.exit[at];
-		uint8_t port = exit != NO_INDEX			? mender->graph->channels[exit].port
+		uint32_t egress = mender->column.egress[at];
+		uint8_t port = egress != NO_INDEX ? mender->graph->channels[egress].port
 			       : at == destination->last_switch ? destination->last_port
 								: NO_ROUTE;
 

@@ -20,7 +20,7 @@ struct mender {
 	uint8_t *tile, *held_tile; /* of the tables to mend, and of those installed */
 	uint32_t tile_block;
 
-	struct column column; /* its exits are the routes being built; NO_INDEX for none yet */
+	struct column column; /* the routes being built; an egress is NO_INDEX at first */
 	uint8_t *held;	      /* by switch: the entry that is installed */
 	bool checks_turns;
 	bool converges;		/* routes should share cables, not spread */

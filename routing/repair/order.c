@@ -93,15 +93,15 @@ static void reach(struct ordering *ordering, uint32_t at)
 }
 
 /* Lists the channels that a switch may send into during a step, and returns how many. */
-static unsigned exits_during(const struct ordering *ordering, uint32_t at, unsigned step,
-			     uint32_t exits[2])
+static unsigned egresses_during(const struct ordering *ordering, uint32_t at, unsigned step,
+				uint32_t egresses[2])
 {
 	uint8_t entries[2];
 	unsigned count = 0;
 
 	for (unsigned i = schedule_entries_during(&ordering->schedule, at, step, entries); i--;) {
-		exits[count] = graph_egress(ordering->graph, at, entries[i]);
-		count += exits[count] != NO_INDEX;
+		egresses[count] = graph_egress(ordering->graph, at, entries[i]);
+		count += egresses[count] != NO_INDEX;
 	}
 	return count;
 }
@@ -110,20 +110,22 @@ static unsigned exits_during(const struct ordering *ordering, uint32_t at, unsig
 static bool admit_step(struct ordering *ordering, struct turns *turns, unsigned step)
 {
 	const struct graph *graph = ordering->graph;
-	uint32_t exits[2], onward[2];
+	uint32_t egresses[2], onward[2];
 	bool admitted = true;
 
 	for (uint32_t i = 0; i < graph->sender_count; i++)
 		reach(ordering, graph->senders[i]);
 	for (size_t done = 0; admitted && done < ordering->queue.count; done++) {
-		for (unsigned i = exits_during(ordering, ordering->queue.items[done], step, exits);
+		for (unsigned i =
+			     egresses_during(ordering, ordering->queue.items[done], step, egresses);
 		     i--;) {
-			uint32_t next = graph->channels[exits[i]].to;
+			uint32_t next = graph->channels[egresses[i]].to;
 
 			reach(ordering, next);
-			for (unsigned j = exits_during(ordering, next, step, onward); j--;)
-				admitted = admitted &&
-					   turns_admit(turns, (struct turn){ exits[i], onward[j] });
+			for (unsigned j = egresses_during(ordering, next, step, onward); j--;)
+				admitted =
+					admitted &&
+					turns_admit(turns, (struct turn){ egresses[i], onward[j] });
 		}
 	}
 	VEC_FOREACH (at, &ordering->queue)
@@ -207,14 +209,14 @@ static void mark_turns(struct ordering *ordering, struct turns *turns, const uin
 
 	for (uint32_t i = 0; i < graph->sender_count; i++) {
 		for (uint32_t at = graph->senders[i]; !ordering->reached[at];) {
-			uint32_t exit = graph_egress(graph, at, entries[at * LFT_BLOCK]);
+			uint32_t egress = graph_egress(graph, at, entries[at * LFT_BLOCK]);
 
 			ordering->reached[at] = true;
-			if (exit == NO_INDEX)
+			if (egress == NO_INDEX)
 				break;
-			at = graph->channels[exit].to;
+			at = graph->channels[egress].to;
 			if (graph_egress(graph, at, entries[at * LFT_BLOCK]) != NO_INDEX)
-				turns_mark(turns, exit, entries[at * LFT_BLOCK]);
+				turns_mark(turns, egress, entries[at * LFT_BLOCK]);
 		}
 	}
 	memset(ordering->reached, false, graph->switch_count);

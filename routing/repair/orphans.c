@@ -11,14 +11,14 @@ static void break_loops(const struct graph *graph, struct tables *tables, unsign
 	memset(first_walk, 0xff, graph->switch_count * sizeof(*first_walk));
 	for (uint32_t start = 0; start < graph->switch_count; start++) {
 		for (uint32_t at = start; first_walk[at] == NO_INDEX;) {
-			uint32_t exit = graph_egress(graph, at, entries[at * LFT_BLOCK]);
+			uint32_t egress = graph_egress(graph, at, entries[at * LFT_BLOCK]);
 
 			first_walk[at] = start;
-			if (exit == NO_INDEX)
+			if (egress == NO_INDEX)
 				break;
-			at = graph->channels[exit].to;
+			at = graph->channels[egress].to;
 			if (first_walk[at] == start)
-				tables_row(tables, graph->channels[exit].from)[lid] = NO_ROUTE;
+				tables_row(tables, graph->channels[egress].from)[lid] = NO_ROUTE;
 		}
 	}
 }

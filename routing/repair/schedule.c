@@ -39,10 +39,10 @@ static enum outlook outlook_at(struct schedule *schedule, uint32_t at);
 static enum outlook outlook_by(struct schedule *schedule, uint32_t at, uint8_t port)
 {
 	const struct destination *destination = schedule->destination;
-	uint32_t exit = graph_egress(schedule->graph, at, port);
+	uint32_t egress = graph_egress(schedule->graph, at, port);
 
-	if (exit != NO_INDEX)
-		return outlook_at(schedule, schedule->graph->channels[exit].to);
+	if (egress != NO_INDEX)
+		return outlook_at(schedule, schedule->graph->channels[egress].to);
 	return destination->kind != TO_NOBODY && at == destination->last_switch &&
 			       port == destination->last_port
 		       ? DELIVERS

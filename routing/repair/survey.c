@@ -29,13 +29,13 @@ struct pass {
 };
 
 /* Counts the first hop of an intact route, and leaves its flow with the next switch. */
-static inline void count_hop(struct tally *tally, struct trace *trace, uint32_t exit, uint32_t next,
-			     uint32_t flow)
+static inline void count_hop(struct tally *tally, struct trace *trace, uint32_t egress,
+			     uint32_t next, uint32_t flow)
 {
-	tally->loads[exit] += flow;
+	tally->loads[egress] += flow;
 	trace->flow[next] += flow;
 	if (next != trace->column.destination->last_switch)
-		turns_mark(&tally->turns, exit, trace->column.entries[next * LFT_BLOCK]);
+		turns_mark(&tally->turns, egress, trace->column.entries[next * LFT_BLOCK]);
 }
 
 /* Going sender by sender keeps its channels in the cache, and nearly every route joins a known one
@@ -48,7 +48,7 @@ static void follow_sender(const struct pass *pass, struct tally *tally, uint32_t
 	for (struct trace *trace = tally->traces; trace < tally->traces + tally->trace_count;
 	     trace++) {
 		struct column *column = &trace->column;
-		uint32_t exit = graph_egress(graph, sender, column->entries[sender * LFT_BLOCK]);
+		uint32_t egress = graph_egress(graph, sender, column->entries[sender * LFT_BLOCK]);
 
 		if (!survey_counts(pass->survey, sender, trace->lid))
 			continue;
@@ -56,16 +56,16 @@ static void follow_sender(const struct pass *pass, struct tally *tally, uint32_t
 			trace->intact_senders++;
 			continue;
 		}
-		if (exit == NO_INDEX ||
-		    !graph_is_open(graph, &graph->channels[exit], column->destination))
+		if (egress == NO_INDEX ||
+		    !graph_is_open(graph, &graph->channels[egress], column->destination))
 			continue;
 
-		uint32_t next = graph->channels[exit].to;
+		uint32_t next = graph->channels[egress].to;
 		if (column->fate[next] != FATE_INTACT && !column_follow(column, next))
 			continue;
 		trace->intact_senders++;
 		if (trace->to_host)
-			count_hop(tally, trace, exit, next, trace->runs_jobs ? hosts : 0);
+			count_hop(tally, trace, egress, next, trace->runs_jobs ? hosts : 0);
 	}
 }
 
@@ -75,9 +75,10 @@ static void count_onward_hops(struct tally *tally, struct trace *trace)
 	const struct column *column = &trace->column;
 
 	for (uint32_t i = column->intact_count; --i;) {
-		uint32_t at = column->intact[i], exit = column->exit[at];
+		uint32_t at = column->intact[i], egress = column->egress[at];
 
-		count_hop(tally, trace, exit, column->graph->channels[exit].to, trace->flow[at]);
+		count_hop(tally, trace, egress, column->graph->channels[egress].to,
+			  trace->flow[at]);
 		trace->flow[at] = 0;
 	}
 	trace->flow[column->intact[0]] = 0;

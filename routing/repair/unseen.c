@@ -31,7 +31,7 @@ static void reach(struct unseen *unseen, uint32_t at)
 	unseen->reached[at] = true;
 }
 
-static uint32_t exit_by(const struct unseen *unseen, unsigned age, uint32_t at, unsigned lid)
+static uint32_t egress_by(const struct unseen *unseen, unsigned age, uint32_t at, unsigned lid)
 {
 	return graph_egress(unseen->graph, at, tables_row(unseen->tables[age], at)[lid]);
 }
@@ -42,7 +42,7 @@ static bool admit_onward(struct unseen *unseen, uint32_t channel, unsigned lid)
 
 	reach(unseen, next);
 	for (unsigned age = 0; age < OLD_AND_NEW; age++) {
-		struct turn turn = { channel, exit_by(unseen, age, next, lid) };
+		struct turn turn = { channel, egress_by(unseen, age, next, lid) };
 
 		if (turn.to != NO_INDEX && !(unseen->turns && turns_admit(unseen->turns, turn)))
 			return false;
@@ -57,9 +57,9 @@ static bool admit_queued(struct unseen *unseen, unsigned lid)
 
 	for (size_t done = 0; admitted && done < unseen->queue.count; done++) {
 		for (unsigned age = 0; admitted && age < OLD_AND_NEW; age++) {
-			uint32_t exit = exit_by(unseen, age, unseen->queue.items[done], lid);
+			uint32_t egress = egress_by(unseen, age, unseen->queue.items[done], lid);
 
-			admitted = exit == NO_INDEX || admit_onward(unseen, exit, lid);
+			admitted = egress == NO_INDEX || admit_onward(unseen, egress, lid);
 		}
 	}
 	VEC_FOREACH (at, &unseen->queue)

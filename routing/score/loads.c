@@ -15,8 +15,8 @@ struct stop {
 
 /* One thread's working memory and sums. */
 struct scratch {
-	uint32_t *tile;	 /* by host of the tile and switch: an exit */
-	uint64_t *pairs; /* by exit */
+	uint32_t *tile;	 /* by host of the tile and switch: a channel */
+	uint64_t *pairs; /* by channel */
 	struct stop *stops;
 	uint32_t *distance, *queue; /* by switch */
 	uint32_t *arriving;	    /* switches, each after the one that it sends to */
@@ -50,8 +50,8 @@ static struct scratch *scratch_of(struct job *job, unsigned thread)
 }
 
 /* Finds the hops of every switch on the route from `sw`. */
-static void trace_route(const struct graph *graph, struct scratch *scratch, const uint32_t *exits,
-			uint32_t sw)
+static void trace_route(const struct graph *graph, struct scratch *scratch,
+			const uint32_t *egresses, uint32_t sw)
 {
 	struct stop *stops = scratch->stops;
 	uint32_t depth = 0;
@@ -59,7 +59,7 @@ static void trace_route(const struct graph *graph, struct scratch *scratch, cons
 	while (sw != NO_INDEX && stops[sw].hops == HOPS_UNKNOWN) {
 		stops[sw].hops = HOPS_LOST;
 		scratch->queue[depth++] = sw;
-		sw = graph->channels[exits[sw]].to;
+		sw = graph->channels[egresses[sw]].to;
 	}
 	if (sw == NO_INDEX || stops[sw].hops == HOPS_LOST)
 		return;
@@ -72,17 +72,17 @@ static void trace_route(const struct graph *graph, struct scratch *scratch, cons
 
 /* Paths count the two hosts' own cables too. */
 static void load_destination(const struct graph *graph, struct scratch *scratch,
-			     const uint32_t *exits, const struct host *to)
+			     const uint32_t *egresses, const struct host *to)
 {
 	struct stop *stops = memset(scratch->stops, 0, graph->switch_count * sizeof(*stops));
 
-	stops[to->sw].hops = exits[to->sw] == egress_to_host(graph, to) ? HOPS_NONE : HOPS_LOST;
+	stops[to->sw].hops = egresses[to->sw] == egress_to_host(graph, to) ? HOPS_NONE : HOPS_LOST;
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
 		uint64_t senders = graph->job_hosts[sw] - (sw == to->sw);
 
 		if (!senders)
 			continue;
-		trace_route(graph, scratch, exits, sw);
+		trace_route(graph, scratch, egresses, sw);
 		if (stops[sw].hops == HOPS_LOST) {
 			scratch->lost += senders;
 			continue;
@@ -93,8 +93,8 @@ static void load_destination(const struct graph *graph, struct scratch *scratch,
 	while (scratch->arriving_count) {
 		uint32_t sw = scratch->arriving[--scratch->arriving_count];
 
-		scratch->pairs[exits[sw]] += stops[sw].passing;
-		stops[graph->channels[exits[sw]].to].passing += stops[sw].passing;
+		scratch->pairs[egresses[sw]] += stops[sw].passing;
+		stops[graph->channels[egresses[sw]].to].passing += stops[sw].passing;
 	}
 }
 
@@ -166,8 +166,8 @@ void measure_loads(const struct graph *graph, const struct tables *tables, struc
 		total->taken += part->taken;
 		total->shortest += part->shortest;
 		total->lost += part->lost;
-		for (uint32_t exit = 0; part->pairs && exit < graph->channel_count; exit++)
-			total->pairs[exit] += part->pairs[exit];
+		for (uint32_t egress = 0; part->pairs && egress < graph->channel_count; egress++)
+			total->pairs[egress] += part->pairs[egress];
 		arena_free(&part->arena);
 	}
 	score->lost_pairs = total->lost;

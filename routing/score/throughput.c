@@ -16,7 +16,7 @@ enum {
 /* One thread's working memory. */
 struct scratch {
 	uint32_t *partner; /* by host */
-	uint32_t *flows;   /* by exit */
+	uint32_t *flows;   /* by channel */
 	index_vec paths;
 };
 
@@ -28,22 +28,22 @@ struct job {
 	struct scratch scratch[PARALLEL_MAX_THREADS];
 };
 
-/* Appends the exits between switches and then NO_INDEX, and counts the flow on them. A flow that
- * is lost leaves nothing but exit 0. */
+/* Appends the channels between switches and then NO_INDEX, and counts the flow on them. A flow that
+ * is lost leaves nothing but channel 0. */
 static void lay_flow(const struct graph *graph, const struct tables *tables,
 		     struct scratch *scratch, uint32_t sw, const struct host *to)
 {
 	index_vec *paths = &scratch->paths;
-	uint32_t length = 0, exit;
+	uint32_t length = 0, egress;
 
 	if (paths->capacity < paths->count + graph->switch_count + 2)
 		VEC_RESERVE(paths, paths->count + graph->switch_count + 2);
 
 	uint32_t *path = paths->items + paths->count;
-	while (exit = egress_towards(graph, tables, sw, to->lid), sw = graph->channels[exit].to,
+	while (egress = egress_towards(graph, tables, sw, to->lid), sw = graph->channels[egress].to,
 	       sw != NO_INDEX && length < graph->switch_count)
-		path[length++] = exit;
-	if (exit != egress_to_host(graph, to)) {
+		path[length++] = egress;
+	if (egress != egress_to_host(graph, to)) {
 		path[0] = 0;
 		length = 1;
 	}
@@ -64,16 +64,16 @@ static double throughput(const struct graph *graph, const struct tables *tables,
 	for (uint32_t host = 0; host < graph->hosts.count; host++)
 		lay_flow(graph, tables, scratch, hosts[host].sw, &hosts[scratch->partner[host]]);
 
-	const uint32_t *exit = scratch->paths.items;
-	for (uint32_t host = 0; host < graph->hosts.count; host++, exit++) {
+	const uint32_t *egress = scratch->paths.items;
+	for (uint32_t host = 0; host < graph->hosts.count; host++, egress++) {
 		float sending = graph->channels[egress_to_host(graph, &hosts[host])].rate;
 		float receiving =
 			graph->channels[egress_to_host(graph, &hosts[scratch->partner[host]])].rate;
 		float line = MIN(sending, receiving), share = line;
 
-		for (; *exit != NO_INDEX; exit++)
+		for (; *egress != NO_INDEX; egress++)
 			share = MIN(share,
-				    graph->channels[*exit].rate / (float)scratch->flows[*exit]);
+				    graph->channels[*egress].rate / (float)scratch->flows[*egress]);
 		sum += share / line;
 	}
 	return sum / graph->hosts.count;

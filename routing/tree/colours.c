@@ -1,5 +1,5 @@
-/* Colours the upward cables. A plane is a connected piece of what lies above a level, such as one
- * spine or one director. A cable's colour is the plane that it leads into, which of its pod's
+/* Colours the upward cables. A plane is a connected component of what lies above a level, such as
+ * one spine or one director. A cable's colour is the plane that it leads into, which of its pod's
  * switches in that plane it lands on, and which of several parallel cables it is. */
 #include "routing/tree/tree.h"
 

@@ -1,12 +1,12 @@
-/* Turns trunks into tables. For one destination switch at a time it finds every switch's choice of
- * channels, and then picks among them for each host there. Nothing carries over from one
+/* Turns down paths into tables. For one destination switch at a time it finds every switch's choice
+ * of channels, and then picks among them for each host there. Nothing carries over from one
  * destination to the next, so they can go to any thread. */
 #include "base/parallel.h"
 #include "routing/tree/tree.h"
 
 #include <string.h>
 
-enum { DESTINATIONS_PER_PIECE = 16, NO_SLOT = 0xff };
+enum { DESTINATIONS_PER_TASK = 16, NO_SLOT = 0xff };
 
 /* What one switch may do for the destination in hand. */
 struct choice {
@@ -17,8 +17,8 @@ struct choice {
 };
 
 struct target {
-	struct trunk trunk;
-	uint32_t colour[TREE_MAX_LEVELS]; /* of the trunk, or the level's count of colours */
+	struct down_path down_path;
+	uint32_t colour[TREE_MAX_LEVELS]; /* of the down path, or the level's count of colours */
 	uint16_t lid;
 	uint8_t port;
 };
@@ -34,7 +34,7 @@ struct job {
 	const struct tree *tree;
 	const struct graph *graph;
 	struct colouring colouring;
-	struct trunk *trunks; /* by rank */
+	struct down_path *down_paths; /* by rank */
 	struct hosts_by_switch hosts;
 	index_vec destinations;
 	uint8_t **slot_of_colour; /* by switch and colour: its upward channel, or NO_SLOT */
@@ -138,7 +138,7 @@ static void find_choices(const struct job *job, struct worker *worker, uint32_t 
 }
 
 /* One switch's choice, laid out for picking. */
-struct menu {
+struct candidates {
 	uint32_t sw, count;
 	const uint32_t *channels;
 	uint8_t port[MAX_PORTS + 2]; /* by slot: 0 unless it is in the choice */
@@ -151,65 +151,71 @@ static float spread_fraction(uint32_t serial)
 	return (float)(serial * 0x9e3779b9u >> 8) * 0x1p-24f;
 }
 
-static uint32_t take_turn(const struct job *job, const struct menu *menu, uint32_t serial)
+static uint32_t take_turn(const struct job *job, const struct candidates *candidates,
+			  uint32_t serial)
 {
-	if (!job->uneven[menu->sw])
-		return menu->channels[serial % menu->count];
+	if (!job->uneven[candidates->sw])
+		return candidates->channels[serial % candidates->count];
 
-	float point = spread_fraction(hash_mix(menu->sw) + serial * 3) * menu->total_worth;
+	float point =
+		spread_fraction(hash_mix(candidates->sw) + serial * 3) * candidates->total_worth;
 	uint32_t i = 0;
-	while (i + 1 < menu->count && (point -= job->colouring.worth[menu->channels[i]]) >= 0)
+	while (i + 1 < candidates->count &&
+	       (point -= job->colouring.worth[candidates->channels[i]]) >= 0)
 		i++;
-	return menu->channels[i];
+	return candidates->channels[i];
 }
 
 /* A weak channel takes only part of the hosts of its colour. */
-static bool is_too_weak(const struct job *job, const struct menu *menu, uint32_t c, uint32_t serial)
+static bool is_too_weak(const struct job *job, const struct candidates *candidates, uint32_t c,
+			uint32_t serial)
 {
-	return job->colouring.worth[c] < spread_fraction(serial) * menu->best_worth;
+	return job->colouring.worth[c] < spread_fraction(serial) * candidates->best_worth;
 }
 
-static uint8_t pick_upwards(const struct job *job, const struct menu *menu,
+static uint8_t pick_upwards(const struct job *job, const struct candidates *candidates,
 			    const struct target *target, uint32_t level)
 {
-	uint8_t slot = job->slot_of_colour[menu->sw][target->colour[level]];
-	uint32_t serial = target->trunk.serial;
-	uint32_t wanted = job->graph->first_channel[menu->sw] + slot;
+	uint8_t slot = job->slot_of_colour[candidates->sw][target->colour[level]];
+	uint32_t serial = target->down_path.serial;
+	uint32_t wanted = job->graph->first_channel[candidates->sw] + slot;
 
-	if (menu->port[slot] && !(job->uneven[menu->sw] && is_too_weak(job, menu, wanted, serial)))
-		return menu->port[slot];
+	if (candidates->port[slot] &&
+	    !(job->uneven[candidates->sw] && is_too_weak(job, candidates, wanted, serial)))
+		return candidates->port[slot];
 
-	uint32_t other = take_turn(job, menu, serial);
+	uint32_t other = take_turn(job, candidates, serial);
 	if (other == wanted)
-		other = menu->channels[menu->channels[0] == wanted];
+		other = candidates->channels[candidates->channels[0] == wanted];
 	return job->graph->channels[other].port;
 }
 
-static uint8_t pick_downwards(const struct job *job, const struct menu *menu,
+static uint8_t pick_downwards(const struct job *job, const struct candidates *candidates,
 			      const struct target *target, uint32_t level)
 {
 	const struct graph *graph = job->graph;
-	uint32_t up = target->trunk.up[level - 1];
+	uint32_t up = target->down_path.up[level - 1];
 
-	if (up != NO_INDEX && graph->channels[up].to == menu->sw) {
-		uint32_t slot = graph->channels[up].reverse - graph->first_channel[menu->sw];
+	if (up != NO_INDEX && graph->channels[up].to == candidates->sw) {
+		uint32_t slot = graph->channels[up].reverse - graph->first_channel[candidates->sw];
 
-		if (menu->port[slot])
-			return menu->port[slot];
+		if (candidates->port[slot])
+			return candidates->port[slot];
 	}
-	return graph->channels[take_turn(job, menu, target->trunk.serial)].port;
+	return graph->channels[take_turn(job, candidates, target->down_path.serial)].port;
 }
 
-static void lay_out_menu(const struct job *job, struct menu *menu)
+static void lay_out_candidates(const struct job *job, struct candidates *candidates)
 {
 	const struct graph *graph = job->graph;
 
-	for (uint32_t i = 0; i < menu->count; i++)
-		menu->port[menu->channels[i] - graph->first_channel[menu->sw]] =
-			graph->channels[menu->channels[i]].port;
-	for (uint32_t i = 0; job->uneven[menu->sw] && i < menu->count; i++) {
-		menu->best_worth = MAX(menu->best_worth, job->colouring.worth[menu->channels[i]]);
-		menu->total_worth += job->colouring.worth[menu->channels[i]];
+	for (uint32_t i = 0; i < candidates->count; i++)
+		candidates->port[candidates->channels[i] - graph->first_channel[candidates->sw]] =
+			graph->channels[candidates->channels[i]].port;
+	for (uint32_t i = 0; job->uneven[candidates->sw] && i < candidates->count; i++) {
+		candidates->best_worth =
+			MAX(candidates->best_worth, job->colouring.worth[candidates->channels[i]]);
+		candidates->total_worth += job->colouring.worth[candidates->channels[i]];
 	}
 }
 
@@ -230,18 +236,19 @@ static void fill_row(const struct job *job, const struct worker *worker, uint32_
 		return;
 	}
 
-	struct menu menu = { .sw = sw, .count = choice.count, .channels = channels };
-	lay_out_menu(job, &menu);
+	struct candidates candidates = { .sw = sw, .count = choice.count, .channels = channels };
+	lay_out_candidates(job, &candidates);
 	if (choice.direction == UPWARDS)
 		for (; target < end; target++)
-			row[target->lid] = pick_upwards(job, &menu, target, level);
+			row[target->lid] = pick_upwards(job, &candidates, target, level);
 	else if (choice.direction == DOWNWARDS)
 		for (; target < end; target++)
-			row[target->lid] = pick_downwards(job, &menu, target, level);
+			row[target->lid] = pick_downwards(job, &candidates, target, level);
 	else
 		for (; target < end; target++)
-			row[target->lid] =
-				graph->channels[take_turn(job, &menu, target->trunk.serial)].port;
+			row[target->lid] = graph->channels[take_turn(job, &candidates,
+								     target->down_path.serial)]
+						   .port;
 }
 
 static void list_targets(const struct job *job, struct worker *worker, uint32_t rank)
@@ -250,13 +257,14 @@ static void list_targets(const struct job *job, struct worker *worker, uint32_t 
 	const struct host *host = &job->graph->hosts.items[rank];
 
 	for (unsigned offset = 0; offset < host->lid_count; offset++) {
-		struct target target = { job->trunks[rank], .lid = host->lid + offset, host->port };
+		struct target target = { job->down_paths[rank], .lid = host->lid + offset,
+					 host->port };
 
 		if (offset)
-			target.trunk = trunk_variant(job->tree, colouring, &job->trunks[rank],
-						     host->sw, offset);
+			target.down_path = down_path_variant(
+				job->tree, colouring, &job->down_paths[rank], host->sw, offset);
 		for (uint32_t level = 0; level < TREE_MAX_LEVELS; level++) {
-			uint32_t up = target.trunk.up[level];
+			uint32_t up = target.down_path.up[level];
 
 			target.colour[level] =
 				up == NO_INDEX ? colouring->colours[level] : colouring->colour[up];
@@ -265,19 +273,19 @@ static void list_targets(const struct job *job, struct worker *worker, uint32_t 
 	}
 }
 
-static void route_destinations(void *context, uint32_t piece, unsigned thread)
+static void route_destinations(void *context, uint32_t task, unsigned thread)
 {
 	struct job *job = context;
 	const struct graph *graph = job->graph;
 	struct worker *worker = &job->workers[thread];
-	size_t end = MIN(job->destinations.count, (piece + 1) * DESTINATIONS_PER_PIECE);
+	size_t end = MIN(job->destinations.count, (task + 1) * DESTINATIONS_PER_TASK);
 
 	if (!worker->choices) {
 		worker->choices = NEW_ARRAY(struct choice, graph->switch_count);
 		worker->channels = NEW_ARRAY(uint32_t, graph->channel_count);
 		worker->ways = ways_create(graph);
 	}
-	for (size_t i = piece * DESTINATIONS_PER_PIECE; i < end; i++) {
+	for (size_t i = task * DESTINATIONS_PER_TASK; i < end; i++) {
 		uint32_t destination = job->destinations.items[i];
 		const uint32_t *first = &job->hosts.first[destination];
 
@@ -330,7 +338,7 @@ static void job_free(struct job *job)
 		free(job->slot_of_colour[sw]);
 	free(job->slot_of_colour);
 	free(job->uneven);
-	free(job->trunks);
+	free(job->down_paths);
 	VEC_FREE(&job->destinations);
 	hosts_by_switch_free(&job->hosts);
 	colouring_free(&job->colouring);
@@ -343,21 +351,21 @@ void tree_route(const struct tree *tree)
 		.tree = tree,
 		.graph = graph,
 		.colouring = colouring_create(tree),
-		.trunks = NEW_ARRAY(struct trunk, graph->hosts.count),
+		.down_paths = NEW_ARRAY(struct down_path, graph->hosts.count),
 		.hosts = hosts_by_switch(graph, 0, graph_loaded_hosts(graph)),
 		.slot_of_colour = NEW_ARRAY(uint8_t *, graph->switch_count),
 		.uneven = NEW_ARRAY(bool, graph->switch_count),
 	};
 
 	for (unsigned group = 0; group < HOSTS_AGGREGATION; group++)
-		choose_trunks(tree, &job.colouring, group, job.trunks);
+		choose_down_paths(tree, &job.colouring, group, job.down_paths);
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
 		prepare_switch(&job, sw);
 	/* In order of LID, a thread finishes the cache lines that it begins. */
 	if (job.destinations.count)
 		qsort_r(job.destinations.items, job.destinations.count, sizeof(uint32_t),
 			by_first_lid, &job);
-	parallel_for(howmany(job.destinations.count, DESTINATIONS_PER_PIECE), route_destinations,
+	parallel_for(howmany(job.destinations.count, DESTINATIONS_PER_TASK), route_destinations,
 		     &job);
 	job_free(&job);
 	updown_route_switches(graph, &tree->ranking);

@@ -1,10 +1,10 @@
 /* The tree engine, for fat trees as they are really cabled.
  *
  * Every switch has a level, and a route goes up, along at most one cable sideways, and down. Each
- * host gets a trunk: one way from its leaf to the top, down which its traffic arrives. Cables that
- * play the same part in different pods share a colour, and every sender climbs by the colours of
- * the destination's trunk. Trunks are chosen so that hosts that are sent to at the same time, from
- * the same leaf or pod, differ in colour.
+ * host gets a down path: one way from the top to its leaf, by which its traffic arrives. Cables
+ * that play the same part in different pods share a colour, and every sender climbs by the colours
+ * of the destination's down path. Those are chosen so that hosts that are sent to at the same time,
+ * from the same leaf or pod, differ in colour.
  *
  * Routes also obey an up/down ranking made from the levels. It forbids hardly any of them, and it
  * gives a loop-free route to all that the levels leave without one. */
@@ -55,7 +55,7 @@ void tree_free(struct tree *tree);
  * NO_INDEX. Cables within level `high` do not count. */
 void tree_label_components(const struct tree *tree, uint32_t low, uint32_t high, uint32_t *label);
 
-struct trunk {
+struct down_path {
 	uint32_t up[TREE_MAX_LEVELS]; /* by the level that it leaves: a channel, or NO_INDEX */
 	uint32_t serial;	      /* counts the hosts that start alike, for taking turns */
 };
@@ -79,12 +79,12 @@ static inline uint32_t nth_way_up(const struct tree *tree, const struct colourin
 				   nth % tree_count_ways(tree, sw, UPWARDS)];
 }
 
-/* Fills in trunks[rank] for one group of hosts. */
-void choose_trunks(const struct tree *tree, const struct colouring *colouring, enum host_role group,
-		   struct trunk *trunks);
-/* For a further LID of a host: a trunk that leaves by other cables. */
-struct trunk trunk_variant(const struct tree *tree, const struct colouring *colouring,
-			   const struct trunk *trunk, uint32_t sw, unsigned offset);
+/* Fills in down_paths[rank] for one group of hosts. */
+void choose_down_paths(const struct tree *tree, const struct colouring *colouring,
+		       enum host_role group, struct down_path *down_paths);
+/* For a further LID of a host: a down path that leaves by other cables. */
+struct down_path down_path_variant(const struct tree *tree, const struct colouring *colouring,
+				   const struct down_path *down_path, uint32_t sw, unsigned offset);
 
 /* Routes every LID, whether or not the tree is whole. */
 void tree_route(const struct tree *tree);

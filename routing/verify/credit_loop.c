@@ -1,6 +1,6 @@
-/* A credit loop is a cycle of exits, each waiting for buffer space at the next. A depth-first
- * search finds an exit that lies on one, and a breadth-first search the shortest cycle through
- * it, which is the easiest for a person to check. */
+/* A credit loop is a cycle of egress ports, each waiting for buffer space at the next. A
+ * depth-first search finds a port that lies on one, and a breadth-first search the shortest cycle
+ * through it, which is the easiest for a person to check. */
 #include "fabric/names.h"
 #include "routing/verify/wiring.h"
 
@@ -9,37 +9,37 @@
 enum { NAMED_PORTS = 12 };
 enum visit { UNSEEN, OPEN, CLOSED };
 
-/* The next exit that `exit` waits for, from port *cursor of the switch beyond, or NO_INDEX. */
-static uint32_t next_wait(const struct wiring *wiring, uint32_t exit, uint16_t *cursor)
+/* The next port that `egress` waits for, from port *cursor of the switch beyond, or NO_INDEX. */
+static uint32_t next_wait(const struct wiring *wiring, uint32_t egress, uint16_t *cursor)
 {
-	const _Atomic uint64_t *words = &wiring->waits[(size_t)exit * wiring->wait_words];
+	const _Atomic uint64_t *words = &wiring->waits[(size_t)egress * wiring->wait_words];
 
 	while (*cursor < wiring->wait_words * 64) {
 		uint64_t bits = words[*cursor / 64] >> *cursor % 64;
 
 		if (bits) {
 			*cursor += __builtin_ctzll(bits);
-			return wiring->first_exit[wiring->leads_to[exit]] + (*cursor)++;
+			return wiring->first_egress[wiring->leads_to[egress]] + (*cursor)++;
 		}
 		*cursor = (*cursor / 64 + 1) * 64;
 	}
 	return NO_INDEX;
 }
 
-static uint32_t find_exit_on_cycle(const struct wiring *wiring)
+static uint32_t find_egress_on_cycle(const struct wiring *wiring)
 {
-	uint8_t *visit = NEW_ARRAY(uint8_t, wiring->exit_count);
-	uint16_t *cursor = NEW_ARRAY(uint16_t, wiring->exit_count);
-	uint32_t *stack = NEW_ARRAY(uint32_t, wiring->exit_count), found = NO_INDEX;
+	uint8_t *visit = NEW_ARRAY(uint8_t, wiring->egress_count);
+	uint16_t *cursor = NEW_ARRAY(uint16_t, wiring->egress_count);
+	uint32_t *stack = NEW_ARRAY(uint32_t, wiring->egress_count), found = NO_INDEX;
 
-	for (uint32_t start = 0; start < wiring->exit_count && found == NO_INDEX; start++) {
+	for (uint32_t start = 0; start < wiring->egress_count && found == NO_INDEX; start++) {
 		uint32_t depth = 0;
 
 		if (visit[start] == UNSEEN)
 			visit[stack[depth++] = start] = OPEN;
 		while (depth && found == NO_INDEX) {
-			uint32_t exit = stack[depth - 1];
-			uint32_t next = next_wait(wiring, exit, &cursor[exit]);
+			uint32_t egress = stack[depth - 1];
+			uint32_t next = next_wait(wiring, egress, &cursor[egress]);
 
 			if (next == NO_INDEX)
 				visit[stack[--depth]] = CLOSED;
@@ -55,28 +55,28 @@ static uint32_t find_exit_on_cycle(const struct wiring *wiring)
 	return found;
 }
 
-/* The exits of the cycle, last first. */
+/* The ports of the cycle, last first. */
 static index_vec shortest_cycle(const struct wiring *wiring, uint32_t start)
 {
-	size_t bytes = wiring->exit_count * sizeof(uint32_t);
+	size_t bytes = wiring->egress_count * sizeof(uint32_t);
 	uint32_t *before = memset(xmalloc(bytes), 0xff, bytes);
 	index_vec queue = { 0 }, cycle = { 0 };
 
 	VEC_PUSH(&queue, start);
 	for (size_t head = 0; before[start] == NO_INDEX; head++) {
-		uint32_t exit = queue.items[head], next;
+		uint32_t egress = queue.items[head], next;
 
-		for (uint16_t cursor = 0; (next = next_wait(wiring, exit, &cursor)) != NO_INDEX;)
+		for (uint16_t cursor = 0; (next = next_wait(wiring, egress, &cursor)) != NO_INDEX;)
 			if (before[next] == NO_INDEX) {
-				before[next] = exit;
+				before[next] = egress;
 				VEC_PUSH(&queue, next);
 			}
 	}
-	uint32_t exit = start;
+	uint32_t egress = start;
 	do {
-		exit = before[exit];
-		VEC_PUSH(&cycle, exit);
-	} while (exit != start);
+		egress = before[egress];
+		VEC_PUSH(&cycle, egress);
+	} while (egress != start);
 	VEC_FREE(&queue);
 	free(before);
 	return cycle;
@@ -89,13 +89,13 @@ static void describe(const struct wiring *wiring, const index_vec *cycle, struct
 
 	error_set(description, "credit loop of %zu ports, each waiting for the next", cycle->count);
 	for (size_t i = 0; i < MIN(cycle->count, NAMED_PORTS); i++) {
-		uint32_t exit = cycle->items[cycle->count - 1 - i];
-		const struct port *port =
-			node_port(fabric, switch_node(fabric, sw), exit - wiring->first_exit[sw]);
+		uint32_t egress = cycle->items[cycle->count - 1 - i];
+		const struct port *port = node_port(fabric, switch_node(fabric, sw),
+						    egress - wiring->first_egress[sw]);
 
 		error_set(description, "%s%s%s", description->text, i ? " -> " : ": ",
 			  port_label(fabric, port).text);
-		sw = wiring->leads_to[exit];
+		sw = wiring->leads_to[egress];
 	}
 	if (cycle->count > NAMED_PORTS)
 		error_set(description, "%s -> %zu more", description->text,
@@ -104,7 +104,7 @@ static void describe(const struct wiring *wiring, const index_vec *cycle, struct
 
 bool wiring_find_credit_loop(const struct wiring *wiring, struct error *description)
 {
-	uint32_t start = find_exit_on_cycle(wiring);
+	uint32_t start = find_egress_on_cycle(wiring);
 
 	if (start == NO_INDEX)
 		return false;

@@ -33,12 +33,12 @@ struct job {
 /* The LIDs of one tile, by column. */
 struct columns {
 	unsigned first_lid;
-	uint32_t piece[LFT_BLOCK]; /* NO_INDEX if no switch has to deliver the LID */
+	uint32_t component[LFT_BLOCK]; /* NO_INDEX if no switch has to deliver the LID */
 	bool to_host[LFT_BLOCK];
 };
 
 /* The switch port that delivers to an end port, or NULL between two hosts back to back. */
-static const struct port *last_exit(const struct fabric *fabric, uint32_t end_port)
+static const struct port *last_egress(const struct fabric *fabric, uint32_t end_port)
 {
 	const struct port *port = fabric_port(fabric, end_port);
 
@@ -103,21 +103,21 @@ static void load_tile(const struct job *job, tile_row *tile, struct columns *col
 	else
 		for (uint32_t sw = 0; sw < wiring->switch_count; sw++)
 			load_row(tile[sw], tables_row(job->tables, sw) + columns->first_lid,
-				 wiring->first_exit[sw + 1] - wiring->first_exit[sw] - 1);
+				 wiring->first_egress[sw + 1] - wiring->first_egress[sw] - 1);
 
 	for (unsigned column = 0; column < LFT_BLOCK; column++) {
 		unsigned lid = columns->first_lid + column;
-		const struct port *exit =
-			job->owner[lid] == NO_INDEX ? NULL : last_exit(fabric, job->owner[lid]);
+		const struct port *egress =
+			job->owner[lid] == NO_INDEX ? NULL : last_egress(fabric, job->owner[lid]);
 
-		columns->piece[column] = NO_INDEX;
-		if (!exit)
+		columns->component[column] = NO_INDEX;
+		if (!egress)
 			continue;
 
-		uint32_t sw = port_node(fabric, exit)->switch_index;
-		columns->piece[column] = wiring->piece[sw];
-		columns->to_host[column] = exit->number != 0;
-		if (tables_port(job->tables, sw, lid) == exit->number)
+		uint32_t sw = port_node(fabric, egress)->switch_index;
+		columns->component[column] = wiring->component[sw];
+		columns->to_host[column] = egress->number != 0;
+		if (tables_port(job->tables, sw, lid) == egress->number)
 			tile[sw][column] |= ARRIVES;
 	}
 }
@@ -129,20 +129,20 @@ static void walk(const struct wiring *wiring, tile_row *tile, uint32_t source, u
 	uint32_t sw = source;
 
 	while (sw != NO_INDEX && tile[sw][column] <= CELL_PORT) {
-		uint32_t exit = wiring->first_exit[sw] + tile[sw][column];
+		uint32_t egress = wiring->first_egress[sw] + tile[sw][column];
 
 		tile[sw][column] |= WALKING;
-		sw = wiring->leads_to[exit];
+		sw = wiring->leads_to[egress];
 	}
 
 	uint16_t fate = sw != NO_INDEX && tile[sw][column] & ARRIVES ? ARRIVES : LOST;
 	for (sw = source; sw != NO_INDEX && tile[sw][column] & WALKING;) {
-		uint32_t exit = wiring->first_exit[sw] + (tile[sw][column] & CELL_PORT);
+		uint32_t egress = wiring->first_egress[sw] + (tile[sw][column] & CELL_PORT);
 
 		tile[sw][column] ^= WALKING | fate;
-		sw = wiring->leads_to[exit];
+		sw = wiring->leads_to[egress];
 		if (note_waits && fate == ARRIVES)
-			wiring_add_wait(wiring, exit, tile[sw][column] & CELL_PORT);
+			wiring_add_wait(wiring, egress, tile[sw][column] & CELL_PORT);
 	}
 }
 
@@ -162,21 +162,21 @@ static void check_sender(const struct wiring *shared, struct worker *worker,
 			 const struct columns *columns, uint32_t source)
 {
 	const struct wiring wiring = *shared; /* a copy stays in registers across atomic access */
-	uint32_t first_exit = wiring.first_exit[source], piece = wiring.piece[source];
+	uint32_t first_egress = wiring.first_egress[source], component = wiring.component[source];
 	tile_row *tile = worker->tile;
 
 	for (unsigned column = 0; column < LFT_BLOCK; column++) {
-		if (columns->piece[column] != piece)
+		if (columns->component[column] != component)
 			continue;
 
 		uint16_t cell = tile[source][column];
-		uint32_t exit = first_exit + (cell & CELL_PORT), next = wiring.leads_to[exit];
+		uint32_t egress = first_egress + (cell & CELL_PORT), next = wiring.leads_to[egress];
 
 		/* The common case: one cable on, the route joins one that arrives. */
 		if (cell <= CELL_PORT && next != NO_INDEX && tile[next][column] & ARRIVES) {
 			tile[source][column] = cell | ARRIVES;
 			if (columns->to_host[column])
-				wiring_add_wait(&wiring, exit, tile[next][column] & CELL_PORT);
+				wiring_add_wait(&wiring, egress, tile[next][column] & CELL_PORT);
 		} else if (!(cell & ARRIVES)) {
 			check_route(shared, worker, source, columns->first_lid + column,
 				    columns->to_host[column]);
@@ -194,7 +194,7 @@ static void check_management(const struct job *job, struct worker *worker, unsig
 	uint32_t last = to_manager ? wiring->switch_count - 1 : job->manager_switch;
 
 	for (uint32_t sw = first; sw <= last; sw++)
-		if (wiring->piece[sw] == wiring->piece[job->manager_switch] &&
+		if (wiring->component[sw] == wiring->component[job->manager_switch] &&
 		    worker->tile[sw][lid % LFT_BLOCK] <= CELL_PORT)
 			check_route(wiring, worker, sw, lid, false);
 }
@@ -213,7 +213,7 @@ static void check_block(void *context, uint32_t block, unsigned thread)
 	if (job->manager_switch == NO_INDEX)
 		return;
 	for (unsigned column = 0; column < LFT_BLOCK; column++)
-		if (columns.piece[column] == job->wiring.piece[job->manager_switch])
+		if (columns.component[column] == job->wiring.component[job->manager_switch])
 			check_management(job, worker, columns.first_lid + column);
 }
 
@@ -280,7 +280,7 @@ static void examine(struct job *job, struct proof *proof)
 {
 	const struct fabric *fabric = job->wiring.fabric;
 	const struct port *manager =
-		fabric->manager_port == NO_INDEX ? NULL : last_exit(fabric, fabric->manager_port);
+		fabric->manager_port == NO_INDEX ? NULL : last_egress(fabric, fabric->manager_port);
 
 	job->manager_switch = manager ? port_node(fabric, manager)->switch_index : NO_INDEX;
 	parallel_for(fabric_top_lid(fabric) / LFT_BLOCK + 1, check_block, job);

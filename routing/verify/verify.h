@@ -1,7 +1,7 @@
 /* The proof that gates every write. It trusts nothing that an engine says and shares no code with
  * one: it reads only the fabric and the tables, in time that grows with the tables.
  *
- * Within each connected piece of the fabric it shows that
+ * Within each connected component of the fabric it shows that
  *  - every host port, and the manager, reaches every LID of every host port and switch;
  *  - every switch reaches the manager;
  *  - the routes between hosts form no credit loop even if all share one VL, and so form none

@@ -2,22 +2,23 @@
 
 #include <string.h>
 
-static void label_pieces(struct wiring *wiring)
+static void label_components(struct wiring *wiring)
 {
 	uint32_t *queue = NEW_ARRAY(uint32_t, wiring->switch_count), head = 0, tail = 0;
 
-	memset(wiring->piece, 0xff, wiring->switch_count * sizeof(*wiring->piece));
+	memset(wiring->component, 0xff, wiring->switch_count * sizeof(*wiring->component));
 	for (uint32_t lowest = 0; lowest < wiring->switch_count; lowest++) {
-		if (wiring->piece[lowest] == NO_INDEX)
-			wiring->piece[queue[tail++] = lowest] = lowest;
+		if (wiring->component[lowest] == NO_INDEX)
+			wiring->component[queue[tail++] = lowest] = lowest;
 		for (; head < tail; head++) {
-			uint32_t end = wiring->first_exit[queue[head] + 1];
+			uint32_t end = wiring->first_egress[queue[head] + 1];
 
-			for (uint32_t exit = wiring->first_exit[queue[head]]; exit < end; exit++) {
-				uint32_t next = wiring->leads_to[exit];
+			for (uint32_t egress = wiring->first_egress[queue[head]]; egress < end;
+			     egress++) {
+				uint32_t next = wiring->leads_to[egress];
 
-				if (next != NO_INDEX && wiring->piece[next] == NO_INDEX)
-					wiring->piece[queue[tail++] = next] = lowest;
+				if (next != NO_INDEX && wiring->component[next] == NO_INDEX)
+					wiring->component[queue[tail++] = next] = lowest;
 			}
 		}
 	}
@@ -28,7 +29,7 @@ static void read_cables(struct wiring *wiring, uint32_t sw)
 {
 	const struct fabric *fabric = wiring->fabric;
 	const struct node *node = switch_node(fabric, sw);
-	uint32_t *leads_to = &wiring->leads_to[wiring->first_exit[sw]];
+	uint32_t *leads_to = &wiring->leads_to[wiring->first_egress[sw]];
 	bool has_hosts = false;
 
 	leads_to[0] = NO_INDEX;
@@ -47,28 +48,29 @@ void wiring_init(struct wiring *wiring, const struct fabric *fabric)
 	*wiring = (struct wiring){
 		.fabric = fabric,
 		.switch_count = count,
-		.first_exit = NEW_ARRAY(uint32_t, count + 1),
-		.piece = NEW_ARRAY(uint32_t, count),
+		.first_egress = NEW_ARRAY(uint32_t, count + 1),
+		.component = NEW_ARRAY(uint32_t, count),
 	};
 	for (uint32_t sw = 0; sw < count; sw++) {
-		unsigned exits = switch_node(fabric, sw)->port_count + 1;
+		unsigned egresses = switch_node(fabric, sw)->port_count + 1;
 
-		wiring->exit_count += exits;
-		wiring->first_exit[sw + 1] = wiring->exit_count;
-		wiring->wait_words = MAX(wiring->wait_words, howmany(exits, 64));
+		wiring->egress_count += egresses;
+		wiring->first_egress[sw + 1] = wiring->egress_count;
+		wiring->wait_words = MAX(wiring->wait_words, howmany(egresses, 64));
 	}
-	wiring->leads_to = NEW_ARRAY(uint32_t, wiring->exit_count);
-	wiring->waits = xcalloc((size_t)wiring->exit_count * wiring->wait_words, sizeof(uint64_t));
+	wiring->leads_to = NEW_ARRAY(uint32_t, wiring->egress_count);
+	wiring->waits =
+		xcalloc((size_t)wiring->egress_count * wiring->wait_words, sizeof(uint64_t));
 	for (uint32_t sw = 0; sw < count; sw++)
 		read_cables(wiring, sw);
-	label_pieces(wiring);
+	label_components(wiring);
 }
 
 void wiring_free(struct wiring *wiring)
 {
-	free(wiring->first_exit);
+	free(wiring->first_egress);
 	free(wiring->leads_to);
-	free(wiring->piece);
+	free(wiring->component);
 	free((void *)wiring->waits);
 	VEC_FREE(&wiring->senders);
 }

@@ -4,16 +4,17 @@
 #include "base/error.h"
 #include "fabric/tables.h"
 
-/* An exit is one port of one switch, port 0 included: first_exit[switch] + port number. */
+/* Egress ports are numbered across all switches, port 0 included: first_egress[switch] + port
+ * number. */
 struct wiring {
 	const struct fabric *fabric;
-	uint32_t switch_count, exit_count;
-	uint32_t *first_exit; /* by switch, and one past the last */
-	uint32_t *leads_to;   /* by exit: a switch, or NO_INDEX */
-	uint32_t *piece;      /* by switch: the lowest switch that cables join it to */
-	index_vec senders;    /* the switches that have hosts */
+	uint32_t switch_count, egress_count;
+	uint32_t *first_egress; /* by switch, and one past the last */
+	uint32_t *leads_to;	/* by egress port: a switch, or NO_INDEX */
+	uint32_t *component;	/* by switch: the lowest switch that cables join it to */
+	index_vec senders;	/* the switches that have hosts */
 
-	/* By exit, a bit for each port of the next switch that its packets wait for. */
+	/* By egress port, a bit for each port of the next switch that its packets wait for. */
 	_Atomic uint64_t *waits;
 	unsigned wait_words;
 };
@@ -22,9 +23,10 @@ void wiring_init(struct wiring *wiring, const struct fabric *fabric);
 void wiring_free(struct wiring *wiring);
 
 /* Safe on any thread. Nearly every wait is known already, and then nothing is written. */
-static inline void wiring_add_wait(const struct wiring *wiring, uint32_t exit, unsigned next_port)
+static inline void wiring_add_wait(const struct wiring *wiring, uint32_t egress, unsigned next_port)
 {
-	_Atomic uint64_t *word = &wiring->waits[(size_t)exit * wiring->wait_words + next_port / 64];
+	_Atomic uint64_t *word =
+		&wiring->waits[(size_t)egress * wiring->wait_words + next_port / 64];
 	uint64_t bit = UINT64_C(1) << next_port % 64;
 
 	if (!(atomic_load_explicit(word, memory_order_relaxed) & bit))

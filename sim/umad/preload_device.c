@@ -145,8 +145,8 @@ static bool starts_well(const struct device *device, const struct umad_smp *smp)
 	if (smp->mgmt_class != UMAD_CLASS_SUBN_DIRECTED_ROUTE)
 		return true;
 	return !smp->hop_ptr && !smp->status && smp->hop_cnt <= SMP_MAX_HOPS &&
-	       (!smp->hop_cnt || (smp->initial_path[1] >= device->port.first_exit &&
-				  smp->initial_path[1] <= device->port.last_exit));
+	       (!smp->hop_cnt || (smp->initial_path[1] >= device->port.first_egress &&
+				  smp->initial_path[1] <= device->port.last_egress));
 }
 
 static bool needs_verdict(struct device *device, const struct kernel_user_mad *packet,

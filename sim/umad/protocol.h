@@ -67,7 +67,7 @@ struct open_request {
 };
 
 struct open_reply {
-	uint8_t first_exit, last_exit; /* the ports by which a directed route may start */
+	uint8_t first_egress, last_egress; /* the ports by which a directed route may start */
 };
 
 /* Those that return an int give a negative errno on failure: -EIO if the server has gone. */

@@ -180,18 +180,19 @@ static bool open_umad(struct client *client)
 {
 	const struct fabric *fabric = sim_fabric(client->server->sim);
 	const struct port *port = fabric_port(fabric, client->port);
-	struct open_reply exits = { port->number, port->number };
+	struct open_reply egresses = { port->number, port->number };
 	int pair[2];
 
 	if (!port->number)
-		exits = (struct open_reply){ 1, port_node(fabric, port)->port_count };
+		egresses = (struct open_reply){ 1, port_node(fabric, port)->port_count };
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
 		return reply(client->channel.socket, -ENFILE);
 	client->role = CLIENT_UMAD;
 	client->replies = pair[0];
 	client->file = mad_file_open(mad_port_of(client->server, client->port), deliver, client);
 
-	bool sent = channel_reply_now(client->channel.socket, 0, &exits, sizeof(exits), pair[1]);
+	bool sent =
+		channel_reply_now(client->channel.socket, 0, &egresses, sizeof(egresses), pair[1]);
 	close(pair[1]);
 	return sent;
 }

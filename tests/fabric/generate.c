@@ -10,7 +10,7 @@ static struct fabric *generate(const char *recipe)
 	return fabric;
 }
 
-static unsigned count_trunks(const struct fabric *fabric)
+static unsigned count_isls(const struct fabric *fabric)
 {
 	unsigned ends = 0;
 
@@ -33,7 +33,7 @@ static char *written(const struct fabric *fabric)
 
 static const struct {
 	const char *recipe;
-	unsigned hosts, switches, trunks;
+	unsigned hosts, switches, isls;
 } sizes[] = {
 	{ "fattree2 8", 32, 12, 32 },
 	{ "fattree2 8 3", 12, 7, 12 },
@@ -56,7 +56,7 @@ TEST_SEEDS(shapes_have_their_sizes_and_survive_a_file, ARRAY_LENGTH(sizes))
 	REQUIRE(copy, "%s", error.text);
 	ck_assert_uint_eq(fabric_count_hosts(copy), sizes[seed].hosts);
 	ck_assert_uint_eq(copy->switches.count, sizes[seed].switches);
-	ck_assert_uint_eq(count_trunks(copy), sizes[seed].trunks);
+	ck_assert_uint_eq(count_isls(copy), sizes[seed].isls);
 	ck_assert_str_eq(fabric_node(copy, 0)->description, "h0 mlx5_0");
 
 	char *again = written(copy);

@@ -159,16 +159,16 @@ TEST_SEEDS(packets_arrive_once_after_joins_leaves_and_faults, 18)
 	struct random random = { seed };
 
 	for (unsigned round = 0; round < 8; round++) {
-		uint32_t trunk = rig_trunk(rig, random_below(&random, 1000));
+		uint32_t isl = rig_trunk(rig, random_below(&random, 1000));
 
 		for (unsigned i = 0; i < 25; i++) {
 			join_or_leave(audience, &random);
 			rig_run(rig, random_below(&random, 4) * MILLISECONDS);
 		}
-		sim_unlink(rig->sim, trunk);
+		sim_unlink(rig->sim, isl);
 		rig_settle(rig);
 		require_reach(audience);
-		sim_relink(rig->sim, trunk);
+		sim_relink(rig->sim, isl);
 		if (round == 4)
 			rig_restart(rig->first);
 		rig_settle(rig);
@@ -293,7 +293,7 @@ TEST_SEEDS(lost_writes_and_deaf_switches_make_no_loop, 12)
 	struct random random = { seed };
 
 	for (unsigned round = 0; round < 6; round++) {
-		uint32_t trunk = rig_trunk(rig, random_below(&random, 1000));
+		uint32_t isl = rig_trunk(rig, random_below(&random, 1000));
 		struct sim_faults *faults = sim_faults(
 			rig->sim,
 			fabric_port(rig->fabric, rig_trunk(rig, random_below(&random, 1000)))
@@ -306,12 +306,12 @@ TEST_SEEDS(lost_writes_and_deaf_switches_make_no_loop, 12)
 			join_or_leave(audience, &random);
 			rig_run(rig, random_below(&random, 300) * MILLISECONDS);
 		}
-		sim_unlink(rig->sim, trunk);
+		sim_unlink(rig->sim, isl);
 		rig_run(rig, 15 * SECONDS);
 		*faults = (struct sim_faults){ 0 };
 		rig_run(rig, 15 * SECONDS);
 		require_reach(audience);
-		sim_relink(rig->sim, trunk);
+		sim_relink(rig->sim, isl);
 		rig_settle(rig);
 	}
 	audience_end(audience);

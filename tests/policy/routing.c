@@ -29,7 +29,7 @@ static bool some_path_crosses(struct rig *rig, const char *name)
 					      to->lid, &path));
 			for (unsigned i = 0; i < path.count; i++)
 				crosses |= !strcmp(
-					port_node(fabric, fabric_port(fabric, path.exits[i]))
+					port_node(fabric, fabric_port(fabric, path.egress[i]))
 						->description,
 					name);
 		}

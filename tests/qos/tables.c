@@ -222,7 +222,7 @@ TEST(literal_tables_are_proved)
 	ck_assert(tables_walk(fabric, plan->subnet->tables,
 			      port_index(fabric, must_find_port(fabric, "h0")),
 			      must_find_port(fabric, "h7")->lid, &path));
-	port_set_qos(fabric, fabric_port(fabric, path.exits[1]),
+	port_set_qos(fabric, fabric_port(fabric, path.egress[1]),
 		     &(struct qos_table){ .sl_to_vl[1] = VL_DROP });
 	ck_assert(qos_path_carries(fabric, &path, 0) && !qos_path_carries(fabric, &path, 1));
 	ck_assert_ptr_null(try_plan(must_make_fabric("fattree2 4"), starves, &error));

@@ -127,7 +127,7 @@ TEST(a_fault_does_not_fill_entries_that_no_host_needs)
 				tables_row(site->subnet->tables, *from)[switch_lid(site, *to)] =
 					NO_ROUTE;
 	site_restart(site);
-	site->cable_down[site_pick_trunk(site, &random)] = true;
+	site->cable_down[site_pick_isl(site, &random)] = true;
 	site_update(site);
 
 	unsigned filled = 0;

@@ -20,17 +20,17 @@ TEST_SEEDS(balance_returns_with_a_cable_across_restarts, 8)
 {
 	struct random random = { seed };
 	struct site *site = site_create("fattree3 6 --shuffle");
-	uint32_t trunk = site_pick_trunk(site, &random);
+	uint32_t isl = site_pick_isl(site, &random);
 
 	site_update(site);
 	uint64_t busiest = site_score(site).busiest[0].pairs;
 	if (seed & 1)
 		site_restart(site);
-	site->cable_down[trunk] = true;
+	site->cable_down[isl] = true;
 	site_update(site);
 	if (seed & 2)
 		site_restart(site);
-	site->cable_down[trunk] = false;
+	site->cable_down[isl] = false;
 	site_update(site);
 	require_busiest(site, busiest);
 	site_destroy(site);
@@ -40,20 +40,20 @@ TEST_SEEDS(balance_returns_though_the_writes_for_it_were_cut_short, 4)
 {
 	struct random random = { seed };
 	struct site *site = site_create("fattree2 8");
-	uint32_t trunk = site_pick_trunk(site, &random);
+	uint32_t isl = site_pick_isl(site, &random);
 
 	site_update(site);
-	unsigned routes = site_routes_through(site, trunk);
-	site->cable_down[trunk] = true;
+	unsigned routes = site_routes_through(site, isl);
+	site->cable_down[isl] = true;
 	site_update(site);
 
 	struct tables *detours = tables_retain(site->subnet->tables);
-	site->cable_down[trunk] = false;
+	site->cable_down[isl] = false;
 	site_update(site);
 	tables_release(site->subnet->tables);
 	site->subnet->tables = detours;
 	site_update(site);
-	ck_assert_uint_eq(site_routes_through(site, trunk), routes);
+	ck_assert_uint_eq(site_routes_through(site, isl), routes);
 	site_destroy(site);
 }
 
@@ -61,19 +61,19 @@ TEST(balance_returns_once_a_silent_switch_answers)
 {
 	struct random random = { 1 };
 	struct site *site = site_create("fattree2 8");
-	uint32_t trunk = site_pick_trunk(site, &random);
-	struct node *node = port_node(site->whole, fabric_port(site->whole, trunk));
+	uint32_t isl = site_pick_isl(site, &random);
+	struct node *node = port_node(site->whole, fabric_port(site->whole, isl));
 
 	site_update(site);
-	unsigned routes = site_routes_through(site, trunk);
+	unsigned routes = site_routes_through(site, isl);
 	for (int down = 1; down >= 0; down--) {
-		site->cable_down[trunk] = down;
+		site->cable_down[isl] = down;
 		node->silent = !down;
 		site_update(site);
 	}
 	node->silent = false;
 	site_update(site);
-	ck_assert_uint_eq(site_routes_through(site, trunk), routes);
+	ck_assert_uint_eq(site_routes_through(site, isl), routes);
 	site_destroy(site);
 }
 
@@ -81,14 +81,14 @@ TEST_SEEDS(a_cable_that_returns_slower_carries_less, 2)
 {
 	struct random random = { seed };
 	struct site *site = site_create("fattree2 8");
-	uint32_t trunk = site_pick_trunk(site, &random);
-	struct port *port = fabric_port(site->whole, trunk);
+	uint32_t isl = site_pick_isl(site, &random);
+	struct port *port = fabric_port(site->whole, isl);
 
 	site_update(site);
-	unsigned routes = site_routes_through(site, trunk);
+	unsigned routes = site_routes_through(site, isl);
 	port->rate.lanes = port_peer(site->whole, port)->rate.lanes = 1;
 	site_update(site);
-	ck_assert_uint_lt(site_routes_through(site, trunk), routes);
+	ck_assert_uint_lt(site_routes_through(site, isl), routes);
 	site_destroy(site);
 }
 
@@ -101,10 +101,10 @@ TEST_SEEDS(a_hundred_faults_and_repairs_leave_no_drift, 2)
 
 	site_update(site);
 	for (unsigned fault = 0; fault < FAULTS; fault++) {
-		uint32_t *trunk = &down[fault % OUTSTANDING];
+		uint32_t *isl = &down[fault % OUTSTANDING];
 
-		*trunk = site_pick_trunk(site, &random);
-		site->cable_down[*trunk] = true;
+		*isl = site_pick_isl(site, &random);
+		site->cable_down[*isl] = true;
 		site_update(site);
 		site->cable_down[down[(fault + 1) % OUTSTANDING]] = false;
 		site_update(site);
@@ -159,19 +159,19 @@ TEST_SEEDS(a_host_that_is_away_while_its_cable_fails_gets_its_routes_back, 4)
 {
 	struct random random = { seed };
 	struct site *site = site_create("fattree2 4");
-	uint32_t trunk = site_pick_trunk(site, &random);
+	uint32_t isl = site_pick_isl(site, &random);
 
 	site_update(site);
 	uint64_t busiest = site_score(site).busiest[0].pairs;
 	for (uint32_t host = 1; host < site->whole->nodes.count; host++) {
 		if (fabric_node(site->whole, host)->type != NODE_CA)
 			continue;
-		site->node_down[host] = site->cable_down[trunk] = true;
+		site->node_down[host] = site->cable_down[isl] = true;
 		site_update(site);
 		site->node_down[host] = false;
 		site_update(site);
 		ck_assert_uint_eq(site->intact_routes_moved, 0);
-		site->cable_down[trunk] = false;
+		site->cable_down[isl] = false;
 		site_update(site);
 		require_busiest(site, busiest);
 	}

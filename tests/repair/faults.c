@@ -27,15 +27,15 @@ TEST_SEEDS(a_lost_cable_moves_only_its_routes_and_gets_them_back, 16)
 	struct random random = { seed };
 	struct site *site = routed_tree(seed);
 	struct routing first = site->last.routing;
-	uint32_t trunk = site_pick_trunk(site, &random);
+	uint32_t isl = site_pick_isl(site, &random);
 
 	tables_retain(first.tables);
-	site->cable_down[trunk] = true;
+	site->cable_down[isl] = true;
 	site_update(site);
 	require_only_broken_moved(site, first.engine);
 	ck_assert_uint_gt(site->last.entries_moved, 0);
 
-	site->cable_down[trunk] = false;
+	site->cable_down[isl] = false;
 	site_update(site);
 	ck_assert_mem_eq(site->subnet->tables->ports, first.tables->ports,
 			 (size_t)first.tables->switch_count * first.tables->stride);
@@ -72,7 +72,7 @@ TEST_SEEDS(the_routes_of_a_lost_uplink_are_spread_over_the_others, 4)
 
 	site_update(site);
 	uint64_t before = site_score(site).busiest[0].pairs;
-	site->cable_down[site_pick_trunk(site, &random)] = true;
+	site->cable_down[site_pick_isl(site, &random)] = true;
 	site_update(site);
 	ck_assert_uint_le(site_score(site).busiest[0].pairs,
 			  before + LEAF_HOSTS * howmany(before / LEAF_HOSTS, UPLINKS - 1));
@@ -111,16 +111,16 @@ TEST_SEEDS(a_drained_cable_is_emptied_and_filled_again, 4)
 {
 	struct random random = { seed };
 	struct site *site = routed_tree(seed % 3);
-	uint32_t trunk = site_pick_trunk(site, &random);
-	unsigned routes = site_routes_through(site, trunk);
+	uint32_t isl = site_pick_isl(site, &random);
+	unsigned routes = site_routes_through(site, isl);
 
 	ck_assert_uint_gt(routes, 0);
-	site_avoid(site, trunk, AVOID_DRAINED);
+	site_avoid(site, isl, AVOID_DRAINED);
 	site_update(site);
-	ck_assert_uint_eq(site_routes_through(site, trunk), 0);
-	site_avoid(site, trunk, 0);
+	ck_assert_uint_eq(site_routes_through(site, isl), 0);
+	site_avoid(site, isl, 0);
 	site_update(site);
-	ck_assert_uint_eq(site_routes_through(site, trunk), routes);
+	ck_assert_uint_eq(site_routes_through(site, isl), routes);
 	site_destroy(site);
 }
 
@@ -170,19 +170,19 @@ TEST(a_frozen_fabric_is_repaired_but_balanced_only_afterwards)
 {
 	struct random random = { 1 };
 	struct site *site = routed_tree(0);
-	uint32_t trunk = site_pick_trunk(site, &random);
-	unsigned routes = site_routes_through(site, trunk);
+	uint32_t isl = site_pick_isl(site, &random);
+	unsigned routes = site_routes_through(site, isl);
 
 	site->repair_only = true;
-	site->cable_down[trunk] = true;
+	site->cable_down[isl] = true;
 	site_update(site);
-	site->cable_down[trunk] = false;
+	site->cable_down[isl] = false;
 	site_update(site);
 	site_update(site);
-	ck_assert_uint_eq(site_routes_through(site, trunk), 0);
+	ck_assert_uint_eq(site_routes_through(site, isl), 0);
 	site->repair_only = false;
 	site_update(site);
-	ck_assert_uint_eq(site_routes_through(site, trunk), routes);
+	ck_assert_uint_eq(site_routes_through(site, isl), routes);
 	site_destroy(site);
 }
 
@@ -190,18 +190,18 @@ TEST(routes_are_mended_around_a_switch_that_cannot_be_written)
 {
 	struct site *site = site_create("fattree3 6");
 	struct random random = { 3 };
-	uint32_t trunk = site_pick_trunk(site, &random);
+	uint32_t isl = site_pick_isl(site, &random);
 	struct node *node;
 
 	site_update(site);
 	/* A switch without hosts, since the routes from its own hosts could not go around it. */
-	for (;; trunk = site_pick_trunk(site, &random)) {
-		node = port_node(site->whole, fabric_port(site->whole, trunk));
+	for (;; isl = site_pick_isl(site, &random)) {
+		node = port_node(site->whole, fabric_port(site->whole, isl));
 		if (!strstr(node->description, "leaf"))
 			break;
 	}
 	node->silent = true;
-	site->cable_down[trunk] = true;
+	site->cable_down[isl] = true;
 
 	struct subnet *before = subnet_retain(site->subnet);
 	site_update(site);

@@ -8,7 +8,7 @@
 /* Returns whether anything may have come back. */
 static bool disturb(struct site *site, struct random *random)
 {
-	uint32_t trunk = site_pick_trunk(site, random);
+	uint32_t isl = site_pick_isl(site, random);
 	uint32_t host = site_pick_node(site, NODE_CA, random);
 	uint32_t node = site_pick_node(site, NODE_SWITCH, random);
 
@@ -23,14 +23,14 @@ static bool disturb(struct site *site, struct random *random)
 		fabric_node(site->whole, node)->epoch++;
 		return true;
 	case 3:
-		site_avoid(site, trunk, fabric_port(site->whole, trunk)->avoid ? 0 : AVOID_DRAINED);
+		site_avoid(site, isl, fabric_port(site->whole, isl)->avoid ? 0 : AVOID_DRAINED);
 		return true;
 	case 4:
 		memset(site->node_down, false, site->whole->nodes.count);
 		memset(site->cable_down, false, site->whole->ports.count);
 		return true;
 	default:
-		site->cable_down[trunk] = true;
+		site->cable_down[isl] = true;
 		return false;
 	}
 }
@@ -68,11 +68,11 @@ TEST_SEEDS(a_tree_is_mended_and_restored_in_few_steps, 6)
 {
 	struct random random = { seed };
 	struct site *site = site_create("fattree3 6");
-	uint32_t trunk = site_pick_trunk(site, &random);
+	uint32_t isl = site_pick_isl(site, &random);
 
 	site_update(site);
 	for (int down = 1; down >= 0; down--) {
-		site->cable_down[trunk] = down;
+		site->cable_down[isl] = down;
 		site_update(site);
 		ck_assert_uint_le(site_steps(site), 4);
 		ck_assert_str_eq(site->last.note, "");

@@ -107,7 +107,7 @@ static uint64_t count_moved(const struct subnet *new, const struct tables *held)
 				continue;
 			tables_walk(fabric, new->tables, port_zero(fabric, at), lid, &after);
 			moved += before.count != after.count ||
-				 memcmp(before.exits, after.exits,
+				 memcmp(before.egress, after.egress,
 					after.count * sizeof(uint32_t)) != 0;
 		}
 	}
@@ -216,7 +216,7 @@ void site_restart(struct site *site)
 	site_update(site);
 }
 
-uint32_t site_pick_trunk(const struct site *site, struct random *random)
+uint32_t site_pick_isl(const struct site *site, struct random *random)
 {
 	for (;;) {
 		uint32_t index = random_below(random, site->whole->ports.count);
@@ -271,7 +271,8 @@ unsigned site_routes_through(const struct site *site, uint32_t index)
 {
 	const struct fabric *fabric = site->subnet->fabric;
 	const struct port *port = fabric_port(site->whole, index);
-	uint32_t exit = fabric_find_port(fabric, port_node(site->whole, port)->guid, port->number);
+	uint32_t egress =
+		fabric_find_port(fabric, port_node(site->whole, port)->guid, port->number);
 	unsigned count = 0;
 	struct path path;
 
@@ -282,7 +283,7 @@ unsigned site_routes_through(const struct site *site, uint32_t index)
 			tables_walk(fabric, site->subnet->tables, port_index(fabric, source),
 				    target->lid, &path);
 			for (unsigned i = 0; i < path.count; i++)
-				count += path.exits[i] == exit;
+				count += path.egress[i] == egress;
 		}
 	}
 	return count;

@@ -30,7 +30,7 @@ void site_update(struct site *site);
 void site_restart(struct site *site);
 
 /* A port of `whole` with a cable between switches that is up. */
-uint32_t site_pick_trunk(const struct site *site, struct random *random);
+uint32_t site_pick_isl(const struct site *site, struct random *random);
 /* A node of `whole` that the manager can do without. */
 uint32_t site_pick_node(const struct site *site, enum node_type type, struct random *random);
 /* Sets both ends. */

@@ -249,7 +249,7 @@ TEST_SEEDS(the_lids_of_a_range_take_different_paths, 4)
 			if (first.count < 4)
 				continue;
 			far_pairs++;
-			different += memcmp(first.exits, second.exits, 4 * sizeof(uint32_t)) != 0;
+			different += memcmp(first.egress, second.egress, 4 * sizeof(uint32_t)) != 0;
 		}
 	/* A torus on one VL has few legal paths to choose from. */
 	REQUIRE(different >= (seed == 1 ? far_pairs / 3 : far_pairs), "only %u of %u differ",

@@ -122,7 +122,7 @@ struct fabric *random_tree(struct random *random)
 	for (uint32_t sw = 0; sw < levels * width; sw++) {
 		uint32_t level = sw / width, place = sw % width, above = (level + 1) * width;
 
-		/* A zigzag keeps it in one piece. */
+		/* A zigzag keeps it connected. */
 		for (uint32_t parent = 0; level + 1 < levels && parent < width; parent++)
 			for (uint32_t cables = random_below(random, 5) / 2 + (place - parent <= 1);
 			     cables; cables--)
@@ -173,7 +173,7 @@ unsigned pairs_through(const struct fabric *fabric, const struct tables *tables,
 				continue;
 			tables_walk(fabric, tables, port_index(fabric, from), to->lid, &path);
 			for (unsigned i = 0; i < path.count; i++)
-				pairs += path.exits[i] == port_index(fabric, port);
+				pairs += path.egress[i] == port_index(fabric, port);
 		}
 	return pairs;
 }

@@ -190,8 +190,8 @@ static bool walk_every_pair(const struct fabric *fabric, const struct tables *ta
 				arrive &= arrived;
 				for (unsigned i = 1;
 				     arrived && from->number && to->number && i < path.count; i++)
-					waits[path.exits[i - 1] * fabric->ports.count +
-					      path.exits[i]] = true;
+					waits[path.egress[i - 1] * fabric->ports.count +
+					      path.egress[i]] = true;
 			}
 		}
 	}

@@ -90,7 +90,7 @@ TEST(mtu_and_rate_are_the_lowest_of_both_directions)
 					    &walk);
 				for (unsigned i = 0; i < walk.count; i++) {
 					const struct port *port =
-						fabric_port(subnet->fabric, walk.exits[i]);
+						fabric_port(subnet->fabric, walk.egress[i]);
 					const struct sma_port *real = sim_port(
 						rig->sim,
 						fabric_find_port(

@@ -23,8 +23,8 @@ static struct census take_census(const struct rig *rig, uint32_t watched)
 						    to->lid, &path);
 			for (unsigned hop = 0; end != NO_INDEX && hop < path.count; hop++)
 				census.crossing +=
-					path.exits[hop] == end ||
-					fabric_port(fabric, path.exits[hop])->peer == end;
+					path.egress[hop] == end ||
+					fabric_port(fabric, path.egress[hop])->peer == end;
 		}
 	subnet_release(held);
 	return census;

@@ -1,7 +1,7 @@
-/* Chooses each host's trunk, level by level.
+/* Chooses each host's down path, level by level.
  *
- * Two flows collide on the way down if their destinations share a trunk cable, so a switch hands
- * out its cables evenly. They collide on the way up if the senders share a pod and the
+ * Two flows collide on the way down if their destinations share a cable of their down paths, so a
+ * switch hands out its cables evenly. They collide on the way up if the senders share a pod and the
  * destinations a colour. In a shift, senders that are k ranks apart send to hosts k ranks apart.
  * So a host avoids the colour of the host k ranks away, the more so the more often senders k apart
  * share a pod. That holds however hosts are plugged in, rails included. */
@@ -25,10 +25,10 @@ typedef VEC(struct gap) gap_vec;
 struct chooser {
 	const struct tree *tree;
 	const struct colouring *colouring;
-	struct trunk *trunks; /* of the group, as all that follows */
+	struct down_path *down_paths; /* of the group, as all that follows */
 	uint32_t count;
-	uint32_t *at;	  /* by host: how far its trunk has come */
-	uint32_t *family; /* by host: equal if trunks have so far landed alike */
+	uint32_t *at;	  /* by host: how far its down path has come */
+	uint32_t *family; /* by host: equal if down paths have so far landed alike */
 	uint32_t *serial; /* by host: counts those of its family */
 	uint32_t *colour; /* by host: at this level, or NO_INDEX */
 	uint32_t *used;	  /* by channel */
@@ -139,14 +139,15 @@ static void choose_level(struct chooser *chooser, uint32_t level)
 		if (tree->level[chooser->at[host]] != level)
 			continue;
 
-		uint32_t c = chooser->trunks[host].up[level] = choose_cable(chooser, &gaps, host);
+		uint32_t c = chooser->down_paths[host].up[level] =
+			choose_cable(chooser, &gaps, host);
 		if (c == NO_INDEX)
 			continue;
 		chooser->used[c]++;
 		chooser->colour[host] = chooser->colouring->colour[c];
 	}
 	for (uint32_t host = 0; host < chooser->count; host++) {
-		uint32_t c = chooser->trunks[host].up[level];
+		uint32_t c = chooser->down_paths[host].up[level];
 
 		if (c == NO_INDEX)
 			continue;
@@ -158,8 +159,8 @@ static void choose_level(struct chooser *chooser, uint32_t level)
 	VEC_FREE(&gaps);
 }
 
-void choose_trunks(const struct tree *tree, const struct colouring *colouring, enum host_role group,
-		   struct trunk *trunks)
+void choose_down_paths(const struct tree *tree, const struct colouring *colouring,
+		       enum host_role group, struct down_path *down_paths)
 {
 	const struct graph *graph = tree->graph;
 	uint32_t first = graph->first_host[group], count = graph->first_host[group + 1] - first;
@@ -170,7 +171,7 @@ void choose_trunks(const struct tree *tree, const struct colouring *colouring, e
 	struct chooser chooser = {
 		.tree = tree,
 		.colouring = colouring,
-		.trunks = memset(trunks + first, 0xff, count * sizeof(*trunks)),
+		.down_paths = memset(down_paths + first, 0xff, count * sizeof(*down_paths)),
 		.count = count,
 		.at = NEW_ARRAY(uint32_t, count),
 		.family = NEW_ARRAY(uint32_t, count),
@@ -184,7 +185,7 @@ void choose_trunks(const struct tree *tree, const struct colouring *colouring, e
 	number_hosts(&chooser);
 	choose_level(&chooser, 0);
 	for (uint32_t host = 0; host < count; host++)
-		chooser.trunks[host].serial = chooser.serial[host];
+		chooser.down_paths[host].serial = chooser.serial[host];
 	for (uint32_t level = 1; level + 1 < tree->levels; level++)
 		choose_level(&chooser, level);
 	free(chooser.at);
@@ -207,19 +208,19 @@ static uint32_t place_by_colour(const struct tree *tree, const struct colouring 
 }
 
 /* Every host steps through the colours alike, so each offset is as well balanced as the base. */
-struct trunk trunk_variant(const struct tree *tree, const struct colouring *colouring,
-			   const struct trunk *trunk, uint32_t sw, unsigned offset)
+struct down_path down_path_variant(const struct tree *tree, const struct colouring *colouring,
+				   const struct down_path *down_path, uint32_t sw, unsigned offset)
 {
-	struct trunk variant = { .serial = trunk->serial + offset };
+	struct down_path variant = { .serial = down_path->serial + offset };
 
 	memset(variant.up, 0xff, sizeof(variant.up));
-	for (uint32_t level = tree->level[sw]; trunk->up[level] != NO_INDEX; level++) {
+	for (uint32_t level = tree->level[sw]; down_path->up[level] != NO_INDEX; level++) {
 		uint32_t count = tree_count_ways(tree, sw, UPWARDS);
 
 		if (!count)
 			break;
 
-		uint32_t place = place_by_colour(tree, colouring, trunk->up[level]) + offset;
+		uint32_t place = place_by_colour(tree, colouring, down_path->up[level]) + offset;
 		variant.up[level] = nth_way_up(tree, colouring, sw, place);
 		sw = tree->graph->channels[variant.up[level]].to;
 		offset /= count;

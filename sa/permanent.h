@@ -4,6 +4,6 @@
 
 #include "sa/sa.h"
 
-/* Makes the standing groups those of these partitions. Returns whether a group with members got
+/* Makes the permanent groups those of these partitions. Returns whether a group with members got
  * other settings, which they learn only by joining again. */
 bool sa_keep_groups_of(struct sa *sa, const partition_list *partitions);

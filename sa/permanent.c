@@ -1,19 +1,20 @@
-#include "sa/standing.h"
+#include "sa/permanent.h"
 
 #include "sa/groups.h"
 #include "sa/ports.h"
 #include "sa/selector.h"
 #include "sa/stored.h"
 
-struct standing_group {
+struct permanent_group {
 	struct group_settings settings;
 	bool yields; /* nobody asked for these settings, so those of an existing group stay */
 };
 
-typedef VEC(struct standing_group) standing_vec;
+typedef VEC(struct permanent_group) permanent_vec;
 
-static struct standing_group describe(const struct sa *sa, const struct partition_policy *partition,
-				      const struct multicast_policy *asked, const uint8_t *mgid)
+static struct permanent_group describe(const struct sa *sa,
+				       const struct partition_policy *partition,
+				       const struct multicast_policy *asked, const uint8_t *mgid)
 {
 	struct group_settings settings = {
 		.mgid = gid_read(mgid),
@@ -31,7 +32,7 @@ static struct standing_group describe(const struct sa *sa, const struct partitio
 	settings.sl = choice.rule || asked->sl == SL_UNSET ? choice.sl : asked->sl;
 	settings.lifetime = choice.class->has_lifetime ? choice.class->lifetime
 						       : sa->subnet->settings.subnet_timeout;
-	return (struct standing_group){
+	return (struct permanent_group){
 		settings,
 		.yields = (partition->origin == PARTITION_IMPLIED ||
 			   partition->origin == PARTITION_ADOPTED) &&
@@ -40,9 +41,9 @@ static struct standing_group describe(const struct sa *sa, const struct partitio
 }
 
 /* The default partition comes first, for its broadcast group to get the first MLID as is usual. */
-static standing_vec list_wanted(const struct sa *sa, const partition_list *partitions)
+static permanent_vec list_wanted(const struct sa *sa, const partition_list *partitions)
 {
-	standing_vec wanted = { 0 };
+	permanent_vec wanted = { 0 };
 	uint8_t mgid[GID_BYTES];
 
 	for (int is_default = 1; is_default >= 0; is_default--)
@@ -61,7 +62,7 @@ static standing_vec list_wanted(const struct sa *sa, const partition_list *parti
 
 static void demote(UNUSED struct sa *sa, struct group *group, UNUSED void *context)
 {
-	group->standing = false;
+	group->permanent = false;
 }
 
 static void reap(struct sa *sa, struct group *group, UNUSED void *context)
@@ -90,7 +91,7 @@ static void follow_broadcast(struct sa *sa, struct group *group, UNUSED void *co
 	const struct group *broadcast =
 		group_find(sa, mgid_broadcast(mgid_scope(mgid), group->settings.pkey));
 
-	if (group->standing || !mgid_is_ipoib(mgid) || !broadcast)
+	if (group->permanent || !mgid_is_ipoib(mgid) || !broadcast)
 		return;
 
 	struct group_settings settings = broadcast->settings;
@@ -100,7 +101,7 @@ static void follow_broadcast(struct sa *sa, struct group *group, UNUSED void *co
 
 bool sa_keep_groups_of(struct sa *sa, const partition_list *partitions)
 {
-	standing_vec wanted = list_wanted(sa, partitions);
+	permanent_vec wanted = list_wanted(sa, partitions);
 	bool changed = false;
 
 	groups_each(sa, demote, NULL);
@@ -109,7 +110,7 @@ bool sa_keep_groups_of(struct sa *sa, const partition_list *partitions)
 
 		if (!group)
 			continue;
-		group->standing = true;
+		group->permanent = true;
 		changed |= !each->yields && resettle(sa, group, &each->settings);
 	}
 	groups_each(sa, reap, NULL);
@@ -122,7 +123,7 @@ bool sa_keep_groups_of(struct sa *sa, const partition_list *partitions)
 
 		uint16_t mlid = groups_choose_mlid(sa, &each->settings);
 		if (mlid)
-			group_create(sa, &each->settings, mlid)->standing = true;
+			group_create(sa, &each->settings, mlid)->permanent = true;
 		sa->counters.groups_without_mlid += !mlid;
 	}
 	VEC_FREE(&wanted);

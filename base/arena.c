@@ -4,7 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#ifdef __SANITIZE_ADDRESS__
+enum { CHUNK_BYTES = 1 }; /* a chunk for each allocation, so that overruns are caught */
+#else
 enum { CHUNK_BYTES = 16 * 1024 };
+#endif
 
 struct arena_chunk {
 	struct arena_chunk *next;
@@ -19,7 +23,8 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 
 	if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
 		return allocated(NULL);
-	bytes = roundup(bytes, alignof(max_align_t));
+	if (bytes < CHUNK_BYTES)
+		bytes = roundup(bytes, alignof(max_align_t));
 	if (!chunk || chunk->size - chunk->used < bytes) {
 		size_t room = MAX(bytes, (size_t)CHUNK_BYTES);
 
@@ -37,6 +42,15 @@ void *arena_memdup(struct arena *arena, const void *memory, size_t size)
 	void *copy = arena_alloc(arena, 1, size);
 
 	return size ? memcpy(copy, memory, size) : copy;
+}
+
+void *arena_grown(struct arena *arena, void *items, size_t count, size_t *room, size_t size)
+{
+	if (count < *room)
+		return items;
+
+	void *larger = arena_alloc(arena, *room = 2 * count + 1, size);
+	return count ? memcpy(larger, items, count * size) : larger;
 }
 
 char *arena_strdup(struct arena *arena, const char *text)

@@ -114,9 +114,8 @@ static void show_progress(void *context, double fraction)
 		simulation->on_terminal ? '\r' : '\n');
 }
 
-static void run_one(void *context, uint32_t which, UNUSED unsigned thread)
+static void run_one(struct simulation *simulation, uint32_t which)
 {
-	struct simulation *simulation = context;
 	struct model_options options = simulation->options;
 	struct run *run = &simulation->runs[which];
 
@@ -124,6 +123,12 @@ static void run_one(void *context, uint32_t which, UNUSED unsigned thread)
 	options.progress_context = simulation;
 	run->done = model_run(simulation->subnet, which == ON ? &simulation->plan : NULL,
 			      &simulation->workload.flows, &options, &run->result, &run->error);
+}
+
+static void run_all(void *simulation, struct tasks *runs)
+{
+	FOR_EACH_TASK (which, runs)
+		run_one(simulation, which);
 }
 
 static json_t *figure(double value, bool applies)
@@ -196,7 +201,7 @@ static json_t *simulate(const struct cli_call *call, const struct subnet *subnet
 	if (!read_options(call, policy, &simulation, error) ||
 	    !workload_create(subnet, &simulation.pattern, &simulation.workload, error))
 		return NULL;
-	parallel_for(RUNS, run_one, &simulation);
+	parallel_run(RUNS, run_all, &simulation);
 	if (simulation.on_terminal)
 		fputs("\033[K", stderr);
 	if (runs[OFF].done && runs[ON].done)

@@ -4,7 +4,7 @@
 
 #include <ctype.h>
 
-enum { MAX_NAME = 64, MAX_GROUP_DEPTH = 16, MAX_SELECTORS = 4000000, MAX_COMPARISONS = 200000 };
+enum { MAX_NAME = 64, MAX_SELECTORS = 4000000, MAX_COMPARISONS = 200000 };
 
 bool conf_check_name(const char *name, struct error *error)
 {
@@ -92,28 +92,17 @@ static bool read_hosts(struct conf_reader *reader, UNUSED const struct conf_fiel
 	return true;
 }
 
-struct listing {
-	struct arena *arena;
-	struct conf_node *list;
-};
-
-static void list_selector(void *context, const struct host_selector *selector)
-{
-	struct listing *listing = context;
-
-	conf_append(listing->list, NULL, conf_scalar(listing->arena, "%s", selector->text));
-}
-
 static struct conf_node *set_node(const struct conf_writer *writer, const struct host_set *set)
 {
-	struct listing listing = { writer->arena, conf_collection(writer->arena, CONF_LIST) };
+	struct conf_node *list = conf_collection(writer->arena, CONF_LIST);
 
 	if (writer->expands_groups)
-		host_set_each(set, list_selector, &listing);
+		FOR_EACH_SELECTOR (selector, set)
+			conf_append(list, NULL, conf_scalar(writer->arena, "%s", selector->text));
 	else
 		VEC_FOREACH (selector, set)
-			list_selector(&listing, selector);
-	return listing.list;
+			conf_append(list, NULL, conf_scalar(writer->arena, "%s", selector->text));
+	return list;
 }
 
 static struct conf_node *write_hosts(struct conf_writer *writer,

@@ -1,7 +1,5 @@
 #include "plan/fixed_tables.h"
 
-#include "routing/verify/verify.h"
-
 #include <stdio.h>
 
 /* The file's LIDs may be those of another day. Where it says whose each was, routes follow the
@@ -54,26 +52,15 @@ bool route_from_file(const struct fabric *fabric, const struct routing_policy *p
 		return FAIL(error,
 			    "the engine \"file\" needs routing.tables-file in the configuration");
 
-	struct tables *tables = fit_tables(fabric, &policy->tables);
-	struct proof proof;
-	double started = stopwatch_seconds();
-
-	if (!verify_routes(fabric, tables, &proof, error) &&
-	    !(proof_all_arrive(&proof) && policy->allow_credit_loops)) {
-		tables_release(tables);
-		return FAIL(error, "the tables in %s fail the proof: %s; %s", policy->tables.path,
-			    error->text,
-			    proof_all_arrive(&proof)
-				    ? "to risk a deadlock, set routing.allow-credit-loops"
-				    : "make them anew, or fall back with engine: [file, auto]");
-	}
-	*routing = (struct routing){
-		.tables = tables,
-		.engine = "file",
-		.has_credit_loop = proof.credit_loop,
-		.verify_seconds = stopwatch_seconds() - started,
-	};
+	*routing = (struct routing){ fit_tables(fabric, &policy->tables), "file" };
 	snprintf(routing->reason, sizeof(routing->reason), "the policy takes them from %s",
 		 policy->tables.path);
-	return true;
+	if (routing_prove(fabric, policy->allow_credit_loops, routing, error))
+		return true;
+	tables_release(routing->tables);
+	return FAIL(error, "the tables in %s fail the proof: %s; %s", policy->tables.path,
+		    error->text,
+		    routing->has_credit_loop
+			    ? "to risk a deadlock, set routing.allow-credit-loops"
+			    : "make them anew, or fall back with engine: [file, auto]");
 }

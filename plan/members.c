@@ -10,11 +10,8 @@ struct assignment {
 	struct members *members;
 	const struct fabric *fabric;
 	struct host_index *by_claim, *by_trust; /* made when first needed */
-	const struct partition_policy *partition;
-	uint8_t membership; /* that the selectors being visited grant */
-	uint8_t *claim;	    /* by port index */
+	uint8_t *claim;				/* by port index */
 	index_vec assigned, found;
-	VEC(struct host_selector) rules;
 };
 
 bool members_grant(struct members *members, uint32_t port, uint16_t key)
@@ -39,9 +36,10 @@ static unsigned specificity(enum selector_kind kind)
 }
 
 static const struct host_index *index_for(struct assignment *job,
+					  const struct partition_policy *partition,
 					  const struct host_selector *selector)
 {
-	if (selector->kind == SELECT_PATTERN && job->partition->names == NAMES_TRUST) {
+	if (selector->kind == SELECT_PATTERN && partition->names == NAMES_TRUST) {
 		if (!job->by_claim)
 			job->by_claim = host_index_create(job->fabric);
 		return job->by_claim;
@@ -59,41 +57,39 @@ static void assign(struct assignment *job, uint32_t port, uint8_t claim)
 	job->claim[port] = MAX(job->claim[port], claim);
 }
 
-static bool is_eligible(const struct assignment *job, const struct host_selector *selector,
-			const struct port *port)
+static bool is_eligible(const struct assignment *job, const struct partition_policy *partition,
+			const struct host_selector *selector, const struct port *port)
 {
 	const struct node *node = port_node(job->fabric, port);
 
 	if (selector->kind == SELECT_GUID)
 		return port->guid == fabric_current_guid(job->fabric, selector->guid) ||
 		       job->members->rules->settings.match_node_guids;
-	return selector->kind != SELECT_PATTERN || job->partition->names == NAMES_BIND ||
+	return selector->kind != SELECT_PATTERN || partition->names == NAMES_BIND ||
 	       node->mapped_name || description_names_a_host(node, node->description);
 }
 
-static void assign_selected(void *context, const struct host_selector *selector)
+static void assign_set(struct assignment *job, const struct partition_policy *partition,
+		       const struct host_set *set, enum membership membership)
 {
-	struct assignment *job = context;
+	FOR_EACH_SELECTOR (selector, set) {
+		unsigned claim = specificity(selector->kind) << SPECIFICITY_SHIFT | membership;
 
-	job->found.count = 0;
-	host_index_select(index_for(job, selector), selector, &job->found);
-	VEC_FOREACH (port, &job->found)
-		if (is_eligible(job, selector, fabric_port(job->fabric, *port)))
-			assign(job, *port,
-			       specificity(selector->kind) << SPECIFICITY_SHIFT | job->membership);
+		job->found.count = 0;
+		host_index_select(index_for(job, partition, selector), selector, &job->found);
+		VEC_FOREACH (port, &job->found)
+			if (is_eligible(job, partition, selector, fabric_port(job->fabric, *port)))
+				assign(job, *port, claim);
+	}
 }
 
 static void assign_listed(struct assignment *job, const struct partition_policy *partition)
 {
 	if (!partition)
 		return;
-	job->partition = partition;
-	job->membership = MEMBER_LIMITED;
-	host_set_each(&partition->limited, assign_selected, job);
-	job->membership = MEMBER_FULL;
-	host_set_each(&partition->full, assign_selected, job);
-	job->membership = MEMBER_BOTH;
-	host_set_each(&partition->both, assign_selected, job);
+	assign_set(job, partition, &partition->limited, MEMBER_LIMITED);
+	assign_set(job, partition, &partition->full, MEMBER_FULL);
+	assign_set(job, partition, &partition->both, MEMBER_BOTH);
 }
 
 static void grant_assigned(struct assignment *job, const struct partition_policy *partition)
@@ -146,39 +142,34 @@ static void grant_partition(struct assignment *job, const struct partition_polic
 	grant_assigned(job, partition);
 }
 
-static void collect_rule(void *context, const struct host_selector *selector)
-{
-	struct assignment *job = context;
-
-	if (selector->kind == SELECT_PATTERN)
-		VEC_PUSH(&job->rules, *selector);
-}
-
-static void collect_rules(struct assignment *job, const partition_list *partitions)
+/* Appends the patterns by which a name grants membership once it is bound. */
+static void collect_rules(const partition_list *partitions, struct arena *arena,
+			  struct host_set *rules)
 {
 	VEC_FOREACH (partition, partitions) {
-		if (partition->names != NAMES_BIND)
-			continue;
-		host_set_each(&partition->full, collect_rule, job);
-		host_set_each(&partition->limited, collect_rule, job);
-		host_set_each(&partition->both, collect_rule, job);
+		const struct host_set *sets[] = { &partition->full, &partition->limited,
+						  &partition->both };
+
+		for (size_t i = 0; partition->names == NAMES_BIND && i < ARRAY_LENGTH(sets); i++)
+			FOR_EACH_SELECTOR (selector, sets[i])
+				if (selector->kind == SELECT_PATTERN)
+					POLICY_LIST_PUSH(rules, arena, *selector);
 	}
 }
 
-static void judge(struct assignment *job)
+static struct name_verdict judge(const struct members *members)
 {
-	struct members *members = job->members;
+	const struct fabric *fabric = members->input->fabric;
 	struct arena *arena = &members->plan->arena;
+	struct host_set rules = { 0 };
+	SCRATCH_ARENA(scratch);
 
-	collect_rules(job, &members->rules->partitions);
-	collect_rules(job, &members->state->commanded);
-	if (job->rules.count || members->state->bindings.count)
-		members->result->names = judge_names(
-			job->fabric, &(struct host_set){ job->rules.items, job->rules.count },
-			&members->state->bindings, &members->rules->name_map, arena);
-	else
-		members->result->names.trusted =
-			ARENA_NEW(arena, const char *, job->fabric->ports.count);
+	collect_rules(&members->rules->partitions, &scratch, &rules);
+	collect_rules(&members->state->commanded, &scratch, &rules);
+	if (!rules.count && !members->state->bindings.count)
+		return (struct name_verdict){ ARENA_NEW(arena, const char *, fabric->ports.count) };
+	return judge_names(fabric, &rules, &members->state->bindings, &members->rules->name_map,
+			   arena);
 }
 
 void members_find(struct members *members)
@@ -192,7 +183,7 @@ void members_find(struct members *members)
 		.claim = NEW_ARRAY(uint8_t, members->input->fabric->ports.count),
 	};
 
-	judge(&job);
+	members->result->names = judge(members);
 	if (listed->items)
 		grant_partition(&job, given_default ? given_default : &implied_default);
 	VEC_FOREACH (partition, listed)
@@ -205,7 +196,6 @@ void members_find(struct members *members)
 	host_index_destroy(job.by_trust);
 	VEC_FREE(&job.assigned);
 	VEC_FREE(&job.found);
-	VEC_FREE(&job.rules);
 	free(job.claim);
 }
 

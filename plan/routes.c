@@ -86,13 +86,6 @@ static bool update(struct plan_input *input, const struct routing_options *optio
 	return routing_update(&reroute, &plan->reroute, error);
 }
 
-static bool run_engines(struct plan_input *input, struct routing_options *options,
-			const char *const *engines, struct plan *plan, struct error *error)
-{
-	options->engines = engines;
-	return update(input, options, NULL, plan, error);
-}
-
 static bool take_file(struct plan_input *input, const struct routing_options *options,
 		      struct plan *plan, struct error *error)
 {
@@ -115,12 +108,13 @@ static bool try_in_turn(struct plan_input *input, struct routing_options *option
 {
 	const char **file = engines;
 
+	options->engines = engines;
 	while (*file && strcmp(*file, "file") != 0)
 		file++;
 	if (!*file)
-		return run_engines(input, options, engines, plan, error);
+		return update(input, options, NULL, plan, error);
 	*file = NULL;
-	if (*engines && run_engines(input, options, engines, plan, error))
+	if (*engines && update(input, options, NULL, plan, error))
 		return true;
 	if (*engines)
 		plan_warn(plan, "falling back on the tables file: %s", error->text);

@@ -198,13 +198,6 @@ void host_index_select(const struct host_index *index, const struct host_selecto
 	}
 }
 
-struct resolution {
-	const struct host_index *index;
-	bool *taken;
-	index_vec found;
-	index_vec *ordered; /* NULL if only `taken` is wanted */
-};
-
 static int compare_naturally(const void *left, const void *right, void *context)
 {
 	const struct fabric *fabric = context;
@@ -216,34 +209,26 @@ static int compare_naturally(const void *left, const void *right, void *context)
 	return order ? order : COMPARE(a->guid, b->guid);
 }
 
-static void resolve_selector(void *context, const struct host_selector *selector)
-{
-	struct resolution *resolution = context;
-	index_vec *found = &resolution->found;
-
-	found->count = 0;
-	host_index_select(resolution->index, selector, found);
-	if (resolution->ordered && found->count)
-		qsort_r(found->items, found->count, sizeof(uint32_t), compare_naturally,
-			(void *)resolution->index->fabric);
-	VEC_FOREACH (port, found) {
-		if (resolution->ordered && !resolution->taken[*port])
-			VEC_PUSH(resolution->ordered, *port);
-		resolution->taken[*port] = true;
-	}
-}
-
+/* `ordered` is NULL if only the mask is wanted. */
 static bool *resolve(const struct host_set *set, const struct host_index *index, index_vec *ordered)
 {
-	struct resolution resolution = {
-		.index = index,
-		.taken = NEW_ARRAY(bool, index->fabric->ports.count),
-		.ordered = ordered,
-	};
+	bool *taken = NEW_ARRAY(bool, index->fabric->ports.count);
+	index_vec found = { 0 };
 
-	host_set_each(set, resolve_selector, &resolution);
-	VEC_FREE(&resolution.found);
-	return resolution.taken;
+	FOR_EACH_SELECTOR (selector, set) {
+		found.count = 0;
+		host_index_select(index, selector, &found);
+		if (ordered && found.count)
+			qsort_r(found.items, found.count, sizeof(uint32_t), compare_naturally,
+				(void *)index->fabric);
+		VEC_FOREACH (port, &found) {
+			if (ordered && !taken[*port])
+				VEC_PUSH(ordered, *port);
+			taken[*port] = true;
+		}
+	}
+	VEC_FREE(&found);
+	return taken;
 }
 
 void host_set_resolve(const struct host_set *set, const struct host_index *index, index_vec *ports)

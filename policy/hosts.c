@@ -2,14 +2,19 @@
 
 #include "policy/pattern.h"
 
-void host_set_each(const struct host_set *set, selector_fn *visit, void *context)
+const struct host_selector *selector_walk_next(struct selector_walk *walk)
 {
-	VEC_FOREACH (selector, set) {
-		if (selector->kind == SELECT_GROUP)
-			host_set_each(&selector->group->hosts, visit, context);
+	while (walk->depth) {
+		struct host_set *rest = &walk->rest[walk->depth - 1];
+
+		if (!rest->count--)
+			walk->depth--;
+		else if (rest->items->kind == SELECT_GROUP)
+			walk->rest[walk->depth++] = rest->items++->group->hosts;
 		else
-			visit(context, selector);
+			return rest->items++;
 	}
+	return NULL;
 }
 
 struct name name_in_description(const struct node *node, const char *description)

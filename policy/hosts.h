@@ -32,10 +32,10 @@ struct host_selector {
 
 struct host_set {
 	struct host_selector *items;
-	size_t count;
+	size_t count, room; /* as in a POLICY_LIST */
 };
 
-enum { MAX_HOST_GROUPS = 4096 };
+enum { MAX_HOST_GROUPS = 4096, MAX_GROUP_DEPTH = 16 };
 
 struct host_group {
 	const char *name;
@@ -51,9 +51,19 @@ struct host_selector host_selector_of_guid(struct arena *arena, uint64_t guid);
  * 0002:c903:00a1:b2c3 and decimal. */
 bool guid_parse(const char *text, uint64_t *guid);
 
-typedef void selector_fn(void *context, const struct host_selector *selector);
-/* Visits the selectors in order, with those of a group in its place. */
-void host_set_each(const struct host_set *set, selector_fn *visit, void *context);
+/* What is left of a set, and of each group that the walk is within. */
+struct selector_walk {
+	unsigned depth;
+	struct host_set rest[MAX_GROUP_DEPTH + 2];
+};
+
+const struct host_selector *selector_walk_next(struct selector_walk *walk);
+
+/* `each` points at the set's selectors in order, with those of a group in its place. */
+#define FOR_EACH_SELECTOR(each, set)                                                       \
+	for (struct selector_walk walk_ = { 1, { *(set) } }; walk_.depth; walk_.depth = 0) \
+		for (const struct host_selector *(each); ((each) = selector_walk_next(&walk_));)
+
 bool selector_picks(const struct host_selector *selector, const struct fabric *fabric,
 		    const struct port *port);
 /* For one end port. Takes time in proportion to the set: for many ports, use an index. */

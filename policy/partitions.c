@@ -36,30 +36,20 @@ static void copy_place(struct place *place, struct arena *arena)
 		place->file = arena_strdup(arena, place->file);
 }
 
-struct flattening {
-	struct arena *arena;
-	VEC(struct host_selector) selectors;
-};
-
-static void copy_selector(void *context, const struct host_selector *selector)
-{
-	struct flattening *flattening = context;
-	struct host_selector copy = *selector;
-
-	copy.text = arena_strdup(flattening->arena, copy.text);
-	copy.pattern = copy.pattern ? arena_strdup(flattening->arena, copy.pattern) : NULL;
-	copy.group = NULL;
-	copy.place = (struct place){ 0 };
-	VEC_PUSH(&flattening->selectors, copy);
-}
-
 static void flatten(struct host_set *set, struct arena *arena)
 {
-	struct flattening flattening = { arena };
+	struct host_set flat = { 0 };
 
-	host_set_each(set, copy_selector, &flattening);
-	POLICY_LIST_SET(set, arena, &flattening.selectors);
-	VEC_FREE(&flattening.selectors);
+	FOR_EACH_SELECTOR (selector, set) {
+		struct host_selector copy = *selector;
+
+		copy.text = arena_strdup(arena, copy.text);
+		copy.pattern = copy.pattern ? arena_strdup(arena, copy.pattern) : NULL;
+		copy.group = NULL;
+		copy.place = (struct place){ 0 };
+		POLICY_LIST_PUSH(&flat, arena, copy);
+	}
+	*set = flat;
 }
 
 struct partition_policy partition_copy(const struct partition_policy *partition,

@@ -13,16 +13,16 @@ static bool deserves_contest(const struct graph *graph)
 {
 	struct error why_not;
 	struct tree tree;
-	bool odd = false;
+	SCRATCH_ARENA(scratch);
 
 	if (graph_loaded_hosts(graph) > MAX_HOSTS_FOR_CONTEST || graph->roots.count ||
-	    !graph_is_worth_scoring(graph) || !tree_recognise(&tree, graph, &why_not))
+	    !graph_is_worth_scoring(graph) || !tree_recognise(&tree, &scratch, graph, &why_not))
 		return false;
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		odd |= tree_count_ways(&tree, sw, SIDEWAYS) ||
-		       (tree.level[sw] && graph->job_hosts[sw]);
-	tree_free(&tree);
-	return odd;
+		if (tree_count_ways(&tree, sw, SIDEWAYS) ||
+		    (tree.level[sw] && graph->job_hosts[sw]))
+			return true;
+	return false;
 }
 
 /* The tables hold the tree engine's routes before, and the general engine's after. */

@@ -56,6 +56,8 @@ libibfm_a_SOURCES += \
 	routing/repair/orphans.h \
 	routing/repair/patch.c \
 	routing/repair/patch.h \
+	routing/repair/reach.c \
+	routing/repair/reach.h \
 	routing/repair/repair.c \
 	routing/repair/repair.h \
 	routing/repair/review.c \

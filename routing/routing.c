@@ -97,20 +97,16 @@ static bool check_input(const struct fabric *fabric, const struct routing_option
 	return true;
 }
 
-static bool prove(const struct fabric *fabric, const struct routing_options *options,
-		  struct routing *routing, struct error *error)
+bool routing_prove(const struct fabric *fabric, bool allow_credit_loops, struct routing *routing,
+		   struct error *error)
 {
 	double began = stopwatch_seconds();
 	struct proof proof;
+	bool proved = verify_routes(fabric, routing->tables, &proof, error);
 
-	report_progress(options, "proving", 0);
-	bool proved = verify_routes(fabric, routing->tables, &proof, error) ||
-		      (options->allow_credit_loops && proof_all_arrive(&proof));
-
-	routing->has_credit_loop = proof.credit_loop;
+	routing->has_credit_loop = proof.credit_loop && proof_all_arrive(&proof);
 	routing->verify_seconds = stopwatch_seconds() - began;
-	return proved || FAIL(error, "the tables of the %s engine were refused: %s",
-			      routing->engine, error->text);
+	return proved || (allow_credit_loops && routing->has_credit_loop);
 }
 
 bool routing_compute(const struct fabric *fabric, const struct routing_options *options,
@@ -128,8 +124,13 @@ bool routing_compute(const struct fabric *fabric, const struct routing_options *
 
 	graphs_free(&graphs);
 	routing->route_seconds = stopwatch_seconds() - began;
-	if (routed && prove(fabric, options, routing, error))
-		return true;
+	if (routed) {
+		report_progress(options, "proving", 0);
+		if (routing_prove(fabric, options->allow_credit_loops, routing, error))
+			return true;
+		error_set(error, "the tables of the %s engine were refused: %s", routing->engine,
+			  error->text);
+	}
 	tables_release(routing->tables);
 	routing->tables = NULL;
 	return false;

@@ -8,7 +8,7 @@ struct routing {
 	struct tables *tables;
 	char engine[16];
 	char reason[512];     /* why this engine, for the operator */
-	bool has_credit_loop; /* only ever under allow_credit_loops */
+	bool has_credit_loop; /* in proved tables, only ever under allow_credit_loops */
 	double route_seconds, verify_seconds;
 };
 
@@ -16,6 +16,11 @@ struct routing {
  * something off. Succeeds only with proved tables, which the caller then releases. */
 bool routing_compute(const struct fabric *fabric, const struct routing_options *options,
 		     struct routing *routing, struct error *error);
+
+/* Proves routing->tables, and notes how long that took and whether their only fault is a credit
+ * loop. */
+bool routing_prove(const struct fabric *fabric, bool allow_credit_loops, struct routing *routing,
+		   struct error *error);
 
 /* Whether `name` is auto, tree, general or updown. The error lists them. */
 bool routing_check_engine(const char *name, struct error *error);

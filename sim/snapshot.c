@@ -1,5 +1,6 @@
 #include "sim/snapshot.h"
 
+#include "fabric/components.h"
 #include "fabric/port_tables.h"
 #include "sim/internal.h"
 
@@ -38,28 +39,18 @@ static bool *reachable_nodes(struct fabric *fabric, const bool *left_out)
 {
 	const struct port *start = fabric_port(fabric, fabric->manager_port);
 	bool *reached = NEW_ARRAY(bool, fabric->nodes.count);
-	index_vec queue = { 0 };
 
-	reached[start->node] = true;
-	VEC_PUSH(&queue, start->node);
-	for (size_t next = 0; next < queue.count; next++) {
-		const struct node *node = fabric_node(fabric, queue.items[next]);
-
-		FOR_EACH_PORT (port, fabric, node) {
-			const struct port *peer = port_peer(fabric, port);
-
-			if (!peer || (node->type != NODE_SWITCH && port != start) ||
-			    reached[peer->node] || (left_out && left_out[peer->node]))
-				continue;
-			reached[peer->node] = true;
-			VEC_PUSH(&queue, peer->node);
-		}
-	}
 	VEC_FOREACH (port, &fabric->ports)
-		if (port_is_host(fabric, port) && port_peer_switch(fabric, port) == NO_INDEX &&
-		    port != start && port_peer(fabric, port) != start)
+		if ((left_out && left_out[port->node] && port->node != start->node) ||
+		    (port_is_host(fabric, port) && port_peer_switch(fabric, port) == NO_INDEX &&
+		     port != start && port_peer(fabric, port) != start))
 			fabric_disconnect(fabric, port_index(fabric, port));
-	VEC_FREE(&queue);
+
+	uint32_t *components = fabric_components(fabric, 0);
+	for (uint32_t port = 0; port < fabric->ports.count; port++)
+		reached[fabric_port(fabric, port)->node] |=
+			components[port] == components[fabric->manager_port];
+	free(components);
 	return reached;
 }
 

@@ -30,11 +30,6 @@ static void digest_text(uint64_t *digest, const char *text)
 	*digest = hash_mix(*digest + hash_bytes(text, strlen(text)));
 }
 
-static void digest_selector(void *digest, const struct host_selector *selector)
-{
-	digest_text(digest, selector->text);
-}
-
 /* Links to avoid and pinned LIDs are left out: a repair can follow those. */
 static uint64_t routing_digest(const struct manager *manager, const struct policy *policy)
 {
@@ -50,7 +45,8 @@ static uint64_t routing_digest(const struct manager *manager, const struct polic
 			digest_text(&digest, *engine);
 	for (size_t i = 0; i < ARRAY_LENGTH(sets); i++) {
 		digest_text(&digest, "");
-		host_set_each(sets[i], digest_selector, &digest);
+		FOR_EACH_SELECTOR (selector, sets[i])
+			digest_text(&digest, selector->text);
 	}
 	return digest;
 }

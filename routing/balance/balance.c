@@ -23,7 +23,8 @@ static float mean_host_rate(const struct graph *graph)
 	return count ? (float)(sum / count) : 1;
 }
 
-void balancer_init(struct balancer *balancer, const struct turn_order *order, uint32_t destinations)
+void balancer_init(struct balancer *balancer, struct arena *arena, const struct turn_order *order,
+		   uint32_t destinations)
 {
 	const struct graph *graph = order->graph;
 	float line_rate = mean_host_rate(graph);
@@ -32,16 +33,16 @@ void balancer_init(struct balancer *balancer, const struct turn_order *order, ui
 		.graph = graph,
 		.order = order,
 		.descent_price = FORBIDDEN,
-		.load = NEW_ARRAY(float, graph->channel_count),
-		.turns = turn_weights_create(graph),
-		.pair_cost = NEW_ARRAY(float, graph->channel_count),
-		.toll = NEW_ARRAY(float, graph->channel_count),
-		.next = NEW_ARRAY(uint32_t, graph->switch_count),
-		.sorted = NEW_ARRAY(uint32_t, graph->switch_count),
-		.children = NEW_ARRAY(uint32_t, graph->switch_count),
-		.flow = NEW_ARRAY(float, graph->switch_count),
-		.onward = NEW_ARRAY(struct onward, graph->switch_count),
-		.jitter = NEW_ARRAY(float, JITTER_STARTS + MAX_PORTS),
+		.load = ARENA_NEW(arena, float, graph->channel_count),
+		.turns = turn_weights_create(arena, graph),
+		.pair_cost = ARENA_NEW(arena, float, graph->channel_count),
+		.toll = ARENA_NEW(arena, float, graph->channel_count),
+		.next = ARENA_NEW(arena, uint32_t, graph->switch_count),
+		.sorted = ARENA_NEW(arena, uint32_t, graph->switch_count),
+		.children = ARENA_NEW(arena, uint32_t, graph->switch_count),
+		.flow = ARENA_NEW(arena, float, graph->switch_count),
+		.onward = ARENA_NEW(arena, struct onward, graph->switch_count),
+		.jitter = ARENA_NEW(arena, float, JITTER_STARTS + MAX_PORTS),
 	};
 	for (unsigned i = 0; i < JITTER_STARTS + MAX_PORTS; i++)
 		balancer->jitter[i] = (float)random_fraction(&balancer->random);
@@ -51,20 +52,6 @@ void balancer_init(struct balancer *balancer, const struct turn_order *order, ui
 		balancer->pair_cost[c] = slowness / (float)MAX(destinations, 1);
 		balancer->toll[c] = HOP_TOLL + MAX(slowness - 1, 0);
 	}
-}
-
-void balancer_free(struct balancer *balancer)
-{
-	free(balancer->load);
-	turn_weights_free(&balancer->turns);
-	free(balancer->pair_cost);
-	free(balancer->toll);
-	free(balancer->next);
-	free(balancer->sorted);
-	free(balancer->children);
-	free(balancer->flow);
-	free(balancer->onward);
-	free(balancer->jitter);
 }
 
 /* Peels switches off from the far ends, adding up their flows. */

@@ -59,9 +59,8 @@ static inline double affordable_steps(const struct graph *graph, double work)
 }
 
 /* `destinations` is how many hosts will be loaded. */
-void balancer_init(struct balancer *balancer, const struct turn_order *order,
+void balancer_init(struct balancer *balancer, struct arena *arena, const struct turn_order *order,
 		   uint32_t destinations);
-void balancer_free(struct balancer *balancer);
 
 /* Makes every hop dearer, and so routes shorter. */
 void balancer_add_toll(struct balancer *balancer, float toll);

@@ -3,6 +3,8 @@
 #include "routing/balance/balance.h"
 #include "routing/balance/shifts.h"
 
+#include <string.h>
+
 /* The share of random throughput that polishing aims to give up at most. */
 #define SACRIFICE_PER_GAIN 0.08
 #define WORTH_OF_SHIFTS (2 * SACRIFICE_PER_GAIN)
@@ -13,13 +15,13 @@
 #define TAKEN_TOLL 8.0f /* on a channel that another LID of the host uses */
 enum { MIN_DISTINCT_LIDS = 4, PASSES_PER_LID = 2 };
 
-static void load_group(struct balancer *balancer, const struct turn_order *order,
-		       enum host_role group)
+static void load_group(struct balancer *balancer, struct arena *arena,
+		       const struct turn_order *order, enum host_role group)
 {
 	const struct graph *graph = order->graph;
 	uint32_t first = graph->first_host[group], end = graph->first_host[group + 1];
 
-	balancer_init(balancer, order, end - first);
+	balancer_init(balancer, arena, order, end - first);
 	for (uint32_t rank = first; rank < end; rank++) {
 		balancer_read(balancer, graph->hosts.items[rank].sw, graph->hosts.items[rank].lid);
 		balancer_load(balancer, 1);
@@ -31,13 +33,13 @@ void polish_loads(const struct turn_order *order, enum host_role group, unsigned
 	const struct graph *graph = order->graph;
 	const struct host *hosts = graph->hosts.items;
 	struct balancer balancer;
+	SCRATCH_ARENA(scratch);
 
-	load_group(&balancer, order, group);
+	load_group(&balancer, &scratch, order, group);
 	while (passes--)
 		for (uint32_t rank = graph->first_host[group]; rank < graph->first_host[group + 1];
 		     rank++)
 			balancer_step(&balancer, &hosts[rank], hosts[rank].lid, 1);
-	balancer_free(&balancer);
 }
 
 static double random_loss(const struct score *before, const struct score *after)
@@ -108,12 +110,13 @@ void polish_shifts(const struct turn_order *order, const struct polish_style *st
 	const struct graph *graph = order->graph;
 	double hosts = graph->first_host[HOSTS_COMPUTE + 1], work = style->work * graph->effort;
 	bool worthwhile = hosts > 1 && graph->channel_count && hosts * hosts * WORK_PER_FLOW < work;
-	struct shifts *shifts = worthwhile ? shifts_create(graph) : NULL;
+	SCRATCH_ARENA(scratch);
+	struct shifts *shifts = worthwhile ? shifts_create(&scratch, graph) : NULL;
 	struct balancer balancer;
 
 	if (!shifts)
 		return;
-	load_group(&balancer, order, HOSTS_COMPUTE);
+	load_group(&balancer, &scratch, order, HOSTS_COMPUTE);
 	balancer_add_toll(&balancer, style->toll);
 	balancer.shifts = shifts;
 	balancer.shift_weight = style->weight;
@@ -122,8 +125,6 @@ void polish_shifts(const struct turn_order *order, const struct polish_style *st
 		polish_under_watch(&balancer, style->passes, work, options);
 	else
 		polish_pass(&balancer, work, options);
-	balancer_free(&balancer);
-	shifts_destroy(shifts);
 }
 
 static void toll_route(struct balancer *balancer, float toll)
@@ -153,8 +154,8 @@ static void route_range(struct balancer *balancer, const struct host *host, unsi
 		balancer_load(balancer, 1);
 		graph_write_route(graph, host, host->lid + offset, balancer->next);
 	}
-	free(balancer->toll);
-	balancer->toll = tolls;
+	memcpy(balancer->toll, tolls, graph->channel_count * sizeof(float));
+	free(tolls);
 }
 
 void route_further_lids(const struct turn_order *order)
@@ -162,6 +163,7 @@ void route_further_lids(const struct turn_order *order)
 	const struct graph *graph = order->graph;
 	uint32_t hosts = graph_loaded_hosts(graph), lids = 0;
 	struct balancer balancer;
+	SCRATCH_ARENA(scratch);
 
 	for (uint32_t rank = 0; rank < hosts; rank++)
 		lids += graph->hosts.items[rank].lid_count - 1;
@@ -170,11 +172,10 @@ void route_further_lids(const struct turn_order *order)
 
 	double distinct =
 		MAX(affordable_steps(graph, LMC_WORK) / PASSES_PER_LID / hosts, MIN_DISTINCT_LIDS);
-	balancer_init(&balancer, order, lids);
+	balancer_init(&balancer, &scratch, order, lids);
 	/* Avoiding one channel is worth a detour of two more, and no longer. */
 	balancer_add_toll(&balancer, TAKEN_TOLL / 3);
 	for (uint32_t rank = 0; rank < hosts; rank++)
 		route_range(&balancer, &graph->hosts.items[rank],
 			    (unsigned)MIN(distinct, UINT16_MAX));
-	balancer_free(&balancer);
 }

@@ -206,7 +206,7 @@ uint64_t shifts_work(const struct shifts *shifts)
 	return shifts->work;
 }
 
-struct shifts *shifts_create(const struct graph *graph)
+struct shifts *shifts_create(struct arena *arena, const struct graph *graph)
 {
 	size_t hosts = graph->first_host[HOSTS_COMPUTE + 1];
 	size_t per_shift = graph->channel_count * sizeof(struct cell) + hosts * sizeof(struct flow);
@@ -214,29 +214,18 @@ struct shifts *shifts_create(const struct graph *graph)
 	if (hosts * per_shift > MAX_LEDGER_BYTES)
 		return NULL;
 
-	struct shifts *shifts = NEW(struct shifts);
+	struct shifts *shifts = ARENA_NEW(arena, struct shifts, 1);
 	*shifts = (struct shifts){
 		.graph = graph,
 		.hosts = hosts,
-		.by_switch = hosts_by_switch(graph, 0, hosts),
-		.senders = NEW_ARRAY(uint32_t, hosts),
-		.cells = NEW_ARRAY(struct cell, hosts * graph->channel_count),
-		.flows = NEW_ARRAY(struct flow, hosts * hosts),
-		.trials = NEW_ARRAY(struct trial, hosts),
-		.upstream = NEW_ARRAY(uint32_t, graph->switch_count),
+		.by_switch = hosts_by_switch(arena, graph, 0, hosts),
+		.senders = ARENA_NEW(arena, uint32_t, hosts),
+		.cells = ARENA_NEW(arena, struct cell, hosts * graph->channel_count),
+		.flows = ARENA_NEW(arena, struct flow, hosts * hosts),
+		.trials = ARENA_NEW(arena, struct trial, hosts),
+		.upstream = ARENA_NEW(arena, uint32_t, graph->switch_count),
 	};
 	for (uint32_t rank = 0; rank < hosts; rank++)
 		shifts_enter(shifts, rank);
 	return shifts;
-}
-
-void shifts_destroy(struct shifts *shifts)
-{
-	hosts_by_switch_free(&shifts->by_switch);
-	free(shifts->senders);
-	free(shifts->cells);
-	free(shifts->flows);
-	free(shifts->trials);
-	free(shifts->upstream);
-	free(shifts);
 }

@@ -10,8 +10,7 @@
 struct shifts;
 
 /* Enters the routes that are in the tables. Returns NULL if the ledger would be too large. */
-struct shifts *shifts_create(const struct graph *graph);
-void shifts_destroy(struct shifts *shifts);
+struct shifts *shifts_create(struct arena *arena, const struct graph *graph);
 
 /* Takes the flows to a host out of the ledger, and puts them back as the tables now have them. */
 void shifts_withdraw(struct shifts *shifts, uint32_t rank);

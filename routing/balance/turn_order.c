@@ -5,23 +5,17 @@
 /* Weights are sums and differences of floats, so an unused turn is not exactly zero. */
 #define NEGLIGIBLE 0.01f
 
-struct turn_weights turn_weights_create(const struct graph *graph)
+struct turn_weights turn_weights_create(struct arena *arena, const struct graph *graph)
 {
-	struct turn_weights turns = { .first = NEW_ARRAY(size_t, graph->channel_count + 1) };
+	struct turn_weights turns = { .first = ARENA_NEW(arena, size_t, graph->channel_count + 1) };
 
 	for (uint32_t c = 0; c < graph->channel_count; c++) {
 		const uint32_t *first = &graph->first_channel[graph->channels[c].to];
 
 		turns.first[c + 1] = turns.first[c] + first[1] - first[0];
 	}
-	turns.weights = NEW_ARRAY(float, turns.first[graph->channel_count]);
+	turns.weights = ARENA_NEW(arena, float, turns.first[graph->channel_count]);
 	return turns;
-}
-
-void turn_weights_free(struct turn_weights *turns)
-{
-	free(turns->weights);
-	free(turns->first);
 }
 
 static int by_position(const void *left, const void *right, void *position)
@@ -35,23 +29,22 @@ static int by_position(const void *left, const void *right, void *position)
 /* Makes the positions whole numbers again, so that there is room between any two. */
 static void renumber(struct turn_order *order)
 {
-	uint32_t count = order->graph->channel_count, *channels = NEW_ARRAY(uint32_t, count);
+	uint32_t count = order->graph->channel_count, *channels = index_sequence(count);
 
-	for (uint32_t c = 0; c < count; c++)
-		channels[c] = c;
 	qsort_r(channels, count, sizeof(*channels), by_position, order->position);
 	for (uint32_t place = 0; place < count; place++)
 		order->position[channels[place]] = (float)place;
 	free(channels);
 }
 
-struct turn_order turn_order_create(const struct graph *graph, const struct ranking *ranking)
+struct turn_order turn_order_create(struct arena *arena, const struct graph *graph,
+				    const struct ranking *ranking)
 {
 	struct turn_order order = {
 		.graph = graph,
-		.position = NEW_ARRAY(float, graph->channel_count),
-		.in_tree = NEW_ARRAY(bool, graph->channel_count),
-		.to_parent = NEW_ARRAY(uint32_t, graph->switch_count),
+		.position = ARENA_NEW(arena, float, graph->channel_count),
+		.in_tree = ARENA_NEW(arena, bool, graph->channel_count),
+		.to_parent = ARENA_NEW(arena, uint32_t, graph->switch_count),
 	};
 
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
@@ -72,13 +65,6 @@ struct turn_order turn_order_create(const struct graph *graph, const struct rank
 				true;
 	}
 	return order;
-}
-
-void turn_order_free(struct turn_order *order)
-{
-	free(order->position);
-	free(order->in_tree);
-	free(order->to_parent);
 }
 
 void turn_order_tree_route(const struct turn_order *order, uint32_t destination, uint32_t *next)

@@ -20,8 +20,7 @@ struct turn_weights {
 	size_t *first; /* by channel, and one past the last: a row, by slot of the next channel */
 };
 
-struct turn_weights turn_weights_create(const struct graph *graph);
-void turn_weights_free(struct turn_weights *turns);
+struct turn_weights turn_weights_create(struct arena *arena, const struct graph *graph);
 
 static inline float *turn_weight(const struct turn_weights *turns, const struct graph *graph,
 				 uint32_t in, uint32_t out)
@@ -30,8 +29,8 @@ static inline float *turn_weight(const struct turn_weights *turns, const struct 
 			       graph->first_channel[graph->channels[in].to]];
 }
 
-struct turn_order turn_order_create(const struct graph *graph, const struct ranking *ranking);
-void turn_order_free(struct turn_order *order);
+struct turn_order turn_order_create(struct arena *arena, const struct graph *graph,
+				    const struct ranking *ranking);
 
 static inline bool turn_is_legal(const struct turn_order *order, uint32_t in, uint32_t out)
 {

@@ -172,22 +172,19 @@ static void settle_all(struct annealer *annealer)
 void anneal(struct turn_order *order, const struct anneal_plan *plan,
 	    const struct routing_options *options)
 {
+	SCRATCH_ARENA(scratch);
 	const struct graph *graph = order->graph;
 	uint32_t count = graph_loaded_hosts(graph);
 	struct annealer annealer = {
 		.graph = graph,
-		.hosts = hosts_by_switch(graph, 0, count),
-		.model = NEW_ARRAY(uint32_t, count),
-		.weight = NEW_ARRAY(float, count),
+		.hosts = hosts_by_switch(&scratch, graph, 0, count),
+		.model = ARENA_NEW(&scratch, uint32_t, count),
+		.weight = ARENA_NEW(&scratch, float, count),
 	};
 
-	balancer_init(&annealer.balancer, order, count);
+	balancer_init(&annealer.balancer, &scratch, order, count);
 	annealer.balancer.random.state += plan->seed;
 	load_models(&annealer, plan->routes_per_switch);
 	run_passes(&annealer, order, plan, options);
 	settle_all(&annealer);
-	balancer_free(&annealer.balancer);
-	hosts_by_switch_free(&annealer.hosts);
-	free(annealer.model);
-	free(annealer.weight);
 }

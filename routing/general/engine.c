@@ -13,25 +13,20 @@ enum { MAX_LOAD_PASSES = 3 };
 static const struct polish_style boldly = { .passes = 4, .weight = 5, .toll = 0.2, .work = 200e6 };
 
 /* Returns the order that the routes obey. */
-static struct turn_order route_plainly(const struct graph *graph, bool *as_tree)
+static struct turn_order route_plainly(struct arena *arena, const struct graph *graph,
+				       bool *as_tree)
 {
-	struct turn_order order;
 	struct error why_not;
 	struct tree tree;
 
-	*as_tree = tree_recognise(&tree, graph, &why_not);
-	if (*as_tree) {
-		tree_route(&tree);
-		order = turn_order_create(graph, &tree.ranking);
-		tree_free(&tree);
-		return order;
-	}
+	*as_tree = tree_recognise(&tree, arena, graph, &why_not);
 
-	struct ranking ranking = ranking_choose(graph);
-	updown_route(graph, &ranking);
-	order = turn_order_create(graph, &ranking);
-	ranking_free(&ranking);
-	return order;
+	struct ranking ranking = *as_tree ? tree.ranking : ranking_choose(arena, graph);
+	if (*as_tree)
+		tree_route(&tree);
+	else
+		updown_route(graph, &ranking);
+	return turn_order_create(arena, graph, &ranking);
 }
 
 /* Anneals and evens out the routes that are in the tables. */
@@ -81,11 +76,12 @@ static void try_again(struct turn_order *order, struct anneal_plan plan,
 static bool route(const struct graph *graph, const struct routing_options *options,
 		  struct error *reason)
 {
+	SCRATCH_ARENA(scratch);
 	bool as_tree;
 
 	report_progress(options, "routing", 0);
 
-	struct turn_order order = route_plainly(graph, &as_tree);
+	struct turn_order order = route_plainly(&scratch, graph, &as_tree);
 	struct anneal_plan plan = anneal_plan(graph, as_tree);
 
 	improve(&order, &plan, options);
@@ -94,7 +90,6 @@ static bool route(const struct graph *graph, const struct routing_options *optio
 	polish_shifts(&order, &boldly, options);
 	if (plan.passes)
 		route_further_lids(&order);
-	turn_order_free(&order);
 	error_set(reason,
 		  "balanced over %u switch%s in an order of turns that allows no credit loop",
 		  graph->switch_count, graph->switch_count == 1 ? "" : "es");

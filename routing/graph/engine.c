@@ -2,6 +2,24 @@
 
 #include <string.h>
 
+uint32_t graph_levels_below_roots(const struct graph *graph, uint32_t *order, uint32_t *level)
+{
+	uint32_t roots = 0;
+
+	memset(level, 0, graph->switch_count * sizeof(*level));
+	VEC_FOREACH (root, &graph->roots)
+		level[*root] = 1;
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		if (level[sw])
+			order[roots++] = sw;
+	graph_search(graph, order, roots, level);
+
+	uint32_t top = level[order[graph->switch_count - 1]];
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		level[sw] = top - level[sw];
+	return top + 1;
+}
+
 void graph_write_route(const struct graph *graph, const struct host *host, unsigned lid,
 		       const uint32_t *next)
 {

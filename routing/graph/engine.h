@@ -52,6 +52,10 @@ static inline bool graph_is_worth_scoring(const struct graph *graph)
 	return graph->effort >= 0.25;
 }
 
+/* Gives each switch a level that rises towards the operator's roots, from 0. Fills in `order` with
+ * the switches from the roots down, and returns the number of levels. */
+uint32_t graph_levels_below_roots(const struct graph *graph, uint32_t *order, uint32_t *level);
+
 /* Writes one LID into every table. `next` is each switch's channel, and is not read for the
  * host's own switch. */
 void graph_write_route(const struct graph *graph, const struct host *host, unsigned lid,

@@ -101,11 +101,12 @@ void graph_search(const struct graph *graph, uint32_t *order, uint32_t source_co
 		}
 }
 
-struct hosts_by_switch hosts_by_switch(const struct graph *graph, uint32_t first, uint32_t end)
+struct hosts_by_switch hosts_by_switch(struct arena *arena, const struct graph *graph,
+				       uint32_t first, uint32_t end)
 {
 	struct hosts_by_switch hosts = {
-		.first = NEW_ARRAY(uint32_t, graph->switch_count + 1),
-		.ranks = NEW_ARRAY(uint32_t, end - first),
+		.first = ARENA_NEW(arena, uint32_t, graph->switch_count + 1),
+		.ranks = ARENA_NEW(arena, uint32_t, end - first),
 	};
 
 	for (uint32_t rank = first; rank < end; rank++)
@@ -115,10 +116,4 @@ struct hosts_by_switch hosts_by_switch(const struct graph *graph, uint32_t first
 	for (uint32_t rank = end; rank-- > first;)
 		hosts.ranks[--hosts.first[graph->hosts.items[rank].sw]] = rank;
 	return hosts;
-}
-
-void hosts_by_switch_free(struct hosts_by_switch *hosts)
-{
-	free(hosts->first);
-	free(hosts->ranks);
 }

@@ -51,8 +51,7 @@ struct graph {
 	bool *is_sender, *is_silent;	      /* by switch */
 	uint32_t *mbps;			      /* by channel */
 	uint32_t *component, component_count; /* by switch, as they are without the avoided links */
-	uint16_t
-		*crossings; /* for each pair of components, the fewest avoided links between them */
+	uint16_t *crossings; /* by pair of components: the fewest avoided links between */
 
 	/* By graphs_create (engine.h). */
 	struct tables *tables; /* of the whole fabric, which the engines fill in */
@@ -60,8 +59,7 @@ struct graph {
 	index_vec roots; /* that the operator named */
 };
 
-/* Of all switches. `chosen` is by port index and holds both ends of a link; NULL takes every port.
- */
+/* Of all switches. `chosen` is by port index, with both ends of a link; NULL takes every port. */
 void graph_init(struct graph *graph, const struct fabric *fabric, const bool *chosen);
 /* Of some switches, which no chosen link may leave. `number` gives each its place in `switches`. */
 void graph_init_part(struct graph *graph, const struct fabric *fabric, const bool *chosen,
@@ -116,5 +114,5 @@ struct hosts_by_switch {
 	uint32_t *ranks;
 };
 
-struct hosts_by_switch hosts_by_switch(const struct graph *graph, uint32_t first, uint32_t end);
-void hosts_by_switch_free(struct hosts_by_switch *hosts);
+struct hosts_by_switch hosts_by_switch(struct arena *arena, const struct graph *graph,
+				       uint32_t first, uint32_t end);

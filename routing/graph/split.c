@@ -113,7 +113,7 @@ graph_vec graphs_create(const struct fabric *fabric, const struct routing_option
 			struct tables *tables)
 {
 	uint32_t count = fabric->switches.count;
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	struct splitter splitter = { fabric, index_sequence(count), index_sequence(count),
 				     ARENA_NEW(&arena, bool, count),
 				     ARENA_NEW(&arena, bool, fabric->ports.count) };
@@ -138,7 +138,6 @@ graph_vec graphs_create(const struct fabric *fabric, const struct routing_option
 	VEC_FREE(&hosts);
 	free(splitter.by_guid);
 	free(splitter.forest);
-	arena_free(&arena);
 	return graphs;
 }
 

@@ -51,7 +51,7 @@ struct tables *attainable_tables(const struct graph *graph, const struct tables 
 				 const struct tables *wanted, bool only_mend)
 {
 	struct tables *tables = NULL;
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	bool *is_stuck = ARENA_NEW(&arena, bool, wanted->stride);
 	struct column column = { graph, NULL, ARENA_NEW(&arena, uint8_t, graph->switch_count),
 				 ARENA_NEW(&arena, uint8_t, graph->switch_count) };
@@ -77,6 +77,5 @@ struct tables *attainable_tables(const struct graph *graph, const struct tables 
 			keep_old_where(&column, false, installed, tables, lid);
 		}
 	}
-	arena_free(&arena);
 	return tables;
 }

@@ -13,12 +13,6 @@ static uint16_t choose_top_lid(const struct fabric *fabric, const struct tables 
 	return MAX(top, fabric_top_lid(fabric));
 }
 
-/* A switch's index in the previous fabric, or NO_INDEX. */
-static uint32_t index_before(const struct change *change, uint32_t at)
-{
-	return fabric_find_switch(change->before.fabric, switch_node(change->now.fabric, at)->guid);
-}
-
 static bool kept_its_table(const struct change *change, uint32_t at, uint32_t before)
 {
 	return before != NO_INDEX && switch_node(change->before.fabric, before)->epoch ==
@@ -52,13 +46,13 @@ static void compare_cables(struct change *change, uint32_t at, uint32_t before)
 
 	for (unsigned port = 1; port <= now->most_ports; port++) {
 		uint32_t old = graph_egress(&change->before, before, port);
-		uint32_t new = graph_egress(now, at, port);
-		bool avoided = new != NO_INDEX && now->channels[new].avoided;
-		bool same = old != NO_INDEX &&
-			    new != NO_INDEX &&graph_channel_identity(&change->before, old) ==
-				    graph_channel_identity(now, new);
+		uint32_t present = graph_egress(now, at, port);
+		bool avoided = present != NO_INDEX && now->channels[present].avoided;
+		bool same = old != NO_INDEX && present != NO_INDEX &&
+			    graph_channel_identity(&change->before, old) ==
+				    graph_channel_identity(now, present);
 
-		change->gained |= new != NO_INDEX && !same && !avoided;
+		change->gained |= present != NO_INDEX && !same && !avoided;
 		lost[port] = avoided || (old != NO_INDEX && !same);
 		any_lost |= lost[port];
 	}
@@ -69,14 +63,14 @@ static void compare_cables(struct change *change, uint32_t at, uint32_t before)
 static void compare(struct change *change, struct tables *previous)
 {
 	const struct graph *now = &change->now;
-	uint32_t *before = ARENA_NEW(&change->arena, uint32_t, now->switch_count);
+	uint32_t *before = ARENA_NEW(&change->arena, uint32_t, now->switch_count); /* or NO_INDEX */
 
 	change->was_sender = ARENA_NEW(&change->arena, bool, now->switch_count);
 	change->has_table = ARENA_NEW(&change->arena, bool, now->switch_count);
 	change->stayed = ARENA_NEW(&change->arena, bool, now->top_lid + 1u);
 	change->suspect = ARENA_NEW(&change->arena, bool, now->top_lid + 1u);
 	for (uint32_t at = 0; at < now->switch_count; at++)
-		before[at] = index_before(change, at);
+		before[at] = fabric_find_switch(change->before.fabric, graph_node(now, at)->guid);
 	change->installed = carry_over(change, previous, before);
 	for (uint32_t at = 0; at < now->switch_count; at++) {
 		if (!kept_its_table(change, at, before[at])) {
@@ -90,10 +84,10 @@ static void compare(struct change *change, struct tables *previous)
 	}
 	for (unsigned lid = 1; lid <= now->top_lid; lid++) {
 		const struct destination *old = &change->before.destinations[lid];
-		const struct destination *new = &now->destinations[lid];
+		const struct destination *present = &now->destinations[lid];
 
-		change->stayed[lid] = new->kind != TO_NOBODY && old->kind == new->kind &&
-				      old->last_switch == before[new->last_switch];
+		change->stayed[lid] = present->kind != TO_NOBODY && old->kind == present->kind &&
+				      old->last_switch == before[present->last_switch];
 		change->suspect[lid] |= !change->stayed[lid];
 	}
 }

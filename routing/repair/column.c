@@ -2,23 +2,15 @@
 
 #include <string.h>
 
-void column_init(struct column *column, const struct graph *graph)
+struct column column_create(struct arena *arena, const struct graph *graph)
 {
-	*column = (struct column){
+	return (struct column){
 		.graph = graph,
-		.fate = NEW_ARRAY(uint8_t, graph->switch_count),
-		.egress = NEW_ARRAY(uint32_t, graph->switch_count),
-		.intact = NEW_ARRAY(uint32_t, graph->switch_count),
-		.trail = NEW_ARRAY(uint32_t, graph->switch_count),
+		.fate = ARENA_NEW(arena, uint8_t, graph->switch_count),
+		.egress = ARENA_NEW(arena, uint32_t, graph->switch_count),
+		.intact = ARENA_NEW(arena, uint32_t, graph->switch_count),
+		.trail = ARENA_NEW(arena, uint32_t, graph->switch_count),
 	};
-}
-
-void column_free(struct column *column)
-{
-	free(column->fate);
-	free(column->egress);
-	free(column->intact);
-	free(column->trail);
 }
 
 void column_start(struct column *column, uint16_t lid, const uint8_t *entries, size_t stride)

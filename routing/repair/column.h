@@ -19,8 +19,7 @@ struct column {
 	uint32_t *trail;
 };
 
-void column_init(struct column *column, const struct graph *graph);
-void column_free(struct column *column);
+struct column column_create(struct arena *arena, const struct graph *graph);
 
 /* Starts on a LID that has an owner. The last switch counts as intact, whatever its entry says. */
 void column_start(struct column *column, uint16_t lid, const uint8_t *entries, size_t stride);

@@ -361,9 +361,9 @@ static void mender_init(struct mender *mender, struct survey *survey, struct are
 		.pinned = ARENA_NEW(arena, bool, graph->switch_count),
 		.entries = ARENA_NEW(arena, uint8_t, graph->switch_count),
 		.cost = ARENA_NEW(arena, double, graph->switch_count),
+		.column = column_create(arena, graph),
 		.came_from = ARENA_NEW(arena, uint32_t, graph->channel_count),
 	};
-	column_init(&mender->column, graph);
 	for (uint32_t channel = 0; channel < graph->channel_count; channel++) {
 		mender->came_from[channel] = NO_INDEX;
 		if (graph->mbps[channel])
@@ -373,7 +373,7 @@ static void mender_init(struct mender *mender, struct survey *survey, struct are
 
 bool mend_tables(struct survey *survey, struct mending *mending)
 {
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	struct mender mender;
 	bool mended = true;
 
@@ -382,11 +382,9 @@ bool mend_tables(struct survey *survey, struct mending *mending)
 		mended = mend_once(&mender, mending, mending->urgent_lids.items[i]);
 	for (unsigned lid = 1; mended && lid <= mender.graph->top_lid; lid++)
 		mended = mend_once(&mender, mending, lid);
-	column_free(&mender.column);
 	VEC_FREE(&mender.broken);
 	VEC_FREE(&mender.offers);
 	VEC_FREE(&mender.visited);
 	VEC_FREE(&mender.path);
-	arena_free(&arena);
 	return mended;
 }

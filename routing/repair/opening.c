@@ -93,7 +93,7 @@ struct tables *prepare_opening(const struct graph *graph, struct tables *install
 			       const struct tables *wanted, bool thoroughly,
 			       table_write_vec *writes)
 {
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	struct opening opening = {
 		.graph = graph,
 		.installed = installed,
@@ -103,10 +103,8 @@ struct tables *prepare_opening(const struct graph *graph, struct tables *install
 		.changes = ARENA_NEW(&arena, bool, wanted->stride),
 	};
 
-	if (!classify_switches(&opening)) {
-		arena_free(&arena);
+	if (!classify_switches(&opening))
 		return tables_retain(installed);
-	}
 	if (thoroughly)
 		memset(opening.changes, true, wanted->stride);
 	else
@@ -116,6 +114,5 @@ struct tables *prepare_opening(const struct graph *graph, struct tables *install
 	for (uint32_t at = 0; at < graph->switch_count; at++)
 		if (opening.has_dormant[at] && !graph->is_silent[at])
 			prepare_switch(&opening, at, tables_row(prepared, at), writes);
-	arena_free(&arena);
 	return prepared;
 }

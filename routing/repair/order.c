@@ -5,6 +5,7 @@
 #include "routing/repair/change.h"
 #include "routing/repair/column.h"
 #include "routing/repair/opening.h"
+#include "routing/repair/reach.h"
 #include "routing/repair/schedule.h"
 #include "routing/repair/survey.h"
 #include "routing/repair/unseen.h"
@@ -19,20 +20,21 @@ struct changed_block {
 	uint16_t step[LFT_BLOCK]; /* of the entries that change */
 };
 
+typedef VEC(struct changed_block) block_vec; /* in order of block */
+
 enum progress { UNCHANGED, PENDING, SCHEDULED };
 
 struct ordering {
 	const struct graph *graph;
 	const struct tables *installed, *wanted;
-	VEC(struct changed_block) blocks; /* in order of block */
-	uint8_t *progress;		  /* by LID: enum progress */
+	block_vec blocks;
+	uint8_t *progress; /* by LID: enum progress */
 	uint32_t pending_count;
 	unsigned first_step, next_stage_step;
 
 	struct schedule schedule;
 	uint8_t *old_tile, *new_tile;
-	bool *reached; /* by switch */
-	index_vec queue;
+	struct reach reach;
 };
 
 static const uint8_t *block_of(const struct tables *tables, const struct changed_block *block)
@@ -48,18 +50,17 @@ static int by_block(const void *a, const void *b)
 				    : COMPARE(x->switch_index, y->switch_index);
 }
 
-static void find_changed_blocks(struct ordering *ordering)
+static void find_changed_blocks(const struct tables *from, const struct tables *to,
+				block_vec *blocks)
 {
-	const struct tables *installed = ordering->installed, *wanted = ordering->wanted;
 	struct changed_block block = { 0 };
 
-	ordering->blocks.count = 0;
-	for (; block.switch_index < wanted->switch_count; block.switch_index++)
-		for (block.block = 0; block.block < wanted->stride / LFT_BLOCK; block.block++)
-			if (memcmp(block_of(installed, &block), block_of(wanted, &block),
-				   LFT_BLOCK) != 0)
-				VEC_PUSH(&ordering->blocks, block);
-	VEC_SORT(&ordering->blocks, by_block);
+	blocks->count = 0;
+	for (; block.switch_index < to->switch_count; block.switch_index++)
+		for (block.block = 0; block.block < to->stride / LFT_BLOCK; block.block++)
+			if (memcmp(block_of(from, &block), block_of(to, &block), LFT_BLOCK) != 0)
+				VEC_PUSH(blocks, block);
+	VEC_SORT(blocks, by_block);
 }
 
 /* Marks every LID that changes as pending, and returns how many entries move. */
@@ -85,61 +86,18 @@ static uint64_t start_over(struct ordering *ordering)
 	return moved;
 }
 
-static void reach(struct ordering *ordering, uint32_t at)
-{
-	if (!ordering->reached[at])
-		VEC_PUSH(&ordering->queue, at);
-	ordering->reached[at] = true;
-}
-
-/* Lists the channels that a switch may send into during a step, and returns how many. */
-static unsigned egresses_during(const struct ordering *ordering, uint32_t at, unsigned step,
-				uint32_t egresses[2])
-{
-	uint8_t entries[2];
-	unsigned count = 0;
-
-	for (unsigned i = schedule_entries_during(&ordering->schedule, at, step, entries); i--;) {
-		egresses[count] = graph_egress(ordering->graph, at, entries[i]);
-		count += egresses[count] != NO_INDEX;
-	}
-	return count;
-}
-
-/* Admits every turn that the scheduled LID's packets can take during a step. */
-static bool admit_step(struct ordering *ordering, struct turns *turns, unsigned step)
-{
-	const struct graph *graph = ordering->graph;
-	uint32_t egresses[2], onward[2];
-	bool admitted = true;
-
-	for (uint32_t i = 0; i < graph->sender_count; i++)
-		reach(ordering, graph->senders[i]);
-	for (size_t done = 0; admitted && done < ordering->queue.count; done++) {
-		for (unsigned i =
-			     egresses_during(ordering, ordering->queue.items[done], step, egresses);
-		     i--;) {
-			uint32_t next = graph->channels[egresses[i]].to;
-
-			reach(ordering, next);
-			for (unsigned j = egresses_during(ordering, next, step, onward); j--;)
-				admitted =
-					admitted &&
-					turns_admit(turns, (struct turn){ egresses[i], onward[j] });
-		}
-	}
-	VEC_FOREACH (at, &ordering->queue)
-		ordering->reached[*at] = false;
-	ordering->queue.count = 0;
-	return admitted;
-}
-
+/* Admits every turn that the scheduled LID's packets can take in any step, or else none. */
 static bool admit_transition(struct ordering *ordering, struct turns *turns)
 {
-	if (!turns || ordering->schedule.destination->kind != TO_HOST)
+	const struct schedule *schedule = &ordering->schedule;
+	struct mixture mixture = { schedule->old_entries, schedule->new_entries, LFT_BLOCK,
+				   schedule->step };
+
+	if (!turns || schedule->destination->kind != TO_HOST)
 		return true;
-	for (unsigned step = 0; step <= ordering->schedule.last_step; step++) {
-		if (!admit_step(ordering, turns, step)) {
+	for (; mixture.step <= schedule->last_step; mixture.step++) {
+		reach_from_senders(&ordering->reach);
+		if (!reach_admit(&ordering->reach, &mixture, turns)) {
 			turns_roll_back(turns);
 			return false;
 		}
@@ -202,26 +160,6 @@ static void fill_stage(struct ordering *ordering, struct turns *turns, bool caut
 	}
 }
 
-/* Marks the turns of one LID's packets, also of those that are dropped further on. */
-static void mark_turns(struct ordering *ordering, struct turns *turns, const uint8_t *entries)
-{
-	const struct graph *graph = ordering->graph;
-
-	for (uint32_t i = 0; i < graph->sender_count; i++) {
-		for (uint32_t at = graph->senders[i]; !ordering->reached[at];) {
-			uint32_t egress = graph_egress(graph, at, entries[at * LFT_BLOCK]);
-
-			ordering->reached[at] = true;
-			if (egress == NO_INDEX)
-				break;
-			at = graph->channels[egress].to;
-			if (graph_egress(graph, at, entries[at * LFT_BLOCK]) != NO_INDEX)
-				turns_mark(turns, egress, entries[at * LFT_BLOCK]);
-		}
-	}
-	memset(ordering->reached, false, graph->switch_count);
-}
-
 /* Collects the turns in use between two stages, and returns whether they are free of cycles. */
 static bool collect_turns(struct ordering *ordering, struct turns *turns)
 {
@@ -229,15 +167,19 @@ static bool collect_turns(struct ordering *ordering, struct turns *turns)
 
 	turns_init(turns, graph);
 	for (unsigned lid = 0; lid <= graph->top_lid; lid++) {
-		const uint8_t *tile = ordering->progress[lid] == PENDING ? ordering->old_tile
-									 : ordering->new_tile;
+		const uint8_t *entries =
+			lid % LFT_BLOCK + (ordering->progress[lid] == PENDING ? ordering->old_tile
+									      : ordering->new_tile);
 
 		if (lid % LFT_BLOCK == 0) {
 			tile_load(ordering->old_tile, ordering->installed, lid / LFT_BLOCK);
 			tile_load(ordering->new_tile, ordering->wanted, lid / LFT_BLOCK);
 		}
-		if (graph->destinations[lid].kind == TO_HOST)
-			mark_turns(ordering, turns, tile + lid % LFT_BLOCK);
+		if (graph->destinations[lid].kind != TO_HOST)
+			continue;
+		reach_from_senders(&ordering->reach);
+		reach_admit(&ordering->reach, &(struct mixture){ entries, entries, LFT_BLOCK },
+			    turns);
 	}
 	return turns_sort(turns);
 }
@@ -263,9 +205,8 @@ static struct tables *withdraw_broken_routes(const struct ordering *ordering,
 
 		for (unsigned i = 0, lid = block->block * LFT_BLOCK; i < LFT_BLOCK; i++, lid++)
 			if (old[i] != new[i] && graph->destinations[lid].kind == TO_HOST &&
-			    graph_egress(graph, block->switch_index, old[i]) !=
-				    NO_INDEX &&is_surely_broken(graph, ordering->installed,
-								block->switch_index, lid))
+			    NO_INDEX != graph_egress(graph, block->switch_index, old[i]) &&
+			    is_surely_broken(graph, ordering->installed, block->switch_index, lid))
 				old[i] = NO_ROUTE;
 		memcpy(write.ports, old, LFT_BLOCK);
 		if (memcmp(old, block_of(ordering->installed, block), LFT_BLOCK) != 0)
@@ -336,7 +277,7 @@ static struct tables *begin(struct ordering *ordering, struct tables *installed,
 		prepare_opening(ordering->graph, installed, ordering->wanted, thoroughly, writes);
 	if (prepared != ordering->installed) {
 		ordering->installed = prepared;
-		find_changed_blocks(ordering);
+		find_changed_blocks(prepared, ordering->wanted, &ordering->blocks);
 		start_over(ordering);
 	}
 	ordering->next_stage_step = step_after(writes);
@@ -348,7 +289,7 @@ static struct write_order order_all(const struct graph *graph, struct tables *in
 				    const struct tables *wanted, struct turns *turns,
 				    bool in_stages)
 {
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	struct write_order order = { 0 };
 	struct ordering ordering = {
 		.graph = graph,
@@ -357,11 +298,11 @@ static struct write_order order_all(const struct graph *graph, struct tables *in
 		.progress = ARENA_NEW(&arena, uint8_t, wanted->stride),
 		.old_tile = ARENA_NEW(&arena, uint8_t, graph->switch_count * LFT_BLOCK),
 		.new_tile = ARENA_NEW(&arena, uint8_t, graph->switch_count * LFT_BLOCK),
-		.reached = ARENA_NEW(&arena, bool, graph->switch_count),
+		.schedule = schedule_create(&arena, graph),
+		.reach = reach_create(&arena, graph),
 	};
 
-	schedule_init(&ordering.schedule, graph);
-	find_changed_blocks(&ordering);
+	find_changed_blocks(installed, wanted, &ordering.blocks);
 	order.entries_moved = start_over(&ordering);
 
 	struct tables *start = begin(&ordering, installed, false, &order.writes);
@@ -381,8 +322,6 @@ static struct write_order order_all(const struct graph *graph, struct tables *in
 	tables_release(start);
 	schedule_free(&ordering.schedule);
 	VEC_FREE(&ordering.blocks);
-	VEC_FREE(&ordering.queue);
-	arena_free(&arena);
 	return order;
 }
 
@@ -391,15 +330,13 @@ static void withhold(const struct tables *attainable, const struct tables *wante
 		     table_write_vec *writes)
 {
 	uint32_t step = step_after(writes);
-	struct changed_block block = { 0 };
+	block_vec blocks = { 0 };
 
-	for (; block.switch_index < wanted->switch_count; block.switch_index++)
-		for (block.block = 0; block.block < wanted->stride / LFT_BLOCK; block.block++)
-			if (memcmp(block_of(attainable, &block), block_of(wanted, &block),
-				   LFT_BLOCK) != 0)
-				VEC_PUSH(writes,
-					 (struct table_write){ block.switch_index, step,
-							       block.block, .withheld = true });
+	find_changed_blocks(attainable, wanted, &blocks);
+	VEC_FOREACH (each, &blocks)
+		VEC_PUSH(writes, (struct table_write){ each->switch_index, step, each->block,
+						       .withheld = true });
+	VEC_FREE(&blocks);
 }
 
 static bool has_credit_loop(const struct graph *graph, const struct tables *tables)

@@ -25,8 +25,10 @@ static void break_loops(const struct graph *graph, struct tables *tables, unsign
 
 void orphans_break_loops(const struct graph *graph, struct tables *tables)
 {
-	uint8_t *tile = NEW_ARRAY(uint8_t, graph->switch_count * LFT_BLOCK);
-	uint32_t *first_walk = NEW_ARRAY(uint32_t, graph->switch_count), loaded = NO_INDEX;
+	SCRATCH_ARENA(scratch);
+	uint8_t *tile = ARENA_NEW(&scratch, uint8_t, graph->switch_count * LFT_BLOCK);
+	uint32_t *first_walk = ARENA_NEW(&scratch, uint32_t, graph->switch_count),
+		 loaded = NO_INDEX;
 
 	for (unsigned lid = 1; lid <= graph->top_lid; lid++) {
 		if (graph->destinations[lid].kind != TO_NOBODY)
@@ -35,6 +37,4 @@ void orphans_break_loops(const struct graph *graph, struct tables *tables)
 			tile_load(tile, tables, loaded = lid / LFT_BLOCK);
 		break_loops(graph, tables, lid, tile + lid % LFT_BLOCK, first_walk);
 	}
-	free(tile);
-	free(first_walk);
 }

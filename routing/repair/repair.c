@@ -199,19 +199,6 @@ static bool review(struct update *update, const struct patch_request *request,
 	return better;
 }
 
-static bool prove(const struct update *update, const struct tables *tables, struct routing *routing,
-		  struct error *error)
-{
-	double began = stopwatch_seconds();
-	struct proof proof;
-	bool proved = verify_routes(update->input->fabric, tables, &proof, error) ||
-		      (update->input->options->allow_credit_loops && proof_all_arrive(&proof));
-
-	routing->has_credit_loop = proof.credit_loop;
-	routing->verify_seconds = stopwatch_seconds() - began;
-	return proved || FAIL(error, "the mended tables were refused: %s", error->text);
-}
-
 static void adopt(struct update *update, const struct patch *patch)
 {
 	struct reroute *reroute = update->reroute;
@@ -261,8 +248,12 @@ static bool use_patch(struct update *update, const struct patch_request *request
 			return true;
 		arrivals = due ? 0 : arrivals;
 	}
-	if (!prove(update, patch->tables, &reroute->routing, error))
-		return false;
+
+	struct routing proved = { patch->tables };
+	if (!routing_prove(update->input->fabric, request->options->allow_credit_loops, &proved,
+			   error))
+		return FAIL(error, "the mended tables were refused: %s", error->text);
+	reroute->routing = proved;
 	plan_writes(update, patch->tables, &patch->survey);
 	if (!reroute->writes.count) {
 		tables_release(patch->tables);

@@ -5,12 +5,12 @@ enum { STEP_NOT_SET = UINT16_MAX };
 /* The worst that can happen to a packet at a switch, from better to worse. */
 enum outlook { OUTLOOK_UNKNOWN, DELIVERS, MAY_DROP, MAY_LOOP };
 
-void schedule_init(struct schedule *schedule, const struct graph *graph)
+struct schedule schedule_create(struct arena *arena, const struct graph *graph)
 {
-	*schedule = (struct schedule){
+	return (struct schedule){
 		.graph = graph,
-		.step = NEW_ARRAY(uint16_t, graph->switch_count),
-		.outlook = NEW_ARRAY(uint8_t, graph->switch_count),
+		.step = ARENA_NEW(arena, uint16_t, graph->switch_count),
+		.outlook = ARENA_NEW(arena, uint8_t, graph->switch_count),
 	};
 }
 
@@ -19,19 +19,6 @@ void schedule_free(struct schedule *schedule)
 	VEC_FREE(&schedule->changed);
 	VEC_FREE(&schedule->waiting);
 	VEC_FREE(&schedule->examined);
-	free(schedule->step);
-	free(schedule->outlook);
-}
-
-unsigned schedule_entries_during(const struct schedule *schedule, uint32_t at, unsigned step,
-				 uint8_t entries[2])
-{
-	uint8_t old = schedule->old_entries[at * LFT_BLOCK];
-	uint8_t new = schedule->new_entries[at * LFT_BLOCK];
-
-	entries[0] = old == new || step <= schedule->step[at] ? old : new;
-	entries[1] = new;
-	return old != new &&step == schedule->step[at] ? 2 : 1;
 }
 
 static enum outlook outlook_at(struct schedule *schedule, uint32_t at);

@@ -20,13 +20,9 @@ struct schedule {
 	bool cautious;
 };
 
-void schedule_init(struct schedule *schedule, const struct graph *graph);
+struct schedule schedule_create(struct arena *arena, const struct graph *graph);
 void schedule_free(struct schedule *schedule);
 
 /* Gives a step to each switch in `changed`. A cautious schedule writes a switch only after all that
  * follow it on its new route: that takes more steps, but a new route never runs into an old one. */
 void schedule_lid(struct schedule *schedule, bool cautious);
-
-/* Lists the one or two entries that a switch may hold during a step, and returns how many. */
-unsigned schedule_entries_during(const struct schedule *schedule, uint32_t at, unsigned step,
-				 uint8_t entries[2]);

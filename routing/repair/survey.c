@@ -25,7 +25,6 @@ struct pass {
 	struct survey *survey;
 	const struct graph *graph;
 	const struct tables *tables;
-	struct tally *tallies[PARALLEL_MAX_THREADS];
 };
 
 /* Counts the first hop of an intact route, and leaves its flow with the next switch. */
@@ -122,20 +121,6 @@ static enum lid_health judge(const struct pass *pass, struct trace *trace)
 	return other_switches_are_sound(pass, column, trace->lid) ? LID_SOUND : LID_DAMAGED;
 }
 
-static struct tally *tally_create(const struct graph *graph)
-{
-	struct tally *tally = NEW(struct tally);
-
-	for (unsigned i = 0; i < LFT_BLOCK; i++) {
-		column_init(&tally->traces[i].column, graph);
-		tally->traces[i].flow = NEW_ARRAY(uint32_t, graph->switch_count);
-	}
-	turns_init(&tally->turns, graph);
-	tally->loads = NEW_ARRAY(uint64_t, graph->channel_count);
-	tally->tile = NEW_ARRAY(uint8_t, graph->switch_count * LFT_BLOCK);
-	return tally;
-}
-
 /* Routes to switches add no load and no turn. */
 static bool is_traced(const struct pass *pass, unsigned lid)
 {
@@ -162,15 +147,10 @@ static void start_traces(const struct pass *pass, struct tally *tally, uint32_t 
 	}
 }
 
-static void survey_block(void *context, uint32_t block, unsigned thread)
+static void survey_block(const struct pass *pass, struct tally *tally, uint32_t block)
 {
-	struct pass *pass = context;
 	const struct graph *graph = pass->graph;
 
-	if (!pass->tallies[thread])
-		pass->tallies[thread] = tally_create(graph);
-
-	struct tally *tally = pass->tallies[thread];
 	start_traces(pass, tally, block);
 	if (!tally->trace_count)
 		return;
@@ -186,20 +166,29 @@ static void survey_block(void *context, uint32_t block, unsigned thread)
 	}
 }
 
-/* Adds a tally to the survey, and frees it. */
-static void collect(struct survey *survey, struct tally *tally)
+/* Each thread keeps a tally of its own, and adds it to the survey at the end. */
+static void survey_blocks(void *context, struct tasks *blocks)
 {
-	turns_merge(&survey->turns, &tally->turns);
-	for (uint32_t channel = 0; channel < survey->turns.graph->channel_count; channel++)
-		survey->loads[channel] += tally->loads[channel];
-	for (unsigned i = 0; i < LFT_BLOCK; i++) {
-		column_free(&tally->traces[i].column);
-		free(tally->traces[i].flow);
-	}
-	turns_free(&tally->turns);
-	free(tally->loads);
-	free(tally->tile);
-	free(tally);
+	const struct pass *pass = context;
+	const struct graph *graph = pass->graph;
+	SCRATCH_ARENA(scratch);
+	struct tally tally = {
+		.loads = ARENA_NEW(&scratch, uint64_t, graph->channel_count),
+		.tile = ARENA_NEW(&scratch, uint8_t, graph->switch_count * LFT_BLOCK),
+	};
+
+	turns_init(&tally.turns, graph);
+	for (unsigned i = 0; i < LFT_BLOCK; i++)
+		tally.traces[i] =
+			(struct trace){ column_create(&scratch, graph),
+					ARENA_NEW(&scratch, uint32_t, graph->switch_count) };
+	FOR_EACH_TASK (block, blocks)
+		survey_block(pass, &tally, block);
+	tasks_serialize(blocks);
+	turns_merge(&pass->survey->turns, &tally.turns);
+	for (uint32_t channel = 0; channel < graph->channel_count; channel++)
+		pass->survey->loads[channel] += tally.loads[channel];
+	turns_free(&tally.turns);
 }
 
 void survey_init(struct survey *survey, const struct graph *graph)
@@ -218,10 +207,7 @@ void survey_tables(struct survey *survey, const struct graph *graph, const struc
 
 	survey_init(survey, graph);
 	survey->scope = scope;
-	parallel_for(tables->stride / LFT_BLOCK, survey_block, &pass);
-	for (unsigned thread = 0; thread < PARALLEL_MAX_THREADS; thread++)
-		if (pass.tallies[thread])
-			collect(survey, pass.tallies[thread]);
+	parallel_run(tables->stride / LFT_BLOCK, survey_blocks, &pass);
 	survey->has_credit_loop = !turns_sort(&survey->turns);
 }
 

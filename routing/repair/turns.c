@@ -3,18 +3,14 @@
 void turns_init(struct turns *turns, const struct graph *graph)
 {
 	*turns = (struct turns){ .graph = graph, .words = howmany(graph->most_ports + 1, 64) };
-	turns->used = NEW_ARRAY(uint64_t, (size_t)graph->channel_count * turns->words);
+	turns->used =
+		ARENA_NEW(&turns->arena, uint64_t, (size_t)graph->channel_count * turns->words);
 }
 
 void turns_free(struct turns *turns)
 {
-	free(turns->used);
-	free(turns->refused);
-	free(turns->position);
-	free(turns->at_position);
-	free(turns->reached);
 	VEC_FREE(&turns->pending);
-	VEC_FREE(&turns->found);
+	arena_free(&turns->arena);
 }
 
 void turns_merge(struct turns *turns, const struct turns *other)
@@ -31,16 +27,6 @@ static size_t word_of(const struct turns *turns, struct turn turn)
 static uint64_t bit_of(const struct turns *turns, struct turn turn)
 {
 	return 1ull << turns->graph->channels[turn.to].port % 64;
-}
-
-bool turns_in_use(const struct turns *turns, struct turn turn)
-{
-	return turns->used[word_of(turns, turn)] & bit_of(turns, turn);
-}
-
-bool turns_refused(const struct turns *turns, struct turn turn)
-{
-	return turns->refused[word_of(turns, turn)] & bit_of(turns, turn);
 }
 
 /* Lists the channels that `from` turns into, and returns how many. */
@@ -62,10 +48,11 @@ bool turns_sort(struct turns *turns)
 	uint32_t count = turns->graph->channel_count, placed = 0, next[MAX_PORTS];
 	uint32_t *waiting = NEW_ARRAY(uint32_t, count);
 
-	turns->refused = NEW_ARRAY(uint64_t, (size_t)count * turns->words);
-	turns->position = NEW_ARRAY(uint32_t, count);
-	turns->at_position = NEW_ARRAY(uint32_t, count);
-	turns->reached = NEW_ARRAY(bool, count);
+	turns->refused = ARENA_NEW(&turns->arena, uint64_t, (size_t)count * turns->words);
+	turns->position = ARENA_NEW(&turns->arena, uint32_t, count);
+	turns->at_position = ARENA_NEW(&turns->arena, uint32_t, count);
+	turns->found = ARENA_NEW(&turns->arena, uint32_t, count);
+	turns->reached = ARENA_NEW(&turns->arena, bool, count);
 	for (uint32_t channel = 0; channel < count; channel++)
 		for (unsigned i = list_next(turns, channel, next); i--;)
 			waiting[next[i]]++;
@@ -90,17 +77,17 @@ static bool leads_back(struct turns *turns, struct turn turn)
 {
 	uint32_t limit = turns->position[turn.from], next[MAX_PORTS];
 
-	turns->found.count = 0;
-	VEC_PUSH(&turns->found, turn.to);
+	turns->found[0] = turn.to;
+	turns->found_count = 1;
 	turns->reached[turn.to] = true;
-	for (size_t done = 0; done < turns->found.count; done++) {
-		for (unsigned i = list_next(turns, turns->found.items[done], next); i--;) {
+	for (size_t done = 0; done < turns->found_count; done++) {
+		for (unsigned i = list_next(turns, turns->found[done], next); i--;) {
 			if (next[i] == turn.from)
 				return true;
 			if (turns->reached[next[i]] || turns->position[next[i]] > limit)
 				continue;
 			turns->reached[next[i]] = true;
-			VEC_PUSH(&turns->found, next[i]);
+			turns->found[turns->found_count++] = next[i];
 		}
 	}
 	return false;
@@ -121,12 +108,12 @@ static void move_behind(struct turns *turns, struct turn turn)
 		uint32_t channel = turns->at_position[position];
 
 		if (turns->reached[channel])
-			turns->found.items[moved++] = channel;
+			turns->found[moved++] = channel;
 		else
 			place(turns, channel, vacant++);
 	}
-	VEC_FOREACH (channel, &turns->found)
-		place(turns, *channel, vacant++);
+	for (uint32_t i = 0; i < moved; i++)
+		place(turns, turns->found[i], vacant++);
 }
 
 static bool make_ascending(struct turns *turns, struct turn turn)
@@ -135,23 +122,28 @@ static bool make_ascending(struct turns *turns, struct turn turn)
 
 	if (possible)
 		move_behind(turns, turn);
-	VEC_FOREACH (channel, &turns->found)
-		turns->reached[*channel] = false;
+	while (turns->found_count)
+		turns->reached[turns->found[--turns->found_count]] = false;
 	return possible;
 }
 
 bool turns_admit(struct turns *turns, struct turn turn)
 {
-	if (turns_in_use(turns, turn))
+	size_t word = word_of(turns, turn);
+	uint64_t bit = bit_of(turns, turn);
+
+	if (!turns->position)
+		turns->used[word] |= bit;
+	if (turns->used[word] & bit)
 		return true;
-	if (turns_refused(turns, turn))
+	if (turns->refused[word] & bit)
 		return false;
 	if (turns->position[turn.from] > turns->position[turn.to] && !make_ascending(turns, turn)) {
 		if (!turns->pending.count)
-			turns->refused[word_of(turns, turn)] |= bit_of(turns, turn);
+			turns->refused[word] |= bit;
 		return false;
 	}
-	turns->used[word_of(turns, turn)] |= bit_of(turns, turn);
+	turns->used[word] |= bit;
 	VEC_PUSH(&turns->pending, turn);
 	return true;
 }

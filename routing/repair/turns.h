@@ -19,7 +19,8 @@ struct turns {
 	uint32_t *position, *at_position;
 	VEC(struct turn) pending; /* admitted since the last commit */
 	bool *reached;
-	index_vec found;
+	uint32_t *found, found_count;
+	struct arena arena;
 };
 
 void turns_init(struct turns *turns, const struct graph *graph);
@@ -34,12 +35,8 @@ static inline void turns_mark(struct turns *turns, uint32_t from, uint8_t port)
 void turns_merge(struct turns *turns, const struct turns *other);
 bool turns_sort(struct turns *turns);
 
-/* Adds a turn to a sorted set, unless it would close a cycle. */
+/* Adds a turn, unless the set is sorted and the turn would close a cycle. */
 bool turns_admit(struct turns *turns, struct turn turn);
 /* Keeps, or takes back, what was admitted since the last call of either. */
 void turns_commit(struct turns *turns);
 void turns_roll_back(struct turns *turns);
-
-bool turns_in_use(const struct turns *turns, struct turn turn);
-/* Whether it was refused before, for a cycle among committed turns. */
-bool turns_refused(const struct turns *turns, struct turn turn);

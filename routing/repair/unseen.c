@@ -1,16 +1,14 @@
 #include "routing/repair/unseen.h"
 
 #include "mad/wire/port_info.h"
-
-enum { OLD_AND_NEW = 2 };
+#include "routing/repair/reach.h"
 
 struct unseen {
 	const struct graph *graph;
-	const struct tables *tables[OLD_AND_NEW];
+	const struct tables *installed, *wanted; /* of one size */
 	struct turns *turns;
+	struct reach reach;
 	VEC(const struct port *) ports;
-	bool *reached; /* by switch */
-	index_vec queue;
 };
 
 /* Goes by what the switch said, since a cable that is only thought away has nothing behind it. */
@@ -24,48 +22,13 @@ static uint32_t switch_of(const struct unseen *unseen, const struct port *port)
 	return port_node(unseen->graph->fabric, port)->switch_index;
 }
 
-static void reach(struct unseen *unseen, uint32_t at)
-{
-	if (!unseen->reached[at])
-		VEC_PUSH(&unseen->queue, at);
-	unseen->reached[at] = true;
-}
-
-static uint32_t egress_by(const struct unseen *unseen, unsigned age, uint32_t at, unsigned lid)
-{
-	return graph_egress(unseen->graph, at, tables_row(unseen->tables[age], at)[lid]);
-}
-
-static bool admit_onward(struct unseen *unseen, uint32_t channel, unsigned lid)
-{
-	uint32_t next = unseen->graph->channels[channel].to;
-
-	reach(unseen, next);
-	for (unsigned age = 0; age < OLD_AND_NEW; age++) {
-		struct turn turn = { channel, egress_by(unseen, age, next, lid) };
-
-		if (turn.to != NO_INDEX && !(unseen->turns && turns_admit(unseen->turns, turn)))
-			return false;
-	}
-	return true;
-}
-
 /* Admits the turns from the queued switches to a LID, by any mixture of old and new entries. */
 static bool admit_queued(struct unseen *unseen, unsigned lid)
 {
-	bool admitted = true;
+	struct mixture mixture = { unseen->installed->ports + lid, unseen->wanted->ports + lid,
+				   unseen->wanted->stride };
 
-	for (size_t done = 0; admitted && done < unseen->queue.count; done++) {
-		for (unsigned age = 0; admitted && age < OLD_AND_NEW; age++) {
-			uint32_t egress = egress_by(unseen, age, unseen->queue.items[done], lid);
-
-			admitted = egress == NO_INDEX || admit_onward(unseen, egress, lid);
-		}
-	}
-	VEC_FOREACH (at, &unseen->queue)
-		unseen->reached[*at] = false;
-	unseen->queue.count = 0;
-	return admitted;
+	return reach_admit(&unseen->reach, &mixture, unseen->turns);
 }
 
 /* Whether packets for a LID are harmless, given that they leave by one of the ports. */
@@ -76,10 +39,9 @@ static bool admit_leaving(struct unseen *unseen, unsigned lid)
 	/* Those for a known host may come back in by any other such port. */
 	if (graph->destinations[lid].kind != TO_NOBODY)
 		return graph->destinations[lid].kind == TO_SWITCH || unseen->ports.count == 1;
-	for (uint32_t i = 0; i < graph->sender_count; i++)
-		reach(unseen, graph->senders[i]);
+	reach_from_senders(&unseen->reach);
 	VEC_FOREACH (port, &unseen->ports)
-		reach(unseen, switch_of(unseen, *port));
+		reach_from(&unseen->reach, switch_of(unseen, *port));
 	return admit_queued(unseen, lid);
 }
 
@@ -87,14 +49,14 @@ static bool admit_port(struct unseen *unseen, const struct port *port)
 {
 	const struct graph *graph = unseen->graph;
 	uint32_t at = switch_of(unseen, port);
-	const uint8_t *installed = tables_row(unseen->tables[0], at);
+	const uint8_t *installed = tables_row(unseen->installed, at);
 
 	for (unsigned lid = 1; lid <= graph->top_lid; lid++) {
 		if (installed[lid] == port->number && !admit_leaving(unseen, lid))
 			return false;
 		if (graph->is_sender[at] || graph->destinations[lid].kind != TO_HOST)
 			continue;
-		reach(unseen, at);
+		reach_from(&unseen->reach, at);
 		if (!admit_queued(unseen, lid))
 			return false;
 	}
@@ -104,20 +66,18 @@ static bool admit_port(struct unseen *unseen, const struct port *port)
 const struct port *unseen_risk(const struct graph *graph, const struct tables *installed,
 			       const struct tables *wanted, struct turns *turns)
 {
-	struct unseen unseen = { graph, { installed, wanted }, turns };
+	SCRATCH_ARENA(scratch);
+	struct unseen unseen = { graph, installed, wanted, turns, reach_create(&scratch, graph) };
 	const struct port *risk = NULL;
 
 	for (uint32_t at = 0; at < graph->switch_count; at++)
 		FOR_EACH_PORT (port, graph->fabric, switch_node(graph->fabric, at))
 			if (leads_to_unknown(port))
 				VEC_PUSH(&unseen.ports, port);
-	unseen.reached = NEW_ARRAY(bool, graph->switch_count);
 	for (size_t i = 0; !risk && i < unseen.ports.count; i++)
 		if (!admit_port(&unseen, unseen.ports.items[i]))
 			risk = unseen.ports.items[i];
-	free(unseen.reached);
 	VEC_FREE(&unseen.ports);
-	VEC_FREE(&unseen.queue);
 	return risk;
 }
 

@@ -22,32 +22,14 @@ struct scratch {
 	uint32_t *arriving;	    /* switches, each after the one that it sends to */
 	uint32_t arriving_count;
 	uint64_t taken, shortest, lost;
-	struct arena arena;
 };
 
 struct job {
 	const struct graph *graph;
 	const struct tables *tables;
-	struct host *hosts; /* switch by switch */
-	struct scratch scratch[PARALLEL_MAX_THREADS];
+	const uint32_t *ranks; /* of the hosts, switch by switch */
+	struct scratch total;
 };
-
-static struct scratch *scratch_of(struct job *job, unsigned thread)
-{
-	struct scratch *scratch = &job->scratch[thread];
-	struct arena *arena = &scratch->arena;
-	uint32_t switches = job->graph->switch_count;
-
-	if (!scratch->tile) {
-		scratch->tile = ARENA_NEW(arena, uint32_t, switches * HOSTS_PER_TILE);
-		scratch->pairs = ARENA_NEW(arena, uint64_t, job->graph->channel_count);
-		scratch->stops = ARENA_NEW(arena, struct stop, switches);
-		scratch->distance = ARENA_NEW(arena, uint32_t, switches);
-		scratch->queue = ARENA_NEW(arena, uint32_t, switches);
-		scratch->arriving = ARENA_NEW(arena, uint32_t, switches);
-	}
-	return scratch;
-}
 
 /* Finds the hops of every switch on the route from `sw`. */
 static void trace_route(const struct graph *graph, struct scratch *scratch,
@@ -99,15 +81,15 @@ static void load_destination(const struct graph *graph, struct scratch *scratch,
 }
 
 /* Reading the tables down one column would miss the cache at every switch. */
-static void load_tile(void *context, uint32_t tile, unsigned thread)
+static void load_tile(const struct job *job, struct scratch *scratch, uint32_t tile)
 {
-	struct job *job = context;
 	const struct graph *graph = job->graph;
-	struct scratch *scratch = scratch_of(job, thread);
-	const struct host *hosts = job->hosts + tile * HOSTS_PER_TILE;
 	uint32_t count = MIN(HOSTS_PER_TILE, graph->hosts.count - tile * HOSTS_PER_TILE);
 	uint32_t switches = graph->switch_count;
+	struct host hosts[HOSTS_PER_TILE];
 
+	for (uint32_t i = 0; i < count; i++)
+		hosts[i] = graph->hosts.items[job->ranks[tile * HOSTS_PER_TILE + i]];
 	for (uint32_t sw = 0; sw < switches; sw++)
 		for (uint32_t i = 0; i < count; i++)
 			scratch->tile[i * switches + sw] =
@@ -119,6 +101,30 @@ static void load_tile(void *context, uint32_t tile, unsigned thread)
 		}
 		load_destination(graph, scratch, scratch->tile + i * switches, &hosts[i]);
 	}
+}
+
+static void load_tiles(void *context, struct tasks *tiles)
+{
+	struct job *job = context;
+	uint32_t switches = job->graph->switch_count;
+	SCRATCH_ARENA(arena);
+	struct scratch scratch = {
+		.tile = ARENA_NEW(&arena, uint32_t, switches * HOSTS_PER_TILE),
+		.pairs = ARENA_NEW(&arena, uint64_t, job->graph->channel_count),
+		.stops = ARENA_NEW(&arena, struct stop, switches),
+		.distance = ARENA_NEW(&arena, uint32_t, switches),
+		.queue = ARENA_NEW(&arena, uint32_t, switches),
+		.arriving = ARENA_NEW(&arena, uint32_t, switches),
+	};
+
+	FOR_EACH_TASK (tile, tiles)
+		load_tile(job, &scratch, tile);
+	tasks_serialize(tiles);
+	job->total.taken += scratch.taken;
+	job->total.shortest += scratch.shortest;
+	job->total.lost += scratch.lost;
+	for (uint32_t c = 0; c < job->graph->channel_count; c++)
+		job->total.pairs[c] += scratch.pairs[c];
 }
 
 static void offer_busiest(struct score *score, struct link_load load)
@@ -133,47 +139,22 @@ static void offer_busiest(struct score *score, struct link_load load)
 	score->busiest_count = MIN(score->busiest_count + 1, SCORE_BUSIEST_LINKS);
 }
 
-static int by_switch(const void *left, const void *right)
-{
-	const struct host *a = left, *b = right;
-
-	return COMPARE(a->sw, b->sw);
-}
-
-static void find_busiest(const struct graph *graph, const uint64_t *pairs, struct score *score)
-{
-	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		FOR_EACH_PORT (port, graph->fabric, switch_node(graph->fabric, sw)) {
-			struct link_load load = { port_index(graph->fabric, port),
-						  pairs[graph->first_channel[sw] + port->number] };
-
-			if (load.pairs)
-				offer_busiest(score, load);
-		}
-}
-
 void measure_loads(const struct graph *graph, const struct tables *tables, struct score *score)
 {
+	SCRATCH_ARENA(arena);
 	struct job job = { graph, tables,
-			   xmemdup(graph->hosts.items, graph->hosts.count * sizeof(struct host)) };
-	struct scratch *total = scratch_of(&job, 0);
+			   hosts_by_switch(&arena, graph, 0, graph->hosts.count).ranks,
+			   .total.pairs = ARENA_NEW(&arena, uint64_t, graph->channel_count) };
 
-	qsort(job.hosts, graph->hosts.count, sizeof(*job.hosts), by_switch);
-	parallel_for(howmany(graph->hosts.count, HOSTS_PER_TILE), load_tile, &job);
-	for (unsigned thread = 1; thread < PARALLEL_MAX_THREADS; thread++) {
-		struct scratch *part = &job.scratch[thread];
+	parallel_run(howmany(graph->hosts.count, HOSTS_PER_TILE), load_tiles, &job);
+	score->lost_pairs = job.total.lost;
+	if (job.total.shortest)
+		score->stretch = (double)job.total.taken / (double)job.total.shortest;
+	for (uint32_t c = 0; c < graph->channel_count; c++) {
+		const struct channel *channel = &graph->channels[c];
+		uint32_t port = graph_node(graph, channel->from)->first_port + channel->port;
 
-		total->taken += part->taken;
-		total->shortest += part->shortest;
-		total->lost += part->lost;
-		for (uint32_t egress = 0; part->pairs && egress < graph->channel_count; egress++)
-			total->pairs[egress] += part->pairs[egress];
-		arena_free(&part->arena);
+		if (job.total.pairs[c])
+			offer_busiest(score, (struct link_load){ port, job.total.pairs[c] });
 	}
-	score->lost_pairs = total->lost;
-	if (total->shortest)
-		score->stretch = (double)total->taken / (double)total->shortest;
-	find_busiest(graph, total->pairs, score);
-	arena_free(&total->arena);
-	free(job.hosts);
 }

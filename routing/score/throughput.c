@@ -25,7 +25,6 @@ struct job {
 	const struct tables *tables;
 	uint32_t shift_rounds, random_rounds;
 	double *results; /* by round, so that the sum does not depend on threads */
-	struct scratch scratch[PARALLEL_MAX_THREADS];
 };
 
 /* Appends the channels between switches and then NO_INDEX, and counts the flow on them. A flow that
@@ -88,24 +87,26 @@ static uint32_t pick_shift(uint32_t round, uint32_t rounds, uint32_t hosts, stru
 	return 1 + first + random_below(random, end - first);
 }
 
-static void play_round(void *context, uint32_t round, unsigned thread)
+static void play_rounds(void *context, struct tasks *rounds)
 {
-	struct job *job = context;
-	struct scratch *scratch = &job->scratch[thread];
-	struct random random = { hash_mix(round) };
+	const struct job *job = context;
 	uint32_t hosts = job->graph->hosts.count;
-	bool shifted = round < job->shift_rounds;
-	uint32_t shift = shifted ? pick_shift(round, job->shift_rounds, hosts, &random) : 0;
+	SCRATCH_ARENA(arena);
+	struct scratch scratch = { ARENA_NEW(&arena, uint32_t, hosts),
+				   ARENA_NEW(&arena, uint32_t, job->graph->channel_count) };
 
-	if (!scratch->partner) {
-		scratch->partner = NEW_ARRAY(uint32_t, hosts);
-		scratch->flows = NEW_ARRAY(uint32_t, job->graph->channel_count);
+	FOR_EACH_TASK (round, rounds) {
+		struct random random = { hash_mix(round) };
+		bool shifted = round < job->shift_rounds;
+		uint32_t shift = shifted ? pick_shift(round, job->shift_rounds, hosts, &random) : 0;
+
+		for (uint32_t host = 0; host < hosts; host++)
+			scratch.partner[host] = host + shift - (host + shift < hosts ? 0 : hosts);
+		if (!shifted)
+			random_shuffle(&random, scratch.partner, hosts);
+		job->results[round] = throughput(job->graph, job->tables, &scratch);
 	}
-	for (uint32_t host = 0; host < hosts; host++)
-		scratch->partner[host] = host + shift - (host + shift < hosts ? 0 : hosts);
-	if (!shifted)
-		random_shuffle(&random, scratch->partner, hosts);
-	job->results[round] = throughput(job->graph, job->tables, scratch);
+	VEC_FREE(&scratch.paths);
 }
 
 static double mean(const double *values, uint32_t count)
@@ -129,13 +130,8 @@ void measure_throughput(const struct graph *graph, const struct tables *tables, 
 	};
 
 	job.results = NEW_ARRAY(double, job.shift_rounds + job.random_rounds);
-	parallel_for(job.shift_rounds + job.random_rounds, play_round, &job);
+	parallel_run(job.shift_rounds + job.random_rounds, play_rounds, &job);
 	score->shift_throughput = mean(job.results, job.shift_rounds);
 	score->random_throughput = mean(job.results + job.shift_rounds, job.random_rounds);
-	for (unsigned thread = 0; thread < PARALLEL_MAX_THREADS; thread++) {
-		free(job.scratch[thread].partner);
-		free(job.scratch[thread].flows);
-		VEC_FREE(&job.scratch[thread].paths);
-	}
 	free(job.results);
 }

@@ -21,9 +21,10 @@ static int by_colour(const void *a, const void *b, void *colour)
 
 static void colour_level(const struct tree *tree, struct colouring *colouring, uint32_t level)
 {
+	SCRATCH_ARENA(scratch);
 	const struct graph *graph = tree->graph;
-	uint32_t *plane = NEW_ARRAY(uint32_t, graph->switch_count);
-	uint32_t *landing = NEW_ARRAY(uint32_t, graph->switch_count);
+	uint32_t *plane = ARENA_NEW(&scratch, uint32_t, graph->switch_count);
+	uint32_t *landing = ARENA_NEW(&scratch, uint32_t, graph->switch_count);
 	struct map in_plane = { 0 }, parallel = { 0 }, landings = { 0 }, colours = { 0 };
 
 	tree_label_components(tree, level + 1, tree->levels, plane);
@@ -53,8 +54,6 @@ static void colour_level(const struct tree *tree, struct colouring *colouring, u
 	map_free(&parallel);
 	map_free(&landings);
 	map_free(&colours);
-	free(plane);
-	free(landing);
 }
 
 static float capacity(const struct tree *tree, uint32_t sw, enum direction direction)
@@ -110,16 +109,17 @@ static void weigh_ways_up(const struct tree *tree, uint32_t sw, const float *use
 			worth[*c] = MAX(LEAST_WORTH, worth[*c] * useful[channels[*c].to] / best);
 }
 
-struct colouring colouring_create(const struct tree *tree)
+struct colouring colouring_create(struct arena *arena, const struct tree *tree)
 {
 	const struct graph *graph = tree->graph;
 	struct colouring colouring = {
-		.colour = NEW_ARRAY(uint32_t, graph->channel_count),
-		.landing = NEW_ARRAY(uint32_t, graph->channel_count),
-		.in_order = xmemdup(tree->sorted, graph->channel_count * sizeof(uint32_t)),
-		.worth = NEW_ARRAY(float, graph->channel_count),
+		.colour = ARENA_NEW(arena, uint32_t, graph->channel_count),
+		.landing = ARENA_NEW(arena, uint32_t, graph->channel_count),
+		.in_order =
+			arena_memdup(arena, tree->sorted, graph->channel_count * sizeof(uint32_t)),
+		.worth = ARENA_NEW(arena, float, graph->channel_count),
 	};
-	float *useful = NEW_ARRAY(float, graph->switch_count);
+	float *useful = ARENA_NEW(arena, float, graph->switch_count);
 	bool meshed = top_is_meshed(tree);
 
 	for (uint32_t level = 0; level + 1 < tree->levels; level++)
@@ -130,14 +130,5 @@ struct colouring colouring_create(const struct tree *tree)
 		useful[sw] = usefulness(tree, sw, meshed);
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
 		weigh_ways_up(tree, sw, useful, colouring.worth);
-	free(useful);
 	return colouring;
-}
-
-void colouring_free(struct colouring *colouring)
-{
-	free(colouring->colour);
-	free(colouring->landing);
-	free(colouring->in_order);
-	free(colouring->worth);
 }

@@ -53,9 +53,11 @@ static int heaviest_first(const void *left, const void *right)
 
 static gap_vec find_gaps(const struct chooser *chooser)
 {
+	SCRATCH_ARENA(scratch);
 	uint32_t count = chooser->count, affordable = WORK_PER_LEVEL / count;
-	uint32_t *hosts = NEW_ARRAY(uint32_t, count), *pods = NEW_ARRAY(uint32_t, count);
-	uint32_t *pairs = NEW_ARRAY(uint32_t, count);
+	uint32_t *hosts = ARENA_NEW(&scratch, uint32_t, count),
+		 *pods = ARENA_NEW(&scratch, uint32_t, count);
+	uint32_t *pairs = ARENA_NEW(&scratch, uint32_t, count);
 	gap_vec gaps = { 0 };
 
 	for (uint32_t i = 0; i < count; i++)
@@ -72,9 +74,6 @@ static gap_vec find_gaps(const struct chooser *chooser)
 			VEC_PUSH(&gaps, (struct gap){ ranks, (float)pairs[ranks] / (float)count });
 	VEC_SORT(&gaps, heaviest_first);
 	gaps.count = MIN(gaps.count, affordable);
-	free(hosts);
-	free(pods);
-	free(pairs);
 	return gaps;
 }
 
@@ -162,6 +161,7 @@ static void choose_level(struct chooser *chooser, uint32_t level)
 void choose_down_paths(const struct tree *tree, const struct colouring *colouring,
 		       enum host_role group, struct down_path *down_paths)
 {
+	SCRATCH_ARENA(scratch);
 	const struct graph *graph = tree->graph;
 	uint32_t first = graph->first_host[group], count = graph->first_host[group + 1] - first;
 
@@ -173,12 +173,12 @@ void choose_down_paths(const struct tree *tree, const struct colouring *colourin
 		.colouring = colouring,
 		.down_paths = memset(down_paths + first, 0xff, count * sizeof(*down_paths)),
 		.count = count,
-		.at = NEW_ARRAY(uint32_t, count),
-		.family = NEW_ARRAY(uint32_t, count),
-		.serial = NEW_ARRAY(uint32_t, count),
-		.colour = NEW_ARRAY(uint32_t, count),
-		.used = NEW_ARRAY(uint32_t, graph->channel_count),
-		.clashes = NEW_ARRAY(float, graph->channel_count),
+		.at = ARENA_NEW(&scratch, uint32_t, count),
+		.family = ARENA_NEW(&scratch, uint32_t, count),
+		.serial = ARENA_NEW(&scratch, uint32_t, count),
+		.colour = ARENA_NEW(&scratch, uint32_t, count),
+		.used = ARENA_NEW(&scratch, uint32_t, graph->channel_count),
+		.clashes = ARENA_NEW(&scratch, float, graph->channel_count),
 	};
 	for (uint32_t host = 0; host < count; host++)
 		chooser.at[host] = graph->hosts.items[first + host].sw;
@@ -188,12 +188,6 @@ void choose_down_paths(const struct tree *tree, const struct colouring *colourin
 		chooser.down_paths[host].serial = chooser.serial[host];
 	for (uint32_t level = 1; level + 1 < tree->levels; level++)
 		choose_level(&chooser, level);
-	free(chooser.at);
-	free(chooser.family);
-	free(chooser.serial);
-	free(chooser.colour);
-	free(chooser.used);
-	free(chooser.clashes);
 }
 
 /* How many of a switch's ways up come before this one, in order of colour. */

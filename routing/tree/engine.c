@@ -1,3 +1,4 @@
+/* The tree engine's entry: recognise the tree, route it, polish its shifts and describe it. */
 #include "routing/balance/polish.h"
 #include "routing/tree/tree.h"
 
@@ -15,8 +16,7 @@ static void describe(const struct tree *tree, struct error *reason)
 	}
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
 		count[tree->level[sw]]++;
-		FOR_EACH_WAY (c, tree, sw, SIDEWAYS)
-			sideways++;
+		sideways += tree_count_ways(tree, sw, SIDEWAYS);
 	}
 	error_set(reason, "a tree of %u levels (%u", tree->levels, count[0]);
 	for (uint32_t level = 1; level < tree->levels; level++)
@@ -29,22 +29,17 @@ static bool route(const struct graph *graph, const struct routing_options *optio
 		  struct error *reason)
 {
 	struct tree tree;
+	SCRATCH_ARENA(scratch);
 
-	if (!tree_recognise(&tree, graph, reason))
+	if (!tree_recognise(&tree, &scratch, graph, reason) || !tree_is_whole(&tree, reason))
 		return false;
 
-	bool whole = tree_is_whole(&tree, reason);
-	if (whole) {
-		struct turn_order order = turn_order_create(graph, &tree.ranking);
-
-		report_progress(options, "routing", 0);
-		tree_route(&tree);
-		polish_shifts(&order, &gently, options);
-		turn_order_free(&order);
-		describe(&tree, reason);
-	}
-	tree_free(&tree);
-	return whole;
+	struct turn_order order = turn_order_create(&scratch, graph, &tree.ranking);
+	report_progress(options, "routing", 0);
+	tree_route(&tree);
+	polish_shifts(&order, &gently, options);
+	describe(&tree, reason);
+	return true;
 }
 
 const struct engine tree_engine = { "tree", route };

@@ -33,14 +33,14 @@ static void find_leaves(const struct graph *graph, bool *leaf)
 	free(order);
 }
 
-/* Levels are distances from the marked switches. */
-static void measure_levels(struct tree *tree, const bool *marked)
+/* Levels are distances from the leaves. */
+static void measure_levels(struct tree *tree, const bool *leaf)
 {
 	const struct graph *graph = tree->graph;
 	uint32_t count = 0;
 
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		if (marked[sw])
+		if (leaf[sw])
 			tree->by_level[count++] = sw;
 	graph_search(graph, tree->by_level, count, tree->level);
 	tree->levels = tree->level[tree->by_level[graph->switch_count - 1]] + 1;
@@ -91,20 +91,13 @@ static void lower_empty_leaves(struct tree *tree, bool *leaf)
 	measure_levels(tree, leaf);
 }
 
-static void levels_from_roots(struct tree *tree, bool *root)
+static void levels_from_roots(struct tree *tree, struct arena *arena)
 {
-	const struct graph *graph = tree->graph;
+	uint32_t count = tree->graph->switch_count, *top_first = ARENA_NEW(arena, uint32_t, count);
 
-	VEC_FOREACH (sw, &graph->roots)
-		root[*sw] = true;
-	measure_levels(tree, root);
-
-	uint32_t *top_first = xmemdup(tree->by_level, graph->switch_count * sizeof(uint32_t));
-	for (uint32_t i = 0; i < graph->switch_count; i++) {
-		tree->level[i] = tree->levels - 1 - tree->level[i];
-		tree->by_level[i] = top_first[graph->switch_count - 1 - i];
-	}
-	free(top_first);
+	tree->levels = graph_levels_below_roots(tree->graph, top_first, tree->level);
+	for (uint32_t i = 0; i < count; i++)
+		tree->by_level[i] = top_first[count - 1 - i];
 }
 
 static bool has_tree_shape(const struct tree *tree, struct error *why_not)
@@ -122,13 +115,13 @@ static bool has_tree_shape(const struct tree *tree, struct error *why_not)
 	return true;
 }
 
-static void sort_channels(struct tree *tree)
+static void sort_channels(struct tree *tree, struct arena *arena)
 {
 	const struct graph *graph = tree->graph;
 	uint32_t count = 0;
 
-	tree->sorted = NEW_ARRAY(uint32_t, graph->channel_count);
-	tree->first = NEW_ARRAY(uint32_t, graph->switch_count * DIRECTIONS + 1);
+	tree->sorted = ARENA_NEW(arena, uint32_t, graph->channel_count);
+	tree->first = ARENA_NEW(arena, uint32_t, graph->switch_count * DIRECTIONS + 1);
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
 		for (int direction = 0; direction < DIRECTIONS; direction++) {
 			FOR_EACH_CHANNEL (c, graph, sw) {
@@ -173,42 +166,30 @@ static uint32_t choose_pivot(const struct tree *tree)
 	return pivot;
 }
 
-bool tree_recognise(struct tree *tree, const struct graph *graph, struct error *why_not)
+bool tree_recognise(struct tree *tree, struct arena *arena, const struct graph *graph,
+		    struct error *why_not)
 {
-	bool *marked = NEW_ARRAY(bool, graph->switch_count);
+	bool *leaf = ARENA_NEW(arena, bool, graph->switch_count);
 
 	*tree = (struct tree){
 		.graph = graph,
-		.level = NEW_ARRAY(uint32_t, graph->switch_count),
-		.by_level = NEW_ARRAY(uint32_t, graph->switch_count),
-		.pod = NEW_ARRAY(uint32_t, graph->switch_count),
+		.level = ARENA_NEW(arena, uint32_t, graph->switch_count),
+		.by_level = ARENA_NEW(arena, uint32_t, graph->switch_count),
+		.pod = ARENA_NEW(arena, uint32_t, graph->switch_count),
 	};
 	if (graph->roots.count) {
-		levels_from_roots(tree, marked);
+		levels_from_roots(tree, arena);
 	} else {
-		find_leaves(graph, marked);
-		measure_levels(tree, marked);
-		lower_empty_leaves(tree, marked);
+		find_leaves(graph, leaf);
+		measure_levels(tree, leaf);
+		lower_empty_leaves(tree, leaf);
 	}
-	free(marked);
-	if (!has_tree_shape(tree, why_not)) {
-		tree_free(tree);
+	if (!has_tree_shape(tree, why_not))
 		return false;
-	}
-	sort_channels(tree);
+	sort_channels(tree, arena);
 	find_pods(tree);
-	tree->ranking = ranking_from_levels(graph, tree->level, choose_pivot(tree));
+	tree->ranking = ranking_from_levels(arena, graph, tree->level, choose_pivot(tree));
 	return true;
-}
-
-void tree_free(struct tree *tree)
-{
-	free(tree->level);
-	free(tree->by_level);
-	free(tree->pod);
-	free(tree->sorted);
-	free(tree->first);
-	ranking_free(&tree->ranking);
 }
 
 static uint64_t gather(const struct tree *tree, uint32_t sw, enum direction direction,
@@ -242,20 +223,20 @@ static void find_reach(const struct tree *tree, const uint32_t *leaves, uint32_t
 
 bool tree_is_whole(const struct tree *tree, struct error *why_not)
 {
+	SCRATCH_ARENA(scratch);
 	const struct graph *graph = tree->graph;
-	uint64_t *below = NEW_ARRAY(uint64_t, graph->switch_count);
-	uint64_t *reach = NEW_ARRAY(uint64_t, graph->switch_count);
-	uint32_t *leaves = NEW_ARRAY(uint32_t, graph->switch_count), count = 0;
-	bool whole = true;
+	uint64_t *below = ARENA_NEW(&scratch, uint64_t, graph->switch_count);
+	uint64_t *reach = ARENA_NEW(&scratch, uint64_t, graph->switch_count);
+	uint32_t *leaves = ARENA_NEW(&scratch, uint32_t, graph->switch_count), count = 0;
 
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
 		if (graph->job_hosts[sw] && !tree_count_ways(tree, sw, DOWNWARDS))
 			leaves[count++] = sw;
-	for (uint32_t first = 0; whole && first < count; first += 64) {
+	for (uint32_t first = 0; first < count; first += 64) {
 		uint32_t batch = MIN(count - first, 64);
 
 		find_reach(tree, leaves + first, batch, below, reach);
-		for (uint32_t i = 0; whole && i < count; i++) {
+		for (uint32_t i = 0; i < count; i++) {
 			uint64_t missing = ~reach[leaves[i]] & UINT64_MAX >> (64 - batch);
 
 			if (!missing)
@@ -263,13 +244,10 @@ bool tree_is_whole(const struct tree *tree, struct error *why_not)
 
 			const struct node *other =
 				graph_node(graph, leaves[first + __builtin_ctzll(missing)]);
-			whole = FAIL(why_not, "leaves %s and %s share no upper switch",
-				     node_label(graph->fabric, graph_node(graph, leaves[i])).text,
-				     node_label(graph->fabric, other).text);
+			return FAIL(why_not, "leaves %s and %s share no upper switch",
+				    node_label(graph->fabric, graph_node(graph, leaves[i])).text,
+				    node_label(graph->fabric, other).text);
 		}
 	}
-	free(below);
-	free(reach);
-	free(leaves);
-	return whole;
+	return true;
 }

@@ -39,7 +39,6 @@ struct job {
 	index_vec destinations;
 	uint8_t **slot_of_colour; /* by switch and colour: its upward channel, or NO_SLOT */
 	bool *uneven;		  /* by switch: its channels in one direction differ in worth */
-	struct worker workers[PARALLEL_MAX_THREADS];
 };
 
 /* Takes the shortest of the switch's channels in one direction that keep to the ranking. */
@@ -273,38 +272,42 @@ static void list_targets(const struct job *job, struct worker *worker, uint32_t 
 	}
 }
 
-static void route_destinations(void *context, uint32_t task, unsigned thread)
+static void route_destination(const struct job *job, struct worker *worker, uint32_t destination)
 {
-	struct job *job = context;
-	const struct graph *graph = job->graph;
-	struct worker *worker = &job->workers[thread];
-	size_t end = MIN(job->destinations.count, (task + 1) * DESTINATIONS_PER_TASK);
+	const uint32_t *first = &job->hosts.first[destination];
 
-	if (!worker->choices) {
-		worker->choices = NEW_ARRAY(struct choice, graph->switch_count);
-		worker->channels = NEW_ARRAY(uint32_t, graph->channel_count);
-		worker->ways = ways_create(graph);
-	}
-	for (size_t i = task * DESTINATIONS_PER_TASK; i < end; i++) {
-		uint32_t destination = job->destinations.items[i];
-		const uint32_t *first = &job->hosts.first[destination];
-
-		find_choices(job, worker, destination);
-		worker->targets.count = 0;
-		for (uint32_t host = first[0]; host < first[1]; host++)
-			list_targets(job, worker, job->hosts.ranks[host]);
-		for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-			fill_row(job, worker, sw);
-	}
+	find_choices(job, worker, destination);
+	worker->targets.count = 0;
+	for (uint32_t host = first[0]; host < first[1]; host++)
+		list_targets(job, worker, job->hosts.ranks[host]);
+	for (uint32_t sw = 0; sw < job->graph->switch_count; sw++)
+		fill_row(job, worker, sw);
 }
 
-static void prepare_switch(struct job *job, uint32_t sw)
+static void route_destinations(void *context, struct tasks *tasks)
+{
+	const struct job *job = context;
+	SCRATCH_ARENA(scratch);
+	struct worker worker = { ARENA_NEW(&scratch, struct choice, job->graph->switch_count),
+				 ARENA_NEW(&scratch, uint32_t, job->graph->channel_count),
+				 ways_create(&scratch, job->graph) };
+
+	FOR_EACH_TASK (task, tasks) {
+		size_t end = MIN(job->destinations.count, (task + 1) * DESTINATIONS_PER_TASK);
+
+		for (size_t i = task * DESTINATIONS_PER_TASK; i < end; i++)
+			route_destination(job, &worker, job->destinations.items[i]);
+	}
+	VEC_FREE(&worker.targets);
+}
+
+static void prepare_switch(struct job *job, struct arena *arena, uint32_t sw)
 {
 	const struct tree *tree = job->tree;
 	const struct colouring *colouring = &job->colouring;
 	size_t colours = colouring->colours[tree->level[sw]] + 1;
 
-	job->slot_of_colour[sw] = memset(xmalloc(colours), NO_SLOT, colours);
+	job->slot_of_colour[sw] = memset(arena_alloc(arena, colours, 1), NO_SLOT, colours);
 	FOR_EACH_WAY (c, tree, sw, UPWARDS)
 		job->slot_of_colour[sw][colouring->colour[*c]] = *c - job->graph->first_channel[sw];
 	for (unsigned direction = 0; direction < DIRECTIONS; direction++) {
@@ -326,47 +329,30 @@ static int by_first_lid(const void *a, const void *b, void *context)
 		       hosts[job->hosts.ranks[job->hosts.first[*(const uint32_t *)b]]].lid);
 }
 
-static void job_free(struct job *job)
-{
-	for (unsigned thread = 0; thread < PARALLEL_MAX_THREADS; thread++) {
-		free(job->workers[thread].choices);
-		free(job->workers[thread].channels);
-		ways_free(&job->workers[thread].ways);
-		VEC_FREE(&job->workers[thread].targets);
-	}
-	for (uint32_t sw = 0; sw < job->graph->switch_count; sw++)
-		free(job->slot_of_colour[sw]);
-	free(job->slot_of_colour);
-	free(job->uneven);
-	free(job->down_paths);
-	VEC_FREE(&job->destinations);
-	hosts_by_switch_free(&job->hosts);
-	colouring_free(&job->colouring);
-}
-
 void tree_route(const struct tree *tree)
 {
+	SCRATCH_ARENA(scratch);
 	const struct graph *graph = tree->graph;
 	struct job job = {
 		.tree = tree,
 		.graph = graph,
-		.colouring = colouring_create(tree),
-		.down_paths = NEW_ARRAY(struct down_path, graph->hosts.count),
-		.hosts = hosts_by_switch(graph, 0, graph_loaded_hosts(graph)),
-		.slot_of_colour = NEW_ARRAY(uint8_t *, graph->switch_count),
-		.uneven = NEW_ARRAY(bool, graph->switch_count),
+		.colouring = colouring_create(&scratch, tree),
+		.down_paths = ARENA_NEW(&scratch, struct down_path, graph->hosts.count),
+		.hosts = hosts_by_switch(&scratch, graph, 0, graph_loaded_hosts(graph)),
+		.slot_of_colour = ARENA_NEW(&scratch, uint8_t *, graph->switch_count),
+		.uneven = ARENA_NEW(&scratch, bool, graph->switch_count),
 	};
 
 	for (unsigned group = 0; group < HOSTS_AGGREGATION; group++)
 		choose_down_paths(tree, &job.colouring, group, job.down_paths);
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		prepare_switch(&job, sw);
+		prepare_switch(&job, &scratch, sw);
 	/* In order of LID, a thread finishes the cache lines that it begins. */
 	if (job.destinations.count)
 		qsort_r(job.destinations.items, job.destinations.count, sizeof(uint32_t),
 			by_first_lid, &job);
-	parallel_for(howmany(job.destinations.count, DESTINATIONS_PER_TASK), route_destinations,
+	parallel_run(howmany(job.destinations.count, DESTINATIONS_PER_TASK), route_destinations,
 		     &job);
-	job_free(&job);
+	VEC_FREE(&job.destinations);
 	updown_route_switches(graph, &tree->ranking);
 }

@@ -45,11 +45,11 @@ static inline uint32_t tree_count_ways(const struct tree *tree, uint32_t sw,
 	       tree->first[sw * DIRECTIONS + direction];
 }
 
-/* Fails, with nothing to free, if the graph has no leaves and levels to speak of. */
-bool tree_recognise(struct tree *tree, const struct graph *graph, struct error *why_not);
+/* Fails if the graph has no leaves and levels to speak of. */
+bool tree_recognise(struct tree *tree, struct arena *arena, const struct graph *graph,
+		    struct error *why_not);
 /* Whether every two leaves with hosts are joined by a path up and down. */
 bool tree_is_whole(const struct tree *tree, struct error *why_not);
-void tree_free(struct tree *tree);
 
 /* Labels the components of levels `low` to `high`, each by its lowest switch. Other switches get
  * NO_INDEX. Cables within level `high` do not count. */
@@ -68,8 +68,7 @@ struct colouring {
 	uint32_t colours[TREE_MAX_LEVELS];
 };
 
-struct colouring colouring_create(const struct tree *tree);
-void colouring_free(struct colouring *colouring);
+struct colouring colouring_create(struct arena *arena, const struct tree *tree);
 
 /* A switch's ways up in order of colour, round and round. It must have one. */
 static inline uint32_t nth_way_up(const struct tree *tree, const struct colouring *colouring,

@@ -10,25 +10,19 @@ enum {
 	TRIAL_WORK = 30 * 1000 * 1000, /* channels looked at, over all trials */
 };
 
-static struct ranking ranking_create(const struct graph *graph)
+static struct ranking ranking_create(struct arena *arena, const struct graph *graph)
 {
 	return (struct ranking){
-		.order = NEW_ARRAY(uint32_t, graph->switch_count),
-		.rank = NEW_ARRAY(uint32_t, graph->switch_count),
+		.order = ARENA_NEW(arena, uint32_t, graph->switch_count),
+		.rank = ARENA_NEW(arena, uint32_t, graph->switch_count),
 	};
 }
 
-void ranking_free(struct ranking *ranking)
-{
-	free(ranking->order);
-	free(ranking->rank);
-	*ranking = (struct ranking){ 0 };
-}
-
 /* Breadth-first from one switch. */
-static struct ranking ranking_from_root(const struct graph *graph, uint32_t root)
+static struct ranking ranking_from_root(struct arena *arena, const struct graph *graph,
+					uint32_t root)
 {
-	struct ranking ranking = ranking_create(graph);
+	struct ranking ranking = ranking_create(arena, graph);
 
 	ranking.order[0] = root;
 	graph_search(graph, ranking.order, 1, ranking.rank);
@@ -54,9 +48,10 @@ static uint32_t highest_waiting(index_vec *waiting, uint32_t levels, const uint3
  * go first, so most have nothing ahead of them but their parents, and no route of a tree turns
  * between two parents. A switch that can only be reached from below follows that child at once,
  * before any other child. */
-struct ranking ranking_from_levels(const struct graph *graph, const uint32_t *level, uint32_t pivot)
+struct ranking ranking_from_levels(struct arena *arena, const struct graph *graph,
+				   const uint32_t *level, uint32_t pivot)
 {
-	struct ranking ranking = ranking_create(graph);
+	struct ranking ranking = ranking_create(arena, graph);
 	uint32_t levels = 0, ranked = 0, visited = 0;
 
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
@@ -106,10 +101,11 @@ static void spread_load(const struct graph *graph, const struct ways *ways, floa
 /* Lower is better: the sum of squared loads, for a sample of the hosts. */
 static double crowding(const struct graph *graph, const struct ranking *ranking)
 {
+	SCRATCH_ARENA(scratch);
 	uint32_t hosts = graph_loaded_hosts(graph), samples = MIN(hosts, SAMPLED_DESTINATIONS);
-	float *flow = NEW_ARRAY(float, graph->switch_count);
-	float *load = NEW_ARRAY(float, graph->channel_count);
-	struct ways ways = ways_create(graph);
+	float *flow = ARENA_NEW(&scratch, float, graph->switch_count);
+	float *load = ARENA_NEW(&scratch, float, graph->channel_count);
+	struct ways ways = ways_create(&scratch, graph);
 	double sum = 0;
 
 	for (uint32_t i = 0; i < samples; i++) {
@@ -118,28 +114,7 @@ static double crowding(const struct graph *graph, const struct ranking *ranking)
 	}
 	for (uint32_t c = 0; c < graph->channel_count; c++)
 		sum += (double)load[c] * load[c] / graph->channels[c].rate;
-	ways_free(&ways);
-	free(flow);
-	free(load);
 	return sum;
-}
-
-/* Levels that rise towards the operator's roots. */
-static uint32_t *levels_below_roots(const struct graph *graph)
-{
-	uint32_t *level = NEW_ARRAY(uint32_t, graph->switch_count);
-	uint32_t *order = NEW_ARRAY(uint32_t, graph->switch_count), count = 0;
-
-	VEC_FOREACH (root, &graph->roots)
-		if (!level[*root]++)
-			order[count++] = *root;
-	graph_search(graph, order, count, level);
-
-	uint32_t depth = level[order[graph->switch_count - 1]];
-	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		level[sw] = depth - level[sw];
-	free(order);
-	return level;
 }
 
 /* Candidates alternate between the switches of hosts, which suit trees, and any switch. */
@@ -154,28 +129,28 @@ static uint32_t candidate_root(const struct graph *graph, uint32_t trial, uint32
 	return trial * graph->switch_count / trials;
 }
 
-struct ranking ranking_choose(const struct graph *graph)
+struct ranking ranking_choose(struct arena *arena, const struct graph *graph)
 {
 	uint32_t affordable = TRIAL_WORK / SAMPLED_DESTINATIONS / (graph->channel_count + 1);
 	uint32_t trials = MIN(MAX(affordable, 2), MAX_ROOT_TRIALS);
-	uint32_t *level = graph->roots.count ? levels_below_roots(graph) : NULL;
+	uint32_t *level = ARENA_NEW(arena, uint32_t, graph->switch_count);
 	struct ranking best = { 0 };
 	double least = INFINITY;
 
+	if (graph->roots.count)
+		graph_levels_below_roots(graph, ARENA_NEW(arena, uint32_t, graph->switch_count),
+					 level);
 	for (uint32_t trial = 0; trial < trials; trial++) {
 		uint32_t root = candidate_root(graph, trial, trials);
-		struct ranking ranking = level ? ranking_from_levels(graph, level, root)
-					       : ranking_from_root(graph, root);
+		struct ranking ranking = graph->roots.count
+						 ? ranking_from_levels(arena, graph, level, root)
+						 : ranking_from_root(arena, graph, root);
 		double found = crowding(graph, &ranking);
 
 		if (found < least) {
-			ranking_free(&best);
 			best = ranking;
 			least = found;
-		} else {
-			ranking_free(&ranking);
 		}
 	}
-	free(level);
 	return best;
 }

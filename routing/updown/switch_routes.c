@@ -14,7 +14,6 @@ struct job {
 	const struct graph *graph;
 	const struct ranking *ranking;
 	struct hosts_by_switch aggregation;
-	struct lanes *scratch[PARALLEL_MAX_THREADS]; /* each by switch */
 };
 
 static void fill(struct lanes *lanes, int16_t distance)
@@ -77,16 +76,12 @@ static void write_lane(const struct graph *graph, const struct lanes *lanes,
 	}
 }
 
-static void route_batch(void *context, uint32_t batch, unsigned thread)
+/* `lanes` is by switch. */
+static void route_batch(const struct job *job, struct lanes *lanes, uint32_t batch)
 {
-	struct job *job = context;
 	const struct graph *graph = job->graph;
 	uint32_t count = graph->switch_count, end = MIN(count, (batch + 1) * LANES);
 
-	if (!job->scratch[thread])
-		job->scratch[thread] = NEW_ARRAY(struct lanes, count);
-
-	struct lanes *lanes = job->scratch[thread];
 	for (uint32_t sw = 0; sw < count; sw++)
 		fill(&lanes[sw], FAR);
 	for (uint32_t sw = batch * LANES; sw < end; sw++)
@@ -106,17 +101,22 @@ static void route_batch(void *context, uint32_t batch, unsigned thread)
 	}
 }
 
+static void route_batches(void *context, struct tasks *batches)
+{
+	const struct job *job = context;
+	struct lanes *lanes = NEW_ARRAY(struct lanes, job->graph->switch_count);
+
+	FOR_EACH_TASK (batch, batches)
+		route_batch(job, lanes, batch);
+	free(lanes);
+}
+
 void updown_route_switches(const struct graph *graph, const struct ranking *ranking)
 {
-	struct job job = {
-		.graph = graph,
-		.ranking = ranking,
-		.aggregation =
-			hosts_by_switch(graph, graph_loaded_hosts(graph), graph->hosts.count),
-	};
+	SCRATCH_ARENA(scratch);
+	struct job job = { graph, ranking,
+			   hosts_by_switch(&scratch, graph, graph_loaded_hosts(graph),
+					   graph->hosts.count) };
 
-	parallel_for(howmany(graph->switch_count, LANES), route_batch, &job);
-	for (unsigned thread = 0; thread < PARALLEL_MAX_THREADS; thread++)
-		free(job.scratch[thread]);
-	hosts_by_switch_free(&job.aggregation);
+	parallel_run(howmany(graph->switch_count, LANES), route_batches, &job);
 }

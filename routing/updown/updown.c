@@ -3,22 +3,14 @@
 #include <math.h>
 #include <string.h>
 
-struct ways ways_create(const struct graph *graph)
+struct ways ways_create(struct arena *arena, const struct graph *graph)
 {
 	return (struct ways){
-		.order = NEW_ARRAY(uint32_t, graph->switch_count),
-		.first = NEW_ARRAY(uint32_t, graph->switch_count + 1),
-		.channels = NEW_ARRAY(uint32_t, graph->channel_count),
-		.distance = NEW_ARRAY(uint32_t, graph->switch_count),
+		.order = ARENA_NEW(arena, uint32_t, graph->switch_count),
+		.first = ARENA_NEW(arena, uint32_t, graph->switch_count + 1),
+		.channels = ARENA_NEW(arena, uint32_t, graph->channel_count),
+		.distance = ARENA_NEW(arena, uint32_t, graph->switch_count),
 	};
-}
-
-void ways_free(struct ways *ways)
-{
-	free(ways->order);
-	free(ways->first);
-	free(ways->channels);
-	free(ways->distance);
 }
 
 /* A table cannot tell how a packet came in, so a switch that can descend all the way must. Returns
@@ -123,13 +115,14 @@ static void charge_route(struct spreader *spreader)
 static void route_hosts(const struct graph *graph, const struct ranking *ranking, uint32_t first,
 			uint32_t end)
 {
+	SCRATCH_ARENA(scratch);
 	struct spreader spreader = {
 		.graph = graph,
-		.ways = ways_create(graph),
-		.cost = NEW_ARRAY(float, graph->channel_count),
-		.path_cost = NEW_ARRAY(float, graph->switch_count),
-		.flow = NEW_ARRAY(float, graph->switch_count),
-		.next = NEW_ARRAY(uint32_t, graph->switch_count),
+		.ways = ways_create(&scratch, graph),
+		.cost = ARENA_NEW(&scratch, float, graph->channel_count),
+		.path_cost = ARENA_NEW(&scratch, float, graph->switch_count),
+		.flow = ARENA_NEW(&scratch, float, graph->switch_count),
+		.next = ARENA_NEW(&scratch, uint32_t, graph->switch_count),
 	};
 	uint32_t searched = NO_INDEX;
 
@@ -147,11 +140,6 @@ static void route_hosts(const struct graph *graph, const struct ranking *ranking
 			graph_write_route(graph, host, host->lid + offset, spreader.next);
 		}
 	}
-	ways_free(&spreader.ways);
-	free(spreader.cost);
-	free(spreader.path_cost);
-	free(spreader.flow);
-	free(spreader.next);
 }
 
 void updown_route(const struct graph *graph, const struct ranking *ranking)
@@ -164,7 +152,8 @@ void updown_route(const struct graph *graph, const struct ranking *ranking)
 static bool route(const struct graph *graph, const struct routing_options *options,
 		  struct error *reason)
 {
-	struct ranking ranking = ranking_choose(graph);
+	SCRATCH_ARENA(scratch);
+	struct ranking ranking = ranking_choose(&scratch, graph);
 
 	report_progress(options, "routing", 0);
 	updown_route(graph, &ranking);
@@ -173,7 +162,6 @@ static bool route(const struct graph *graph, const struct routing_options *optio
 	else
 		error_set(reason, "up and down from %s",
 			  node_label(graph->fabric, graph_node(graph, ranking.order[0])).text);
-	ranking_free(&ranking);
 	return true;
 }
 

@@ -14,11 +14,10 @@ struct ranking {
 
 /* Keeps legal nearly every route that goes up and then down through the given levels, though a
  * tree has many top switches and a ranking has one front. That front is the pivot, a leaf. */
-struct ranking ranking_from_levels(const struct graph *graph, const uint32_t *level,
-				   uint32_t pivot);
+struct ranking ranking_from_levels(struct arena *arena, const struct graph *graph,
+				   const uint32_t *level, uint32_t pivot);
 /* Tries some roots, or follows the operator's, for the ranking that spreads load best. */
-struct ranking ranking_choose(const struct graph *graph);
-void ranking_free(struct ranking *ranking);
+struct ranking ranking_choose(struct arena *arena, const struct graph *graph);
 
 /* The shortest legal ways from every switch to one. Any choice among them is a legal route. */
 struct ways {
@@ -28,10 +27,9 @@ struct ways {
 	uint32_t *distance; /* by switch */
 };
 
-struct ways ways_create(const struct graph *graph);
+struct ways ways_create(struct arena *arena, const struct graph *graph);
 void ways_find(struct ways *ways, const struct graph *graph, const struct ranking *ranking,
 	       uint32_t destination);
-void ways_free(struct ways *ways);
 
 /* Routes every LID. Each of a host's takes the least loaded of its ways. */
 void updown_route(const struct graph *graph, const struct ranking *ranking);

@@ -28,16 +28,17 @@ static uint32_t next_wait(const struct wiring *wiring, uint32_t egress, uint16_t
 
 static uint32_t find_egress_on_cycle(const struct wiring *wiring)
 {
-	uint8_t *visit = NEW_ARRAY(uint8_t, wiring->egress_count);
-	uint16_t *cursor = NEW_ARRAY(uint16_t, wiring->egress_count);
-	uint32_t *stack = NEW_ARRAY(uint32_t, wiring->egress_count), found = NO_INDEX;
+	SCRATCH_ARENA(scratch);
+	uint8_t *visit = ARENA_NEW(&scratch, uint8_t, wiring->egress_count);
+	uint16_t *cursor = ARENA_NEW(&scratch, uint16_t, wiring->egress_count);
+	uint32_t *stack = ARENA_NEW(&scratch, uint32_t, wiring->egress_count);
 
-	for (uint32_t start = 0; start < wiring->egress_count && found == NO_INDEX; start++) {
+	for (uint32_t start = 0; start < wiring->egress_count; start++) {
 		uint32_t depth = 0;
 
 		if (visit[start] == UNSEEN)
 			visit[stack[depth++] = start] = OPEN;
-		while (depth && found == NO_INDEX) {
+		while (depth) {
 			uint32_t egress = stack[depth - 1];
 			uint32_t next = next_wait(wiring, egress, &cursor[egress]);
 
@@ -46,13 +47,10 @@ static uint32_t find_egress_on_cycle(const struct wiring *wiring)
 			else if (visit[next] == UNSEEN)
 				visit[stack[depth++] = next] = OPEN;
 			else if (visit[next] == OPEN)
-				found = next;
+				return next;
 		}
 	}
-	free(visit);
-	free(cursor);
-	free(stack);
-	return found;
+	return NO_INDEX;
 }
 
 /* The ports of the cycle, last first. */

@@ -27,7 +27,7 @@ struct job {
 	const struct tables *tables;
 	uint32_t *owner; /* by LID: an end port, or NO_INDEX */
 	uint32_t manager_switch;
-	struct worker workers[PARALLEL_MAX_THREADS];
+	uint64_t broken_routes, first_broken; /* of all workers */
 };
 
 /* The LIDs of one tile, by column. */
@@ -70,9 +70,8 @@ static bool claim_lids(struct job *job, const struct port *port, struct error *e
 static bool index_lids(struct job *job, struct error *error)
 {
 	const struct fabric *fabric = job->wiring.fabric;
-	size_t bytes = (LID_UNICAST_MAX + 1) * sizeof(*job->owner);
 
-	job->owner = memset(xmalloc(bytes), 0xff, bytes);
+	memset(job->owner, 0xff, (LID_UNICAST_MAX + 1) * sizeof(*job->owner));
 	VEC_FOREACH (node, &fabric->nodes) {
 		unsigned last = node->type == NODE_SWITCH ? 0 : node->port_count;
 
@@ -154,8 +153,8 @@ static void check_route(const struct wiring *wiring, struct worker *worker, uint
 		return;
 
 	uint64_t route = (uint64_t)lid << 32 | source;
-	if (!worker->broken_routes++ || route < worker->first_broken)
-		worker->first_broken = route;
+	worker->broken_routes++;
+	worker->first_broken = MIN(worker->first_broken, route);
 }
 
 static void check_sender(const struct wiring *shared, struct worker *worker,
@@ -199,22 +198,32 @@ static void check_management(const struct job *job, struct worker *worker, unsig
 			check_route(wiring, worker, sw, lid, false);
 }
 
-static void check_block(void *context, uint32_t block, unsigned thread)
+static void check_block(const struct job *job, struct worker *worker, uint32_t block)
 {
-	struct job *job = context;
-	struct worker *worker = &job->workers[thread];
 	struct columns columns = { .first_lid = block * LFT_BLOCK };
 
-	if (!worker->tile)
-		worker->tile = xmalloc(job->wiring.switch_count * sizeof(tile_row));
 	load_tile(job, worker->tile, &columns);
-	VEC_FOREACH (sender, &job->wiring.senders)
-		check_sender(&job->wiring, worker, &columns, *sender);
+	for (uint32_t i = 0; i < job->wiring.sender_count; i++)
+		check_sender(&job->wiring, worker, &columns, job->wiring.senders[i]);
 	if (job->manager_switch == NO_INDEX)
 		return;
 	for (unsigned column = 0; column < LFT_BLOCK; column++)
 		if (columns.component[column] == job->wiring.component[job->manager_switch])
 			check_management(job, worker, columns.first_lid + column);
+}
+
+static void check_blocks(void *context, struct tasks *blocks)
+{
+	struct job *job = context;
+	struct worker worker = { xmalloc(job->wiring.switch_count * sizeof(tile_row)),
+				 .first_broken = UINT64_MAX };
+
+	FOR_EACH_TASK (block, blocks)
+		check_block(job, &worker, block);
+	free(worker.tile);
+	tasks_serialize(blocks);
+	job->broken_routes += worker.broken_routes;
+	job->first_broken = MIN(job->first_broken, worker.first_broken);
 }
 
 /* Says where the route from a switch goes wrong. */
@@ -255,20 +264,11 @@ static struct name sender_label(const struct fabric *fabric, uint32_t sw, uint32
 	return node_label(fabric, switch_node(fabric, sw));
 }
 
-static void gather_broken_routes(const struct job *job, struct proof *proof)
+static void describe_broken_route(const struct job *job, struct proof *proof)
 {
 	const struct fabric *fabric = job->wiring.fabric;
-	uint64_t first = UINT64_MAX;
+	uint32_t lid = job->first_broken >> 32, sw = (uint32_t)job->first_broken;
 
-	for (unsigned thread = 0; thread < PARALLEL_MAX_THREADS; thread++) {
-		proof->broken_routes += job->workers[thread].broken_routes;
-		if (job->workers[thread].broken_routes)
-			first = MIN(first, job->workers[thread].first_broken);
-	}
-	if (!proof->broken_routes)
-		return;
-
-	uint32_t lid = first >> 32, sw = (uint32_t)first;
 	describe_end(job, sw, lid, &proof->broken);
 	error_set(&proof->broken, "%s cannot reach %s at LID %u: %s (broken routes: %" PRIu64 ")",
 		  sender_label(fabric, sw, job->owner[lid]).text,
@@ -283,25 +283,25 @@ static void examine(struct job *job, struct proof *proof)
 		fabric->manager_port == NO_INDEX ? NULL : last_egress(fabric, fabric->manager_port);
 
 	job->manager_switch = manager ? port_node(fabric, manager)->switch_index : NO_INDEX;
-	parallel_for(fabric_top_lid(fabric) / LFT_BLOCK + 1, check_block, job);
-	gather_broken_routes(job, proof);
+	parallel_run(fabric_top_lid(fabric) / LFT_BLOCK + 1, check_blocks, job);
+	proof->broken_routes = job->broken_routes;
+	if (proof->broken_routes)
+		describe_broken_route(job, proof);
 	proof->credit_loop = wiring_find_credit_loop(&job->wiring, &proof->loop);
 }
 
 bool verify_routes(const struct fabric *fabric, const struct tables *tables, struct proof *proof,
 		   struct error *error)
 {
-	struct job job = { .tables = tables };
+	SCRATCH_ARENA(arena);
+	struct job job = { wiring_create(&arena, fabric), tables,
+			   ARENA_NEW(&arena, uint32_t, LID_UNICAST_MAX + 1),
+			   .first_broken = UINT64_MAX };
 	struct proof found = { 0 };
 
-	wiring_init(&job.wiring, fabric);
 	found.bad_lids = !index_lids(&job, &found.broken);
 	if (!found.bad_lids)
 		examine(&job, &found);
-	for (unsigned thread = 0; thread < PARALLEL_MAX_THREADS; thread++)
-		free(job.workers[thread].tile);
-	free(job.owner);
-	wiring_free(&job.wiring);
 
 	if (proof)
 		*proof = found;

@@ -38,39 +38,31 @@ static void read_cables(struct wiring *wiring, uint32_t sw)
 		has_hosts |= port->peer != NO_INDEX && leads_to[port->number] == NO_INDEX;
 	}
 	if (has_hosts)
-		VEC_PUSH(&wiring->senders, sw);
+		wiring->senders[wiring->sender_count++] = sw;
 }
 
-void wiring_init(struct wiring *wiring, const struct fabric *fabric)
+struct wiring wiring_create(struct arena *arena, const struct fabric *fabric)
 {
 	uint32_t count = fabric->switches.count;
-
-	*wiring = (struct wiring){
+	struct wiring wiring = {
 		.fabric = fabric,
 		.switch_count = count,
-		.first_egress = NEW_ARRAY(uint32_t, count + 1),
-		.component = NEW_ARRAY(uint32_t, count),
+		.first_egress = ARENA_NEW(arena, uint32_t, count + 1),
+		.component = ARENA_NEW(arena, uint32_t, count),
+		.senders = ARENA_NEW(arena, uint32_t, count),
 	};
+
 	for (uint32_t sw = 0; sw < count; sw++) {
-		unsigned egresses = switch_node(fabric, sw)->port_count + 1;
+		unsigned ports = switch_node(fabric, sw)->port_count + 1;
 
-		wiring->egress_count += egresses;
-		wiring->first_egress[sw + 1] = wiring->egress_count;
-		wiring->wait_words = MAX(wiring->wait_words, howmany(egresses, 64));
+		wiring.first_egress[sw + 1] = wiring.egress_count += ports;
+		wiring.wait_words = MAX(wiring.wait_words, howmany(ports, 64));
 	}
-	wiring->leads_to = NEW_ARRAY(uint32_t, wiring->egress_count);
-	wiring->waits =
-		xcalloc((size_t)wiring->egress_count * wiring->wait_words, sizeof(uint64_t));
+	wiring.leads_to = ARENA_NEW(arena, uint32_t, wiring.egress_count);
+	wiring.waits =
+		arena_alloc(arena, wiring.egress_count, wiring.wait_words * sizeof(uint64_t));
 	for (uint32_t sw = 0; sw < count; sw++)
-		read_cables(wiring, sw);
-	label_components(wiring);
-}
-
-void wiring_free(struct wiring *wiring)
-{
-	free(wiring->first_egress);
-	free(wiring->leads_to);
-	free(wiring->component);
-	free((void *)wiring->waits);
-	VEC_FREE(&wiring->senders);
+		read_cables(&wiring, sw);
+	label_components(&wiring);
+	return wiring;
 }

@@ -1,6 +1,7 @@
 /* The verifier's own compact view of a fabric, and the waits that it finds in it. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "fabric/tables.h"
 
@@ -9,18 +10,17 @@
 struct wiring {
 	const struct fabric *fabric;
 	uint32_t switch_count, egress_count;
-	uint32_t *first_egress; /* by switch, and one past the last */
-	uint32_t *leads_to;	/* by egress port: a switch, or NO_INDEX */
-	uint32_t *component;	/* by switch: the lowest switch that cables join it to */
-	index_vec senders;	/* the switches that have hosts */
+	uint32_t *first_egress;		 /* by switch, and one past the last */
+	uint32_t *leads_to;		 /* by egress port: a switch, or NO_INDEX */
+	uint32_t *component;		 /* by switch: the lowest switch that cables join it to */
+	uint32_t *senders, sender_count; /* the switches that have hosts */
 
 	/* By egress port, a bit for each port of the next switch that its packets wait for. */
 	_Atomic uint64_t *waits;
 	unsigned wait_words;
 };
 
-void wiring_init(struct wiring *wiring, const struct fabric *fabric);
-void wiring_free(struct wiring *wiring);
+struct wiring wiring_create(struct arena *arena, const struct fabric *fabric);
 
 /* Safe on any thread. Nearly every wait is known already, and then nothing is written. */
 static inline void wiring_add_wait(const struct wiring *wiring, uint32_t egress, unsigned next_port)

@@ -83,7 +83,6 @@ const struct command sa_commands[] = {
 	  .arguments = ARGUMENTS({ "subject", .type = ARGUMENT_NODE, .operand = OPTIONAL },
 				 { "members", .help = "show every member of each group" }),
 	  .needs = NEEDS_PLAN,
-	  .feature = &sa_feature,
 	  .serve = serve_groups,
 	  .print = print_groups },
 	{ 0 },

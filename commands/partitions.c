@@ -122,7 +122,7 @@ static void print_decision(UNUSED const struct cli_call *call, const json_t *res
 			 "description", "guid");
 }
 
-#define READS(function) .feature = &partitions_feature, .serve = (function)
+#define READS(function) .needs = NEEDS_FABRIC, .feature = &partitions_feature, .serve = (function)
 #define CHANGES(type) \
 	.needs = NEEDS_PLAN, .feature = &partitions_feature, .change = &(type), .timeout = 30
 
@@ -141,7 +141,6 @@ const struct command partition_commands[] = {
 	  .summary = "say whether partitions let two hosts talk",
 	  .arguments = ARGUMENTS({ "source", .type = ARGUMENT_NODE, .operand = REQUIRED },
 				 { "destination", .type = ARGUMENT_NODE, .operand = REQUIRED }),
-	  .needs = NEEDS_FABRIC,
 	  READS(serve_reach),
 	  .print = print_reach },
 	{ .name = "partitions create",
@@ -179,7 +178,8 @@ const struct command partition_commands[] = {
 	{ .name = "hosts",
 	  .summary = "list the ports that claim a name that is not bound to them",
 	  .arguments = ARGUMENTS({ "all", .help = "list the bound names too" }),
-	  READS(serve_hosts),
+	  .feature = &partitions_feature,
+	  .serve = serve_hosts,
 	  .print = print_hosts },
 	{ .name = "hosts accept",
 	  .summary = "bind the names that these waiting ports claim",

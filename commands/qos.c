@@ -11,14 +11,14 @@ static json_t *report_offline(UNUSED const struct cli_call *call, const struct s
 	return qos_report(subnet ? subnet->fabric : NULL, policy);
 }
 
-static json_t *build_report(const struct report *report)
+static json_t *build_report(struct report *report)
 {
 	return qos_report(report->subnet->fabric, report->policy);
 }
 
 static void serve_qos(void *manager, struct command_call *call)
 {
-	report_later(manager, call, build_report, NULL, NULL);
+	report_later(manager, (struct report){ call, build_report });
 }
 
 static int run_qos(struct cli_call *call)

@@ -144,7 +144,6 @@ const struct command topology_commands[] = {
 		  { "from", "FILE", "read a topology file; - is standard input", .local = true },
 		  CLI_PORT_OPTIONS),
 	  .route = "/api/topology",
-	  .feature = &reports_feature,
 	  .serve = serve_topology,
 	  .run = IN_IBFM(run_topology),
 	  .print = print_topology },

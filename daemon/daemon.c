@@ -97,7 +97,6 @@ static bool create_manager(struct daemon *daemon, struct policy *policy, struct 
 	if (!daemon->manager || !daemon_attach_capture(daemon, error) ||
 	    !daemon_attach_basics(daemon, error))
 		return false;
-	manager_add_feature(daemon->manager, &reports_feature);
 	manager_add_feature(daemon->manager, &trace_feature);
 	manager_add_feature(daemon->manager, &events_feature);
 	daemon_attach_hooks(daemon);

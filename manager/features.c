@@ -1,6 +1,7 @@
 #include "manager/features.h"
 
 #include "manager/administration/administration.h"
+#include "manager/commands/report_job.h"
 #include "manager/configuration/configuration.h"
 #include "manager/configuration/keys.h"
 #include "manager/health/health.h"
@@ -12,21 +13,10 @@
 #include "manager/traffic/congestion.h"
 
 const struct feature *const manager_features[] = {
-	&changes_feature,
-	&lids_feature,
-	&configuration_feature,
-	&partitions_feature,
-	&keys_feature,
-	&mastership_feature,
-	&replication_feature,
-	&sa_feature,
-	&multicast_feature,
-	&congestion_feature,
-	&damping_feature,
-	&freeze_feature,
-	&drains_feature,
-	&ports_feature,
-	&replacements_feature,
-	&health_feature,
-	NULL,
+	&changes_feature,	&reports_feature,     &lids_feature,
+	&configuration_feature, &partitions_feature,  &keys_feature,
+	&mastership_feature,	&replication_feature, &sa_feature,
+	&multicast_feature,	&congestion_feature,  &damping_feature,
+	&freeze_feature,	&drains_feature,      &ports_feature,
+	&replacements_feature,	&health_feature,      NULL,
 };

@@ -1,6 +1,7 @@
 /* Runs the SA while the manager is master, and feeds it subnets, policy, groups and traps. */
 #include "manager/administration/administration.h"
 
+#include "manager/commands/report_job.h"
 #include "manager/mastership/mastership.h"
 #include "sa/listing.h"
 #include "sa/permanent.h"
@@ -178,44 +179,26 @@ static void status(void *state, json_t *result)
 			refused);
 }
 
-struct groups_job {
-	struct job job;
-	struct command_call *call;
-	struct group_listing *listing;
-	json_t *result;
-};
-
-static void write_listing(struct job *job)
+static json_t *write_listing(struct report *report)
 {
-	struct groups_job *groups = CONTAINER_OF(job, struct groups_job, job);
+	json_t *result = group_listing_json(report->detail);
 
-	groups->result = group_listing_json(groups->listing);
+	group_listing_destroy(report->detail);
+	return result;
 }
 
-static void answer_listing(struct job *job)
+void serve_groups(void *manager, struct command_call *call)
 {
-	struct groups_job *groups = CONTAINER_OF(job, struct groups_job, job);
+	struct sa *sa = manager_sa(manager);
+	struct error error = { "the multicast groups are still being restored" };
+	struct group_listing *listing =
+		sa ? group_listing_create(sa, json_get_text(call->arguments, "subject"), &error)
+		   : NULL;
 
-	command_reply(groups->call, groups->result);
-	group_listing_destroy(groups->listing);
-	free(groups);
-}
-
-void serve_groups(void *state, struct command_call *call)
-{
-	const struct administration *administration = state;
-	struct manager *manager = administration->manager;
-	struct error error;
-	struct group_listing *listing = group_listing_create(
-		administration->sa, json_get_text(call->arguments, "subject"), &error);
-	if (!listing) {
-		command_fail(call, COMMAND_MISUSED, "%s", error.text);
-		return;
-	}
-
-	struct groups_job *groups = NEW(struct groups_job);
-	*groups = (struct groups_job){ { write_listing, answer_listing }, call, listing };
-	workers_submit(manager->workers, &groups->job);
+	if (listing)
+		report_later(manager, (struct report){ call, write_listing, listing });
+	else
+		command_fail(call, sa ? COMMAND_MISUSED : COMMAND_REFUSED, "%s", error.text);
 }
 
 struct sa *manager_sa(const struct manager *manager)

@@ -6,7 +6,7 @@
 
 extern const struct feature sa_feature, multicast_feature;
 
-serve_fn serve_groups;
+serve_fn serve_groups; /* of the manager */
 
 /* NULL unless the manager is master and has published a plan. */
 struct sa *manager_sa(const struct manager *manager);

@@ -1,43 +1,100 @@
 #include "manager/commands/report_job.h"
 
+#include <sys/queue.h>
+
+enum { REPORTS_AT_ONCE = 2 };
+
 struct report_job {
 	struct job job;
-	struct command_call *call;
-	report_fn *build;
+	STAILQ_ENTRY(report_job) link;
+	struct reports *reports;
 	struct report report;
 	json_t *result;
 };
 
-static void run(struct job *job)
+struct reports {
+	struct manager *manager;
+	STAILQ_HEAD(, report_job) waiting;
+	unsigned running;
+};
+
+static void build(struct job *job)
 {
 	struct report_job *work = CONTAINER_OF(job, struct report_job, job);
 
-	work->result = work->build(&work->report);
+	work->result = work->report.build(&work->report);
 }
 
-static void finish(struct job *job)
+static void answer(struct report_job *work)
 {
-	struct report_job *work = CONTAINER_OF(job, struct report_job, job);
+	struct report *report = &work->report;
 
-	work->call->answer(work->call,
-			   json_object_get(work->result, "error") ? COMMAND_REFUSED : COMMAND_OK,
-			   work->result);
-	subnet_release(work->report.subnet);
-	policy_release(work->report.policy);
+	report->call->answer(report->call,
+			     !json_object_get(work->result, "error") ? COMMAND_OK
+			     : report->misused			     ? COMMAND_MISUSED
+								     : COMMAND_REFUSED,
+			     work->result);
+	subnet_release(report->subnet);
+	policy_release(report->policy);
 	free(work);
 }
 
-void report_later(struct manager *manager, struct command_call *call, report_fn *build,
-		  struct policy *policy, void *detail)
+/* A manager that has stopped takes no more jobs. */
+static void start_next(void *state)
 {
+	struct reports *reports = state;
+	struct manager *manager = reports->manager;
+
+	for (struct report_job *work; (work = STAILQ_FIRST(&reports->waiting)) &&
+				      (manager->stopped || reports->running < REPORTS_AT_ONCE);) {
+		struct report *report = &work->report;
+
+		STAILQ_REMOVE_HEAD(&reports->waiting, link);
+		report->subnet = manager->published ? subnet_retain(manager->published) : NULL;
+		if (manager->stopped) {
+			report->misused = true;
+			work->result = report->gather
+					       ? json_pack("{ss}", "error", "ibfmd is stopping")
+					       : report->build(report);
+			answer(work);
+			continue;
+		}
+		if (report->gather)
+			report->detail = report->gather(manager, report->call->arguments);
+		reports->running++;
+		workers_submit(manager->workers, &work->job);
+	}
+}
+
+static void built(struct job *job)
+{
+	struct report_job *work = CONTAINER_OF(job, struct report_job, job);
+	struct reports *reports = work->reports;
+
+	answer(work);
+	reports->running--;
+	start_next(reports);
+}
+
+void report_later(struct manager *manager, struct report report)
+{
+	struct reports *reports = manager_feature_state(manager, &reports_feature);
 	struct report_job *work = NEW(struct report_job);
 
-	*work = (struct report_job){
-		{ run, finish },
-		call,
-		build,
-		{ call->arguments, manager->published ? subnet_retain(manager->published) : NULL,
-		  policy ? policy : policy_retain(manager->policy), detail },
-	};
-	workers_submit(manager->workers, &work->job);
+	if (!report.policy)
+		report.policy = policy_retain(manager->policy);
+	*work = (struct report_job){ { build, built }, .reports = reports, report };
+	STAILQ_INSERT_TAIL(&reports->waiting, work, link);
+	start_next(reports);
 }
+
+static void *create(struct manager *manager)
+{
+	struct reports *reports = NEW(struct reports);
+
+	reports->manager = manager;
+	STAILQ_INIT(&reports->waiting);
+	return reports;
+}
+
+const struct feature reports_feature = { .create = create, .stop = start_next, .destroy = free };

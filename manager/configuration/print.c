@@ -5,9 +5,9 @@
 #include "manager/configuration/configuration.h"
 #include "manager/partitions/partitions.h"
 
-static json_t *print_policy(const struct report *report)
+static json_t *print_policy(struct report *report)
 {
-	bool with_defaults = json_get_flag(report->arguments, "defaults");
+	bool with_defaults = json_get_flag(report->call->arguments, "defaults");
 	char *yaml = conf_print(report->policy, with_defaults);
 	json_t *result = json_pack("{ss so s[]}", "yaml", yaml, "config",
 				   conf_print_json(report->policy, with_defaults), "warnings");
@@ -39,5 +39,5 @@ void serve_config(void *state, struct command_call *call)
 		if (strcmp(manager->options.engine, "file") != 0)
 			policy->routing.tables.path = NULL;
 	}
-	report_later(manager, call, print_policy, policy, NULL);
+	report_later(manager, (struct report){ call, print_policy, .policy = policy });
 }

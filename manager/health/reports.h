@@ -3,10 +3,11 @@
 
 #include "manager/core/feature.h"
 
-extern const struct feature reports_feature, trace_feature, events_feature;
+extern const struct feature trace_feature, events_feature;
 
-serve_fn serve_topology, serve_links, serve_top, serve_nodes, serve_node, serve_map, serve_trace,
-	serve_events;
+serve_fn serve_topology, serve_links, serve_top, serve_nodes, serve_node,
+	serve_map; /* of the manager */
+serve_fn serve_trace, serve_events;
 
 /* Has `listen` called with each event as JSON, once it is in the history. */
 void events_set_listener(struct manager *manager,

@@ -118,11 +118,11 @@ static json_t *list_partitions(struct listing *listing, const struct fabric *fab
 	return json_pack("{so}", "partitions", partitions);
 }
 
-static json_t *make_listing(const struct report *report)
+static json_t *make_listing(struct report *report)
 {
 	struct listing *listing = report->detail;
 	json_t *result = list_partitions(listing, report->subnet->fabric,
-					 json_get_text(report->arguments, "name"));
+					 json_get_text(report->call->arguments, "name"));
 
 	VEC_FREE(&listing->partitions);
 	arena_free(&listing->arena);
@@ -147,7 +147,7 @@ void serve_partitions(void *state, struct command_call *call)
 	partition_state_load_commands(&listing->stored, partitions->manager->records,
 				      &rules_policy(&partitions->rules)->partitions,
 				      &listing->arena);
-	report_later(partitions->manager, call, make_listing, NULL, listing);
+	report_later(partitions->manager, (struct report){ call, make_listing, listing });
 }
 
 /* The partitions that both are in, with whether they can talk there. */

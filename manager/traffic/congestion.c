@@ -81,7 +81,7 @@ static void log_read(void *context, uint64_t guid, const uint8_t *bytes)
 	VEC_PUSH(&self->logs, log);
 }
 
-static json_t *build_status(const struct report *asked)
+static json_t *build_status(struct report *asked)
 {
 	cc_status_vec *ports = asked->detail;
 	json_t *report = cc_status_report(asked->subnet->fabric, &asked->policy->congestion, ports);
@@ -91,7 +91,7 @@ static json_t *build_status(const struct report *asked)
 	return report;
 }
 
-static json_t *build_log(const struct report *asked)
+static json_t *build_log(struct report *asked)
 {
 	cc_log_vec *logs = asked->detail;
 	json_t *report = cc_log_report(asked->subnet, logs);
@@ -108,12 +108,12 @@ static void answer(struct congestion *self, struct waiting_call waiting)
 
 		VEC_FOREACH (log, &self->logs)
 			VEC_PUSH(logs, *log);
-		report_later(self->manager, waiting.call, build_log, NULL, logs);
+		report_later(self->manager, (struct report){ waiting.call, build_log, logs });
 	} else {
 		cc_status_vec *ports = NEW(cc_status_vec);
 
 		*ports = cc_manager_status(self->control);
-		report_later(self->manager, waiting.call, build_status, NULL, ports);
+		report_later(self->manager, (struct report){ waiting.call, build_status, ports });
 	}
 }
 

@@ -40,7 +40,6 @@ struct rig *fuzz_rig(const char *yaml)
 
 	rig_write_config(rig_add_manager(rig, NULL), yaml);
 	rig_start(rig->first);
-	manager_add_feature(rig->manager, &reports_feature);
 	manager_add_feature(rig->manager, &trace_feature);
 	manager_add_feature(rig->manager, &events_feature);
 	return rig;

@@ -1,6 +1,7 @@
 /* Walks the table of commands, and holds each to what its row declares. */
 #include "commands/commands.h"
 
+#include "manager/administration/administration.h"
 #include "manager/health/reports.h"
 #include "manager/mastership/outlook.h"
 #include "tests/mastership/managers.h"
@@ -130,6 +131,24 @@ TEST_SEEDS(a_change_obeys_its_row_and_its_dry_run_does_nothing, ARRAY_LENGTH(exa
 	rig_destroy(rig);
 }
 
+static json_t *with_operands(const struct command *command)
+{
+	json_t *arguments = json_object();
+
+	FOR_EACH_ARGUMENT (argument, command)
+		if (argument->operand)
+			json_object_set_new(arguments, argument->name,
+					    json_pack(argument->repeats ? "[s]" : "s", "h1"));
+	return arguments;
+}
+
+static void add_daemon_features(struct rig *rig)
+{
+	manager_add_feature(rig->manager, &trace_feature);
+	manager_add_feature(rig->manager, &events_feature);
+	manager_add_feature(rig->manager, &outlook_feature);
+}
+
 static void keep_error(struct command_call *call, enum command_status status, json_t *result)
 {
 	ck_assert_int_ne(status, COMMAND_OK);
@@ -142,12 +161,8 @@ static const char *refusal(struct rig *rig, const struct command *command, enum 
 			   const char *name, json_t *value)
 {
 	static struct error error;
-	json_t *arguments = json_object();
+	json_t *arguments = with_operands(command);
 
-	FOR_EACH_ARGUMENT (argument, command)
-		if (argument->operand)
-			json_object_set_new(arguments, argument->name,
-					    json_pack(argument->repeats ? "[s]" : "s", "h1"));
 	json_object_set_new(arguments, name, value);
 	error.text[0] = '\0';
 	manager_command(
@@ -162,10 +177,7 @@ TEST(every_command_refuses_wrong_arguments_by_name_and_strangers_without_a_route
 	struct rig *rig = rig_up("fattree2 4");
 	struct error expected;
 
-	manager_add_feature(rig->manager, &reports_feature);
-	manager_add_feature(rig->manager, &trace_feature);
-	manager_add_feature(rig->manager, &events_feature);
-	manager_add_feature(rig->manager, &outlook_feature);
+	add_daemon_features(rig);
 	FOR_EACH_COMMAND (command, all_commands) {
 		const char *unknown = refusal(rig, command, CALLER_OPERATOR, "colour", json_true());
 
@@ -189,6 +201,49 @@ TEST(every_command_refuses_wrong_arguments_by_name_and_strangers_without_a_route
 				expected.text);
 		}
 	}
+	rig_destroy(rig);
+}
+
+static unsigned unanswered;
+
+static void count_answer(struct command_call *call, UNUSED enum command_status status,
+			 json_t *result)
+{
+	unanswered--;
+	json_decref(result);
+	json_decref((json_t *)call->arguments);
+	free(call);
+}
+
+static void send_every_command(struct rig *rig)
+{
+	FOR_EACH_COMMAND (command, all_commands) {
+		struct command_call call = { with_operands(command), "tester", count_answer };
+
+		if (command->change)
+			json_object_set_new((json_t *)call.arguments, "dry_run", json_true());
+		unanswered++;
+		manager_command(rig->manager, command->name, xmemdup(&call, sizeof(call)));
+	}
+}
+
+/* From before discovery, through a start with groups to restore, to a stop. */
+TEST_SEEDS(every_command_is_answered_whenever_it_comes, 2)
+{
+	struct rig *rig = cluster_up(TWO_TENANTS);
+
+	rig_restart(rig->first);
+	add_daemon_features(rig);
+	rig->first->workers.duration = 1;
+	for (unsigned step = 0; !rig->manager->times_up; step++) {
+		if (step % 50 == 0 || (rig->manager->plan && !manager_sa(rig->manager)))
+			send_every_command(rig);
+		ck_assert(clock_step(&rig->clock, clock_now(&rig->clock) + SECONDS));
+	}
+	send_every_command(rig);
+	if (seed)
+		rig_kill(rig->first);
+	RIG_UNTIL(rig, !unanswered);
 	rig_destroy(rig);
 }
 

@@ -5,7 +5,6 @@ static struct rig *rig_with_reports(void)
 {
 	struct rig *rig = rig_up("fattree2 8");
 
-	manager_add_feature(rig->manager, &reports_feature);
 	manager_add_feature(rig->manager, &trace_feature);
 	manager_add_feature(rig->manager, &events_feature);
 	rig_run(rig, 2 * SECONDS);

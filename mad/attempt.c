@@ -32,6 +32,23 @@ static void begin_attempt(struct transaction *transaction, usec_t now)
 	}
 	transaction->attempts++;
 	transaction->sent_at = now;
+	if (!transaction->first_sent_at)
+		transaction->first_sent_at = now;
+}
+
+/* Most transactions are answered before they are overdue, and are spared this second timer. */
+static void watch_lateness(struct transaction *transaction, usec_t now)
+{
+	if (transaction->request.late)
+		timer_start(&transaction->late,
+			    MAX(transaction->first_sent_at + MAD_LATE - now, 0));
+}
+
+void attempt_turned_late(void *context)
+{
+	const struct transaction *transaction = context;
+
+	transaction->request.late(transaction->request.context, transaction->request.tag);
 }
 
 static bool may_retry(const struct transaction *transaction)
@@ -131,20 +148,26 @@ void attempt_send(struct transaction *transaction)
 	struct mad_message message = { address_of(transaction), mad, sizeof(mad) };
 	transaction->unsent = engine_transmit(engine, &message, timeout) != 0;
 	timer_start(&transaction->timer, MIN(patience, timeout));
+	if (patience > MAD_LATE)
+		watch_lateness(transaction, transaction->sent_at);
 }
 
 static void finish(struct transaction *transaction, struct mad_result result)
 {
-	struct mad_request request = transaction->request;
+	const struct mad_request *request = &transaction->request;
 
 	result.attempts = transaction->attempts;
-	result.method = request.method;
-	result.attribute = request.attribute;
-	result.modifier = request.modifier;
-	result.tag = request.tag;
-	queue_discard(transaction);
-	if (request.done)
-		request.done(request.context, &result);
+	result.late =
+		clock_now(transaction->engine->clock) - transaction->first_sent_at >= MAD_LATE;
+	result.method = request->method;
+	result.attribute = request->attribute;
+	result.modifier = request->modifier;
+	result.tag = request->tag;
+	result.sent = request->data;
+	queue_remove(transaction);
+	if (request->done)
+		request->done(request->context, &result);
+	free(transaction);
 }
 
 static void become_overdue(struct transaction *transaction)
@@ -160,6 +183,7 @@ static void become_overdue(struct transaction *transaction)
 	    window_overdue(&engine->window, transaction->sent_at, now))
 		transaction->shrank_window_at = now;
 	timer_start(&transaction->timer, transaction->sent_at + transaction->timeout - now);
+	watch_lateness(transaction, now);
 }
 
 static void time_out(struct transaction *transaction)

@@ -37,6 +37,7 @@ void mad_submit(struct mad_engine *engine, const struct mad_request *request)
 	transaction->engine = engine;
 	transaction->lane = mad_class_is_smp(request->class) ? &engine->smps : &engine->gmps;
 	timer_init(&transaction->timer, engine->clock, attempt_timer_fired, transaction);
+	timer_init(&transaction->late, engine->clock, attempt_turned_late, transaction);
 	LIST_INSERT_HEAD(&engine->transactions, transaction, in_engine);
 	queue_add(transaction);
 	queue_dispatch(engine);
@@ -46,8 +47,10 @@ static void discard_matching(struct mad_engine *engine, const void *context, boo
 {
 	for (struct transaction *at = LIST_FIRST(&engine->transactions), *next; at; at = next) {
 		next = LIST_NEXT(at, in_engine);
-		if (all || at->request.context == context)
-			queue_discard(at);
+		if (all || at->request.context == context) {
+			queue_remove(at);
+			free(at);
+		}
 	}
 }
 

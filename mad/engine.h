@@ -18,14 +18,19 @@ enum mad_outcome {
 	MAD_UNREACHABLE, /* no route, no port, or a Set without mastership */
 };
 
+/* Many times what a healthy agent takes. */
+#define MAD_LATE (25 * MILLISECONDS)
+
 struct mad_result {
 	enum mad_outcome outcome;
 	uint16_t status;
 	uint8_t attempts;
-	uint8_t method; /* this and the next three as in the request */
+	bool late;	/* it ended MAD_LATE or more after it first left */
+	uint8_t method; /* this and the next four as in the request */
 	uint16_t attribute;
 	uint32_t modifier;
 	uint64_t tag;
+	const uint8_t *sent;
 	const uint8_t *mad;  /* the whole answer, or NULL; valid during the call only */
 	size_t length;	     /* of `mad` */
 	const uint8_t *data; /* mad + MAD_DATA_OFFSET, or NULL */
@@ -76,6 +81,8 @@ struct mad_request {
 	bool even_as_standby; /* a Set between managers, which needs no mastership */
 
 	mad_done_fn *done; /* called once, never within mad_submit; may be NULL */
+	/* May be NULL. Called, perhaps repeatedly, once it is late and has not ended. */
+	void (*late)(void *context, uint64_t tag);
 	void *context;
 	uint64_t tag;
 };

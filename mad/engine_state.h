@@ -51,8 +51,8 @@ struct transaction {
 	usec_t timeout;			  /* of this attempt */
 	uint32_t tid;
 	uint64_t route_hash;
-	usec_t sent_at, shrank_window_at;
-	struct timer timer;
+	usec_t first_sent_at, sent_at, shrank_window_at;
+	struct timer timer, late;
 	TAILQ_ENTRY(transaction) in_queue;
 	LIST_ENTRY(transaction) in_engine;
 	uint64_t copies[];
@@ -120,13 +120,14 @@ void queue_put_first(struct transaction *transaction);
 void queue_withdraw(struct transaction *transaction);
 /* Hands its place with the peer, if it has one, to the next that waits. */
 void queue_give_way(struct transaction *transaction);
-void queue_discard(struct transaction *transaction);
+/* Takes it out of the engine, for the caller to free. */
+void queue_remove(struct transaction *transaction);
 /* Sends what the windows have room for. */
 void queue_dispatch(struct mad_engine *engine);
 
 /* attempt.c */
 void attempt_send(struct transaction *transaction);
-void attempt_timer_fired(void *context);
+timer_fn attempt_timer_fired, attempt_turned_late;
 /* Ends the transaction that a well-formed response belongs to, if any. */
 void engine_take_response(struct mad_engine *engine, const struct mad_message *message,
 			  const struct mad_header *header);

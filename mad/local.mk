@@ -6,6 +6,8 @@ libibfm_a_SOURCES += \
 	mad/engine_state.h \
 	mad/inbound.c \
 	mad/queue.c \
+	mad/reconciler.c \
+	mad/reconciler.h \
 	mad/transport.h \
 	mad/window.c \
 	mad/window.h \

@@ -79,7 +79,7 @@ void queue_give_way(struct transaction *transaction)
 	}
 }
 
-void queue_discard(struct transaction *transaction)
+void queue_remove(struct transaction *transaction)
 {
 	struct peer *peer = transaction->peer;
 
@@ -89,8 +89,8 @@ void queue_discard(struct transaction *transaction)
 		map_remove(&transaction->lane->peer_by_key, transaction->request.peer);
 		VEC_PUSH(&transaction->engine->free_peers, peer->index);
 	}
+	timer_stop(&transaction->late);
 	LIST_REMOVE(transaction, in_engine);
-	free(transaction);
 }
 
 static struct transaction *first_ready(struct lane *lane)

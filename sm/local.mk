@@ -1,19 +1,23 @@
 libibfm_a_SOURCES += \
 	sm/apply/apply.c \
 	sm/apply/apply.h \
-	sm/apply/ports.c \
+	sm/apply/internal.h \
+	sm/apply/steps.c \
+	sm/context.h \
 	sm/discovery/absorb.c \
 	sm/discovery/agent.c \
+	sm/discovery/discovery.c \
+	sm/discovery/discovery.h \
 	sm/discovery/identity.c \
-	sm/discovery/identity.h \
+	sm/discovery/internal.h \
 	sm/discovery/links.c \
 	sm/discovery/paths.c \
 	sm/discovery/problems.c \
 	sm/discovery/read.c \
 	sm/discovery/snapshot.c \
-	sm/discovery/spare.c \
 	sm/discovery/sweep.c \
 	sm/discovery/traps.c \
+	sm/discovery/write.c \
 	sm/election/election.c \
 	sm/election/election.h \
 	sm/election/internal.h \
@@ -25,16 +29,17 @@ libibfm_a_SOURCES += \
 	sm/election/sm_info.h \
 	sm/sm.c \
 	sm/sm.h \
-	sm/state.h \
 	sm/tables/alias_writer.c \
 	sm/tables/alias_writer.h \
 	sm/tables/forwarding.c \
 	sm/tables/forwarding.h \
 	sm/tables/forwarding_read.c \
+	sm/tables/forwarding_state.h \
 	sm/tables/multicast_audit.c \
 	sm/tables/multicast_opening.c \
 	sm/tables/multicast_switch.c \
 	sm/tables/multicast_switch.h \
 	sm/tables/multicast_writer.c \
 	sm/tables/multicast_writer.h \
-	sm/tables/port_tables.c
+	sm/tables/port_tables.c \
+	sm/tables/port_tables.h

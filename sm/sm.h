@@ -18,8 +18,9 @@ struct sm_settings {
 struct sm_listener {
 	/* Nothing is left to read for now. Called after every sweep, changed or not. */
 	void (*observed)(void *context);
-	/* sm_apply has ended. If `whole`, every write was acknowledged or its node counted as sick;
-	 * otherwise the fabric or the role changed under it. */
+	/* sm_apply has ended. If `whole`, the routes are in place, and every other write was
+	 * acknowledged, or its node is unresponsive or late; otherwise the fabric or the role
+	 * changed under it. Writes to a late node go on, and `observed` follows when they end. */
 	void (*applied)(void *context, bool whole);
 	/* True keeps links between switches from going Active yet. It is asked again shortly. */
 	bool (*holds_trunks)(void *context);
@@ -55,7 +56,8 @@ void sm_set_master(struct sm *sm, bool master);
 /* While paused it starts no sweep, so that a busy master elsewhere is left in peace. */
 void sm_pause(struct sm *sm, bool paused);
 
-/* The live model, with nodes that are gone, too. Valid until control returns to the loop. */
+/* The live model: what each node was last known to hold, with nodes that are gone, too. Valid until
+ * control returns to the loop. */
 const struct fabric *sm_fabric(const struct sm *sm);
 /* Whether a node of the live model can be reached now. */
 bool sm_node_present(const struct sm *sm, uint32_t node);
@@ -71,6 +73,7 @@ uint64_t sm_detail_generation(const struct sm *sm);
 struct subnet *sm_refreshed(struct sm *sm, const struct subnet *subnet);
 /* The highest epoch that any node has been given. */
 uint32_t sm_epoch(const struct sm *sm);
+/* Whether nodes are being read that a plan should wait for, or late ones are still written to. */
 bool sm_observing(const struct sm *sm);
 /* Whether traffic passes a port behind which reading has neither ended nor been given up. */
 bool sm_has_blind_spot(const struct sm *sm);

@@ -93,6 +93,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/sim/fabric.c \
 	tests/sim/mad_layer.c \
 	tests/sm/bring_up.c \
+	tests/sm/late.c \
 	tests/sm/switch_info.c \
 	tests/sm/window.c \
 	tests/sma/bench.c \

@@ -1,8 +1,7 @@
-/* Brings the fabric to a plan, in stages. Within a stage every agent goes through its phases at
- * its own pace, and a sick one just drops out. */
-#include "sm/apply/apply.h"
-
+/* The stages of an apply. */
+#include "sm/apply/internal.h"
 #include "sm/tables/forwarding.h"
+#include "sm/tables/port_tables.h"
 
 /* Under endless faults it is better to finish with a stale plan than never. */
 enum { MOST_INTERRUPTIONS_IN_A_ROW = 3 };
@@ -10,218 +9,118 @@ enum { MOST_INTERRUPTIONS_IN_A_ROW = 3 };
 /* Most agents have nothing to write. Going through all in one turn would stall the loop. */
 enum { ADMISSIONS_AT_ONCE = 256 };
 
-#define ADMISSION_PERIOD (2 * MILLISECONDS)
-
-/* A phase is one writer for each port in turn, or one for the agent. */
-struct phase {
-	port_writer_fn *for_port;
-	bool (*for_agent)(struct sm *sm, struct agent *agent);
-};
-
-static bool write_idle_switch(struct sm *sm, struct agent *agent)
-{
-	return agent->writes_whole_table && write_next_block(sm, agent);
-}
-
-/* A switch that restarts before this shows it here. One that restarts later has its ports back in
- * Init, where they refuse to go Active. So no port goes Active on a blank switch. */
-static bool confirm_switch(struct sm *sm, struct agent *agent)
-{
-	if (agent->cursor++ || !agent->is_switch)
-		return false;
-	for (uint32_t port = agent->port + 1; port <= agent_last_port(sm, agent); port++)
-		if (live_port(sm, port)->state == PORT_ARMED) {
-			agent->needs |= NEED_SWITCH_INFO;
-			return read_next(sm, agent);
-		}
-	return false;
-}
-
-/* Each list ends with an empty phase. */
-static const struct phase *const stage_phases[STAGE_END] = {
-	[STAGE_PREPARE] = (const struct phase[]){ { write_pkeys },
-						  { write_end_port },
-						  { .for_agent = write_switch_settings },
-						  { .for_agent = write_idle_switch },
-						  { write_link_settings },
-						  { write_qos },
-						  { write_armed },
-						  { 0 } },
-	[STAGE_CONFIRM] = (const struct phase[]){ { .for_agent = confirm_switch }, { 0 } },
-	[STAGE_TRUNKS] = (const struct phase[]){ { write_trunk_active }, { 0 } },
-	[STAGE_FREE_BLOCKS] = (const struct phase[]){ { .for_agent = write_next_block }, { 0 } },
-	[STAGE_HOSTS] = (const struct phase[]){ { write_host_active }, { 0 } },
-};
-
-bool apply_agent_is_sound(const struct sm *sm, const struct agent *agent)
-{
-	return agent->wanted && agent->wanted->epoch == agent_node(sm, agent)->epoch &&
-	       !agent_is_sick(sm, agent);
-}
-
-const struct port *apply_wanted_port(const struct sm *sm, uint32_t index)
-{
-	const struct port_watch *watch = watch_of(sm, index);
-	const struct port *port = live_port(sm, index);
-
-	if (port->number && (!watch->cable_planned || port->peer == NO_INDEX))
-		return NULL;
-	return node_port(sm->apply->wanted->fabric, watch->agent->wanted, port->number);
-}
-
-void send_write(struct sm *sm, struct agent *agent, uint32_t port, struct smp smp,
-		errand_fn *handle)
-{
-	errand_send(sm, (struct errand){ ERRAND_WRITE, agent, port, handle, .smp = smp });
-}
-
-/* The cursor passes a port only when nothing is left to do for it. */
-static bool write_next_port(struct sm *sm, struct agent *agent, port_writer_fn *write)
-{
-	for (uint32_t port = agent->port + agent->cursor; port <= agent_last_port(sm, agent);
-	     port++) {
-		const struct port_watch *watch = watch_of(sm, port);
-
-		if (watch->busy)
-			continue;
-
-		const struct port *wanted = watch->problem ? NULL : apply_wanted_port(sm, port);
-		if (wanted && write(sm, port, wanted))
-			return true;
-		agent->cursor += port == agent->port + agent->cursor;
-	}
-	return false;
-}
-
-bool apply_next(struct sm *sm, struct agent *agent)
-{
-	const struct phase *phases = stage_phases[sm->apply->stage];
-
-	while (!sm->apply->interrupted && apply_agent_is_sound(sm, agent)) {
-		const struct phase *phase = &phases[agent->phase];
-
-		if (!phase->for_port && !phase->for_agent)
-			return false;
-		if (phase->for_port ? write_next_port(sm, agent, phase->for_port)
-				    : phase->for_agent(sm, agent))
-			return true;
-		if (agent->writes)
-			return false;
-		agent->phase++;
-		agent->cursor = 0;
-	}
-	return false;
-}
-
-static void leave_stage(struct apply *apply)
-{
-	if (!--apply->agents_in_stage)
-		timer_start(&apply->advance, 0);
-}
-
-void apply_leave_stage(struct sm *sm, struct agent *agent)
-{
-	agent->in_stage = false;
-	leave_stage(sm->apply);
-}
-
-void apply_interrupt(struct sm *sm)
-{
-	if (sm->apply)
-		sm->apply->interrupted = true;
-}
-
-static bool link_is_as_planned(const struct sm *sm, uint32_t port, const struct port *wanted)
-{
-	const struct fabric *plan = sm->apply->wanted->fabric;
-
-	if (live_port(sm, port)->state == PORT_ACTIVE && apply_wanted_port(sm, port))
-		return true;
-	return wanted->avoid || port_peer_switch(plan, wanted) == NO_INDEX;
-}
+#define POLL_PERIOD (2 * MILLISECONDS)
 
 static bool switch_is_as_planned(const struct sm *sm, const struct node *wanted)
 {
+	const struct fabric *plan = sm->apply->wanted->fabric;
 	uint32_t port0 = fabric_find_port(sm->live, wanted->guid, 0);
-	const struct agent *agent = port0 == NO_INDEX ? NULL : watch_of(sm, port0)->agent;
+	const struct participant *participant = participant_at(sm, port0);
 
-	if (!agent || agent->wanted != wanted ||
-	    (!wanted->silent && !apply_agent_is_sound(sm, agent)))
+	if (!participant || participant->wanted != wanted ||
+	    (!wanted->silent && !is_sound(sm, participant)))
 		return false;
-	FOR_EACH_PORT (port, sm->apply->wanted->fabric, wanted)
-		if (!link_is_as_planned(sm, port0 + port->number, port))
+	FOR_EACH_PORT (port, plan, wanted) {
+		const struct port *live = live_port(sm, port0 + port->number);
+
+		if ((live->state != PORT_ACTIVE || live->peer == NO_INDEX ||
+		     !sm->apply->ports.items[port0 + port->number].planned) &&
+		    !port->avoid && port_peer_switch(plan, port) != NO_INDEX)
 			return false;
+	}
 	return true;
 }
 
-bool routes_can_move(struct sm *sm)
+/* Interrupts unless every switch, and every link between two, is as the plan's routes need it. */
+static void check_switches(struct sm *sm)
 {
 	struct apply *apply = sm->apply;
-	const struct fabric *plan = apply->wanted->fabric;
 
-	if (apply->generation_checked == sm->generation ||
-	    sm->interruptions >= MOST_INTERRUPTIONS_IN_A_ROW)
-		return !apply->interrupted;
-	apply->generation_checked = sm->generation;
-	VEC_FOREACH (each, &plan->switches)
-		apply->interrupted |= !switch_is_as_planned(sm, fabric_node(plan, each->node));
-	return !apply->interrupted;
-}
-
-/* Most plans only move routes, and need not go through every port twice more. */
-static bool has_ports_to_activate(const struct sm *sm)
-{
-	VEC_FOREACH (agent, &sm->agents)
-		if ((*agent)->wanted && (*agent)->must_reregister)
-			return true;
-	VEC_FOREACH (port, &sm->live->ports)
-		if (port->state == PORT_ARMED ||
-		    (port->state == PORT_INIT && port->peer != NO_INDEX))
-			return true;
-	return sm->apply->reregister;
-}
-
-static void admit(struct sm *sm, struct agent *agent)
-{
-	struct apply *apply = sm->apply;
-	bool switches_only = apply->stage != STAGE_PREPARE && apply->stage != STAGE_HOSTS;
-
-	if (apply->stage == STAGE_PREPARE)
-		forwarding_compare(sm, agent);
-	if ((switches_only && !agent->is_switch && agent != sm->root) ||
-	    !apply_agent_is_sound(sm, agent))
+	if (apply->generation_checked == sm_generation(sm) ||
+	    apply->interruptions >= MOST_INTERRUPTIONS_IN_A_ROW)
 		return;
-	agent->in_stage = true;
-	agent->phase = agent->cursor = 0;
-	apply->agents_in_stage++;
-	agent_pump(sm, agent);
+	apply->generation_checked = sm_generation(sm);
+	VEC_FOREACH (each, &apply->wanted->fabric->switches)
+		if (!switch_is_as_planned(sm, fabric_node(apply->wanted->fabric, each->node)))
+			apply_interrupt(sm);
 }
 
-static bool trunks_are_held(const struct sm *sm)
+static bool write_opening(struct sm *sm)
 {
-	return sm->apply->stage == STAGE_TRUNKS && !sm->apply->interrupted &&
-	       sm->listener.holds_trunks && sm->listener.holds_trunks(sm->listener.context);
+	return forwarding_write_step(sm, true);
+}
+
+static bool links_are_held(struct sm *sm)
+{
+	return sm->listener.holds_trunks && sm->listener.holds_trunks(sm->listener.context);
+}
+
+static bool write_ordered(struct sm *sm)
+{
+	check_switches(sm);
+	return forwarding_write_step(sm, false);
+}
+
+static void announce_activation(struct sm *sm)
+{
+	if (sm->listener.activating)
+		sm->listener.activating(sm->listener.context);
+}
+
+static const struct {
+	enum { NOBODY, SWITCHES, EVERYBODY } admits; /* to the stage's steps */
+	bool about_ports;			     /* skipped by a plan that only moves routes */
+	bool needs_switches;			     /* to be as planned */
+	void (*begin)(struct sm *sm);
+	bool (*goes_on)(struct sm *sm); /* asked whenever nothing is left to wait for */
+} stages[STAGE_END] = {
+	/* All that no traffic depends on, up to Armed. */
+	[STAGE_PREPARE] = { EVERYBODY },
+	/* Entries that could form a loop over a link about to go Active are withdrawn. */
+	[STAGE_OPENING] = { .goes_on = write_opening },
+	[STAGE_CONFIRM] = { SWITCHES, .about_ports = true },
+	/* The listener takes such links out of the multicast trees. */
+	[STAGE_HOLD] = { .about_ports = true, .goes_on = links_are_held },
+	/* Inter-switch links go Active before any route moves onto them. */
+	[STAGE_LINKS] = { SWITCHES, .about_ports = true },
+	/* The order of the next stage takes these blocks to be right. */
+	[STAGE_UNORDERED] = { .needs_switches = true, .begin = forwarding_write_unordered },
+	[STAGE_ORDERED] = { .goes_on = write_ordered },
+	/* Hosts' links go Active, now that there are routes to them. */
+	[STAGE_HOSTS] = { EVERYBODY, .about_ports = true, .needs_switches = true,
+			  .begin = announce_activation },
+};
+
+static void admit(struct sm *sm, struct participant *participant)
+{
+	if (sm->apply->stage == STAGE_PREPARE) {
+		if (participant->is_switch)
+			forwarding_compare(sm, participant->port, participant->wanted);
+		participant->admitted = true;
+		participant->needed = routes_depend_on(sm, participant);
+	}
+	if (stages[sm->apply->stage].admits == EVERYBODY || participant->is_switch ||
+	    participant->needed)
+		take_steps(sm, participant);
 }
 
 /* Only as many agents are at work as fill the window. The reads that a trap calls for then wait
  * behind no queue, and what is being worked on stays in the processor's cache. */
-void apply_admit_agents(struct sm *sm, unsigned most)
+static void admit_some(struct sm *sm, unsigned most)
 {
 	struct apply *apply = sm->apply;
 
-	if (!apply || !timer_running(&apply->admit) || trunks_are_held(sm))
-		return;
-	for (unsigned turn = 0; apply->next_agent < sm->agents.count; turn++) {
+	for (unsigned turn = 0; apply->next_to_admit < apply->participants.count; turn++) {
 		if (mad_engine_has_backlog(sm->engine))
 			return;
 		if (turn == most) {
 			timer_start(&apply->admit, 0);
 			return;
 		}
-		admit(sm, sm->agents.items[apply->next_agent++]);
+		admit(sm, &apply->participants.items[apply->next_to_admit++]);
 	}
 	timer_stop(&apply->admit);
-	leave_stage(apply);
+	timer_start(&apply->advance, 0);
 }
 
 /* SMPs to dead nodes free the window without ending, so this also goes by the clock. */
@@ -229,102 +128,136 @@ static void keep_admitting(void *context)
 {
 	struct sm *sm = context;
 
-	timer_start(&sm->apply->admit, ADMISSION_PERIOD);
-	apply_admit_agents(sm, ADMISSIONS_AT_ONCE);
+	timer_start(&sm->apply->admit, POLL_PERIOD);
+	admit_some(sm, ADMISSIONS_AT_ONCE);
 }
 
-static void start_agents(struct sm *sm)
+static void start_admitting(struct sm *sm)
 {
-	sm->apply->agents_in_stage = 1;
-	sm->apply->next_agent = 0;
+	sm->apply->open_stage = sm->apply->stage;
+	sm->apply->next_to_admit = 0;
 	keep_admitting(sm);
 }
 
-void apply_discard(struct sm *sm)
+/* A straggler may yet find that it has. */
+static bool has_ports_to_activate(const struct sm *sm)
 {
-	struct apply *apply = sm->apply;
-
-	if (!apply)
-		return;
-	VEC_FOREACH (agent, &sm->agents) {
-		(*agent)->wanted = NULL;
-		(*agent)->in_stage = false;
-	}
-	timer_stop(&apply->admit);
-	timer_stop(&apply->advance);
-	mad_cancel(sm->engine, apply);
-	subnet_release(apply->wanted);
-	map_free(&apply->ordered_blocks);
-	free(apply);
-	sm->apply = NULL;
+	VEC_FOREACH (each, &sm->apply->participants)
+		if (each->at_work || (each->wanted && each->must_reregister))
+			return true;
+	VEC_FOREACH (port, &sm->live->ports)
+		if (port->state == PORT_ARMED ||
+		    (port->state == PORT_INIT && port->peer != NO_INDEX))
+			return true;
+	return false;
 }
 
 static void finish(struct sm *sm)
 {
 	struct apply *apply = sm->apply;
-	bool whole = !apply->interrupted;
 
-	forwarding_end_apply(sm);
-	port_tables_end_apply(sm);
-	sm->interruptions = apply->interrupted ? sm->interruptions + 1 : 0;
-	sm->generation += apply->interrupted || apply->incomplete;
-	sm->reregister |= apply->reregister && apply->interrupted;
-	sm->applied_at = clock_now(sm->clock);
-	apply_discard(sm);
+	apply->stage = STAGE_END;
+	forwarding_end(sm);
+	apply->interruptions = apply->interrupted ? apply->interruptions + 1 : 0;
+	if (apply->interrupted || apply->incomplete)
+		discovery_announce(sm, true);
 	if (sm->listener.applied)
-		sm->listener.applied(sm->listener.context, whole);
+		sm->listener.applied(sm->listener.context, !apply->interrupted);
 }
 
-static void enter_stage(struct sm *sm)
+static void enter_next_stage(struct sm *sm)
 {
 	struct apply *apply = sm->apply;
 
-	if (apply->stage >= STAGE_FREE_BLOCKS && apply->stage <= STAGE_HOSTS)
-		routes_can_move(sm);
+	if (apply->stage == STAGE_PREPARE)
+		apply->activates = apply->activates || has_ports_to_activate(sm);
+	do
+		apply->stage++;
+	while (apply->stage < STAGE_END && stages[apply->stage].about_ports && !apply->activates);
+	if (apply->stage < STAGE_END && stages[apply->stage].needs_switches)
+		check_switches(sm);
 	if (apply->stage == STAGE_END || apply->interrupted) {
 		finish(sm);
 		return;
 	}
-	if (apply->stage == STAGE_HOSTS && sm->listener.activating)
-		sm->listener.activating(sm->listener.context);
-	if (apply->stage == STAGE_OPENING || apply->stage == STAGE_STEPS)
-		write_steps(sm);
+	if (stages[apply->stage].begin)
+		stages[apply->stage].begin(sm);
+	if (stages[apply->stage].admits)
+		start_admitting(sm);
 	else
-		start_agents(sm);
+		timer_start(&apply->advance, 0);
 }
 
-static bool is_about_ports(enum apply_stage stage)
-{
-	return stage == STAGE_CONFIRM || stage == STAGE_TRUNKS || stage == STAGE_HOSTS;
-}
-
-static void advance(void *context)
+void apply_advance(void *context)
 {
 	struct sm *sm = context;
 	struct apply *apply = sm->apply;
 
-	if (apply->stage == STAGE_PREPARE)
-		apply->activates = has_ports_to_activate(sm);
-	do
-		apply->stage++;
-	while (!apply->activates && is_about_ports(apply->stage));
-	enter_stage(sm);
+	if (apply_is_running(sm) && forwarding_has_halted(sm))
+		apply_interrupt(sm);
+	if (apply->interrupted)
+		VEC_FOREACH (each, &apply->participants)
+			if (each->at_work)
+				take_steps(sm, each);
+	if (!apply_is_running(sm) || timer_running(&apply->admit) || apply->awaited ||
+	    !forwarding_is_idle(sm))
+		return;
+	if (apply->interrupted || !stages[apply->stage].goes_on ||
+	    !stages[apply->stage].goes_on(sm))
+		enter_next_stage(sm);
+	else
+		timer_start(&apply->advance, apply->stage == STAGE_HOLD ? POLL_PERIOD : 0);
 }
 
-static void match_agents(struct sm *sm, const struct fabric *plan)
+void apply_interrupt(struct sm *sm)
 {
-	VEC_FOREACH (each, &sm->agents) {
-		struct agent *agent = *each;
-		const struct node *node = agent_node(sm, agent);
-		uint32_t index = agent->present ? fabric_find_node(plan, node->guid) : NO_INDEX;
-		const struct node *wanted = index == NO_INDEX ? NULL : fabric_node(plan, index);
+	struct apply *apply = sm->apply;
 
-		if (wanted && wanted->port_count == node->port_count &&
-		    wanted->type == node->type &&
-		    node_port(plan, wanted, agent->port - node->first_port)->lid)
-			agent->wanted = wanted;
-		agent->reregistered = false;
+	if (apply->interrupted || !(apply_is_running(sm) || apply->at_work))
+		return;
+	apply->interrupted = true;
+	forwarding_halt(sm);
+	port_tables_withdraw(sm);
+	timer_start(&apply->advance, 0);
+	if (!apply_is_running(sm))
+		discovery_announce(sm, true);
+}
+
+static void enlist_new_agents(struct sm *sm)
+{
+	struct apply *apply = sm->apply;
+
+	VEC_RESERVE(&apply->ports, sm->live->ports.count);
+	while (apply->ports.count < sm->live->ports.count)
+		apply->ports.items[apply->ports.count++] = (struct port_part){ NO_INDEX };
+	for (uint32_t port; (port = nth_agent(sm, apply->participants.count)) != NO_INDEX;) {
+		const struct node *node = live_node(sm, port);
+		bool is_switch = node->type == NODE_SWITCH;
+		uint32_t last_port = port + (is_switch ? node->port_count : 0);
+
+		for (uint32_t each = port; each <= last_port; each++)
+			apply->ports.items[each].participant = apply->participants.count;
+		VEC_PUSH(&apply->participants,
+			 (struct participant){ NULL, port, last_port, .is_switch = is_switch });
 	}
+}
+
+static void match_agent(struct sm *sm, const struct fabric *plan, struct participant *participant)
+{
+	const struct port *port = live_port(sm, participant->port);
+	const struct node *node = port_node(sm->live, port);
+	uint32_t index =
+		condition_of(sm, participant->port) ? fabric_find_node(plan, node->guid) : NO_INDEX;
+	const struct node *wanted = index == NO_INDEX ? NULL : fabric_node(plan, index);
+	bool fits = wanted && wanted->epoch == node->epoch && wanted->type == node->type &&
+		    wanted->port_count == node->port_count &&
+		    node_port(plan, wanted, port->number)->lid;
+
+	participant->wanted = fits ? wanted : NULL;
+	participant->step = participant->cursor = 0;
+	participant->admitted = participant->at_work = participant->awaited = false;
+	participant->must_reregister |= sm->apply->reregister && port->state == PORT_ACTIVE &&
+					(port->capabilities & CAP_CLIENT_REREGISTER);
 }
 
 static void match_cables(struct sm *sm, const struct fabric *plan)
@@ -332,39 +265,108 @@ static void match_cables(struct sm *sm, const struct fabric *plan)
 	uint32_t count = sm->live->ports.count, *in_plan = NEW_ARRAY(uint32_t, count);
 
 	for (uint32_t port = 0; port < count; port++) {
-		const struct agent *agent = watch_of(sm, port)->agent;
+		const struct participant *owner = participant_at(sm, port);
 
-		in_plan[port] = agent && agent->wanted
-					? agent->wanted->first_port + live_port(sm, port)->number
+		in_plan[port] = owner && owner->wanted
+					? owner->wanted->first_port + live_port(sm, port)->number
 					: NO_INDEX;
 	}
 	for (uint32_t port = 0; port < count; port++) {
+		struct port_part *part = &sm->apply->ports.items[port];
 		uint32_t peer = live_port(sm, port)->peer;
 
-		watch_of(sm, port)->cable_planned =
-			peer != NO_INDEX && in_plan[port] != NO_INDEX &&
-			in_plan[peer] != NO_INDEX &&
-			fabric_port(plan, in_plan[port])->peer == in_plan[peer];
+		part->planned = peer != NO_INDEX && in_plan[port] != NO_INDEX &&
+				in_plan[peer] != NO_INDEX &&
+				fabric_port(plan, in_plan[port])->peer == in_plan[peer];
+		part->to_switch = part->planned && participant_at(sm, peer)->is_switch;
 	}
 	free(in_plan);
 }
 
 void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *writes)
 {
-	struct apply *apply = sm->apply = NEW(struct apply);
+	struct apply *apply = sm->apply;
 
-	*apply = (struct apply){
-		.sm = sm,
-		.wanted = subnet_retain(wanted),
-		.manager_lid = fabric_port(wanted->fabric, wanted->fabric->manager_port)->lid,
-		.writes = writes,
-		.reregister = sm->reregister,
-	};
-	sm->reregister = false;
-	timer_init(&apply->admit, sm->clock, keep_admitting, sm);
-	timer_init(&apply->advance, sm->clock, advance, sm);
-	match_agents(sm, wanted->fabric);
+	port_tables_withdraw(sm);
+	enlist_new_agents(sm);
+	VEC_FOREACH (each, &apply->participants)
+		match_agent(sm, wanted->fabric, each);
 	match_cables(sm, wanted->fabric);
-	forwarding_begin_apply(sm);
-	start_agents(sm);
+	subnet_release(apply->wanted);
+	apply->wanted = subnet_retain(wanted);
+	apply->manager_lid = fabric_port(wanted->fabric, wanted->fabric->manager_port)->lid;
+	apply->stage = STAGE_PREPARE;
+	apply->at_work = apply->awaited = apply->generation_checked = 0;
+	apply->activates = apply->reregister;
+	apply->interrupted = apply->incomplete = apply->reregister = false;
+	forwarding_begin(sm, wanted, writes);
+	start_admitting(sm);
+}
+
+void sm_request_reregistration(struct sm *sm)
+{
+	sm->apply->reregister = true;
+}
+
+bool apply_is_running(const struct sm *sm)
+{
+	return sm->apply->stage != STAGE_END;
+}
+
+bool apply_has_stragglers(const struct sm *sm)
+{
+	return !apply_is_running(sm) && sm->apply->at_work;
+}
+
+void apply_take_turn(struct sm *sm, uint32_t end_port)
+{
+	struct participant *participant = participant_at(sm, end_port);
+
+	if (participant && participant->at_work)
+		take_steps(sm, participant);
+}
+
+void apply_drop_agent(struct sm *sm, uint32_t end_port)
+{
+	if (participant_at(sm, end_port))
+		participant_at(sm, end_port)->wanted = NULL;
+	apply_take_turn(sm, end_port);
+}
+
+void apply_drop_cable(struct sm *sm, uint32_t port)
+{
+	if (port >= sm->apply->ports.count)
+		return;
+	sm->apply->ports.items[port].planned = false;
+	sm->apply->ports.items[port].refusals = 0;
+}
+
+void apply_smp_ended(struct sm *sm, const struct mad_result *result)
+{
+	if (result->method == UMAD_METHOD_SET && result->outcome == MAD_UNREACHABLE)
+		apply_interrupt(sm);
+	if (timer_running(&sm->apply->admit))
+		admit_some(sm, 1);
+}
+
+void apply_create(struct sm *sm)
+{
+	sm->apply = NEW(struct apply);
+	sm->apply->stage = STAGE_END;
+	timer_init(&sm->apply->admit, sm->clock, keep_admitting, sm);
+	timer_init(&sm->apply->advance, sm->clock, apply_advance, sm);
+}
+
+void apply_stop(struct sm *sm)
+{
+	timer_stop(&sm->apply->admit);
+	timer_stop(&sm->apply->advance);
+}
+
+void apply_destroy(struct sm *sm)
+{
+	subnet_release(sm->apply->wanted);
+	VEC_FREE(&sm->apply->participants);
+	VEC_FREE(&sm->apply->ports);
+	free(sm->apply);
 }

@@ -1,8 +1,5 @@
 /* Takes what nodes answer into the live model, and works out what each change means. */
-#include "fabric/names.h"
-#include "fabric/port_tables.h"
-#include "mad/wire/ib.h"
-#include "sm/state.h"
+#include "sm/discovery/internal.h"
 
 /* SwitchX and later switches of this vendor can run FDR10. */
 enum { VENDOR_MELLANOX = 0x0002c9, FIRST_FDR10_DEVICE = 0xc738 };
@@ -33,7 +30,7 @@ static void refresh_port_rate(struct sm *sm, struct port *port, bool fdr10)
 		rate.speed = SPEED_FDR10;
 		port->best_rate.speed = MAX(port->best_rate.speed, SPEED_FDR10);
 	}
-	sm->generation +=
+	sm->discovery->generation +=
 		port->peer != NO_INDEX && link_data_mbps(rate) != link_data_mbps(port->rate);
 	port->rate = rate;
 }
@@ -71,7 +68,7 @@ static void decode(struct port *port, bool is_end)
 
 static bool is_our_m_key(const struct sm *sm, const struct agent *agent, uint64_t key)
 {
-	for (unsigned index = 0; index <= sm->m_keys.count; index++)
+	for (unsigned index = 0; index <= sm->discovery->paths.m_keys.count; index++)
 		if (key == candidate_m_key(sm, live_port(sm, agent->port)->guid, index))
 			return true;
 	return key == agent->m_key;
@@ -85,7 +82,7 @@ static void absorb_m_key(struct sm *sm, struct agent *agent, const uint8_t *info
 	const struct port *port = live_port(sm, agent->port);
 
 	if (!shown && port_info_get(info, FIELD_M_KEY_PROTECTION) &&
-	    agent->keys_tried < sm->m_keys.count) {
+	    agent->keys_tried < sm->discovery->paths.m_keys.count) {
 		agent->m_key = candidate_m_key(sm, port->guid, agent->keys_tried++);
 		agent->needs |= NEED_END_PORT;
 		return;
@@ -97,10 +94,9 @@ static void absorb_m_key(struct sm *sm, struct agent *agent, const uint8_t *info
 			      port_label(sm->live, port).text);
 		return;
 	}
-	if (agent_has(sm, agent, PROBLEM_FOREIGN_KEY))
+	if (problem_at(sm, agent->port) == PROBLEM_FOREIGN_KEY)
 		problem_solve(sm, agent->port);
-	sm->generation +=
-		shown != agent->m_key && !(watch_of(sm, agent->port)->unkept & 1 << FIELD_M_KEY);
+	sm->discovery->generation += shown != agent->m_key && !agent->drops_m_key;
 	agent->m_key = shown;
 }
 
@@ -121,7 +117,7 @@ static void follow_link_state(struct sm *sm, uint32_t index, uint8_t before)
 		port->state == PORT_DOWN || (port->state == PORT_INIT && before > PORT_INIT);
 	bool came_up = port->state != PORT_DOWN && (went_down || before == PORT_DOWN);
 
-	if (came_up && (watch->agent->is_switch || watch->agent == sm->root)) {
+	if (came_up && (watch->agent->is_switch || watch->agent == sm->discovery->root)) {
 		watch->needs |= NEED_PROBE;
 		if (port->rate.speed == SPEED_QDR && may_run_fdr10(sm, port))
 			watch->needs |= NEED_FDR10;
@@ -131,7 +127,7 @@ static void follow_link_state(struct sm *sm, uint32_t index, uint8_t before)
 		return;
 	watch->fdr10 = false;
 	watch->failures = 0;
-	if (watch->problem && watch->problem->type > PROBLEM_FOREIGN_KEY)
+	if (problem_at(sm, index) > PROBLEM_FOREIGN_KEY)
 		problem_drop(sm, index);
 	links_drop(sm, index);
 }
@@ -141,8 +137,8 @@ static void follow_end_port(struct sm *sm, struct agent *agent, const struct por
 	const struct port *port = live_port(sm, agent->port);
 
 	if (port->lid)
-		sm->port_by_lid[port->lid] = agent->port;
-	sm->detail_generation += port->capabilities != before->capabilities;
+		sm->discovery->absorb.port_by_lid[port->lid] = agent->port;
+	sm->discovery->detail_generation += port->capabilities != before->capabilities;
 	if (agent->is_switch && agent->complete && !port->lid && before->lid) {
 		agent_forget_settings(sm, agent);
 		agent->needs |= NEED_PKEYS;
@@ -161,9 +157,9 @@ void absorb_port_info(struct sm *sm, uint32_t index, const uint8_t *info, bool e
 	decode(port, is_end);
 	refresh_link_rate(sm, index);
 	if (expected)
-		sm->detail_generation++;
+		sm->discovery->detail_generation++;
 	else if (is_end || port->peer != NO_INDEX)
-		sm->generation += settings_differ(before.info, port->info);
+		sm->discovery->generation += settings_differ(before.info, port->info);
 	if (is_end)
 		follow_end_port(sm, agent, &before);
 	if (is_end && !expected)
@@ -172,22 +168,17 @@ void absorb_port_info(struct sm *sm, uint32_t index, const uint8_t *info, bool e
 		follow_link_state(sm, index, before.state);
 }
 
-static unsigned switch_field(const uint8_t *info, enum MAD_FIELDS field)
-{
-	return mad_get_field((void *)info, 0, field);
-}
-
 static bool multicast_top_differs(const struct sm *sm, const struct agent *agent)
 {
-	return sm->multicast_top && !agent->keeps_no_multicast_top &&
+	return sm->discovery->absorb.multicast_top && !agent->keeps_no_multicast_top &&
 	       (live_port(sm, agent->port)->capabilities & CAP_MULTICAST_FDB_TOP) &&
-	       switch_field(agent_switch(sm, agent)->info, IB_SW_MCAST_FDB_TOP_F) !=
-		       sm->multicast_top;
+	       switch_field(live_switch(sm, agent->port)->info, IB_SW_MCAST_FDB_TOP_F) !=
+		       sm->discovery->absorb.multicast_top;
 }
 
 void absorb_switch_info(struct sm *sm, struct agent *agent, const uint8_t *info, bool expected)
 {
-	struct switch_node *model = agent_switch(sm, agent);
+	struct switch_node *model = live_switch(sm, agent->port);
 	unsigned top = switch_field(info, IB_SW_LINEAR_FDB_TOP_F);
 	unsigned top_before = switch_field(model->info, IB_SW_LINEAR_FDB_TOP_F);
 
@@ -197,10 +188,10 @@ void absorb_switch_info(struct sm *sm, struct agent *agent, const uint8_t *info,
 			agent_forget_settings(sm, agent);
 			agent->needs |= NEED_END_PORT | NEED_PKEYS;
 		}
-		sm->generation += switch_field(info, IB_SW_LIFE_TIME_F) !=
-				  switch_field(model->info, IB_SW_LIFE_TIME_F);
+		sm->discovery->generation += switch_field(info, IB_SW_LIFE_TIME_F) !=
+					     switch_field(model->info, IB_SW_LIFE_TIME_F);
 	}
-	sm->detail_generation += top != top_before;
+	sm->discovery->detail_generation += top != top_before;
 	memcpy(model->info, info, sizeof(model->info));
 	model->lft_cap = switch_field(info, IB_SW_LINEAR_FDB_CAP_F);
 	model->mft_cap = switch_field(info, IB_SW_MCAST_FDB_CAP_F);
@@ -211,25 +202,30 @@ void absorb_switch_info(struct sm *sm, struct agent *agent, const uint8_t *info,
 		agent->needs |= NEED_SWITCH_WRITE;
 }
 
-struct smp switch_info_set(const struct sm *sm, const struct agent *agent)
+void draft_switch_info(const struct sm *sm, uint32_t end_port, uint8_t *data)
 {
-	struct smp smp = { UMAD_METHOD_SET, UMAD_SM_ATTR_SWITCH_INFO };
-
+	memset(data, 0, SMP_DATA_BYTES);
+	memcpy(data, live_switch(sm, end_port)->info, SWITCH_INFO_BYTES);
 	/* Writing 1 would clear the change flag, and swallow the event. */
-	memcpy(smp.data, agent_switch(sm, agent)->info, SWITCH_INFO_BYTES);
-	mad_set_field(smp.data, 0, IB_SW_STATE_CHANGE_F, 0);
-	if (multicast_top_differs(sm, agent))
-		mad_set_field(smp.data, 0, IB_SW_MCAST_FDB_TOP_F, sm->multicast_top);
-	return smp;
+	mad_set_field(data, 0, IB_SW_STATE_CHANGE_F, 0);
+	if (multicast_top_differs(sm, watch_of(sm, end_port)->agent))
+		mad_set_field(data, 0, IB_SW_MCAST_FDB_TOP_F, sm->discovery->absorb.multicast_top);
 }
 
 /* The read leads to the write. The cached copy could undo what another manager has set since. */
 void sm_set_multicast_top(struct sm *sm, uint16_t top)
 {
-	sm->multicast_top = top;
-	VEC_FOREACH (agent, &sm->agents)
+	sm->discovery->absorb.multicast_top = top;
+	VEC_FOREACH (agent, &sm->discovery->agents)
 		if ((*agent)->is_switch && multicast_top_differs(sm, *agent))
 			agent_need(sm, *agent, NEED_SWITCH_INFO);
+}
+
+void absorb_qos(struct sm *sm, uint32_t port, const struct qos_table *table)
+{
+	live_port(sm, port)->qos = 0;
+	if (table)
+		port_set_qos(sm->live, live_port(sm, port), table);
 }
 
 void absorb_pkeys(struct sm *sm, uint32_t index, unsigned block, const uint8_t *data)
@@ -245,7 +241,7 @@ void absorb_pkeys(struct sm *sm, uint32_t index, unsigned block, const uint8_t *
 		keys[i] = get_be16(data + (i - first) * sizeof(*keys));
 	port_set_pkeys(sm->live, port, keys, count);
 	free(keys);
-	if (watch_of(sm, index)->agent != sm->root || index != sm->root->port)
+	if (index != own_end_port(sm))
 		return;
 
 	struct pkey_table own = port_pkeys(sm->live, port);

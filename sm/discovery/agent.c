@@ -1,73 +1,72 @@
 /* Sends SMPs for agents, keeps count of what is on its way, and decides when silence is a fault. */
-#include "fabric/names.h"
-#include "sm/apply/apply.h"
-#include "sm/tables/forwarding.h"
+#include "sm/discovery/internal.h"
 
 /* One lost transaction is bad luck on a lossy link. */
-enum { FAILURES_UNTIL_SICK = 2 };
+enum { FAILURES_UNTIL_UNRESPONSIVE = 2 };
 
 /* The engine holds back what the node's own window has no room for. */
-enum { ERRANDS_PER_AGENT = 4 };
+enum { SMPS_PER_AGENT = 4 };
 
 struct agent *agent_create(struct sm *sm, uint32_t end_port)
 {
 	struct agent *agent = NEW(struct agent);
 
-	agent->index = sm->agents.count;
+	agent->index = sm->discovery->agents.count;
 	agent->port = end_port;
-	agent->node = live_port(sm, end_port)->node;
-	agent->is_switch = agent_node(sm, agent)->type == NODE_SWITCH;
+	agent->is_switch = live_node(sm, agent->port)->type == NODE_SWITCH;
+	agent->last_port = end_port + (agent->is_switch ? live_node(sm, end_port)->port_count : 0);
 	agent->via = NO_INDEX;
-	VEC_PUSH(&sm->agents, agent);
-	for (uint32_t port = end_port; port <= agent_last_port(sm, agent); port++)
+	VEC_PUSH(&sm->discovery->agents, agent);
+	for (uint32_t port = end_port; port <= agent->last_port; port++)
 		watch_of(sm, port)->agent = agent;
 	return agent;
 }
 
-static void stop_observing_one(struct sm *sm)
+static void count_as_observing(struct sm *sm, bool *counted, bool counts)
 {
-	if (!--sm->observing)
-		timer_start(&sm->settle, 0);
-}
-
-static void count_as_reading(struct sm *sm, struct agent *agent, bool reading)
-{
-	if (reading == agent->reading)
-		return;
-	agent->reading = reading;
-	if (reading)
-		sm->observing++;
-	else
-		stop_observing_one(sm);
+	sm->discovery->observing += counts - *counted;
+	if (*counted && !sm->discovery->observing)
+		discovery_announce(sm, false);
+	*counted = counts;
 }
 
 static bool has_room(const struct agent *agent)
 {
 	/* While it is being discovered, probes from its neighbours reach it unannounced. */
 	return !agent->exclusive &&
-	       agent->reads + agent->writes < (agent->complete ? ERRANDS_PER_AGENT : 1);
+	       agent->reads + agent->writes < (agent->complete ? SMPS_PER_AGENT : 1);
 }
 
-void agent_pump(struct sm *sm, struct agent *agent)
+static void read_on(struct sm *sm, struct agent *agent)
 {
-	bool answers = agent->present && !agent_has(sm, agent, PROBLEM_SILENT);
+	bool answers = agent->present && !agent_is_silent(sm, agent);
 
 	while (answers && has_room(agent) && read_next(sm, agent))
 		continue;
-	count_as_reading(sm, agent, answers && (agent->needs || agent->reads));
-	if (answers && !agent->reading && !agent->complete) {
+	agent->thorough &= agent_is_reading(agent);
+	count_as_observing(sm, &agent->counted,
+			   answers && agent_is_reading(agent) &&
+				   (!agent->late || agent->thorough || !agent->complete));
+	if (answers && !agent_is_reading(agent) && !agent->complete) {
 		agent->complete = true;
-		sm->generation++;
+		sm->discovery->generation++;
 		if (agent->via != NO_INDEX)
 			links_report(sm, agent->via, true);
 	}
-	if (!agent->in_stage)
-		return;
-	while (!agent->reading && has_room(agent) && apply_next(sm, agent))
-		continue;
-	count_as_reading(sm, agent, answers && (agent->needs || agent->reads));
-	if (!agent->reading && !agent->writes)
-		apply_leave_stage(sm, agent);
+}
+
+static void agent_pump(struct sm *sm, struct agent *agent)
+{
+	read_on(sm, agent);
+	/* What a late agent has shown is news, though nobody has waited for it. */
+	if (agent->late && !agent->counted)
+		discovery_announce(sm, false);
+	sm->discovery->hooks.turn(sm, agent->port);
+	if (agent->next_needs && !agent_is_reading(agent)) {
+		agent->needs = agent->next_needs;
+		agent->next_needs = 0;
+		read_on(sm, agent);
+	}
 }
 
 void agent_need(struct sm *sm, struct agent *agent, unsigned needs)
@@ -78,6 +77,14 @@ void agent_need(struct sm *sm, struct agent *agent, unsigned needs)
 		needs &= ~(NEED_SWITCH_INFO | NEED_SWITCH_WRITE);
 	agent->needs |= needs;
 	agent_pump(sm, agent);
+}
+
+void agent_prompt(struct sm *sm, struct agent *agent, unsigned needs)
+{
+	if (agent_is_reading(agent))
+		agent->next_needs |= agent->is_switch ? needs : needs & ~NEED_SWITCH_INFO;
+	else
+		agent_need(sm, agent, needs);
 }
 
 void port_need(struct sm *sm, uint32_t port, unsigned needs)
@@ -95,27 +102,25 @@ void agent_refresh(struct sm *sm, struct agent *agent)
 {
 	if (!agent->present)
 		return;
-	for (uint32_t port = agent->port + 1; port <= agent_last_port(sm, agent); port++)
+	for (uint32_t port = agent->port + 1; port <= agent->last_port; port++)
 		watch_of(sm, port)->needs |= NEED_INFO | NEED_PROBE;
-	if (agent == sm->root && !agent->is_switch)
+	if (agent == sm->discovery->root && !agent->is_switch)
 		watch_of(sm, agent->port)->needs |= NEED_PROBE;
+	agent->thorough = true;
 	agent_need(sm, agent,
 		   NEED_SWITCH_INFO | NEED_END_PORT | NEED_DESCRIPTION | NEED_PKEYS | NEED_PORTS);
 }
 
 void agent_forget_settings(struct sm *sm, struct agent *agent)
 {
-	agent_node(sm, agent)->epoch = ++sm->next_epoch;
-	forwarding_forget(agent);
-	agent->table_unread = false;
-	agent->failed_readings = 0;
-	for (uint32_t port = agent->port; port <= agent_last_port(sm, agent); port++) {
+	live_node(sm, agent->port)->epoch = ++sm->discovery->agent.epoch;
+	for (uint32_t port = agent->port; port <= agent->last_port; port++) {
 		live_port(sm, port)->qos = 0;
-		watch_of(sm, port)->item = watch_of(sm, port)->pkey_blocks_read = 0;
 		if (port != agent->port)
 			live_port(sm, port)->pkeys = 0;
 	}
-	sm->generation++;
+	sm->discovery->generation++;
+	sm->discovery->hooks.reset(sm, agent->port);
 }
 
 void agent_arrive(struct sm *sm, struct agent *agent, uint32_t via)
@@ -133,173 +138,180 @@ void agent_arrive(struct sm *sm, struct agent *agent, uint32_t via)
 
 void agent_depart(struct sm *sm, struct agent *agent)
 {
-	count_as_reading(sm, agent, false);
-	if (agent->in_stage)
-		apply_leave_stage(sm, agent);
-	forwarding_forget(agent);
-	for (uint32_t port = agent->port; port <= agent_last_port(sm, agent); port++) {
-		struct port_watch *watch = watch_of(sm, port);
-
-		if (watch->probing && watch->probe_counted)
-			stop_observing_one(sm);
+	count_as_observing(sm, &agent->counted, false);
+	for (uint32_t port = agent->port; port <= agent->last_port; port++) {
+		count_as_observing(sm, &watch_of(sm, port)->probe_counted, false);
 		problem_drop(sm, port);
 		fabric_disconnect(sm->live, port);
 		live_port(sm, port)->state = PORT_DOWN;
-		*watch = (struct port_watch){ .agent = agent, .unkept = watch->unkept };
+		*watch_of(sm, port) = (struct port_watch){ .agent = agent };
 	}
 	*agent = (struct agent){
 		.index = agent->index,
-		.node = agent->node,
 		.port = agent->port,
+		.last_port = agent->last_port,
 		.is_switch = agent->is_switch,
 		.via = NO_INDEX,
 		.serial = agent->serial + 1,
 		.m_key = agent->m_key,
+		.drops_m_key = agent->drops_m_key,
 		.last_seen_at = MAX(agent->answered_at, clock_now(sm->clock) - LOSS_NOTICED_WITHIN),
-		.trap_limit = agent->trap_limit,
-		.flood_named = agent->flood_named,
 	};
-	sm->generation++;
+	sm->discovery->generation++;
+	sm->discovery->hooks.reset(sm, agent->port);
 }
 
-bool agent_carries_traffic(const struct sm *sm, const struct agent *agent)
+unsigned condition_of(const struct sm *sm, uint32_t port)
 {
-	for (uint32_t port = agent->port + agent->is_switch; port <= agent_last_port(sm, agent);
-	     port++)
+	const struct port_watch *watch = watch_of(sm, port);
+	const struct agent *agent = watch->agent;
+
+	if (!agent || !agent->present)
+		return 0;
+	return AGENT_PRESENT | agent->complete * AGENT_COMPLETE | agent->late * AGENT_LATE |
+	       agent_is_unresponsive(sm, agent) * AGENT_UNRESPONSIVE |
+	       agent_is_silent(sm, agent) * AGENT_SILENT | !!agent->writes * AGENT_WRITING |
+	       (!agent_is_reading(agent) && has_room(agent)) * AGENT_WRITABLE |
+	       watch->busy * PORT_BUSY | !!watch->problem * PORT_FAULTY;
+}
+
+bool carries_traffic(const struct sm *sm, uint32_t end_port)
+{
+	const struct agent *agent = watch_of(sm, end_port)->agent;
+
+	for (uint32_t port = end_port + agent->is_switch; port <= agent->last_port; port++)
 		if (live_port(sm, port)->state == PORT_ACTIVE)
-			return lid_is_unicast(live_port(sm, agent->port)->lid);
+			return lid_is_unicast(live_port(sm, end_port)->lid);
 	return false;
 }
 
-static void count_timeout(struct sm *sm, const struct errand *errand)
-{
-	struct agent *agent = errand->agent;
-	struct name name = port_label(sm->live, live_port(sm, agent->port));
-	const char *attribute = smp_attribute_name(errand->smp.attribute);
-
-	if (agent->is_switch)
-		name = node_label(sm->live, agent_node(sm, agent));
-	if (!path_is_proven(sm, agent, errand->started))
-		return;
-	if (errand->smp.method == UMAD_METHOD_GET) {
-		if (++agent->get_failures >= FAILURES_UNTIL_SICK)
-			problem_raise(sm, agent->port, PROBLEM_SILENT, NULL,
-				      "%s does not answer (timeout on Get %s)", name.text,
-				      attribute);
-	} else if (++agent->set_failures >= FAILURES_UNTIL_SICK && !agent_is_sick(sm, agent)) {
-		problem_raise(sm, agent->port, PROBLEM_UNWRITABLE, &errand->smp,
-			      "%s does not answer Sets (timeout on %s); it may have another M_Key",
-			      name.text, attribute);
-	}
-}
-
-static void count_outcome(struct sm *sm, const struct errand *errand,
+static void count_outcome(struct sm *sm, const struct transaction *transaction,
 			  const struct mad_result *result)
 {
-	struct agent *agent = errand->agent;
-	bool is_set = errand->smp.method == UMAD_METHOD_SET;
+	struct agent *agent = transaction->agent;
+	bool is_set = result->method == UMAD_METHOD_SET;
 
-	if (errand->kind == ERRAND_PROBE)
-		return;
+	agent->late = result->late;
 	if (result->mad) {
 		agent->answered_at = clock_now(sm->clock);
 		agent->get_failures = 0;
 	}
 	if (is_set && result->outcome == MAD_ANSWERED)
 		agent->set_failures = 0;
-	if (is_set && result->outcome == MAD_UNREACHABLE)
-		apply_interrupt(sm);
-	else if (!result->mad && errand->kind != ERRAND_ASIDE)
-		count_timeout(sm, errand);
+	if (result->mad || transaction->purpose == FOR_CHECK ||
+	    (is_set && result->outcome == MAD_UNREACHABLE) ||
+	    !path_is_proven(sm, agent, transaction->started))
+		return;
+	if (!is_set && ++agent->get_failures >= FAILURES_UNTIL_UNRESPONSIVE)
+		problem_raise(sm, agent->port, PROBLEM_SILENT, NULL,
+			      "%s does not answer (timeout on Get %s)", agent_label(sm, agent).text,
+			      smp_attribute_name(result->attribute));
+	if (is_set && ++agent->set_failures >= FAILURES_UNTIL_UNRESPONSIVE &&
+	    !agent_is_unresponsive(sm, agent))
+		give_up_writing(
+			sm, agent->port, result,
+			"%s does not answer Sets (timeout on %s); it may have another M_Key",
+			agent_label(sm, agent).text, smp_attribute_name(result->attribute));
 }
 
-static void release(struct sm *sm, const struct errand *errand)
+/* Counts a transaction as on its way, or with -1 as ended. */
+static void count_transaction(struct sm *sm, const struct transaction *transaction, int change)
 {
-	struct agent *agent = errand->agent;
+	struct agent *agent = transaction->agent;
+	struct port_watch *watch =
+		transaction->port == NO_INDEX ? NULL : watch_of(sm, transaction->port);
 
-	if (errand->kind == ERRAND_ASIDE)
-		return;
-	if (errand->kind == ERRAND_PROBE) {
-		watch_of(sm, errand->port)->probing = false;
-		agent->needs |= watch_of(sm, errand->port)->needs ? NEED_PORTS : 0;
-		return;
-	}
-	agent->reads -= errand->kind == ERRAND_READ;
-	agent->writes -= errand->kind == ERRAND_WRITE;
+	agent->reads += transaction->purpose == FOR_ROUND ? change : 0;
+	agent->writes += transaction->purpose == FOR_SET ? change : 0;
 	agent->exclusive &= agent->reads + agent->writes > 0;
-	if (errand->port != NO_INDEX)
-		watch_of(sm, errand->port)->busy = false;
+	if (watch && transaction->purpose == FOR_PROBE) {
+		watch->probing = change > 0;
+		agent->needs |= change < 0 && watch->needs ? NEED_PORTS : 0;
+		/* Trying a known problem again holds up no plan. */
+		count_as_observing(sm, &watch->probe_counted, change > 0 && !watch->problem);
+	} else if (watch && transaction->purpose != FOR_CHECK) {
+		watch->busy = change > 0;
+	}
 }
 
-static void errand_done(void *context, const struct mad_result *result)
+static void transaction_ended(void *context, const struct mad_result *answer)
 {
 	struct sm *sm = context;
-	struct errand errand = sm->errands.items[result->tag];
+	struct transaction transaction = sm->discovery->agent.transactions.items[answer->tag];
+	struct mad_result result = *answer;
 
-	VEC_PUSH(&sm->free_errands, result->tag);
-	if (errand.serial != errand.agent->serial)
+	VEC_PUSH(&sm->discovery->agent.free, answer->tag);
+	result.tag = transaction.tag;
+	if (transaction.serial == transaction.agent->serial && transaction.purpose != FOR_PROBE)
+		count_outcome(sm, &transaction, &result);
+	if (transaction.serial == transaction.agent->serial && transaction.done)
+		transaction.done(transaction.context, &result);
+	if (transaction.serial == transaction.agent->serial && transaction.handle)
+		transaction.handle(sm, &transaction, &result);
+	if (transaction.serial != transaction.agent->serial)
 		return;
-
-	/* The agent stays as it is until the handler has had its say. */
-	count_outcome(sm, &errand, result);
-	errand.handle(sm, &errand, result);
-	if (errand.serial != errand.agent->serial)
-		return;
-	release(sm, &errand);
-	if (errand.counted)
-		stop_observing_one(sm);
-	agent_pump(sm, errand.agent);
-	apply_admit_agents(sm, 1);
+	/* The agent has stayed as it was until the callbacks had had their say. */
+	count_transaction(sm, &transaction, -1);
+	sm->discovery->hooks.ended(sm, &result);
+	agent_pump(sm, transaction.agent);
 }
 
-static uint32_t keep_errand(struct sm *sm, const struct errand *errand)
+static void transaction_late(void *context, uint64_t tag)
 {
-	if (!sm->free_errands.count) {
-		VEC_PUSH(&sm->errands, *errand);
-		return sm->errands.count - 1;
-	}
+	struct sm *sm = context;
+	const struct transaction *transaction = &sm->discovery->agent.transactions.items[tag];
 
-	uint32_t index = sm->free_errands.items[--sm->free_errands.count];
-	sm->errands.items[index] = *errand;
-	return index;
+	if (transaction->serial != transaction->agent->serial || transaction->agent->late)
+		return;
+	transaction->agent->late = true;
+	agent_pump(sm, transaction->agent);
 }
 
-void errand_send(struct sm *sm, struct errand errand)
+static void submit(struct sm *sm, struct transaction *transaction, struct mad_request *request)
 {
-	struct agent *agent = errand.agent;
-	unsigned probed = errand.kind == ERRAND_PROBE ? live_port(sm, errand.port)->number : 0;
+	typeof(sm->discovery->agent) *own = &sm->discovery->agent;
+	bool probes = transaction->purpose == FOR_PROBE;
 
-	errand.serial = agent->serial;
-	errand.started = clock_now(sm->clock);
-	agent->reads += errand.kind == ERRAND_READ;
-	agent->writes += errand.kind == ERRAND_WRITE;
-	if (probed) {
-		struct port_watch *watch = watch_of(sm, errand.port);
+	transaction->serial = transaction->agent->serial;
+	transaction->started = clock_now(sm->clock);
+	count_transaction(sm, transaction, 1);
+	request->tag =
+		own->free.count ? own->free.items[--own->free.count] : own->transactions.count++;
+	VEC_RESERVE(&own->transactions, own->transactions.count);
+	own->transactions.items[request->tag] = *transaction;
+	request->done = transaction_ended;
+	request->late = probes ? NULL : transaction_late;
+	request->context = sm;
+	request->peer = probes ? links_likely_peer(sm, transaction->port)
+			       : live_node(sm, transaction->agent->port)->guid;
+	path_submit(sm, transaction->agent, probes ? live_port(sm, transaction->port)->number : 0,
+		    request);
+}
 
-		/* Trying a known problem again holds up no plan. */
-		errand.counted = !watch->problem;
-		watch->probing = true;
-		watch->probe_counted = errand.counted;
-		sm->observing += errand.counted;
-	} else if (errand.kind != ERRAND_ASIDE && errand.port != NO_INDEX) {
-		watch_of(sm, errand.port)->busy = true;
-	}
-	mad_submit(sm->engine,
-		   &(struct mad_request){
-			   .class = UMAD_CLASS_SUBN_DIRECTED_ROUTE,
-			   .class_version = 1,
-			   .method = errand.smp.method,
-			   .attribute = errand.smp.attribute,
-			   .modifier = errand.smp.modifier,
-			   .data = errand.smp.data,
-			   .data_length = errand.smp.method == UMAD_METHOD_SET ? SMP_DATA_BYTES : 0,
-			   .peer = probed ? links_likely_peer(sm, errand.port)
-					  : agent_node(sm, agent)->guid,
-			   .router = &sm->router,
-			   .destination = path_destination(agent, probed),
-			   .priority = errand.priority,
-			   .done = errand_done,
-			   .context = sm,
-			   .tag = keep_errand(sm, &errand),
-		   });
+void transaction_start(struct sm *sm, struct transaction transaction, uint16_t attribute,
+		       uint32_t modifier, const uint8_t *data)
+{
+	bool waits = transaction.purpose == FOR_CHECK;
+
+	submit(sm, &transaction,
+	       &(struct mad_request){
+		       .method = data ? UMAD_METHOD_SET : UMAD_METHOD_GET,
+		       .attribute = attribute,
+		       .modifier = modifier,
+		       .data = data,
+		       .data_length = data ? SMP_DATA_BYTES : 0,
+		       .priority = waits ? MAD_PRIORITY_BACKGROUND : MAD_PRIORITY_NORMAL,
+	       });
+}
+
+void discovery_submit(struct sm *sm, uint32_t end_port, const struct mad_request *request)
+{
+	struct mad_request copy = *request;
+
+	submit(sm,
+	       &(struct transaction){ request->priority == MAD_PRIORITY_BACKGROUND ? FOR_CHECK
+										   : FOR_TABLE,
+				      watch_of(sm, end_port)->agent, NO_INDEX, NULL, request->done,
+				      request->context, request->tag },
+	       &copy);
 }

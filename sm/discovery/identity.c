@@ -1,6 +1,5 @@
-#include "sm/discovery/identity.h"
-
-#include "mad/wire/ib.h"
+/* Who a node says it is, and its place in the model. A node keeps its place while it is away. */
+#include "sm/discovery/internal.h"
 
 /* Above the largest subnet. A node that keeps changing its GUID must not fill the memory. */
 enum { MOST_PORTS_REMEMBERED = 1 << 19 };
@@ -32,7 +31,7 @@ static bool has_shape_of(const struct node *node, const struct identity *who)
 static uint32_t reusable_node(struct sm *sm, const struct identity *who)
 {
 	for (size_t tried = 0; tried < sm->live->nodes.count; tried++) {
-		uint32_t index = sm->next_to_reuse++ % sm->live->nodes.count;
+		uint32_t index = sm->discovery->identity.next_to_reuse++ % sm->live->nodes.count;
 
 		if (has_shape_of(fabric_node(sm->live, index), who) && !sm_node_present(sm, index))
 			return index;
@@ -65,8 +64,8 @@ static uint32_t node_for(struct sm *sm, const struct identity *who)
 		return index;
 	}
 	index = fabric_add_node(sm->live, who->type, who->guid, who->port_count, "");
-	while (sm->watches.count < sm->live->ports.count)
-		VEC_PUSH(&sm->watches, (struct port_watch){ 0 });
+	while (sm->discovery->watches.count < sm->live->ports.count)
+		VEC_PUSH(&sm->discovery->watches, (struct port_watch){ 0 });
 	return index;
 }
 
@@ -114,31 +113,31 @@ static void took_root(void *context, const struct mad_result *result)
 	struct sm *sm = context;
 	struct identity who;
 
-	sm->seeking_root = false;
+	sm->discovery->identity.seeking_root = false;
 	if (result->outcome != MAD_ANSWERED || !identity_read(result->data, &who)) {
-		if (!sm->root_missed)
+		if (!sm->discovery->identity.root_missed)
 			log_warning("the local port does not answer; is its driver working, and "
 				    "its M_Key this manager's?");
-		sm->root_missed = true;
+		sm->discovery->identity.root_missed = true;
 		return;
 	}
-	sm->root_missed = false;
-	sm->root = identity_admit(sm, &who);
-	sm->live->manager_port = sm->root->port;
-	agent_arrive(sm, sm->root, NO_INDEX);
+	sm->discovery->identity.root_missed = false;
+	sm->discovery->root = identity_admit(sm, &who);
+	sm->live->manager_port = sm->discovery->root->port;
+	agent_arrive(sm, sm->discovery->root, NO_INDEX);
 }
 
 void identity_seek_root(struct sm *sm)
 {
-	if (sm->root || sm->seeking_root)
+	if (sm->discovery->root || sm->discovery->identity.seeking_root)
 		return;
-	sm->seeking_root = true;
+	sm->discovery->identity.seeking_root = true;
 	mad_submit(sm->engine, &(struct mad_request){
 				       .class = UMAD_CLASS_SUBN_DIRECTED_ROUTE,
 				       .class_version = 1,
 				       .method = UMAD_METHOD_GET,
 				       .attribute = UMAD_SM_ATTR_NODE_INFO,
-				       .router = &sm->root_router,
+				       .router = &sm->discovery->paths.root_router,
 				       .done = took_root,
 				       .context = sm,
 			       });

@@ -4,9 +4,7 @@
  * believed at once. A switch that is there already must agree, when probed by its own route
  * through q; otherwise an impostor with its GUID could be wired into the model. A claim that still
  * does not fit after the other side has been read again is a duplicate GUID. */
-#include "fabric/names.h"
-#include "mad/wire/ib.h"
-#include "sm/discovery/identity.h"
+#include "sm/discovery/internal.h"
 
 #include <inttypes.h>
 
@@ -16,7 +14,7 @@ void links_report(struct sm *sm, uint32_t index, bool up)
 {
 	const struct port *port = live_port(sm, index);
 
-	if (sm->discovered && sm->listener.link_changed)
+	if (sm->discovery->discovered && sm->listener.link_changed)
 		sm->listener.link_changed(sm->listener.context, port, port_peer(sm->live, port),
 					  up);
 }
@@ -32,13 +30,13 @@ static void plug(struct sm *sm, uint32_t a, uint32_t b)
 
 		watch->seen_guid = port_node(sm->live, far)->guid;
 		watch->seen_port = far->number;
-		watch->leads_to_switch = port_node(sm->live, far)->type == NODE_SWITCH;
-		watch->cross_checked = watch->cable_planned = false;
-		if (watch->problem && watch->problem->type >= PROBLEM_SILENT_NEIGHBOUR)
+		watch->cross_checked = false;
+		sm->discovery->hooks.plugged(sm, ends[side]);
+		if (watch->problem && problem_at(sm, ends[side]) >= PROBLEM_SILENT_NEIGHBOUR)
 			problem_solve(sm, ends[side]);
 	}
 	refresh_link_rate(sm, a);
-	sm->generation++;
+	sm->discovery->generation++;
 }
 
 static void look_again(struct sm *sm, uint32_t port)
@@ -47,7 +45,7 @@ static void look_again(struct sm *sm, uint32_t port)
 
 	if (agent->is_switch)
 		agent_need(sm, agent, NEED_SWITCH_INFO);
-	if (agent->is_switch || agent == sm->root)
+	if (agent->is_switch || agent == sm->discovery->root)
 		port_need(sm, port, NEED_INFO | NEED_PROBE);
 }
 
@@ -63,7 +61,7 @@ void links_drop(struct sm *sm, uint32_t port)
 	links_report(sm, port, false);
 	fabric_disconnect(sm->live, port);
 	watch_of(sm, peer)->seen_guid = 0;
-	sm->generation++;
+	sm->discovery->generation++;
 	if (far->via == port && !far->is_switch)
 		agent_depart(sm, far);
 	else if (near->via == peer && !near->is_switch)
@@ -94,25 +92,25 @@ static void take_claim(struct sm *sm, uint32_t port, const struct identity *who)
 	if (incumbent == NO_INDEX) {
 		struct agent *agent = identity_admit(sm, who);
 
-		plug(sm, port, agent_node(sm, agent)->first_port + who->arrival_port);
+		plug(sm, port, live_node(sm, agent->port)->first_port + who->arrival_port);
 		agent_arrive(sm, agent, port);
 	} else if (live_port(sm, incumbent)->peer == NO_INDEX && sees(sm, port, incumbent) &&
 		   sees(sm, incumbent, port)) {
 		plug(sm, port, incumbent);
 		links_report(sm, port, true);
-		sm->routes_stale = true;
+		sm->discovery->routes_stale = true;
 	} else if (!watch->claim_open) {
 		watch->claim_open = true;
-		watch_of(sm, incumbent)->claimed_by = agent_node(sm, watch->agent)->guid;
-		VEC_PUSH(&sm->open_claims, port);
-		timer_start(&sm->settle, 0);
+		watch_of(sm, incumbent)->claimed_by = live_node(sm, watch->agent->port)->guid;
+		VEC_PUSH(&sm->discovery->links.open_claims, port);
+		discovery_announce(sm, false);
 	}
 }
 
-static void probe_failed(struct sm *sm, const struct errand *errand,
+static void probe_failed(struct sm *sm, const struct transaction *transaction,
 			 const struct mad_result *result, const char *how)
 {
-	uint32_t port = errand->port;
+	uint32_t port = transaction->port;
 	struct port_watch *watch = watch_of(sm, port);
 	struct agent *behind = agent_behind(sm, port);
 
@@ -121,11 +119,11 @@ static void probe_failed(struct sm *sm, const struct errand *errand,
 		agent_need(sm, behind, behind->is_switch ? NEED_SWITCH_INFO : NEED_END_PORT);
 		return;
 	}
-	if (watch->problem || agent_has(sm, errand->agent, PROBLEM_SILENT))
+	if (watch->problem || agent_is_silent(sm, transaction->agent))
 		return;
 	watch->failures = MIN(watch->failures + 1, PROBES_UNTIL_SILENT);
 	if (watch->failures < PROBES_UNTIL_SILENT ||
-	    (!result->mad && errand->agent->answered_at < errand->started)) {
+	    (!result->mad && transaction->agent->answered_at < transaction->started)) {
 		port_need(sm, port, NEED_INFO | NEED_PROBE);
 		return;
 	}
@@ -134,22 +132,23 @@ static void probe_failed(struct sm *sm, const struct errand *errand,
 	links_drop(sm, port);
 }
 
-static void took_probe(struct sm *sm, const struct errand *errand, const struct mad_result *result)
+static void took_probe(struct sm *sm, const struct transaction *transaction,
+		       const struct mad_result *result)
 {
-	uint32_t port = errand->port;
+	uint32_t port = transaction->port;
 	struct port_watch *watch = watch_of(sm, port);
 	struct identity who;
 
 	if (live_port(sm, port)->state == PORT_DOWN)
 		return;
 	if (result->outcome != MAD_ANSWERED) {
-		probe_failed(sm, errand, result,
+		probe_failed(sm, transaction, result,
 			     result->mad ? "is busy or refuses to tell its NodeInfo"
 					 : "does not answer (timeout on Get NodeInfo)");
 		return;
 	}
 	if (!identity_read(result->data, &who) || !who.arrival_port) {
-		probe_failed(sm, errand, result,
+		probe_failed(sm, transaction, result,
 			     who.guid && who.port_guid ? "sends a NodeInfo that makes no sense"
 						       : "has a GUID of zero");
 		return;
@@ -163,7 +162,7 @@ static void took_probe(struct sm *sm, const struct errand *errand, const struct 
 			return;
 		links_drop(sm, port);
 	}
-	if (errand->agent->present)
+	if (transaction->agent->present)
 		take_claim(sm, port, &who);
 }
 
@@ -185,11 +184,11 @@ void links_probe(struct sm *sm, uint32_t port)
 	if (agent->hops == SMP_MAX_HOPS) {
 		watch_of(sm, port)->rival = NO_INDEX;
 		watch_of(sm, port)->claim_open = true;
-		VEC_PUSH(&sm->open_claims, port);
+		VEC_PUSH(&sm->discovery->links.open_claims, port);
 		return;
 	}
-	errand_send(sm, (struct errand){ ERRAND_PROBE, agent, port, took_probe,
-					 .smp = { UMAD_METHOD_GET, UMAD_SM_ATTR_NODE_INFO } });
+	transaction_start(sm, (struct transaction){ FOR_PROBE, agent, port, took_probe },
+			  UMAD_SM_ATTR_NODE_INFO, 0, NULL);
 }
 
 static void raise_duplicate(struct sm *sm, uint32_t port, uint32_t rival)
@@ -202,7 +201,7 @@ static void raise_duplicate(struct sm *sm, uint32_t port, uint32_t rival)
 	problem_raise(sm, port, PROBLEM_DUPLICATE, NULL,
 		      "duplicate GUID: the node behind %s claims to be %s, which is at %s",
 		      port_label(sm->live, live_port(sm, port)).text,
-		      node_label(sm->live, agent_node(sm, holder)).text, where.text);
+		      node_label(sm->live, live_node(sm, holder->port)).text, where.text);
 }
 
 /* Of two adapters with one GUID, the one that carries traffic stays. */
@@ -211,6 +210,12 @@ static bool should_displace(const struct sm *sm, uint32_t port, const struct age
 	return !holder->is_switch && holder->via != NO_INDEX &&
 	       live_port(sm, port)->state == PORT_ACTIVE &&
 	       live_port(sm, holder->via)->state != PORT_ACTIVE;
+}
+
+/* A late agent is not waited for, but a claim that concerns it is. */
+static bool is_still_read(const struct sm *sm, const struct agent *agent)
+{
+	return agent->late && agent->needs & NEED_PORTS && !agent_is_silent(sm, agent);
 }
 
 static void settle_rivalry(struct sm *sm, uint32_t port, uint32_t rival)
@@ -226,11 +231,17 @@ static void settle_rivalry(struct sm *sm, uint32_t port, uint32_t rival)
 	}
 	if (!holder->present) {
 		port_need(sm, port, NEED_PROBE);
+	} else if (is_still_read(sm, holder) || is_still_read(sm, watch->agent) ||
+		   (holder->via != NO_INDEX &&
+		    is_still_read(sm, watch_of(sm, holder->via)->agent))) {
+		watch->claim_open = true;
+		VEC_PUSH(&sm->discovery->links.open_claims, port);
 	} else if (!watch->cross_checked) {
 		watch->cross_checked = true;
-		look_again(sm, holder->is_switch || holder == sm->root ? rival : holder->via);
+		look_again(sm, holder->is_switch || holder == sm->discovery->root ? rival
+										  : holder->via);
 		look_again(sm, port);
-	} else if (agent_has(sm, holder, PROBLEM_SILENT) || watch_of(sm, rival)->problem) {
+	} else if (agent_is_silent(sm, holder) || watch_of(sm, rival)->problem) {
 		watch->cross_checked =
 			false; /* it cannot confirm the link now, and will when it can */
 	} else {
@@ -259,9 +270,9 @@ static void settle_claim(struct sm *sm, uint32_t port)
 
 void links_settle_claims(struct sm *sm)
 {
-	index_vec claims = sm->open_claims;
+	index_vec claims = sm->discovery->links.open_claims;
 
-	sm->open_claims = (index_vec){ 0 };
+	sm->discovery->links.open_claims = (index_vec){ 0 };
 	VEC_FOREACH (port, &claims)
 		settle_claim(sm, *port);
 	VEC_FREE(&claims);

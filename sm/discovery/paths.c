@@ -1,7 +1,7 @@
 /* Directed routes: a breadth-first tree from the manager's port, kept as one link to each agent's
  * parent. The engine asks for the route and the M_Key each time that it sends. */
 #include "fabric/m_key.h"
-#include "sm/state.h"
+#include "sm/discovery/internal.h"
 
 /* A lossy path must not cause a stream of checks. */
 #define DOUBT_INTERVAL (1 * SECONDS)
@@ -11,11 +11,6 @@
 
 /* An SMP is repeated once with the same key before the others are tried. */
 enum { ATTEMPTS_WITH_BELIEVED_KEY = 2 };
-
-uint64_t path_destination(const struct agent *agent, unsigned probed_port)
-{
-	return (uint64_t)agent->index << 8 | probed_port;
-}
 
 static struct agent *parent_of(const struct sm *sm, const struct agent *agent)
 {
@@ -31,12 +26,16 @@ static void route_to(const struct sm *sm, const struct agent *agent, struct dire
 
 uint64_t candidate_m_key(const struct sm *sm, uint64_t port_guid, unsigned index)
 {
-	return index < sm->m_keys.count ? m_key_for_port(sm->m_keys.items[index], port_guid) : 0;
+	return index < sm->discovery->paths.m_keys.count
+		       ? m_key_for_port(sm->discovery->paths.m_keys.items[index], port_guid)
+		       : 0;
 }
 
 static uint64_t key_in_turn(const struct sm *sm, uint64_t port_guid, unsigned turn)
 {
-	return sm->m_keys.count ? candidate_m_key(sm, port_guid, turn % sm->m_keys.count) : 0;
+	return sm->discovery->paths.m_keys.count
+		       ? candidate_m_key(sm, port_guid, turn % sm->discovery->paths.m_keys.count)
+		       : 0;
 }
 
 /* A protected port is silent to a wrong key, so the search for the right one can outlast any one
@@ -63,8 +62,8 @@ static void doubt_path_to(struct sm *sm, const struct agent *agent)
 {
 	if (!agent)
 		return;
-	VEC_PUSH(&sm->doubted, agent->index);
-	timer_start_within(&sm->doubt, 0);
+	VEC_PUSH(&sm->discovery->paths.doubted, agent->index);
+	timer_start_within(&sm->discovery->paths.doubt, 0);
 }
 
 /* The trap about a dead link may have been routed over it. Ask the switches on the way. */
@@ -73,8 +72,11 @@ static void check_doubted_paths(void *context)
 	struct sm *sm = context;
 	usec_t now = clock_now(sm->clock);
 
-	while (sm->doubted.count) {
-		struct agent *agent = sm->agents.items[sm->doubted.items[--sm->doubted.count]];
+	while (sm->discovery->paths.doubted.count) {
+		struct agent *agent =
+			sm->discovery->agents
+				.items[sm->discovery->paths.doubted
+					       .items[--sm->discovery->paths.doubted.count]];
 
 		for (; agent; agent = parent_of(sm, agent)) {
 			if (agent->doubted_at && now - agent->doubted_at < DOUBT_INTERVAL)
@@ -88,11 +90,12 @@ static void check_doubted_paths(void *context)
 static bool route_for_engine(struct mad_router *router, uint64_t destination, unsigned attempt,
 			     struct directed_route *route, uint64_t *m_key)
 {
-	struct sm *sm = CONTAINER_OF(router, struct sm, router);
-	const struct agent *agent = sm->agents.items[destination >> 8];
+	struct sm *sm = CONTAINER_OF(router, struct discovery, paths.router)->sm;
+	const struct agent *agent =
+		destination ? sm->discovery->agents.items[(destination >> 8) - 1] : NULL;
 	unsigned probed = destination & 0xff;
 
-	if (!agent->present || agent->hops + !!probed > SMP_MAX_HOPS)
+	if (!agent || !agent->present || agent->hops + !!probed > SMP_MAX_HOPS)
 		return false;
 	route_to(sm, agent, route);
 	if (attempt == 2)
@@ -102,7 +105,7 @@ static bool route_for_engine(struct mad_router *router, uint64_t destination, un
 		return true;
 	}
 
-	uint32_t port = agent_node(sm, agent)->first_port + probed;
+	uint32_t port = live_node(sm, agent->port)->first_port + probed;
 	const struct agent *behind = agent_behind(sm, port);
 	struct port_watch *watch = watch_of(sm, port);
 
@@ -115,7 +118,7 @@ static bool route_for_engine(struct mad_router *router, uint64_t destination, un
 static bool route_to_root(struct mad_router *router, UNUSED uint64_t destination, unsigned attempt,
 			  struct directed_route *route, uint64_t *m_key)
 {
-	const struct sm *sm = CONTAINER_OF(router, struct sm, root_router);
+	const struct sm *sm = CONTAINER_OF(router, struct discovery, paths.root_router)->sm;
 
 	/* Until it answers, the own port has no watch to keep a turn in, so chance picks
 	 * the key. */
@@ -129,15 +132,15 @@ static bool route_to_root(struct mad_router *router, UNUSED uint64_t destination
 
 void paths_init(struct sm *sm)
 {
-	sm->router.route = route_for_engine;
-	sm->root_router.route = route_to_root;
-	timer_init(&sm->doubt, sm->clock, check_doubted_paths, sm);
+	sm->discovery->paths.router.route = route_for_engine;
+	sm->discovery->paths.root_router.route = route_to_root;
+	timer_init(&sm->discovery->paths.doubt, sm->clock, check_doubted_paths, sm);
 }
 
 bool path_is_proven(struct sm *sm, const struct agent *agent, usec_t since)
 {
 	for (const struct agent *at = parent_of(sm, agent); at; at = parent_of(sm, at))
-		if (at->answered_at < since && !agent_has(sm, at, PROBLEM_SILENT)) {
+		if (at->answered_at < since && !agent_is_silent(sm, at)) {
 			doubt_path_to(sm, parent_of(sm, agent));
 			return false;
 		}
@@ -152,7 +155,7 @@ struct search {
 
 static void reach_neighbours(struct sm *sm, struct search *search, const struct agent *agent)
 {
-	for (uint32_t port = agent->port; port <= agent_last_port(sm, agent); port++) {
+	for (uint32_t port = agent->port; port <= agent->last_port; port++) {
 		struct agent *next = agent_behind(sm, port);
 
 		if (!next || search->reached[next->index] || agent->hops == SMP_MAX_HOPS)
@@ -160,7 +163,7 @@ static void reach_neighbours(struct sm *sm, struct search *search, const struct 
 		search->reached[next->index] = true;
 		next->via = port;
 		next->hops = agent->hops + 1;
-		if (next->is_switch && agent_has(sm, next, PROBLEM_SILENT))
+		if (next->is_switch && agent_is_silent(sm, next))
 			VEC_PUSH(&search->last_resorts, next->index);
 		else if (next->is_switch)
 			VEC_PUSH(&search->queue, next->index);
@@ -169,26 +172,26 @@ static void reach_neighbours(struct sm *sm, struct search *search, const struct 
 
 void paths_recompute(struct sm *sm)
 {
-	struct search search = { .reached = NEW_ARRAY(bool, sm->agents.count) };
+	struct search search = { .reached = NEW_ARRAY(bool, sm->discovery->agents.count) };
 
-	if (sm->root) {
-		search.reached[sm->root->index] = true;
-		VEC_PUSH(&search.queue, sm->root->index);
+	if (sm->discovery->root) {
+		search.reached[sm->discovery->root->index] = true;
+		VEC_PUSH(&search.queue, sm->discovery->root->index);
 	}
 	for (size_t next = 0, resort = 0;
 	     next < search.queue.count || resort < search.last_resorts.count;) {
 		uint32_t index = next < search.queue.count ? search.queue.items[next++]
 							   : search.last_resorts.items[resort++];
 
-		reach_neighbours(sm, &search, sm->agents.items[index]);
+		reach_neighbours(sm, &search, sm->discovery->agents.items[index]);
 	}
-	VEC_FOREACH (agent, &sm->agents)
+	VEC_FOREACH (agent, &sm->discovery->agents)
 		if ((*agent)->present && !search.reached[(*agent)->index])
 			agent_depart(sm, *agent);
 	VEC_FREE(&search.queue);
 	VEC_FREE(&search.last_resorts);
 	free(search.reached);
-	sm->routes_stale = false;
+	sm->discovery->routes_stale = false;
 	mad_engine_routes_changed(sm->engine);
 }
 
@@ -207,22 +210,26 @@ bool sm_is_reached_through(const struct sm *sm, uint64_t node_guid, uint8_t port
 	       live_port(sm, agent->via)->peer == fabric_find_port(sm->live, node_guid, port);
 }
 
-static bool no_route(UNUSED struct mad_router *router, UNUSED uint64_t destination,
-		     UNUSED unsigned attempt, UNUSED struct directed_route *route,
-		     UNUSED uint64_t *m_key)
+void path_submit(struct sm *sm, const struct agent *agent, unsigned probed_port,
+		 struct mad_request *request)
 {
-	return false;
+	request->class = UMAD_CLASS_SUBN_DIRECTED_ROUTE;
+	request->class_version = 1;
+	request->router = &sm->discovery->paths.router;
+	request->destination = agent ? (uint64_t)(agent->index + 1) << 8 | probed_port : 0;
+	mad_submit(sm->engine, request);
 }
 
 void sm_submit(struct sm *sm, uint64_t node_guid, uint8_t port, struct mad_request request)
 {
-	static struct mad_router nowhere = { no_route };
-	const struct agent *agent = find_agent(sm, node_guid, port);
-
-	request.class = UMAD_CLASS_SUBN_DIRECTED_ROUTE;
-	request.class_version = 1;
 	request.peer = node_guid;
-	request.router = agent ? &sm->router : &nowhere;
-	request.destination = agent ? path_destination(agent, 0) : 0;
-	mad_submit(sm->engine, &request);
+	path_submit(sm, find_agent(sm, node_guid, port), 0, &request);
+}
+
+void sm_set_m_keys(struct sm *sm, const struct m_key_scheme *schemes, unsigned count)
+{
+	sm->discovery->paths.m_keys.count = 0;
+	for (unsigned i = 0; i < count; i++)
+		if (schemes[i].secret)
+			VEC_PUSH(&sm->discovery->paths.m_keys, schemes[i]);
 }

@@ -1,9 +1,6 @@
 /* Turns an agent's needs into Gets. A need is cleared as its Get is sent, and set again if that
  * fails, so that a trap which arrives meanwhile is never lost. */
-#include "fabric/names.h"
-#include "fabric/port_tables.h"
-#include "mad/wire/ib.h"
-#include "sm/state.h"
+#include "sm/discovery/internal.h"
 
 /* In Mellanox's ExtendedPortInfo, the only place where FDR10 differs from QDR. */
 enum { FDR10_ACTIVE_BYTE = 15, FDR10_BIT = 1 };
@@ -12,19 +9,20 @@ enum { FDR10_ACTIVE_BYTE = 15, FDR10_BIT = 1 };
 #define FRESH_FOR (60 * SECONDS)
 
 /* A node that refuses what every node must answer cannot be managed. */
-static bool answered(struct sm *sm, const struct errand *errand, const struct mad_result *result)
+static bool answered(struct sm *sm, const struct transaction *transaction,
+		     const struct mad_result *result)
 {
 	if (result->outcome == MAD_REFUSED)
-		problem_raise(sm, errand->agent->port, PROBLEM_SILENT, NULL,
+		problem_raise(sm, transaction->agent->port, PROBLEM_SILENT, NULL,
 			      "%s refuses to tell its %s (status 0x%x)",
-			      node_label(sm->live, agent_node(sm, errand->agent)).text,
+			      node_label(sm->live, live_node(sm, transaction->agent->port)).text,
 			      smp_attribute_name(result->attribute), result->status);
 	return result->outcome == MAD_ANSWERED;
 }
 
 static void need_ports_again(struct sm *sm, struct agent *agent, bool skip_fresh_links)
 {
-	for (uint32_t port = agent->port + 1; port <= agent_last_port(sm, agent); port++) {
+	for (uint32_t port = agent->port + 1; port <= agent->last_port; port++) {
 		uint8_t state = live_port(sm, port)->state;
 
 		if (state != PORT_INIT)
@@ -35,13 +33,13 @@ static void need_ports_again(struct sm *sm, struct agent *agent, bool skip_fresh
 	agent->needs |= NEED_END_PORT | NEED_PORTS;
 }
 
-static void took_switch_info(struct sm *sm, const struct errand *errand,
+static void took_switch_info(struct sm *sm, const struct transaction *transaction,
 			     const struct mad_result *result)
 {
-	struct agent *agent = errand->agent;
+	struct agent *agent = transaction->agent;
 	bool flagged_before = agent->change_flagged;
 
-	if (!answered(sm, errand, result)) {
+	if (!answered(sm, transaction, result)) {
 		agent->needs |= NEED_SWITCH_INFO;
 		return;
 	}
@@ -50,32 +48,32 @@ static void took_switch_info(struct sm *sm, const struct errand *errand,
 		return;
 	/* The flag is cleared first and the ports are read afterwards, so no change
 	 * slips through. */
-	if (sm->master && !agent_is_sick(sm, agent))
+	if (sm->master && !agent_is_unresponsive(sm, agent))
 		agent->needs |= NEED_SWITCH_WRITE;
-	else if (sm->master || !flagged_before || agent->doubted_at >= errand->started)
+	else if (sm->master || !flagged_before || agent->doubted_at >= transaction->started)
 		need_ports_again(sm, agent, !agent->complete);
 }
 
-static void took_switch_write(struct sm *sm, const struct errand *errand,
+static void took_switch_write(struct sm *sm, const struct transaction *transaction,
 			      const struct mad_result *result)
 {
-	struct agent *agent = errand->agent;
-	bool clears = mad_get_field((void *)errand->smp.data, 0, IB_SW_STATE_CHANGE_F);
+	struct agent *agent = transaction->agent;
+	bool clears = switch_field(result->sent, IB_SW_STATE_CHANGE_F);
 	bool first =
 		!agent->flag_ever_cleared && clock_now(sm->clock) - agent->found_at < FRESH_FOR;
 
 	if (result->outcome == MAD_ANSWERED) {
 		absorb_switch_info(sm, agent, result->data, true);
 		agent->keeps_no_multicast_top |=
-			mad_get_field((void *)result->data, 0, IB_SW_MCAST_FDB_TOP_F) !=
-			mad_get_field((void *)errand->smp.data, 0, IB_SW_MCAST_FDB_TOP_F);
+			switch_field(result->data, IB_SW_MCAST_FDB_TOP_F) !=
+			switch_field(result->sent, IB_SW_MCAST_FDB_TOP_F);
 		if (agent->change_flagged && !clears)
 			agent->needs |= NEED_SWITCH_WRITE;
 	} else if (result->outcome == MAD_TIMED_OUT) {
 		agent->needs |= NEED_SWITCH_INFO;
 	} else if (result->outcome == MAD_REFUSED) {
 		agent->keeps_no_multicast_top = true;
-		note_once(sm, NOTE_SWITCH_INFO, agent->port, "take a SwitchInfo");
+		note_once(sm, NOTE_SWITCH_INFO, agent->port, "take", "a SwitchInfo");
 	}
 	/* A Set whose answer was lost may have cleared the flag all the same. */
 	if (clears) {
@@ -84,50 +82,52 @@ static void took_switch_write(struct sm *sm, const struct errand *errand,
 	}
 }
 
-static void took_port_info(struct sm *sm, const struct errand *errand,
+static void took_port_info(struct sm *sm, const struct transaction *transaction,
 			   const struct mad_result *result)
 {
-	struct agent *agent = errand->agent;
-	bool is_end = errand->port == agent->port;
+	struct agent *agent = transaction->agent;
+	bool is_end = transaction->port == agent->port;
 
 	if (result->outcome == MAD_REFUSED && !is_end)
 		return; /* as split ports do that are not in use */
-	if (!answered(sm, errand, result)) {
-		port_need(sm, errand->port, NEED_INFO);
+	if (!answered(sm, transaction, result)) {
+		port_need(sm, transaction->port, NEED_INFO);
 		return;
 	}
-	absorb_port_info(sm, errand->port, result->data, false);
+	absorb_port_info(sm, transaction->port, result->data, false);
 
 	/* Only this answer has told that the port has extended speeds to ask for. */
-	if (!agent->is_switch && port_info_modifier(sm, errand->port) > result->modifier &&
+	if (!agent->is_switch && port_info_modifier(sm, transaction->port) > result->modifier &&
 	    !port_info_get(result->data, FIELD_EXTENDED_SPEED_SUPPORTED))
 		agent->needs |= NEED_END_PORT;
 }
 
-static void took_fdr10(struct sm *sm, const struct errand *errand, const struct mad_result *result)
+static void took_fdr10(struct sm *sm, const struct transaction *transaction,
+		       const struct mad_result *result)
 {
-	watch_of(sm, errand->port)->fdr10 =
+	watch_of(sm, transaction->port)->fdr10 =
 		result->outcome == MAD_ANSWERED && (result->data[FDR10_ACTIVE_BYTE] & FDR10_BIT);
-	refresh_link_rate(sm, errand->port);
+	refresh_link_rate(sm, transaction->port);
 }
 
-static void took_description(struct sm *sm, const struct errand *errand,
+static void took_description(struct sm *sm, const struct transaction *transaction,
 			     const struct mad_result *result)
 {
-	char *description = agent_node(sm, errand->agent)->description;
+	char *description = live_node(sm, transaction->agent->port)->description;
 
 	if (!result->mad)
-		errand->agent->needs |= NEED_DESCRIPTION;
+		transaction->agent->needs |= NEED_DESCRIPTION;
 	if (result->outcome != MAD_ANSWERED ||
 	    !strncmp(description, (const char *)result->data, DESCRIPTION_BYTES))
 		return;
 	memcpy(description, result->data, DESCRIPTION_BYTES);
-	sm->generation++;
+	sm->discovery->generation++;
 }
 
-static void took_pkeys(struct sm *sm, const struct errand *errand, const struct mad_result *result)
+static void took_pkeys(struct sm *sm, const struct transaction *transaction,
+		       const struct mad_result *result)
 {
-	struct agent *agent = errand->agent;
+	struct agent *agent = transaction->agent;
 	uint32_t before = live_port(sm, agent->port)->pkeys;
 
 	if (!result->mad) {
@@ -136,8 +136,8 @@ static void took_pkeys(struct sm *sm, const struct errand *errand, const struct 
 	}
 	if (result->outcome == MAD_ANSWERED)
 		absorb_pkeys(sm, agent->port, agent->pkey_block, result->data);
-	sm->generation += live_port(sm, agent->port)->pkeys != before;
-	if (++agent->pkey_block * PKEYS_PER_BLOCK < agent_node(sm, agent)->partition_cap &&
+	sm->discovery->generation += live_port(sm, agent->port)->pkeys != before;
+	if (++agent->pkey_block * PKEYS_PER_BLOCK < live_node(sm, agent->port)->partition_cap &&
 	    agent->pkey_block)
 		agent->needs |= NEED_PKEYS;
 	else
@@ -145,19 +145,20 @@ static void took_pkeys(struct sm *sm, const struct errand *errand, const struct 
 }
 
 static void get(struct sm *sm, struct agent *agent, uint32_t port, uint16_t attribute,
-		uint32_t modifier, errand_fn *handle)
+		uint32_t modifier, transaction_fn *handle)
 {
-	errand_send(sm, (struct errand){ ERRAND_READ, agent, port, handle,
-					 .smp = { UMAD_METHOD_GET, attribute, modifier } });
+	transaction_start(sm, (struct transaction){ FOR_ROUND, agent, port, handle }, attribute,
+			  modifier, NULL);
 }
 
 static void write_switch_info(struct sm *sm, struct agent *agent)
 {
-	struct smp smp = switch_info_set(sm, agent);
+	uint8_t data[SMP_DATA_BYTES];
 
-	mad_set_field(smp.data, 0, IB_SW_STATE_CHANGE_F, agent->change_flagged);
-	errand_send(sm,
-		    (struct errand){ ERRAND_READ, agent, NO_INDEX, took_switch_write, .smp = smp });
+	draft_switch_info(sm, agent->port, data);
+	mad_set_field(data, 0, IB_SW_STATE_CHANGE_F, agent->change_flagged);
+	transaction_start(sm, (struct transaction){ FOR_ROUND, agent, NO_INDEX, took_switch_write },
+			  UMAD_SM_ATTR_SWITCH_INFO, 0, data);
 }
 
 /* Each of these may change what the next must ask, so they go one at a time. */
@@ -168,7 +169,7 @@ static bool read_next_of_agent(struct sm *sm, struct agent *agent)
 	if (agent->reads || agent->writes)
 		return false;
 	agent->needs &= ~need;
-	if (need == NEED_SWITCH_WRITE && (!sm->master || agent_is_sick(sm, agent)))
+	if (need == NEED_SWITCH_WRITE && (!sm->master || agent_is_unresponsive(sm, agent)))
 		return true;
 	agent->exclusive = true;
 	if (need == NEED_SWITCH_INFO)
@@ -203,7 +204,7 @@ static void read_port(struct sm *sm, struct agent *agent, uint32_t port)
 
 static bool read_next_of_ports(struct sm *sm, struct agent *agent)
 {
-	unsigned count = agent_last_port(sm, agent) - agent->port + 1;
+	unsigned count = agent->last_port - agent->port + 1;
 	bool waiting = false;
 
 	/* Like ports of like switches lead to one node. Each switch starts at another, so that

@@ -1,13 +1,43 @@
 /* The part of the live model that can be planned for.
  *
- * A sick node that carries traffic stays in, as it is: taking its routes away would stop jobs
- * that it still serves. Any other sick node is left out, and so is whatever lies only behind it. */
-#include "sm/state.h"
+ * An unresponsive node that carries traffic stays in, as it is: taking its routes away would stop
+ * jobs that it still serves. Any other unresponsive node is left out, and so is whatever lies only
+ * behind it. */
+#include "sm/discovery/internal.h"
+
+enum { PORTS_IN_A_TURN = 16384 };
+
+/* A copy must be taken in one turn of the loop, or it would mix two moments. Among 40,000 hosts it
+ * is 40 MB, and the kernel takes several times longer to hand out that much than we to fill it. So
+ * the memory for the next is made ready a little at a time. */
+void snapshot_prepare(void *context)
+{
+	struct sm *sm = context;
+	struct fabric *spare = sm->discovery->snapshot.spare;
+	size_t wanted = sm->live->ports.count;
+	size_t ready = MIN(spare->ports.count + PORTS_IN_A_TURN, wanted);
+
+	VEC_RESERVE(&spare->ports, wanted);
+	while (spare->ports.count < ready)
+		spare->ports.items[spare->ports.count++].peer = NO_INDEX;
+	if (ready < wanted)
+		timer_start(&sm->discovery->snapshot.prepare, 0);
+}
+
+static struct fabric *spare_take(struct sm *sm)
+{
+	struct fabric *taken = sm->discovery->snapshot.spare;
+
+	sm->discovery->snapshot.spare = fabric_create();
+	taken->ports.count = 0;
+	timer_start(&sm->discovery->snapshot.prepare, 0);
+	return taken;
+}
 
 static bool agent_is_usable(const struct sm *sm, const struct agent *agent)
 {
 	return agent->present && agent->complete &&
-	       (!agent_is_sick(sm, agent) || agent_carries_traffic(sm, agent));
+	       (!agent_is_unresponsive(sm, agent) || carries_traffic(sm, agent->port));
 }
 
 /* All that the search needs to know of a port. The search jumps about, and these fit in the
@@ -24,11 +54,12 @@ static struct link_end *gather_link_ends(const struct sm *sm)
 
 	for (uint32_t port = 0; port < sm->live->ports.count; port++)
 		ends[port].peer = NO_INDEX;
-	VEC_FOREACH (each, &sm->agents) {
+	VEC_FOREACH (each, &sm->discovery->agents) {
 		const struct agent *agent = *each;
-		bool usable = agent_is_usable(sm, agent), sick = agent_is_sick(sm, agent);
+		bool usable = agent_is_usable(sm, agent),
+		     unresponsive = agent_is_unresponsive(sm, agent);
 
-		for (uint32_t port = agent->port; port <= agent_last_port(sm, agent); port++) {
+		for (uint32_t port = agent->port; port <= agent->last_port; port++) {
 			uint8_t state = live_port(sm, port)->state;
 
 			ends[port] = (struct link_end){
@@ -36,8 +67,8 @@ static struct link_end *gather_link_ends(const struct sm *sm)
 				.agent = agent->index,
 				.usable = usable,
 				.active = state == PORT_ACTIVE,
-				.can_be_activated =
-					state != PORT_DOWN && !sick && !watch_of(sm, port)->problem,
+				.can_be_activated = state != PORT_DOWN && !unresponsive &&
+						    !watch_of(sm, port)->problem,
 			};
 		}
 	}
@@ -59,13 +90,13 @@ static void select_usable(const struct sm *sm, struct selection *selection)
 {
 	index_vec queue = { 0 };
 
-	VEC_PUSH(&queue, sm->root->index);
-	selection->agents[sm->root->index] = true;
+	VEC_PUSH(&queue, sm->discovery->root->index);
+	selection->agents[sm->discovery->root->index] = true;
 	for (size_t next = 0; next < queue.count; next++) {
-		const struct agent *agent = sm->agents.items[queue.items[next]];
+		const struct agent *agent = sm->discovery->agents.items[queue.items[next]];
 
-		selection->nodes[agent->node] = true;
-		for (uint32_t port = agent->port; port <= agent_last_port(sm, agent); port++) {
+		selection->nodes[live_port(sm, agent->port)->node] = true;
+		for (uint32_t port = agent->port; port <= agent->last_port; port++) {
 			struct link_end *near = &selection->ends[port];
 			const struct link_end *far =
 				near->peer == NO_INDEX ? NULL : &selection->ends[near->peer];
@@ -84,14 +115,14 @@ static void select_usable(const struct sm *sm, struct selection *selection)
 static void trim_agent(const struct sm *sm, const struct selection *selection,
 		       const struct agent *agent, struct fabric *snapshot, struct node *copy)
 {
-	uint32_t shift = copy->first_port - agent_node(sm, agent)->first_port;
+	uint32_t shift = copy->first_port - live_node(sm, agent->port)->first_port;
 	struct port *end_port = fabric_port(snapshot, agent->port + shift);
 
-	for (uint32_t port = agent->port; port <= agent_last_port(sm, agent); port++)
+	for (uint32_t port = agent->port; port <= agent->last_port; port++)
 		if (selection->ends[port].peer != NO_INDEX && !selection->ends[port].selected)
 			fabric_disconnect(snapshot, port + shift);
 	if (selection->agents[agent->index]) {
-		copy->silent |= agent_is_sick(sm, agent);
+		copy->silent |= agent_is_unresponsive(sm, agent);
 		return;
 	}
 	end_port->lid = 0;
@@ -101,13 +132,13 @@ static void trim_agent(const struct sm *sm, const struct selection *selection,
 
 struct fabric *sm_snapshot(struct sm *sm)
 {
-	if (!sm->root)
+	if (!sm->discovery->root)
 		return fabric_create();
 
 	uint32_t *moved = NEW_ARRAY(uint32_t, sm->live->nodes.count);
 	struct selection selection = {
 		.nodes = NEW_ARRAY(bool, sm->live->nodes.count),
-		.agents = NEW_ARRAY(bool, sm->agents.count),
+		.agents = NEW_ARRAY(bool, sm->discovery->agents.count),
 		.ends = gather_link_ends(sm),
 	};
 
@@ -115,10 +146,12 @@ struct fabric *sm_snapshot(struct sm *sm)
 
 	struct fabric *snapshot =
 		fabric_copy_subset(spare_take(sm), sm->live, selection.nodes, moved);
-	VEC_FOREACH (agent, &sm->agents)
-		if (moved[(*agent)->node] != NO_INDEX)
-			trim_agent(sm, &selection, *agent, snapshot,
-				   fabric_node(snapshot, moved[(*agent)->node]));
+	VEC_FOREACH (agent, &sm->discovery->agents) {
+		uint32_t copy = moved[live_port(sm, (*agent)->port)->node];
+
+		if (copy != NO_INDEX)
+			trim_agent(sm, &selection, *agent, snapshot, fabric_node(snapshot, copy));
+	}
 	free(moved);
 	free(selection.nodes);
 	free(selection.agents);

@@ -1,11 +1,10 @@
 /* What is done by the clock, because traps get lost and other people write to switches.
  *
  * The light sweep asks each switch for its change flag. The audit goes round all agents, a little
- * each second, and reads back everything that they hold. A manager that is not master can neither
+ * each second, and reads their attributes again. A manager that is not master can neither
  * clear the flags nor get traps, so for it the audit is the way to follow the fabric, and is
  * faster. */
-#include "sm/discovery/identity.h"
-#include "sm/tables/forwarding.h"
+#include "sm/discovery/internal.h"
 
 #define TICK (1 * SECONDS)
 #define AUDIT_LEAST_PERIOD (60 * SECONDS)
@@ -20,15 +19,15 @@ enum { SMPS_PER_END_PORT = 6, SMPS_PER_SWITCH_PORT = 2 };
 
 static bool is_heard(const struct sm *sm, const struct agent *agent)
 {
-	return agent->present && !agent_has(sm, agent, PROBLEM_SILENT);
+	return agent->present && !agent_is_silent(sm, agent);
 }
 
 void sm_sweep(struct sm *sm)
 {
-	if (!sm->root)
+	if (!sm->discovery->root)
 		return;
-	sm->swept_at = clock_now(sm->clock);
-	agent_need(sm, sm->root, NEED_END_PORT);
+	sm->discovery->sweep.swept_at = clock_now(sm->clock);
+	agent_need(sm, sm->discovery->root, NEED_END_PORT);
 	VEC_FOREACH (each, &sm->live->switches) {
 		struct agent *agent =
 			watch_of(sm, fabric_node(sm->live, each->node)->first_port)->agent;
@@ -38,14 +37,14 @@ void sm_sweep(struct sm *sm)
 	}
 
 	/* Between two adapters there is no switch to notice a change. */
-	struct agent *neighbour = agent_behind(sm, sm->root->port);
+	struct agent *neighbour = agent_behind(sm, sm->discovery->root->port);
 	if (neighbour && !neighbour->is_switch)
 		agent_refresh(sm, neighbour);
 }
 
 void sm_rediscover(struct sm *sm)
 {
-	VEC_FOREACH (agent, &sm->agents)
+	VEC_FOREACH (agent, &sm->discovery->agents)
 		agent_refresh(sm, *agent);
 }
 
@@ -68,14 +67,11 @@ void sm_recheck(struct sm *sm, uint64_t node_guid)
 
 static unsigned audit_rate(const struct sm *sm)
 {
-	uint64_t smps =
-		sm->agents.count * SMPS_PER_END_PORT + sm->live->ports.count * SMPS_PER_SWITCH_PORT;
+	uint64_t smps = sm->discovery->agents.count * SMPS_PER_END_PORT +
+			sm->live->ports.count * SMPS_PER_SWITCH_PORT;
 
 	if (!sm->master)
 		return FOLLOWING_RATE;
-	if (sm->installed)
-		smps += (uint64_t)sm->installed->tables->switch_count *
-			sm->installed->tables->stride / LFT_BLOCK;
 	return MAX(AUDIT_LEAST_RATE, smps * TICK / sm->settings.audit_period + 1);
 }
 
@@ -84,59 +80,49 @@ static bool begin_audit_round(struct sm *sm)
 	usec_t period = sm->master ? MIN(sm->settings.audit_period, AUDIT_LEAST_PERIOD)
 				   : sm->settings.sweep_period;
 
-	if (clock_now(sm->clock) - sm->audit_began_at < period)
+	if (clock_now(sm->clock) - sm->discovery->sweep.audit_began_at < period)
 		return false;
-	sm->audit_began_at = clock_now(sm->clock);
-	sm->audit_agent = 0;
+	sm->discovery->sweep.audit_began_at = clock_now(sm->clock);
+	sm->discovery->sweep.next_to_audit = 0;
 	return true;
 }
 
 /* Returns how many SMPs that took, or about. */
 static unsigned audit_step(struct sm *sm)
 {
-	struct agent *agent = sm->agents.items[sm->audit_agent];
+	struct agent *agent = sm->discovery->agents.items[sm->discovery->sweep.next_to_audit++];
 
-	if (is_heard(sm, agent) && sm->master && sm->audit_block < agent->block_count) {
-		forwarding_audit_block(sm, agent, sm->audit_block++);
-		return 1;
-	}
-	sm->audit_agent++;
-	sm->audit_block = 0;
 	if (!is_heard(sm, agent))
 		return 0;
 	agent_refresh(sm, agent);
-	return SMPS_PER_END_PORT +
-	       (agent_last_port(sm, agent) - agent->port) * SMPS_PER_SWITCH_PORT;
+	return SMPS_PER_END_PORT + (agent->last_port - agent->port) * SMPS_PER_SWITCH_PORT;
 }
 
 static void audit(struct sm *sm)
 {
-	if (sm->apply || sm->table_reading || (sm->master && !sm->settings.audit_period))
+	if ((sm->master && !sm->settings.audit_period) || sm->discovery->hooks.is_busy(sm))
 		return;
-	if (sm->audit_agent >= sm->agents.count && !begin_audit_round(sm))
+	if (sm->discovery->sweep.next_to_audit >= sm->discovery->agents.count &&
+	    !begin_audit_round(sm))
 		return;
 	for (unsigned spent = 0, rate = audit_rate(sm);
-	     spent < rate && sm->audit_agent < sm->agents.count;)
+	     spent < rate && sm->discovery->sweep.next_to_audit < sm->discovery->agents.count;)
 		spent += audit_step(sm);
 }
 
-static void take_up_deferred_needs(struct sm *sm)
+void sweep_defer(struct sm *sm, const struct agent *agent, unsigned needs)
 {
-	sm->needs_deferred = false;
-	VEC_FOREACH (each, &sm->agents) {
-		unsigned needs = (*each)->deferred_needs;
+	uint32_t before = map_get(&sm->discovery->sweep.deferred, agent->index);
 
-		(*each)->deferred_needs = 0;
-		if (needs)
-			agent_need(sm, *each, needs);
-	}
+	map_put(&sm->discovery->sweep.deferred, agent->index,
+		needs | (before == NO_INDEX ? 0 : before));
 }
 
 static bool sweep_is_due(const struct sm *sm)
 {
 	usec_t switches = MAX(sm->live->switches.count, SWITCHES_IN_A_PERIOD);
 
-	return clock_now(sm->clock) - sm->swept_at >=
+	return clock_now(sm->clock) - sm->discovery->sweep.swept_at >=
 	       sm->settings.sweep_period * switches / SWITCHES_IN_A_PERIOD;
 }
 
@@ -144,17 +130,18 @@ void sweep_tick(void *context)
 {
 	struct sm *sm = context;
 
-	timer_start(&sm->tick, MIN(TICK, sm->settings.sweep_period));
+	timer_start(&sm->discovery->sweep.tick, MIN(TICK, sm->settings.sweep_period));
 	identity_seek_root(sm);
-	spare_prepare(sm);
-	if (!sm->root || !sm->discovered)
+	snapshot_prepare(sm);
+	if (!sm->discovery->root || !sm->discovery->discovered)
 		return;
 	/* No trap tells of the manager's own link. */
-	agent_need(sm, sm->root, NEED_END_PORT);
+	agent_need(sm, sm->discovery->root, NEED_END_PORT);
 	if (sm->paused)
 		return;
-	if (sm->needs_deferred)
-		take_up_deferred_needs(sm);
+	MAP_FOREACH (entry, &sm->discovery->sweep.deferred)
+		agent_prompt(sm, sm->discovery->agents.items[entry->key], entry->value);
+	map_free(&sm->discovery->sweep.deferred);
 	if (sweep_is_due(sm))
 		sm_sweep(sm);
 	audit(sm);

@@ -1,8 +1,6 @@
 /* Traps only say where to look: what changed is always read from the node. Each is repressed, but
  * a node that sends too many is looked at once a second and no more. */
-#include "fabric/names.h"
-#include "mad/wire/ib.h"
-#include "sm/state.h"
+#include "sm/discovery/internal.h"
 
 /* A switch whose neighbours all lose power sends one for each port. */
 enum { TRAP_BURST = 2 * MAX_PORTS, LOG_BURST = 20 };
@@ -41,11 +39,11 @@ static struct trap_meaning meaning_of(const uint8_t *notice)
 static struct agent *sender_of(const struct sm *sm, uint16_t lid)
 {
 	if (!lid)
-		return sm->root;
-	if (!lid_is_unicast(lid) || sm->port_by_lid[lid] == NO_INDEX)
+		return sm->discovery->root;
+	if (!lid_is_unicast(lid) || sm->discovery->absorb.port_by_lid[lid] == NO_INDEX)
 		return NULL;
 
-	struct agent *agent = watch_of(sm, sm->port_by_lid[lid])->agent;
+	struct agent *agent = watch_of(sm, sm->discovery->absorb.port_by_lid[lid])->agent;
 	return agent->present && live_port(sm, agent->port)->lid == lid ? agent : NULL;
 }
 
@@ -68,13 +66,14 @@ static void repress(struct sm *sm, const struct mad_message *trap, const struct 
 static void complain(struct sm *sm, const struct agent *sender, struct trap_meaning meaning,
 		     const uint8_t *notice)
 {
-	const struct node *node = agent_node(sm, sender);
+	const struct node *node = live_node(sm, sender->port);
 	const struct port *port = live_port(sm, sender->port);
 	unsigned number = ((const ib_mad_notice_attr_t *)notice)->data_details.ntc_129_131.port_num;
 
 	if (meaning.number <= UMAD_SM_WATCHDOG_TIMER_EXPIRED_TRAP && number <= node->port_count)
 		port = node_port(sm->live, node, number);
-	if (rate_limit_allows(&sm->trap_log_limit, clock_now(sm->clock), LOG_INTERVAL, LOG_BURST))
+	if (rate_limit_allows(&sm->discovery->traps.log_limit, clock_now(sm->clock), LOG_INTERVAL,
+			      LOG_BURST))
 		event_emit(sm->events,
 			   (struct event){ LOG_LEVEL_WARNING, "trap", node->guid, port->number },
 			   "%s reports %s (trap %u)", port_label(sm->live, port).text,
@@ -85,17 +84,21 @@ static bool floods(struct sm *sm, struct agent *sender)
 {
 	const struct port *port = live_port(sm, sender->port);
 
-	if (rate_limit_allows(&sender->trap_limit, clock_now(sm->clock), TRAP_INTERVAL,
+	while (sm->discovery->traps.senders.count <= sender->index)
+		VEC_PUSH(&sm->discovery->traps.senders, (struct trap_sender){ 0 });
+
+	struct trap_sender *record = &sm->discovery->traps.senders.items[sender->index];
+	if (rate_limit_allows(&record->limit, clock_now(sm->clock), TRAP_INTERVAL,
 			      sender->is_switch ? TRAP_BURST : LOG_BURST))
 		return false;
-	if (!sender->flood_named)
+	if (!record->flood_named)
 		event_emit(sm->events,
 			   (struct event){ LOG_LEVEL_WARNING, "trap-flood",
-					   agent_node(sm, sender)->guid, port->number },
+					   live_node(sm, sender->port)->guid, port->number },
 			   "%s floods the manager with traps; they are repressed, and most are "
 			   "ignored",
 			   port_label(sm->live, port).text);
-	sender->flood_named = true;
+	record->flood_named = true;
 	return true;
 }
 
@@ -114,22 +117,21 @@ void traps_receive(void *context, const struct mad_message *message)
 	if (sm->master && (meaning.number != UMAD_SM_BAD_MKEY_TRAP || (sender && !flooding)))
 		repress(sm, message, sender);
 	if (!sender) {
-		if (rate_limit_allows(&sm->stray_trap_limit, clock_now(sm->clock), STRAY_INTERVAL,
-				      1))
+		if (rate_limit_allows(&sm->discovery->traps.stray_limit, clock_now(sm->clock),
+				      STRAY_INTERVAL, 1))
 			sm_sweep(sm);
 		return;
 	}
 	if (flooding) {
-		sender->deferred_needs |= meaning.needs;
-		sm->needs_deferred = true;
+		sweep_defer(sm, sender, meaning.needs);
 		return;
 	}
 	if (meaning.complaint)
 		complain(sm, sender, meaning, notice);
 	/* An adapter's port has no SwitchInfo to ask. */
-	agent_need(sm, sender,
-		   sender->is_switch || !meaning.needs ? meaning.needs
-						       : meaning.needs | NEED_END_PORT);
+	agent_prompt(sm, sender,
+		     sender->is_switch || !meaning.needs ? meaning.needs
+							 : meaning.needs | NEED_END_PORT);
 	if (sm->listener.trap)
 		sm->listener.trap(sm->listener.context, notice, live_port(sm, sender->port)->lid);
 }

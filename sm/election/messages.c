@@ -1,7 +1,6 @@
 /* The SMInfo requests that the election answers and sends, and its one trap. */
-#include "mad/wire/ib.h"
+#include "sm/discovery/discovery.h"
 #include "sm/election/internal.h"
-#include "sm/state.h"
 
 #define NUDGE_PERIOD (5 * SECONDS)
 
@@ -12,7 +11,7 @@ const struct port *election_own_port(const struct election *election)
 {
 	const struct sm *sm = election->peers.sm;
 
-	return sm->root ? live_port(sm, sm->root->port) : NULL;
+	return own_end_port(sm) == NO_INDEX ? NULL : live_port(sm, own_end_port(sm));
 }
 
 static unsigned own_port_field(const struct election *election, enum MAD_FIELDS field)
@@ -29,7 +28,7 @@ uint16_t election_named_lid(const struct election *election)
 
 static uint64_t own_m_key(const struct election *election)
 {
-	return election->peers.sm->root ? election->peers.sm->root->m_key : 0;
+	return believed_m_key(election->peers.sm, own_end_port(election->peers.sm));
 }
 
 bool election_port_has_m_key(const struct election *election)

@@ -1,17 +1,39 @@
 /* Writes forwarding tables: only the blocks that differ, and those in the plan's safe order. */
-#include "sm/tables/forwarding.h"
 #include "fabric/names.h"
-#include "mad/wire/ib.h"
-#include "sm/apply/apply.h"
+#include "sm/tables/forwarding_state.h"
 
-enum { STEP_WRITES_AT_ONCE = 512, STEP_ATTEMPTS = 8, READ_BACK_ATTEMPTS = 3 };
+enum { STEP_ATTEMPTS = 8, READ_BACK_ATTEMPTS = 3 };
 
-/* In apply->ordered_blocks, until a write has landed. */
+/* In `landed`, until a write has. */
 enum { NOT_YET_WRITTEN = NO_INDEX - 1 };
 
-static const uint8_t *wanted_row(const struct sm *sm, const struct agent *agent)
+struct lft *lft_of(const struct sm *sm, uint32_t end_port)
 {
-	return tables_row(sm->apply->wanted->tables, agent->wanted->switch_index);
+	struct forwarding *self = sm->forwarding;
+	uint32_t index = live_node(sm, end_port)->switch_index;
+
+	while (self->switches.count <= index) {
+		struct lft *lft = table_create(&self->reconciler, sizeof(*lft));
+
+		lft->sm = self->reconciler.context;
+		lft->port = switch_node(sm->live, self->switches.count)->first_port;
+		VEC_PUSH(&self->switches, lft);
+	}
+	return self->switches.items[index];
+}
+
+struct lft *lft_like(const struct sm *sm, const struct fabric *fabric, uint32_t switch_index)
+{
+	uint32_t index = fabric_find_switch(sm->live, switch_node(fabric, switch_index)->guid);
+
+	return index == NO_INDEX ? NULL : lft_of(sm, switch_node(sm->live, index)->first_port);
+}
+
+unsigned linear_top(const struct switch_node *model)
+{
+	unsigned top = switch_field(model->info, IB_SW_LINEAR_FDB_TOP_F);
+
+	return top < model->lft_cap && top <= LID_UNICAST_MAX ? top : 0;
 }
 
 static uint64_t block_key(uint32_t switch_index, unsigned block)
@@ -19,343 +41,339 @@ static uint64_t block_key(uint32_t switch_index, unsigned block)
 	return (uint64_t)switch_index << 16 | block;
 }
 
-static void compare_row(struct sm *sm, struct agent *agent)
+static size_t offset_of(unsigned block)
 {
-	const struct tables *tables = sm->apply->wanted->tables;
-	const uint8_t *held = forwarding_row(sm, sm->installed, agent),
-		      *wanted = wanted_row(sm, agent);
-	unsigned known = held ? agent->block_count : 0, count = tables->stride / LFT_BLOCK;
-	uint8_t *states = NEW_ARRAY(uint8_t, count);
+	return (size_t)block * LFT_BLOCK;
+}
 
-	for (unsigned block = 0; block < MIN(known, count); block++) {
-		size_t at = (size_t)block * LFT_BLOCK;
+/* The ordered write that the block is getting, or NULL. */
+static const struct table_write *being_sent(const struct lft *lft, unsigned block)
+{
+	const struct forwarding *self = lft->sm->forwarding;
+	uint32_t index = map_get(&self->sending, block_key(lft->index, block));
 
-		states[block] = agent->blocks[block];
-		if (states[block] == BLOCK_INSTALLED &&
-		    (held == wanted || !memcmp(held + at, wanted + at, LFT_BLOCK)))
-			states[block] = BLOCK_WANTED;
+	return index == NO_INDEX ? NULL : &self->writes->items[index];
+}
+
+static bool can_be_written(const struct lft *lft)
+{
+	return lft->table.count && !lft->sm->forwarding->halted &&
+	       !(condition_of(lft->sm, lft->port) & AGENT_UNRESPONSIVE);
+}
+
+static unsigned encode(void *record, unsigned block, struct mad_request *request, uint8_t *data)
+{
+	const struct lft *lft = record;
+	const struct table_write *write = being_sent(lft, block);
+
+	request->attribute = UMAD_SM_ATTR_LINEAR_FT;
+	request->modifier = block;
+	if (write)
+		request->attempts = request->data ? STEP_ATTEMPTS : READ_BACK_ATTEMPTS;
+	memcpy(data, write ? write->ports : lft->row + offset_of(block), LFT_BLOCK);
+	/* Tables may go on past a small switch's end, with nothing in them. */
+	return offset_of(block) < live_switch(lft->sm, lft->port)->lft_cap ? LFT_BLOCK : 0;
+}
+
+static void submit(void *record, struct mad_request *request)
+{
+	const struct lft *lft = record;
+
+	discovery_submit(lft->sm, lft->port, request);
+}
+
+static void holds(void *record, unsigned block, const uint8_t *data,
+		  const struct mad_result *result)
+{
+	struct lft *lft = record;
+	struct forwarding *self = lft->sm->forwarding;
+	const struct table_write *write = being_sent(lft, block);
+
+	if (!write)
+		return;
+	if (!memcmp(data, write->ports, LFT_BLOCK))
+		map_put(&self->landed, block_key(lft->index, block), write - self->writes->items);
+	map_remove(&self->sending, block_key(lft->index, block));
+	/* After a read-back, the Set that timed out may still be on its way. */
+	if (result->method == UMAD_METHOD_GET)
+		table_mark(&lft->table, block, BLOCK_UNKNOWN);
+	else if (memcmp(data, lft->row + offset_of(block), LFT_BLOCK) != 0)
+		table_mark(&lft->table, block, BLOCK_STALE);
+}
+
+static void ordered_write_failed(struct lft *lft, unsigned block, const struct mad_result *result)
+{
+	struct sm *sm = lft->sm;
+	const struct node *node = live_node(sm, lft->port);
+
+	forwarding_halt(sm); /* the later steps count on it */
+	if (result->outcome != MAD_TIMED_OUT)
+		return;
+	if (result->method == UMAD_METHOD_SET) {
+		give_up_writing(sm, lft->port, result,
+				"%s does not answer Sets (timeout on its forwarding table)",
+				node_label(sm->live, node).text);
+		/* It may have landed, and the next plan's order depends on whether it has. */
+		table_request(&lft->table, block, TASK_READ);
+	} else if (!sm->forwarding->doubt_logged) {
+		sm->forwarding->doubt_logged = true;
+		event_emit(sm->events,
+			   (struct event){ LOG_LEVEL_WARNING, "table-in-doubt", node->guid },
+			   "%s may or may not have taken new routes; until it answers, routes that "
+			   "move elsewhere could form a loop with them",
+			   node_label(sm->live, node).text);
 	}
-	agent->table_was_known = known;
-	agent->writes_whole_table = !known || !agent_carries_traffic(sm, agent);
-	free(agent->blocks);
-	agent->blocks = states;
-	agent->block_count = count;
 }
 
-void forwarding_compare(struct sm *sm, struct agent *agent)
+/* An unordered write is repeated until the switch counts as unresponsive. */
+static usec_t failed(void *record, unsigned block, const struct mad_result *result)
 {
-	if (agent->is_switch && agent->wanted &&
-	    agent->wanted->epoch == agent_node(sm, agent)->epoch)
-		compare_row(sm, agent);
-	else
-		forwarding_forget(agent);
+	struct lft *lft = record;
+
+	if (result->outcome == MAD_REFUSED && result->method == UMAD_METHOD_SET)
+		report_refusal(lft->sm, lft->port, result);
+	if (being_sent(lft, block)) {
+		table_request(&lft->table, block, 0);
+		ordered_write_failed(lft, block, result);
+	} else if (!can_be_written(lft) || result->outcome == MAD_UNREACHABLE) {
+		table_withdraw(&lft->table);
+	}
+	return 0;
 }
 
-void forwarding_begin_apply(struct sm *sm)
+/* Only a plan knows a safe way back, so this asks for one. */
+static void drifted(void *record, unsigned block, const uint8_t *data)
 {
-	VEC_FOREACH (write, sm->apply->writes)
-		map_put(&sm->apply->ordered_blocks, block_key(write->switch_index, write->block),
+	struct lft *lft = record;
+	struct sm *sm = lft->sm;
+	unsigned first = block * LFT_BLOCK, top = linear_top(live_switch(sm, lft->port));
+
+	if (!data || sm->forwarding->wanted || first > top ||
+	    !memcmp(data, lft->row + first, MIN(LFT_BLOCK, top + 1 - first)))
+		return;
+	event_emit(
+		sm->events,
+		(struct event){ LOG_LEVEL_WARNING, "table-drift", live_node(sm, lft->port)->guid },
+		"%s has routes for LIDs %u to %u that this manager did not write; they are set "
+		"right",
+		node_label(sm->live, live_node(sm, lft->port)).text, first, first + LFT_BLOCK - 1);
+	/* Where one block has drifted, others will have. */
+	while (block < lft->table.count)
+		table_mark(&lft->table, block++, BLOCK_UNKNOWN);
+	discovery_announce(sm, true);
+}
+
+static const struct table_kind lft_kind = {
+	.window = 4,
+	.total_window = 512,
+	.encode = encode,
+	.submit = submit,
+	.failed = failed,
+	.holds = holds,
+	.drifted = drifted,
+};
+
+void forwarding_forget(struct sm *sm, uint32_t end_port)
+{
+	struct lft *lft = live_port(sm, end_port)->number ? NULL : lft_of(sm, end_port);
+
+	if (!lft)
+		return;
+	if (table_is_busy(&lft->table) && sm->forwarding->sending.count)
+		forwarding_halt(sm);
+	table_forget(&lft->table);
+	lft->unread = false;
+	lft->failed_readings = 0;
+}
+
+void forwarding_begin(struct sm *sm, struct subnet *wanted, const table_write_vec *writes)
+{
+	struct forwarding *self = sm->forwarding;
+
+	self->wanted = wanted;
+	self->writes = writes;
+	self->next_write = 0;
+	self->halted = self->doubt_logged = false;
+	VEC_FOREACH (write, writes)
+		map_put(&self->landed, block_key(write->switch_index, write->block),
 			NOT_YET_WRITTEN);
 }
 
-static uint32_t landed_write(const struct sm *sm, const struct agent *agent, unsigned block)
+void forwarding_compare(struct sm *sm, uint32_t end_port, const struct node *wanted)
 {
-	return map_get(&sm->apply->ordered_blocks, block_key(agent->wanted->switch_index, block));
+	const struct tables *tables = sm->forwarding->wanted->tables;
+	struct lft *lft = lft_of(sm, end_port);
+
+	if (!wanted) {
+		table_forget(&lft->table);
+		return;
+	}
+	lft->index = wanted->switch_index;
+	lft->former = lft->row;
+	lft->former_blocks = lft->table.count;
+	lft->row = tables_row(tables, lft->index);
+	lft->unused = !lft->table.count || !carries_traffic(sm, end_port);
+	table_resize(&lft->table, tables->stride / LFT_BLOCK, BLOCK_UNKNOWN);
+	for (unsigned block = 0; block < lft->table.count; block++)
+		if (offset_of(block) >= live_switch(sm, end_port)->lft_cap)
+			table_mark(&lft->table, block, BLOCK_INSTALLED);
+		else if (lft->former != lft->row &&
+			 table_state(&lft->table, block) == BLOCK_INSTALLED &&
+			 memcmp(lft->former + offset_of(block), lft->row + offset_of(block),
+				LFT_BLOCK) != 0)
+			table_mark(&lft->table, block, BLOCK_STALE);
+}
+
+static void write_unordered(struct lft *lft)
+{
+	if (!can_be_written(lft))
+		return;
+	for (unsigned block = 0; block < lft->table.count; block++)
+		if (table_state(&lft->table, block) != BLOCK_INSTALLED &&
+		    !map_has(&lft->sm->forwarding->landed, block_key(lft->index, block)))
+			table_request(&lft->table, block, TASK_WRITE);
+	table_start(&lft->table);
+}
+
+void forwarding_write_if_unused(struct sm *sm, uint32_t end_port)
+{
+	if (sm->forwarding->wanted && lft_of(sm, end_port)->unused)
+		write_unordered(lft_of(sm, end_port));
+}
+
+void forwarding_write_unordered(struct sm *sm)
+{
+	VEC_FOREACH (lft, &sm->forwarding->switches)
+		write_unordered(*lft);
+}
+
+bool forwarding_write_step(struct sm *sm, bool opening)
+{
+	struct forwarding *self = sm->forwarding;
+	const struct table_write *writes = self->writes->items;
+	size_t first = self->next_write;
+
+	for (size_t i = first; i < self->writes->count && writes[i].step == writes[first].step &&
+			       (writes[i].opens || !opening) && !self->halted;
+	     i = ++self->next_write) {
+		struct lft *lft = lft_like(sm, self->wanted->fabric, writes[i].switch_index);
+
+		if (writes[i].withheld)
+			continue;
+		if (!lft || !can_be_written(lft) || writes[i].block >= lft->table.count) {
+			forwarding_halt(sm);
+			continue;
+		}
+		map_put(&self->sending, block_key(lft->index, writes[i].block), i);
+		table_request(&lft->table, writes[i].block, TASK_WRITE);
+		table_start(&lft->table);
+	}
+	return self->next_write > first;
+}
+
+bool forwarding_is_writing(const struct sm *sm, uint32_t end_port)
+{
+	return lft_of(sm, end_port)->unused && table_is_busy(&lft_of(sm, end_port)->table);
+}
+
+bool forwarding_is_idle(const struct sm *sm)
+{
+	return reconciler_is_idle(&sm->forwarding->reconciler);
+}
+
+void forwarding_halt(struct sm *sm)
+{
+	if (!sm->forwarding->halted)
+		reconciler_withdraw(&sm->forwarding->reconciler);
+	sm->forwarding->halted = true;
+}
+
+bool forwarding_has_halted(const struct sm *sm)
+{
+	return sm->forwarding->halted;
 }
 
 /* Puts in what the block holds, or most likely holds, in place of what is wanted. */
-static void put_held_block(const struct sm *sm, const struct agent *agent, unsigned block,
-			   uint8_t *ports)
+static void put_held_block(const struct lft *lft, unsigned block, uint8_t *ports)
 {
-	uint32_t landed = landed_write(sm, agent, block);
-	const uint8_t *row =
-		agent->table_was_known ? forwarding_row(sm, sm->installed, agent) : NULL;
+	const struct forwarding *self = lft->sm->forwarding;
+	uint32_t landed = map_get(&self->landed, block_key(lft->index, block));
 
+	/* The next plan may as well go on from this one, if the block is written before it matters.
+	 */
+	if (table_state(&lft->table, block) == BLOCK_UNKNOWN && lft->unused &&
+	    (landed == NO_INDEX || !carries_traffic(lft->sm, lft->port)))
+		return;
 	if (landed < NOT_YET_WRITTEN)
-		memcpy(ports, sm->apply->writes->items[landed].ports, LFT_BLOCK);
-	else if (row && block < sm->installed->tables->stride / LFT_BLOCK)
-		memcpy(ports, row + (size_t)block * LFT_BLOCK, LFT_BLOCK);
+		memcpy(ports, self->writes->items[landed].ports, LFT_BLOCK);
+	else if (block < lft->former_blocks)
+		memcpy(ports, lft->former + offset_of(block), LFT_BLOCK);
 	else if (landed == NOT_YET_WRITTEN)
 		memset(ports, NO_ROUTE, LFT_BLOCK);
 }
 
-/* Then the next plan may as well go on from this one: the block is written before that matters. */
-static bool nothing_depends_on(const struct sm *sm, const struct agent *agent, unsigned block)
+/* Puts what a switch holds in place of what it should, in tables that are made when needed. */
+static void record_row(struct lft *lft, const struct tables *wanted, struct tables **held)
 {
-	return agent->writes_whole_table &&
-	       (landed_write(sm, agent, block) == NO_INDEX || !agent_carries_traffic(sm, agent));
-}
-
-/* Puts what a switch holds in place of what it should, in tables that are made when
- * first needed. */
-static void record_row(struct sm *sm, struct agent *agent, struct tables **pieced)
-{
-	const struct tables *wanted = sm->apply->wanted->tables;
-
-	for (unsigned block = 0; block < agent->block_count; block++) {
-		uint8_t state = agent->blocks[block];
-
-		agent->blocks[block] = state == BLOCK_UNKNOWN ? BLOCK_UNKNOWN : BLOCK_INSTALLED;
-		if (state == BLOCK_WANTED)
+	for (unsigned block = 0; block < lft->table.count; block++) {
+		if (table_state(&lft->table, block) == BLOCK_INSTALLED)
 			continue;
-		if (!*pieced)
-			*pieced = tables_resized(wanted, wanted->stride - 1);
-		if (state != BLOCK_UNKNOWN || !nothing_depends_on(sm, agent, block))
-			put_held_block(sm, agent, block,
-				       tables_row(*pieced, agent->wanted->switch_index) +
-					       (size_t)block * LFT_BLOCK);
+		if (!*held)
+			*held = tables_resized(wanted, wanted->stride - 1);
+		put_held_block(lft, block, tables_row(*held, lft->index) + offset_of(block));
+		if (table_state(&lft->table, block) == BLOCK_STALE)
+			table_mark(&lft->table, block, BLOCK_INSTALLED);
 	}
 }
 
-void forwarding_end_apply(struct sm *sm)
+void forwarding_end(struct sm *sm)
 {
-	struct subnet *wanted = sm->apply->wanted;
-	struct tables *pieced = NULL;
+	struct forwarding *self = sm->forwarding;
+	struct subnet *wanted = self->wanted;
+	struct tables *held = NULL;
 
-	VEC_FOREACH (agent, &sm->agents)
-		if ((*agent)->blocks)
-			record_row(sm, *agent, &pieced);
-	subnet_release(sm->installed);
-	sm->installed =
-		pieced ? subnet_create(fabric_clone(wanted->fabric), pieced, &wanted->settings)
-		       : subnet_retain(wanted);
+	VEC_FOREACH (lft, &self->switches)
+		record_row(*lft, wanted->tables, &held);
+	VEC_FOREACH (lft, &self->switches)
+		if (held && (*lft)->table.count)
+			(*lft)->row = tables_row(held, (*lft)->index);
+	subnet_release(self->installed);
+	self->installed =
+		held ? subnet_create(fabric_clone(wanted->fabric), held, &wanted->settings)
+		     : subnet_retain(wanted);
+	self->wanted = NULL;
+	map_free(&self->landed);
+	map_free(&self->sending);
 }
 
-static void refused(struct sm *sm, struct agent *agent, const struct smp *smp, uint16_t status)
+struct subnet *sm_installed(const struct sm *sm)
 {
-	problem_raise(sm, agent->port, PROBLEM_UNWRITABLE, smp, "%s refuses its %s (status 0x%x)",
-		      node_label(sm->live, agent_node(sm, agent)).text,
-		      smp_attribute_name(smp->attribute), status);
+	return sm->forwarding->installed ? subnet_retain(sm->forwarding->installed) : NULL;
 }
 
-static void took_switch_settings(struct sm *sm, const struct errand *errand,
-				 const struct mad_result *result)
+void forwarding_create(struct sm *sm, timer_fn *idle)
 {
-	struct agent *agent = errand->agent;
-	void *sent = (void *)errand->smp.data, *answer = (void *)result->data;
-
-	if (result->outcome != MAD_ANSWERED ||
-	    mad_get_field(answer, 0, IB_SW_LINEAR_FDB_TOP_F) !=
-		    mad_get_field(sent, 0, IB_SW_LINEAR_FDB_TOP_F)) {
-		if (result->mad)
-			refused(sm, agent, &errand->smp, result->status);
-		agent->needs |= NEED_SWITCH_INFO;
-		return;
-	}
-	if (mad_get_field(answer, 0, IB_SW_LIFE_TIME_F) !=
-	    mad_get_field(sent, 0, IB_SW_LIFE_TIME_F)) {
-		agent->keeps_no_lifetime = true;
-		note_once(sm, NOTE_SWITCH_INFO, agent->port, "keep its LifeTimeValue");
-	}
-	absorb_switch_info(sm, agent, result->data, true);
-	if (agent->change_flagged)
-		agent->needs |= NEED_SWITCH_WRITE;
+	sm->forwarding = NEW(struct forwarding);
+	sm->forwarding->reconciler = (struct reconciler){ &lft_kind,	     sm->engine, sm->clock,
+							  &sm->audit_period, idle,	 sm };
+	reconciler_init(&sm->forwarding->reconciler);
 }
 
-/* The top goes to the end of a block and never down, so that hosts come and go without a Set. */
-bool write_switch_settings(struct sm *sm, struct agent *agent)
+void forwarding_stop(struct sm *sm)
 {
-	if (!agent->is_switch || agent->writes)
-		return false;
-
-	struct switch_node *model = agent_switch(sm, agent);
-	const struct subnet *wanted = sm->apply->wanted;
-	unsigned top = mad_get_field(model->info, 0, IB_SW_LINEAR_FDB_TOP_F),
-		 highest = MAX(model->lft_cap, 1) - 1u;
-	bool covers = top >= MIN(wanted->tables->top_lid, highest) && top <= highest;
-
-	if (covers &&
-	    (agent->keeps_no_lifetime ||
-	     mad_get_field(model->info, 0, IB_SW_LIFE_TIME_F) == wanted->settings.switch_lifetime))
-		return false;
-
-	struct smp smp = switch_info_set(sm, agent);
-	if (!covers)
-		mad_set_field(smp.data, 0, IB_SW_LINEAR_FDB_TOP_F,
-			      MIN(wanted->tables->stride - 1, highest));
-	mad_set_field(smp.data, 0, IB_SW_LIFE_TIME_F, wanted->settings.switch_lifetime);
-	send_write(sm, agent, NO_INDEX, smp, took_switch_settings);
-	return true;
+	stop_reading(sm);
+	reconciler_stop(&sm->forwarding->reconciler);
 }
 
-static void took_block(struct sm *sm, const struct errand *errand, const struct mad_result *result)
+void forwarding_destroy(struct sm *sm)
 {
-	struct agent *agent = errand->agent;
+	struct forwarding *self = sm->forwarding;
 
-	if (!agent->blocks)
-		return;
-	if (result->outcome == MAD_ANSWERED)
-		agent->blocks[result->modifier] = BLOCK_WANTED;
-	else if (result->outcome == MAD_REFUSED)
-		refused(sm, agent, &errand->smp, result->status);
-	else
-		agent->cursor = MIN(agent->cursor, result->modifier);
-}
-
-bool write_next_block(struct sm *sm, struct agent *agent)
-{
-	for (; agent->cursor < agent->block_count; agent->cursor++) {
-		unsigned block = agent->cursor;
-
-		/* Tables may go on past a small switch's end, with nothing in them. */
-		if (block * LFT_BLOCK >= agent_switch(sm, agent)->lft_cap)
-			agent->blocks[block] = BLOCK_WANTED;
-		if (agent->blocks[block] == BLOCK_WANTED ||
-		    map_get(&sm->apply->ordered_blocks,
-			    block_key(agent->wanted->switch_index, block)) != NO_INDEX)
-			continue;
-
-		struct smp smp = { UMAD_METHOD_SET, UMAD_SM_ATTR_LINEAR_FT, block };
-		memcpy(smp.data, wanted_row(sm, agent) + (size_t)block * LFT_BLOCK, LFT_BLOCK);
-		agent->blocks[agent->cursor++] = BLOCK_UNKNOWN;
-		send_write(sm, agent, NO_INDEX, smp, took_block);
-		return true;
-	}
-	return false;
-}
-
-/* NULL for a switch that takes no part in the order. */
-static struct agent *agent_for(const struct sm *sm, const struct table_write *write)
-{
-	const struct node *node = switch_node(sm->apply->wanted->fabric, write->switch_index);
-	uint32_t port = fabric_find_port(sm->live, node->guid, 0);
-	struct agent *agent = port == NO_INDEX ? NULL : watch_of(sm, port)->agent;
-
-	return agent && apply_agent_is_sound(sm, agent) && write->block < agent->block_count ? agent
-											     : NULL;
-}
-
-static void note_landed(struct apply *apply, uint32_t index)
-{
-	const struct table_write *write = &apply->writes->items[index];
-
-	map_put(&apply->ordered_blocks, block_key(write->switch_index, write->block), index);
-}
-
-static void log_doubt(struct apply *apply, const struct table_write *write)
-{
-	const struct fabric *fabric = apply->wanted->fabric;
-	const struct node *node = switch_node(fabric, write->switch_index);
-
-	if (!apply->doubt_logged)
-		event_emit(apply->sm->events,
-			   (struct event){ LOG_LEVEL_WARNING, "table-in-doubt", node->guid },
-			   "%s may or may not have taken new routes; until it answers, routes that "
-			   "move elsewhere could form a loop with them",
-			   node_label(fabric, node).text);
-	apply->doubt_logged = true;
-}
-
-/* The block stays unknown whatever this shows, since a Set may still be on its way. */
-static void took_read_back(void *context, const struct mad_result *result)
-{
-	struct apply *apply = context;
-	const struct table_write *write = &apply->writes->items[result->tag];
-
-	apply->writes_outstanding--;
-	if (result->outcome == MAD_ANSWERED && !memcmp(result->data, write->ports, LFT_BLOCK))
-		note_landed(apply, result->tag);
-	else if (result->outcome == MAD_TIMED_OUT)
-		log_doubt(apply, write);
-	write_steps(apply->sm);
-}
-
-/* A Set without an answer may have landed. The next plan's order depends on whether it has. */
-static void read_back(struct apply *apply, uint32_t index)
-{
-	const struct table_write *write = &apply->writes->items[index];
-
-	apply->writes_outstanding++;
-	sm_submit(apply->sm, switch_node(apply->wanted->fabric, write->switch_index)->guid, 0,
-		  (struct mad_request){
-			  .method = UMAD_METHOD_GET,
-			  .attribute = UMAD_SM_ATTR_LINEAR_FT,
-			  .modifier = write->block,
-			  .attempts = READ_BACK_ATTEMPTS,
-			  .done = took_read_back,
-			  .context = apply,
-			  .tag = index,
-		  });
-}
-
-static void took_step_write(void *context, const struct mad_result *result)
-{
-	struct apply *apply = context;
-	struct sm *sm = apply->sm;
-	const struct table_write *write = &apply->writes->items[result->tag];
-	struct agent *agent = agent_for(sm, write);
-	struct smp smp = { UMAD_METHOD_SET, UMAD_SM_ATTR_LINEAR_FT, write->block };
-
-	apply->writes_outstanding--;
-	if (result->outcome == MAD_ANSWERED)
-		note_landed(apply, result->tag);
-	else if (result->outcome == MAD_TIMED_OUT)
-		read_back(apply, result->tag);
-	if (agent && result->outcome == MAD_ANSWERED) {
-		bool final = !memcmp(write->ports,
-				     wanted_row(sm, agent) + (size_t)write->block * LFT_BLOCK,
-				     LFT_BLOCK);
-
-		agent->blocks[write->block] = final ? BLOCK_WANTED : BLOCK_IN_TRANSITION;
-	} else {
-		/* The later steps count on this one. */
-		apply->interrupted = true;
-		if (agent && result->outcome == MAD_REFUSED)
-			refused(sm, agent, &smp, result->status);
-		else if (agent && result->outcome == MAD_TIMED_OUT)
-			problem_raise(sm, agent->port, PROBLEM_UNWRITABLE, &smp,
-				      "%s does not answer Sets (timeout on its forwarding table)",
-				      node_label(sm->live, agent_node(sm, agent)).text);
-	}
-	write_steps(sm);
-}
-
-static void send_step_write(struct sm *sm, size_t index)
-{
-	const struct table_write *write = &sm->apply->writes->items[index];
-	struct agent *agent = agent_for(sm, write);
-
-	if (write->withheld)
-		return;
-	if (!agent) {
-		sm->apply->interrupted = true; /* the later steps count on it */
-		return;
-	}
-	agent->blocks[write->block] = BLOCK_UNKNOWN;
-	sm->apply->writes_outstanding++;
-	sm_submit(sm, agent_node(sm, agent)->guid, 0,
-		  (struct mad_request){
-			  .method = UMAD_METHOD_SET,
-			  .attribute = UMAD_SM_ATTR_LINEAR_FT,
-			  .modifier = write->block,
-			  .data = write->ports,
-			  .data_length = LFT_BLOCK,
-			  .attempts = STEP_ATTEMPTS,
-			  .done = took_step_write,
-			  .context = sm->apply,
-			  .tag = index,
-		  });
-}
-
-void write_steps(struct sm *sm)
-{
-	struct apply *apply = sm->apply;
-	const struct table_write *writes = apply->writes->items;
-	bool opening = apply->stage == STAGE_OPENING;
-
-	while (apply->next_write < apply->writes->count &&
-	       apply->writes_outstanding < STEP_WRITES_AT_ONCE) {
-		size_t index = apply->next_write;
-		bool opens_step = !index || writes[index].step != writes[index - 1].step;
-
-		if (opens_step && apply->writes_outstanding)
-			return;
-		if (opening && !writes[index].opens)
-			break;
-		if (opens_step && !opening ? !routes_can_move(sm) : apply->interrupted)
-			break;
-		send_step_write(sm, apply->next_write++);
-	}
-	if (!apply->writes_outstanding)
-		timer_start(&apply->advance, 0);
+	VEC_FOREACH (lft, &self->switches)
+		table_free(&(*lft)->table);
+	VEC_FREE(&self->switches);
+	subnet_release(self->installed);
+	map_free(&self->landed);
+	map_free(&self->sending);
+	free(self);
 }

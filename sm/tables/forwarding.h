@@ -1,24 +1,35 @@
-/* What the switches' forwarding tables are known to hold.
+/* The switches' unicast forwarding tables: what they hold, and writing the difference to a plan.
  *
- * There is no second copy of the tables. sm->installed is the last plan, and each block of each
- * switch has a state that says whether it holds that. When an apply ends with some blocks
- * unwritten, or tables are read from the switches, a subnet is put together from the pieces. */
+ * There is no second copy of the tables. The state of each block says whether it holds the last
+ * plan's contents. When an apply ends with blocks unwritten, or tables are read from the switches,
+ * a subnet is put together from what is known, and the next plan starts from that. */
 #pragma once
 
-#include "sm/state.h"
+#include "sm/discovery/discovery.h"
 
-enum block_state {
-	BLOCK_UNKNOWN, /* a Set that timed out may have landed; a switch that restarted is blank */
-	BLOCK_INSTALLED,
-	/* These two only while an apply runs. */
-	BLOCK_WANTED,
-	BLOCK_IN_TRANSITION, /* holds the contents of an earlier step */
-};
+/* `idle` is called with `sm` whenever the writes that were started have ended. */
+void forwarding_create(struct sm *sm, timer_fn *idle);
+void forwarding_stop(struct sm *sm);
+void forwarding_destroy(struct sm *sm);
+/* Takes any agent. */
+void forwarding_forget(struct sm *sm, uint32_t end_port);
+bool forwarding_is_reading(const struct sm *sm);
 
-void forwarding_forget(struct agent *agent);
-/* The switch's row in a subnet, or NULL if it has none there. */
-const uint8_t *forwarding_row(const struct sm *sm, const struct subnet *subnet,
-			      const struct agent *agent);
-/* Reads one block back, and has it written again if it differs. */
-void forwarding_audit_block(struct sm *sm, struct agent *agent, unsigned block);
-void forwarding_stop_reading(struct sm *sm);
+/* An apply calls these in this order. Its arguments must last until the end. */
+void forwarding_begin(struct sm *sm, struct subnet *wanted, const table_write_vec *writes);
+/* For every switch, with its node in the plan or NULL: finds the blocks that differ. */
+void forwarding_compare(struct sm *sm, uint32_t end_port, const struct node *wanted);
+/* Starts to write the whole table, if no traffic depends on what it holds. */
+void forwarding_write_if_unused(struct sm *sm, uint32_t end_port);
+bool forwarding_is_writing(const struct sm *sm, uint32_t end_port);
+/* Starts on the blocks that differ, but for those that the plan puts in order. */
+void forwarding_write_unordered(struct sm *sm);
+/* While idle: starts the next step of the ordered writes, or of those that must come before links
+ * open. False if there is none. */
+bool forwarding_write_step(struct sm *sm, bool opening);
+bool forwarding_is_idle(const struct sm *sm);
+/* Starts no more writes. It halts by itself when an ordered one fails. */
+void forwarding_halt(struct sm *sm);
+bool forwarding_has_halted(const struct sm *sm);
+/* While idle. */
+void forwarding_end(struct sm *sm);

@@ -1,283 +1,196 @@
-#include "sm/tables/forwarding.h"
+/* Reads forwarding tables from the switches, to show them or to adopt them as what is installed.
+ * A reading has tables of its own, so it changes nothing until it has ended. */
+#include "sm/tables/forwarding_state.h"
 
-#include "fabric/names.h"
-#include "mad/wire/ib.h"
+enum { READ_ATTEMPTS = 8, MOST_FAILED_READINGS = 3 };
 
-enum { READS_AT_ONCE = 512, READ_ATTEMPTS = 8, MOST_FAILED_READINGS = 3 };
-
-/* Blocks are asked for across the switches, so that no one node's window sets the pace. */
-struct table_reading {
-	struct sm *sm;
+struct reading {
+	struct reconciler reconciler;
 	struct fabric *fabric;
 	struct tables *tables;
-	struct switch_reading {
-		struct agent *agent;
-		unsigned blocks, top; /* how many to read, and its LinearFDBTop */
-		uint8_t *states;
-		bool unread;
-	} * switches;
-	bool adopt;
-	uint32_t next_switch;
-	unsigned next_block, outstanding;
-	struct timer end;
+	VEC(struct row_reading *) rows;
+	bool adopts;
 	void (*done)(void *context, struct subnet *installed);
 	void *context;
 };
 
-void forwarding_forget(struct agent *agent)
+struct row_reading {
+	struct table table;
+	struct lft *lft;
+	uint8_t *row;
+	unsigned top; /* its LinearFDBTop */
+	bool unread;
+};
+
+static unsigned encode(UNUSED void *record, unsigned block, struct mad_request *request,
+		       UNUSED uint8_t *data)
 {
-	free(agent->blocks);
-	agent->blocks = NULL;
-	agent->block_count = 0;
+	request->attribute = UMAD_SM_ATTR_LINEAR_FT;
+	request->modifier = block;
+	request->attempts = READ_ATTEMPTS;
+	return LFT_BLOCK;
 }
 
-const uint8_t *forwarding_row(const struct sm *sm, const struct subnet *subnet,
-			      const struct agent *agent)
+static void submit(void *record, struct mad_request *request)
 {
-	uint32_t node =
-		subnet ? fabric_find_node(subnet->fabric, agent_node(sm, agent)->guid) : NO_INDEX;
+	const struct lft *lft = ((struct row_reading *)record)->lft;
 
-	if (node == NO_INDEX || fabric_node(subnet->fabric, node)->type != NODE_SWITCH)
-		return NULL;
-	return tables_row(subnet->tables, fabric_node(subnet->fabric, node)->switch_index);
+	sm_submit(lft->sm, live_node(lft->sm, lft->port)->guid, 0, *request);
 }
 
-static unsigned linear_top(const struct switch_node *model)
+static usec_t failed(void *record, UNUSED unsigned block, UNUSED const struct mad_result *result)
 {
-	unsigned top = mad_get_field((void *)model->info, 0, IB_SW_LINEAR_FDB_TOP_F);
+	struct row_reading *each = record;
 
-	return top < model->lft_cap && top <= LID_UNICAST_MAX ? top : 0;
+	each->unread = true;
+	table_withdraw(&each->table);
+	recheck_switch(each->lft->sm, each->lft->port);
+	return 0;
 }
 
-static void took_audited_block(struct sm *sm, const struct errand *errand,
-			       const struct mad_result *result)
+static void holds(void *record, unsigned block, const uint8_t *data,
+		  UNUSED const struct mad_result *result)
 {
-	struct agent *agent = errand->agent;
-	const uint8_t *row = forwarding_row(sm, sm->installed, agent);
-	unsigned block = result->modifier;
+	struct row_reading *each = record;
+	unsigned first = block * LFT_BLOCK;
 
-	if (result->outcome != MAD_ANSWERED || !row || sm->apply ||
-	    errand->started <= sm->applied_at || block >= agent->block_count ||
-	    agent->blocks[block] != BLOCK_INSTALLED)
+	/* What lies above the top is not in use, but would be if the top were raised. */
+	memcpy(each->row + first, data, MIN(LFT_BLOCK, each->top + 1 - first));
+	table_mark(&each->table, block,
+		   memcmp(each->row + first, data, LFT_BLOCK) ? BLOCK_UNKNOWN : BLOCK_INSTALLED);
+}
+
+static const struct table_kind reading_kind = {
+	.window = 4,
+	.total_window = 512,
+	.encode = encode,
+	.submit = submit,
+	.failed = failed,
+	.holds = holds,
+};
+
+void stop_reading(struct sm *sm)
+{
+	struct reading *reading = sm->forwarding->reading;
+
+	if (!reading)
 		return;
-
-	unsigned first = block * LFT_BLOCK, top = linear_top(agent_switch(sm, agent));
-	if (first > top || !memcmp(result->data, row + first, MIN(LFT_BLOCK, top + 1 - first)))
-		return;
-	agent->blocks[block] = BLOCK_UNKNOWN;
-	sm->generation++;
-	timer_start(&sm->settle, 0);
-	event_emit(sm->events,
-		   (struct event){ LOG_LEVEL_WARNING, "table-drift", agent_node(sm, agent)->guid },
-		   "%s has routes for LIDs %u to %u that this manager did not write; they are set "
-		   "right",
-		   node_label(sm->live, agent_node(sm, agent)).text, first, first + LFT_BLOCK - 1);
-	/* Where one block has drifted, others will have. */
-	memset(agent->blocks + block, BLOCK_UNKNOWN, agent->block_count - block);
-}
-
-void forwarding_audit_block(struct sm *sm, struct agent *agent, unsigned block)
-{
-	errand_send(sm, (struct errand){ ERRAND_ASIDE,
-					 agent,
-					 NO_INDEX,
-					 took_audited_block,
-					 MAD_PRIORITY_BACKGROUND,
-					 { UMAD_METHOD_GET, UMAD_SM_ATTR_LINEAR_FT, block } });
-}
-
-static void read_more(struct table_reading *reading);
-
-static void took_block(void *context, const struct mad_result *result)
-{
-	struct table_reading *reading = context;
-	struct switch_reading *each = &reading->switches[result->tag];
-	unsigned first = result->modifier * LFT_BLOCK;
-
-	reading->outstanding--;
-	if (result->outcome == MAD_ANSWERED) {
-		uint8_t *block = tables_row(reading->tables, result->tag) + first;
-
-		/* What lies above the top is not in use, but would be if the top were raised. */
-		memcpy(block, result->data, MIN(LFT_BLOCK, each->top + 1 - first));
-		if (!memcmp(block, result->data, LFT_BLOCK))
-			each->states[result->modifier] = BLOCK_INSTALLED;
-	} else {
-		each->blocks = 0;
-		each->unread = true;
-		agent_need(reading->sm, each->agent, NEED_SWITCH_INFO);
-	}
-	read_more(reading);
-}
-
-static void read_more(struct table_reading *reading)
-{
-	unsigned blocks = reading->tables->stride / LFT_BLOCK;
-
-	while (reading->outstanding < READS_AT_ONCE && reading->tables->switch_count &&
-	       reading->next_block < blocks) {
-		uint32_t index = reading->next_switch;
-		unsigned block = reading->next_block;
-
-		reading->next_switch = (index + 1) % reading->tables->switch_count;
-		reading->next_block += !reading->next_switch;
-		if (block >= reading->switches[index].blocks)
-			continue;
-		reading->outstanding++;
-		sm_submit(reading->sm, switch_node(reading->fabric, index)->guid, 0,
-			  (struct mad_request){
-				  .method = UMAD_METHOD_GET,
-				  .attribute = UMAD_SM_ATTR_LINEAR_FT,
-				  .modifier = block,
-				  .attempts = READ_ATTEMPTS,
-				  .done = took_block,
-				  .context = reading,
-				  .tag = index,
-			  });
-	}
-	if (!reading->outstanding)
-		timer_start(&reading->end, 0);
-}
-
-static void free_reading(struct table_reading *reading)
-{
-	for (uint32_t index = 0; index < reading->tables->switch_count; index++)
-		free(reading->switches[index].states);
-	reading->sm->table_reading = NULL;
-	timer_stop(&reading->end);
-	mad_cancel(reading->sm->engine, reading);
+	reconciler_stop(&reading->reconciler);
+	VEC_FOREACH (each, &reading->rows)
+		table_free(&(*each)->table);
+	VEC_FREE(&reading->rows);
 	fabric_destroy(reading->fabric);
 	tables_release(reading->tables);
-	free(reading->switches);
 	free(reading);
+	sm->forwarding->reading = NULL;
 }
 
-void forwarding_stop_reading(struct sm *sm)
+bool forwarding_is_reading(const struct sm *sm)
 {
-	if (sm->table_reading)
-		free_reading(sm->table_reading);
+	return sm->forwarding->reading;
 }
 
-static bool is_silent(const struct sm *sm, const struct agent *agent)
+static bool is_silent(const struct lft *lft)
 {
-	return agent_has(sm, agent, PROBLEM_SILENT);
+	return condition_of(lft->sm, lft->port) & AGENT_SILENT;
 }
 
 /* Writing in a safe order needs to know what a table holds, so it is worth asking again. */
-static bool deserves_another_reading(const struct sm *sm, const struct agent *agent)
+static bool deserves_another_reading(const struct lft *lft)
 {
-	return agent->table_unread && agent->failed_readings < MOST_FAILED_READINGS &&
-	       !is_silent(sm, agent);
+	return lft->unread && lft->failed_readings < MOST_FAILED_READINGS && !is_silent(lft);
 }
 
-static void adopt(struct table_reading *reading, struct subnet *subnet)
+static void copy_states(struct table *to, const struct table *from)
 {
-	struct sm *sm = reading->sm;
+	for (unsigned block = 0; block < MIN(to->count, from->count); block++)
+		table_mark(to, block, table_state(from, block));
+}
 
-	VEC_FOREACH (agent, &sm->agents)
-		forwarding_forget(*agent);
+static void adopt(struct sm *sm, struct subnet *subnet)
+{
+	VEC_FOREACH (lft, &sm->forwarding->switches)
+		table_forget(&(*lft)->table);
 	for (uint32_t index = 0; index < subnet->tables->switch_count; index++) {
-		struct switch_reading *each = &reading->switches[index];
+		const struct row_reading *each = sm->forwarding->reading->rows.items[index];
+		struct lft *lft = each->lft;
 
-		if (agent_node(sm, each->agent)->epoch !=
-			    switch_node(subnet->fabric, index)->epoch ||
-		    !each->agent->present)
+		if (live_node(sm, lft->port)->epoch != switch_node(subnet->fabric, index)->epoch ||
+		    !condition_of(sm, lft->port))
 			continue;
-		each->agent->table_unread = each->unread;
-		each->agent->failed_readings += each->unread && !is_silent(sm, each->agent);
-		each->agent->blocks = each->states;
-		each->agent->block_count = subnet->tables->stride / LFT_BLOCK;
-		each->states = NULL;
+		lft->unread = each->unread;
+		lft->failed_readings += each->unread && !is_silent(lft);
+		lft->row = each->row;
+		table_resize(&lft->table, each->table.count, BLOCK_UNKNOWN);
+		copy_states(&lft->table, &each->table);
 	}
-	subnet_release(sm->installed);
-	sm->installed = subnet_retain(subnet);
+	subnet_release(sm->forwarding->installed);
+	sm->forwarding->installed = subnet_retain(subnet);
 }
 
 static void end_reading(void *context)
 {
-	struct table_reading *reading = context;
-	const uint8_t *own = live_port(reading->sm, reading->sm->live->manager_port)->info;
+	struct sm *sm = context;
+	struct reading ended = *sm->forwarding->reading;
+	const uint8_t *own = live_port(sm, sm->live->manager_port)->info;
 	struct subnet_settings settings = { .prefix = port_info_get(own, FIELD_PREFIX) };
-	struct subnet *subnet =
-		subnet_create(reading->fabric, tables_retain(reading->tables), &settings);
-	struct table_reading ended = *reading;
+	struct subnet *subnet = subnet_create(ended.fabric, tables_retain(ended.tables), &settings);
 
-	reading->fabric = NULL;
-	if (reading->adopt)
-		adopt(reading, subnet);
-	free_reading(reading);
+	sm->forwarding->reading->fabric = NULL;
+	if (ended.adopts)
+		adopt(sm, subnet);
+	stop_reading(sm);
 	ended.done(ended.context, subnet);
 }
 
-/* What is known already is not read again. */
-static void reuse_known_row(struct table_reading *reading, uint32_t index)
+static void start_row(struct sm *sm, struct reading *reading, uint32_t index)
 {
-	struct switch_reading *each = &reading->switches[index];
-	const uint8_t *row = forwarding_row(reading->sm, reading->sm->installed, each->agent);
-	unsigned blocks = MIN(each->agent->block_count, reading->tables->stride / LFT_BLOCK);
-
-	each->blocks = 0;
-	each->unread = each->agent->table_unread && is_silent(reading->sm, each->agent);
-	if (!row)
-		return;
-	memcpy(tables_row(reading->tables, index), row, (size_t)blocks * LFT_BLOCK);
-	memcpy(each->states, each->agent->blocks, blocks);
-}
-
-static void prepare_switch(struct table_reading *reading, uint32_t index)
-{
-	struct sm *sm = reading->sm;
-	struct switch_reading *each = &reading->switches[index];
+	struct row_reading *each = table_create(&reading->reconciler, sizeof(*each));
+	struct lft *lft = each->lft = lft_like(sm, reading->fabric, index);
 	unsigned blocks = reading->tables->stride / LFT_BLOCK;
 
-	each->agent = watch_of(sm, fabric_find_port(sm->live,
-						    switch_node(reading->fabric, index)->guid, 0))
-			      ->agent;
-	each->top = linear_top(agent_switch(sm, each->agent));
-	each->blocks = each->top ? MIN(blocks, each->top / LFT_BLOCK + 1) : 0;
-	each->states = NEW_ARRAY(uint8_t, blocks);
-	if (reading->adopt && each->agent->blocks && !deserves_another_reading(sm, each->agent)) {
-		reuse_known_row(reading, index);
-	} else if (is_silent(sm, each->agent)) {
-		each->blocks = 0;
-		each->unread = true;
+	VEC_PUSH(&reading->rows, each);
+	each->row = tables_row(reading->tables, index);
+	each->top = linear_top(live_switch(sm, lft->port));
+	each->unread = is_silent(lft);
+	table_resize(&each->table, blocks, BLOCK_UNKNOWN);
+	if (reading->adopts && lft->table.count && !deserves_another_reading(lft)) {
+		each->unread &= lft->unread;
+		memcpy(each->row, lft->row, (size_t)MIN(blocks, lft->table.count) * LFT_BLOCK);
+		copy_states(&each->table, &lft->table);
+	} else if (each->top && !each->unread) {
+		for (unsigned block = 0; block < MIN(blocks, each->top / LFT_BLOCK + 1); block++)
+			table_request(&each->table, block, TASK_READ);
+		table_start(&each->table);
 	}
 }
 
-/* A host that does not answer, or is cut off for now, may have a LID above all that are known. */
-static unsigned top_lid_in_use(const struct fabric *fabric)
-{
-	unsigned top = fabric_top_lid(fabric);
-
-	VEC_FOREACH (model, &fabric->switches)
-		top = MAX(top, linear_top(model));
-	return top;
-}
-
-static void start_reading(struct sm *sm, bool adopting, void (*done)(void *, struct subnet *),
+static void start_reading(struct sm *sm, bool adopts, void (*done)(void *, struct subnet *),
 			  void *context)
 {
-	struct table_reading *reading = NEW(struct table_reading);
+	struct reading *reading = NEW(struct reading);
 	struct fabric *fabric = sm_snapshot(sm);
-	unsigned top = adopting ? top_lid_in_use(fabric) : fabric_top_lid(fabric);
+	unsigned top = fabric_top_lid(fabric);
 
-	if (adopting && sm->installed)
-		top = MAX(top, sm->installed->tables->top_lid);
-	forwarding_stop_reading(sm);
-	*reading = (struct table_reading){
-		.sm = sm,
+	/* A host that does not answer, or is cut off for now, may have a LID above all known. */
+	VEC_FOREACH (model, &fabric->switches)
+		top = MAX(top, adopts ? linear_top(model) : 0);
+	if (adopts && sm->forwarding->installed)
+		top = MAX(top, sm->forwarding->installed->tables->top_lid);
+	stop_reading(sm);
+	*reading = (struct reading){
+		.reconciler = { &reading_kind, sm->engine, sm->clock, NULL, end_reading, sm },
 		.fabric = fabric,
 		.tables = tables_create(fabric->switches.count, top | (LFT_BLOCK - 1)),
-		.switches = NEW_ARRAY(struct switch_reading, fabric->switches.count),
-		.adopt = adopting,
+		.adopts = adopts,
 		.done = done,
 		.context = context,
 	};
-	sm->table_reading = reading;
-	timer_init(&reading->end, sm->clock, end_reading, reading);
+	sm->forwarding->reading = reading;
+	reconciler_init(&reading->reconciler);
 	for (uint32_t index = 0; index < fabric->switches.count; index++)
-		prepare_switch(reading, index);
-	read_more(reading);
+		start_row(sm, reading, index);
+	reconciler_check_idle(&reading->reconciler);
 }
 
 void sm_read_tables(struct sm *sm, void (*done)(void *context, struct subnet *installed),
@@ -293,15 +206,14 @@ void sm_adopt_tables(struct sm *sm, void (*done)(void *context, struct subnet *i
 }
 
 /* Whether it has an Active link to anything but a known host. */
-static bool serves_others(const struct sm *sm, const struct agent *agent)
+static bool serves_others(const struct sm *sm, const struct node *node)
 {
-	for (uint32_t port = agent->port + 1; port <= agent_last_port(sm, agent); port++) {
-		const struct agent *behind = agent_behind(sm, port);
-
-		if ((!behind || !behind->complete || behind->is_switch || behind == sm->root) &&
-		    live_port(sm, port)->state == PORT_ACTIVE)
+	FOR_EACH_PORT (port, sm->live, node)
+		if (port->state == PORT_ACTIVE &&
+		    (port->peer == NO_INDEX || !(condition_of(sm, port->peer) & AGENT_COMPLETE) ||
+		     port_peer_switch(sm->live, port) != NO_INDEX ||
+		     port->peer == own_end_port(sm)))
 			return true;
-	}
 	return false;
 }
 
@@ -309,25 +221,20 @@ bool sm_should_adopt(const struct sm *sm)
 {
 	bool knows_any = false, finds_any = false;
 
-	VEC_FOREACH (each, &sm->live->switches) {
-		const struct agent *agent =
-			watch_of(sm, fabric_node(sm->live, each->node)->first_port)->agent;
+	VEC_FOREACH (model, &sm->live->switches) {
+		const struct node *node = fabric_node(sm->live, model->node);
+		const struct lft *lft = lft_of(sm, node->first_port);
 
-		if (deserves_another_reading(sm, agent))
+		if (deserves_another_reading(lft))
 			return true;
-		knows_any |= agent->blocks != NULL;
-		if (agent->blocks || !agent->complete || !linear_top(agent_switch(sm, agent)) ||
-		    !agent_carries_traffic(sm, agent))
+		knows_any |= lft->table.count != 0;
+		if (lft->table.count || !(condition_of(sm, lft->port) & AGENT_COMPLETE) ||
+		    !linear_top(model) || !carries_traffic(sm, lft->port))
 			continue;
-		if (serves_others(sm, agent))
+		if (serves_others(sm, node))
 			return true;
 		finds_any = true;
 	}
 	/* A lone switch that returns is quicker written than fitted in. */
 	return finds_any && !knows_any;
-}
-
-struct subnet *sm_installed(const struct sm *sm)
-{
-	return sm->installed ? subnet_retain(sm->installed) : NULL;
 }

@@ -1,216 +1,352 @@
-/* Writes a port's P_Key table and its QoS tables, a block at a time. */
-#include "fabric/port_tables.h"
+#include "sm/tables/port_tables.h"
+
 #include "fabric/names.h"
-#include "mad/wire/ib.h"
-#include "sm/apply/apply.h"
+#include "mad/reconciler.h"
 
 enum { VLARB_BLOCKS = 4, VLARB_PER_BLOCK = 32, SL2VL_BYTES = SERVICE_LEVELS / 2 };
 enum { SL2VL_ALL_INPUTS = 1 << 17 };
 
-static bool is_external(const struct sm *sm, uint32_t port)
-{
-	return port != watch_of(sm, port)->agent->port;
-}
-
-static void encode_pkeys(struct pkey_table table, unsigned block, uint8_t *data)
-{
-	for (unsigned i = 0, at = block * PKEYS_PER_BLOCK; i < PKEYS_PER_BLOCK; i++, at++)
-		put_be16(data + i * sizeof(uint16_t), at < table.count ? table.keys[at] : 0);
-}
-
-static void took_pkeys(struct sm *sm, const struct errand *errand, const struct mad_result *result)
-{
-	struct port_watch *watch = watch_of(sm, errand->port);
-	unsigned block = result->modifier & 0xffff;
-	bool is_set = result->method == UMAD_METHOD_SET;
-
-	if (result->outcome == MAD_REFUSED && !is_external(sm, errand->port)) {
-		problem_raise(sm, errand->port, PROBLEM_UNWRITABLE, &errand->smp,
-			      "%s refuses its P_Key table (status 0x%x)",
-			      port_label(sm->live, live_port(sm, errand->port)).text,
-			      result->status);
-	} else if (result->outcome == MAD_REFUSED) {
-		watch->takes_no_pkeys = true;
-		note_once(sm, NOTE_PKEYS, errand->port, "take a P_Key table");
-	} else if (result->outcome == MAD_ANSWERED) {
-		absorb_pkeys(sm, errand->port, block, is_set ? errand->smp.data : result->data);
-		watch->pkey_blocks_read = MAX(watch->pkey_blocks_read, block + 1);
-	} else if (is_set) {
-		/* It may have landed, and the next plan may want the old contents. */
-		watch->pkey_blocks_read = 0;
-		if (!is_external(sm, errand->port))
-			agent_need(sm, errand->agent, NEED_PKEYS);
-	}
-}
-
-bool write_pkeys(struct sm *sm, uint32_t index, const struct port *wanted)
-{
-	const struct port *port = live_port(sm, index);
-	const struct port_watch *watch = watch_of(sm, index);
-
-	if (!wanted->pkeys || watch->takes_no_pkeys)
-		return false;
-
-	struct pkey_table held = port_pkeys(sm->live, port),
-			  table = port_pkeys(sm->apply->wanted->fabric, wanted);
-	unsigned capacity = port_pkey_capacity(sm->live, port);
-	struct smp smp = { UMAD_METHOD_GET, UMAD_SM_ATTR_PKEY_TABLE,
-			   is_external(sm, index) ? port->number << 16 : 0 };
-
-	if (is_external(sm, index) && watch->pkey_blocks_read * PKEYS_PER_BLOCK < capacity) {
-		smp.modifier |= watch->pkey_blocks_read;
-		send_write(sm, watch->agent, index, smp, took_pkeys);
-		return true;
-	}
-	for (unsigned at = 0; at < MIN(capacity, MAX(held.count, table.count)); at++)
-		if ((at < held.count ? held.keys[at] : 0) !=
-		    (at < table.count ? table.keys[at] : 0)) {
-			smp.method = UMAD_METHOD_SET;
-			smp.modifier |= at / PKEYS_PER_BLOCK;
-			encode_pkeys(table, at / PKEYS_PER_BLOCK, smp.data);
-			send_write(sm, watch->agent, index, smp, took_pkeys);
-			return true;
-		}
-	return false;
-}
-
-/* One block of a port's QoS tables. */
-struct qos_item {
-	struct smp smp;
-	unsigned length; /* 0 if the port has no such block */
+struct port_tables {
+	struct reconciler reconcilers[PORT_TABLE_KINDS];
+	VEC(struct agent_tables *) records;
+	struct map by_agent[PORT_TABLE_KINDS];
+	struct intern_pool contents; /* in the form that a fabric keeps them in */
 };
 
-static struct qos_item vlarb_item(const struct sm *sm, uint32_t index,
-				  const struct qos_table *table, unsigned block)
+/* One kind of table, of all the ports of one agent. Most hosts never need one. */
+struct agent_tables {
+	struct table table;
+	struct sm *sm;
+	enum port_table kind;
+	uint32_t end_port;
+	unsigned run;	   /* blocks for each port */
+	uint32_t wanted[]; /* by port, in `contents`; 0 for none */
+};
+
+struct contents {
+	const void *bytes;
+	size_t length;
+};
+
+static struct contents contents_in(const struct intern_pool *pool, uint32_t handle)
+{
+	return (struct contents){ intern_bytes(pool, handle), intern_length(pool, handle) };
+}
+
+/* The port's number if it is a switch's, which the modifier must name, and else 0. */
+static unsigned external_number(const struct sm *sm, uint32_t port)
+{
+	return live_node(sm, port)->type == NODE_SWITCH ? live_port(sm, port)->number : 0;
+}
+
+static unsigned encode_pkeys(const struct sm *sm, uint32_t port, struct contents table,
+			     unsigned item, struct mad_request *request, uint8_t *data)
+{
+	const uint16_t *keys = table.bytes;
+	unsigned first = item * PKEYS_PER_BLOCK;
+	unsigned end =
+		MIN(first + PKEYS_PER_BLOCK, port_pkey_capacity(sm->live, live_port(sm, port)));
+
+	request->attribute = UMAD_SM_ATTR_PKEY_TABLE;
+	request->modifier = external_number(sm, port) << 16 | item;
+	for (unsigned at = first; at < MIN(end, table.length / sizeof(*keys)); at++)
+		put_be16(data + (at - first) * sizeof(*keys), keys[at]);
+	return end > first ? (end - first) * sizeof(*keys) : 0;
+}
+
+static unsigned encode_vlarb(const struct sm *sm, uint32_t index, const struct qos_table *table,
+			     unsigned block, struct mad_request *request, uint8_t *data)
 {
 	const struct port *port = live_port(sm, index);
 	bool high = block >= VLARB_BLOCKS / 2;
 	unsigned first = block % 2 * VLARB_PER_BLOCK,
 		 capacity = high ? port->vlarb_high_cap : port->vlarb_low_cap;
-	unsigned count = port->vl_cap > VLS_1 && capacity > first
-				 ? MIN(capacity - first, VLARB_PER_BLOCK)
-				 : 0;
-	struct qos_item item = {
-		{ UMAD_METHOD_SET, UMAD_SM_ATTR_VL_ARB_TABLE,
-		  (block + 1) << 16 | (is_external(sm, index) ? port->number : 0) },
-		count * sizeof(struct vlarb_entry),
-	};
 
-	memcpy(item.smp.data, (high ? table->high : table->low) + first, item.length);
-	return item;
+	if (port->vl_cap <= VLS_1 || capacity <= first)
+		return 0;
+
+	unsigned length = MIN(capacity - first, VLARB_PER_BLOCK) * sizeof(struct vlarb_entry);
+	request->attribute = UMAD_SM_ATTR_VL_ARB_TABLE;
+	request->modifier = (block + 1) << 16 | external_number(sm, index);
+	memcpy(data, (high ? table->high : table->low) + first, length);
+	return length;
 }
 
-static bool maps_all_inputs_at_once(const struct sm *sm, const struct agent *agent)
+static bool maps_all_inputs_at_once(const struct sm *sm, uint32_t port)
 {
-	return mad_get_field(agent_switch(sm, agent)->info, 0, IB_SW_OPT_SLTOVL_MAPPING_F);
-}
-
-static unsigned sl2vl_items(const struct sm *sm, uint32_t port)
-{
-	const struct agent *agent = watch_of(sm, port)->agent;
-
-	/* A switch's external ports always map; the capability bit speaks for end ports. */
-	if (!is_external(sm, port))
-		return !!(live_port(sm, port)->capabilities & CAP_SL_MAPPING);
-	return maps_all_inputs_at_once(sm, agent) ? 1 : agent_node(sm, agent)->port_count + 1u;
-}
-
-static struct qos_item sl2vl_item(const struct sm *sm, uint32_t port, const struct qos_table *table,
-				  unsigned input)
-{
-	struct qos_item item = { { UMAD_METHOD_SET, UMAD_SM_ATTR_SLVL_TABLE }, SL2VL_BYTES };
-
-	if (is_external(sm, port))
-		item.smp.modifier =
-			live_port(sm, port)->number |
-			(maps_all_inputs_at_once(sm, watch_of(sm, port)->agent) ? SL2VL_ALL_INPUTS
-										: input << 8);
-	for (unsigned sl = 0; sl < SERVICE_LEVELS; sl++)
-		item.smp.data[sl / 2] |= table->sl_to_vl[sl] << (sl % 2 ? 0 : 4);
-	return item;
+	return switch_field(live_switch(sm, port)->info, IB_SW_OPT_SLTOVL_MAPPING_F);
 }
 
 /* Arbitration comes first, so that no SL is mapped to a VL that is never served. */
-static struct qos_item qos_item(const struct sm *sm, uint32_t port, const struct qos_table *table,
-				unsigned item)
+static unsigned encode_qos(const struct sm *sm, uint32_t port, struct contents contents,
+			   unsigned item, struct mad_request *request, uint8_t *data)
 {
-	return item < VLARB_BLOCKS ? vlarb_item(sm, port, table, item)
-				   : sl2vl_item(sm, port, table, item - VLARB_BLOCKS);
+	const struct qos_table *table = contents.bytes;
+	unsigned number = external_number(sm, port), input = item - VLARB_BLOCKS;
+
+	if (item < VLARB_BLOCKS)
+		return encode_vlarb(sm, port, table, item, request, data);
+	/* A switch's external ports always map; the capability bit speaks for end ports. */
+	if (!number && (input || !(live_port(sm, port)->capabilities & CAP_SL_MAPPING)))
+		return 0;
+	request->attribute = UMAD_SM_ATTR_SLVL_TABLE;
+	request->modifier = input << 8 | number;
+	if (number && request->data && maps_all_inputs_at_once(sm, port))
+		request->modifier |= SL2VL_ALL_INPUTS;
+	for (unsigned sl = 0; sl < SERVICE_LEVELS; sl++)
+		data[sl / 2] |= table->sl_to_vl[sl] << (sl % 2 ? 0 : 4);
+	return SL2VL_BYTES;
 }
 
-static void took_qos(struct sm *sm, const struct errand *errand, const struct mad_result *result)
-{
-	struct port_watch *watch = watch_of(sm, errand->port);
-	bool is_vlarb = result->attribute == UMAD_SM_ATTR_VL_ARB_TABLE;
+static typeof(encode_pkeys) *const encoders[] = {
+	[PORT_PKEYS] = encode_pkeys, [PORT_QOS] = encode_qos
+};
 
-	if (!result->mad) {
-		live_port(sm, errand->port)->qos = 0;
-		return;
+static unsigned blocks_for_each_port(const struct sm *sm, enum port_table kind, uint32_t end_port)
+{
+	const struct node *node = live_node(sm, end_port);
+	bool is_switch = node->type == NODE_SWITCH;
+	unsigned keys =
+		MAX(node->partition_cap, is_switch ? live_switch(sm, end_port)->partition_cap : 0);
+
+	if (kind == PORT_PKEYS)
+		return howmany(keys, PKEYS_PER_BLOCK);
+	return VLARB_BLOCKS + 1 +
+	       (is_switch && !maps_all_inputs_at_once(sm, end_port) ? node->port_count : 0);
+}
+
+static uint32_t port_of(const struct agent_tables *own, unsigned block)
+{
+	return own->end_port + block / own->run;
+}
+
+static unsigned encode(void *record, unsigned block, struct mad_request *request, uint8_t *data)
+{
+	const struct agent_tables *own = record;
+	uint32_t wanted = own->wanted[block / own->run];
+
+	return !wanted ? 0
+		       : encoders[own->kind](own->sm, port_of(own, block),
+					     contents_in(&own->sm->port_tables->contents, wanted),
+					     block % own->run, request, data);
+}
+
+static void submit(void *record, struct mad_request *request)
+{
+	const struct agent_tables *own = record;
+
+	discovery_submit(own->sm, own->end_port, request);
+}
+
+static usec_t failed(void *record, unsigned block, const struct mad_result *result)
+{
+	struct agent_tables *own = record;
+	uint32_t port = port_of(own, block);
+	bool refused = result->outcome == MAD_REFUSED, is_vlarb = block % own->run < VLARB_BLOCKS;
+
+	if (refused && own->kind == PORT_QOS) {
+		note_once(own->sm, is_vlarb ? NOTE_VLARB : NOTE_SL2VL, port, "take",
+			  is_vlarb ? "an arbitration table" : "an SL to VL table");
+		return NEVER;
 	}
-	if (result->outcome == MAD_REFUSED)
-		note_once(sm, is_vlarb ? NOTE_VLARB : NOTE_SL2VL, errand->port,
-			  is_vlarb ? "take an arbitration table" : "take an SL to VL table");
-	watch->item_differs = result->outcome == MAD_ANSWERED &&
-			      result->method == UMAD_METHOD_GET &&
-			      memcmp(result->data, errand->smp.data, errand->length) != 0;
-	watch->item += !watch->item_differs;
+	if (refused && port != own->end_port) {
+		note_once(own->sm, NOTE_PKEYS, port, "take", "a P_Key table");
+		return NEVER;
+	}
+	if (refused)
+		report_refusal(own->sm, port, result);
+	/* A Set without an answer may have landed. */
+	table_request(&own->table, block, TASK_MEND);
+	if (condition_of(own->sm, port) & AGENT_UNRESPONSIVE || result->outcome == MAD_UNREACHABLE)
+		table_withdraw(&own->table);
+	return 0;
 }
 
-static bool item_is_held(const struct sm *sm, uint32_t port, const struct qos_item *wanted)
+static void note_qos_if_whole(struct agent_tables *own, unsigned number)
 {
-	const struct qos_table *held = port_qos(sm->live, live_port(sm, port));
-
-	if (!wanted->length || !held)
-		return !wanted->length;
-
-	struct qos_item item = qos_item(sm, port, held, watch_of(sm, port)->item);
-	return !memcmp(item.smp.data, wanted->smp.data, wanted->length);
+	for (unsigned block = number * own->run; block < (number + 1) * own->run; block++)
+		if (table_state(&own->table, block) < BLOCK_INSTALLED)
+			return;
+	absorb_qos(own->sm, own->end_port + number,
+		   intern_bytes(&own->sm->port_tables->contents, own->wanted[number]));
 }
 
-static void send_qos_item(struct sm *sm, uint32_t index, struct qos_item item)
+static void holds(void *record, unsigned block, const uint8_t *data,
+		  UNUSED const struct mad_result *result)
+{
+	struct agent_tables *own = record;
+
+	if (own->kind == PORT_PKEYS)
+		absorb_pkeys(own->sm, port_of(own, block), block % own->run, data);
+}
+
+static void finished(void *record)
+{
+	struct agent_tables *own = record;
+
+	for (unsigned number = 0; own->kind == PORT_QOS && number < own->table.count / own->run;
+	     number++)
+		if (own->wanted[number])
+			note_qos_if_whole(own, number);
+}
+
+static void drifted(void *record, unsigned block, const uint8_t *data)
+{
+	struct agent_tables *own = record;
+
+	if (!data)
+		return;
+	table_mark(&own->table, block, BLOCK_STALE);
+	holds(own, block, data, NULL);
+	if (own->kind == PORT_QOS)
+		absorb_qos(own->sm, port_of(own, block), NULL);
+	discovery_announce(own->sm, true);
+}
+
+/* A window of one keeps each port's blocks in order. */
+static const struct table_kind port_table_kind = {
+	.window = 1,
+	.total_window = 512,
+	.encode = encode,
+	.submit = submit,
+	.failed = failed,
+	.holds = holds,
+	.drifted = drifted,
+	.finished = finished,
+};
+
+static struct agent_tables *find(const struct sm *sm, enum port_table kind, uint32_t end_port)
+{
+	uint32_t index = map_get(&sm->port_tables->by_agent[kind], end_port);
+
+	return index == NO_INDEX ? NULL : sm->port_tables->records.items[index];
+}
+
+static struct agent_tables *prepare(struct sm *sm, enum port_table kind, uint32_t end_port)
+{
+	struct port_tables *self = sm->port_tables;
+	struct agent_tables *own = find(sm, kind, end_port);
+	const struct node *node = live_node(sm, end_port);
+	unsigned ports = 1 + (node->type == NODE_SWITCH ? node->port_count : 0);
+
+	if (!own) {
+		own = table_create(&self->reconcilers[kind],
+				   sizeof(*own) + ports * sizeof(uint32_t));
+		own->sm = sm;
+		own->kind = kind;
+		own->end_port = end_port;
+		map_put(&self->by_agent[kind], end_port, self->records.count);
+		VEC_PUSH(&self->records, own);
+	}
+	if (!own->table.count) {
+		memset(own->wanted, 0, ports * sizeof(uint32_t));
+		own->run = blocks_for_each_port(sm, kind, end_port);
+		/* Discovery has read the end port's P_Keys. */
+		table_resize(&own->table, kind == PORT_PKEYS ? own->run : 0, BLOCK_INSTALLED);
+		table_resize(&own->table, ports * own->run, BLOCK_UNKNOWN);
+	}
+	return own;
+}
+
+/* `held` is what the port's installed blocks hold. */
+static void request_block(struct agent_tables *own, unsigned block, struct contents held)
+{
+	uint8_t wanted[SMP_DATA_BYTES] = { 0 }, before[SMP_DATA_BYTES] = { 0 };
+	struct mad_request request = { 0 };
+	enum block_state state = table_state(&own->table, block);
+	bool is_qos = own->kind == PORT_QOS, exists = encode(own, block, &request, wanted);
+	uint32_t port = port_of(own, block);
+
+	if (held.length)
+		encoders[own->kind](own->sm, port, held, block % own->run, &request, before);
+
+	bool same = !memcmp(wanted, before, sizeof(wanted));
+	if (!exists || (state == BLOCK_IGNORED && (same || !is_qos))) {
+		table_mark(&own->table, block, BLOCK_IGNORED);
+	} else if (state == BLOCK_UNKNOWN) {
+		/* A link in use most likely has its QoS from before a restart of the manager. */
+		bool is_new = is_qos && live_port(own->sm, port)->state != PORT_ACTIVE;
+
+		table_request(&own->table, block, is_new ? TASK_WRITE : TASK_MEND);
+	} else if (state == BLOCK_STALE) {
+		/* It may have drifted because the port does not keep it. */
+		table_request(&own->table, block, TASK_MEND | TASK_CONFIRM);
+	} else if (!same) {
+		table_mark(&own->table, block, BLOCK_STALE);
+		table_request(&own->table, block, TASK_WRITE);
+	}
+}
+
+void port_table_write(struct sm *sm, enum port_table kind, uint32_t index,
+		      const struct fabric *plan, const struct port *wanted)
 {
 	const struct port *port = live_port(sm, index);
-	const struct port_watch *watch = watch_of(sm, index);
+	struct intern_pool *pool = &sm->port_tables->contents;
+	bool is_qos = kind == PORT_QOS;
+	struct contents table = contents_in(&plan->blobs, is_qos ? wanted->qos : wanted->pkeys);
+	struct contents held = contents_in(&sm->live->blobs, is_qos ? port->qos : port->pkeys);
+	bool same = held.length == table.length && !memcmp(held.bytes, table.bytes, held.length);
+	unsigned number = external_number(sm, index);
 
-	/* A link in use most likely holds it from before a restart of the manager. */
-	if (!port->qos && port->state == PORT_ACTIVE && !watch->item_differs) {
-		item.smp.method = UMAD_METHOD_GET;
-		if (item.smp.attribute == UMAD_SM_ATTR_SLVL_TABLE)
-			item.smp.modifier &= ~SL2VL_ALL_INPUTS;
+	if (!table.length || (same && (is_qos || (!number && !find(sm, kind, index)))))
+		return;
+
+	struct agent_tables *own = prepare(sm, kind, index - number);
+	uint32_t before = own->wanted[number];
+
+	own->wanted[number] = intern_add(pool, table.bytes, table.length);
+	for (unsigned item = 0; item < own->run; item++)
+		request_block(own, number * own->run + item,
+			      is_qos ? contents_in(pool, before) : held);
+	if (is_qos) {
+		absorb_qos(sm, index, NULL);
+		note_qos_if_whole(own, number);
 	}
-	errand_send(sm, (struct errand){ ERRAND_WRITE, watch->agent, index, took_qos,
-					 .smp = item.smp, .length = item.length });
+	table_start(&own->table);
 }
 
-bool write_qos(struct sm *sm, uint32_t index, const struct port *wanted)
+bool port_table_is_busy(const struct sm *sm, enum port_table kind, uint32_t end_port)
 {
-	const struct qos_table *table = port_qos(sm->apply->wanted->fabric, wanted);
-	struct port *port = live_port(sm, index);
-	struct port_watch *watch = watch_of(sm, index);
-
-	if (!table || (port->qos && !memcmp(port_qos(sm->live, port), table, sizeof(*table))))
-		return false;
-	if (!port->number && !agent_switch(sm, watch->agent)->enhanced_port0)
-		return false;
-	for (; watch->item < VLARB_BLOCKS + sl2vl_items(sm, index); watch->item++) {
-		struct qos_item item = qos_item(sm, index, table, watch->item);
-
-		if (!item_is_held(sm, index, &item)) {
-			send_qos_item(sm, index, item);
-			return true;
-		}
-	}
-	watch->item = 0;
-	port_set_qos(sm->live, port, table);
-	return false;
+	return find(sm, kind, end_port) && table_is_busy(&find(sm, kind, end_port)->table);
 }
 
-void port_tables_end_apply(struct sm *sm)
+void port_tables_forget(struct sm *sm, uint32_t end_port)
 {
-	VEC_FOREACH (watch, &sm->watches)
-		if (watch->item || watch->item_differs) {
-			live_port(sm, watch - sm->watches.items)->qos = 0;
-			watch->item = 0;
-			watch->item_differs = false;
-		}
+	for (enum port_table kind = 0; kind < PORT_TABLE_KINDS; kind++)
+		if (find(sm, kind, end_port))
+			table_forget(&find(sm, kind, end_port)->table);
+}
+
+void port_tables_withdraw(struct sm *sm)
+{
+	VEC_FOREACH (each, &sm->port_tables->records)
+		table_withdraw(&(*each)->table);
+}
+
+void port_tables_create(struct sm *sm)
+{
+	sm->port_tables = NEW(struct port_tables);
+	for (enum port_table kind = 0; kind < PORT_TABLE_KINDS; kind++) {
+		sm->port_tables->reconcilers[kind] =
+			(struct reconciler){ &port_table_kind, sm->engine, sm->clock,
+					     &sm->audit_period };
+		reconciler_init(&sm->port_tables->reconcilers[kind]);
+	}
+}
+
+void port_tables_stop(struct sm *sm)
+{
+	for (enum port_table kind = 0; kind < PORT_TABLE_KINDS; kind++)
+		reconciler_stop(&sm->port_tables->reconcilers[kind]);
+}
+
+void port_tables_destroy(struct sm *sm)
+{
+	VEC_FOREACH (each, &sm->port_tables->records)
+		table_free(&(*each)->table);
+	VEC_FREE(&sm->port_tables->records);
+	for (enum port_table kind = 0; kind < PORT_TABLE_KINDS; kind++)
+		map_free(&sm->port_tables->by_agent[kind]);
+	intern_free(&sm->port_tables->contents);
+	free(sm->port_tables);
 }

@@ -1,20 +1,18 @@
 libibfm_a_SOURCES += \
+	congestion/blocks.c \
 	congestion/log.c \
 	congestion/manager.c \
 	congestion/manager.h \
-	congestion/report.c \
-	congestion/report.h \
-	congestion/settings.c \
-	congestion/settings.h \
-	congestion/targets.c \
-	congestion/targets.h \
-	congestion/visit.c \
-	congestion/visit.h \
-	congestion/wire.h \
 	congestion/model/hosts.c \
 	congestion/model/internal.h \
 	congestion/model/model.c \
 	congestion/model/model.h \
 	congestion/model/network.c \
 	congestion/model/patterns.c \
-	congestion/model/patterns.h
+	congestion/model/patterns.h \
+	congestion/report.c \
+	congestion/report.h \
+	congestion/settings.c \
+	congestion/settings.h \
+	congestion/target.h \
+	congestion/wire.h

@@ -1,80 +1,167 @@
-/* Passes: which port is visited when. */
-#include "congestion/targets.h"
+/* Passes: which port is checked when, and what its status is then. */
+#include "congestion/target.h"
 
 enum { PORTS_PER_TURN = 200 }; /* of the loop */
+
+/* Like CC_RECHECK, but leaves ports without support, and failing ones, to their own times. */
+enum { REVIEW = 1 << 8 };
 
 /* Audits cost a few Gets for each port, so larger fabrics get fewer. */
 #define AUDIT_LEAST (10 * SECONDS)
 #define AUDIT_PER_PORT (20 * MILLISECONDS)
 
+/* First pauses, which double. Silence may only have been a route that was changing. */
+#define RETRY_FAILED (2 * SECONDS)
+#define RETRY_SILENT (60 * SECONDS)
+
+#define SUMMARY_DELAY (1 * SECONDS)
+
 static bool in_charge(const struct cc_manager *manager)
 {
-	return manager->orders.may_write && manager->plan.policy->enabled.given;
+	return manager->audit_period;
 }
 
-static bool make_visit_wish(struct cc_visit *visit)
+static void tell(const struct target *target, const char *kind, const char *text)
 {
-	const struct slot *slot = CONTAINER_OF(visit, struct slot, visit);
-	const struct target *target = &slot->manager->targets.items[slot->target];
-
-	return target_wish(slot->manager, target, visit->goal, visit->table_blocks, &visit->wish);
+	event_emit(target->manager->events,
+		   (struct event){ LOG_LEVEL_WARNING, kind, node_of(target)->guid,
+				   port_of(target)->number },
+		   "congestion control of %s: %s",
+		   port_label(target->manager->plan.fabric, port_of(target)).text, text);
 }
 
-static void visited(struct cc_visit *visit)
+static void try_again(struct target *target, usec_t first_pause)
 {
-	struct slot *slot = CONTAINER_OF(visit, struct slot, visit);
-	struct cc_manager *manager = slot->manager;
-
-	target_record(manager, &manager->targets.items[slot->target], visit);
-	slot->target = NO_INDEX;
-	manager->visiting--;
-	timer_start_within(&manager->turn, 0);
+	table_back_off(&target->table, first_pause);
+	if (in_charge(target->manager))
+		target_check(target);
 }
 
-static void start_visit(struct cc_manager *manager, struct target *target, enum cc_goal goal)
+static void record_failure(struct target *target, const char *problem)
 {
-	struct slot *slot = manager->slots;
+	/* One miss is common while routes change, and is not worth a line. */
+	if (target->table.failures == 1)
+		tell(target, "congestion-failed", problem);
+	target->status.state = CC_FAILED;
+	target->status.problem = problem;
+	try_again(target, RETRY_FAILED);
+}
 
-	while (slot->target != NO_INDEX)
-		slot++;
-	slot->target = target - manager->targets.items;
-	slot->visit = (struct cc_visit){
-		.engine = manager->engine,
-		.node_guid = node_of(manager, target)->guid,
-		.lid = port_of(manager, target)->lid,
-		.is_switch = node_of(manager, target)->type == NODE_SWITCH,
-		.may_write = manager->orders.may_write,
-		.reads_log = manager->errands & CC_READ_LOGS,
-		.goal = goal,
-		.keys = { manager->orders.policy->keys.cc_key.value, manager->orders.former_key },
-		.make_wish = make_visit_wish,
-		.done = visited,
-	};
-	memcpy(slot->visit.tolerated, target->tolerated, sizeof(target->tolerated));
-	manager->visiting++;
-	cc_visit_start(&slot->visit);
+static void record_success(struct target *target)
+{
+	static const char forgetful[] = "it acknowledges a setting and does not keep it";
+	struct cc_port_status *status = &target->status;
+
+	target->manager->written += target->wrote;
+	if (target->wrote && status->state == CC_IN_STEP && !status->mended++)
+		tell(target, "congestion-mended", "it had been changed, and was mended");
+	if (target->table.unkept.count && status->problem != forgetful)
+		tell(target, "congestion-not-kept", forgetful);
+	status->problem = target->table.unkept.count ? forgetful : NULL;
+	status->state = CC_IN_STEP;
+	for (unsigned block = 0; block < target->table.count; block++)
+		if (table_state(&target->table, block) == BLOCK_STALE)
+			status->state = CC_OUT_OF_STEP;
+}
+
+void target_record(void *record)
+{
+	struct target *target = record;
+	struct cc_manager *manager = target->manager;
+	bool on = target->goal == GOAL_ON;
+
+	target->reads_log = false;
+	if (!manager->passing)
+		timer_start_within(&manager->summary, SUMMARY_DELAY);
+	if (target->support == CC_SILENT && target->status.support == CC_SUPPORTED) {
+		if (target->goal != GOAL_LOOK)
+			record_failure(target, "it has stopped answering");
+		return;
+	}
+	target->status.support = target->support;
+	if (target->support != CC_SUPPORTED)
+		target->status.state = CC_SKIPPED;
+	if (target->support == CC_SILENT)
+		try_again(target, RETRY_SILENT);
+	if (target->support != CC_SUPPORTED || target->goal == GOAL_LOOK)
+		return;
+	if (manager->orders.may_write &&
+	    (on ? node_of(target)->type != NODE_SWITCH : !target->problem))
+		manager->listener.set_up(manager->listener.context, target->status.guid, on);
+	if (target->problem)
+		record_failure(target, target->problem);
+	else
+		record_success(target);
+}
+
+static enum cc_goal goal_of(const struct cc_manager *manager, const struct target *target)
+{
+	struct optional enabled = manager->plan.policy->enabled;
+
+	if (!enabled.given || !enabled.value)
+		return enabled.given ? GOAL_OFF : GOAL_LOOK;
+	if (node_of(target)->type == NODE_SWITCH || cc_takes_part(&manager->plan, port_of(target)))
+		return GOAL_ON;
+	return manager->listener.was_set_up(manager->listener.context, target->status.guid)
+		       ? GOAL_OFF
+		       : GOAL_LOOK;
+}
+
+static void start_afresh(struct target *target, enum cc_state state)
+{
+	target->status.state = state;
+	target->status.problem = NULL;
+	table_forget(&target->table);
+}
+
+/* Also brings the port's state up to date with its goal. */
+static bool needs_check(struct target *target, unsigned purposes)
+{
+	const struct cc_port_status *status = &target->status;
+	uint32_t former_wish = target->wish;
+	bool rested = !timer_running(&target->table.retry) && !table_is_busy(&target->table);
+
+	target->goal = goal_of(target->manager, target);
+	target_make_wish(target);
+	if (status->state == CC_SKIPPED)
+		return purposes & CC_RECHECK || (rested && status->support == CC_SILENT);
+	if (target->goal == GOAL_LOOK) {
+		start_afresh(target, CC_UNMANAGED);
+		return purposes & (CC_RECHECK | CC_READ_LOGS) ||
+		       (purposes & CC_SURVEY && status->support == CC_SUPPORT_UNKNOWN);
+	}
+	if (status->state == CC_PENDING || status->state == CC_UNMANAGED ||
+	    target->wish != former_wish) {
+		start_afresh(target, CC_PENDING);
+		return true;
+	}
+	if (status->state == CC_FAILED)
+		return purposes & CC_RECHECK || rested;
+	return status->state == CC_OUT_OF_STEP || purposes & (REVIEW | CC_RECHECK | CC_READ_LOGS);
 }
 
 static void consider(struct cc_manager *manager, struct target *target)
 {
 	bool switches_now = manager->second_half == (manager->plan.policy->enabled.value != 0);
 
-	if (target->port == NO_INDEX ||
-	    (node_of(manager, target)->type == NODE_SWITCH) != switches_now)
+	if (target->port == NO_INDEX || (node_of(target)->type == NODE_SWITCH) != switches_now ||
+	    !needs_check(target, manager->purposes))
 		return;
-
-	enum cc_goal goal = target_goal(manager, target);
-
-	if (target_needs_visit(manager, target, goal))
-		start_visit(manager, target, goal);
+	table_abort(&target->table);
+	if (manager->purposes & CC_RECHECK)
+		target->table.failures = 0; /* so that it is waited for */
+	target->reads_log = manager->purposes & CC_READ_LOGS;
+	target_check(target);
 }
 
-static void report(struct cc_manager *manager)
+static void summarise(void *context)
 {
+	struct cc_manager *manager = context;
 	unsigned counts[CC_STATES];
 
 	cc_manager_count(manager, counts);
-	if (!manager->written && !memcmp(counts, manager->reported, sizeof(counts)))
+	if (!in_charge(manager) || manager->passing ||
+	    (!manager->written && !memcmp(counts, manager->reported, sizeof(counts))))
 		return;
 	memcpy(manager->reported, counts, sizeof(counts));
 	event_emit(
@@ -82,28 +169,7 @@ static void report(struct cc_manager *manager)
 		"congestion control is %s: %u in step (%u written), %u without support, %u failed",
 		manager->plan.policy->enabled.value ? "on" : "off", counts[CC_IN_STEP],
 		manager->written, counts[CC_SKIPPED], counts[CC_FAILED]);
-}
-
-static void plan_next_passes(struct cc_manager *manager)
-{
-	usec_t now = clock_now(manager->clock);
-
-	timer_start_within(&manager->audit,
-			   MAX(AUDIT_LEAST, (usec_t)manager->targets.count * AUDIT_PER_PORT));
-	VEC_FOREACH (target, &manager->targets)
-		if (target->port != NO_INDEX && target->status.state == CC_FAILED)
-			timer_start_within(&manager->retry,
-					   MAX(RETRY_FAILED, target->retry_at - now));
-}
-
-static void end_pass(struct cc_manager *manager)
-{
-	manager->passing = false;
-	if (in_charge(manager)) {
-		report(manager);
-		plan_next_passes(manager);
-	}
-	manager->listener.passed(manager->listener.context, manager->errands);
+	manager->written = 0;
 }
 
 static void take_turn(void *context)
@@ -113,112 +179,82 @@ static void take_turn(void *context)
 	if (!manager->passing) {
 		if (!manager->pass_is_due)
 			return;
-		manager->errands = manager->errands_due;
+		manager->purposes = manager->purposes_due;
 		manager->passing = true;
 		manager->pass_is_due = manager->second_half = false;
-		manager->errands_due = manager->cursor = manager->written = 0;
+		manager->purposes_due = manager->cursor = 0;
 	}
-	for (unsigned left = PORTS_PER_TURN; left; left--) {
-		if (manager->cursor < manager->targets.count && manager->visiting < VISITS) {
-			consider(manager, &manager->targets.items[manager->cursor++]);
-		} else if (manager->visiting) {
-			return;
-		} else if (!manager->second_half) {
-			manager->second_half = true;
-			manager->cursor = 0;
-		} else {
-			end_pass(manager);
-			break;
-		}
+	if (manager->cursor < manager->reconciler.tables.count) {
+		for (unsigned i = 0;
+		     i < PORTS_PER_TURN && manager->cursor < manager->reconciler.tables.count; i++)
+			consider(manager, manager->reconciler.tables.items[manager->cursor++]);
+	} else if (!reconciler_is_idle(&manager->reconciler)) {
+		return;
+	} else if (!manager->second_half) {
+		manager->second_half = true;
+		manager->cursor = 0;
+	} else {
+		manager->passing = false;
+		summarise(manager);
+		manager->listener.passed(manager->listener.context, manager->purposes);
 	}
 	timer_start(&manager->turn, 0);
 }
 
-void cc_manager_request(struct cc_manager *manager, unsigned errands)
+void cc_manager_request(struct cc_manager *manager, unsigned purposes)
 {
 	manager->pass_is_due = true;
-	manager->errands_due |= errands;
+	manager->purposes_due |= purposes;
 	timer_start_within(&manager->turn, 0);
-}
-
-static void audit_due(void *manager)
-{
-	cc_manager_request(manager, AUDIT);
-}
-
-static void retry_due(void *manager)
-{
-	cc_manager_request(manager, 0);
-}
-
-static void drop_visit(struct slot *slot)
-{
-	if (slot->target == NO_INDEX)
-		return;
-	mad_cancel(slot->manager->engine, &slot->visit);
-	slot->target = NO_INDEX;
-	slot->manager->visiting--;
 }
 
 void cc_manager_halt(struct cc_manager *manager)
 {
-	for (unsigned i = 0; i < VISITS; i++)
-		drop_visit(&manager->slots[i]);
+	reconciler_stop(&manager->reconciler);
 	if (manager->passing)
-		manager->errands_due |= manager->errands;
+		manager->purposes_due |= manager->purposes;
 	manager->passing = manager->pass_is_due = false;
+	manager->audit_period = 0;
 	timer_stop(&manager->turn);
-	timer_stop(&manager->audit);
-	timer_stop(&manager->retry);
-}
-
-static void note_port(struct cc_manager *manager, const struct port *port, const struct node *node)
-{
-	uint32_t index = map_get(&manager->target_by_guid, port->guid);
-
-	if (index == NO_INDEX) {
-		index = manager->targets.count;
-		map_put(&manager->target_by_guid, port->guid, index);
-		VEC_PUSH(&manager->targets, (struct target){ .status.guid = port->guid });
-	}
-
-	struct target *target = &manager->targets.items[index];
-
-	if (target->epoch != node->epoch) {
-		target_start_afresh(target);
-		target->status.support = CC_SUPPORT_UNKNOWN;
-	}
-	target->epoch = node->epoch;
-	target->port = port_index(manager->plan.fabric, port);
+	timer_stop(&manager->summary);
 }
 
 static void take_up_subnet(struct cc_manager *manager)
 {
 	const struct fabric *fabric = manager->plan.fabric;
+	VEC(struct target *) changed = { 0 };
 
-	VEC_FOREACH (target, &manager->targets)
+	FOR_EACH_TABLE (struct target, target, &manager->reconciler)
 		target->port = NO_INDEX;
 	VEC_FOREACH (port, &fabric->ports) {
 		const struct node *node = port_node(fabric, port);
 
-		if (port_is_end(fabric, port) && port->lid && node->type != NODE_ROUTER &&
-		    !node->silent)
-			note_port(manager, port, node);
-	}
-	VEC_FOREACH (target, &manager->targets)
-		if (target->port == NO_INDEX)
-			target_start_afresh(target);
-
-	/* A visit must not go on with a LID that may be another port's by now. */
-	for (struct slot *slot = manager->slots; slot < manager->slots + VISITS; slot++) {
-		if (slot->target == NO_INDEX)
+		if (!port_is_end(fabric, port) || !port->lid || node->type == NODE_ROUTER ||
+		    node->silent)
 			continue;
 
-		const struct target *target = &manager->targets.items[slot->target];
-
-		if (target->port == NO_INDEX || port_of(manager, target)->lid != slot->visit.lid)
-			drop_visit(slot);
+		/* A check must not go on with a LID that may be another port's by now. */
+		struct target *target =
+			table_get(&manager->reconciler, port->guid, sizeof(*target));
+		if (target->epoch != node->epoch || target->lid != port->lid) {
+			target->status.support = CC_SUPPORT_UNKNOWN;
+			VEC_PUSH(&changed, target);
+		}
+		target->manager = manager;
+		target->status.guid = port->guid;
+		target->epoch = node->epoch;
+		target->lid = port->lid;
+		target->port = port_index(fabric, port);
 	}
+	FOR_EACH_TABLE (struct target, target, &manager->reconciler)
+		if (target->port == NO_INDEX)
+			VEC_PUSH(&changed, target);
+	/* Forgetting one makes room for others, which must then have nothing to send. */
+	VEC_FOREACH (target, &changed)
+		table_withdraw(&(*target)->table);
+	VEC_FOREACH (target, &changed)
+		start_afresh(*target, CC_PENDING);
+	VEC_FREE(&changed);
 }
 
 void cc_manager_update(struct cc_manager *manager, const struct cc_orders *orders)
@@ -227,7 +263,7 @@ void cc_manager_update(struct cc_manager *manager, const struct cc_orders *order
 
 	if (orders->policy != before.policy || orders->may_write != before.may_write) {
 		cc_manager_halt(manager);
-		manager->errands_due |= before.policy ? AUDIT : 0;
+		manager->purposes_due |= before.policy ? REVIEW : 0;
 	}
 	manager->orders = *orders;
 	subnet_retain(orders->subnet);
@@ -236,10 +272,11 @@ void cc_manager_update(struct cc_manager *manager, const struct cc_orders *order
 	take_up_subnet(manager);
 	subnet_release(before.subnet);
 	policy_release(before.policy);
-	if (in_charge(manager) || manager->errands_due & ~AUDIT)
+	if (orders->may_write && manager->plan.policy->enabled.given)
+		manager->audit_period =
+			MAX(AUDIT_LEAST, (usec_t)manager->reconciler.tables.count * AUDIT_PER_PORT);
+	if (in_charge(manager) || manager->purposes_due & ~REVIEW)
 		cc_manager_request(manager, 0);
-	else if (manager->passing) /* it may have been waiting for a visit that was just dropped */
-		timer_start_within(&manager->turn, 0);
 }
 
 struct cc_manager *cc_manager_create(struct mad_engine *engine, struct clock *clock,
@@ -248,15 +285,13 @@ struct cc_manager *cc_manager_create(struct mad_engine *engine, struct clock *cl
 {
 	struct cc_manager *manager = NEW(struct cc_manager);
 
-	manager->engine = engine;
-	manager->clock = clock;
+	manager->reconciler = (struct reconciler){ &congestion_kind,	   engine,    clock,
+						   &manager->audit_period, take_turn, manager };
+	reconciler_init(&manager->reconciler);
 	manager->events = events;
 	manager->listener = *listener;
 	timer_init(&manager->turn, clock, take_turn, manager);
-	timer_init(&manager->audit, clock, audit_due, manager);
-	timer_init(&manager->retry, clock, retry_due, manager);
-	for (unsigned i = 0; i < VISITS; i++)
-		manager->slots[i] = (struct slot){ .manager = manager, .target = NO_INDEX };
+	timer_init(&manager->summary, clock, summarise, manager);
 	return manager;
 }
 
@@ -265,8 +300,8 @@ void cc_manager_destroy(struct cc_manager *manager)
 	cc_manager_halt(manager);
 	subnet_release(manager->orders.subnet);
 	policy_release(manager->orders.policy);
-	VEC_FREE(&manager->targets);
-	map_free(&manager->target_by_guid);
+	reconciler_free(&manager->reconciler);
+	intern_free(&manager->wishes);
 	free(manager);
 }
 
@@ -274,7 +309,7 @@ cc_status_vec cc_manager_status(const struct cc_manager *manager)
 {
 	cc_status_vec list = { 0 };
 
-	VEC_FOREACH (target, &manager->targets)
+	FOR_EACH_TABLE (struct target, target, &manager->reconciler)
 		if (target->port != NO_INDEX)
 			VEC_PUSH(&list, target->status);
 	return list;
@@ -283,13 +318,13 @@ cc_status_vec cc_manager_status(const struct cc_manager *manager)
 void cc_manager_count(const struct cc_manager *manager, unsigned counts[CC_STATES])
 {
 	memset(counts, 0, CC_STATES * sizeof(*counts));
-	VEC_FOREACH (target, &manager->targets)
+	FOR_EACH_TABLE (struct target, target, &manager->reconciler)
 		counts[target->status.state] += target->port != NO_INDEX;
 }
 
 unsigned cc_manager_table_blocks(const struct cc_manager *manager, uint64_t guid)
 {
-	uint32_t index = map_get(&manager->target_by_guid, guid);
+	const struct target *target = table_find(&manager->reconciler, guid);
 
-	return index == NO_INDEX ? 0 : manager->targets.items[index].status.table_blocks;
+	return target ? target->status.table_blocks : 0;
 }

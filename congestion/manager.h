@@ -1,9 +1,9 @@
 /* The congestion control manager: it brings each end port to its settings, and keeps it there.
  *
- * It works in passes, in the background. A pass visits the senders and then the switches, so that
- * no packet is marked before anyone would react; switching off goes the other way round. A visit
+ * It works in passes, in the background. A pass checks the senders and then the switches, so that
+ * no packet is marked before anyone would react; switching off goes the other way round. A check
  * reads before it writes, writes only what differs, and reads that back. Ports that are in step
- * are passed over until their settings change, they restart, or an audit is due. */
+ * are passed over until their settings change, they restart, or the audit finds a change. */
 #pragma once
 
 #include "base/event.h"
@@ -47,8 +47,8 @@ struct cc_listener {
 	bool (*was_set_up)(void *context, uint64_t guid);
 	void (*set_up)(void *context, uint64_t guid, bool on);
 	void (*log_read)(void *context, uint64_t guid, const uint8_t *log);
-	/* A pass has ended. `errands` are those that it ran from start to end. */
-	void (*passed)(void *context, unsigned errands);
+	/* A pass has ended. `purposes` are those that it ran from start to end. */
+	void (*passed)(void *context, unsigned purposes);
 	void *context;
 };
 
@@ -59,7 +59,7 @@ struct cc_orders {
 	uint64_t former_key; /* that ports may still hold */
 };
 
-enum cc_errand {
+enum cc_purpose {
 	CC_SURVEY = 1,	/* find each port's support and state, where that is not known */
 	CC_RECHECK = 2, /* read every port again */
 	CC_READ_LOGS = 4,
@@ -73,8 +73,8 @@ void cc_manager_destroy(struct cc_manager *manager);
 void cc_manager_update(struct cc_manager *manager, const struct cc_orders *orders);
 /* Drops the pass under way, and starts none until the next update or request. */
 void cc_manager_halt(struct cc_manager *manager);
-/* Asks for a pass with these errands. There must have been an update. */
-void cc_manager_request(struct cc_manager *manager, unsigned errands);
+/* Asks for a pass with these purposes. There must have been an update. */
+void cc_manager_request(struct cc_manager *manager, unsigned purposes);
 
 /* Of the ports in the subnet of the last update. The caller frees the list. */
 cc_status_vec cc_manager_status(const struct cc_manager *manager);

@@ -232,6 +232,8 @@ void table_resize(struct table *table, unsigned count, enum block_state state)
 	}
 	table->reconciler->blocks += (size_t)count - table->count;
 	table->count = count;
+	if (count && table->reconciler->audit_period)
+		timer_start_within(&table->reconciler->audit, AUDIT_TICK);
 }
 
 void table_forget(struct table *table)
@@ -247,22 +249,43 @@ static void retry(void *table)
 	table_start(table);
 }
 
-void *table_create(struct reconciler *reconciler, size_t size)
+void *table_find(const struct reconciler *reconciler, uint64_t key)
 {
-	struct table *table = memset(xmalloc(size), 0, size);
+	uint32_t index = map_get(&reconciler->by_key, key);
 
-	table->reconciler = reconciler;
-	timer_init(&table->retry, reconciler->clock, retry, table);
-	TAILQ_INSERT_TAIL(&reconciler->tables, table, in_reconciler);
-	return table;
+	return index == NO_INDEX ? NULL : reconciler->tables.items[index];
+}
+
+void *table_get(struct reconciler *reconciler, uint64_t key, size_t size)
+{
+	uint32_t index = map_number(&reconciler->by_key, key);
+
+	if (index == reconciler->tables.count) {
+		struct table *table = xcalloc(1, size);
+
+		*table = (struct table){ reconciler, key, .index = index };
+		timer_init(&table->retry, reconciler->clock, retry, table);
+		VEC_PUSH(&reconciler->tables, table);
+	}
+	return reconciler->tables.items[index];
+}
+
+void *table_after(const struct reconciler *reconciler, const void *record)
+{
+	size_t next = record ? ((const struct table *)record)->index + 1 : 0;
+
+	return next < reconciler->tables.count ? reconciler->tables.items[next] : NULL;
 }
 
 void table_free(struct table *table)
 {
+	struct reconciler *reconciler = table->reconciler;
+	struct table *last = reconciler->tables.items[reconciler->tables.count - 1];
+
 	table_forget(table);
-	if (table->reconciler->next_to_audit == table)
-		table->reconciler->next_to_audit = TAILQ_NEXT(table, in_reconciler);
-	TAILQ_REMOVE(&table->reconciler->tables, table, in_reconciler);
+	VEC_REMOVE(&reconciler->tables, table->index);
+	map_put(&reconciler->by_key, last->key, last->index = table->index);
+	map_remove(&reconciler->by_key, table->key);
 	free(table->blocks);
 	free(table);
 }
@@ -300,20 +323,23 @@ static void audit(void *context)
 	struct reconciler *reconciler = context;
 	usec_t cheap = (usec_t)reconciler->blocks / AUDIT_BLOCKS_PER_TICK * AUDIT_TICK;
 	usec_t period = MIN(*reconciler->audit_period, MAX(AUDIT_LEAST_PERIOD, cheap));
-	struct table *table = reconciler->next_to_audit;
 
 	timer_start(&reconciler->audit, AUDIT_TICK);
 	if (!period || !reconciler->blocks)
 		return;
 	reconciler->audit_credit +=
 		(double)reconciler->blocks * AUDIT_TICK / MAX(period, AUDIT_TICK);
-	for (table = table ? table : TAILQ_FIRST(&reconciler->tables);
-	     table && table->count <= reconciler->audit_credit;
-	     table = TAILQ_NEXT(table, in_reconciler)) {
+	for (size_t turn = 0; turn < reconciler->tables.count;
+	     turn++, reconciler->next_to_audit++) {
+		struct table *table =
+			reconciler->tables
+				.items[reconciler->next_to_audit %= reconciler->tables.count];
+
+		if (table->count > reconciler->audit_credit)
+			return;
 		reconciler->audit_credit -= table->count;
 		audit_from(table, 0);
 	}
-	reconciler->next_to_audit = table;
 }
 
 static void went_idle(void *context)
@@ -336,30 +362,32 @@ bool reconciler_is_idle(const struct reconciler *reconciler)
 
 void reconciler_init(struct reconciler *reconciler)
 {
-	TAILQ_INIT(&reconciler->tables);
 	TAILQ_INIT(&reconciler->queue);
 	timer_init(&reconciler->went_idle, reconciler->clock, went_idle, reconciler);
 	timer_init(&reconciler->audit, reconciler->clock, audit, reconciler);
-	if (reconciler->audit_period)
-		timer_start(&reconciler->audit, AUDIT_TICK);
 }
 
 void reconciler_withdraw(struct reconciler *reconciler)
 {
-	struct table *table;
-
-	TAILQ_FOREACH (table, &reconciler->tables, in_reconciler)
-		table_withdraw(table);
+	VEC_FOREACH (table, &reconciler->tables)
+		table_withdraw(*table);
 }
 
 void reconciler_stop(struct reconciler *reconciler)
 {
-	struct table *table;
-
 	/* Aborting one makes room for others, which must then have nothing to send. */
 	reconciler_withdraw(reconciler);
-	TAILQ_FOREACH (table, &reconciler->tables, in_reconciler)
-		table_abort(table);
+	VEC_FOREACH (table, &reconciler->tables)
+		table_abort(*table);
 	timer_stop(&reconciler->audit);
 	timer_stop(&reconciler->went_idle);
+}
+
+void reconciler_free(struct reconciler *reconciler)
+{
+	reconciler_stop(reconciler);
+	while (reconciler->tables.count)
+		table_free(reconciler->tables.items[0]);
+	VEC_FREE(&reconciler->tables);
+	map_free(&reconciler->by_key);
 }

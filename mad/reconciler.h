@@ -35,14 +35,16 @@ enum { BLOCK_BYTES_MAX = MAD_BYTES - MAD_DATA_OFFSET };
 /* One node's table: the first member of its kind's own record. Others only read it. */
 struct table {
 	struct reconciler *reconciler;
+	uint64_t key; /* by which its kind knows it */
 	uint8_t *blocks;
+	uint32_t index; /* in `tables` */
 	uint32_t count, due, first_due;
 	uint16_t serial;	     /* rises when what is on its way is to be disregarded */
 	uint8_t in_flight, failures; /* the latter in a row */
 	bool working, queued, auditing;
 	struct timer retry;
 	struct map unkept; /* by block: a hash of what TASK_CONFIRM found in place of the wanted */
-	TAILQ_ENTRY(table) in_reconciler, in_queue;
+	TAILQ_ENTRY(table) in_queue;
 };
 
 /* The callbacks get the record that begins with the table, and may call any function here but
@@ -81,25 +83,31 @@ struct reconciler {
 	timer_fn *idle;	       /* may be NULL; called with `context` once no table works */
 	void *context;
 
-	TAILQ_HEAD(, table) tables, queue; /* the latter wait for the total window */
-	size_t blocks, in_flight, working;
+	VEC(void *) tables; /* the records, in order of creation until one is freed */
+	struct map by_key;
+	TAILQ_HEAD(, table) queue; /* for the total window */
+	size_t blocks, in_flight, working, next_to_audit;
 	struct timer went_idle, audit;
-	struct table *next_to_audit;
 	double audit_credit; /* in blocks */
 };
 
 void reconciler_init(struct reconciler *reconciler);
 /* Calls table_withdraw for every table. */
 void reconciler_withdraw(struct reconciler *reconciler);
-/* Aborts every table, and ends the audit. */
+/* Aborts every table, and ends the audit until one is resized. */
 void reconciler_stop(struct reconciler *reconciler);
+void reconciler_free(struct reconciler *reconciler);
 /* Calls `idle` soon, unless a table works by then. */
 void reconciler_check_idle(struct reconciler *reconciler);
 /* False from when a table starts to work until `idle` is called. */
 bool reconciler_is_idle(const struct reconciler *reconciler);
 
-/* Allocates a zeroed record of `size` bytes, whose table has no blocks yet. */
-void *table_create(struct reconciler *reconciler, size_t size);
+/* The record with this key, or NULL. */
+void *table_find(const struct reconciler *reconciler, uint64_t key);
+/* The same, or else a new and zeroed one of `size` bytes, whose table has no blocks yet. */
+void *table_get(struct reconciler *reconciler, uint64_t key, size_t size);
+/* The first record, given NULL; NULL after the last. */
+void *table_after(const struct reconciler *reconciler, const void *record);
 void table_free(struct table *table);
 /* New blocks get `state`. Those that go must have no task. */
 void table_resize(struct table *table, unsigned count, enum block_state state);
@@ -117,6 +125,11 @@ void table_withdraw(struct table *table);
 void table_abort(struct table *table);
 /* Also leaves no blocks, and no memory of failures. */
 void table_forget(struct table *table);
+
+/* `each` points at every record in turn. None may be freed meanwhile. */
+#define FOR_EACH_TABLE(type, each, reconciler)                           \
+	for (typeof(type) *(each) = table_after(reconciler, NULL); each; \
+	     (each) = table_after(reconciler, each))
 
 static inline bool table_is_busy(const struct table *table)
 {

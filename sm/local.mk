@@ -35,10 +35,6 @@ libibfm_a_SOURCES += \
 	sm/tables/forwarding.h \
 	sm/tables/forwarding_read.c \
 	sm/tables/forwarding_state.h \
-	sm/tables/multicast_audit.c \
-	sm/tables/multicast_opening.c \
-	sm/tables/multicast_switch.c \
-	sm/tables/multicast_switch.h \
 	sm/tables/multicast_writer.c \
 	sm/tables/multicast_writer.h \
 	sm/tables/port_tables.c \

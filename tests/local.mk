@@ -39,6 +39,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/fuzz/corpus.c \
 	tests/mad/engine.c \
 	tests/mad/ports.c \
+	tests/mad/reconciler.c \
 	tests/manager/changes.c \
 	tests/manager/commands.c \
 	tests/manager/damping.c \
@@ -92,6 +93,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/sa/registrations.c \
 	tests/sim/fabric.c \
 	tests/sim/mad_layer.c \
+	tests/sm/audit.c \
 	tests/sm/bring_up.c \
 	tests/sm/late.c \
 	tests/sm/switch_info.c \

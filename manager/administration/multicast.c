@@ -222,8 +222,6 @@ static void advance(void *context)
 		inherit(multicast);
 
 	unsigned blocks = blocks_in_use(multicast), count = MIN(blocks * MFT_BLOCK, MLID_COUNT);
-	multicast_writer_audit(multicast->writer, blocks,
-			       multicast->manager->policy->sweep.audit_period);
 	sm_set_multicast_top(multicast->manager->sm, LID_MULTICAST_FIRST - 1 + count);
 	for (unsigned i = 0; multicast->all_due && i < count; i++)
 		map_put(&multicast->due, LID_MULTICAST_FIRST + i, true);

@@ -11,6 +11,6 @@ void alias_writer_destroy(struct alias_writer *writer);
 
 /* Wants an entry of an end port to hold `guid`, or with 0 to be empty. */
 void alias_writer_set(struct alias_writer *writer, const struct fabric *fabric,
-		      const struct port *port, unsigned index, uint64_t guid);
+		      const struct port *end, unsigned index, uint64_t guid);
 /* Forgets ports that are gone, and checks those again that may have restarted. */
 void alias_writer_follow(struct alias_writer *writer, const struct fabric *fabric);

@@ -9,17 +9,11 @@ enum { NOT_YET_WRITTEN = NO_INDEX - 1 };
 
 struct lft *lft_of(const struct sm *sm, uint32_t end_port)
 {
-	struct forwarding *self = sm->forwarding;
-	uint32_t index = live_node(sm, end_port)->switch_index;
+	struct lft *lft = table_get(&sm->forwarding->reconciler, end_port, sizeof(*lft));
 
-	while (self->switches.count <= index) {
-		struct lft *lft = table_create(&self->reconciler, sizeof(*lft));
-
-		lft->sm = self->reconciler.context;
-		lft->port = switch_node(sm->live, self->switches.count)->first_port;
-		VEC_PUSH(&self->switches, lft);
-	}
-	return self->switches.items[index];
+	lft->sm = sm->forwarding->reconciler.context;
+	lft->port = end_port;
+	return lft;
 }
 
 struct lft *lft_like(const struct sm *sm, const struct fabric *fabric, uint32_t switch_index)
@@ -175,7 +169,7 @@ static const struct table_kind lft_kind = {
 
 void forwarding_forget(struct sm *sm, uint32_t end_port)
 {
-	struct lft *lft = live_port(sm, end_port)->number ? NULL : lft_of(sm, end_port);
+	struct lft *lft = table_find(&sm->forwarding->reconciler, end_port);
 
 	if (!lft)
 		return;
@@ -243,7 +237,7 @@ void forwarding_write_if_unused(struct sm *sm, uint32_t end_port)
 
 void forwarding_write_unordered(struct sm *sm)
 {
-	VEC_FOREACH (lft, &sm->forwarding->switches)
+	VEC_FOREACH (lft, &sm->forwarding->reconciler.tables)
 		write_unordered(*lft);
 }
 
@@ -332,11 +326,11 @@ void forwarding_end(struct sm *sm)
 	struct subnet *wanted = self->wanted;
 	struct tables *held = NULL;
 
-	VEC_FOREACH (lft, &self->switches)
+	VEC_FOREACH (lft, &self->reconciler.tables)
 		record_row(*lft, wanted->tables, &held);
-	VEC_FOREACH (lft, &self->switches)
-		if (held && (*lft)->table.count)
-			(*lft)->row = tables_row(held, (*lft)->index);
+	FOR_EACH_TABLE (struct lft, lft, &self->reconciler)
+		if (held && lft->table.count)
+			lft->row = tables_row(held, lft->index);
 	subnet_release(self->installed);
 	self->installed =
 		held ? subnet_create(fabric_clone(wanted->fabric), held, &wanted->settings)
@@ -369,9 +363,7 @@ void forwarding_destroy(struct sm *sm)
 {
 	struct forwarding *self = sm->forwarding;
 
-	VEC_FOREACH (lft, &self->switches)
-		table_free(&(*lft)->table);
-	VEC_FREE(&self->switches);
+	reconciler_free(&self->reconciler);
 	subnet_release(self->installed);
 	map_free(&self->landed);
 	map_free(&self->sending);

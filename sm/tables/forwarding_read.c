@@ -8,7 +8,6 @@ struct reading {
 	struct reconciler reconciler;
 	struct fabric *fabric;
 	struct tables *tables;
-	VEC(struct row_reading *) rows;
 	bool adopts;
 	void (*done)(void *context, struct subnet *installed);
 	void *context;
@@ -75,10 +74,7 @@ void stop_reading(struct sm *sm)
 
 	if (!reading)
 		return;
-	reconciler_stop(&reading->reconciler);
-	VEC_FOREACH (each, &reading->rows)
-		table_free(&(*each)->table);
-	VEC_FREE(&reading->rows);
+	reconciler_free(&reading->reconciler);
 	fabric_destroy(reading->fabric);
 	tables_release(reading->tables);
 	free(reading);
@@ -109,10 +105,11 @@ static void copy_states(struct table *to, const struct table *from)
 
 static void adopt(struct sm *sm, struct subnet *subnet)
 {
-	VEC_FOREACH (lft, &sm->forwarding->switches)
-		table_forget(&(*lft)->table);
+	VEC_FOREACH (lft, &sm->forwarding->reconciler.tables)
+		table_forget(*lft);
 	for (uint32_t index = 0; index < subnet->tables->switch_count; index++) {
-		const struct row_reading *each = sm->forwarding->reading->rows.items[index];
+		const struct row_reading *each =
+			table_find(&sm->forwarding->reading->reconciler, index);
 		struct lft *lft = each->lft;
 
 		if (live_node(sm, lft->port)->epoch != switch_node(subnet->fabric, index)->epoch ||
@@ -145,11 +142,10 @@ static void end_reading(void *context)
 
 static void start_row(struct sm *sm, struct reading *reading, uint32_t index)
 {
-	struct row_reading *each = table_create(&reading->reconciler, sizeof(*each));
+	struct row_reading *each = table_get(&reading->reconciler, index, sizeof(*each));
 	struct lft *lft = each->lft = lft_like(sm, reading->fabric, index);
 	unsigned blocks = reading->tables->stride / LFT_BLOCK;
 
-	VEC_PUSH(&reading->rows, each);
 	each->row = tables_row(reading->tables, index);
 	each->top = linear_top(live_switch(sm, lft->port));
 	each->unread = is_silent(lft);

@@ -21,8 +21,7 @@ struct lft {
 };
 
 struct forwarding {
-	struct reconciler reconciler;
-	VEC(struct lft *) switches; /* by switch index in the live model, as far as needed */
+	struct reconciler reconciler; /* by end port in the live model */
 	struct subnet *installed;
 	struct reading *reading;
 

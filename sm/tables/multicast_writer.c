@@ -1,49 +1,211 @@
-#include "sm/tables/multicast_switch.h"
+#include "sm/tables/multicast_writer.h"
 
-struct mft_switch *mft_switch_find(const struct multicast_writer *writer, uint64_t guid)
+#include "fabric/names.h"
+#include "mad/reconciler.h"
+#include "mad/wire/ib.h"
+#include "sm/context.h"
+
+#define FIRST_PAUSE (500 * MILLISECONDS)
+
+enum { MFT_POSITION_SHIFT = 28 }; /* in the attribute modifier */
+
+/* One switch's table, as far as it is in use. It has a block for each position of an MFT block. */
+struct mft {
+	struct table table; /* by GUID */
+	struct multicast_writer *writer;
+	struct name label;
+	uint32_t epoch;
+	uint16_t positions, capacity; /* the latter in MFT blocks */
+	bool was_blank;
+	bool reads_on; /* it does not say where its table ends: read up to an empty block */
+};
+
+struct multicast_writer {
+	struct reconciler reconciler;
+	struct sm *sm;
+	struct multicast_writer_listener listener;
+	struct map stuck;
+	struct multicast_tables installed, wanted;
+	VEC(struct multicast_change) second_step;
+	unsigned blocks; /* that have been in use */
+	bool halted;	 /* a switch got stuck, so the second step would not be safe */
+};
+
+/* A switch that no manager has given unicast routes has no trees either. */
+static bool is_blank(const struct switch_node *model)
 {
-	uint32_t index = map_get(&writer->by_guid, guid);
+	return !get_be16(model->info + offsetof(ib_switch_info_t, lin_top));
+}
 
-	return index == NO_INDEX ? NULL : writer->switches.items[index];
+/* What has been neither read nor written may hold anything. */
+static void extend(struct mft *mft, unsigned blocks, unsigned tasks)
+{
+	unsigned before = mft->table.count;
+
+	table_resize(&mft->table, MAX(before, MIN(blocks, mft->capacity) * mft->positions),
+		     mft->was_blank ? BLOCK_INSTALLED : BLOCK_UNKNOWN);
+	while (before < mft->table.count)
+		table_request(&mft->table, before++, tasks);
+}
+
+static unsigned encode(void *record, unsigned block, struct mad_request *request, uint8_t *data)
+{
+	const struct mft *mft = record;
+	unsigned position = block % mft->positions;
+
+	request->attribute = UMAD_SM_ATTR_MCAST_FT;
+	request->modifier = position << MFT_POSITION_SHIFT | block / mft->positions;
+	multicast_tables_block(&mft->writer->wanted, mft->table.key, block / mft->positions,
+			       position, data);
+	return SMP_DATA_BYTES;
+}
+
+static void submit(void *record, struct mad_request *request)
+{
+	const struct mft *mft = record;
+
+	sm_submit(mft->writer->sm, mft->table.key, 0, *request);
+}
+
+static void plan_again(const struct multicast_writer *writer)
+{
+	writer->listener.plan_again(writer->listener.context);
+}
+
+static usec_t failed(void *record, UNUSED unsigned block, const struct mad_result *result)
+{
+	struct mft *mft = record;
+
+	/* The rest stays unknown, and is overwritten when a tree needs it. */
+	if (result->method == UMAD_METHOD_GET) {
+		table_withdraw(&mft->table);
+		return 0;
+	}
+	if (mft->table.failures)
+		return FIRST_PAUSE;
+	/* A switch that has gone is reported as that, and needs no word here. */
+	if (result->outcome != MAD_UNREACHABLE)
+		log_warning("%s %s its multicast table; groups will keep off it where they can",
+			    mft->label.text,
+			    result->outcome == MAD_REFUSED ? "refuses" : "timed out on");
+	map_put(&mft->writer->stuck, mft->table.key, true);
+	mft->writer->halted = true;
+	plan_again(mft->writer);
+	return FIRST_PAUSE;
+}
+
+static void holds(void *record, unsigned index, const uint8_t *data,
+		  const struct mad_result *result)
+{
+	struct mft *mft = record;
+	unsigned block = index / mft->positions, position = index % mft->positions;
+
+	/* What is read is also wanted, until a plan says otherwise. */
+	if (result->method == UMAD_METHOD_GET && table_state(&mft->table, index) == BLOCK_STALE) {
+		multicast_tables_set_block(&mft->writer->wanted, mft->table.key, block, position,
+					   data);
+		table_mark(&mft->table, index, BLOCK_INSTALLED);
+		extend(mft, mft->reads_on ? block + 2 : 0, TASK_READ);
+	}
+	if (table_state(&mft->table, index) == BLOCK_INSTALLED)
+		multicast_tables_set_block(&mft->writer->installed, mft->table.key, block, position,
+					   data);
+}
+
+/* The write waits for the next plan, which has the last word on what the block should hold. */
+static void drifted(void *record, unsigned block, const uint8_t *data)
+{
+	struct mft *mft = record;
+
+	if (!data)
+		return;
+	log_warning("block %u of the multicast table of %s is not as it was written; mending it",
+		    block / mft->positions, mft->label.text);
+	table_request(&mft->table, block, TASK_WRITE);
+	plan_again(mft->writer);
+}
+
+static void finished(void *record)
+{
+	const struct mft *mft = record;
+
+	map_remove(&mft->writer->stuck, mft->table.key);
+	if (mft->table.failures)
+		plan_again(mft->writer);
+}
+
+static const struct table_kind mft_kind = {
+	.window = 1,
+	.total_window = UINT32_MAX,
+	.longest_pause = 10 * SECONDS,
+	.encode = encode,
+	.submit = submit,
+	.failed = failed,
+	.holds = holds,
+	.drifted = drifted,
+	.finished = finished,
+};
+
+/* Starts to read it, unless it is blank: at least `blocks` blocks, if it does not say how many. */
+static void add_switch(struct multicast_writer *writer, const struct fabric *fabric,
+		       const struct switch_node *model, unsigned blocks)
+{
+	const struct node *node = fabric_node(fabric, model->node);
+	unsigned top = get_be16(model->info + offsetof(ib_switch_info_t, mcast_top));
+	struct mft *mft = table_get(&writer->reconciler, node->guid, sizeof(*mft));
+
+	mft->writer = writer;
+	mft->label = node_label(fabric, node);
+	mft->epoch = node->epoch;
+	mft->positions = mft_positions(node);
+	mft->capacity = MIN(howmany(model->mft_cap, MFT_BLOCK), MFT_BLOCKS);
+	mft->was_blank = is_blank(model);
+	mft->reads_on = top < LID_UNICAST_MAX ||
+			!(node_port(fabric, node, 0)->capabilities & CAP_MULTICAST_FDB_TOP);
+	if (!mft->was_blank)
+		extend(mft,
+		       mft->reads_on ? MAX(blocks, 1) : howmany(top - LID_UNICAST_MAX, MFT_BLOCK),
+		       TASK_READ);
+	table_start(&mft->table);
 }
 
 static void drop_absent_branches(const struct multicast_writer *writer, struct multicast_tree *tree)
 {
 	for (size_t i = tree->branches.count; i--;)
-		if (!mft_switch_find(writer, tree->branches.items[i].guid))
+		if (!table_find(&writer->reconciler, tree->branches.items[i].guid))
 			multicast_tree_put(tree, tree->branches.items[i].guid,
 					   (struct port_set){ 0 });
 }
 
 static void forget_absent(struct multicast_writer *writer, const struct fabric *fabric)
 {
-	size_t before = writer->switches.count;
+	size_t before = writer->reconciler.tables.count;
 
 	for (size_t i = before; i--;) {
-		struct mft_switch *sw = writer->switches.items[i];
-		uint32_t node = fabric_find_node(fabric, sw->guid);
+		struct mft *mft = writer->reconciler.tables.items[i];
+		uint32_t node = fabric_find_node(fabric, mft->table.key);
 
 		if (node != NO_INDEX && fabric_node(fabric, node)->type == NODE_SWITCH)
 			continue;
-		VEC_REMOVE(&writer->switches, i);
-		map_put(&writer->by_guid, writer->switches.items[i]->guid, i);
-		map_remove(&writer->by_guid, sw->guid);
-		map_remove(&writer->stuck, sw->guid);
-		mft_switch_destroy(sw);
+		map_remove(&writer->stuck, mft->table.key);
+		table_free(&mft->table);
 	}
-	for (unsigned i = 0; writer->switches.count < before && i < MLID_COUNT; i++) {
+	for (unsigned i = 0; writer->reconciler.tables.count < before && i < MLID_COUNT; i++) {
 		drop_absent_branches(writer, &writer->installed.trees[i]);
 		drop_absent_branches(writer, &writer->wanted.trees[i]);
 	}
 }
 
 /* Marks the positions in which two sets of ports for one MLID differ. */
-static void mark_difference(struct mft_switch *sw, unsigned tree, const struct port_set *a,
+static void mark_difference(struct mft *mft, unsigned tree, const struct port_set *a,
 			    const struct port_set *b)
 {
-	for (unsigned position = 0; position < sw->positions; position++)
+	unsigned block = tree / MFT_BLOCK;
+
+	extend(mft, block + 1, 0);
+	for (unsigned position = 0; block < mft->capacity && position < mft->positions; position++)
 		if (a->masks[position] != b->masks[position])
-			sw->dirty[tree / MFT_BLOCK] |= 1u << position;
+			table_request(&mft->table, block * mft->positions + position, TASK_WRITE);
 }
 
 /* A switch that may have restarted may also have kept its table, so `installed` stays as it is.
@@ -55,7 +217,7 @@ static void mark_all_in_use(struct multicast_writer *writer, const struct map *r
 	for (unsigned i = 0; i < MLID_COUNT; i++)
 		VEC_FOREACH (branch, &writer->installed.trees[i].branches)
 			if (map_get(restarted, branch->guid) != NO_INDEX)
-				mark_difference(mft_switch_find(writer, branch->guid), i,
+				mark_difference(table_find(&writer->reconciler, branch->guid), i,
 						&branch->ports, &none);
 }
 
@@ -65,21 +227,19 @@ void multicast_writer_follow(struct multicast_writer *writer, const struct fabri
 	struct map restarted = { 0 };
 
 	forget_absent(writer, fabric);
-	VEC_FOREACH (abilities, &fabric->switches) {
-		const struct node *node = fabric_node(fabric, abilities->node);
-		struct mft_switch *sw = mft_switch_find(writer, node->guid);
+	VEC_FOREACH (model, &fabric->switches) {
+		const struct node *node = fabric_node(fabric, model->node);
+		struct mft *mft = table_find(&writer->reconciler, node->guid);
 
-		if (!sw) {
-			sw = mft_switch_create(writer, fabric, abilities, blocks);
-			map_put(&writer->by_guid, sw->guid, writer->switches.count);
-			VEC_PUSH(&writer->switches, sw);
+		if (!mft) {
+			add_switch(writer, fabric, model, blocks);
 			continue;
 		}
-		if (sw->epoch != node->epoch)
-			map_put(&restarted, sw->guid, true);
-		sw->epoch = node->epoch;
-		if (timer_running(&sw->retry))
-			timer_start_within(&sw->retry, 0);
+		if (mft->epoch != node->epoch)
+			map_put(&restarted, mft->table.key, true);
+		mft->epoch = node->epoch;
+		if (timer_running(&mft->table.retry))
+			timer_start_within(&mft->table.retry, 0);
 	}
 	if (restarted.count)
 		mark_all_in_use(writer, &restarted);
@@ -92,16 +252,18 @@ static void want(struct multicast_writer *writer, uint16_t mlid, struct multicas
 	unsigned index = mlid - LID_MULTICAST_FIRST;
 	struct multicast_tree *installed = &writer->installed.trees[index];
 
+	if (tree->branches.count)
+		writer->blocks = MAX(writer->blocks, index / MFT_BLOCK + 1);
 	VEC_FOREACH (branch, &installed->branches)
-		mark_difference(mft_switch_find(writer, branch->guid), index, &branch->ports,
-				multicast_tree_ports(tree, branch->guid));
+		mark_difference(table_find(&writer->reconciler, branch->guid), index,
+				&branch->ports, multicast_tree_ports(tree, branch->guid));
 	VEC_FOREACH (branch, &tree->branches) {
-		struct mft_switch *sw = mft_switch_find(writer, branch->guid);
+		struct mft *mft = table_find(&writer->reconciler, branch->guid);
 		struct port_set either = *multicast_tree_ports(installed, branch->guid);
 
-		if (!sw)
+		if (!mft)
 			continue;
-		mark_difference(sw, index, &branch->ports, &either);
+		mark_difference(mft, index, &branch->ports, &either);
 		for (unsigned position = 0; position < MFT_POSITIONS; position++)
 			either.masks[position] |= branch->ports.masks[position];
 		multicast_tree_put(installed, branch->guid, either);
@@ -120,18 +282,17 @@ static void drop_second_step(struct multicast_writer *writer)
 
 static void start_step(struct multicast_writer *writer)
 {
-	VEC_FOREACH (each, &writer->switches)
-		mft_switch_write(*each);
-	if (!writer->working)
-		timer_start(&writer->step_done, 0);
+	VEC_FOREACH (each, &writer->reconciler.tables) {
+		extend(*each, writer->blocks, 0); /* for the audit */
+		table_start(*each);
+	}
+	reconciler_check_idle(&writer->reconciler);
 }
 
 static void step_done(void *context)
 {
 	struct multicast_writer *writer = context;
 
-	if (writer->working)
-		return;
 	if (writer->halted)
 		drop_second_step(writer);
 	if (!writer->second_step.count) {
@@ -152,12 +313,16 @@ static bool clear_unknown(struct multicast_writer *writer, const struct multicas
 	bool any = false;
 
 	VEC_FOREACH (branch, &change->last.branches) {
-		struct mft_switch *sw = mft_switch_find(writer, branch->guid);
+		struct mft *mft = table_find(&writer->reconciler, branch->guid);
 
-		if (sw && sw->unknown[block]) {
-			sw->dirty[block] |= sw->unknown[block];
-			any = true;
-		}
+		if (!mft || block >= mft->capacity)
+			continue;
+		extend(mft, block + 1, 0);
+		for (unsigned at = block * mft->positions; at < (block + 1) * mft->positions; at++)
+			if (table_state(&mft->table, at) == BLOCK_UNKNOWN) {
+				table_request(&mft->table, at, TASK_WRITE);
+				any = true;
+			}
 	}
 	return any;
 }
@@ -190,9 +355,78 @@ void multicast_writer_apply(struct multicast_writer *writer, struct multicast_ch
 	start_step(writer);
 }
 
+/* The inter-switch links that are about to go Active, as a tree. A switch that could not be written
+ * to while one was down still sends into it, and the rest of the tree has grown round the gap. So
+ * opening the link would close a loop, unless it is first taken out of every tree. */
+static struct multicast_tree dormant_links(const struct fabric *fabric)
+{
+	struct multicast_tree dormant = { 0 };
+
+	VEC_FOREACH (model, &fabric->switches) {
+		const struct node *node = fabric_node(fabric, model->node);
+
+		if (is_blank(model))
+			continue;
+		FOR_EACH_PORT (port, fabric, node)
+			if (port->state != PORT_ACTIVE &&
+			    port_peer_switch(fabric, port) != NO_INDEX)
+				multicast_tree_add(&dormant, node->guid, port->number);
+	}
+	return dormant;
+}
+
+bool multicast_has_trunks_to_open(const struct fabric *fabric)
+{
+	struct multicast_tree dormant = dormant_links(fabric);
+	bool any = dormant.branches.count;
+
+	multicast_tree_free(&dormant);
+	return any;
+}
+
+/* Fills in `pruned` and returns true, if the tree has a dormant port. */
+static bool prune(const struct multicast_tree *tree, const struct multicast_tree *dormant,
+		  struct multicast_tree *pruned)
+{
+	bool any = false;
+
+	VEC_FOREACH (branch, &tree->branches) {
+		struct port_set kept = branch->ports;
+
+		FOR_EACH_IN_PORT_SET (number, multicast_tree_ports(dormant, branch->guid))
+			port_set_remove(&kept, number);
+		if (!memcmp(&kept, &branch->ports, sizeof(kept)))
+			continue;
+		if (!any)
+			*pruned = multicast_tree_clone(tree);
+		any = true;
+		multicast_tree_put(pruned, branch->guid, kept);
+	}
+	return any;
+}
+
+bool multicast_writer_prune(struct multicast_writer *writer, const struct fabric *fabric)
+{
+	struct multicast_tree dormant = dormant_links(fabric), pruned;
+	VEC(struct multicast_change) changes = { 0 };
+
+	for (unsigned i = 0; i < MLID_COUNT; i++)
+		if (prune(&writer->installed.trees[i], &dormant, &pruned))
+			VEC_PUSH(&changes,
+				 (struct multicast_change){ LID_MULTICAST_FIRST + i, pruned,
+							    multicast_tree_clone(&pruned) });
+
+	bool any = changes.count;
+	if (any)
+		multicast_writer_apply(writer, changes.items, changes.count);
+	multicast_tree_free(&dormant);
+	VEC_FREE(&changes);
+	return any;
+}
+
 bool multicast_writer_idle(const struct multicast_writer *writer)
 {
-	return !writer->working && !timer_running(&writer->step_done);
+	return reconciler_is_idle(&writer->reconciler);
 }
 
 const struct multicast_tables *multicast_writer_installed(const struct multicast_writer *writer)
@@ -212,10 +446,10 @@ struct multicast_writer *multicast_writer_create(struct sm *sm, struct mad_engin
 	struct multicast_writer *writer = NEW(struct multicast_writer);
 
 	writer->sm = sm;
-	writer->engine = engine;
-	writer->clock = clock;
 	writer->listener = *listener;
-	timer_init(&writer->step_done, clock, step_done, writer);
+	writer->reconciler = (struct reconciler){ &mft_kind,	     engine,	clock,
+						  &sm->audit_period, step_done, writer };
+	reconciler_init(&writer->reconciler);
 	return writer;
 }
 
@@ -223,16 +457,10 @@ void multicast_writer_destroy(struct multicast_writer *writer)
 {
 	if (!writer)
 		return;
-	VEC_FOREACH (each, &writer->switches)
-		mft_switch_destroy(*each);
-	VEC_FREE(&writer->switches);
-	map_free(&writer->by_guid);
+	reconciler_free(&writer->reconciler);
 	map_free(&writer->stuck);
 	multicast_tables_clear(&writer->installed);
 	multicast_tables_clear(&writer->wanted);
 	drop_second_step(writer);
-	timer_stop(&writer->step_done);
-	timer_stop(&writer->audit.timer);
-	mad_cancel(writer->engine, writer);
 	free(writer);
 }

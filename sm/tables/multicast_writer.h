@@ -37,8 +37,6 @@ bool multicast_has_trunks_to_open(const struct fabric *fabric);
 /* Starts, while idle, to take such links out of the trees. False if none of them is in any. */
 bool multicast_writer_prune(struct multicast_writer *writer, const struct fabric *fabric);
 bool multicast_writer_idle(const struct multicast_writer *writer);
-/* Has the first `blocks` blocks of every switch read back once in each period, unless that is 0. */
-void multicast_writer_audit(struct multicast_writer *writer, unsigned blocks, usec_t period);
 
 const struct multicast_tables *multicast_writer_installed(const struct multicast_writer *writer);
 /* The GUIDs of the switches that are stuck. */

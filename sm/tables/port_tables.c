@@ -7,9 +7,7 @@ enum { VLARB_BLOCKS = 4, VLARB_PER_BLOCK = 32, SL2VL_BYTES = SERVICE_LEVELS / 2 
 enum { SL2VL_ALL_INPUTS = 1 << 17 };
 
 struct port_tables {
-	struct reconciler reconcilers[PORT_TABLE_KINDS];
-	VEC(struct agent_tables *) records;
-	struct map by_agent[PORT_TABLE_KINDS];
+	struct reconciler reconcilers[PORT_TABLE_KINDS]; /* by end port */
 	struct intern_pool contents; /* in the form that a fabric keeps them in */
 };
 
@@ -217,28 +215,20 @@ static const struct table_kind port_table_kind = {
 
 static struct agent_tables *find(const struct sm *sm, enum port_table kind, uint32_t end_port)
 {
-	uint32_t index = map_get(&sm->port_tables->by_agent[kind], end_port);
-
-	return index == NO_INDEX ? NULL : sm->port_tables->records.items[index];
+	return table_find(&sm->port_tables->reconcilers[kind], end_port);
 }
 
 static struct agent_tables *prepare(struct sm *sm, enum port_table kind, uint32_t end_port)
 {
-	struct port_tables *self = sm->port_tables;
-	struct agent_tables *own = find(sm, kind, end_port);
 	const struct node *node = live_node(sm, end_port);
 	unsigned ports = 1 + (node->type == NODE_SWITCH ? node->port_count : 0);
+	struct agent_tables *own = table_get(&sm->port_tables->reconcilers[kind], end_port,
+					     sizeof(*own) + ports * sizeof(uint32_t));
 
-	if (!own) {
-		own = table_create(&self->reconcilers[kind],
-				   sizeof(*own) + ports * sizeof(uint32_t));
+	if (!own->table.count) {
 		own->sm = sm;
 		own->kind = kind;
 		own->end_port = end_port;
-		map_put(&self->by_agent[kind], end_port, self->records.count);
-		VEC_PUSH(&self->records, own);
-	}
-	if (!own->table.count) {
 		memset(own->wanted, 0, ports * sizeof(uint32_t));
 		own->run = blocks_for_each_port(sm, kind, end_port);
 		/* Discovery has read the end port's P_Keys. */
@@ -319,8 +309,8 @@ void port_tables_forget(struct sm *sm, uint32_t end_port)
 
 void port_tables_withdraw(struct sm *sm)
 {
-	VEC_FOREACH (each, &sm->port_tables->records)
-		table_withdraw(&(*each)->table);
+	for (enum port_table kind = 0; kind < PORT_TABLE_KINDS; kind++)
+		reconciler_withdraw(&sm->port_tables->reconcilers[kind]);
 }
 
 void port_tables_create(struct sm *sm)
@@ -342,11 +332,8 @@ void port_tables_stop(struct sm *sm)
 
 void port_tables_destroy(struct sm *sm)
 {
-	VEC_FOREACH (each, &sm->port_tables->records)
-		table_free(&(*each)->table);
-	VEC_FREE(&sm->port_tables->records);
 	for (enum port_table kind = 0; kind < PORT_TABLE_KINDS; kind++)
-		map_free(&sm->port_tables->by_agent[kind]);
+		reconciler_free(&sm->port_tables->reconcilers[kind]);
 	intern_free(&sm->port_tables->contents);
 	free(sm->port_tables);
 }

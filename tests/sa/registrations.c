@@ -243,6 +243,20 @@ TEST(an_alias_is_written_to_its_port_and_serves_for_paths_and_groups)
 	rig_destroy(rig);
 }
 
+TEST(the_audit_mends_an_alias_that_was_wiped)
+{
+	struct rig *rig = rig_up("fattree2 4");
+	struct rig_smp wipe = { NULL, rig_lid(rig, "h1"), UMAD_METHOD_SET, UMAD_SM_ATTR_GUID_INFO };
+
+	ck_assert(granted(ask_alias(rig, "h1", UMAD_METHOD_SET, "h1", ALIAS)) == ALIAS);
+	ck_assert(installed_alias(rig, "h1", 1) == ALIAS);
+	ck_assert(!rig_smp(rig, rig_port(rig, "h2"), wipe, (uint8_t[SMP_DATA_BYTES]){ 0 }));
+	ck_assert(!installed_alias(rig, "h1", 1));
+	rig_run(rig, 70 * SECONDS);
+	ck_assert(installed_alias(rig, "h1", 1) == ALIAS);
+	rig_destroy(rig);
+}
+
 TEST(an_alias_leaves_those_of_another_manager_in_place)
 {
 	struct rig *rig = rig_up("fattree2 4");

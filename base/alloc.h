@@ -4,6 +4,7 @@
 #include "base/util.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define ALLOCATES __attribute__((returns_nonnull, warn_unused_result))
 
@@ -20,3 +21,15 @@ ALLOCATES void *allocated(void *memory);
 /* Zeroed objects. */
 #define NEW(type) ((type *)xcalloc(1, sizeof(type)))
 #define NEW_ARRAY(type, count) ((type *)xcalloc(count, sizeof(type)))
+
+static inline void free_scratch(void *variable)
+{
+	void *memory;
+
+	memcpy(&memory, variable, sizeof(memory));
+	free(memory);
+}
+
+/* Before a declaration of pointers or VECs, and of nothing else: their memory is freed however the
+ * block is left. */
+#define SCRATCH __attribute__((cleanup(free_scratch)))

@@ -22,6 +22,8 @@ libibfm_a_SOURCES += \
 	base/map.h \
 	base/parallel.c \
 	base/parallel.h \
+	base/place.c \
+	base/place.h \
 	base/random.h \
 	base/rate_limit.h \
 	base/text.c \

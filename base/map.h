@@ -25,6 +25,9 @@ void map_remove(struct map *map, uint64_t key);
 struct map map_clone(const struct map *map);
 void map_free(struct map *map);
 
+/* Declares an empty map, which is freed however its block is left. */
+#define SCRATCH_MAP(name) __attribute__((cleanup(map_free))) struct map name = { 0 }
+
 static inline bool map_has(const struct map *map, uint64_t key)
 {
 	return map_get(map, key) != NO_INDEX;

@@ -80,3 +80,19 @@ bool text_to_u64(const char *text, uint64_t *value)
 	*value = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
 	return !errno && !*end;
 }
+
+char *text_trim(char *text)
+{
+	static const char spaces[] = " \t\r\n\v\f";
+
+	for (size_t length = strlen(text); length && strchr(spaces, text[length - 1]);)
+		text[--length] = '\0';
+	return text + strspn(text, spaces);
+}
+
+size_t text_byte_order_mark(const char *text)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+
+	return strncmp(text, mark, strlen(mark)) ? 0 : strlen(mark);
+}

@@ -14,3 +14,8 @@ char *text_printable_copy(const char *text);
 
 /* Reads all of `text` as an unsigned number: decimal, or hexadecimal after 0x. */
 bool text_to_u64(const char *text, uint64_t *value);
+
+/* Cuts the white space off its end, and returns its first character that is none. */
+char *text_trim(char *text);
+/* The length of the byte order mark that it starts with, or 0. */
+size_t text_byte_order_mark(const char *text);

@@ -93,20 +93,19 @@ static bool include(struct loader *loader, struct conf_node *root, const struct 
 {
 	struct conf_reader *reader = &loader->reader;
 	const char *pattern;
-	path_vec paths = { 0 };
+	text_list paths = { 0 };
 
 	if (!conf_path.read(reader, NULL, entry, &pattern))
 		return false;
-
-	bool done = conf_files_glob(&loader->files, pattern, &paths, reader->error) ||
-		    CONF_FAIL(reader, entry, "%s", reader->error->text);
+	if (!conf_files_glob(&loader->files, pattern, &paths, reader->error))
+		return CONF_FAIL(reader, entry, "%s", reader->error->text);
 	if (loader->files.read.count + paths.count > MAX_DROP_INS)
-		done = CONF_FAIL(reader, entry, "there are more than %d drop-in files; merge some",
+		return CONF_FAIL(reader, entry, "there are more than %d drop-in files; merge some",
 				 MAX_DROP_INS);
-	for (size_t i = 0; done && i < paths.count; i++)
-		done = merge_drop_in(loader, root, entry, paths.items[i]);
-	VEC_FREE(&paths);
-	return done;
+	VEC_FOREACH (path, &paths)
+		if (!merge_drop_in(loader, root, entry, *path))
+			return false;
+	return true;
 }
 
 static bool read_policy(struct loader *loader, const struct policy_source *source,
@@ -122,13 +121,10 @@ static bool read_policy(struct loader *loader, const struct policy_source *sourc
 			"the file is empty; to ask for the defaults, write \"version: 1\" in it");
 
 	const struct conf_node *includes = conf_member(root, "include");
-	if (includes && includes->kind == CONF_LIST) {
-		CONF_FOREACH (entry, includes)
+	if (includes && !includes->is_null)
+		FOR_EACH_ITEM (entry, includes)
 			if (!include(loader, root, entry))
 				return false;
-	} else if (includes && !includes->is_null && !include(loader, root, includes)) {
-		return false;
-	}
 	return conf_read_section(&loader->reader, &policy_section, root, loader->reader.policy);
 }
 
@@ -152,7 +148,7 @@ static void summarise(struct policy *policy)
 }
 
 /* Reads `text` if it is given, and else the file at `path`: from `stored` if that is given. */
-static struct policy *load(const char *path, const char *text, const source_vec *stored,
+static struct policy *load(const char *path, const char *text, const source_list *stored,
 			   struct error *error)
 {
 	struct policy *policy = policy_create();
@@ -166,10 +162,8 @@ static struct policy *load(const char *path, const char *text, const source_vec 
 					FILE_YAML, &source, error);
 
 	done = done && read_policy(&loader, &source, text != NULL);
-	POLICY_LIST_SET(&policy->sources, &policy->arena, &loader.files.read);
-	POLICY_LIST_SET(&policy->warnings, &policy->arena, &loader.reader.warnings);
-	VEC_FREE(&loader.files.read);
-	VEC_FREE(&loader.reader.warnings);
+	policy->sources = loader.files.read;
+	policy->warnings = loader.reader.warnings;
 	map_free(&loader.reader.groups);
 	arena_free(&loader.nodes);
 	if (!done) {
@@ -192,15 +186,12 @@ struct policy *conf_load_text(const char *text, struct error *error)
 
 struct policy *conf_load_last_good(const char *state_dir, struct error *error)
 {
-	struct arena arena = { 0 };
-	source_vec stored = { 0 };
-	struct policy *policy = NULL;
+	SCRATCH_ARENA(scratch);
+	source_list stored = { 0 };
 
-	if (last_good_read(state_dir, &arena, &stored, error))
-		policy = load(stored.items[0].path, NULL, &stored, error);
-	VEC_FREE(&stored);
-	arena_free(&arena);
-	return policy;
+	if (!last_good_read(state_dir, &scratch, &stored, error))
+		return NULL;
+	return load(stored.items[0].path, NULL, &stored, error);
 }
 
 bool conf_file_exists(const char *path)

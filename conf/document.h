@@ -29,6 +29,16 @@ struct conf_node {
 #define CONF_FOREACH(child, node) \
 	for (const struct conf_node *(child) = (node)->first; child; (child) = (child)->next)
 
+/* The items of a list. Anything else counts as a list of one, which so needs no brackets. */
+#define FOR_EACH_ITEM(item, node)                                                                 \
+	for (const struct conf_node *(item) = (node)->kind == CONF_LIST ? (node)->first : (node); \
+	     item; (item) = (item) == (node) ? NULL : (item)->next)
+
+static inline size_t conf_item_count(const struct conf_node *node)
+{
+	return node->kind == CONF_LIST ? node->count : 1;
+}
+
 /* Aliases are expanded. An empty document gives a null scalar. `file` is kept, for the places. */
 struct conf_node *conf_parse_yaml(struct arena *arena, const char *file, const char *bytes,
 				  size_t length, struct error *error);

@@ -32,10 +32,8 @@ static int add_scalar(yaml_document_t *document, const char *text, enum conf_sca
 		return id;
 
 	/* YAML holds only UTF-8, and a file's name need not be. */
-	char *printable = text_printable_copy(text);
-	id = yaml_document_add_scalar(document, NULL, (yaml_char_t *)printable, -1, style);
-	free(printable);
-	return id;
+	SCRATCH char *printable = text_printable_copy(text);
+	return yaml_document_add_scalar(document, NULL, (yaml_char_t *)printable, -1, style);
 }
 
 static bool fits_inline(const struct conf_node *node, unsigned depth)

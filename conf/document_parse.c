@@ -16,7 +16,7 @@ struct parser {
 	struct error *error;
 	size_t nodes;
 	struct map anchors; /* by the hash of the name: an index into `anchored` */
-	VEC(const struct conf_node *) anchored;
+	POLICY_LIST(const struct conf_node *) anchored;
 };
 
 static struct place place_of(const struct parser *parser, yaml_mark_t mark)
@@ -26,8 +26,7 @@ static struct place place_of(const struct parser *parser, yaml_mark_t mark)
 
 static struct conf_node *refuse(struct parser *parser, const char *problem)
 {
-	error_set(parser->error, "%s%s",
-		  place_prefix(place_of(parser, parser->event.start_mark)).text, problem);
+	error_set_at(parser->error, place_of(parser, parser->event.start_mark), "%s", problem);
 	return NULL;
 }
 
@@ -45,7 +44,7 @@ static bool syntax_error(struct parser *parser)
 			mark.column = parser->bytes[at] == '\n' ? 0 : mark.column + 1;
 		}
 	}
-	error_set(parser->error, "%s%s", place_prefix(place_of(parser, mark)).text, yaml->problem);
+	error_set_at(parser->error, place_of(parser, mark), "%s", yaml->problem);
 	if (yaml->context)
 		error_set(parser->error, "%s %s from line %zu", parser->error->text, yaml->context,
 			  yaml->context_mark.line + 1);
@@ -116,8 +115,8 @@ static bool parse_children(struct parser *parser, struct conf_node *parent, unsi
 		if (child && parent->kind == CONF_MAP) {
 			key = child;
 			if (key->kind != CONF_SCALAR)
-				return FAIL(parser->error, "%sa key must be plain text",
-					    place_prefix(key->place).text);
+				return FAIL_AT(parser->error, key->place,
+					       "a key must be plain text");
 			child = next_event(parser) ? parse_node(parser, depth) : NULL;
 		}
 		if (!child)
@@ -171,7 +170,7 @@ static struct conf_node *parse_node(struct parser *parser, unsigned depth)
 	}
 	if (anchor) {
 		map_put(&parser->anchors, anchor, parser->anchored.count);
-		VEC_PUSH(&parser->anchored, node);
+		POLICY_LIST_PUSH(&parser->anchored, parser->arena, node);
 	}
 	return node;
 }
@@ -194,9 +193,8 @@ static struct conf_node *parse_stream(struct parser *parser)
 		if (root->is_null) {
 			root = document;
 		} else if (!document->is_null) {
-			error_set(parser->error,
-				  "%sa second document starts here; remove the --- above it",
-				  place_prefix(document->place).text);
+			error_set_at(parser->error, document->place,
+				     "a second document starts here; remove the --- above it");
 			return NULL;
 		}
 	}
@@ -216,6 +214,5 @@ struct conf_node *conf_parse_yaml(struct arena *arena, const char *file, const c
 	yaml_event_delete(&parser.event);
 	yaml_parser_delete(&parser.yaml);
 	map_free(&parser.anchors);
-	VEC_FREE(&parser.anchored);
 	return root;
 }

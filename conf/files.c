@@ -32,7 +32,7 @@ static bool refuse_size(const struct policy_source *source, size_t limit, struct
 static bool read_stream(FILE *in, size_t limit, struct arena *arena, struct policy_source *source,
 			struct error *error)
 {
-	VEC(char) bytes = { 0 };
+	SCRATCH VEC(char) bytes = { 0 };
 	size_t got;
 
 	do {
@@ -41,18 +41,14 @@ static bool read_stream(FILE *in, size_t limit, struct arena *arena, struct poli
 		bytes.count += got;
 	} while (got && bytes.count <= limit);
 
-	bool whole = !ferror(in) && bytes.count <= limit;
-	if (whole) {
-		bytes.items[bytes.count] = '\0';
-		source->bytes = arena_memdup(arena, bytes.items, bytes.count + 1);
-		source->length = bytes.count;
-	} else if (ferror(in)) {
-		error_set(error, "cannot read %s: %s", source->path, strerror(errno));
-	} else {
-		refuse_size(source, limit, error);
-	}
-	VEC_FREE(&bytes);
-	return whole;
+	if (ferror(in))
+		return FAIL(error, "cannot read %s: %s", source->path, strerror(errno));
+	if (bytes.count > limit)
+		return refuse_size(source, limit, error);
+	bytes.items[bytes.count] = '\0';
+	source->bytes = arena_memdup(arena, bytes.items, bytes.count + 1);
+	source->length = bytes.count;
+	return true;
 }
 
 static bool read_from_disk(struct arena *arena, enum file_kind kind, struct policy_source *source,
@@ -108,7 +104,7 @@ bool conf_files_read(struct conf_files *files, const char *path, enum file_kind 
 		return FAIL(error,
 			    "%s has a NUL byte at offset %zu; save it as plain text in UTF-8", path,
 			    strlen(source->bytes));
-	VEC_PUSH(&files->read, *source);
+	POLICY_LIST_PUSH(&files->read, files->arena, *source);
 	return true;
 }
 
@@ -117,7 +113,7 @@ static int stop_unless_absent(UNUSED const char *path, int code)
 	return code != ENOENT;
 }
 
-bool conf_files_glob(struct conf_files *files, const char *pattern, path_vec *paths,
+bool conf_files_glob(struct conf_files *files, const char *pattern, text_list *paths,
 		     struct error *error)
 {
 	glob_t found;
@@ -125,14 +121,16 @@ bool conf_files_glob(struct conf_files *files, const char *pattern, path_vec *pa
 	if (files->stored) {
 		VEC_FOREACH (stored, files->stored)
 			if (!fnmatch(pattern, stored->path, FNM_PATHNAME | FNM_PERIOD))
-				VEC_PUSH(paths, arena_strdup(files->arena, stored->path));
+				POLICY_LIST_PUSH(paths, files->arena,
+						 arena_strdup(files->arena, stored->path));
 		return true;
 	}
 
 	/* A plain name is kept though nothing has it, so that reading it fails. */
 	int outcome = glob(pattern, GLOB_NOMAGIC, stop_unless_absent, &found);
 	for (size_t i = 0; !outcome && i < found.gl_pathc; i++)
-		VEC_PUSH(paths, arena_strdup(files->arena, found.gl_pathv[i]));
+		POLICY_LIST_PUSH(paths, files->arena,
+				 arena_strdup(files->arena, found.gl_pathv[i]));
 	globfree(&found);
 	return !outcome || outcome == GLOB_NOMATCH ||
 	       FAIL(error, "cannot list %s; check the permissions of its folder", pattern);

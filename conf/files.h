@@ -7,12 +7,10 @@
 
 enum { CONF_MAX_FILE_BYTES = 16 << 20, CONF_MAX_TABLE_BYTES = 1 << 30 };
 
-typedef VEC(struct policy_source) source_vec;
-
 struct conf_files {
-	struct arena *arena;	  /* for paths and contents */
-	const source_vec *stored; /* read in place of the disk, unless NULL */
-	source_vec read;
+	struct arena *arena;	   /* for paths and contents */
+	const source_list *stored; /* read in place of the disk, unless NULL */
+	source_list read;
 };
 
 /* All but the first two are read by lines, and are refused if a NUL byte would cut that short. */
@@ -29,6 +27,5 @@ const char *conf_files_locate(struct conf_files *files, const char *from, const 
 bool conf_files_read(struct conf_files *files, const char *path, enum file_kind kind,
 		     struct policy_source *source, struct error *error);
 /* Appends the files that match a shell pattern, sorted. */
-typedef VEC(const char *) path_vec;
-bool conf_files_glob(struct conf_files *files, const char *pattern, path_vec *paths,
+bool conf_files_glob(struct conf_files *files, const char *pattern, text_list *paths,
 		     struct error *error);

@@ -40,9 +40,9 @@ struct import {
 	struct arena *arena;   /* the policy's */
 	struct error *error;
 	struct conf_files files;
-	VEC(struct opensm_option) options; /* in the file's order; a name may repeat */
-	VEC(struct given_name) partition_names;
-	VEC(struct import_note) notes;
+	POLICY_LIST(struct opensm_option) options; /* in the file's order; a name may repeat */
+	POLICY_LIST(struct given_name) partition_names;
+	POLICY_LIST(struct import_note) notes;
 };
 
 /* Marks the option as dealt with, and returns its last setting: NULL if it has none,

@@ -37,8 +37,8 @@ struct level {
 
 static bool unreadable(struct import *import, const struct opensm_option *option, const char *form)
 {
-	return FAIL(import->error, "%scannot read %s; write it as in %s",
-		    place_prefix(option->place).text, option->name, form);
+	return FAIL_AT(import->error, option->place, "cannot read %s; write it as in %s",
+		       option->name, form);
 }
 
 /* A hexadecimal number of up to 256 bits, in which bit n is port n. NULL if it is none. */
@@ -82,7 +82,7 @@ static bool add_switch_option(struct import *import, const struct switch_option 
 		node = translate_mask(&maker, text);
 	else if (known->form == DELAY)
 		node = translate_delay(&maker, &text);
-	else if (import_scan_number(&text, &number) && !*text)
+	else if (import_number(text, UINT64_MAX, &number))
 		node = make_scalar(&maker, "%" PRIu64, number);
 	conf_append(switches, known->key, node);
 	return node || !option || unreadable(import, option, examples[known->form]);
@@ -113,7 +113,7 @@ static bool read_levels(struct import *import, struct level *levels)
 			if (strcmp(option->name, level_options[i][0]) != 0)
 				continue;
 			if (!import_scan_number(&text, &sl) || sl >= SERVICE_LEVELS ||
-			    !import_scan_number(&text, &value) || *text)
+			    !import_number(text, UINT64_MAX, &value))
 				return unreadable(import, option,
 						  "\"SL VALUE\", with an SL up to 15");
 			levels[sl].values[i] = value;

@@ -1,6 +1,6 @@
 #include "conf/import_drafts.h"
 
-#include <ctype.h>
+#include "conf/import_nodes.h"
 
 enum { MAX_NAME = 56 };
 
@@ -17,12 +17,9 @@ static struct draft *find_draft(struct drafts *drafts, uint16_t pkey, const char
 static const char *fit_name(struct drafts *drafts, const char *given, uint16_t pkey)
 {
 	struct arena *arena = drafts->arena;
-	char *name = arena_printf(arena, "%.*s", MAX_NAME, *given ? given : "pkey");
+	const char *name = import_name(arena, *given ? given : "pkey", MAX_NAME);
 	bool taken = !*given;
 
-	for (char *at = name; *at; at++)
-		if (!isalnum((unsigned char)*at) && !strchr("_.", *at))
-			*at = '-';
 	VEC_FOREACH (draft, &drafts->all)
 		taken |= !strcasecmp(draft->partition.name, name);
 	return taken ? arena_printf(arena, "%s-0x%04x", name, pkey) : name;
@@ -88,7 +85,7 @@ static bool has_group(const struct drafts *drafts, const struct draft *draft, co
 	if (draft->partition.ipoib.enabled && !memcmp(broadcast, mgid, sizeof(broadcast)))
 		return true;
 	VEC_FOREACH (each, &drafts->all)
-		VEC_FOREACH (other, &each->groups)
+		VEC_FOREACH (other, &each->partition.multicast)
 			if (!memcmp(other->mgid, mgid, sizeof(other->mgid)))
 				return true;
 	return false;
@@ -96,7 +93,7 @@ static bool has_group(const struct drafts *drafts, const struct draft *draft, co
 
 bool drafts_add_group(struct drafts *drafts, struct draft *draft, struct group_flags flags)
 {
-	size_t before = draft->groups.count;
+	size_t before = draft->partition.multicast.count;
 
 	if (!flags.group.qkey && mgid_is_ip(flags.group.mgid))
 		flags.group.qkey = IPOIB_QKEY;
@@ -105,9 +102,9 @@ bool drafts_add_group(struct drafts *drafts, struct draft *draft, struct group_f
 
 		group.mgid[1] = (group.mgid[1] & 0xf0) | group.scope;
 		if (!has_group(drafts, draft, group.mgid))
-			VEC_PUSH(&draft->groups, group);
+			POLICY_LIST_PUSH(&draft->partition.multicast, drafts->arena, group);
 	} while (flags.scopes);
-	return draft->groups.count > before;
+	return draft->partition.multicast.count > before;
 }
 
 void drafts_enable_ipoib(struct drafts *drafts, struct draft *draft, struct group_flags flags)
@@ -149,13 +146,10 @@ void drafts_finish(struct drafts *drafts, partition_list *list)
 		partition.full = members_with(arena, draft, MEMBER_FULL);
 		partition.limited = members_with(arena, draft, MEMBER_LIMITED);
 		partition.both = members_with(arena, draft, MEMBER_BOTH);
-		if (draft->groups.count)
-			POLICY_LIST_SET(&partition.multicast, arena, &draft->groups);
 		memmove(list->items + position + 1, list->items + position,
 			(list->count++ - position) * sizeof(partition));
 		list->items[position] = partition;
 		VEC_FREE(&draft->members);
-		VEC_FREE(&draft->groups);
 		map_free(&draft->member_by_key);
 	}
 	VEC_FREE(&drafts->all);

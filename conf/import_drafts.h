@@ -22,7 +22,6 @@ struct draft {
 	const char *given_name;
 	VEC(struct member) members;
 	struct map member_by_key;
-	VEC(struct multicast_policy) groups;
 };
 
 struct drafts {

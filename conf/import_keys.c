@@ -61,18 +61,18 @@ static bool import_key(struct import *import, const char *option, const char *fi
 static size_t read_old_keys(const struct policy_source *source, uint64_t current,
 			    uint64_t keys[MAX_OLD_M_KEYS + 1])
 {
-	struct line_reader lines = line_reader_start(source);
 	size_t count = 0;
 
-	for (char *line; count <= MAX_OLD_M_KEYS && (line = line_reader_next(&lines));) {
+	FOR_EACH_LINE (line, source) {
 		size_t same = 0;
 
-		keys[count] = strtoull(line + strcspn(line, " \t"), NULL, 16);
+		if (count > MAX_OLD_M_KEYS)
+			break;
+		keys[count] = strtoull(line.text + strcspn(line.text, " \t"), NULL, 16);
 		while (keys[same] != keys[count])
 			same++;
 		count += same == count && keys[count] && keys[count] != current;
 	}
-	line_reader_free(&lines);
 	return count;
 }
 

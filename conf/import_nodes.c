@@ -6,38 +6,18 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-struct conf_node *make_scalar(const struct node_maker *maker, const char *format, ...)
+struct conf_node *make_placed(const struct node_maker *maker, struct conf_node *node)
 {
-	struct conf_node *node = conf_collection(maker->arena, CONF_SCALAR);
-	va_list arguments;
-
-	va_start(arguments, format);
-	node->text = arena_vprintf(maker->arena, format, arguments);
-	va_end(arguments);
-	node->place = maker->place;
-	return node;
-}
-
-struct conf_node *make_map(const struct node_maker *maker)
-{
-	struct conf_node *node = conf_collection(maker->arena, CONF_MAP);
-
-	node->place = maker->place;
+	node->place = node->key_place = maker->place;
 	return node;
 }
 
 struct conf_node *make_member(const struct node_maker *maker, struct conf_node *map,
 			      const char *key, enum conf_kind kind)
 {
-	for (struct conf_node *member = map->first; member; member = member->next)
-		if (!strcmp(member->key, key))
-			return member;
-
-	struct conf_node *node = conf_collection(maker->arena, kind);
-
-	node->place = node->key_place = maker->place;
-	conf_append(map, key, node);
-	return node;
+	if (!conf_member(map, key))
+		conf_append(map, key, make_placed(maker, conf_collection(maker->arena, kind)));
+	return (struct conf_node *)conf_member(map, key);
 }
 
 void make_number(const struct node_maker *maker, struct conf_node *map, const char *key,
@@ -60,12 +40,27 @@ bool import_scan_number(const char **cursor, uint64_t *number)
 	return !errno;
 }
 
+bool import_number(const char *text, uint64_t most, uint64_t *number)
+{
+	return import_scan_number(&text, number) && !*text && *number <= most;
+}
+
 bool import_scan_pair(const char **cursor, uint64_t *first, uint64_t *second)
 {
 	if (!import_scan_number(cursor, first) || *(*cursor)++ != ':' ||
 	    !import_scan_number(cursor, second))
 		return false;
 	return !**cursor || *(*cursor)++ == ',';
+}
+
+const char *import_name(struct arena *arena, const char *given, int longest)
+{
+	char *name = arena_printf(arena, "%.*s", longest, given);
+
+	for (char *at = name; *at; at++)
+		if (!isalnum((unsigned char)*at) && !strchr("_.", *at))
+			*at = '-';
+	return name;
 }
 
 bool import_section(struct import *import, const struct conf_section *section,
@@ -77,6 +72,5 @@ bool import_section(struct import *import, const struct conf_section *section,
 
 	VEC_FOREACH (warning, &reader.warnings)
 		import_note(import, IMPORT_NOTE, (struct place){ 0 }, "%s", *warning);
-	VEC_FREE(&reader.warnings);
 	return done;
 }

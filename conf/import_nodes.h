@@ -11,9 +11,9 @@ struct node_maker {
 	struct place place;
 };
 
-struct conf_node *make_scalar(const struct node_maker *maker, const char *format, ...)
-	PRINTF_LIKE(2, 3);
-struct conf_node *make_map(const struct node_maker *maker);
+struct conf_node *make_placed(const struct node_maker *maker, struct conf_node *node);
+#define make_scalar(maker, ...) make_placed(maker, conf_scalar((maker)->arena, __VA_ARGS__))
+#define make_map(maker) make_placed(maker, conf_collection((maker)->arena, CONF_MAP))
 /* The member of a map, which is added if it is missing. */
 struct conf_node *make_member(const struct node_maker *maker, struct conf_node *map,
 			      const char *key, enum conf_kind kind);
@@ -22,8 +22,13 @@ void make_number(const struct node_maker *maker, struct conf_node *map, const ch
 
 /* Reads a number as OpenSM does, where a leading zero means octal, and the blanks around it. */
 bool import_scan_number(const char **cursor, uint64_t *number);
+/* The same for the whole text, which must be no more than `most`. */
+bool import_number(const char *text, uint64_t most, uint64_t *number);
 /* Reads "A:B" in the same way, and a comma after it. */
 bool import_scan_pair(const char **cursor, uint64_t *first, uint64_t *second);
+
+/* As much of a name as fits, with a dash for each character that ibfm's names cannot have. */
+const char *import_name(struct arena *arena, const char *given, int longest);
 
 /* Warnings become notes. */
 bool import_section(struct import *import, const struct conf_section *section,

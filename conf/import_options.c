@@ -1,4 +1,5 @@
 /* The options of an opensm.conf, for the parts of the import to take. */
+#include "base/text.h"
 #include "conf/import.h"
 
 #include <ctype.h>
@@ -15,9 +16,10 @@ void import_note(struct import *import, enum import_weight weight, struct place 
 	struct error note;
 
 	FORMAT_ARGUMENTS(note.text, format);
-	VEC_PUSH(&import->notes,
-		 (struct import_note){ weight, arena_printf(import->arena, "%s%s",
-							    place_prefix(place).text, note.text) });
+	POLICY_LIST_PUSH(
+		&import->notes, import->arena,
+		(struct import_note){ weight, arena_printf(import->arena, "%s%s",
+							   place_prefix(place).text, note.text) });
 }
 
 const struct opensm_option *import_take(struct import *import, const char *name)
@@ -139,30 +141,27 @@ bool import_read_cache(struct import *import, const char *name, struct policy_so
 
 static bool add_option(struct import *import, char *line, struct place place)
 {
-	char *name = strsep(&line, " \t"), *value = line ? line + strspn(line, " \t") : "";
-	size_t length = strcspn(value, "#");
+	char *name = strsep(&line, " \t"), *value = line ? text_trim(strsep(&line, "#")) : "";
+	size_t length = strlen(value);
 
 	for (char *at = name; *at; at++) {
 		if (!isalnum((unsigned char)*at) && *at != '_')
-			return FAIL(import->error,
-				    "%sthis is no line of an opensm.conf, which has an option and "
-				    "its value; for other files use --partitions or --qos-policy",
-				    place_prefix(place).text);
+			return FAIL_AT(
+				import->error, place,
+				"this is no line of an opensm.conf, which has an option and "
+				"its value; for other files use --partitions or --qos-policy");
 		*at = (char)tolower((unsigned char)*at);
 	}
-	while (length && isblank((unsigned char)value[length - 1]))
-		length--;
 	if (length >= 2 && (*value == '"' || *value == '\'') && value[length - 1] == *value) {
 		value++;
 		length -= 2;
 	}
 	if (import->options.count == MAX_OPTIONS)
-		return FAIL(import->error, "%sthere are more than %d options",
-			    place_prefix(place).text, MAX_OPTIONS);
-	VEC_PUSH(&import->options,
-		 (struct opensm_option){ arena_strdup(import->arena, name),
-					 arena_printf(import->arena, "%.*s", (int)length, value),
-					 place });
+		return FAIL_AT(import->error, place, "there are more than %d options", MAX_OPTIONS);
+	POLICY_LIST_PUSH(&import->options, import->arena,
+			 (struct opensm_option){
+				 arena_strdup(import->arena, name),
+				 arena_printf(import->arena, "%.*s", (int)length, value), place });
 	return true;
 }
 
@@ -171,7 +170,6 @@ bool import_read_options(struct import *import)
 	const struct import_request *request = &import->request;
 	const char *const others[] = { request->partitions, request->qos_policy };
 	struct policy_source source;
-	char *line;
 
 	for (size_t i = 0; i < ARRAY_LENGTH(others); i++)
 		if (others[i] && access(others[i], R_OK))
@@ -181,10 +179,8 @@ bool import_read_options(struct import *import)
 		return true;
 	if (!conf_files_read(&import->files, request->conf, FILE_PLAIN, &source, import->error))
 		return false;
-
-	struct line_reader lines = line_reader_start(&source);
-	while ((line = line_reader_next(&lines)) && add_option(import, line, lines.place))
-		continue;
-	line_reader_free(&lines);
-	return !line;
+	FOR_EACH_LINE (line, &source)
+		if (!add_option(import, line.text, line.place))
+			return false;
+	return true;
 }

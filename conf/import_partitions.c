@@ -2,8 +2,10 @@
  *
  *	name=pkey, flag, flag=value : member=full, member, ... ;
  */
+#include "base/text.h"
 #include "conf/import.h"
 #include "conf/import_drafts.h"
+#include "conf/import_nodes.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
@@ -24,25 +26,14 @@ struct parser {
 	unsigned membership;
 };
 
-#define PARSE_FAIL(parser, format, ...) \
-	FAIL((parser)->import->error, "%s" format, place_prefix((parser)->place).text, __VA_ARGS__)
-
-static char *trim(char *text)
-{
-	size_t length;
-
-	text += strspn(text, " \t");
-	for (length = strlen(text); length && isblank((unsigned char)text[length - 1]);)
-		text[--length] = '\0';
-	return text;
-}
+#define PARSE_FAIL(parser, ...) FAIL_AT((parser)->import->error, (parser)->place, __VA_ARGS__)
 
 /* Takes NAME or NAME=VALUE off the front of *rest. The value is "" if there is none. */
 static char *next_item(char **rest, const char *separators, char **value)
 {
-	char *item = strsep(rest, separators), *name = trim(strsep(&item, "="));
+	char *item = strsep(rest, separators), *name = text_trim(strsep(&item, "="));
 
-	*value = item ? trim(item) : name + strlen(name);
+	*value = item ? text_trim(item) : name + strlen(name);
 	return name;
 }
 
@@ -50,14 +41,6 @@ static char *next_item(char **rest, const char *separators, char **value)
 static bool abbreviates(const char *text, const char *word)
 {
 	return *text && !strncmp(text, word, strlen(text));
-}
-
-static bool parse_number(const char *text, uint64_t max, uint64_t *number)
-{
-	char *end;
-
-	*number = strtoull(text, &end, 0);
-	return isdigit((unsigned char)*text) && !*end && *number <= max;
 }
 
 static unsigned parse_membership(struct parser *parser, const char *text)
@@ -79,7 +62,7 @@ static void parse_group_flag(struct parser *parser, const char *name, const char
 {
 	struct multicast_policy *group = &flags->group;
 	uint64_t number;
-	bool valid = parse_number(value, UINT32_MAX, &number);
+	bool valid = import_number(value, UINT32_MAX, &number);
 
 	if (valid && abbreviates(name, "mtu") && number >= MTU_256 && number <= MTU_4096)
 		group->mtu = number;
@@ -125,7 +108,7 @@ static bool parse_head(struct parser *parser, char *head)
 	uint64_t pkey = 0;
 	bool ipoib = false;
 
-	if (*pkey_text && !parse_number(pkey_text, UINT16_MAX, &pkey))
+	if (*pkey_text && !import_number(pkey_text, UINT16_MAX, &pkey))
 		return PARSE_FAIL(parser, "\"%.80s\" is not a P_Key; write one from 0x1 to 0xffff",
 				  pkey_text);
 	if (parser->drafts.all.count == MAX_PARTITIONS)
@@ -212,7 +195,7 @@ static bool parse_member(struct parser *parser, const char *name, const char *va
 		if (!abbreviates(name, words[i][0]))
 			note_refused_word(parser, name);
 	}
-	if (!selector.text && parse_number(name, UINT64_MAX - 1, &guid) && guid)
+	if (!selector.text && import_number(name, UINT64_MAX - 1, &guid) && guid)
 		selector = host_selector_of_guid(import->arena, guid);
 	if (!selector.text)
 		return PARSE_FAIL(parser,
@@ -248,7 +231,7 @@ static bool parse_line(struct parser *parser, char *line)
 {
 	line[strcspn(line, "#")] = '\0';
 	while (line) {
-		char *part = trim(strsep(&line, ";"));
+		char *part = text_trim(strsep(&line, ";"));
 
 		if (!parser->draft && *part) {
 			char *head = strsep(&part, ":");
@@ -271,10 +254,8 @@ static bool parse_line(struct parser *parser, char *line)
 
 static bool parse_file(struct parser *parser, const struct policy_source *source)
 {
-	struct line_reader lines = line_reader_start(source);
 	struct draft *usual = drafts_open(&parser->drafts, "Default", PKEY_DEFAULT);
-	bool blank = source_is_blank(source);
-	char *line;
+	bool blank = source_is_blank(source), parsed = true;
 
 	/* What OpenSM starts from. A file without a definition is to it as no file. */
 	if (blank)
@@ -282,17 +263,15 @@ static bool parse_file(struct parser *parser, const struct policy_source *source
 	draft_add_member(usual, (struct host_selector){ SELECT_ALL, "all" },
 			 blank ? MEMBER_FULL : MEMBER_LIMITED);
 	draft_add_member(usual, (struct host_selector){ SELECT_SELF, "self" }, MEMBER_FULL);
-	while ((line = line_reader_next(&lines))) {
-		parser->place = lines.place;
-		if (!parse_line(parser, line))
-			break;
+	FOR_EACH_LINE (line, source) {
+		parser->place = line.place;
+		parsed = parsed && parse_line(parser, line.text);
 	}
-	line_reader_free(&lines);
 	VEC_FOREACH (draft, &parser->drafts.all)
-		VEC_PUSH(&parser->import->partition_names,
-			 (struct given_name){ draft->given_name, draft->partition.pkey });
+		POLICY_LIST_PUSH(&parser->import->partition_names, parser->import->arena,
+				 (struct given_name){ draft->given_name, draft->partition.pkey });
 	drafts_finish(&parser->drafts, &parser->import->policy->partitions);
-	return !line;
+	return parsed;
 }
 
 static void import_enforcement(struct import *import)

@@ -48,7 +48,7 @@ static bool translate_limit(const struct node_maker *maker, const char *text,
 {
 	uint64_t limit;
 
-	if (!import_scan_number(&text, &limit) || *text)
+	if (!import_number(text, UINT64_MAX, &limit))
 		return false;
 	node->text = arena_printf(maker->arena, "%" PRIu64, limit);
 	return true;
@@ -117,9 +117,9 @@ static bool add_table(struct import *import, const struct scope *scope, struct c
 
 		if (!setting->translate(&maker, option ? option->value : setting->usual,
 					make_member(&maker, table, setting->key, setting->kind)))
-			return FAIL(import->error, "%scannot read %s_%s; write it as in %.15s",
-				    place_prefix(maker.place).text, scope->prefix, setting->suffix,
-				    setting->usual);
+			return FAIL_AT(import->error, maker.place,
+				       "cannot read %s_%s; write it as in %.15s", scope->prefix,
+				       setting->suffix, setting->usual);
 	}
 	return true;
 }

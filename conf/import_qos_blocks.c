@@ -1,6 +1,6 @@
 #include "conf/import_qos_blocks.h"
 
-#include <ctype.h>
+#include "base/text.h"
 
 enum { MAX_LINES = 100000 };
 
@@ -27,20 +27,16 @@ static const struct syntax {
 
 struct parser {
 	struct import *import;
-	qos_block_vec *blocks;
-	struct place place, section_place, block_place;
+	qos_block_list *blocks;
+	struct place place, section_place;
 	const struct syntax *section; /* NULL between sections */
 	bool in_block;
-	VEC(struct qos_line) lines; /* of that block */
+	struct qos_block block; /* that is being read */
 };
 
 static const char *trimmed(struct arena *arena, const char *text, size_t length)
 {
-	for (; length && isspace((unsigned char)*text); length--)
-		text++;
-	while (length && isspace((unsigned char)text[length - 1]))
-		length--;
-	return arena_printf(arena, "%.*s", (int)length, text);
+	return text_trim(arena_printf(arena, "%.*s", (int)length, text));
 }
 
 static const char *unquoted(struct arena *arena, const char *text)
@@ -90,8 +86,8 @@ static bool is_end_of(const char *line, const char *word)
 
 static bool unexpected(const struct parser *parser, const char *line, const char *advice)
 {
-	return FAIL(parser->import->error, "%s\"%.80s\" does not belong here; %s",
-		    place_prefix(parser->place).text, line, advice);
+	return FAIL_AT(parser->import->error, parser->place, "\"%.80s\" does not belong here; %s",
+		       line, advice);
 }
 
 static bool open_section(struct parser *parser, const char *line)
@@ -103,7 +99,7 @@ static bool open_section(struct parser *parser, const char *line)
 		if (!strcasecmp(line, names[i]))
 			parser->section = &syntaxes[i];
 	}
-	parser->section_place = parser->block_place = parser->place;
+	parser->section_place = parser->block.place = parser->place;
 	parser->in_block = parser->section == ULPS;
 	if (parser->section == SETUP)
 		import_note(parser->import, IMPORT_NOTE, parser->place,
@@ -113,12 +109,10 @@ static bool open_section(struct parser *parser, const char *line)
 
 static void close_block(struct parser *parser)
 {
-	struct qos_block block = { parser->section - syntaxes, parser->block_place };
-
-	POLICY_LIST_SET(&block.lines, parser->import->arena, &parser->lines);
-	block.name = qos_block_value(parser->import->arena, &block, "name");
-	VEC_PUSH(parser->blocks, block);
-	parser->lines.count = 0;
+	parser->block.kind = parser->section - syntaxes;
+	parser->block.name = qos_block_value(parser->import->arena, &parser->block, "name");
+	POLICY_LIST_PUSH(parser->blocks, parser->import->arena, parser->block);
+	parser->block = (struct qos_block){ 0 };
 	parser->in_block = false;
 }
 
@@ -140,9 +134,10 @@ static bool add_line(struct parser *parser, const char *text)
 		known++;
 	if (known && !*known)
 		return unexpected(parser, key, conf_suggest(key, parser->section->keys).text);
-	VEC_PUSH(&parser->lines,
-		 (struct qos_line){ known ? *known : key,
-				    trimmed(arena, colon + 1, strlen(colon + 1)), parser->place });
+	POLICY_LIST_PUSH(&parser->block.lines, arena,
+			 (struct qos_line){ known ? *known : key,
+					    trimmed(arena, colon + 1, strlen(colon + 1)),
+					    parser->place });
 	return true;
 }
 
@@ -164,7 +159,7 @@ static bool parse_line(struct parser *parser, const char *line)
 		close_block(parser);
 	} else if (!strcasecmp(line, section->block)) {
 		parser->in_block = true;
-		parser->block_place = parser->place;
+		parser->block.place = parser->place;
 	} else {
 		return unexpected(parser, line,
 				  arena_printf(parser->import->arena, "write %s, or end-%s",
@@ -174,24 +169,20 @@ static bool parse_line(struct parser *parser, const char *line)
 }
 
 bool import_read_qos_blocks(struct import *import, const struct policy_source *source,
-			    qos_block_vec *blocks)
+			    qos_block_list *blocks)
 {
-	struct line_reader lines = line_reader_start(source);
 	struct parser parser = { import, blocks };
-	bool parsed = true;
 
-	for (const char *line; parsed && (line = line_reader_next(&lines));) {
-		parser.place = lines.place;
-		parsed = lines.place.line <= MAX_LINES
-				 ? parse_line(&parser,
-					      trimmed(import->arena, line, span_until(line, '#')))
-				 : FAIL(import->error, "%s has more than %d lines", source->path,
-					MAX_LINES);
+	FOR_EACH_LINE (line, source) {
+		parser.place = line.place;
+		if (line.place.line > MAX_LINES)
+			return FAIL(import->error, "%s has more than %d lines", source->path,
+				    MAX_LINES);
+		if (!parse_line(&parser,
+				trimmed(import->arena, line.text, span_until(line.text, '#'))))
+			return false;
 	}
-	line_reader_free(&lines);
-	VEC_FREE(&parser.lines);
-	if (parsed && parser.section)
-		return FAIL(import->error, "%sthis section has no end; add end-%s",
-			    place_prefix(parser.section_place).text, parser.section->section);
-	return parsed;
+	return !parser.section ||
+	       FAIL_AT(import->error, parser.section_place, "this section has no end; add end-%s",
+		       parser.section->section);
 }

@@ -17,11 +17,11 @@ struct qos_block {
 	POLICY_LIST(struct qos_line) lines;
 };
 
-typedef VEC(struct qos_block) qos_block_vec;
+typedef POLICY_LIST(struct qos_block) qos_block_list;
 
 /* Appends the file's blocks, whose contents live in the import's arena. */
 bool import_read_qos_blocks(struct import *import, const struct policy_source *source,
-			    qos_block_vec *blocks);
+			    qos_block_list *blocks);
 
 /* Takes the next item of a list with commas, trimmed and unquoted; NULL at the end. */
 const char *qos_next_item(struct arena *arena, const char **rest);

@@ -3,18 +3,14 @@
  * OpenSM's "ipoib" becomes the default partition, since that is all that OpenSM tests. */
 #include "conf/import_qos_terms.h"
 
-#include <ctype.h>
 #include <math.h>
 
 enum { LONGEST_NAME = 64 };
 
 static const char *class_name(const struct translator *self, const char *level)
 {
-	char *name = arena_printf(self->maker.arena, "%.*s", LONGEST_NAME, level);
+	const char *name = import_name(self->maker.arena, level, LONGEST_NAME);
 
-	for (char *at = name; *at; at++)
-		if (!isalnum((unsigned char)*at) && !strchr("_.", *at))
-			*at = '-';
 	return strcasecmp(name, "default") ? name : "default";
 }
 
@@ -264,17 +260,16 @@ bool import_qos_policy(struct import *import, const struct policy_source *source
 		       struct conf_node *qos)
 {
 	struct translator self = { import, { import->arena, { source->path } } };
-	bool translated = import_read_qos_blocks(import, source, &self.blocks);
 
-	if (translated && !self.blocks.count)
+	if (!import_read_qos_blocks(import, source, &self.blocks))
+		return false;
+	if (!self.blocks.count) {
 		import_note(import, IMPORT_WARNING, (struct place){ 0 },
 			    "%s has no levels and no rules, so all traffic gets SL 0",
 			    source->path);
-	if (translated && self.blocks.count) {
-		self.classes = make_member(&self.maker, qos, "classes", CONF_LIST);
-		self.rules = make_member(&self.maker, qos, "rules", CONF_LIST);
-		translated = translate(&self);
+		return true;
 	}
-	VEC_FREE(&self.blocks);
-	return translated;
+	self.classes = make_member(&self.maker, qos, "classes", CONF_LIST);
+	self.rules = make_member(&self.maker, qos, "rules", CONF_LIST);
+	return translate(&self);
 }

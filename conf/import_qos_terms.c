@@ -6,9 +6,7 @@
 bool translator_read_number(struct translator *self, const char *text, uint64_t most,
 			    uint64_t *number)
 {
-	const char *rest = text;
-
-	return (import_scan_number(&rest, number) && !*rest && *number <= most) ||
+	return import_number(text, most, number) ||
 	       REFUSE(self, "\"%.80s\" does not fit here; give a number up to %" PRIu64, text,
 		      most);
 }

@@ -7,15 +7,13 @@
 struct translator {
 	struct import *import;
 	struct node_maker maker;
-	qos_block_vec blocks;
+	qos_block_list blocks;
 	struct conf_node *classes, *rules;
 	uint16_t simple_levels; /* bit n: there is a class for the simple rules of SL n */
 	bool tests_partitions;
 };
 
-#define REFUSE(translator, format, ...)                \
-	FAIL((translator)->import->error, "%s" format, \
-	     place_prefix((translator)->maker.place).text, __VA_ARGS__)
+#define REFUSE(self, ...) FAIL_AT((self)->import->error, (self)->maker.place, __VA_ARGS__)
 
 bool translator_read_number(struct translator *self, const char *text, uint64_t most,
 			    uint64_t *number);

@@ -32,12 +32,12 @@ static const char *translate_engine(struct import *import, const char *name, str
 	return "auto";
 }
 
-static void add_engine(text_list *engines, const char *engine)
+static void add_engine(struct arena *arena, text_list *engines, const char *engine)
 {
 	VEC_FOREACH (earlier, engines)
 		if (!strcmp(*earlier, engine))
 			return;
-	engines->items[engines->count++] = engine;
+	POLICY_LIST_PUSH(engines, arena, engine);
 }
 
 static void import_engines(struct import *import)
@@ -48,44 +48,40 @@ static void import_engines(struct import *import)
 	if (!option)
 		return;
 
-	text_list engines = { ARENA_NEW(import->arena, const char *, strlen(option->value) + 1) };
+	text_list engines = { 0 };
 	char *rest = arena_strdup(import->arena, option->value);
 	for (const char *name; (name = strsep(&rest, ", \t"));) {
 		if (!strcasecmp(name, "no_fallback"))
 			falls_back = false;
 		else if (*name)
-			add_engine(&engines, translate_engine(import, name, option->place));
+			add_engine(import->arena, &engines,
+				   translate_engine(import, name, option->place));
 	}
 	/* When all of its engines fail, OpenSM still routes. */
 	if (falls_back || !engines.count)
-		add_engine(&engines, "auto");
+		add_engine(import->arena, &engines, "auto");
 	import->policy->routing.engines = engines;
 }
 
 static struct host_set import_guids(struct import *import, const char *option)
 {
-	VEC(struct host_selector) selectors = { 0 };
 	struct host_set set = { 0 };
 	struct policy_source source;
 	unsigned skipped = 0;
 
 	if (!import_take_file(import, option, NULL, IMPORT_WARNING, &source))
 		return set;
-
-	struct line_reader lines = line_reader_start(&source);
-	for (char *line; (line = line_reader_next(&lines));) {
-		const char *word = strsep(&line, " \t#,");
+	FOR_EACH_LINE (line, &source) {
+		const char *word = strsep(&(char *){ line.text }, " \t#,");
 		uint64_t guid;
 
 		if ((guid_parse(word, &guid) || text_to_u64(word, &guid)) && guid)
-			VEC_PUSH(&selectors, host_selector_of_guid(import->arena, guid));
+			POLICY_LIST_PUSH(&set, import->arena,
+					 host_selector_of_guid(import->arena, guid));
 		else if (skipped++ < MAX_NOTES_PER_FILE)
-			import_note(import, IMPORT_WARNING, lines.place,
+			import_note(import, IMPORT_WARNING, line.place,
 				    "\"%.80s\" is left out, since it is no GUID", word);
 	}
-	line_reader_free(&lines);
-	POLICY_LIST_SET(&set, import->arena, &selectors);
-	VEC_FREE(&selectors);
 	return set;
 }
 
@@ -101,20 +97,18 @@ static bool parse_lid(char *line, uint64_t *guid, uint64_t *lid, uint64_t *highe
 /* Whether some port has as many LIDs as the LMC gives a host. */
 static bool suits_lmc(const struct policy_source *source, unsigned lmc)
 {
-	struct line_reader lines = line_reader_start(source);
-	bool suits = !lmc;
 	uint64_t guid, lid, highest;
 
-	for (char *line; !suits && (line = line_reader_next(&lines));)
-		suits = parse_lid(line, &guid, &lid, &highest) && highest + 1 - lid == 1u << lmc;
-	line_reader_free(&lines);
-	return suits;
+	FOR_EACH_LINE (line, source)
+		if (parse_lid(line.text, &guid, &lid, &highest) && highest + 1 - lid == 1u << lmc)
+			return true;
+	return !lmc;
 }
 
 static void import_lids(struct import *import)
 {
-	VEC(struct pinned_lid) pins = { 0 };
-	struct map guids = { 0 }, lids = { 0 };
+	SCRATCH_MAP(guids);
+	SCRATCH_MAP(lids);
 	struct policy_source source;
 	unsigned skipped = 0;
 
@@ -132,28 +126,22 @@ static void import_lids(struct import *import)
 			    source.path, 1u << import->policy->lmc);
 		return;
 	}
-
-	struct line_reader lines = line_reader_start(&source);
-	for (char *line; (line = line_reader_next(&lines));) {
+	FOR_EACH_LINE (line, &source) {
 		uint64_t guid, lid, highest;
 
-		if (parse_lid(line, &guid, &lid, &highest) && map_get(&guids, guid) == NO_INDEX &&
-		    map_get(&lids, lid) == NO_INDEX) {
+		if (parse_lid(line.text, &guid, &lid, &highest) && !map_has(&guids, guid) &&
+		    !map_has(&lids, lid)) {
 			map_put(&guids, guid, 0);
 			map_put(&lids, lid, 0);
-			VEC_PUSH(&pins, (struct pinned_lid){
-						host_selector_of_guid(import->arena, guid), lid });
+			POLICY_LIST_PUSH(&import->policy->routing.lids, import->arena,
+					 (struct pinned_lid){
+						 host_selector_of_guid(import->arena, guid), lid });
 		} else if (skipped++ < MAX_NOTES_PER_FILE) {
-			import_note(import, IMPORT_WARNING, lines.place,
+			import_note(import, IMPORT_WARNING, line.place,
 				    "this line is left out, since it gives no new GUID a LID of "
 				    "its own");
 		}
 	}
-	POLICY_LIST_SET(&import->policy->routing.lids, import->arena, &pins);
-	line_reader_free(&lines);
-	VEC_FREE(&pins);
-	map_free(&guids);
-	map_free(&lids);
 }
 
 bool import_routing(struct import *import)

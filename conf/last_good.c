@@ -42,7 +42,8 @@ bool conf_save_last_good(const struct policy *policy, const char *state_dir, str
 	return saved;
 }
 
-static bool split_sources(const char *at, const char *end, struct arena *arena, source_vec *sources)
+static bool split_sources(const char *at, const char *end, struct arena *arena,
+			  source_list *sources)
 {
 	while (at < end) {
 		char *path;
@@ -54,25 +55,24 @@ static bool split_sources(const char *at, const char *end, struct arena *arena, 
 
 		char *bytes = arena_memdup(arena, newline + 1, length + 1);
 		bytes[length] = '\0';
-		VEC_PUSH(sources,
-			 (struct policy_source){
-				 arena_printf(arena, "%.*s", (int)(newline - path - 1), path + 1),
-				 bytes, length });
+		POLICY_LIST_PUSH(
+			sources, arena,
+			(struct policy_source){
+				arena_printf(arena, "%.*s", (int)(newline - path - 1), path + 1),
+				bytes, length });
 		at = newline + length + 2;
 	}
 	return sources->count;
 }
 
-bool last_good_read(const char *state_dir, struct arena *arena, source_vec *sources,
+bool last_good_read(const char *state_dir, struct arena *arena, source_list *sources,
 		    struct error *error)
 {
 	struct conf_files files = { .arena = arena };
 	struct policy_source copy;
-	bool found = conf_files_read(&files, arena_printf(arena, "%s/" FILE_NAME, state_dir),
-				     FILE_COPY, &copy, error);
 
-	VEC_FREE(&files.read);
-	if (!found)
+	if (!conf_files_read(&files, arena_printf(arena, "%s/" FILE_NAME, state_dir), FILE_COPY,
+			     &copy, error))
 		return false;
 	if (strncmp(copy.bytes, FIRST_LINE, strlen(FIRST_LINE)) != 0 ||
 	    !split_sources(copy.bytes + strlen(FIRST_LINE), copy.bytes + copy.length, arena,

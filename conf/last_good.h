@@ -7,5 +7,5 @@
 #include "conf/files.h"
 
 /* Appends at least the main file. */
-bool last_good_read(const char *state_dir, struct arena *arena, source_vec *sources,
+bool last_good_read(const char *state_dir, struct arena *arena, source_list *sources,
 		    struct error *error);

@@ -1,48 +1,37 @@
 #include "conf/lines.h"
 
-#include <ctype.h>
+#include "base/text.h"
 
-struct line_reader line_reader_start(const struct policy_source *source)
+struct line line_before_first(const struct policy_source *source)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
-	size_t length = strlen(byte_order_mark);
-
-	return (struct line_reader){
-		.rest = source->bytes +
-			(strncmp(source->bytes, byte_order_mark, length) ? 0 : length),
-		.place.file = source->path,
-	};
+	return (struct line){ .place.file = source->path,
+			      .rest = source->bytes + text_byte_order_mark(source->bytes) };
 }
 
-char *line_reader_next(struct line_reader *lines)
+bool line_next(struct line *line)
 {
-	while (*lines->rest) {
-		const char *start = lines->rest + strspn(lines->rest, " \t");
-		size_t length = strcspn(start, "\r\n");
-		const char *end = start + length;
+	while (*line->rest) {
+		const char *start = line->rest + strspn(line->rest, " \t");
+		const char *end = start + strcspn(start, "\r\n");
 
-		lines->rest = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
-		lines->place.line++;
-		while (length && isspace((unsigned char)start[length - 1]))
-			length--;
-		if (!length || *start == '#')
-			continue;
-		free(lines->line);
-		return lines->line = allocated(strndup(start, length));
+		line->rest = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
+		line->place.line++;
+		free(line->text);
+		line->text = allocated(strndup(start, end - start));
+		if (*text_trim(line->text) && *start != '#')
+			return true;
 	}
-	return NULL;
+	return false;
 }
 
-void line_reader_free(struct line_reader *lines)
+void line_free(struct line *line)
 {
-	free(lines->line);
+	free(line->text);
 }
 
 bool source_is_blank(const struct policy_source *source)
 {
-	struct line_reader lines = line_reader_start(source);
-	bool blank = !line_reader_next(&lines);
-
-	line_reader_free(&lines);
-	return blank;
+	FOR_EACH_LINE (line, source)
+		return false;
+	return true;
 }

@@ -3,16 +3,20 @@
 
 #include "policy/policy.h"
 
-struct line_reader {
+struct line {
+	char *text; /* trimmed; the caller may change it */
+	struct place place;
 	const char *rest;
-	struct place place; /* of the line last returned */
-	char *line;
 };
 
-struct line_reader line_reader_start(const struct policy_source *source);
-/* The next line that is neither blank nor a # comment, trimmed, or NULL. The caller may change it;
- * it is valid until the next call. */
-char *line_reader_next(struct line_reader *lines);
-void line_reader_free(struct line_reader *lines);
+struct line line_before_first(const struct policy_source *source);
+bool line_next(struct line *line);
+void line_free(struct line *line);
+
+/* `each` is every line that is neither blank nor a # comment. */
+#define FOR_EACH_LINE(each, source)                                                            \
+	for (__attribute__((cleanup(line_free))) struct line each = line_before_first(source); \
+	     line_next(&(each));)
+
 /* Whether it has nothing but blank lines and comments. */
 bool source_is_blank(const struct policy_source *source);

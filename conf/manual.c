@@ -11,7 +11,7 @@ struct described {
 struct manual {
 	struct arena arena;
 	struct conf_writer writer;
-	VEC(struct described) described;
+	POLICY_LIST(struct described) described;
 };
 
 static void put(const char *before, const char *text, const char *after)
@@ -51,7 +51,7 @@ static void put_bound(struct manual *manual, const struct conf_field *field, con
 static void put_default(struct manual *manual, const struct conf_field *field, const char *object)
 {
 	const struct conf_node *value =
-		object && !field->required && field->type != &conf_struct
+		object && !field->required && field->type != &conf_struct && field->type->write
 			? field->type->write(&manual->writer, field, object + field->offset)
 			: NULL;
 
@@ -96,7 +96,8 @@ static void put_field(struct manual *manual, const struct conf_field *field, con
 			put("Its keys are those of ", earlier->path, ".\n");
 			return;
 		}
-	VEC_PUSH(&manual->described, (struct described){ field->section, path });
+	POLICY_LIST_PUSH(&manual->described, &manual->arena,
+			 (struct described){ field->section, path });
 	object = defaults_within(manual, field, object);
 	for (const struct conf_field *member = field->section->fields; member->key; member++)
 		put_field(manual, member,
@@ -113,7 +114,6 @@ int main(void)
 	for (const struct conf_field *field = policy_section.fields; field->key; field++)
 		put_field(&manual, field, "", (const char *)defaults);
 	policy_release(defaults);
-	VEC_FREE(&manual.described);
 	arena_free(&manual.arena);
 	return fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

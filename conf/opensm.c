@@ -174,10 +174,6 @@ json_t *import_from_opensm(const struct import_request *request, struct error *e
 		done = parts[i](&import);
 
 	json_t *result = done ? write_result(&import) : NULL;
-	VEC_FREE(&import.files.read);
-	VEC_FREE(&import.options);
-	VEC_FREE(&import.partition_names);
-	VEC_FREE(&import.notes);
 	policy_release(policy);
 	return result;
 }

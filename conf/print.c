@@ -30,18 +30,14 @@ static struct conf_node *policy_node(struct arena *arena, const struct policy *p
 
 char *conf_print(const struct policy *policy, bool with_defaults)
 {
-	struct arena arena = { 0 };
-	char *text = conf_emit_yaml(policy_node(&arena, policy, with_defaults));
+	SCRATCH_ARENA(nodes);
 
-	arena_free(&arena);
-	return text;
+	return conf_emit_yaml(policy_node(&nodes, policy, with_defaults));
 }
 
 json_t *conf_print_json(const struct policy *policy, bool with_defaults)
 {
-	struct arena arena = { 0 };
-	json_t *json = conf_to_json(policy_node(&arena, policy, with_defaults));
+	SCRATCH_ARENA(nodes);
 
-	arena_free(&arena);
-	return json;
+	return conf_to_json(policy_node(&nodes, policy, with_defaults));
 }

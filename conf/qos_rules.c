@@ -37,14 +37,8 @@ static bool read_end(struct conf_reader *reader, const struct conf_field *field,
 		CONF_FAIL(reader, node, "without hosts the rule can never match; name some"));
 }
 
-static struct conf_node *write_end(struct conf_writer *writer, const struct conf_field *field,
-				   const void *value)
-{
-	return conf_hosts.write(writer, field, value);
-}
-
 static const struct conf_type protocol_type = { "WORD", read_protocol, write_protocol };
-static const struct conf_type end_type = { "HOSTS", read_end, write_end };
+static const struct conf_type end_type = { "HOSTS", read_end, conf_write_hosts };
 
 #define AT(member) CONF_AT(struct qos_rule, member)
 
@@ -118,7 +112,7 @@ static void collect_service_ids(struct arena *arena, struct qos_rule *rule)
 /* "tcp-port 4420, destination storage" */
 static const char *describe(struct arena *arena, const struct conf_node *node)
 {
-	char *text;
+	SCRATCH char *text = NULL;
 	size_t length;
 	FILE *out = allocated(open_memstream(&text, &length));
 
@@ -132,11 +126,7 @@ static const char *describe(struct arena *arena, const struct conf_node *node)
 			fprintf(out, " %s", item->text);
 	}
 	fclose(out);
-
-	const char *copy = arena_strdup(arena, length ? text : "everything");
-
-	free(text);
-	return copy;
+	return arena_strdup(arena, length ? text : "everything");
 }
 
 static bool check_rule(struct conf_reader *reader, const struct conf_node *node, void *object)
@@ -235,9 +225,7 @@ static bool names_a_partition(const struct policy *policy, struct qos_ranges pke
 	return found;
 }
 
-typedef VEC(struct qos_rule) rule_vec;
-
-static void add_rule(struct conf_reader *reader, rule_vec *rules, struct qos_rule rule)
+static void add_rule(struct conf_reader *reader, qos_rule_list *rules, struct qos_rule rule)
 {
 	if (!names_a_partition(reader->policy, rule.partitions))
 		conf_warn(reader, rule.place,
@@ -252,14 +240,14 @@ static void add_rule(struct conf_reader *reader, rule_vec *rules, struct qos_rul
 			  earlier->line, earlier->text, earlier->class->name);
 		break;
 	}
-	VEC_PUSH(rules, rule);
+	POLICY_LIST_PUSH(rules, reader->arena, rule);
 }
 
 bool conf_order_qos_rules(struct conf_reader *reader, const struct conf_node *node,
 			  struct qos_policy *qos)
 {
 	size_t count = qos->given_rules.count;
-	rule_vec rules = { 0 };
+	qos_rule_list rules = { 0 };
 
 	VEC_FOREACH (class, &qos->given_classes)
 		count += class->match.count;
@@ -268,9 +256,9 @@ bool conf_order_qos_rules(struct conf_reader *reader, const struct conf_node *no
 				 QOS_MAX_RULES);
 	VEC_FOREACH (rule, &qos->given_rules)
 		if (!(rule->class = qos_class_named(qos, rule->class_name)))
-			return CONF_FAIL(reader, CONF_PLACE(rule->place),
-					 "there is no class \"%.80s\"; list it under classes",
-					 rule->class_name);
+			return FAIL_AT(reader->error, rule->place,
+				       "there is no class \"%.80s\"; list it under classes",
+				       rule->class_name);
 
 	VEC_FOREACH (rule, &qos->given_rules)
 		add_rule(reader, &rules, *rule);
@@ -280,8 +268,7 @@ bool conf_order_qos_rules(struct conf_reader *reader, const struct conf_node *no
 			add_rule(reader, &rules, *rule);
 		}
 	}
-	qos->rules = arena_memdup(reader->arena, rules.items, rules.count * sizeof(*rules.items));
+	qos->rules = rules.items;
 	qos->rule_count = rules.count;
-	VEC_FREE(&rules);
 	return true;
 }

@@ -99,18 +99,17 @@ static bool read_ranges(struct conf_reader *reader, const struct conf_field *fie
 			const struct conf_node *node, void *value)
 {
 	struct qos_ranges *ranges = value;
-	bool single = node->kind != CONF_LIST;
 
-	ranges->count = single ? 1 : node->count;
+	ranges->count = conf_item_count(node);
 	if (!ranges->count || ranges->count > QOS_MAX_RANGES)
 		return CONF_FAIL(reader, node, "this list has %zu items; give 1 to %d",
 				 ranges->count, QOS_MAX_RANGES);
-	ranges->items = ARENA_NEW(reader->arena, struct qos_range, ranges->count);
-	node = single ? node : node->first;
-	for (size_t i = 0; i < ranges->count; i++, node = node->next)
-		if (field->type == &conf_pkey_ranges
-			    ? !read_pkeys(reader, node, &ranges->items[i])
-			    : !read_range(reader, field, node, &ranges->items[i]))
+
+	struct qos_range *next = ranges->items =
+		ARENA_NEW(reader->arena, struct qos_range, ranges->count);
+	FOR_EACH_ITEM (item, node)
+		if (field->type == &conf_pkey_ranges ? !read_pkeys(reader, item, next++)
+						     : !read_range(reader, field, item, next++))
 			return false;
 	return true;
 }

@@ -24,5 +24,3 @@ bool conf_merge_qos_tables(struct conf_reader *reader, const struct conf_node *n
 
 /* Reads two numbers around `separator`, as in 3:200. */
 bool conf_parse_pair(const char *text, char separator, uint64_t *first, uint64_t *second);
-/* For a message about something whose node is gone. */
-#define CONF_PLACE(where) (&(struct conf_node){ .place = (where) })

@@ -7,14 +7,6 @@ enum { MAX_WARNINGS = 100 };
 
 typedef POLICY_LIST(char) any_list;
 
-void conf_error(struct conf_reader *reader, const struct conf_node *node, const char *format, ...)
-{
-	struct error problem;
-
-	FORMAT_ARGUMENTS(problem.text, format);
-	error_set(reader->error, "%s%s", place_prefix(node->place).text, problem.text);
-}
-
 void conf_warn(struct conf_reader *reader, struct place place, const char *format, ...)
 {
 	struct error problem;
@@ -22,8 +14,9 @@ void conf_warn(struct conf_reader *reader, struct place place, const char *forma
 	if (reader->warnings.count >= MAX_WARNINGS)
 		return;
 	FORMAT_ARGUMENTS(problem.text, format);
-	VEC_PUSH(&reader->warnings,
-		 arena_printf(reader->arena, "%s%s", place_prefix(place).text, problem.text));
+	POLICY_LIST_PUSH(
+		&reader->warnings, reader->arena,
+		arena_printf(reader->arena, "%s%s", place_prefix(place).text, problem.text));
 }
 
 const struct conf_node *conf_at(const struct conf_node *map, const char *key)
@@ -45,16 +38,13 @@ bool conf_expect_scalar(struct conf_reader *reader, const struct conf_node *node
 static bool refuse_unknown_key(struct conf_reader *reader, const struct conf_section *section,
 			       const struct conf_node *member)
 {
-	VEC(const char *) keys = { 0 };
+	SCRATCH VEC(const char *) keys = { 0 };
 
 	for (const struct conf_field *field = section->fields; field->key; field++)
 		VEC_PUSH(&keys, field->key);
 	VEC_PUSH(&keys, NULL);
-	error_set(reader->error, "%sunknown key \"%.80s\"; %s",
-		  place_prefix(member->key_place).text, member->key,
-		  conf_suggest(member->key, keys.items).text);
-	VEC_FREE(&keys);
-	return false;
+	return FAIL_AT(reader->error, member->key_place, "unknown key \"%.80s\"; %s", member->key,
+		       conf_suggest(member->key, keys.items).text);
 }
 
 static bool check_keys(struct conf_reader *reader, const struct conf_section *section,
@@ -70,11 +60,10 @@ static bool check_keys(struct conf_reader *reader, const struct conf_section *se
 
 		const struct conf_node *first = conf_member(map, member->key);
 		if (first != member)
-			return FAIL(
-				reader->error,
-				"%sduplicate key \"%s\", first set at %s:%u; keep one of the two",
-				place_prefix(member->key_place).text, member->key,
-				first->key_place.file, first->key_place.line);
+			return FAIL_AT(
+				reader->error, member->key_place,
+				"duplicate key \"%s\", first set at %s:%u; keep one of the two",
+				member->key, first->key_place.file, first->key_place.line);
 	}
 	return true;
 }
@@ -94,7 +83,7 @@ bool conf_read_section(struct conf_reader *reader, const struct conf_section *se
 		if (!member && field->required)
 			return CONF_FAIL(reader, node, "\"%s\" is missing here; add it",
 					 field->key);
-		if (member &&
+		if (member && field->type->read &&
 		    !field->type->read(reader, field, member, (char *)object + field->offset))
 			return false;
 	}
@@ -113,12 +102,12 @@ struct conf_node *conf_write_section(struct conf_writer *writer, const struct co
 		const char *usual = defaults && !field->required
 					    ? (const char *)defaults + field->offset
 					    : NULL;
-		struct conf_node *node;
+		struct conf_node *node = NULL;
 
 		if (field->type == &conf_struct) {
 			node = conf_write_section(writer, field->section, value, usual);
 			node = node->count ? node : NULL;
-		} else {
+		} else if (field->type->write) {
 			node = field->type->write(writer, field, value);
 			if (node && usual &&
 			    conf_equal(node, field->type->write(writer, field, usual)))
@@ -129,8 +118,8 @@ struct conf_node *conf_write_section(struct conf_writer *writer, const struct co
 	return map;
 }
 
-static bool read_struct(struct conf_reader *reader, const struct conf_field *field,
-			const struct conf_node *node, void *value)
+bool conf_read_struct(struct conf_reader *reader, const struct conf_field *field,
+		      const struct conf_node *node, void *value)
 {
 	return conf_read_section(reader, field->section, node, value);
 }
@@ -145,7 +134,7 @@ static struct conf_node *write_struct(struct conf_writer *writer, const struct c
 	return conf_write_section(writer, field->section, value, defaults);
 }
 
-const struct conf_type conf_struct = { "MAP", read_struct, write_struct };
+const struct conf_type conf_struct = { "MAP", conf_read_struct, write_struct };
 
 static struct conf_field item_field(const struct conf_field *list)
 {
@@ -160,19 +149,19 @@ static bool read_list(struct conf_reader *reader, const struct conf_field *field
 		      const struct conf_node *node, void *value)
 {
 	struct conf_field item = item_field(field);
-	bool single = node->kind != CONF_LIST;
-	any_list list = { .count = single ? 1 : node->count };
+	any_list list = { .count = conf_item_count(node) };
 
 	if (node->is_null)
 		return true;
-	list.items = arena_alloc(reader->arena, list.count, item.size);
+
+	char *next = list.items = arena_alloc(reader->arena, list.count, item.size);
 	memcpy(value, &list, sizeof(list));
-	node = single ? node : node->first;
-	for (size_t i = 0; i < list.count; i++, node = node->next) {
+	FOR_EACH_ITEM (each, node) {
 		if (item.section && item.section->init)
-			item.section->init(list.items + i * item.size);
-		if (!item.type->read(reader, &item, node, list.items + i * item.size))
+			item.section->init(next);
+		if (!item.type->read(reader, &item, each, next))
 			return false;
+		next += item.size;
 	}
 	return true;
 }

@@ -19,7 +19,7 @@ struct conf_reader {
 	struct arena *arena; /* the policy's. Nodes and their text die after reading: copy them. */
 	struct error *error;
 	struct conf_files *files;
-	VEC(const char *) warnings;
+	text_list warnings;
 
 	/* These keep the work in proportion to the file. */
 	struct map groups;  /* indices, by the hash of their names */
@@ -59,13 +59,17 @@ struct conf_section {
 	bool (*check)(struct conf_reader *reader, const struct conf_node *node, void *object);
 };
 
+typedef bool conf_read_fn(struct conf_reader *reader, const struct conf_field *field,
+			  const struct conf_node *node, void *value);
+/* Returns NULL for a value that is not set. */
+typedef struct conf_node *conf_write_fn(struct conf_writer *writer, const struct conf_field *field,
+					const void *value);
+
 struct conf_type {
 	const char *syntax; /* for the manual page, such as "DURATION" */
-	bool (*read)(struct conf_reader *reader, const struct conf_field *field,
-		     const struct conf_node *node, void *value);
-	/* Returns NULL for a value that is not set. */
-	struct conf_node *(*write)(struct conf_writer *writer, const struct conf_field *field,
-				   const void *value);
+	conf_read_fn
+		*read; /* both NULL for a key that is dealt with before the schema is applied */
+	conf_write_fn *write;
 	const void *detail; /* the type's own */
 };
 
@@ -86,10 +90,13 @@ extern const struct conf_type conf_hosts;  /* struct host_set */
 extern const struct conf_type conf_struct; /* a map, by .section */
 extern const struct conf_type conf_list;   /* POLICY_LIST of .item; one item needs no brackets */
 
+/* Halves of those, for types that differ in the other half. The last also serves any struct that
+ * starts with its text. */
+conf_read_fn conf_read_struct;
+conf_write_fn conf_write_hosts, conf_write_text;
+
 /* For types and checks of one's own. Messages get the node's place; say the remedy after a ';'. */
-void conf_error(struct conf_reader *reader, const struct conf_node *node, const char *format, ...)
-	PRINTF_LIKE(3, 4);
-#define CONF_FAIL(reader, node, ...) (conf_error(reader, node, __VA_ARGS__), false)
+#define CONF_FAIL(reader, node, ...) FAIL_AT((reader)->error, (node)->place, __VA_ARGS__)
 void conf_warn(struct conf_reader *reader, struct place place, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 /* The member, or else the map itself: where to point a message about that key. */

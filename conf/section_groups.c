@@ -81,13 +81,11 @@ static bool read_hosts(struct conf_reader *reader, UNUSED const struct conf_fiel
 		       const struct conf_node *node, void *value)
 {
 	struct host_set *set = value;
-	bool single = node->kind != CONF_LIST;
 
-	set->count = single ? !node->is_null : node->count;
-	set->items = ARENA_NEW(reader->arena, struct host_selector, set->count);
-	node = single ? node : node->first;
-	for (size_t i = 0; i < set->count; i++, node = node->next)
-		if (!conf_read_selector(reader, node, &set->items[i]))
+	*set = (struct host_set){ ARENA_NEW(reader->arena, struct host_selector,
+					    conf_item_count(node)) };
+	FOR_EACH_ITEM (item, node)
+		if (!node->is_null && !conf_read_selector(reader, item, &set->items[set->count++]))
 			return false;
 	return true;
 }
@@ -105,15 +103,15 @@ static struct conf_node *set_node(const struct conf_writer *writer, const struct
 	return list;
 }
 
-static struct conf_node *write_hosts(struct conf_writer *writer,
-				     UNUSED const struct conf_field *field, const void *value)
+struct conf_node *conf_write_hosts(struct conf_writer *writer,
+				   UNUSED const struct conf_field *field, const void *value)
 {
 	const struct host_set *set = value;
 
 	return set->count ? set_node(writer, set) : NULL;
 }
 
-const struct conf_type conf_hosts = { "HOSTS", read_hosts, write_hosts };
+const struct conf_type conf_hosts = { "HOSTS", read_hosts, conf_write_hosts };
 
 /* Groups within groups could form a circle, or multiply like an alias bomb. */
 static bool check_nesting(struct conf_reader *reader, const struct host_group *group,
@@ -121,17 +119,16 @@ static bool check_nesting(struct conf_reader *reader, const struct host_group *g
 {
 	VEC_FOREACH (selector, &group->hosts) {
 		if (++*selectors > MAX_SELECTORS)
-			return FAIL(reader->error,
-				    "%sthe groups expand to more than %d entries; nest them less",
-				    place_prefix(selector->place).text, MAX_SELECTORS);
+			return FAIL_AT(reader->error, selector->place,
+				       "the groups expand to more than %d entries; nest them less",
+				       MAX_SELECTORS);
 		if (selector->kind != SELECT_GROUP)
 			continue;
 		if (depth == MAX_GROUP_DEPTH)
-			return FAIL(reader->error,
-				    "%sgroup \"%s\" contains itself, or is nested more than %d "
-				    "deep; list its hosts instead",
-				    place_prefix(selector->place).text, selector->text,
-				    MAX_GROUP_DEPTH);
+			return FAIL_AT(reader->error, selector->place,
+				       "group \"%s\" contains itself, or is nested more than %d "
+				       "deep; list its hosts instead",
+				       selector->text, MAX_GROUP_DEPTH);
 		if (!check_nesting(reader, selector->group, depth + 1, selectors))
 			return false;
 	}
@@ -141,19 +138,18 @@ static bool check_nesting(struct conf_reader *reader, const struct host_group *g
 static bool declare_group(struct conf_reader *reader, const struct conf_node *member)
 {
 	struct policy *policy = reader->policy;
-	struct place_text prefix = place_prefix(member->key_place);
 	struct host_selector selector;
 
 	if (!conf_check_name(member->key, reader->error))
-		return FAIL(reader->error, "%s%s", prefix.text, reader->error->text);
+		return FAIL_AT(reader->error, member->key_place, "%s", reader->error->text);
 	if (!host_selector_parse(reader->arena, member->key, &selector, reader->error) ||
 	    selector.kind != SELECT_PATTERN)
-		return FAIL(reader->error,
-			    "%s\"%s\" already has a meaning; give the group another name",
-			    prefix.text, member->key);
+		return FAIL_AT(reader->error, member->key_place,
+			       "\"%s\" already has a meaning; give the group another name",
+			       member->key);
 	if (find_group(reader, member->key))
-		return FAIL(reader->error, "%sduplicate group \"%s\"; merge the two lists",
-			    prefix.text, member->key);
+		return FAIL_AT(reader->error, member->key_place,
+			       "duplicate group \"%s\"; merge the two lists", member->key);
 	map_put(&reader->groups, name_key(member->key), policy->groups.count);
 	policy->groups.items[policy->groups.count++].name =
 		arena_strdup(reader->arena, member->key);

@@ -1,34 +1,30 @@
 /* Keys never stand in the configuration itself, so it can be shared and printed as it is. */
 #include "base/text.h"
-#include "conf/files.h"
 #include "conf/lines.h"
 #include "conf/sections.h"
 
 static bool parse_key(const char *text, uint64_t *key)
 {
-	return text && (guid_parse(text, key) || (strlen(text) < 16 && text_to_u64(text, key)));
+	return guid_parse(text, key) || (strlen(text) < 16 && text_to_u64(text, key));
 }
 
-static bool read_secret(struct conf_reader *reader, const struct conf_field *field,
+static bool read_secret(struct conf_reader *reader, UNUSED const struct conf_field *field,
 			const struct conf_node *node, void *value)
 {
 	struct secret *secret = value;
 	struct policy_source source;
 	uint64_t misplaced;
+	unsigned lines = 0;
+	bool valid = false;
 
 	if (parse_key(node->text, &misplaced))
 		return CONF_FAIL(reader, node,
 				 "this looks like a key; put it in a file that only its owner can "
 				 "read, and name that file here");
-	if (!conf_path.read(reader, field, node, &secret->path))
+	if (!conf_read_file(reader, node, FILE_SECRET, &secret->path, &source))
 		return false;
-	if (!conf_files_read(reader->files, secret->path, FILE_SECRET, &source, reader->error))
-		return CONF_FAIL(reader, node, "%s", reader->error->text);
-
-	struct line_reader lines = line_reader_start(&source);
-	bool valid =
-		parse_key(line_reader_next(&lines), &secret->value) && !line_reader_next(&lines);
-	line_reader_free(&lines);
+	FOR_EACH_LINE (line, &source)
+		valid = !lines++ && parse_key(line.text, &secret->value);
 	return valid || CONF_FAIL(reader, node,
 				  "%s does not hold a key; write one line in it, of 0x and up to "
 				  "16 hexadecimal digits",
@@ -38,7 +34,7 @@ static bool read_secret(struct conf_reader *reader, const struct conf_field *fie
 static struct conf_node *write_secret(struct conf_writer *writer, const struct conf_field *field,
 				      const void *value)
 {
-	return conf_path.write(writer, field, &((const struct secret *)value)->path);
+	return conf_write_text(writer, field, &((const struct secret *)value)->path);
 }
 
 static const struct conf_type secret_type = { "FILE", read_secret, write_secret };

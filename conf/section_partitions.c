@@ -143,10 +143,11 @@ static bool complete_groups(struct conf_reader *reader, struct partition_policy 
 		if (!mgid_is_ip(group->mgid))
 			continue;
 		if (own && (own | PKEY_FULL_MEMBER) != pkey)
-			return FAIL(reader->error,
-				    "%sthis IP group's address holds P_Key 0x%04x; write 0x%04x or "
-				    "0 there",
-				    place_prefix(group->place).text, own, pkey);
+			return FAIL_AT(
+				reader->error, group->place,
+				"this IP group's address holds P_Key 0x%04x; write 0x%04x or "
+				"0 there",
+				own, pkey);
 		put_be16(group->mgid + 4, pkey);
 	}
 	return true;
@@ -181,13 +182,7 @@ static struct conf_node *write_partition(struct conf_writer *writer, const struc
 	return conf_write_section(writer, field->section, partition, &defaults);
 }
 
-static bool read_partition(struct conf_reader *reader, const struct conf_field *field,
-			   const struct conf_node *node, void *value)
-{
-	return conf_read_section(reader, field->section, node, value);
-}
-
-const struct conf_type conf_partition = { "MAP", read_partition, write_partition };
+const struct conf_type conf_partition = { "MAP", conf_read_struct, write_partition };
 const struct conf_section partition_section = { partition_fields, init_partition, check_partition };
 
 static bool check_groups_differ(struct conf_reader *reader,
@@ -197,16 +192,11 @@ static bool check_groups_differ(struct conf_reader *reader,
 
 	partition_broadcast_mgid(partition, broadcast);
 	if (partition->ipoib.enabled)
-		map_put(mgids, hash_bytes(broadcast, sizeof(broadcast)), 0);
-	VEC_FOREACH (group, &partition->multicast) {
-		uint64_t hash = hash_bytes(group->mgid, sizeof(group->mgid));
-
-		if (map_get(mgids, hash) != NO_INDEX)
-			return FAIL(reader->error,
-				    "%sanother group has this MGID already; keep one of the two",
-				    place_prefix(group->place).text);
-		map_put(mgids, hash, 0);
-	}
+		map_count(mgids, hash_bytes(broadcast, sizeof(broadcast)));
+	VEC_FOREACH (group, &partition->multicast)
+		if (map_count(mgids, hash_bytes(group->mgid, sizeof(group->mgid))))
+			return FAIL_AT(reader->error, group->place,
+				       "another group has this MGID already; keep one of the two");
 	return true;
 }
 
@@ -231,12 +221,13 @@ static bool check_one_against_earlier(struct conf_reader *reader, const struct c
 	return check_groups_differ(reader, partition, mgids);
 }
 
-bool conf_check_partitions(struct conf_reader *reader, const struct conf_node *root)
+bool conf_check_partitions(struct conf_reader *reader, const struct conf_node *root,
+			   UNUSED void *policy)
 {
 	const partition_list *all = &reader->policy->partitions;
 	const struct conf_node *node = conf_at(root, "partitions");
 	partition_list earlier = { all->items, 0 };
-	struct map mgids = { 0 };
+	SCRATCH_MAP(mgids);
 
 	if (all->count > MAX_PARTITIONS)
 		return CONF_FAIL(reader, node, "there are %zu partitions; the limit is %d",
@@ -244,9 +235,8 @@ bool conf_check_partitions(struct conf_reader *reader, const struct conf_node *r
 	node = node->kind == CONF_LIST ? node->first : node;
 	for (; earlier.count < all->count; earlier.count++, node = node->next)
 		if (!check_one_against_earlier(reader, node, &earlier, &mgids))
-			break;
-	map_free(&mgids);
-	return earlier.count == all->count;
+			return false;
+	return true;
 }
 
 static const struct conf_field partitioning_fields[] = {

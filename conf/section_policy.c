@@ -113,22 +113,9 @@ static struct conf_node *write_version(struct conf_writer *writer,
 	return conf_integer(writer->arena, FORMAT_VERSION);
 }
 
-/* conf.c has merged the files before the schema is applied. */
-static bool read_include(UNUSED struct conf_reader *reader, UNUSED const struct conf_field *field,
-			 UNUSED const struct conf_node *node, UNUSED void *value)
-{
-	return true;
-}
-
-static struct conf_node *write_include(UNUSED struct conf_writer *writer,
-				       UNUSED const struct conf_field *field,
-				       UNUSED const void *value)
-{
-	return NULL;
-}
-
 static const struct conf_type version_type = { "NUMBER", read_version, write_version };
-static const struct conf_type include_type = { "[FILE, ...]", read_include, write_include };
+/* conf.c has merged the files before the schema is applied. */
+static const struct conf_type include_type = { "[FILE, ...]" };
 
 #define AT(member) CONF_AT(struct policy, member)
 #define WHOLE_POLICY .size = sizeof(struct policy)
@@ -179,10 +166,4 @@ static const struct conf_field fields[] = {
 	{ 0 },
 };
 
-static bool check_policy(struct conf_reader *reader, const struct conf_node *node,
-			 UNUSED void *object)
-{
-	return conf_check_partitions(reader, node);
-}
-
-const struct conf_section policy_section = { .fields = fields, .check = check_policy };
+const struct conf_section policy_section = { .fields = fields, .check = conf_check_partitions };

@@ -92,15 +92,14 @@ static bool gather_classes(struct conf_reader *reader, const struct conf_node *n
 		const struct qos_class *other = qos_class_named(qos, class->name);
 
 		if (other && (has_default || !is_default(class)))
-			return CONF_FAIL(reader, CONF_PLACE(class->place),
-					 "duplicate class \"%s\", first at line %u; merge the two",
-					 class->name, other->place.line);
+			return FAIL_AT(reader->error, class->place,
+				       "duplicate class \"%s\", first at line %u; merge the two",
+				       class->name, other->place.line);
 		if (qos->literal && (class->given_share || class->priority))
-			return CONF_FAIL(
-				reader, CONF_PLACE(class->place),
-				"the literal tables decide what class %s gets; remove them, "
-				"or its share or priority",
-				class->name);
+			return FAIL_AT(reader->error, class->place,
+				       "the literal tables decide what class %s gets; remove them, "
+				       "or its share or priority",
+				       class->name);
 		has_default |= is_default(class);
 		classes[is_default(class) ? 0 : qos->class_count++] = *class;
 	}
@@ -118,9 +117,9 @@ static bool assign_levels(struct conf_reader *reader, const struct qos_policy *q
 			continue;
 		class->sl = class->given_sl;
 		if (owners[class->sl] && !qos->literal)
-			return CONF_FAIL(reader, CONF_PLACE(class->place),
-					 "SL %u belongs to class %s already; choose another",
-					 class->sl, owners[class->sl]->name);
+			return FAIL_AT(reader->error, class->place,
+				       "SL %u belongs to class %s already; choose another",
+				       class->sl, owners[class->sl]->name);
 		owners[class->sl] = class;
 	}
 	for (struct qos_class *class = classes; class < classes + qos->class_count; class ++) {
@@ -129,8 +128,8 @@ static bool assign_levels(struct conf_reader *reader, const struct qos_policy *q
 		while (next < SERVICE_LEVELS && owners[next])
 			next++;
 		if (next == SERVICE_LEVELS)
-			return CONF_FAIL(
-				reader, CONF_PLACE(class->place),
+			return FAIL_AT(
+				reader->error, class->place,
 				"no SL is left for class %s; keep to %d classes, the default "
 				"one included",
 				class->name, SERVICE_LEVELS);
@@ -146,11 +145,10 @@ static bool divide_link(struct conf_reader *reader, const struct qos_policy *qos
 
 	VEC_FOREACH (class, &qos->given_classes)
 		if ((given += class->given_share) > WHOLE_LINK)
-			return CONF_FAIL(
-				reader, CONF_PLACE(class->place),
-				"with class %s the shares add up to %g%%; keep them within "
-				"100%%",
-				class->name, given / 100.0);
+			return FAIL_AT(reader->error, class->place,
+				       "with class %s the shares add up to %g%%; keep them within "
+				       "100%%",
+				       class->name, given / 100.0);
 	for (unsigned i = 0; i < qos->class_count; i++)
 		unshared += !classes[i].priority && !classes[i].given_share;
 	for (struct qos_class *class = classes; class < classes + qos->class_count; class ++) {

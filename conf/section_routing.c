@@ -16,13 +16,7 @@ static bool read_engine(struct conf_reader *reader, const struct conf_field *fie
 	return true;
 }
 
-static struct conf_node *write_engine(struct conf_writer *writer, const struct conf_field *field,
-				      const void *value)
-{
-	return conf_text.write(writer, field, value);
-}
-
-static const struct conf_type engine_type = { "WORD", read_engine, write_engine };
+static const struct conf_type engine_type = { "WORD", read_engine, conf_write_text };
 
 static bool read_place(struct conf_reader *reader, const struct conf_field *field,
 		       const struct conf_node *node, void *value)
@@ -35,13 +29,7 @@ static bool read_place(struct conf_reader *reader, const struct conf_field *fiel
 	       conf_text.read(reader, field, node, &place->text);
 }
 
-static struct conf_node *write_place(struct conf_writer *writer, const struct conf_field *field,
-				     const void *value)
-{
-	return conf_text.write(writer, field, &((const struct named_place *)value)->text);
-}
-
-static const struct conf_type place_type = { "NODE[:PORT]", read_place, write_place };
+static const struct conf_type place_type = { "NODE[:PORT]", read_place, conf_write_text };
 
 static bool read_pin(struct conf_reader *reader, const struct conf_node *member,
 		     struct pinned_lid *pin, struct map *lids, struct map *ports)
@@ -73,21 +61,18 @@ static bool read_lids(struct conf_reader *reader, UNUSED const struct conf_field
 		      const struct conf_node *node, void *value)
 {
 	struct routing_policy *routing = CONTAINER_OF(value, struct routing_policy, lids);
-	struct map lids = { 0 }, ports = { 0 };
+	SCRATCH_MAP(lids);
+	SCRATCH_MAP(ports);
 
 	if (node->kind != CONF_MAP && !node->is_null)
 		return CONF_FAIL(reader, node,
 				 "pinned LIDs are a map; write them as in {oss1: 16}");
 	routing->lids.items = ARENA_NEW(reader->arena, struct pinned_lid, node->count);
-	CONF_FOREACH (member, node) {
-		if (!read_pin(reader, member, &routing->lids.items[routing->lids.count], &lids,
+	CONF_FOREACH (member, node)
+		if (!read_pin(reader, member, &routing->lids.items[routing->lids.count++], &lids,
 			      &ports))
-			break;
-		routing->lids.count++;
-	}
-	map_free(&lids);
-	map_free(&ports);
-	return routing->lids.count == node->count;
+			return false;
+	return true;
 }
 
 static struct conf_node *write_lids(struct conf_writer *writer,
@@ -161,10 +146,9 @@ static bool check_routing(struct conf_reader *reader, const struct conf_node *no
 	VEC_FOREACH (pin, &routing->lids)
 		if (pin->port.kind != SELECT_PATTERN && pin->port.kind != SELECT_GUID &&
 		    pin->port.kind != SELECT_SELF)
-			return FAIL(
-				reader->error,
-				"%sa LID belongs to one port; name it by GUID, name or description",
-				place_prefix(pin->port.place).text);
+			return FAIL_AT(
+				reader->error, pin->port.place,
+				"a LID belongs to one port; name it by GUID, name or description");
 	return true;
 }
 

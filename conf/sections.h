@@ -1,6 +1,7 @@
 /* The sections of the configuration file. Each is a table in a file of its own. */
 #pragma once
 
+#include "conf/files.h"
 #include "conf/schema.h"
 
 /* These fill a whole struct policy. */
@@ -20,4 +21,8 @@ bool conf_read_selector(struct conf_reader *reader, const struct conf_node *node
 /* Fails unless `name` is fit for a group or a partition. */
 bool conf_check_name(const char *name, struct error *error);
 /* Checks the partitions against each other. */
-bool conf_check_partitions(struct conf_reader *reader, const struct conf_node *root);
+bool conf_check_partitions(struct conf_reader *reader, const struct conf_node *root, void *policy);
+
+/* Reads the name of a file into `path`, and then the file. */
+bool conf_read_file(struct conf_reader *reader, const struct conf_node *node, enum file_kind kind,
+		    const char **path, struct policy_source *source);

@@ -1,7 +1,7 @@
 /* Scalars without units: flags, numbers, choices and text. */
 #include "base/text.h"
-#include "conf/files.h"
 #include "conf/integers.h"
+#include "conf/sections.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -122,15 +122,15 @@ static bool read_text(struct conf_reader *reader, UNUSED const struct conf_field
 	return true;
 }
 
-static struct conf_node *write_text(struct conf_writer *writer,
-				    UNUSED const struct conf_field *field, const void *value)
+struct conf_node *conf_write_text(struct conf_writer *writer, UNUSED const struct conf_field *field,
+				  const void *value)
 {
 	const char *text = *(const char *const *)value;
 
 	return text ? conf_scalar(writer->arena, "%s", text) : NULL;
 }
 
-const struct conf_type conf_text = { "TEXT", read_text, write_text };
+const struct conf_type conf_text = { "TEXT", read_text, conf_write_text };
 
 static bool read_path(struct conf_reader *reader, const struct conf_field *field,
 		      const struct conf_node *node, void *value)
@@ -142,4 +142,12 @@ static bool read_path(struct conf_reader *reader, const struct conf_field *field
 	return true;
 }
 
-const struct conf_type conf_path = { "FILE", read_path, write_text };
+const struct conf_type conf_path = { "FILE", read_path, conf_write_text };
+
+bool conf_read_file(struct conf_reader *reader, const struct conf_node *node, enum file_kind kind,
+		    const char **path, struct policy_source *source)
+{
+	return read_path(reader, NULL, node, path) &&
+	       (conf_files_read(reader->files, *path, kind, source, reader->error) ||
+		CONF_FAIL(reader, node, "%s", reader->error->text));
+}

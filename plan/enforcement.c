@@ -50,12 +50,12 @@ bool members_enforce(struct members *members, struct error *error)
 		port->pkeys = 0;
 		if (port->enforce_partitions && keys->count > capacity) {
 			port->enforce_partitions = false;
-			error_set(error,
-				  "%stoo many partitions for %s: it has %zu P_Keys, and its switch "
-				  "can enforce only %u; take the port out of some, or set "
-				  "partitioning.enforce to false",
-				  place_prefix(place_of_last_key(members, keys)).text,
-				  port_label(fabric, host).text, keys->count, capacity);
+			error_set_at(
+				error, place_of_last_key(members, keys),
+				"too many partitions for %s: it has %zu P_Keys, and its switch "
+				"can enforce only %u; take the port out of some, or set "
+				"partitioning.enforce to false",
+				port_label(fabric, host).text, keys->count, capacity);
 			if (!members_complain(members, true, error))
 				return false;
 		}

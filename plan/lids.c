@@ -179,7 +179,7 @@ static bool grant_pinned_lids(struct allocator *allocator, const struct plan_inp
 		if (!ports.count) {
 			VEC_PUSH(&absent, pin->lid);
 		} else if (!grant_pin(allocator, input->fabric, pin, &ports, error)) {
-			error_set(error, "%s%s", place_prefix(pin->port.place).text, error->text);
+			error_set_at(error, pin->port.place, "%s", error->text);
 			plan_warn(plan, "%s", error->text);
 			granted = input->partitions && input->partitions->lenient;
 		}

@@ -167,11 +167,11 @@ static bool check_room(struct members *members, struct error *error)
 
 		if (!partition)
 			continue;
-		error_set(error,
-			  "%stoo many partitions for %s: its table holds %u P_Keys, and \"%s\" "
-			  "does not fit; take the port out of some",
-			  place_prefix(partition->place).text, port_label(fabric, port).text,
-			  port_pkey_capacity(fabric, port), partition->name);
+		error_set_at(error, partition->place,
+			     "too many partitions for %s: its table holds %u P_Keys, and \"%s\" "
+			     "does not fit; take the port out of some",
+			     port_label(fabric, port).text, port_pkey_capacity(fabric, port),
+			     partition->name);
 		/* Switches have small tables, are swept up by "all", and carry no traffic of their
 		 * own. */
 		if (!members_complain(members, port_is_host(fabric, port), error))
@@ -231,11 +231,10 @@ static bool check_commanded(struct members *members, struct error *error)
 		const struct partition_policy *by_name = partition_by_name(listed, made->name);
 		if (by_pkey == by_name)
 			continue;
-		error_set(error,
-			  "%sthis clashes with partition \"%s\" (P_Key 0x%04x), which was made by "
-			  "command; give it the same name and P_Key, or another of both",
-			  place_prefix((by_pkey ? by_pkey : by_name)->place).text, made->name,
-			  made->pkey);
+		error_set_at(error, (by_pkey ? by_pkey : by_name)->place,
+			     "this clashes with partition \"%s\" (P_Key 0x%04x), which was made by "
+			     "command; give it the same name and P_Key, or another of both",
+			     made->name, made->pkey);
 		if (!members_complain(members, true, error))
 			return false;
 	}

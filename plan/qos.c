@@ -75,10 +75,10 @@ static bool prove(const struct qos_policy *qos, const char *port, struct qos_sha
 
 	if (has_turn(table, shape, sl))
 		return true;
-	return FAIL(error,
-		    "%sthe QoS tables would stop all traffic on SL %u at %s; map it to a VL "
-		    "that has some weight",
-		    place_prefix(qos->classes->place).text, sl, port);
+	return FAIL_AT(error, qos->classes->place,
+		       "the QoS tables would stop all traffic on SL %u at %s; map it to a VL "
+		       "that has some weight",
+		       sl, port);
 }
 
 bool plan_qos(struct plan_input *input, struct plan *plan, struct error *error)

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "base/place.h"
 
 /* An array in the policy's arena. VEC_FOREACH walks it. */
 #define POLICY_LIST(type)                                                    \
@@ -24,16 +25,3 @@
 	 (list)->items[(list)->count++] = (__VA_ARGS__))
 
 typedef POLICY_LIST(const char *) text_list;
-
-/* Where the operator wrote something, for messages. `file` is NULL if nobody did. */
-struct place {
-	const char *file;
-	unsigned line, column;
-};
-
-struct place_text {
-	char text[512];
-};
-
-/* "FILE:LINE:COLUMN: " to put before a message, or "". */
-struct place_text place_prefix(struct place place);

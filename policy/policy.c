@@ -74,18 +74,6 @@ const struct host_group *policy_group(const struct policy *policy, const char *n
 	return NULL;
 }
 
-struct place_text place_prefix(struct place place)
-{
-	struct place_text prefix = { "" };
-
-	if (place.file && place.column)
-		snprintf(prefix.text, sizeof(prefix.text), "%.400s:%u:%u: ", place.file, place.line,
-			 place.column);
-	else if (place.file)
-		snprintf(prefix.text, sizeof(prefix.text), "%.400s:%u: ", place.file, place.line);
-	return prefix;
-}
-
 struct partition_rules policy_partition_rules(const struct policy *policy)
 {
 	return (struct partition_rules){ policy->partitions, policy->partitioning,

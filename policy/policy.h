@@ -49,6 +49,8 @@ struct policy_source {
 	size_t length;
 };
 
+typedef POLICY_LIST(struct policy_source) source_list;
+
 enum { LMC_MAX = 7, LMC_UNSET = 0xff };
 
 struct policy {
@@ -79,8 +81,8 @@ struct policy {
 	struct http_policy http;
 
 	/* How it came about. */
-	POLICY_LIST(struct policy_source) sources; /* the main file first */
-	uint64_t digest;			   /* of the sources, keys included */
+	source_list sources;	     /* the main file first */
+	uint64_t digest;	     /* of the sources, keys included */
 	const char *partitions_yaml; /* all that it says of them, standing alone; NULL if silent */
 	text_list warnings;
 	const char *fallback_reason; /* set if this is the last good copy: what is wrong with the

@@ -1,5 +1,7 @@
 #include "report/sheet.h"
 
+#include "base/text.h"
+
 #include <csv.h>
 #include <string.h>
 
@@ -18,10 +20,7 @@ static char *trimmed(char *text)
 		*at = ' ';
 		memmove(at + 1, at + 2, strlen(at + 2) + 1);
 	}
-	text += strspn(text, " \t\r\n");
-	for (size_t length = strlen(text); length && strchr(" \t\r\n", text[length - 1]);)
-		text[--length] = '\0';
-	return text;
+	return text_trim(text);
 }
 
 static void on_cell(void *text, size_t length, void *context)

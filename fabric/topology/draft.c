@@ -15,14 +15,6 @@ struct assembly {
 	uint32_t *end_of_port; /* index into draft->ends plus 1, or 0 */
 };
 
-bool draft_fail(struct draft *draft, struct place place, const char *format, ...)
-{
-	char cause[1024];
-
-	FORMAT_ARGUMENTS(cause, format);
-	return FAIL(draft->error, "%s:%u: %s", place.file, place.line, cause);
-}
-
 uint32_t draft_guid_identifier(struct draft *draft, enum node_type type, uint64_t guid)
 {
 	char text[32];
@@ -55,10 +47,10 @@ static bool set_port_guid(struct assembly *assembly, struct place place, uint32_
 	uint32_t holder = fabric_find_end_port(assembly->fabric, guid);
 
 	if (holder != NO_INDEX)
-		return draft_fail(assembly->draft, place,
-				  "port GUID 0x%016" PRIx64 " already belongs to \"%s\"", guid,
-				  node_identifier(assembly->draft,
-						  fabric_port(assembly->fabric, holder)->node));
+		return FAIL_AT(assembly->draft->error, place,
+			       "port GUID 0x%016" PRIx64 " already belongs to \"%s\"", guid,
+			       node_identifier(assembly->draft,
+					       fabric_port(assembly->fabric, holder)->node));
 	fabric_set_port_guid(assembly->fabric, port, guid);
 	return true;
 }
@@ -75,15 +67,15 @@ static bool add_node(struct assembly *assembly, const struct draft_node *claim)
 	uint32_t twin = map_get(&assembly->node_by_identifier, claim->identifier);
 
 	if (twin != NO_INDEX)
-		return draft_fail(draft, claim->place, "\"%s\" was already described on line %u",
-				  node_identifier(draft, twin),
-				  draft->nodes.items[twin].place.line);
+		return FAIL_AT(draft->error, claim->place,
+			       "\"%s\" was already described on line %u",
+			       node_identifier(draft, twin), draft->nodes.items[twin].place.line);
 	twin = fabric_find_node(fabric, claim->guid);
 	if (twin != NO_INDEX)
-		return draft_fail(draft, claim->place,
-				  "GUID 0x%016" PRIx64 " already belongs to \"%s\" on line %u",
-				  claim->guid, node_identifier(draft, twin),
-				  draft->nodes.items[twin].place.line);
+		return FAIL_AT(draft->error, claim->place,
+			       "GUID 0x%016" PRIx64 " already belongs to \"%s\" on line %u",
+			       claim->guid, node_identifier(draft, twin),
+			       draft->nodes.items[twin].place.line);
 
 	uint32_t index = fabric_add_node(fabric, claim->type, claim->guid, claim->port_count,
 					 claim->description);
@@ -115,8 +107,8 @@ static uint32_t find_port(struct assembly *assembly, struct place place, uint32_
 
 	if (number >= 1 && number <= node->port_count)
 		return node->first_port + number;
-	draft_fail(assembly->draft, place, "\"%s\" has no port %u: its ports are 1 to %u",
-		   node_identifier(assembly->draft, index), number, node->port_count);
+	error_set_at(assembly->draft->error, place, "\"%s\" has no port %u: its ports are 1 to %u",
+		     node_identifier(assembly->draft, index), number, node->port_count);
 	return NO_INDEX;
 }
 
@@ -135,10 +127,10 @@ static bool note_end(struct assembly *assembly, const struct draft_end *end)
 	if (port == NO_INDEX)
 		return false;
 	if (end_of_port(assembly, port))
-		return draft_fail(draft, end->place,
-				  "port %u of \"%s\" was already listed on line %u", end->number,
-				  node_identifier(draft, end->node),
-				  end_of_port(assembly, port)->place.line);
+		return FAIL_AT(draft->error, end->place,
+			       "port %u of \"%s\" was already listed on line %u", end->number,
+			       node_identifier(draft, end->node),
+			       end_of_port(assembly, port)->place.line);
 	assembly->end_of_port[port] = end - draft->ends.items + 1;
 	return true;
 }
@@ -152,10 +144,10 @@ static const struct draft_end *other_end(struct assembly *assembly, const struct
 	uint32_t peer = map_get(&assembly->node_by_identifier, end->peer_identifier);
 
 	if (peer == NO_INDEX) {
-		draft_fail(draft, end->place,
-			   "port %u of \"%s\" leads to \"%s\", which the file does not describe; "
-			   "is the file truncated?",
-			   end->number, here, there);
+		error_set_at(draft->error, end->place,
+			     "port %u of \"%s\" leads to \"%s\", which the file does not describe; "
+			     "is the file truncated?",
+			     end->number, here, there);
 		return NULL;
 	}
 
@@ -165,21 +157,22 @@ static const struct draft_end *other_end(struct assembly *assembly, const struct
 
 	const struct draft_end *other = end_of_port(assembly, port);
 	if (!other)
-		draft_fail(draft, end->place,
-			   "port %u of \"%s\" leads to port %u of \"%s\", whose record on line %u "
-			   "lists no cable there; is the file truncated?",
-			   end->number, here, end->peer_number, there,
-			   draft->nodes.items[peer].place.line);
+		error_set_at(
+			draft->error, end->place,
+			"port %u of \"%s\" leads to port %u of \"%s\", whose record on line %u "
+			"lists no cable there; is the file truncated?",
+			end->number, here, end->peer_number, there,
+			draft->nodes.items[peer].place.line);
 	else if (other == end)
-		draft_fail(draft, end->place, "port %u of \"%s\" leads to itself", end->number,
-			   here);
+		error_set_at(draft->error, end->place, "port %u of \"%s\" leads to itself",
+			     end->number, here);
 	else if (other->peer_identifier != draft->nodes.items[end->node].identifier ||
 		 other->peer_number != end->number)
-		draft_fail(draft, end->place,
-			   "the ends of a cable disagree: port %u of \"%s\" leads to port %u of "
-			   "\"%s\", but line %u has that leading to port %u of \"%s\"",
-			   end->number, here, end->peer_number, there, other->place.line,
-			   other->peer_number, identifier_text(draft, other->peer_identifier));
+		error_set_at(draft->error, end->place,
+			     "the ends of a cable disagree: port %u of \"%s\" leads to port %u of "
+			     "\"%s\", but line %u has that leading to port %u of \"%s\"",
+			     end->number, here, end->peer_number, there, other->place.line,
+			     other->peer_number, identifier_text(draft, other->peer_identifier));
 	else
 		return other;
 	return NULL;
@@ -218,10 +211,10 @@ static bool add_end(struct assembly *assembly, const struct draft_end *end)
 	if (node->type == NODE_SWITCH)
 		return true;
 	if (end->guid && other->peer_guid && end->guid != other->peer_guid)
-		return draft_fail(assembly->draft, end->place,
-				  "the ends of a cable disagree: this port's GUID is 0x%016" PRIx64
-				  ", but line %u has 0x%016" PRIx64,
-				  end->guid, other->place.line, other->peer_guid);
+		return FAIL_AT(assembly->draft->error, end->place,
+			       "the ends of a cable disagree: this port's GUID is 0x%016" PRIx64
+			       ", but line %u has 0x%016" PRIx64,
+			       end->guid, other->place.line, other->peer_guid);
 	port->lid = end->lid;
 	port->lmc = end->lmc;
 
@@ -249,8 +242,8 @@ static bool assemble(struct assembly *assembly)
 	size_t ports = 0;
 
 	if (draft->nodes.count > TOPOLOGY_MAX_NODES)
-		return draft_fail(draft, draft->nodes.items[TOPOLOGY_MAX_NODES].place,
-				  "more than %d nodes", TOPOLOGY_MAX_NODES);
+		return FAIL_AT(draft->error, draft->nodes.items[TOPOLOGY_MAX_NODES].place,
+			       "more than %d nodes", TOPOLOGY_MAX_NODES);
 	VEC_FOREACH (node, &draft->nodes)
 		ports += node->port_count + 1;
 	VEC_RESERVE(&fabric->ports, ports);
@@ -261,8 +254,8 @@ static bool assemble(struct assembly *assembly)
 		return false;
 	/* A node on its own is believed only if the dump was taken on it. */
 	if (!draft->ends.count && fabric_find_node(fabric, draft->origin_node) == NO_INDEX)
-		return draft_fail(draft, draft->nodes.items[draft->nodes.count - 1].place,
-				  "no cable is listed; is the file truncated?");
+		return FAIL_AT(draft->error, draft->nodes.items[draft->nodes.count - 1].place,
+			       "no cable is listed; is the file truncated?");
 	fabric->manager_port = fabric_find_end_port(fabric, draft->origin_port);
 	topology_power_on(fabric);
 	return true;

@@ -4,12 +4,8 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/place.h"
 #include "fabric/topology/topology.h"
-
-struct place {
-	const char *file;
-	unsigned line;
-};
 
 struct draft_node {
 	struct place place;
@@ -42,8 +38,6 @@ struct draft {
 	struct error *error;
 };
 
-/* Sets the error, with the place in front. Returns false. */
-bool draft_fail(struct draft *draft, struct place place, const char *format, ...) PRINTF_LIKE(3, 4);
 /* "H-0002c90300000010" */
 uint32_t draft_guid_identifier(struct draft *draft, enum node_type type, uint64_t guid);
 struct fabric *draft_assemble(struct draft *draft);

@@ -1,11 +1,12 @@
 /* Getting a file's text: from the file itself, or from within a support archive. */
-#include "fabric/topology/scan.h"
+#include "base/text.h"
 #include "fabric/topology/topology.h"
 
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { READ_BYTES = 1 << 16 };
@@ -91,7 +92,9 @@ char *topology_load_text(const char *path, struct error *error)
 	char *text = load(archive, descriptor, name, error);
 	archive_read_free(archive);
 	close(descriptor);
-	if (text && skip_byte_order_mark(text) != text)
-		memmove(text, skip_byte_order_mark(text), strlen(skip_byte_order_mark(text)) + 1);
+
+	size_t mark = text ? text_byte_order_mark(text) : 0;
+	if (mark)
+		memmove(text, text + mark, strlen(text + mark) + 1);
 	return text;
 }

@@ -52,7 +52,7 @@ bool port_list_parse_line(port_list *list, struct draft *draft, struct place pla
 	char *end = cabled ? strstr(line, "' - '") : strrchr(line, '\'');
 
 	if (!whole || !end)
-		return draft_fail(draft, place, "the port's line is cut off or garbled");
+		return FAIL_AT(draft->error, place, "the port's line is cut off or garbled");
 	*end = '\0';
 	entry.description = arena_strdup(&draft->arena, line);
 	VEC_PUSH(list, entry);

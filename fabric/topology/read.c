@@ -1,4 +1,5 @@
 /* Cuts a file into lines, and hands each to the parser of its format. */
+#include "base/text.h"
 #include "fabric/topology/port_list.h"
 #include "fabric/topology/records.h"
 #include "fabric/topology/scan.h"
@@ -21,15 +22,15 @@ static bool include(struct reader *reader, struct place place, const char *path)
 	const char *slash = strrchr(place.file, '/');
 
 	if (++reader->includes > MAX_INCLUDES || reader->depth == MAX_INCLUDE_DEPTH)
-		return draft_fail(draft, place, "more than %d includes, or more than %d deep",
-				  MAX_INCLUDES, MAX_INCLUDE_DEPTH);
+		return FAIL_AT(draft->error, place, "more than %d includes, or more than %d deep",
+			       MAX_INCLUDES, MAX_INCLUDE_DEPTH);
 	path = arena_printf(&draft->arena, "%.*s%s",
 			    slash && *path != '/' ? (int)(slash + 1 - place.file) : 0, place.file,
 			    path);
 
 	char *text = topology_load_text(path, draft->error);
 	if (!text)
-		return draft_fail(draft, place, "%s", draft->error->text);
+		return FAIL_AT(draft->error, place, "%s", draft->error->text);
 	reader->depth++;
 
 	bool parsed = parse_text(reader, text, path);
@@ -74,9 +75,9 @@ static bool parse_all(struct reader *reader, char *text, const char *name)
 	if (!parse_text(reader, text, name) || !records_finish(&reader->records))
 		return false;
 	if (draft->nodes.count && reader->ports.count)
-		return draft_fail(draft, reader->ports.items[0].place,
-				  "the output of `ibnetdiscover -p` follows or precedes another "
-				  "dump; keep one of them");
+		return FAIL_AT(draft->error, reader->ports.items[0].place,
+			       "the output of `ibnetdiscover -p` follows or precedes another "
+			       "dump; keep one of them");
 	port_list_finish(&reader->ports, draft);
 	return draft->nodes.count ||
 	       FAIL(draft->error, "%s: no nodes found; expected the output of ibnetdiscover", name);
@@ -86,7 +87,7 @@ static bool parse_all(struct reader *reader, char *text, const char *name)
 static struct fabric *read_and_free(char *text, const char *name, struct error *error)
 {
 	struct reader reader = { .draft.error = error, .records.draft = &reader.draft };
-	bool parsed = parse_all(&reader, skip_byte_order_mark(text), name);
+	bool parsed = parse_all(&reader, text + text_byte_order_mark(text), name);
 
 	free(text);
 	VEC_FREE(&reader.ports);

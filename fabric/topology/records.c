@@ -103,9 +103,9 @@ static bool parse_node(struct record_parser *parser, struct place place, enum no
 
 	char *identifier = scan_quoted(&at), *facts = at;
 	if (!identifier || !*identifier)
-		return draft_fail(draft, place, "the node's name is empty or cut off");
+		return FAIL_AT(draft->error, place, "the node's name is empty or cut off");
 	if (port_count < 1 || port_count > MAX_PORTS)
-		return draft_fail(draft, place, "a node has 1 to %d ports", MAX_PORTS);
+		return FAIL_AT(draft->error, place, "a node has 1 to %d ports", MAX_PORTS);
 	node.place = place;
 	node.type = type;
 	node.port_count = port_count;
@@ -195,11 +195,12 @@ static bool parse_cable(struct record_parser *parser, struct place place, uint64
 
 	char *peer = scan_quoted(&at);
 	if (!peer || (*skip_blanks(at) == '[' && !scan_enclosed(&at, "[", 10, "]", &peer_number)))
-		return draft_fail(draft, place, "the cable's far end is cut off or garbled");
+		return FAIL_AT(draft->error, place, "the cable's far end is cut off or garbled");
 	if (!draft->nodes.count || parser->next.place.line)
-		return draft_fail(draft, place, "a cable without a Switch, Ca or Rt line above it");
+		return FAIL_AT(draft->error, place,
+			       "a cable without a Switch, Ca or Rt line above it");
 	if (number > MAX_PORTS || peer_number > MAX_PORTS)
-		return draft_fail(draft, place, "port numbers go up to %d", MAX_PORTS);
+		return FAIL_AT(draft->error, place, "port numbers go up to %d", MAX_PORTS);
 	end.node = draft->nodes.count - 1;
 	end.number = number;
 	end.peer_identifier = intern_add(&draft->identifiers, peer, strlen(peer));
@@ -268,9 +269,9 @@ bool records_parse_line(struct record_parser *parser, struct place place, char *
 	if ((keyword = scan_keyword(&line, node_keywords)))
 		return parse_node(parser, place, keyword->type, line);
 	if (scan_word(&line, "@[") || scan_word(&line, "module="))
-		return draft_fail(parser->draft, place,
-				  "ibsim's modules and aliases are not supported; "
-				  "load the file in ibsim and save what ibnetdiscover prints");
+		return FAIL_AT(parser->draft->error, place,
+			       "ibsim's modules and aliases are not supported; "
+			       "load the file in ibsim and save what ibnetdiscover prints");
 	if ((keyword = scan_keyword(&line, guid_keywords)))
 		parse_guid(parser, place, keyword->type, line);
 	else if (scan_word(&line, "#"))
@@ -283,6 +284,6 @@ bool records_parse_line(struct record_parser *parser, struct place place, char *
 bool records_finish(struct record_parser *parser)
 {
 	return !parser->next.place.line ||
-	       draft_fail(parser->draft, parser->next.place,
-			  "a node's record starts here but does not go on; is the file truncated?");
+	       FAIL_AT(parser->draft->error, parser->next.place,
+		       "a node's record starts here but does not go on; is the file truncated?");
 }

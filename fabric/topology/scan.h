@@ -64,10 +64,3 @@ static inline uint16_t lid_or_none(uint64_t lid)
 {
 	return lid <= LID_UNICAST_MAX ? lid : 0;
 }
-
-static inline char *skip_byte_order_mark(char *text)
-{
-	static const char mark[] = "\xef\xbb\xbf";
-
-	return strncmp(text, mark, strlen(mark)) ? text : text + strlen(mark);
-}

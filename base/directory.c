@@ -9,7 +9,7 @@
 
 bool make_directories(const char *path, unsigned mode)
 {
-	char *partial = xstrdup(path);
+	SCRATCH char *partial = xstrdup(path);
 
 	for (char *slash = strchr(partial, '/'); slash && slash[1];
 	     slash = strchr(slash + 1, '/')) {
@@ -17,12 +17,9 @@ bool make_directories(const char *path, unsigned mode)
 		mkdir(partial, 0755); /* if this fails, so does the last step */
 		*slash = '/';
 	}
-	free(partial);
 	if (mkdir(path, mode) && errno != EEXIST)
 		return false;
 
-	char *inside = xasprintf("%s/.", path);
-	bool usable = !access(inside, W_OK | X_OK);
-	free(inside);
-	return usable;
+	SCRATCH char *inside = xasprintf("%s/.", path);
+	return !access(inside, W_OK | X_OK);
 }

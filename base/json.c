@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include "base/alloc.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -7,11 +8,9 @@
 
 json_t *json_text(const char *text)
 {
-	char *printable = text_printable_copy(text);
-	json_t *value = json_string(printable);
+	SCRATCH char *printable = text_printable_copy(text);
 
-	free(printable);
-	return value;
+	return json_string(printable);
 }
 
 json_t *json_guid(uint64_t guid)

@@ -141,9 +141,8 @@ static void summarise(struct policy *policy)
 	part->partitions = policy->partitions;
 	part->partitioning = policy->partitioning;
 
-	char *yaml = conf_print(part, false);
+	SCRATCH char *yaml = conf_print(part, false);
 	policy->partitions_yaml = arena_strdup(&policy->arena, yaml);
-	free(yaml);
 	policy_release(part);
 }
 

@@ -136,7 +136,7 @@ static void write_notes(const struct import *import, FILE *yaml, json_t *notes)
 
 static json_t *write_result(struct import *import)
 {
-	char *settings = conf_print(import->policy, false), *text = NULL;
+	SCRATCH char *settings = conf_print(import->policy, false), *text = NULL;
 	struct policy *again = conf_load_text(settings, import->error);
 	json_t *result = NULL;
 	size_t length;
@@ -154,8 +154,6 @@ static json_t *write_result(struct import *import)
 			  import->error->text);
 	}
 	policy_release(again);
-	free(settings);
-	free(text);
 	return result;
 }
 

@@ -98,7 +98,7 @@ static bool read_quantity(struct conf_reader *reader, const struct conf_field *f
 static struct conf_node *write_quantity(struct conf_writer *writer, const struct conf_field *field,
 					const void *value)
 {
-	uint64_t number = field_load(field, value);
+	uint64_t number = get_sized(value, field->size);
 
 	if (!field_allows(field, number) || number > INT64_MAX)
 		return NULL;
@@ -139,7 +139,7 @@ static bool read_lifetime(struct conf_reader *reader, const struct conf_field *f
 static struct conf_node *write_lifetime(struct conf_writer *writer, const struct conf_field *field,
 					const void *value)
 {
-	uint64_t exponent = field_load(field, value);
+	uint64_t exponent = get_sized(value, field->size);
 
 	if (exponent < field->min || exponent > (field->max ? field->max : LONGEST_LIFETIME))
 		return NULL;
@@ -168,7 +168,7 @@ static bool read_rate(struct conf_reader *reader, const struct conf_field *field
 static struct conf_node *write_rate(struct conf_writer *writer, const struct conf_field *field,
 				    const void *value)
 {
-	uint64_t mbps = field_load(field, value);
+	uint64_t mbps = get_sized(value, field->size);
 
 	return mbps ? write_amount(writer->arena, &rates, (double)mbps) : NULL;
 }
@@ -191,7 +191,7 @@ static bool read_mtu(struct conf_reader *reader, const struct conf_field *field,
 static struct conf_node *write_mtu(struct conf_writer *writer, const struct conf_field *field,
 				   const void *value)
 {
-	uint64_t code = field_load(field, value);
+	uint64_t code = get_sized(value, field->size);
 
 	return code >= MTU_256 && code <= MTU_4096 ? conf_integer(writer->arena, mtu_bytes(code))
 						   : NULL;

@@ -43,12 +43,12 @@ static bool read_pin(struct conf_reader *reader, const struct conf_node *member,
 	pin->lid = lid;
 
 	uint64_t port = pin->port.guid ? pin->port.guid : hash_bytes(key.text, strlen(key.text));
-	if (map_get(ports, port) != NO_INDEX)
+	if (map_has(ports, port))
 		return CONF_FAIL(
 			reader, &key,
 			"duplicate key \"%.80s\", first set on line %u; keep one of the two",
 			key.text, map_get(ports, port));
-	if (map_get(lids, lid) != NO_INDEX)
+	if (map_has(lids, lid))
 		return CONF_FAIL(reader, member,
 				 "LID %u is pinned on line %u already; choose another", pin->lid,
 				 map_get(lids, lid));

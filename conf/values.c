@@ -23,7 +23,7 @@ static bool read_flag(struct conf_reader *reader, const struct conf_field *field
 static struct conf_node *write_flag(struct conf_writer *writer, const struct conf_field *field,
 				    const void *value)
 {
-	uint64_t number = field_load(field, value);
+	uint64_t number = get_sized(value, field->size);
 
 	return number > 1 ? NULL : conf_boolean(writer->arena, number);
 }
@@ -70,7 +70,7 @@ static bool read_number(struct conf_reader *reader, const struct conf_field *fie
 static struct conf_node *write_number(struct conf_writer *writer, const struct conf_field *field,
 				      const void *value)
 {
-	uint64_t number = field_load(field, value);
+	uint64_t number = get_sized(value, field->size);
 
 	return field_allows(field, number) ? conf_integer(writer->arena, number) : NULL;
 }
@@ -78,7 +78,7 @@ static struct conf_node *write_number(struct conf_writer *writer, const struct c
 static struct conf_node *write_hex(struct conf_writer *writer, const struct conf_field *field,
 				   const void *value)
 {
-	uint64_t number = field_load(field, value);
+	uint64_t number = get_sized(value, field->size);
 
 	return field_allows(field, number) ? conf_scalar(writer->arena, "0x%" PRIx64, number)
 					   : NULL;
@@ -103,7 +103,7 @@ static struct conf_node *write_choice(struct conf_writer *writer, const struct c
 				      const void *value)
 {
 	for (size_t i = 0; field->choices[i]; i++)
-		if (i == field_load(field, value))
+		if (i == get_sized(value, field->size))
 			return conf_scalar(writer->arena, "%s", field->choices[i]);
 	return NULL;
 }

@@ -44,32 +44,27 @@ static int most_hosts_first(const void *left, const void *right)
 
 static component_vec list_components(const struct fabric *fabric)
 {
-	uint32_t *names = fabric_components(fabric, 0);
-	struct map places = { 0 };
+	SCRATCH uint32_t *names = fabric_components(fabric, 0);
+	SCRATCH_MAP(places);
 	component_vec list = { 0 };
 
-	VEC_FOREACH (port, &fabric->ports) {
+	FOR_EACH_END_PORT (port, fabric) {
 		const struct node *node = port_node(fabric, port);
+		uint32_t place = map_number(&places, names[port_index(fabric, port)]);
 
-		if (port_is_end(fabric, port)) {
-			uint32_t place = map_number(&places, names[port_index(fabric, port)]);
-
-			if (place == list.count)
-				VEC_PUSH(&list, (struct component){ node });
-			list.items[place].hosts += node->type != NODE_SWITCH;
-			if (is_better_landmark(node, list.items[place].landmark))
-				list.items[place].landmark = node;
-		}
+		if (place == list.count)
+			VEC_PUSH(&list, (struct component){ node });
+		list.items[place].hosts += node->type != NODE_SWITCH;
+		if (is_better_landmark(node, list.items[place].landmark))
+			list.items[place].landmark = node;
 	}
 	VEC_SORT(&list, most_hosts_first);
-	map_free(&places);
-	free(names);
 	return list;
 }
 
 size_t components_describe(const struct fabric *fabric, struct error *text)
 {
-	component_vec list = list_components(fabric);
+	SCRATCH component_vec list = list_components(fabric);
 	size_t count = list.count;
 
 	error_set(text, "the fabric is in %zu pieces, each routed on its own", count);
@@ -79,15 +74,14 @@ size_t components_describe(const struct fabric *fabric, struct error *text)
 			  node_label(fabric, list.items[i].landmark).text);
 	if (count > NAMED_COMPONENTS)
 		error_set(text, "%s and %zu more", text->text, count - NAMED_COMPONENTS);
-	VEC_FREE(&list);
 	return count;
 }
 
 uint32_t components_hosts_cut_off(const struct fabric *intact, const struct fabric *damaged)
 {
 	uint32_t *before = fabric_components(intact, 0), lost = fabric_count_hosts(intact);
-	component_vec remnants = list_components(damaged);
-	struct map remnants_seen = { 0 };
+	SCRATCH component_vec remnants = list_components(damaged);
+	SCRATCH_MAP(remnants_seen);
 
 	VEC_FOREACH (remnant, &remnants) {
 		const struct node *landmark = remnant->landmark;
@@ -96,8 +90,6 @@ uint32_t components_hosts_cut_off(const struct fabric *intact, const struct fabr
 		    !map_count(&remnants_seen, before[fabric_find_port(intact, landmark->guid, 0)]))
 			lost -= remnant->hosts;
 	}
-	map_free(&remnants_seen);
-	VEC_FREE(&remnants);
 	free(before);
 	return lost;
 }

@@ -192,7 +192,7 @@ struct fabric *fabric_copy_subset(struct fabric *subset, const struct fabric *fa
 				  const bool *keep, uint32_t *new_index)
 {
 	uint32_t *new_node = new_index ? new_index : NEW_ARRAY(uint32_t, fabric->nodes.count);
-	uint32_t *new_port = NEW_ARRAY(uint32_t, fabric->ports.count);
+	SCRATCH uint32_t *new_port = NEW_ARRAY(uint32_t, fabric->ports.count);
 
 	renumber(fabric, keep, new_node, new_port);
 	VEC_RESERVE(&subset->nodes, fabric->nodes.count);
@@ -207,7 +207,6 @@ struct fabric *fabric_copy_subset(struct fabric *subset, const struct fabric *fa
 	subset->manager_port = moved_index(new_port, fabric->manager_port);
 	if (!new_index)
 		free(new_node);
-	free(new_port);
 	return subset;
 }
 
@@ -234,6 +233,13 @@ uint32_t fabric_find_switch(const struct fabric *fabric, uint64_t node_guid)
 uint32_t fabric_find_end_port(const struct fabric *fabric, uint64_t port_guid)
 {
 	return map_get(&fabric->port_by_guid, port_guid);
+}
+
+uint32_t fabric_find_owner(const struct fabric *fabric, uint64_t guid)
+{
+	uint32_t node = fabric_find_node(fabric, guid), port = fabric_find_end_port(fabric, guid);
+
+	return node == NO_INDEX && port != NO_INDEX ? fabric_port(fabric, port)->node : node;
 }
 
 uint32_t fabric_find_port(const struct fabric *fabric, uint64_t node_guid, unsigned number)

@@ -114,6 +114,7 @@ uint64_t fabric_current_guid(const struct fabric *fabric, uint64_t guid);
 uint32_t fabric_find_node(const struct fabric *fabric, uint64_t node_guid);
 uint32_t fabric_find_switch(const struct fabric *fabric, uint64_t node_guid); /* a switch index */
 uint32_t fabric_find_end_port(const struct fabric *fabric, uint64_t port_guid);
+uint32_t fabric_find_owner(const struct fabric *fabric, uint64_t node_or_port_guid); /* a node */
 uint32_t fabric_find_port(const struct fabric *fabric, uint64_t node_guid, unsigned number);
 
 /* Cabled ports of nodes other than switches, aggregation nodes among them. */
@@ -192,3 +193,7 @@ static inline struct port *port_end(const struct fabric *fabric, const struct po
 #define FOR_EACH_PORT(each, fabric, node)                       \
 	for (struct port * (each) = node_port(fabric, node, 1); \
 	     (each) <= node_port(fabric, node, (node)->port_count); (each)++)
+
+#define FOR_EACH_END_PORT(each, fabric)      \
+	VEC_FOREACH (each, &(fabric)->ports) \
+		if (port_is_end(fabric, each))

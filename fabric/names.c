@@ -68,11 +68,7 @@ static uint32_t find_by_guid(const struct fabric *fabric, const char *text)
 		return NO_INDEX;
 	if (!*text || strlen(text) > 16 || text[strspn(text, "0123456789abcdefABCDEF")])
 		return NO_INDEX;
-
-	uint64_t guid = fabric_current_guid(fabric, strtoull(text, NULL, 16));
-	uint32_t node = fabric_find_node(fabric, guid), port = fabric_find_end_port(fabric, guid);
-
-	return node == NO_INDEX && port != NO_INDEX ? fabric_port(fabric, port)->node : node;
+	return fabric_find_owner(fabric, fabric_current_guid(fabric, strtoull(text, NULL, 16)));
 }
 
 static bool has_identifier(const struct fabric *fabric, const struct node *node, const char *text)
@@ -111,7 +107,7 @@ void fabric_match_nodes(const struct fabric *fabric, const char *text, index_vec
 /* Picks the match that comes first in order of description, and returns how many there are. */
 static size_t first_match(const struct fabric *fabric, const char *text, uint32_t *first)
 {
-	index_vec matches = { 0 };
+	SCRATCH index_vec matches = { 0 };
 
 	fabric_match_nodes(fabric, text, &matches);
 	VEC_FOREACH (node, &matches)
@@ -119,7 +115,6 @@ static size_t first_match(const struct fabric *fabric, const char *text, uint32_
 		    strverscmp(node_description(fabric, fabric_node(fabric, *node)),
 			       node_description(fabric, fabric_node(fabric, *first))) < 0)
 			*first = *node;
-	free(matches.items);
 	return matches.count;
 }
 
@@ -150,10 +145,8 @@ bool fabric_resolve_place(const struct fabric *fabric, const char *text, uint32_
 	if (!colon || !text_to_u64(colon + 1, &number) || first_match(fabric, text, node))
 		return fabric_resolve_node(fabric, text, node, error);
 
-	char *name = allocated(strndup(text, colon - text));
-	bool found = fabric_resolve_node(fabric, name, node, error);
-	free(name);
-	if (!found)
+	SCRATCH char *name = allocated(strndup(text, colon - text));
+	if (!fabric_resolve_node(fabric, name, node, error))
 		return false;
 
 	const struct node *owner = fabric_node(fabric, *node);

@@ -9,13 +9,11 @@ static uint32_t *index_lids(const struct fabric *fabric, unsigned top_lid)
 	size_t bytes = (top_lid + 1) * sizeof(uint32_t);
 	uint32_t *port_by_lid = memset(xmalloc(bytes), 0xff, bytes);
 
-	VEC_FOREACH (port, &fabric->ports) {
-		if (!port->lid || !port_is_end(fabric, port))
-			continue;
-		for (unsigned lid = port->lid;
-		     lid < port->lid + (1u << port->lmc) && lid <= top_lid; lid++)
-			port_by_lid[lid] = port_index(fabric, port);
-	}
+	VEC_FOREACH (port, &fabric->ports)
+		if (port->lid && port_is_end(fabric, port))
+			for (unsigned lid = port->lid;
+			     lid < port->lid + (1u << port->lmc) && lid <= top_lid; lid++)
+				port_by_lid[lid] = port_index(fabric, port);
 	return port_by_lid;
 }
 
@@ -62,8 +60,7 @@ struct subnet *subnet_with_tables_of(struct fabric *fabric, const struct subnet 
 		uint32_t row = fabric_find_switch(other->fabric, switch_node(fabric, index)->guid);
 
 		if (row != NO_INDEX)
-			memcpy(tables_row(tables, index), tables_row(other->tables, row),
-			       other->tables->stride);
+			tables_copy_row(tables, index, other->tables, row);
 	}
 	return subnet_create(fabric, tables, &settings);
 }

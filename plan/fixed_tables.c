@@ -26,7 +26,7 @@ static uint16_t *translate_lids(const struct fabric *fabric, const struct fixed_
 static struct tables *fit_tables(const struct fabric *fabric, const struct fixed_tables *fixed)
 {
 	struct tables *tables = tables_create(fabric->switches.count, fabric_top_lid(fabric));
-	uint16_t *present = translate_lids(fabric, fixed);
+	SCRATCH uint16_t *present = translate_lids(fabric, fixed);
 
 	VEC_FOREACH (table, &fixed->switches) {
 		uint32_t sw =
@@ -41,7 +41,6 @@ static struct tables *fit_tables(const struct fabric *fabric, const struct fixed
 			    table->ports.items[lid] != NO_ROUTE)
 				row[present[lid]] = table->ports.items[lid];
 	}
-	free(present);
 	return tables;
 }
 

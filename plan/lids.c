@@ -168,7 +168,7 @@ static bool grant_pinned_lids(struct allocator *allocator, const struct plan_inp
 {
 	const struct routing_policy *policy = &input->policy->routing;
 	struct host_index *index = policy->lids.count ? host_index_create(input->fabric) : NULL;
-	index_vec ports = { 0 }, absent = { 0 };
+	SCRATCH index_vec ports = { 0 }, absent = { 0 };
 	bool granted = true;
 
 	for (size_t i = 0; granted && i < policy->lids.count; i++) {
@@ -186,8 +186,6 @@ static bool grant_pinned_lids(struct allocator *allocator, const struct plan_inp
 	}
 	VEC_FOREACH (lid, &absent)
 		allocator->use[*lid] = MAX(allocator->use[*lid], LID_SPARED);
-	VEC_FREE(&ports);
-	VEC_FREE(&absent);
 	host_index_destroy(index);
 	return granted;
 }
@@ -239,7 +237,7 @@ static bool refuse(const struct allocator *allocator, const struct plan_input *i
 
 bool plan_lids(struct plan_input *input, struct plan *plan, struct error *error)
 {
-	struct allocator *allocator = NEW(struct allocator);
+	SCRATCH struct allocator *allocator = NEW(struct allocator);
 
 	allocator->lmc = choose_lmc(input);
 	find_highest_lid(allocator, input->fabric);
@@ -256,6 +254,5 @@ bool plan_lids(struct plan_input *input, struct plan *plan, struct error *error)
 	bool served =
 		pinned && (!allocator->requests.count || refuse(allocator, input, needed, error));
 	VEC_FREE(&allocator->requests);
-	free(allocator);
 	return served;
 }

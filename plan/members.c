@@ -123,9 +123,8 @@ static void assign_in_default(struct assignment *job, const struct partition_pol
 	bool open = alone && !partition->full.count && !partition->limited.count &&
 		    !partition->both.count;
 
-	VEC_FOREACH (port, &fabric->ports)
-		if (port_is_end(fabric, port))
-			assign(job, port_index(fabric, port), open ? MEMBER_FULL : MEMBER_LIMITED);
+	FOR_EACH_END_PORT (port, fabric)
+		assign(job, port_index(fabric, port), open ? MEMBER_FULL : MEMBER_LIMITED);
 	if (fabric->manager_port != NO_INDEX && !(job->claim[fabric->manager_port] & MEMBER_FULL))
 		assign(job, fabric->manager_port, (uint8_t)~MEMBERSHIP | MEMBER_FULL);
 }

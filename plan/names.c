@@ -12,7 +12,7 @@ struct survey {
 
 static void warn_of_unmatched(struct survey *survey, const struct host_set *set)
 {
-	index_vec ports = { 0 };
+	SCRATCH index_vec ports = { 0 };
 
 	VEC_FOREACH (selector, set) {
 		if (selector->kind != SELECT_PATTERN && selector->kind != SELECT_GUID)
@@ -27,7 +27,6 @@ static void warn_of_unmatched(struct survey *survey, const struct host_set *set)
 				  "`ibfm nodes`",
 				  place_prefix(selector->place).text, selector->text);
 	}
-	VEC_FREE(&ports);
 }
 
 static void survey_policy(struct survey *survey, const struct policy *policy)

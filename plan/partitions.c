@@ -72,28 +72,23 @@ static void keep_keys(struct members *members, const struct port *port, const bo
 static void keep_installed(struct members *members)
 {
 	const struct fabric *fabric = members->input->fabric;
-	bool *managed = NEW_ARRAY(bool, PKEY_DEFAULT + 1);
+	SCRATCH bool *managed = NEW_ARRAY(bool, PKEY_DEFAULT + 1);
 	uint16_t newcomer = newcomer_key(fabric);
 
 	VEC_FOREACH (partition, &members->state->commanded)
 		managed[partition->pkey] = partition->name;
 	VEC_FOREACH (pkey, &members->state->deleted)
 		managed[*pkey] = true;
-	VEC_FOREACH (port, &fabric->ports)
-		if (port_is_end(fabric, port))
-			keep_keys(members, port, managed, newcomer);
-	free(managed);
+	FOR_EACH_END_PORT (port, fabric)
+		keep_keys(members, port, managed, newcomer);
 }
 
 static void arrange_tables(struct members *members)
 {
 	struct fabric *fabric = members->input->fabric;
-	pkey_vec table = { 0 };
+	SCRATCH pkey_vec table = { 0 };
 
-	VEC_FOREACH (port, &fabric->ports) {
-		if (!port_is_end(fabric, port))
-			continue;
-
+	FOR_EACH_END_PORT (port, fabric) {
 		struct pkey_wishes *wishes = &members->wishes[port_index(fabric, port)];
 		unsigned capacity = MAX(port_pkey_capacity(fabric, port), 1);
 		pkey_table_arrange(wishes, table_before(members, port), capacity, &table);
@@ -106,7 +101,6 @@ static void arrange_tables(struct members *members)
 		}
 		port_set_pkeys(fabric, port, table.items, table.count);
 	}
-	VEC_FREE(&table);
 }
 
 static void recall_tables(struct members *members)
@@ -134,7 +128,6 @@ static void note_changed_tables(struct members *members)
 {
 	const struct fabric *fabric = members->input->fabric;
 	struct arena *arena = &members->plan->arena;
-	VEC(struct remembered_pkeys) changed = { 0 };
 	bool partitioned = false;
 
 	VEC_FOREACH (port, &fabric->ports)
@@ -148,13 +141,12 @@ static void note_changed_tables(struct members *members)
 		size_t bytes = is.count * sizeof(*is.keys);
 
 		if (!pkeys_equal(was, is))
-			VEC_PUSH(&changed,
-				 (struct remembered_pkeys){
-					 port->guid,
-					 { arena_memdup(arena, is.keys, bytes), is.count } });
+			POLICY_LIST_PUSH(
+				&members->result->changed_tables, arena,
+				(struct remembered_pkeys){
+					port->guid,
+					{ arena_memdup(arena, is.keys, bytes), is.count } });
 	}
-	POLICY_LIST_SET(&members->result->changed_tables, arena, &changed);
-	VEC_FREE(&changed);
 }
 
 static bool check_room(struct members *members, struct error *error)
@@ -180,43 +172,36 @@ static bool check_room(struct members *members, struct error *error)
 	return true;
 }
 
-struct listing {
-	struct arena *arena;
-	VEC(struct partition_policy) partitions;
-	bool listed[PKEY_DEFAULT + 1];
-};
-
-static void list_partition(struct listing *listing, struct partition_policy partition,
+/* `listed` is by P_Key. */
+static void list_partition(struct members *members, bool *listed, struct partition_policy partition,
 			   enum partition_origin origin)
 {
-	if (!partition.name || listing->listed[partition.pkey])
+	struct arena *arena = &members->plan->arena;
+
+	if (!partition.name || listed[partition.pkey])
 		return;
-	listing->listed[partition.pkey] = true;
+	listed[partition.pkey] = true;
 	partition.full = partition.limited = partition.both = (struct host_set){ 0 };
 	partition.origin = origin;
-	VEC_PUSH(&listing->partitions, partition_copy(&partition, listing->arena));
+	POLICY_LIST_PUSH(&members->result->in_force, arena, partition_copy(&partition, arena));
 }
 
 static void list_in_force(struct members *members)
 {
-	struct listing *listing = NEW(struct listing);
+	SCRATCH bool *listed = NEW_ARRAY(bool, PKEY_DEFAULT + 1);
 
-	listing->arena = &members->plan->arena;
 	VEC_FOREACH (partition, &members->rules->partitions)
-		list_partition(listing, *partition, PARTITION_FROM_FILE);
-	list_partition(listing, default_partition(), PARTITION_IMPLIED);
+		list_partition(members, listed, *partition, PARTITION_FROM_FILE);
+	list_partition(members, listed, default_partition(), PARTITION_IMPLIED);
 	VEC_FOREACH (partition, &members->state->commanded)
-		list_partition(listing, *partition, PARTITION_BY_COMMAND);
+		list_partition(members, listed, *partition, PARTITION_BY_COMMAND);
 	for (size_t port = 0; port < members->input->fabric->ports.count; port++)
 		VEC_FOREACH (key, &members->wishes[port].keys)
-			if (!listing->listed[*key & PKEY_DEFAULT])
-				list_partition(
-					listing,
-					adopted_partition(*key & PKEY_DEFAULT, listing->arena),
-					PARTITION_ADOPTED);
-	POLICY_LIST_SET(&members->result->in_force, listing->arena, &listing->partitions);
-	VEC_FREE(&listing->partitions);
-	free(listing);
+			if (!listed[*key & PKEY_DEFAULT])
+				list_partition(members, listed,
+					       adopted_partition(*key & PKEY_DEFAULT,
+								 &members->plan->arena),
+					       PARTITION_ADOPTED);
 }
 
 static bool check_commanded(struct members *members, struct error *error)
@@ -243,6 +228,7 @@ static bool check_commanded(struct members *members, struct error *error)
 
 bool plan_partitions(struct plan_input *input, struct plan *plan, struct error *error)
 {
+	SCRATCH_ARENA(scratch);
 	static const struct partition_state no_state;
 	const struct partition_state *state = input->partitions ? input->partitions : &no_state;
 	struct partition_rules own = policy_partition_rules(input->policy);
@@ -253,9 +239,9 @@ bool plan_partitions(struct plan_input *input, struct plan *plan, struct error *
 		.state = state,
 		.rules = state->held ? state->held : &own,
 		.result = ARENA_NEW(&plan->arena, struct partition_result, 1),
-		.wishes = NEW_ARRAY(struct pkey_wishes, ports),
-		.remembered = NEW_ARRAY(struct pkey_table, ports),
-		.overflow = NEW_ARRAY(const struct partition_policy *, ports),
+		.wishes = ARENA_NEW(&scratch, struct pkey_wishes, ports),
+		.remembered = ARENA_NEW(&scratch, struct pkey_table, ports),
+		.overflow = ARENA_NEW(&scratch, const struct partition_policy *, ports),
 	};
 
 	recall_tables(&members);
@@ -271,8 +257,5 @@ bool plan_partitions(struct plan_input *input, struct plan *plan, struct error *
 		       members_enforce(&members, error);
 	for (size_t port = 0; port < ports; port++)
 		VEC_FREE(&members.wishes[port].keys);
-	free(members.wishes);
-	free(members.overflow);
-	free(members.remembered);
 	return planned;
 }

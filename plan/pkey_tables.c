@@ -42,7 +42,7 @@ static size_t free_index(const pkey_vec *table, struct pkey_table installed, uin
 void pkey_table_arrange(const struct pkey_wishes *wishes, struct pkey_table installed,
 			unsigned capacity, pkey_vec *table)
 {
-	pkey_vec waiting = { 0 };
+	SCRATCH pkey_vec waiting = { 0 };
 
 	table->count = MIN(capacity, installed.count + wishes->keys.count + 1);
 	VEC_RESERVE(table, table->count);
@@ -56,5 +56,4 @@ void pkey_table_arrange(const struct pkey_wishes *wishes, struct pkey_table inst
 
 	VEC_FOREACH (key, &waiting)
 		table->items[free_index(table, installed, *key)] = *key;
-	VEC_FREE(&waiting);
 }

@@ -85,10 +85,9 @@ bool plan_qos(struct plan_input *input, struct plan *plan, struct error *error)
 {
 	struct fabric *fabric = input->fabric;
 	struct review review = { plan, &input->policy->qos };
-	struct map table_by_shape = { 0 };
-	bool proved = true;
+	SCRATCH_MAP(table_by_shape);
 
-	for (size_t i = 0; proved && i < fabric->ports.count; i++) {
+	for (size_t i = 0; i < fabric->ports.count; i++) {
 		struct port *port = fabric_port(fabric, i);
 		struct qos_shape shape;
 		struct qos_table table;
@@ -105,10 +104,10 @@ bool plan_qos(struct plan_input *input, struct plan *plan, struct error *error)
 		qos_build_table(review.qos, shape, &table);
 		port_set_qos(fabric, port, &table);
 		map_put(&table_by_shape, qos_shape_key(shape), port->qos);
-		proved = prove(review.qos, label.text, shape, &table, error);
+		if (!prove(review.qos, label.text, shape, &table, error))
+			return false;
 		if (shape.kind != QOS_SWITCH_PORT0) /* it has management traffic only */
 			review_classes(&review, label.text, shape, &table);
 	}
-	map_free(&table_by_shape);
-	return proved;
+	return true;
 }

@@ -10,12 +10,8 @@ void name_map_apply(const struct name_map *map, struct fabric *fabric)
 	/* Backwards, so that the first of two entries for a node counts. */
 	for (size_t i = map->names.count; i-- > 0;) {
 		const struct mapped_name *entry = &map->names.items[i];
-		uint64_t guid = fabric_current_guid(fabric, entry->guid);
-		uint32_t node = fabric_find_node(fabric, guid),
-			 port = fabric_find_end_port(fabric, guid);
+		uint32_t node = fabric_find_owner(fabric, fabric_current_guid(fabric, entry->guid));
 
-		if (node == NO_INDEX && port != NO_INDEX)
-			node = fabric_port(fabric, port)->node;
 		if (node != NO_INDEX)
 			fabric_node(fabric, node)->mapped_name =
 				intern_add(&fabric->blobs, entry->name, strlen(entry->name));
@@ -53,13 +49,12 @@ struct name_check {
 	const struct fabric *fabric;
 	struct arena *arena;
 	/* By port index. */
-	const char **claimed, **trusted;
+	const char **claimed;
 	const struct name_binding **known;
 	bool *claim_grants, *binding_grants;
 
 	struct map taken; /* hashes of the names that were bound or mapped before this verdict */
-	VEC(struct name_binding) changes;
-	index_vec waiting;
+	struct name_verdict verdict;
 };
 
 static uint64_t name_hash(const struct node *node, const char *description)
@@ -107,15 +102,14 @@ static void gather_names(struct name_check *check, const binding_list *known,
 			continue;
 		check->known[port] = binding;
 		if (binding->bound)
-			check->trusted[port] = arena_strdup(check->arena, binding->description);
+			check->verdict.trusted[port] =
+				arena_strdup(check->arena, binding->description);
 	}
-	VEC_FOREACH (port, &fabric->ports) {
+	FOR_EACH_END_PORT (port, fabric) {
 		const struct node *node = port_node(fabric, port);
 
-		if (!port_is_end(fabric, port))
-			continue;
 		if (node->mapped_name)
-			check->trusted[port_index(fabric, port)] =
+			check->verdict.trusted[port_index(fabric, port)] =
 				arena_strdup(check->arena, node_description(fabric, node));
 		else if (description_names_a_host(node, node->description))
 			check->claimed[port_index(fabric, port)] =
@@ -135,9 +129,10 @@ static bool *picked_by(const struct host_set *rules, const struct fabric *fabric
 
 static void remember(struct name_check *check, uint32_t port, bool bound)
 {
-	check->trusted[port] = bound ? check->claimed[port] : NULL;
-	VEC_PUSH(&check->changes, (struct name_binding){ fabric_port(check->fabric, port)->guid,
-							 check->claimed[port], bound });
+	check->verdict.trusted[port] = bound ? check->claimed[port] : NULL;
+	POLICY_LIST_PUSH(&check->verdict.changes, check->arena,
+			 (struct name_binding){ fabric_port(check->fabric, port)->guid,
+						check->claimed[port], bound });
 }
 
 static void judge_claim(struct name_check *check, uint32_t port)
@@ -154,9 +149,9 @@ static void judge_claim(struct name_check *check, uint32_t port)
 	} else if (owns_name) {
 		/* A rule can name one adapter of a host, which another must not pass for. */
 		if (!check->binding_grants[port])
-			VEC_PUSH(&check->waiting, port);
-	} else if (renamed || map_get(&check->taken, name) != NO_INDEX) {
-		VEC_PUSH(&check->waiting, port);
+			POLICY_LIST_PUSH(&check->verdict.waiting, check->arena, port);
+	} else if (renamed || map_has(&check->taken, name)) {
+		POLICY_LIST_PUSH(&check->verdict.waiting, check->arena, port);
 	} else {
 		remember(check, port, true);
 	}
@@ -167,29 +162,23 @@ struct name_verdict judge_names(const struct fabric *fabric, const struct host_s
 				struct arena *arena)
 {
 	size_t ports = fabric->ports.count;
+	SCRATCH_ARENA(scratch);
 	struct name_check check = {
 		.fabric = fabric,
 		.arena = arena,
-		.claimed = NEW_ARRAY(const char *, ports),
-		.trusted = ARENA_NEW(arena, const char *, ports),
-		.known = NEW_ARRAY(const struct name_binding *, ports),
+		.claimed = ARENA_NEW(&scratch, const char *, ports),
+		.known = ARENA_NEW(&scratch, const struct name_binding *, ports),
+		.verdict.trusted = ARENA_NEW(arena, const char *, ports),
 	};
-	struct name_verdict verdict = { .trusted = check.trusted };
 
 	gather_names(&check, known, map);
 	check.claim_grants = picked_by(rules, fabric, check.claimed);
-	check.binding_grants = picked_by(rules, fabric, check.trusted);
+	check.binding_grants = picked_by(rules, fabric, check.verdict.trusted);
 	for (uint32_t port = 0; port < ports; port++)
 		if (check.claimed[port])
 			judge_claim(&check, port);
-	POLICY_LIST_SET(&verdict.changes, arena, &check.changes);
-	POLICY_LIST_SET(&verdict.waiting, arena, &check.waiting);
-	VEC_FREE(&check.changes);
-	VEC_FREE(&check.waiting);
 	map_free(&check.taken);
-	free(check.claimed);
-	free(check.known);
 	free(check.claim_grants);
 	free(check.binding_grants);
-	return verdict;
+	return check.verdict;
 }

@@ -31,9 +31,7 @@ struct host_index *host_index_create_described(const struct fabric *fabric,
 	struct host_index *index = NEW(struct host_index);
 
 	index->fabric = fabric;
-	VEC_FOREACH (port, &fabric->ports) {
-		if (!port_is_end(fabric, port))
-			continue;
+	FOR_EACH_END_PORT (port, fabric) {
 		const struct node *node = port_node(fabric, port);
 		struct entry entry = { .port = port_index(fabric, port) };
 
@@ -213,7 +211,7 @@ static int compare_naturally(const void *left, const void *right, void *context)
 static bool *resolve(const struct host_set *set, const struct host_index *index, index_vec *ordered)
 {
 	bool *taken = NEW_ARRAY(bool, index->fabric->ports.count);
-	index_vec found = { 0 };
+	SCRATCH index_vec found = { 0 };
 
 	FOR_EACH_SELECTOR (selector, set) {
 		found.count = 0;
@@ -227,7 +225,6 @@ static bool *resolve(const struct host_set *set, const struct host_index *index,
 			taken[*port] = true;
 		}
 	}
-	VEC_FREE(&found);
 	return taken;
 }
 

@@ -9,8 +9,3 @@ struct mastership_policy {
 	unsigned priority;
 	usec_t grace; /* how long a master may be silent before it is replaced */
 };
-
-static inline struct mastership_policy mastership_policy_defaults(void)
-{
-	return (struct mastership_policy){ .grace = 40 * SECONDS };
-}

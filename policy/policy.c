@@ -32,11 +32,18 @@ struct policy *policy_create(void)
 	policy->partitioning =
 		(struct partitioning_policy){ .enforce = true, .match_node_guids = true };
 	policy->keys.sm_key.value = policy->keys.sa_key.value = 1;
-	policy->sa = sa_policy_defaults();
-	policy->mastership = mastership_policy_defaults();
-	policy->damping = damping_policy_defaults();
+	policy->sa = (struct sa_policy){ .max_groups = 2048,
+					 .max_services = 128,
+					 .max_subscriptions = 32 };
+	policy->mastership.grace = 40 * SECONDS;
+	policy->damping = (struct damping_policy){
+		.enabled = true,
+		.hold = 10 * SECONDS,
+		.hold_max = 1800 * SECONDS,
+		.forget_after = 600 * SECONDS,
+	};
 	policy->health = health_policy_defaults();
-	policy->http = http_policy_defaults();
+	policy->http.address = "127.0.0.1";
 	return policy;
 }
 

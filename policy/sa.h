@@ -12,10 +12,3 @@ struct sa_policy {
 	uint32_t max_groups, max_services, max_subscriptions;
 	uint32_t rate_limit; /* requests in a second; 0 for none */
 };
-
-static inline struct sa_policy sa_policy_defaults(void)
-{
-	return (struct sa_policy){ .max_groups = 2048,
-				   .max_services = 128,
-				   .max_subscriptions = 32 };
-}

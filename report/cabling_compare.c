@@ -61,9 +61,7 @@ static uint32_t node_by_guid(const struct fabric *fabric, const struct planned_e
 
 	if (!guid && (strncasecmp(end->name, "0x", 2) != 0 || !text_to_u64(end->name, &guid)))
 		return NO_INDEX;
-
-	uint32_t node = fabric_find_node(fabric, guid), port = fabric_find_end_port(fabric, guid);
-	return node == NO_INDEX && port != NO_INDEX ? fabric_port(fabric, port)->node : node;
+	return fabric_find_owner(fabric, guid);
 }
 
 static void add_ports(const struct fabric *fabric, uint32_t index, unsigned number,
@@ -199,16 +197,14 @@ static bool tick_off(struct comparison *comparison, const struct planned_cable *
 static const struct port *stray_at(const struct comparison *comparison,
 				   const struct planned_end *end, bool *has_node)
 {
-	const struct port *stray = NULL;
-	index_vec ports = { 0 };
+	SCRATCH index_vec ports = { 0 };
 
 	*has_node = find_ports(comparison, end, &ports);
 	VEC_FOREACH (index, &ports)
-		if (!stray && fabric_port(comparison->fabric, *index)->peer != NO_INDEX &&
+		if (fabric_port(comparison->fabric, *index)->peer != NO_INDEX &&
 		    !(comparison->marks[*index] & ACCOUNTED_FOR))
-			stray = fabric_port(comparison->fabric, *index);
-	VEC_FREE(&ports);
-	return stray;
+			return fabric_port(comparison->fabric, *index);
+	return NULL;
 }
 
 static void explain(struct comparison *comparison, const struct planned_cable *cable)
@@ -257,17 +253,13 @@ json_t *cabling_compare(const struct fabric *fabric, const struct cabling_plan *
 	struct comparison comparison = { .fabric = fabric,
 					 .marks = NEW_ARRAY(uint8_t, fabric->ports.count),
 					 .differences = json_array() };
-	VEC(const struct planned_cable *) unmatched = { 0 };
-	struct map seen = { 0 };
+	SCRATCH VEC(const struct planned_cable *) unmatched = { 0 };
+	SCRATCH_MAP(seen);
 
 	index_names(&comparison);
-	VEC_FOREACH (cable, &plan->cables) {
-		if (!tick_off(&comparison, cable) &&
-		    map_get(&seen, identity_of(cable)) == NO_INDEX) {
-			map_put(&seen, identity_of(cable), 0);
+	VEC_FOREACH (cable, &plan->cables)
+		if (!tick_off(&comparison, cable) && !map_count(&seen, identity_of(cable)))
 			VEC_PUSH(&unmatched, cable);
-		}
-	}
 	VEC_FOREACH (cable, &unmatched)
 		explain(&comparison, *cable);
 	/* An aggregation node is part of its switch, and no plan lists it. */
@@ -278,9 +270,7 @@ json_t *cabling_compare(const struct fabric *fabric, const struct cabling_plan *
 			report(&comparison, "extra", NULL, port,
 			       xasprintf("%s to %s", found_label(fabric, port).text,
 					 found_label(fabric, port_peer(fabric, port)).text));
-	VEC_FREE(&unmatched);
 	VEC_FREE(&comparison.namesakes);
-	map_free(&seen);
 	map_free(&comparison.first_namesake);
 	free(comparison.marks);
 	return json_pack("{sI so}", "cables_expected", (json_int_t)plan->cables.count,

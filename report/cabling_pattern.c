@@ -34,7 +34,7 @@ static void report(struct inspection *inspection, const char *kind, json_t *a, j
 static index_vec find_siblings(const struct inspection *inspection, uint32_t index)
 {
 	const struct map *own = &inspection->uplinks[index];
-	struct map neighbours = { 0 };
+	SCRATCH_MAP(neighbours);
 	index_vec siblings = { 0 };
 
 	MAP_FOREACH (upper, own)
@@ -51,7 +51,6 @@ static index_vec find_siblings(const struct inspection *inspection, uint32_t ind
 		if (shared * 2 >= MAX(own->count, theirs->count))
 			VEC_PUSH(&siblings, other->key);
 	}
-	map_free(&neighbours);
 	return siblings;
 }
 
@@ -94,7 +93,7 @@ static void report_count(struct inspection *inspection, uint32_t index, uint32_t
 
 static void check_uplinks(struct inspection *inspection, uint32_t index)
 {
-	index_vec siblings = find_siblings(inspection, index);
+	SCRATCH index_vec siblings = find_siblings(inspection, index);
 	struct map uppers = map_clone(&inspection->uplinks[index]);
 
 	VEC_FOREACH (sibling, &siblings)
@@ -108,7 +107,6 @@ static void check_uplinks(struct inspection *inspection, uint32_t index)
 			report_count(inspection, index, upper->key, usual);
 	}
 	map_free(&uppers);
-	VEC_FREE(&siblings);
 }
 
 static void check_level_cables(struct inspection *inspection, uint32_t index)
@@ -136,7 +134,7 @@ json_t *cabling_check_pattern(const struct fabric *fabric)
 	struct inspection inspection = { fabric, tiers_find(fabric),
 					 NEW_ARRAY(struct map, fabric->switches.count),
 					 json_array() };
-	uint32_t *order = nodes_in_order(fabric);
+	SCRATCH uint32_t *order = nodes_in_order(fabric);
 	bool is_tree = inspection.tiers.is_tree;
 
 	for (uint32_t i = 0; i < fabric->switches.count; i++)
@@ -154,7 +152,6 @@ json_t *cabling_check_pattern(const struct fabric *fabric)
 	for (uint32_t i = 0; i < fabric->switches.count; i++)
 		map_free(&inspection.uplinks[i]);
 	free(inspection.uplinks);
-	free(order);
 	tiers_free(&inspection.tiers);
 	return json_pack("{sb so}", "is_tree", is_tree, "differences", inspection.differences);
 }

@@ -128,7 +128,8 @@ static const struct sheet_row *find_first_row(const struct sheet *sheet)
 /* The separator that makes a plan of the text's beginning, or 0. */
 static char find_separator(const char *text)
 {
-	char *start = allocated(strndup(text, HEADING_SEARCH_BYTES)), found = 0;
+	SCRATCH char *start = allocated(strndup(text, HEADING_SEARCH_BYTES));
+	char found = 0;
 
 	for (const char *separator = ",;\t|"; *separator && !found; separator++) {
 		struct sheet sheet = sheet_parse(start, *separator);
@@ -136,7 +137,6 @@ static char find_separator(const char *text)
 		found = find_first_row(&sheet) ? *separator : 0;
 		sheet_free(&sheet);
 	}
-	free(start);
 	return found;
 }
 
@@ -307,7 +307,7 @@ static bool read_dump(struct cabling_plan *plan, const char *text, const char *p
 
 bool cabling_plan_load(struct cabling_plan *plan, const char *path, struct error *error)
 {
-	char *text = topology_load_text(path, error);
+	SCRATCH char *text = topology_load_text(path, error);
 
 	if (!text)
 		return false;
@@ -325,7 +325,6 @@ bool cabling_plan_load(struct cabling_plan *plan, const char *path, struct error
 		loaded = read_sheet(&reader);
 		sheet_free(&reader.sheet);
 	}
-	free(text);
 	return loaded;
 }
 

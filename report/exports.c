@@ -5,6 +5,7 @@
 #include "report/describe.h"
 #include "report/tiers.h"
 
+#include <csv.h>
 #include <inttypes.h>
 
 struct printable_title {
@@ -21,28 +22,20 @@ static struct printable_title printable_title(const struct fabric *fabric, const
 
 /* Spreadsheets run a cell that starts with one of these, quoted or not. An apostrophe
  * stops that. */
-static void write_csv_text(const char *text, FILE *out)
-{
-	char first = text[strspn(text, " ")];
-
-	fputs(first && strchr("=+-@'", first) ? "\"'" : "\"", out);
-	for (; *text; text++) {
-		if (*text == '"')
-			fputc('"', out);
-		fputc(*text, out);
-	}
-	fputc('"', out);
-}
-
 static void write_csv_end(const struct fabric *fabric, const struct port *port, FILE *out)
 {
-	write_csv_text(printable_title(fabric, port_node(fabric, port)).text, out);
+	struct printable_title title = printable_title(fabric, port_node(fabric, port));
+	char first = title.text[strspn(title.text, " ")];
+	SCRATCH char *cell =
+		xasprintf("%s%s", first && strchr("=+-@'", first) ? "'" : "", title.text);
+
+	csv_fwrite(out, cell, strlen(cell));
 	fprintf(out, ",%u,", port->number);
 }
 
 void export_csv(const struct fabric *fabric, FILE *out)
 {
-	uint32_t *order = nodes_in_order(fabric);
+	SCRATCH uint32_t *order = nodes_in_order(fabric);
 
 	fputs("node_a,port_a,node_b,port_b,rate,guid_a,guid_b\n", out);
 	for (size_t i = 0; i < fabric->nodes.count; i++) {
@@ -60,7 +53,6 @@ void export_csv(const struct fabric *fabric, FILE *out)
 				node->guid, port_node(fabric, peer)->guid);
 		}
 	}
-	free(order);
 }
 
 /* Graphviz expands both backslashes and entities in a label. */

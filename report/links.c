@@ -86,9 +86,9 @@ static json_t *heaviest_links(const struct survey *survey, const json_t *argumen
 			      size_t limit)
 {
 	const struct fabric *fabric = survey->fabric;
-	uint32_t *order = nodes_in_order(fabric);
+	SCRATCH uint32_t *order = nodes_in_order(fabric);
 	json_t *links = json_array();
-	ranking ranked = { 0 };
+	SCRATCH ranking ranked = { 0 };
 
 	for (size_t i = 0; i < fabric->nodes.count; i++) {
 		FOR_EACH_PORT (port, fabric, fabric_node(fabric, order[i])) {
@@ -102,8 +102,6 @@ static json_t *heaviest_links(const struct survey *survey, const json_t *argumen
 	VEC_SORT(&ranked, heaviest_first);
 	for (size_t i = 0; i < MIN(ranked.count, limit); i++)
 		json_array_append_new(links, link_json(survey, ranked.items[i].port));
-	VEC_FREE(&ranked);
-	free(order);
 	return links;
 }
 

@@ -37,7 +37,8 @@ json_t *report_map(const struct survey *survey, UNUSED const json_t *arguments,
 {
 	const struct fabric *fabric = survey->fabric;
 	struct tiers tiers = tiers_find(fabric);
-	uint32_t *order = nodes_in_order(fabric), *rows = NEW_ARRAY(uint32_t, fabric->nodes.count);
+	SCRATCH uint32_t *order = nodes_in_order(fabric),
+			 *rows = NEW_ARRAY(uint32_t, fabric->nodes.count);
 	json_t *nodes = json_array(), *cables = json_array(), *troubles = json_array();
 
 	for (size_t i = 0; i < fabric->nodes.count; i++) {
@@ -53,8 +54,6 @@ json_t *report_map(const struct survey *survey, UNUSED const json_t *arguments,
 			json_array_append_new(cables, cable_row(survey, port, rows));
 	for (enum trouble trouble = 0; trouble < TROUBLES; trouble++)
 		json_array_append_new(troubles, json_string(trouble_kind(trouble)));
-	free(order);
-	free(rows);
 	tiers_free(&tiers);
 	return json_pack("{so so so}", "nodes", nodes, "cables", cables, "troubles", troubles);
 }

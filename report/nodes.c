@@ -35,7 +35,7 @@ json_t *report_nodes(const struct survey *survey, const json_t *arguments, struc
 	if (*pattern && !pattern_check(pattern, error))
 		return NULL;
 
-	uint32_t *order = nodes_in_order(fabric);
+	SCRATCH uint32_t *order = nodes_in_order(fabric);
 	json_t *nodes = json_array();
 
 	for (size_t i = 0; i < fabric->nodes.count; i++) {
@@ -44,7 +44,6 @@ json_t *report_nodes(const struct survey *survey, const json_t *arguments, struc
 		if (!*pattern || pattern_matches(pattern, node_name(fabric, node).text))
 			json_array_append_new(nodes, summary_json(survey, node));
 	}
-	free(order);
 	return json_pack("{so}", "nodes", nodes);
 }
 
@@ -113,7 +112,7 @@ static json_t *detail_json(const struct survey *survey, uint32_t index)
 json_t *report_node(const struct survey *survey, const json_t *arguments, struct error *error)
 {
 	const char *name = json_get_text(arguments, "name");
-	index_vec found = { 0 };
+	SCRATCH index_vec found = { 0 };
 
 	fabric_match_nodes(survey->fabric, name, &found);
 	if (!found.count) {
@@ -124,7 +123,6 @@ json_t *report_node(const struct survey *survey, const json_t *arguments, struct
 	json_t *nodes = json_array();
 	VEC_FOREACH (index, &found)
 		json_array_append_new(nodes, detail_json(survey, *index));
-	VEC_FREE(&found);
 	return json_pack("{so}", "nodes", nodes);
 }
 

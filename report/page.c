@@ -44,7 +44,7 @@ void page_write_standalone(struct subnet *subnet, const char *title, FILE *out)
 
 	json_object_set_new(map, "title", json_text(title));
 
-	char *text = allocated(json_dumps(map, JSON_COMPACT));
+	SCRATCH char *text = allocated(json_dumps(map, JSON_COMPACT));
 	fprintf(out, HEAD "<style>\n%s</style>\n%s<script type=\"application/json\" id=\"data\">",
 		style, body);
 	/* Nothing else can end the element, or open a comment in it. */
@@ -54,7 +54,6 @@ void page_write_standalone(struct subnet *subnet, const char *title, FILE *out)
 		else
 			fputc(*at, out);
 	fprintf(out, "</script>\n<script>\n%s</script>\n", script);
-	free(text);
 	json_decref(map);
 	survey_destroy(survey);
 }

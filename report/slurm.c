@@ -3,6 +3,7 @@
  * A host with several adapters is listed once, at the first. Slurm's files have no way to quote a
  * name, so switches' names are made plain, and a host that has no plain name is left out. */
 #include "base/arena.h"
+#include "policy/list.h"
 #include "report/describe.h"
 #include "report/exports.h"
 #include "report/tiers.h"
@@ -12,11 +13,9 @@
 
 enum { MAX_NAME = 60, MAX_RANGE_DIGITS = 9 };
 
-typedef VEC(const char *) name_vec;
-
 struct branch {
 	const char *name;
-	name_vec hosts, switches;
+	text_list hosts, switches;
 	bool is_used, has_parent;
 };
 
@@ -26,7 +25,7 @@ struct slurm_tree {
 	struct arena arena;
 	struct branch *branches; /* by switch index */
 	struct intern_pool switch_names;
-	VEC(struct branch) lines;
+	POLICY_LIST(struct branch) lines;
 	unsigned left_out;
 };
 
@@ -79,8 +78,8 @@ static void place_host(struct slurm_tree *tree, const struct node *node, struct 
 		uint32_t parent = port_peer_switch(fabric, port);
 
 		if (parent != NO_INDEX && claim(placed, name.text))
-			VEC_PUSH(&tree->branches[parent].hosts,
-				 arena_strdup(&tree->arena, name.text));
+			POLICY_LIST_PUSH(&tree->branches[parent].hosts, &tree->arena,
+					 arena_strdup(&tree->arena, name.text));
 	}
 }
 
@@ -94,7 +93,7 @@ static void add_branch(struct slurm_tree *tree, uint32_t index)
 		struct branch *child = &tree->branches[other];
 
 		if (child->is_used && tree->tiers.tier[other] < tree->tiers.tier[index]) {
-			VEC_PUSH(&branch->switches, child->name);
+			POLICY_LIST_PUSH(&branch->switches, &tree->arena, child->name);
 			child->has_parent = true;
 		}
 	}
@@ -105,20 +104,20 @@ static void add_branch(struct slurm_tree *tree, uint32_t index)
 			branch->hosts,
 		};
 
-		VEC_PUSH(&tree->lines, leaf);
-		VEC_PUSH(&branch->switches, leaf.name);
-		branch->hosts = (name_vec){ 0 };
+		POLICY_LIST_PUSH(&tree->lines, &tree->arena, leaf);
+		POLICY_LIST_PUSH(&branch->switches, &tree->arena, leaf.name);
+		branch->hosts = (text_list){ 0 };
 	}
 	branch->is_used = branch->hosts.count || branch->switches.count;
 	if (branch->is_used)
-		VEC_PUSH(&tree->lines, *branch);
+		POLICY_LIST_PUSH(&tree->lines, &tree->arena, *branch);
 }
 
 static bool reaches_all_hosts(const struct slurm_tree *tree, uint32_t top)
 {
 	const struct tiers *tiers = &tree->tiers;
-	bool *seen = NEW_ARRAY(bool, tree->fabric->switches.count), all = true;
-	index_vec stack = { 0 };
+	SCRATCH bool *seen = NEW_ARRAY(bool, tree->fabric->switches.count);
+	SCRATCH index_vec stack = { 0 };
 
 	for (VEC_PUSH(&stack, top); stack.count;) {
 		uint32_t index = stack.items[--stack.count];
@@ -131,10 +130,9 @@ static bool reaches_all_hosts(const struct slurm_tree *tree, uint32_t top)
 				VEC_PUSH(&stack, other);
 	}
 	for (uint32_t i = 0; i < tree->fabric->switches.count; i++)
-		all &= seen[i] || !tiers->hosts[i];
-	VEC_FREE(&stack);
-	free(seen);
-	return all;
+		if (!seen[i] && tiers->hosts[i])
+			return false;
+	return true;
 }
 
 /* Slurm runs no job on hosts that share no switch, though on a torus they can talk well enough. */
@@ -145,15 +143,13 @@ static void add_root_if_needed(struct slurm_tree *tree)
 	for (uint32_t i = 0; i < tree->fabric->switches.count; i++) {
 		if (!tree->branches[i].is_used || tree->branches[i].has_parent)
 			continue;
-		if (reaches_all_hosts(tree, i)) {
-			VEC_FREE(&root.switches);
+		if (reaches_all_hosts(tree, i))
 			return;
-		}
-		VEC_PUSH(&root.switches, tree->branches[i].name);
+		POLICY_LIST_PUSH(&root.switches, &tree->arena, tree->branches[i].name);
 	}
 	root.name = unique_name(tree, "fabric", 0);
 	if (root.switches.count)
-		VEC_PUSH(&tree->lines, root);
+		POLICY_LIST_PUSH(&tree->lines, &tree->arena, root);
 }
 
 static struct slurm_tree grow_tree(const struct fabric *fabric)
@@ -161,7 +157,7 @@ static struct slurm_tree grow_tree(const struct fabric *fabric)
 	struct slurm_tree tree = { .fabric = fabric,
 				   .tiers = tiers_find(fabric),
 				   .branches = NEW_ARRAY(struct branch, fabric->switches.count) };
-	uint32_t *order = nodes_in_order(fabric);
+	SCRATCH uint32_t *order = nodes_in_order(fabric);
 	struct intern_pool placed = { 0 };
 
 	for (size_t i = 0; i < fabric->nodes.count; i++) {
@@ -183,17 +179,11 @@ static struct slurm_tree grow_tree(const struct fabric *fabric)
 	}
 	add_root_if_needed(&tree);
 	intern_free(&placed);
-	free(order);
 	return tree;
 }
 
 static void free_tree(struct slurm_tree *tree)
 {
-	VEC_FOREACH (line, &tree->lines) {
-		VEC_FREE(&line->hosts);
-		VEC_FREE(&line->switches);
-	}
-	VEC_FREE(&tree->lines);
 	free(tree->branches);
 	intern_free(&tree->switch_names);
 	tiers_free(&tree->tiers);
@@ -228,7 +218,7 @@ static bool follows(const char *name, const char *next)
 }
 
 /* gpu[001-018],login1. Sorts the names, and says a repeated one once. */
-static void write_host_list(name_vec *names, FILE *out)
+static void write_host_list(text_list *names, FILE *out)
 {
 	VEC_SORT(names, naturally);
 	for (size_t first = 0, last = 0; first < names->count; first = ++last) {

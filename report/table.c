@@ -1,6 +1,7 @@
 #include "report/table.h"
 
 #include "base/text.h"
+#include "fabric/names.h"
 
 #include <assert.h>
 #include <ctype.h>
@@ -31,27 +32,21 @@ static void put_toned(FILE *out, enum tone tone, const char *text)
 		fprintf(out, "\033[%sm%s\033[0m", codes[tone], text);
 }
 
-static char *format_printable(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
+PRINTF_LIKE(1, 0)
 static char *format_printable(const char *format, va_list arguments)
 {
-	char *raw;
+	SCRATCH_ARENA(scratch);
 
-	if (vasprintf(&raw, format, arguments) < 0)
-		raw = NULL;
-
-	char *text = text_printable_copy(allocated(raw));
-	free(raw);
-	return text;
+	return text_printable_copy(arena_vprintf(&scratch, format, arguments));
 }
 
 /* Columns on the screen, as the program's locale has it. */
 static unsigned screen_width(const char *text)
 {
 	size_t length = strlen(text);
-	wchar_t *wide = NEW_ARRAY(wchar_t, length + 1);
+	SCRATCH wchar_t *wide = NEW_ARRAY(wchar_t, length + 1);
 	int width = mbstowcs(wide, text, length) <= length ? wcswidth(wide, length) : -1;
 
-	free(wide);
 	return width < 0 ? length : (unsigned)width;
 }
 
@@ -71,20 +66,21 @@ void table_toned_cell(struct table *table, enum tone tone, const char *format, .
 	va_list arguments;
 
 	va_start(arguments, format);
-	char *text = format_printable(format, arguments);
+	SCRATCH char *text = format_printable(format, arguments);
 	va_end(arguments);
 	VEC_PUSH(&table->cells, (struct table_cell){ arena_strdup(&table->arena, text),
 						     screen_width(text), tone });
-	free(text);
 }
 
-static void put_words(FILE *out, const char *member, bool capitals)
+/* A member's name as people read it. */
+static struct name in_words(const char *member, bool capitals)
 {
-	for (; *member; member++)
-		fputc(*member == '_' ? ' '
-		      : capitals     ? toupper((unsigned char)*member)
-				     : *member,
-		      out);
+	struct name words;
+
+	snprintf(words.text, sizeof(words.text), "%s", member);
+	for (char *at = words.text; *at; at++)
+		*at = (char)(*at == '_' ? ' ' : capitals ? toupper((unsigned char)*at) : *at);
+	return words;
 }
 
 static void put_brief(FILE *out, const json_t *value, bool nested);
@@ -100,9 +96,7 @@ static void put_members(FILE *out, const json_t *container)
 		put_brief(out, member, true);
 	}
 	json_object_foreach ((json_t *)container, key, member) {
-		fputs(separator, out);
-		put_words(out, key, false);
-		fputc(' ', out);
+		fprintf(out, "%s%s ", separator, in_words(key, false).text);
 		put_brief(out, member, true);
 		separator = ", ";
 	}
@@ -166,18 +160,6 @@ void table_print(struct table *table, FILE *out)
 	arena_free(&table->arena);
 }
 
-static void add_member_name(struct table *table, const char *member, bool as_heading)
-{
-	char *text;
-	size_t size;
-	FILE *out = allocated(open_memstream(&text, &size));
-
-	put_words(out, member, as_heading);
-	fclose(out);
-	table_toned_cell(table, as_heading ? TONE_HEADING : TONE_PLAIN, "%s", text);
-	free(text);
-}
-
 void print_json_columns(FILE *out, const json_t *rows, const char *const *members)
 {
 	struct table table = { 0 };
@@ -186,7 +168,8 @@ void print_json_columns(FILE *out, const json_t *rows, const char *const *member
 
 	for (; members[table.columns]; table.columns++) {
 		assert(table.columns < TABLE_MAX_COLUMNS);
-		add_member_name(&table, members[table.columns], true);
+		table_toned_cell(&table, TONE_HEADING, "%s",
+				 in_words(members[table.columns], true).text);
 	}
 	json_array_foreach (rows, index, row) {
 		for (unsigned column = 0; column < table.columns; column++) {
@@ -212,7 +195,7 @@ void print_json_members_except(FILE *out, const json_t *object, const char *cons
 			match++;
 		if (*match)
 			continue;
-		add_member_name(&table, key, false);
+		table_cell(&table, "%s", in_words(key, false).text);
 		table_json_cell(&table, value);
 	}
 	table_print(&table, out);
@@ -223,11 +206,10 @@ void print_line(FILE *out, enum tone tone, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	char *text = format_printable(format, arguments);
+	SCRATCH char *text = format_printable(format, arguments);
 	va_end(arguments);
 	put_toned(out, tone != TONE_PLAIN && takes_colour(out) ? tone : TONE_PLAIN, text);
 	fputc('\n', out);
-	free(text);
 }
 
 void print_lines(FILE *out, const char *text)

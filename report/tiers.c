@@ -20,7 +20,7 @@ static bool is_leaf(const struct fabric *fabric, const struct tiers *tiers, uint
 /* Gives each switch its distance from the nearest leaf. Those with none count as leaves. */
 static void climb(const struct fabric *fabric, struct tiers *tiers, const bool *leaves)
 {
-	index_vec queue = { 0 };
+	SCRATCH index_vec queue = { 0 };
 
 	for (uint32_t i = 0; i < fabric->switches.count; i++) {
 		tiers->tier[i] = leaves[i] ? 0 : NO_INDEX;
@@ -42,20 +42,20 @@ static void climb(const struct fabric *fabric, struct tiers *tiers, const bool *
 		tiers->tier[i] = tiers->tier[i] == NO_INDEX ? 0 : tiers->tier[i];
 		tiers->count = MAX(tiers->count, tiers->tier[i] + 1);
 	}
-	VEC_FREE(&queue);
 }
 
 /* A leaf whose hosts are all off seems to sit above the spines. Unlike a core, it reaches no switch
  * that some real leaf does not reach as well. */
 static bool is_empty_leaf(const struct fabric *fabric, const struct tiers *tiers, uint32_t index)
 {
-	struct map spines = { 0 }, shared = { 0 };
+	SCRATCH_MAP(spines);
+	SCRATCH_MAP(shared);
 	unsigned most = 0;
 
 	FOR_EACH_NEIGHBOUR (spine, fabric, index)
 		map_put(&spines, spine, 0);
 	MAP_FOREACH (spine, &spines) {
-		struct map seen = { 0 };
+		SCRATCH_MAP(seen);
 
 		FOR_EACH_NEIGHBOUR (leaf, fabric, spine->key) {
 			if (tiers->tier[leaf] || map_count(&seen, leaf))
@@ -64,13 +64,8 @@ static bool is_empty_leaf(const struct fabric *fabric, const struct tiers *tiers
 			uint32_t before = map_count(&shared, leaf);
 			most = MAX(most, before + 1);
 		}
-		map_free(&seen);
 	}
-
-	bool is_twin = most == spines.count;
-	map_free(&spines);
-	map_free(&shared);
-	return is_twin;
+	return most == spines.count;
 }
 
 /* Pods are the components that are left without the top tier, and planes those without the leaves.
@@ -78,8 +73,8 @@ static bool is_empty_leaf(const struct fabric *fabric, const struct tiers *tiers
 static void find_groups(const struct fabric *fabric, struct tiers *tiers, bool planes)
 {
 	uint32_t count = fabric->switches.count, top = tiers->count - 1, without = planes ? 0 : top;
-	uint32_t *forest = index_sequence(count);
-	struct map names = { 0 };
+	SCRATCH uint32_t *forest = index_sequence(count);
+	SCRATCH_MAP(names);
 
 	for (uint32_t i = 0; i < count; i++)
 		FOR_EACH_NEIGHBOUR (other, fabric, i)
@@ -93,8 +88,6 @@ static void find_groups(const struct fabric *fabric, struct tiers *tiers, bool p
 			map_put(&names, component_of(forest, i), i);
 		tiers->group[i] = map_get(&names, component_of(forest, i));
 	}
-	map_free(&names);
-	free(forest);
 }
 
 static bool looks_like_tree(const struct fabric *fabric, const struct tiers *tiers)
@@ -116,7 +109,7 @@ struct tiers tiers_find(const struct fabric *fabric)
 	struct tiers tiers = { .tier = NEW_ARRAY(uint32_t, count),
 			       .group = NEW_ARRAY(uint32_t, count),
 			       .hosts = NEW_ARRAY(uint32_t, count) };
-	bool *leaves = NEW_ARRAY(bool, count);
+	SCRATCH bool *leaves = NEW_ARRAY(bool, count);
 
 	for (uint32_t i = 0; i < count; i++)
 		FOR_EACH_PORT (port, fabric, switch_node(fabric, i))
@@ -127,7 +120,6 @@ struct tiers tiers_find(const struct fabric *fabric)
 	for (uint32_t i = 0; i < count; i++)
 		leaves[i] |= tiers.tier[i] == 2 && is_empty_leaf(fabric, &tiers, i);
 	climb(fabric, &tiers, leaves);
-	free(leaves);
 	tiers.is_tree = looks_like_tree(fabric, &tiers);
 	if (tiers.count > 2) {
 		find_groups(fabric, &tiers, false);

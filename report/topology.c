@@ -85,7 +85,7 @@ static json_t *fabric_json(const struct fabric *fabric)
 
 json_t *topology_report(const struct fabric *fabric, const struct topology_format *format)
 {
-	char *text;
+	SCRATCH char *text = NULL;
 	size_t length;
 
 	if (!format->write)
@@ -94,8 +94,5 @@ json_t *topology_report(const struct fabric *fabric, const struct topology_forma
 	FILE *out = allocated(open_memstream(&text, &length));
 	format->write(fabric, out);
 	fclose(out);
-
-	json_t *report = json_pack("{ss%}", "text", text, length);
-	free(text);
-	return report;
+	return json_pack("{ss%}", "text", text, length);
 }

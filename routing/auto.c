@@ -58,14 +58,12 @@ const struct engine *route_automatically(const struct graph *graph,
 	if (!deserves_contest(graph))
 		return &tree_engine;
 
-	uint8_t *by_tree = graph_save_tables(graph);
+	SCRATCH uint8_t *by_tree = graph_save_tables(graph);
 	struct error why_general;
-	bool general = general_wins(graph, options, &why_general);
-
-	if (general)
-		*reason = why_general;
-	else
+	if (!general_wins(graph, options, &why_general)) {
 		graph_restore_tables(graph, by_tree);
-	free(by_tree);
-	return general ? &general_engine : &tree_engine;
+		return &tree_engine;
+	}
+	*reason = why_general;
+	return &general_engine;
 }

@@ -62,20 +62,16 @@ static void write_fdbs(const struct subnet *subnet, FILE *out)
 static struct name *distinct_names(const struct fabric *fabric)
 {
 	struct name *names = NEW_ARRAY(struct name, fabric->nodes.count);
-	struct map seen = { 0 };
+	SCRATCH_MAP(seen);
 
 	for (uint32_t index = 0; index < fabric->nodes.count; index++) {
 		const struct node *node = fabric_node(fabric, index);
 		char *text = names[index].text;
 
 		names[index] = plain_description(fabric, node);
-
-		uint64_t key = hash_bytes(text, strlen(text));
-		if (!text[strspn(text, " ")] || map_get(&seen, key) != NO_INDEX)
+		if (map_count(&seen, hash_bytes(text, strlen(text))) || !text[strspn(text, " ")])
 			snprintf(text, sizeof(names->text), "0x%016" PRIx64, node->guid);
-		map_put(&seen, key, index);
 	}
-	map_free(&seen);
 	return names;
 }
 
@@ -95,7 +91,7 @@ static void write_cable_end(const struct fabric *fabric, const struct name *name
 static void write_cables(const struct subnet *subnet, FILE *out)
 {
 	const struct fabric *fabric = subnet->fabric;
-	struct name *names = distinct_names(fabric);
+	SCRATCH struct name *names = distinct_names(fabric);
 
 	VEC_FOREACH (port, &fabric->ports) {
 		if (port->peer == NO_INDEX)
@@ -108,7 +104,6 @@ static void write_cables(const struct subnet *subnet, FILE *out)
 			: port->rate.speed == SPEED_DDR ? "5"
 							: "10");
 	}
-	free(names);
 }
 
 static bool write_file(const struct subnet *subnet, const char *path,
@@ -137,15 +132,14 @@ bool export_tables(const struct subnet *subnet, const char *directory, struct er
 		{ "fdbs", write_fdbs },
 		{ "mcfdbs", NULL },
 	};
-	bool written = true;
 
 	if (mkdir(directory, ACCESSPERMS) && errno != EEXIST)
 		return FAIL(error, "cannot create %s: %s", directory, strerror(errno));
-	for (size_t i = 0; written && i < ARRAY_LENGTH(files); i++) {
-		char *path = xasprintf("%s/%s", directory, files[i].name);
+	for (size_t i = 0; i < ARRAY_LENGTH(files); i++) {
+		SCRATCH char *path = xasprintf("%s/%s", directory, files[i].name);
 
-		written = write_file(subnet, path, files[i].write, error);
-		free(path);
+		if (!write_file(subnet, path, files[i].write, error))
+			return false;
 	}
-	return written;
+	return true;
 }

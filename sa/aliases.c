@@ -14,7 +14,7 @@ enum { FIRST_GUID_COMPONENT = 4 };
 bool guid_is_taken(const struct sa *sa, uint64_t guid)
 {
 	return fabric_find_end_port(sa->subnet->fabric, guid) != NO_INDEX ||
-	       map_get(&sa->registrant_by_alias, guid) != NO_INDEX;
+	       map_has(&sa->registrant_by_alias, guid);
 }
 
 static struct alias *find_alias(const struct registrant *registrant, unsigned index)
@@ -62,12 +62,8 @@ static ib_guidinfo_record_t block_of(const struct sa *sa, const struct port *por
 	return record;
 }
 
-static void visit_port(struct query *query, uint64_t item)
+static void visit_port(struct query *query, const struct port *port)
 {
-	const struct port *port = query_port(query, item);
-
-	if (!port || !port_is_end(query->fabric, port))
-		return;
 	for (unsigned block = 0; block * GUIDS_IN_BLOCK < MAX(port->guid_cap, 1u); block++) {
 		ib_guidinfo_record_t record = block_of(query->sa, port, block);
 
@@ -120,12 +116,11 @@ static uint64_t make_up_guid(const struct sa *sa, const struct port *port, unsig
 /* Ends whatever was registered under an alias that the port has lost. */
 static void review_port(struct registrant *registrant)
 {
-	struct map ports = { 0 };
+	SCRATCH_MAP(ports);
 
 	map_put(&ports, registrant->guid, true);
 	groups_review(registrant->sa, &ports);
 	services_review(registrant);
-	map_free(&ports);
 }
 
 /* What an entry should hold once it is asked to hold `asked`, where 0 leaves that to the SA. One
@@ -149,7 +144,6 @@ static void change_aliases(struct query *query)
 
 	if (!port)
 		return;
-
 	struct registrant *registrant = registrant_get(query->sa, port->guid);
 	for (unsigned entries = named_entries(query); entries; entries &= entries - 1) {
 		unsigned entry = __builtin_ctz(entries),
@@ -170,7 +164,6 @@ static void change_aliases(struct query *query)
 	query_add(query, &record);
 }
 
-const struct record_type guid_info_type = {
-	UMAD_SA_ATTR_GUID_INFO_REC, &guid_info_layout,	   .begin = query_each_port,
-	.visit = visit_port,	    .set = change_aliases, .delete = change_aliases,
-};
+const struct record_type guid_info_type = { UMAD_SA_ATTR_GUID_INFO_REC, &guid_info_layout,
+					    .visit_port = visit_port,	OF_END_PORTS,
+					    .set = change_aliases,	.delete = change_aliases };

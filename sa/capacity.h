@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fabric/fabric.h"
+#include "fabric/subnet.h"
 #include "policy/qos.h"
 
 struct capacity {
@@ -22,3 +23,9 @@ void capacity_limit(struct capacity *capacity, const struct fabric *fabric,
 struct capacity port_capacity(const struct fabric *fabric, const struct port *port);
 /* Within the limits of a traffic class. */
 struct capacity capacity_of_class(struct capacity capacity, const struct qos_class *class);
+
+/* The packet lifetime of a class's paths and groups, as an exponent. */
+static inline uint8_t lifetime_of_class(const struct qos_class *class, const struct subnet *subnet)
+{
+	return class->has_lifetime ? class->lifetime : subnet->settings.subnet_timeout;
+}

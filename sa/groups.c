@@ -230,7 +230,7 @@ static void review(struct sa *sa, struct group *group, void *ports)
 	for (size_t i = group->members.count; i--;) {
 		const struct member *member = &group->members.items[i];
 
-		if (map_get(ports, member->port_guid) == NO_INDEX)
+		if (!map_has(ports, member->port_guid))
 			continue;
 
 		const struct port *port = port_known_as(sa, sa->subnet, member->guid);

@@ -52,13 +52,8 @@ static struct live_port latest(const struct query *query, const struct port *por
 	return (struct live_port){ live, fabric_port(live, index) };
 }
 
-static void visit_node(struct query *query, uint64_t item)
+static void visit_node(struct query *query, const struct port *port)
 {
-	const struct port *port = query_port(query, item);
-
-	if (!port || !port_is_end(query->fabric, port))
-		return;
-
 	struct live_port seen = latest(query, port);
 	const struct node *node = port_node(seen.fabric, seen.port);
 	ib_node_record_t record = {
@@ -82,15 +77,10 @@ static void visit_node(struct query *query, uint64_t item)
 	query_offer(query, &record);
 }
 
-static void visit_port_info(struct query *query, uint64_t item)
+static void visit_port_info(struct query *query, const struct port *port)
 {
-	const struct port *port = query_port(query, item);
-
-	if (!port)
-		return;
-
 	ib_portinfo_record_t record = {
-		.lid = htobe16(port_end(query->fabric, port)->lid),
+		.lid = query_lid(query, port),
 		.port_num = port->number,
 	};
 	memcpy(&record.port_info, latest(query, port).port->info, SMP_DATA_BYTES);
@@ -99,13 +89,8 @@ static void visit_port_info(struct query *query, uint64_t item)
 	query_offer(query, &record);
 }
 
-static void visit_switch_info(struct query *query, uint64_t item)
+static void visit_switch_info(struct query *query, const struct port *port)
 {
-	const struct port *port = query_port(query, item);
-
-	if (!port || port->number)
-		return;
-
 	struct live_port seen = latest(query, port);
 	uint32_t index = port_node(seen.fabric, seen.port)->switch_index;
 	ib_switch_info_record_t record = { .lid = htobe16(port->lid) };
@@ -115,18 +100,16 @@ static void visit_switch_info(struct query *query, uint64_t item)
 	query_offer(query, &record);
 }
 
-static void visit_link(struct query *query, uint64_t item)
+static void visit_link(struct query *query, const struct port *from)
 {
-	const struct port *from = query_port(query, item);
-	const struct port *to =
-		from && from->peer != NO_INDEX ? query_port(query, from->peer) : NULL;
+	const struct port *to = from->peer != NO_INDEX ? query_port(query, from->peer) : NULL;
 
 	if (to)
 		query_offer(query, &(ib_link_record_t){
-					   .from_lid = htobe16(port_end(query->fabric, from)->lid),
+					   .from_lid = query_lid(query, from),
 					   .from_port_num = from->number,
 					   .to_port_num = to->number,
-					   .to_lid = htobe16(port_end(query->fabric, to)->lid),
+					   .to_lid = query_lid(query, to),
 				   });
 }
 
@@ -158,13 +141,12 @@ const struct record_type class_port_info_type = {
 	.begin = give_class_port_info,
 };
 const struct record_type node_type = { UMAD_SA_ATTR_NODE_REC, &node_layout,
-				       .begin = query_each_port, .visit = visit_node };
+				       .visit_port = visit_node, OF_END_PORTS };
 const struct record_type port_info_type = { UMAD_SA_ATTR_PORT_INFO_REC, &port_info_layout,
-					    .begin = query_each_port, .visit = visit_port_info };
+					    .visit_port = visit_port_info };
 const struct record_type switch_info_type = { UMAD_SA_ATTR_SWITCH_INFO_REC, &switch_info_layout,
-					      .begin = query_each_port,
-					      .visit = visit_switch_info };
+					      .visit_port = visit_switch_info, OF_SWITCHES };
 const struct record_type link_type = { UMAD_SA_ATTR_LINK_REC, &link_layout,
-				       .begin = query_each_port, .visit = visit_link };
+				       .visit_port = visit_link };
 const struct record_type sm_info_type = { UMAD_SA_ATTR_SM_INFO_REC, &sm_info_layout,
 					  .begin = give_managers };

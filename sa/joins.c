@@ -224,8 +224,7 @@ static bool choose_settings(const struct join_request *request, struct group_set
 	struct qos_choice choice = group_classify(query->sa, settings);
 	struct capacity own =
 		capacity_of_class(port_capacity(query->fabric, request->port), choice.class);
-	uint8_t lifetime = choice.class->has_lifetime ? choice.class->lifetime
-						      : query->subnet->settings.subnet_timeout;
+	uint8_t lifetime = lifetime_of_class(choice.class, query->subnet);
 
 	if (choice.refused)
 		return refuse_join(request, SA_INVALID, "class %s keeps out of partition 0x%04x",

@@ -31,7 +31,7 @@ struct group_listing {
 static bool read_subject(struct group_listing *listing, const char *subject, struct error *error)
 {
 	const struct fabric *fabric = listing->subnet->fabric;
-	index_vec nodes = { 0 };
+	SCRATCH index_vec nodes = { 0 };
 	uint64_t number;
 
 	if (!*subject || (gid_parse(subject, &listing->mgid) && gid_is_multicast(listing->mgid)))
@@ -45,7 +45,6 @@ static bool read_subject(struct group_listing *listing, const char *subject, str
 	VEC_FOREACH (node, &nodes)
 		FOR_EACH_PORT (port, fabric, fabric_node(fabric, *node))
 			map_put(&listing->ports, port->guid, true);
-	VEC_FREE(&nodes);
 	return listing->ports.count ||
 	       FAIL(error, "\"%s\" is no multicast GID, multicast LID or node of the fabric",
 		    subject);
@@ -53,7 +52,7 @@ static bool read_subject(struct group_listing *listing, const char *subject, str
 
 static bool wants_port(const struct group_listing *listing, uint64_t guid)
 {
-	return !listing->ports.count || map_get(&listing->ports, guid) != NO_INDEX;
+	return !listing->ports.count || map_has(&listing->ports, guid);
 }
 
 static bool wants_group(const struct group_listing *listing, struct gid mgid, uint16_t mlid)

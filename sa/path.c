@@ -115,8 +115,7 @@ static bool settle(const struct query *query, const struct path_terms *terms,
 	bool loopback = record->sgid.unicast.interface_id == record->dgid.unicast.interface_id;
 	uint8_t mtu = capacity.mtu;
 	uint8_t rate = rate_to_give(&query->sa->policy->sa, capacity.mbps);
-	uint8_t lifetime =
-		class->has_lifetime ? class->lifetime : query->subnet->settings.subnet_timeout;
+	uint8_t lifetime = lifetime_of_class(class, query->subnet);
 
 	if (!selector_settle(QUANTITY_MTU, terms->mtu, &mtu) ||
 	    !selector_settle(QUANTITY_RATE, terms->rate, &rate) ||

@@ -30,8 +30,7 @@ static struct permanent_group describe(const struct sa *sa,
 	settings.mtu = capacity.mtu;
 	settings.rate = rate_to_give(&sa->policy->sa, capacity.mbps);
 	settings.sl = choice.rule || asked->sl == SL_UNSET ? choice.sl : asked->sl;
-	settings.lifetime = choice.class->has_lifetime ? choice.class->lifetime
-						       : sa->subnet->settings.subnet_timeout;
+	settings.lifetime = lifetime_of_class(choice.class, sa->subnet);
 	return (struct permanent_group){
 		settings,
 		.yields = (partition->origin == PARTITION_IMPLIED ||
@@ -101,7 +100,7 @@ static void follow_broadcast(struct sa *sa, struct group *group, UNUSED void *co
 
 bool sa_keep_groups_of(struct sa *sa, const partition_list *partitions)
 {
-	permanent_vec wanted = list_wanted(sa, partitions);
+	SCRATCH permanent_vec wanted = list_wanted(sa, partitions);
 	bool changed = false;
 
 	groups_each(sa, demote, NULL);
@@ -126,6 +125,5 @@ bool sa_keep_groups_of(struct sa *sa, const partition_list *partitions)
 			group_create(sa, &each->settings, mlid)->permanent = true;
 		sa->counters.groups_without_mlid += !mlid;
 	}
-	VEC_FREE(&wanted);
 	return changed;
 }

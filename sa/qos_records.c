@@ -109,8 +109,7 @@ static void visit_sl2vl(struct query *query, uint64_t item)
 
 	const struct qos_table *table = port_qos(query->fabric, port);
 	uint8_t input = item, output = on_switch ? port->number : 0;
-	struct table_record record = { htobe16(port_end(query->fabric, port)->lid),
-				       { input, output } };
+	struct table_record record = { query_lid(query, port), { input, output } };
 
 	/* A plan has no say on packets that go to a switch's own port. */
 	if (!table || (!port->number && input)) {
@@ -133,8 +132,7 @@ static void visit_vlarb(struct query *query, uint64_t item)
 
 	const struct qos_table *table = port_qos(query->fabric, port);
 	bool on_switch = port_node(query->fabric, port)->type == NODE_SWITCH;
-	struct table_record record = { htobe16(port_end(query->fabric, port)->lid),
-				       { port->number, block } };
+	struct table_record record = { query_lid(query, port), { port->number, block } };
 
 	bool exists = first < (high ? port->vlarb_high_cap : port->vlarb_low_cap);
 	if (exists && !table) {

@@ -165,7 +165,7 @@ static handler_fn *handler_for(const struct record_type *type, uint8_t method)
 	if (method == UMAD_SA_METHOD_DELETE)
 		return type->delete;
 	if (type->only_method ? method == type->only_method : method != UMAD_SA_METHOD_GET_MULTI)
-		return type->begin;
+		return type->visit_port ? query_each_port : type->begin;
 	return NULL;
 }
 
@@ -274,6 +274,15 @@ static void respond(struct query *query)
 						   table ? used : MAD_BYTES });
 }
 
+static void visit_port(struct query *query, const struct port *port)
+{
+	const struct record_type *type = query->type;
+
+	if (port && (type->ports != OF_END_PORTS || port_is_end(query->fabric, port)) &&
+	    (type->ports != OF_SWITCHES || !port->number))
+		type->visit_port(query, port);
+}
+
 bool query_advance(struct query *query)
 {
 	query->work = 1;
@@ -284,7 +293,10 @@ bool query_advance(struct query *query)
 	while (query->next < query->end && !query->status) {
 		if (query->work++ >= SLICE_WORK)
 			return false;
-		query->type->visit(query, query->next++);
+		if (query->type->visit_port)
+			visit_port(query, query_port(query, query->next++));
+		else
+			query->type->visit(query, query->next++);
 		if (query->waits)
 			return false;
 	}

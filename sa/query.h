@@ -61,6 +61,10 @@ struct record_type {
 	bool trusted_only;
 	void (*begin)(struct query *query); /* sets the range of items, or refuses */
 	void (*visit)(struct query *query, uint64_t item);
+	/* In place of those two, for records that start with a LID: offers those of one port, which
+	 * the requester may see. */
+	void (*visit_port)(struct query *query, const struct port *port);
+	enum { OF_ANY_PORT, OF_END_PORTS, OF_SWITCHES } ports;
 	void (*censor)(uint8_t *record); /* hides what only trusted callers may see; optional */
 	void (*set)(struct query *query);
 	void (*delete)(struct query *query);
@@ -93,6 +97,12 @@ static inline const void *query_record(const struct query *query)
 	return query->request + SA_HEADER_BYTES;
 }
 
+/* The LID that speaks for a port, as a record has it. */
+static inline uint16_t query_lid(const struct query *query, const struct port *port)
+{
+	return htobe16(port_end(query->fabric, port)->lid);
+}
+
 /* The byte for an MTU, rate or lifetime if the mask names both components, else SELECT_ANY. */
 static inline uint8_t mask_selection(uint64_t mask, uint64_t components, uint8_t byte)
 {
@@ -111,6 +121,7 @@ bool query_sees_partition(const struct query *query, uint16_t pkey);
 void query_each_port(struct query *query);
 /* The port of such an item, or NULL if it has no LID or the requester may not see it. */
 const struct port *query_port(const struct query *query, uint64_t item);
+
 /* A `begin` whose items are the places of registrants. */
 void query_each_registrant(struct query *query);
 

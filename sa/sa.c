@@ -69,7 +69,7 @@ static void compare_ports(struct sa *sa, const struct subnet *before, struct map
 void sa_publish(struct sa *sa, struct subnet *subnet)
 {
 	struct subnet *before = sa->subnet;
-	struct map changed = { 0 };
+	SCRATCH_MAP(changed);
 
 	if (subnet == before)
 		return;
@@ -81,7 +81,6 @@ void sa_publish(struct sa *sa, struct subnet *subnet)
 	groups_review(sa, &changed);
 	MAP_FOREACH (entry, &changed)
 		registrant_review(sa, entry->key);
-	map_free(&changed);
 	subnet_release(before);
 }
 

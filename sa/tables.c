@@ -4,23 +4,16 @@
 
 enum { PKEYS_IN_BLOCK = 32, POSITION_SHIFT = 12 };
 
-static ib_net16_t lid_of(const struct query *query, const struct port *port)
+static void visit_pkeys(struct query *query, const struct port *port)
 {
-	return htobe16(port_end(query->fabric, port)->lid);
-}
-
-static void visit_pkeys(struct query *query, uint64_t item)
-{
-	const struct port *port = query_port(query, item);
-
-	if (!port || (port->number && port->peer == NO_INDEX))
+	if (port->number && port->peer == NO_INDEX)
 		return;
 
 	struct pkey_table table = effective_pkeys(query->fabric, port);
 	unsigned capacity = port_pkey_capacity(query->fabric, port);
 	for (unsigned first = 0; first < capacity; first += PKEYS_IN_BLOCK) {
 		ib_pkey_table_record_t record = {
-			.lid = lid_of(query, port),
+			.lid = query_lid(query, port),
 			.block_num = htobe16(first / PKEYS_IN_BLOCK),
 			.port_num = port->number,
 		};
@@ -31,17 +24,13 @@ static void visit_pkeys(struct query *query, uint64_t item)
 	}
 }
 
-static void visit_lft(struct query *query, uint64_t item)
+static void visit_lft(struct query *query, const struct port *port)
 {
-	const struct port *port = query_port(query, item);
 	const struct tables *tables = query->subnet->tables;
-
-	if (!port || port->number)
-		return;
-
 	const uint8_t *row = tables_row(tables, port_node(query->fabric, port)->switch_index);
+
 	for (unsigned block = 0; block < tables->stride / LFT_BLOCK; block++) {
-		ib_lft_record_t record = { .lid = lid_of(query, port),
+		ib_lft_record_t record = { .lid = query_lid(query, port),
 					   .block_num = htobe16(block) };
 
 		memcpy(record.lft, row + block * LFT_BLOCK, LFT_BLOCK);
@@ -49,12 +38,11 @@ static void visit_lft(struct query *query, uint64_t item)
 	}
 }
 
-static void visit_mft(struct query *query, uint64_t item)
+static void visit_mft(struct query *query, const struct port *port)
 {
-	const struct port *port = query_port(query, item);
 	const struct multicast_tables *tables = query->sa->builder.installed;
 
-	if (!port || port->number || !tables)
+	if (!tables)
 		return;
 
 	const struct node *node = port_node(query->fabric, port);
@@ -63,7 +51,7 @@ static void visit_mft(struct query *query, uint64_t item)
 	for (unsigned block = 0; block < howmany(mlids, MFT_BLOCK); block++)
 		for (unsigned position = 0; position < mft_positions(node); position++) {
 			ib_mft_record_t record = {
-				.lid = lid_of(query, port),
+				.lid = query_lid(query, port),
 				.position_block_num = htobe16(position << POSITION_SHIFT | block),
 			};
 
@@ -74,10 +62,9 @@ static void visit_mft(struct query *query, uint64_t item)
 }
 
 const struct record_type pkey_table_type = { UMAD_SA_ATTR_PKEY_TABLE_REC, &pkey_table_layout,
-					     .trusted_only = true, .begin = query_each_port,
-					     .visit = visit_pkeys };
+					     .trusted_only = true, .visit_port = visit_pkeys };
 
 const struct record_type lft_type = { UMAD_SA_ATTR_LINEAR_FT_REC, &lft_layout,
-				      .begin = query_each_port, .visit = visit_lft };
+				      .visit_port = visit_lft, OF_SWITCHES };
 const struct record_type mft_type = { UMAD_SA_ATTR_MCAST_FT_REC, &mft_layout,
-				      .begin = query_each_port, .visit = visit_mft };
+				      .visit_port = visit_mft, OF_SWITCHES };

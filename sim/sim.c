@@ -127,13 +127,12 @@ void sim_destroy(struct sim *sim)
 
 void sim_preset_lids(struct sim *sim)
 {
-	VEC_FOREACH (port, &sim->fabric->ports)
-		if (port_is_end(sim->fabric, port)) {
-			struct sma_end_port *end = sim_end_port(sim, port_index(sim->fabric, port));
+	FOR_EACH_END_PORT (port, sim->fabric) {
+		struct sma_end_port *end = sim_end_port(sim, port_index(sim->fabric, port));
 
-			end->lid = port->lid;
-			end->lmc = port->lmc;
-		}
+		end->lid = port->lid;
+		end->lmc = port->lmc;
+	}
 }
 
 const struct fabric *sim_fabric(const struct sim *sim)

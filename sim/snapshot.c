@@ -7,12 +7,11 @@
 static void copy_pkeys(struct fabric *fabric, struct port *port, const struct sma_node *sma)
 {
 	unsigned count = MAX(sma->ports[port->number].pkeys.size / sizeof(uint16_t), 1);
-	uint16_t *keys = NEW_ARRAY(uint16_t, count);
+	SCRATCH uint16_t *keys = NEW_ARRAY(uint16_t, count);
 
 	for (unsigned index = 0; index < count; index++)
 		keys[index] = sma_pkey(sma, port->number, index);
 	port_set_pkeys(fabric, port, keys, count);
-	free(keys);
 }
 
 static void copy_port(const struct sim *sim, struct fabric *fabric, uint32_t index)
@@ -46,11 +45,10 @@ static bool *reachable_nodes(struct fabric *fabric, const bool *left_out)
 		     port != start && port_peer(fabric, port) != start))
 			fabric_disconnect(fabric, port_index(fabric, port));
 
-	uint32_t *components = fabric_components(fabric, 0);
+	SCRATCH uint32_t *components = fabric_components(fabric, 0);
 	for (uint32_t port = 0; port < fabric->ports.count; port++)
 		reached[fabric_port(fabric, port)->node] |=
 			components[port] == components[fabric->manager_port];
-	free(components);
 	return reached;
 }
 
@@ -77,10 +75,9 @@ struct subnet *sim_snapshot(const struct sim *sim, uint32_t seen_from, const boo
 	for (uint32_t port = 0; port < whole->ports.count; port++)
 		copy_port(sim, whole, port);
 
-	bool *reached = reachable_nodes(whole, left_out);
+	SCRATCH bool *reached = reachable_nodes(whole, left_out);
 	struct fabric *fabric = fabric_subset(whole, reached, NULL);
 
-	free(reached);
 	fabric_destroy(whole);
 	return subnet_create(
 		fabric, copy_tables(sim, fabric),

@@ -1,6 +1,7 @@
 /* What each text command does. */
 #include "sim/verbs.h"
 
+#include "base/bytes.h"
 #include "fabric/names.h"
 
 #include <inttypes.h>
@@ -68,15 +69,14 @@ static const struct field counter_fields[] = {
 	{ NULL },
 };
 
-static bool unlink_cable(struct call *call, const union argument *arguments)
+static bool act(struct call *call, const union argument *arguments)
 {
-	sim_unlink(call->sim, arguments[1].port);
-	return true;
-}
+	const struct sim_verb *verb = call->verb;
 
-static bool relink_cable(struct call *call, const union argument *arguments)
-{
-	sim_relink(call->sim, arguments[1].port);
+	if (verb->on_fabric)
+		verb->on_fabric(call->sim);
+	else
+		verb->on_last(call->sim, call->count > 1 ? arguments[1].port : arguments[0].node);
 	return true;
 }
 
@@ -98,12 +98,6 @@ static bool connect_ports(struct call *call, const union argument *arguments)
 	if (arguments[1].port == arguments[3].port)
 		return FAIL(call->error, "a cable needs two ports");
 	sim_connect(call->sim, arguments[1].port, arguments[3].port);
-	return true;
-}
-
-static bool restart(struct call *call, const union argument *arguments)
-{
-	sim_restart(call->sim, arguments[0].node);
 	return true;
 }
 
@@ -217,19 +211,10 @@ static bool log_congestion(struct call *call, const union argument *arguments)
 
 static bool store(struct call *call, void *object, const struct field *field, uint64_t value)
 {
-	void *member = (char *)object + field->offset;
-
 	if (value < field->least || value > field->most)
 		return FAIL(call->error, "%s must be from %" PRIu64 " to %" PRIu64, field->name,
 			    field->least, field->most);
-	if (field->size == sizeof(uint8_t))
-		*(uint8_t *)member = value;
-	else if (field->size == sizeof(uint16_t))
-		*(uint16_t *)member = value;
-	else if (field->size == sizeof(uint32_t))
-		*(uint32_t *)member = value;
-	else
-		*(uint64_t *)member = value;
+	put_sized((char *)object + field->offset, field->size, value);
 	return true;
 }
 
@@ -272,18 +257,6 @@ static bool show_counters(struct call *call, UNUSED const union argument *argume
 	return true;
 }
 
-static bool clear_counters(struct call *call, UNUSED const union argument *arguments)
-{
-	sim_clear_counters(call->sim);
-	return true;
-}
-
-static bool heal(struct call *call, UNUSED const union argument *arguments)
-{
-	sim_heal(call->sim);
-	return true;
-}
-
 static bool help(struct call *call, UNUSED const union argument *arguments)
 {
 	sim_command_help(call->out);
@@ -293,14 +266,15 @@ static bool help(struct call *call, UNUSED const union argument *arguments)
 #define FAULT(member) .fault = offsetof(struct sim_faults, member)
 
 const struct sim_verb sim_verbs[] = {
-	{ "unlink", "NODE PORT", "pull a cable", unlink_cable, CABLED_PORT },
-	{ "relink", "NODE PORT", "put it back", relink_cable, CABLED_PORT },
+	{ "unlink", "NODE PORT", "pull a cable", act, CABLED_PORT, .on_last = sim_unlink },
+	{ "relink", "NODE PORT", "put it back", act, CABLED_PORT, .on_last = sim_relink },
 	{ "flap", "NODE PORT COUNT [MS]", "pull and return it, again and again", flap,
 	  CABLED_PORT },
 	{ "degrade", "NODE PORT RATE", "train it at a lower rate, such as 1xQDR, or none", degrade,
 	  CABLED_PORT },
 	{ "connect", "NODE PORT NODE PORT", "lay a new cable", connect_ports, EXTERNAL_PORT },
-	{ "restart", "NODE", "restart a node, which comes back blank", restart },
+	{ "restart", "NODE", "restart a node, which comes back blank", act,
+	  .on_last = sim_restart },
 	{ "power", "NODE on|off", "switch it off or on", power },
 	{ "guid", "NODE GUID", "restart it under another GUID", change_guid },
 	{ "describe", "NODE TEXT", "change its description", describe },
@@ -328,10 +302,10 @@ const struct sim_verb sim_verbs[] = {
 	  log_congestion, EXTERNAL_PORT },
 	{ "timing", "NAME VALUE", "set a latency, or the depth of the VL15 queues", set_timing,
 	  .names = timing_fields },
-	{ "heal", "", "end every fault", heal },
+	{ "heal", "", "end every fault", act, .on_fabric = sim_heal },
 	{ "counters", "[NODE]", "show the Gets, Sets and refusals of a node, or of all",
 	  show_counters },
-	{ "clear-counters", "", "start those from 0", clear_counters },
+	{ "clear-counters", "", "start those from 0", act, .on_fabric = sim_clear_counters },
 	{ "help", "", "list these commands", help },
 	{ NULL },
 };

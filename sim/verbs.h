@@ -39,6 +39,10 @@ struct sim_verb {
 	enum { ANY_PORT, EXTERNAL_PORT, CABLED_PORT } ports; /* what PORT may be */
 	const struct field *names;			     /* what NAME may be */
 	size_t fault; /* for some: the offset of a member of struct sim_faults */
+	/* For some: the one call that they make, with no argument or with their last, a node or
+	 * port. */
+	void (*on_fabric)(struct sim *sim);
+	void (*on_last)(struct sim *sim, uint32_t index);
 };
 
 /* It ends with a nameless entry, as each list of names does. */

@@ -88,7 +88,8 @@ static bool parse_recipe(struct recipe *recipe, char *text, struct error *error)
 static bool *choose_cuts(struct sketch *sketch, double fraction)
 {
 	uint32_t count = sketch->cables.count, spares = 0;
-	uint32_t *order = index_sequence(count), *forest = index_sequence(sketch->nodes.count);
+	SCRATCH uint32_t *order = index_sequence(count),
+			 *forest = index_sequence(sketch->nodes.count);
 	uint32_t wanted = lrint(fraction * (count - sketch->hosts));
 	bool *cut = NEW_ARRAY(bool, count);
 
@@ -102,8 +103,6 @@ static bool *choose_cuts(struct sketch *sketch, double fraction)
 	random_shuffle(&sketch->random, order, spares);
 	for (uint32_t i = 0; i < MIN(wanted, spares); i++)
 		cut[order[i]] = true;
-	free(order);
-	free(forest);
 	return cut;
 }
 
@@ -126,10 +125,10 @@ static void add_node(struct fabric *fabric, const struct sketch_node *drawn, uin
 
 static void add_cables(struct fabric *fabric, struct sketch *sketch, const struct recipe *recipe)
 {
-	bool *cut = choose_cuts(sketch, recipe->cut);
+	SCRATCH bool *cut = choose_cuts(sketch, recipe->cut);
 	uint32_t *sockets =
 		index_sequence(fabric->ports.count); /* each node's ports, in order of use */
-	uint32_t *used = NEW_ARRAY(uint32_t, fabric->nodes.count);
+	SCRATCH uint32_t *used = NEW_ARRAY(uint32_t, fabric->nodes.count);
 
 	if (recipe->shuffle)
 		VEC_FOREACH (node, &fabric->nodes)
@@ -149,21 +148,18 @@ static void add_cables(struct fabric *fabric, struct sketch *sketch, const struc
 		fabric_port(fabric, ends[0])->rate = fabric_port(fabric, ends[1])->rate =
 			cable_rate;
 	}
-	free(cut);
 	free(sockets);
-	free(used);
 }
 
 static struct fabric *build(struct sketch *sketch, const struct recipe *recipe)
 {
 	struct fabric *fabric = fabric_create();
-	uint32_t *serials = index_sequence(sketch->nodes.count);
+	SCRATCH uint32_t *serials = index_sequence(sketch->nodes.count);
 
 	if (recipe->shuffle)
 		random_shuffle(&sketch->random, serials, sketch->nodes.count);
 	for (size_t i = 0; i < sketch->nodes.count; i++)
 		add_node(fabric, &sketch->nodes.items[i], serials[i]);
-	free(serials);
 	add_cables(fabric, sketch, recipe);
 	topology_power_on(fabric);
 	return fabric;
@@ -172,11 +168,9 @@ static struct fabric *build(struct sketch *sketch, const struct recipe *recipe)
 struct fabric *topology_generate(const char *text, struct error *error)
 {
 	struct recipe recipe = { .seed = 1 };
-	char *words = xstrdup(text);
-	bool parsed = parse_recipe(&recipe, words, error);
+	SCRATCH char *words = xstrdup(text);
 
-	free(words);
-	if (!parsed)
+	if (!parse_recipe(&recipe, words, error))
 		return NULL;
 
 	struct sketch sketch = { .random = { recipe.seed } };

@@ -73,7 +73,7 @@ static uint64_t guess_node_guid(const struct grouping *grouping, const struct po
 	uint64_t guess = entry->port.guid - entry->port.number;
 	uint32_t node = map_get(&grouping->node_by_guid, guess);
 
-	if (entry->port.type == NODE_SWITCH || map_get(&grouping->port_guids, guess) != NO_INDEX ||
+	if (entry->port.type == NODE_SWITCH || map_has(&grouping->port_guids, guess) ||
 	    (node != NO_INDEX &&
 	     strcmp(grouping->draft->nodes.items[node].description, entry->description) != 0))
 		return entry->port.guid;
@@ -84,9 +84,9 @@ static void add_to_node(struct grouping *grouping, const struct port_line *entry
 {
 	struct draft *draft = grouping->draft;
 	uint64_t guid = guess_node_guid(grouping, entry);
-	uint32_t index = map_get(&grouping->node_by_guid, guid);
+	uint32_t index = map_number(&grouping->node_by_guid, guid);
 
-	if (index == NO_INDEX) {
+	if (index == draft->nodes.count) {
 		struct draft_node node = {
 			.place = entry->place,
 			.guid = guid,
@@ -98,9 +98,7 @@ static void add_to_node(struct grouping *grouping, const struct port_line *entry
 			.base_port0 = true,
 		};
 
-		index = draft->nodes.count;
 		VEC_PUSH(&draft->nodes, node);
-		map_put(&grouping->node_by_guid, guid, index);
 	}
 
 	struct draft_node *node = &draft->nodes.items[index];

@@ -57,8 +57,7 @@ uint32_t topology_first_host(const struct fabric *fabric)
 		if (port->peer != NO_INDEX && node->type == NODE_CA && !node_is_aggregation(node))
 			return port_index(fabric, port);
 	}
-	VEC_FOREACH (port, &fabric->ports)
-		if (port_is_end(fabric, port))
-			return port_index(fabric, port);
+	FOR_EACH_END_PORT (port, fabric)
+		return port_index(fabric, port);
 	return NO_INDEX;
 }

@@ -28,14 +28,13 @@ static bool include(struct reader *reader, struct place place, const char *path)
 			    slash && *path != '/' ? (int)(slash + 1 - place.file) : 0, place.file,
 			    path);
 
-	char *text = topology_load_text(path, draft->error);
+	SCRATCH char *text = topology_load_text(path, draft->error);
 	if (!text)
 		return FAIL_AT(draft->error, place, "%s", draft->error->text);
 	reader->depth++;
 
 	bool parsed = parse_text(reader, text, path);
 	reader->depth--;
-	free(text);
 	return parsed;
 }
 

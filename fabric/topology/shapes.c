@@ -214,7 +214,7 @@ static double count_random(const unsigned *sizes)
 
 static void draw_random(struct sketch *sketch, const unsigned *sizes)
 {
-	index_vec ends = { 0 };
+	SCRATCH index_vec ends = { 0 };
 
 	draw_ring(sketch, (unsigned[]){ sizes[0], sizes[2] });
 	sketch->too_many_ports |= sizes[1] + sizes[2] > MAX_PORTS;
@@ -225,7 +225,6 @@ static void draw_random(struct sketch *sketch, const unsigned *sizes)
 	for (size_t i = 0; i + 1 < ends.count; i += 2)
 		if (ends.items[i] != ends.items[i + 1])
 			join(sketch, SPOT1(PLAIN, ends.items[i]), SPOT1(PLAIN, ends.items[i + 1]));
-	VEC_FREE(&ends);
 }
 
 static const struct shape shapes[] = {

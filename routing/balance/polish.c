@@ -92,7 +92,7 @@ static void polish_under_watch(struct balancer *balancer, unsigned passes, doubl
 {
 	const struct graph *graph = balancer->graph;
 	struct score before = score_throughput(graph->fabric, graph->tables, options), now = before;
-	uint8_t *unpolished = graph_save_tables(graph);
+	SCRATCH uint8_t *unpolished = graph_save_tables(graph);
 
 	for (bool work_left = true; work_left && passes; passes--) {
 		work_left = polish_pass(balancer, work, options);
@@ -101,7 +101,6 @@ static void polish_under_watch(struct balancer *balancer, unsigned passes, doubl
 	}
 	if (!is_worthwhile(&before, &now))
 		graph_restore_tables(graph, unpolished);
-	free(unpolished);
 }
 
 void polish_shifts(const struct turn_order *order, const struct polish_style *style,
@@ -137,7 +136,7 @@ static void toll_route(struct balancer *balancer, float toll)
 static void route_range(struct balancer *balancer, const struct host *host, unsigned distinct)
 {
 	const struct graph *graph = balancer->graph;
-	float *tolls = xmemdup(balancer->toll, graph->channel_count * sizeof(float));
+	SCRATCH float *tolls = xmemdup(balancer->toll, graph->channel_count * sizeof(float));
 
 	balancer_read(balancer, host->sw, host->lid);
 	for (unsigned offset = 1; offset < host->lid_count; offset++) {
@@ -155,7 +154,6 @@ static void route_range(struct balancer *balancer, const struct host *host, unsi
 		graph_write_route(graph, host, host->lid + offset, balancer->next);
 	}
 	memcpy(balancer->toll, tolls, graph->channel_count * sizeof(float));
-	free(tolls);
 }
 
 void route_further_lids(const struct turn_order *order)

@@ -55,8 +55,8 @@ static void try_again(struct turn_order *order, struct anneal_plan plan,
 	size_t order_bytes = graph->channel_count * sizeof(*order->position);
 
 	for (plan.seed = 1; plan.seed < plan.attempts; plan.seed++) {
-		uint8_t *tables = graph_save_tables(graph);
-		float *position = xmemdup(order->position, order_bytes);
+		SCRATCH uint8_t *tables = graph_save_tables(graph);
+		SCRATCH float *position = xmemdup(order->position, order_bytes);
 
 		plan.routes_per_switch = plan.seed % 2 ? 1 : 2;
 		improve(order, &plan, options);
@@ -68,8 +68,6 @@ static void try_again(struct turn_order *order, struct anneal_plan plan,
 			graph_restore_tables(graph, tables);
 			memcpy(order->position, position, order_bytes);
 		}
-		free(tables);
-		free(position);
 	}
 }
 

@@ -60,10 +60,9 @@ void graph_init_part(struct graph *graph, const struct fabric *fabric, const boo
 
 void graph_init(struct graph *graph, const struct fabric *fabric, const bool *chosen)
 {
-	index_vec all = { index_sequence(fabric->switches.count), fabric->switches.count };
+	SCRATCH index_vec all = { index_sequence(fabric->switches.count), fabric->switches.count };
 
 	graph_init_part(graph, fabric, chosen, &all, all.items);
-	VEC_FREE(&all);
 }
 
 void graph_add_host(struct graph *graph, uint32_t sw, const struct port *port, enum host_role group)

@@ -66,9 +66,9 @@ static void apply_options(ranked_host_vec *hosts, const struct routing_options *
 		entry->place = map_get(&order, entry->port);
 		if (entry->group == HOSTS_AGGREGATION)
 			continue;
-		if (map_get(&storage, entry->port) != NO_INDEX)
+		if (map_has(&storage, entry->port))
 			entry->group = HOSTS_STORAGE;
-		else if (map_get(&compute, entry->port) != NO_INDEX)
+		else if (map_has(&compute, entry->port))
 			entry->group = HOSTS_COMPUTE;
 	}
 	map_free(&order);

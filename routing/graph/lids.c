@@ -53,7 +53,7 @@ static void add_switch(struct graph *graph, uint32_t at)
 
 static void find_components(struct graph *graph)
 {
-	uint32_t *forest = index_sequence(graph->switch_count);
+	SCRATCH uint32_t *forest = index_sequence(graph->switch_count);
 
 	for (uint32_t at = 0; at < graph->switch_count; at++)
 		FOR_EACH_LINK (channel, graph, at)
@@ -65,7 +65,6 @@ static void find_components(struct graph *graph)
 		graph->component[at] =
 			lowest == at ? graph->component_count++ : graph->component[lowest];
 	}
-	free(forest);
 }
 
 static void count_crossings_to(const struct graph *graph, const index_vec *bridges,
@@ -89,7 +88,7 @@ static void count_crossings_to(const struct graph *graph, const index_vec *bridg
 static void count_crossings(struct graph *graph)
 {
 	size_t count = graph->component_count;
-	index_vec bridges = { 0 };
+	SCRATCH index_vec bridges = { 0 };
 
 	for (uint32_t channel = 0; channel < graph->channel_count; channel++)
 		if (graph->channels[channel].avoided)
@@ -100,7 +99,6 @@ static void count_crossings(struct graph *graph)
 		graph->crossings[component * count + component] = 0;
 		count_crossings_to(graph, &bridges, graph->crossings + component * count);
 	}
-	VEC_FREE(&bridges);
 }
 
 void graph_init_with_lids(struct graph *graph, const struct fabric *fabric, uint16_t top_lid)

@@ -24,8 +24,8 @@ static void admit_cables(struct splitter *splitter, unsigned tolerated)
 {
 	const struct fabric *fabric = splitter->fabric;
 	uint32_t count = fabric->switches.count;
-	uint32_t *before = xmemdup(splitter->forest, count * sizeof(*before));
-	bool *had_hosts = xmemdup(splitter->has_hosts, count);
+	SCRATCH uint32_t *before = xmemdup(splitter->forest, count * sizeof(*before));
+	SCRATCH bool *had_hosts = xmemdup(splitter->has_hosts, count);
 
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t sw = splitter->by_guid[i];
@@ -51,8 +51,6 @@ static void admit_cables(struct splitter *splitter, unsigned tolerated)
 			splitter->has_hosts[MIN(a, b)] |= splitter->has_hosts[MAX(a, b)];
 		}
 	}
-	free(before);
-	free(had_hosts);
 }
 
 static void choose_cables(struct splitter *splitter, const ranked_host_vec *hosts)
@@ -79,8 +77,8 @@ static void choose_cables(struct splitter *splitter, const ranked_host_vec *host
 static graph_vec make_graphs(const struct splitter *splitter, uint32_t *owner, uint32_t *number)
 {
 	uint32_t count = splitter->fabric->switches.count;
-	index_vec *members = NEW_ARRAY(index_vec, count);
-	struct map owners = { 0 };
+	SCRATCH index_vec *members = NEW_ARRAY(index_vec, count);
+	SCRATCH_MAP(owners);
 
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t sw = splitter->by_guid[i];
@@ -96,8 +94,6 @@ static graph_vec make_graphs(const struct splitter *splitter, uint32_t *owner, u
 				number);
 		VEC_FREE(&members[i]);
 	}
-	map_free(&owners);
-	free(members);
 	return graphs;
 }
 
@@ -119,7 +115,7 @@ graph_vec graphs_create(const struct fabric *fabric, const struct routing_option
 				     ARENA_NEW(&arena, bool, fabric->ports.count) };
 	uint32_t *owner = ARENA_NEW(&arena, uint32_t, count);
 	uint32_t *number = ARENA_NEW(&arena, uint32_t, count);
-	ranked_host_vec hosts = rank_hosts(fabric, options);
+	SCRATCH ranked_host_vec hosts = rank_hosts(fabric, options);
 
 	qsort_r(splitter.by_guid, count, sizeof(uint32_t), by_switch_guid, (void *)fabric);
 	choose_cables(&splitter, &hosts);
@@ -135,7 +131,6 @@ graph_vec graphs_create(const struct fabric *fabric, const struct routing_option
 	VEC_FOREACH (root, &options->roots)
 		VEC_PUSH(&graphs.items[owner[*root]].roots, number[*root]);
 	VEC_SORT(&graphs, largest_first);
-	VEC_FREE(&hosts);
 	free(splitter.by_guid);
 	free(splitter.forest);
 	return graphs;

@@ -46,10 +46,8 @@ static void place_members(struct job *job, const multicast_member_vec *members)
 		const struct node *node = port_node(fabric, port);
 		if (member->receives)
 			multicast_tree_add(&job->hosts, node->guid, port->number);
-		if (map_get(&job->is_terminal, node->switch_index) == NO_INDEX) {
-			map_put(&job->is_terminal, node->switch_index, true);
+		if (!map_count(&job->is_terminal, node->switch_index))
 			VEC_PUSH(&job->terminals, node->switch_index);
-		}
 	}
 }
 
@@ -91,7 +89,7 @@ static uint32_t keep_cheapest(index_vec *candidates, const uint32_t *costs)
 /* Of the best roots, one of those nearest to the installed tree, so that little of it moves. */
 static uint32_t choose_root(const struct job *job, index_vec *candidates)
 {
-	uint32_t *costs = NEW_ARRAY(uint32_t, job->graph->switch_count);
+	SCRATCH uint32_t *costs = NEW_ARRAY(uint32_t, job->graph->switch_count);
 
 	VEC_FOREACH (branch, &job->installed->branches) {
 		uint32_t at = fabric_find_switch(job->fabric, branch->guid);
@@ -104,7 +102,6 @@ static uint32_t choose_root(const struct job *job, index_vec *candidates)
 			costs[*candidate] += distances[*candidate];
 	}
 	keep_cheapest(candidates, costs);
-	free(costs);
 
 	/* A tree that grows by stages chooses at each level: vary the choice between levels too. */
 	size_t count = candidates->count;
@@ -128,7 +125,7 @@ static bool can_follow(const struct job *job, const struct survey *survey,
 	if (!job->planner->unwritable[link->to])
 		return true;
 	if (job->planner->uncertain[link->to] && !survey->last_resort &&
-	    map_get(&job->is_terminal, link->to) == NO_INDEX)
+	    !map_has(&job->is_terminal, link->to))
 		return false;
 	return port_set_has(multicast_tree_ports(job->installed, guid_of(job, link->to)),
 			    peer_port(job, link));
@@ -138,15 +135,14 @@ static bool can_follow(const struct job *job, const struct survey *survey,
 static int survey_from(const struct job *job, struct survey *survey, uint32_t at, unsigned depth)
 {
 	const struct port_set *ports = multicast_tree_ports(job->installed, guid_of(job, at));
-	bool terminal = map_get(&job->is_terminal, at) != NO_INDEX;
+	bool terminal = map_has(&job->is_terminal, at);
 	int height = terminal ? 0 : -1;
 
 	map_put(&survey->visited, at, true);
 	survey->terminals += terminal;
 	FOR_EACH_LINK (link, job->graph, at) {
 		if (!port_set_has(ports, link->port) || depth == FAR_AWAY ||
-		    map_get(&survey->visited, link->to) != NO_INDEX ||
-		    !can_follow(job, survey, link))
+		    map_has(&survey->visited, link->to) || !can_follow(job, survey, link))
 			continue;
 
 		int beyond = survey_from(job, survey, link->to, depth + 1) + 1;
@@ -191,7 +187,7 @@ static const struct channel *choose_uplink(const struct job *job, uint32_t at,
 		if (unwritable[link->to] || (depths[link->to] >= depths[at] && !forced))
 			continue;
 
-		uint64_t rank = installed << 1 | (map_get(joined, link->to) != NO_INDEX);
+		uint64_t rank = installed << 1 | (map_has(joined, link->to));
 		uint64_t merit = rank << 32 | (uint32_t)hash_mix(job->turn << 8 | link->port);
 		if (!best || merit > best_merit) {
 			best = link;
@@ -204,11 +200,11 @@ static const struct channel *choose_uplink(const struct job *job, uint32_t at,
 static void grow(const struct job *job, uint32_t root, struct multicast_tree *tree)
 {
 	const uint8_t *depths = multicast_distances(job->planner, root);
-	struct map joined = { 0 };
+	SCRATCH_MAP(joined);
 
 	map_put(&joined, root, true);
 	VEC_FOREACH (terminal, &job->terminals)
-		for (uint32_t at = *terminal; map_get(&joined, at) == NO_INDEX;) {
+		for (uint32_t at = *terminal; !map_has(&joined, at);) {
 			const struct channel *link = choose_uplink(job, at, depths, &joined);
 
 			if (!link)
@@ -217,19 +213,16 @@ static void grow(const struct job *job, uint32_t root, struct multicast_tree *tr
 			add_link(job, tree, link);
 			at = link->to;
 		}
-	map_free(&joined);
 }
 
 static void connect_terminals(const struct job *job, struct multicast_tree *tree)
 {
-	uint32_t *ratings = rate_roots(job);
+	SCRATCH uint32_t *ratings = rate_roots(job);
 	uint32_t count = job->graph->switch_count;
-	index_vec candidates = { index_sequence(count), count };
+	SCRATCH index_vec candidates = { index_sequence(count), count };
 
 	if (!prune(job, keep_cheapest(&candidates, ratings), tree))
 		grow(job, choose_root(job, &candidates), tree);
-	VEC_FREE(&candidates);
-	free(ratings);
 }
 
 /* What one tree has that another lacks, apart from ports that end at a host or at port 0. */
@@ -237,11 +230,6 @@ struct surplus {
 	bool any;
 	bool lasting; /* on a unwritable switch, leading from the other tree back into it */
 };
-
-static bool is_on(const struct multicast_tree *tree, uint64_t guid)
-{
-	return map_get(&tree->by_guid, guid) != NO_INDEX;
-}
 
 /* Also takes that surplus out of `trimmed`, if given. */
 static struct surplus find_surplus(const struct job *job, const struct multicast_tree *tree,
@@ -270,9 +258,10 @@ static struct surplus find_surplus(const struct job *job, const struct multicast
 				continue;
 			port_set_remove(&kept, port->number);
 			surplus.any = true;
-			surplus.lasting |= unwritable[at] && peer != NO_INDEX &&
-					   is_on(other, branch->guid) &&
-					   (unwritable[peer] || is_on(other, guid_of(job, peer)));
+			surplus.lasting |=
+				unwritable[at] && peer != NO_INDEX &&
+				map_has(&other->by_guid, branch->guid) &&
+				(unwritable[peer] || map_has(&other->by_guid, guid_of(job, peer)));
 		}
 		if (trimmed)
 			multicast_tree_put(trimmed, branch->guid, kept);

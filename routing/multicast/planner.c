@@ -28,7 +28,7 @@ struct multicast_planner *multicast_planner_create(const struct fabric *fabric,
 {
 	struct multicast_planner *planner = NEW(struct multicast_planner);
 	uint32_t count = fabric->switches.count, *forest = index_sequence(count);
-	bool *chosen = NEW_ARRAY(bool, fabric->ports.count);
+	SCRATCH bool *chosen = NEW_ARRAY(bool, fabric->ports.count);
 
 	planner->unwritable = NEW_ARRAY(bool, count);
 	planner->uncertain = NEW_ARRAY(bool, count);
@@ -42,7 +42,6 @@ struct multicast_planner *multicast_planner_create(const struct fabric *fabric,
 	choose_links(fabric, planner->unwritable, false, forest, chosen);
 	choose_links(fabric, planner->unwritable, true, forest, chosen);
 	graph_init(&planner->graph, fabric, chosen);
-	free(chosen);
 	free(forest);
 	return planner;
 }

@@ -58,7 +58,7 @@ void home_release(struct home *home)
 
 bool home_knows(const struct home *home, const struct graph *graph, uint32_t channel)
 {
-	return map_get(&home->channels, graph_channel_identity(graph, channel)) != NO_INDEX;
+	return map_has(&home->channels, graph_channel_identity(graph, channel));
 }
 
 bool home_knows_lid(const struct home *home, const struct graph *graph, uint16_t lid)

@@ -330,13 +330,12 @@ static void withhold(const struct tables *attainable, const struct tables *wante
 		     table_write_vec *writes)
 {
 	uint32_t step = step_after(writes);
-	block_vec blocks = { 0 };
+	SCRATCH block_vec blocks = { 0 };
 
 	find_changed_blocks(attainable, wanted, &blocks);
 	VEC_FOREACH (each, &blocks)
 		VEC_PUSH(writes, (struct table_write){ each->switch_index, step, each->block,
 						       .withheld = true });
-	VEC_FREE(&blocks);
 }
 
 static bool has_credit_loop(const struct graph *graph, const struct tables *tables)

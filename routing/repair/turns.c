@@ -46,7 +46,7 @@ static unsigned list_next(const struct turns *turns, uint32_t from, uint32_t nex
 bool turns_sort(struct turns *turns)
 {
 	uint32_t count = turns->graph->channel_count, placed = 0, next[MAX_PORTS];
-	uint32_t *waiting = NEW_ARRAY(uint32_t, count);
+	SCRATCH uint32_t *waiting = NEW_ARRAY(uint32_t, count);
 
 	turns->refused = ARENA_NEW(&turns->arena, uint64_t, (size_t)count * turns->words);
 	turns->position = ARENA_NEW(&turns->arena, uint32_t, count);
@@ -67,7 +67,6 @@ bool turns_sort(struct turns *turns)
 			if (!--waiting[next[i]])
 				turns->at_position[placed++] = next[i];
 	}
-	free(waiting);
 	return placed == count;
 }
 

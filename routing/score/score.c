@@ -4,7 +4,7 @@ static struct score measure(const struct fabric *fabric, const struct tables *ta
 			    const struct routing_options *options, bool with_loads)
 {
 	struct score score = { .random_throughput = 1, .shift_throughput = 1, .stretch = 1 };
-	ranked_host_vec hosts = rank_hosts(fabric, options);
+	SCRATCH ranked_host_vec hosts = rank_hosts(fabric, options);
 	struct graph graph;
 
 	graph_init(&graph, fabric, NULL);
@@ -18,7 +18,6 @@ static struct score measure(const struct fabric *fabric, const struct tables *ta
 		if (with_loads)
 			measure_loads(&graph, tables, &score);
 	}
-	VEC_FREE(&hosts);
 	graph_free(&graph);
 	return score;
 }

@@ -117,7 +117,7 @@ static uint32_t choose_cable(struct chooser *chooser, const gap_vec *gaps, uint3
 /* Each family starts counting somewhere else, so that two of them do not take turns in step. */
 static void number_hosts(struct chooser *chooser)
 {
-	struct map last = { 0 };
+	SCRATCH_MAP(last);
 
 	for (uint32_t host = 0; host < chooser->count; host++) {
 		uint32_t before = map_get(&last, chooser->family[host]);
@@ -125,13 +125,12 @@ static void number_hosts(struct chooser *chooser)
 		chooser->serial[host] = before == NO_INDEX ? last.count : before + 1;
 		map_put(&last, chooser->family[host], chooser->serial[host]);
 	}
-	map_free(&last);
 }
 
 static void choose_level(struct chooser *chooser, uint32_t level)
 {
 	const struct tree *tree = chooser->tree;
-	gap_vec gaps = find_gaps(chooser);
+	SCRATCH gap_vec gaps = find_gaps(chooser);
 
 	memset(chooser->colour, 0xff, chooser->count * sizeof(*chooser->colour));
 	for (uint32_t host = 0; host < chooser->count; host++) {
@@ -155,7 +154,6 @@ static void choose_level(struct chooser *chooser, uint32_t level)
 						 chooser->colouring->landing[c]);
 	}
 	number_hosts(chooser);
-	VEC_FREE(&gaps);
 }
 
 void choose_down_paths(const struct tree *tree, const struct colouring *colouring,

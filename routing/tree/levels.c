@@ -20,7 +20,7 @@ static int fullest_first(const void *left, const void *right, void *senders)
 /* Of two neighbours with hosts, the one with fewer is a spine. */
 static void find_leaves(const struct graph *graph, bool *leaf)
 {
-	uint32_t *order = index_sequence(graph->switch_count);
+	SCRATCH uint32_t *order = index_sequence(graph->switch_count);
 
 	qsort_r(order, graph->switch_count, sizeof(*order), fullest_first, graph->job_hosts);
 	for (uint32_t i = 0; i < graph->switch_count; i++) {
@@ -30,7 +30,6 @@ static void find_leaves(const struct graph *graph, bool *leaf)
 		FOR_EACH_CHANNEL (c, graph, sw)
 			leaf[sw] &= !leaf[graph->channels[c].to];
 	}
-	free(order);
 }
 
 /* Levels are distances from the leaves. */
@@ -54,7 +53,7 @@ static bool is_within(const struct tree *tree, uint32_t sw, uint32_t low, uint32
 void tree_label_components(const struct tree *tree, uint32_t low, uint32_t high, uint32_t *label)
 {
 	const struct graph *graph = tree->graph;
-	uint32_t *forest = index_sequence(graph->switch_count);
+	SCRATCH uint32_t *forest = index_sequence(graph->switch_count);
 
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
 		if (is_within(tree, sw, low, high) && tree->level[sw] < high)
@@ -63,7 +62,6 @@ void tree_label_components(const struct tree *tree, uint32_t low, uint32_t high,
 					components_join(forest, sw, graph->channels[c].to);
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
 		label[sw] = is_within(tree, sw, low, high) ? component_of(forest, sw) : NO_INDEX;
-	free(forest);
 }
 
 /* Whether all of a switch's cables lead down, into one pod. */
@@ -136,7 +134,7 @@ static void sort_channels(struct tree *tree, struct arena *arena)
 
 static void find_pods(struct tree *tree)
 {
-	uint32_t *label = NEW_ARRAY(uint32_t, tree->graph->switch_count);
+	SCRATCH uint32_t *label = NEW_ARRAY(uint32_t, tree->graph->switch_count);
 
 	for (uint32_t level = 0; level < tree->levels; level++) {
 		tree_label_components(tree, 0, level, label);
@@ -144,14 +142,13 @@ static void find_pods(struct tree *tree)
 			if (tree->level[sw] == level)
 				tree->pod[sw] = label[sw];
 	}
-	free(label);
 }
 
 /* The best cabled leaf: the more of the tree lies above the pivot, the fewer turns are lost. */
 static uint32_t choose_pivot(const struct tree *tree)
 {
 	const struct graph *graph = tree->graph;
-	double *ways_up = NEW_ARRAY(double, graph->switch_count);
+	SCRATCH double *ways_up = NEW_ARRAY(double, graph->switch_count);
 	uint32_t pivot = tree->by_level[0];
 
 	for (uint32_t i = graph->switch_count; i--;) {
@@ -162,7 +159,6 @@ static uint32_t choose_pivot(const struct tree *tree)
 		if (!tree->level[sw] && ways_up[sw] >= ways_up[pivot])
 			pivot = sw;
 	}
-	free(ways_up);
 	return pivot;
 }
 

@@ -59,7 +59,7 @@ struct ranking ranking_from_levels(struct arena *arena, const struct graph *grap
 		ranking.rank[sw] = NO_INDEX;
 	}
 
-	index_vec *waiting = NEW_ARRAY(index_vec, levels);
+	SCRATCH index_vec *waiting = NEW_ARRAY(index_vec, levels);
 	for (uint32_t sw = pivot; sw != NO_INDEX;
 	     sw = highest_waiting(waiting, levels, ranking.rank)) {
 		ranking.order[ranking.rank[sw] = ranked++] = sw;
@@ -77,7 +77,6 @@ struct ranking ranking_from_levels(struct arena *arena, const struct graph *grap
 	}
 	while (levels--)
 		VEC_FREE(&waiting[levels]);
-	free(waiting);
 	return ranking;
 }
 

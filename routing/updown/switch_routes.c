@@ -104,11 +104,10 @@ static void route_batch(const struct job *job, struct lanes *lanes, uint32_t bat
 static void route_batches(void *context, struct tasks *batches)
 {
 	const struct job *job = context;
-	struct lanes *lanes = NEW_ARRAY(struct lanes, job->graph->switch_count);
+	SCRATCH struct lanes *lanes = NEW_ARRAY(struct lanes, job->graph->switch_count);
 
 	FOR_EACH_TASK (batch, batches)
 		route_batch(job, lanes, batch);
-	free(lanes);
 }
 
 void updown_route_switches(const struct graph *graph, const struct ranking *ranking)

@@ -57,7 +57,7 @@ static uint32_t find_egress_on_cycle(const struct wiring *wiring)
 static index_vec shortest_cycle(const struct wiring *wiring, uint32_t start)
 {
 	size_t bytes = wiring->egress_count * sizeof(uint32_t);
-	uint32_t *before = memset(xmalloc(bytes), 0xff, bytes);
+	SCRATCH uint32_t *before = memset(xmalloc(bytes), 0xff, bytes);
 	index_vec queue = { 0 }, cycle = { 0 };
 
 	VEC_PUSH(&queue, start);
@@ -76,7 +76,6 @@ static index_vec shortest_cycle(const struct wiring *wiring, uint32_t start)
 		VEC_PUSH(&cycle, egress);
 	} while (egress != start);
 	VEC_FREE(&queue);
-	free(before);
 	return cycle;
 }
 
@@ -107,8 +106,7 @@ bool wiring_find_credit_loop(const struct wiring *wiring, struct error *descript
 	if (start == NO_INDEX)
 		return false;
 
-	index_vec cycle = shortest_cycle(wiring, start);
+	SCRATCH index_vec cycle = shortest_cycle(wiring, start);
 	describe(wiring, &cycle, description);
-	VEC_FREE(&cycle);
 	return true;
 }

@@ -127,9 +127,8 @@ static int preload_library(void)
 		return complain(EXIT_USAGE, "cannot preload %s: its path has a space or a colon",
 				library);
 
-	char *list = xasprintf("%s%s%s", others ? others : "", others ? ":" : "", library);
+	SCRATCH char *list = xasprintf("%s%s%s", others ? others : "", others ? ":" : "", library);
 	setenv("LD_PRELOAD", list, true);
-	free(list);
 	return EXIT_SUCCESS;
 }
 
@@ -178,10 +177,9 @@ static int control(const struct arguments *arguments)
 	if (!arguments->count)
 		return complain(EXIT_USAGE, "ctl needs a command; see ibfm-sim --help");
 
-	char *words = join(arguments->count, arguments->operands, '\0', &length);
+	SCRATCH char *words = join(arguments->count, arguments->operands, '\0', &length);
 	int status = ask(arguments->socket, MESSAGE_CONTROL, words, length, &reply);
 
-	free(words);
 	if (status)
 		return status;
 	fputs(reply.bytes, stdout);
@@ -193,10 +191,9 @@ static int generate(int count, char **words)
 {
 	struct error error;
 	size_t length;
-	char *recipe = join(count, words, ' ', &length);
+	SCRATCH char *recipe = join(count, words, ' ', &length);
 	struct fabric *fabric = topology_generate(recipe, &error);
 
-	free(recipe);
 	if (!fabric)
 		return complain(EXIT_USAGE, "%s; see ibfm-sim --help", error.text);
 	topology_write(fabric, stdout);

@@ -1,3 +1,4 @@
+/* What clients ask of the server: names, commands, sysfs, and the use of their devices. */
 #include "fabric/names.h"
 #include "fabric/topology/topology.h"
 #include "sim/umad/server.h"
@@ -10,11 +11,11 @@
 
 static struct mad_port *mad_port_of(struct server *server, uint32_t port)
 {
-	if (map_get(&server->port_positions, port) == NO_INDEX) {
-		map_put(&server->port_positions, port, server->ports.count);
+	uint32_t position = map_number(&server->port_positions, port);
+
+	if (position == server->ports.count)
 		VEC_PUSH(&server->ports, mad_port_create(server->sim, port));
-	}
-	return server->ports.items[map_get(&server->port_positions, port)];
+	return server->ports.items[position];
 }
 
 /* NO_INDEX if there is no such node, or its device has been removed. */
@@ -22,7 +23,7 @@ static uint32_t node_with_device(const struct server *server, uint64_t guid)
 {
 	uint32_t node = fabric_find_node(sim_fabric(server->sim), guid);
 
-	return map_get(&server->removed_nodes, node) == NO_INDEX ? node : NO_INDEX;
+	return !map_has(&server->removed_nodes, node) ? node : NO_INDEX;
 }
 
 static bool reply(int socket, int value)
@@ -101,14 +102,11 @@ static bool run_command(struct server *server, int count, const char *const *wor
 static bool control(struct server *server, const char *text, size_t length, FILE *out,
 		    struct error *error)
 {
-	VEC(const char *) words = { 0 };
+	SCRATCH VEC(const char *) words = { 0 };
 
 	for (const char *word = text; word < text + length; word += strlen(word) + 1)
 		VEC_PUSH(&words, word);
-
-	bool done = run_command(server, words.count, words.items, out, error);
-	VEC_FREE(&words);
-	return done;
+	return run_command(server, words.count, words.items, out, error);
 }
 
 /* The requests that are answered with text. On -EINVAL, that says why. */

@@ -16,3 +16,17 @@ uint32_t *index_sequence(size_t count)
 		indices[i] = i;
 	return indices;
 }
+
+static int by_key(const void *left, const void *right, void *context)
+{
+	const uint32_t *keys = context;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	return keys && keys[a] != keys[b] ? COMPARE(keys[a], keys[b]) : COMPARE(a, b);
+}
+
+void index_sort(uint32_t *indices, size_t count, const uint32_t *keys)
+{
+	if (count)
+		qsort_r(indices, count, sizeof(*indices), by_key, (void *)keys);
+}

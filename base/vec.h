@@ -41,3 +41,6 @@ typedef VEC(uint32_t) index_vec;
 
 /* The indices from 0 to count - 1, for the caller to free. */
 ALLOCATES uint32_t *index_sequence(size_t count);
+
+/* Sorts indices by keys[index], and those with equal keys by themselves. `keys` may be NULL. */
+void index_sort(uint32_t *indices, size_t count, const uint32_t *keys);

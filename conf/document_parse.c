@@ -24,11 +24,9 @@ static struct place place_of(const struct parser *parser, yaml_mark_t mark)
 	return (struct place){ parser->file, mark.line + 1, mark.column + 1 };
 }
 
-static struct conf_node *refuse(struct parser *parser, const char *problem)
-{
-	error_set_at(parser->error, place_of(parser, parser->event.start_mark), "%s", problem);
-	return NULL;
-}
+#define REFUSE(parser, ...)                                                                        \
+	(error_set_at((parser)->error, place_of(parser, (parser)->event.start_mark), __VA_ARGS__), \
+	 NULL)
 
 static bool syntax_error(struct parser *parser)
 {
@@ -60,18 +58,14 @@ static bool next_event(struct parser *parser)
 /* Copies that aliases make count too, so a bomb ends as soon as it outgrows an honest file. */
 static struct conf_node *new_node(struct parser *parser, enum conf_kind kind, unsigned depth)
 {
-	char problem[128];
-
 	if (depth > CONF_MAX_DEPTH)
-		snprintf(problem, sizeof(problem),
-			 "nested more than %d deep; no setting needs that", CONF_MAX_DEPTH);
-	else if (++parser->nodes > CONF_MAX_NODES)
-		snprintf(problem, sizeof(problem),
-			 "more than %d values, with aliases expanded; use groups and ranges",
-			 CONF_MAX_NODES);
-	else
-		return conf_collection(parser->arena, kind);
-	return refuse(parser, problem);
+		return REFUSE(parser, "nested more than %d deep; no setting needs that",
+			      CONF_MAX_DEPTH);
+	if (++parser->nodes > CONF_MAX_NODES)
+		return REFUSE(parser,
+			      "more than %d values, with aliases expanded; use groups and ranges",
+			      CONF_MAX_NODES);
+	return conf_collection(parser->arena, kind);
 }
 
 static struct conf_node *copy_node(struct parser *parser, const struct conf_node *original,
@@ -132,7 +126,7 @@ static struct conf_node *parse_alias(struct parser *parser, unsigned depth)
 	uint32_t index = map_get(&parser->anchors, anchor_hash(parser->event.data.alias.anchor));
 
 	if (index >= parser->anchored.count)
-		return refuse(parser, "this alias has no anchor before it; put quotes around a "
+		return REFUSE(parser, "this alias has no anchor before it; put quotes around a "
 				      "pattern that starts with *");
 	return copy_node(parser, parser->anchored.items[index], depth);
 }
@@ -148,7 +142,7 @@ static struct conf_node *parse_node(struct parser *parser, unsigned depth)
 	uint64_t anchor = anchor_hash(event->data.scalar.anchor);
 	const char *tag = (const char *)event->data.scalar.tag;
 	if (tag && strncmp(tag, YAML_STR_TAG, strlen("tag:yaml.org")) != 0)
-		return refuse(
+		return REFUSE(
 			parser,
 			"tags have no meaning here; put quotes around a value that starts with !");
 
@@ -164,7 +158,7 @@ static struct conf_node *parse_node(struct parser *parser, unsigned depth)
 		node->text = arena_strdup(parser->arena, (const char *)event->data.scalar.value);
 		node->is_null = event->data.scalar.plain_implicit && conf_spells_null(node->text);
 		if (strlen(node->text) != event->data.scalar.length)
-			return refuse(parser, "a value cannot hold a NUL character; remove it");
+			return REFUSE(parser, "a value cannot hold a NUL character; remove it");
 	} else if (!parse_children(parser, node, depth + 1)) {
 		return NULL;
 	}

@@ -77,16 +77,14 @@ static struct multicast_policy take_scope(struct group_flags *flags)
 	return group;
 }
 
-static bool has_group(const struct drafts *drafts, const struct draft *draft, const uint8_t *mgid)
+static bool has_group(const struct drafts *drafts, const struct draft *draft, struct gid mgid)
 {
-	uint8_t broadcast[16];
-
-	partition_broadcast_mgid(&draft->partition, broadcast);
-	if (draft->partition.ipoib.enabled && !memcmp(broadcast, mgid, sizeof(broadcast)))
+	if (draft->partition.ipoib.enabled &&
+	    !gid_compare(partition_broadcast_mgid(&draft->partition), mgid))
 		return true;
 	VEC_FOREACH (each, &drafts->all)
 		VEC_FOREACH (other, &each->partition.multicast)
-			if (!memcmp(other->mgid, mgid, sizeof(other->mgid)))
+			if (!gid_compare(other->mgid, mgid))
 				return true;
 	return false;
 }
@@ -95,12 +93,12 @@ bool drafts_add_group(struct drafts *drafts, struct draft *draft, struct group_f
 {
 	size_t before = draft->partition.multicast.count;
 
-	if (!flags.group.qkey && mgid_is_ip(flags.group.mgid))
+	if (!flags.group.qkey && mgid_is_ipoib(flags.group.mgid))
 		flags.group.qkey = IPOIB_QKEY;
 	do {
 		struct multicast_policy group = take_scope(&flags);
 
-		group.mgid[1] = (group.mgid[1] & 0xf0) | group.scope;
+		mgid_set_scope(&group.mgid, group.scope);
 		if (!has_group(drafts, draft, group.mgid))
 			POLICY_LIST_PUSH(&draft->partition.multicast, drafts->arena, group);
 	} while (flags.scopes);
@@ -112,7 +110,7 @@ void drafts_enable_ipoib(struct drafts *drafts, struct draft *draft, struct grou
 	if (!flags.group.qkey)
 		flags.group.qkey = IPOIB_QKEY;
 	draft->partition.ipoib = (struct ipoib_policy){ true, take_scope(&flags) };
-	partition_broadcast_mgid(&draft->partition, flags.group.mgid);
+	flags.group.mgid = partition_broadcast_mgid(&draft->partition);
 	if (flags.scopes)
 		drafts_add_group(drafts, draft, flags);
 }

@@ -141,14 +141,14 @@ static bool same_value(const char *value, const char *usual)
 static bool covers(const struct reason *reason, const struct opensm_option *option,
 		   bool *asks_nothing)
 {
-	char *copy = xstrdup(reason->options), *rest = copy, *values = NULL;
+	SCRATCH char *copy = xstrdup(reason->options);
+	char *rest = copy, *values = NULL;
 	bool found = false;
 
 	while (!found && (values = strsep(&rest, " ")))
 		found = !fnmatch(strsep(&values, "="), option->name, 0);
 	while (values)
 		*asks_nothing |= same_value(option->value, strsep(&values, "|"));
-	free(copy);
 	return found;
 }
 

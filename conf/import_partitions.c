@@ -7,7 +7,6 @@
 #include "conf/import_drafts.h"
 #include "conf/import_nodes.h"
 
-#include <arpa/inet.h>
 #include <ctype.h>
 #include <unistd.h>
 
@@ -137,7 +136,6 @@ static void parse_group(struct parser *parser, const char *address, char *rest)
 {
 	struct group_flags flags = parser->flags;
 	struct multicast_policy *group = &flags.group;
-	uint16_t pkey = parser->draft->partition.pkey | PKEY_FULL_MEMBER;
 	char *value;
 
 	while (rest) {
@@ -146,15 +144,11 @@ static void parse_group(struct parser *parser, const char *address, char *rest)
 		parse_group_flag(parser, name, value, &flags);
 	}
 
-	bool valid = inet_pton(AF_INET6, address, group->mgid) == 1 && group->mgid[0] == 0xff;
-	if (mgid_is_ip(group->mgid)) {
-		uint16_t own = get_be16(group->mgid + 4);
-
-		valid &= (!own || (own | PKEY_FULL_MEMBER) == pkey) &&
-			 group->mtu == parser->flags.group.mtu &&
+	bool valid = gid_parse(address, &group->mgid) && gid_is_multicast(group->mgid) &&
+		     mgid_claim(&group->mgid, parser->draft->partition.pkey);
+	if (mgid_is_ipoib(group->mgid))
+		valid &= group->mtu == parser->flags.group.mtu &&
 			 group->rate_mbps == parser->flags.group.rate_mbps;
-		put_be16(group->mgid + 4, pkey);
-	}
 	if (!valid || !drafts_add_group(&parser->drafts, parser->draft, flags))
 		import_note(parser->import, IMPORT_WARNING, parser->place,
 			    "group %.80s is left out, as OpenSM leaves it out: it is not "

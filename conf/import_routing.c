@@ -2,8 +2,6 @@
 #include "base/text.h"
 #include "conf/import.h"
 
-#include <inttypes.h>
-
 enum { MAX_NOTES_PER_FILE = 10 };
 
 static const char *translate_engine(struct import *import, const char *name, struct place place)

@@ -25,7 +25,6 @@ libibfm_a_SOURCES += \
 	conf/import_qos_terms.c \
 	conf/import_qos_terms.h \
 	conf/import_routing.c \
-	conf/integers.h \
 	conf/last_good.c \
 	conf/last_good.h \
 	conf/lines.c \

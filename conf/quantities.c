@@ -1,5 +1,5 @@
 /* Amounts with units, which people write in place of InfiniBand's codes. */
-#include "conf/integers.h"
+#include "conf/schema.h"
 
 #include <math.h>
 

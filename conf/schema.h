@@ -9,6 +9,7 @@
  * not printed: so 0 with .min = 1, or -1 with a .max, makes a setting optional. */
 #pragma once
 
+#include "base/bytes.h"
 #include "conf/document.h"
 #include "policy/policy.h"
 
@@ -94,6 +95,23 @@ extern const struct conf_type conf_list;   /* POLICY_LIST of .item; one item nee
  * starts with its text. */
 conf_read_fn conf_read_struct;
 conf_write_fn conf_write_hosts, conf_write_text;
+
+/* For the types that are stored in an integer. */
+static inline bool field_store(const struct conf_field *field, void *value, uint64_t number)
+{
+	put_sized(value, field->size, number);
+	return true;
+}
+
+static inline uint64_t field_highest(const struct conf_field *field)
+{
+	return field->max ? field->max : UINT64_MAX >> (64 - 8 * field->size);
+}
+
+static inline bool field_allows(const struct conf_field *field, uint64_t number)
+{
+	return number >= field->min && number <= field_highest(field);
+}
 
 /* For types and checks of one's own. Messages get the node's place; say the remedy after a ';'. */
 #define CONF_FAIL(reader, node, ...) FAIL_AT((reader)->error, (node)->place, __VA_ARGS__)

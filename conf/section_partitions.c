@@ -1,13 +1,11 @@
 #include "conf/sections.h"
 
-#include <arpa/inet.h>
-
 static bool read_mgid(struct conf_reader *reader, UNUSED const struct conf_field *field,
 		      const struct conf_node *node, void *value)
 {
 	if (!conf_expect_scalar(reader, node, "a multicast GID"))
 		return false;
-	if (inet_pton(AF_INET6, node->text, value) != 1 || *(uint8_t *)value != 0xff)
+	if (!gid_parse(node->text, value) || !gid_is_multicast(*(struct gid *)value))
 		return CONF_FAIL(
 			reader, node,
 			"\"%.80s\" is not a multicast GID; write one as in \"ff12:401b::1\"",
@@ -18,9 +16,7 @@ static bool read_mgid(struct conf_reader *reader, UNUSED const struct conf_field
 static struct conf_node *write_mgid(struct conf_writer *writer,
 				    UNUSED const struct conf_field *field, const void *value)
 {
-	char text[INET6_ADDRSTRLEN];
-
-	return conf_scalar(writer->arena, "%s", inet_ntop(AF_INET6, value, text, sizeof(text)));
+	return conf_scalar(writer->arena, "%s", gid_text(*(const struct gid *)value).text);
 }
 
 static const struct conf_type mgid_type = { "GID", read_mgid, write_mgid };
@@ -56,10 +52,10 @@ static bool check_multicast(UNUSED struct conf_reader *reader, const struct conf
 	struct multicast_policy *group = object;
 
 	group->place = node->place;
-	if (group->mgid[0] && conf_member(node, "scope"))
-		group->mgid[1] = (group->mgid[1] & 0xf0) | group->scope;
-	else if (group->mgid[0])
-		group->scope = group->mgid[1] & 0x0f;
+	if (gid_is_multicast(group->mgid) && conf_member(node, "scope"))
+		mgid_set_scope(&group->mgid, group->scope);
+	else if (gid_is_multicast(group->mgid))
+		group->scope = mgid_scope(group->mgid);
 	return true;
 }
 
@@ -133,26 +129,6 @@ static void init_partition(void *object)
 	*(struct partition_policy *)object = partition_policy_defaults();
 }
 
-static bool complete_groups(struct conf_reader *reader, struct partition_policy *partition)
-{
-	uint16_t pkey = partition->pkey | PKEY_FULL_MEMBER;
-
-	VEC_FOREACH (group, &partition->multicast) {
-		uint16_t own = get_be16(group->mgid + 4);
-
-		if (!mgid_is_ip(group->mgid))
-			continue;
-		if (own && (own | PKEY_FULL_MEMBER) != pkey)
-			return FAIL_AT(
-				reader->error, group->place,
-				"this IP group's address holds P_Key 0x%04x; write 0x%04x or "
-				"0 there",
-				own, pkey);
-		put_be16(group->mgid + 4, pkey);
-	}
-	return true;
-}
-
 static bool check_partition(struct conf_reader *reader, const struct conf_node *node, void *object)
 {
 	struct partition_policy *partition = object;
@@ -169,7 +145,13 @@ static bool check_partition(struct conf_reader *reader, const struct conf_node *
 				 partition->name);
 	if (partition->pkey == PKEY_DEFAULT && !conf_member(node, "ipoib"))
 		partition->ipoib.enabled = true;
-	return complete_groups(reader, partition);
+	VEC_FOREACH (group, &partition->multicast)
+		if (!mgid_claim(&group->mgid, partition->pkey))
+			return FAIL_AT(reader->error, group->place,
+				       "this IP group's address holds P_Key 0x%04x; write 0x%04x "
+				       "or 0 there",
+				       mgid_pkey(group->mgid), partition->pkey | PKEY_FULL_MEMBER);
+	return true;
 }
 
 static struct conf_node *write_partition(struct conf_writer *writer, const struct conf_field *field,
@@ -188,13 +170,12 @@ const struct conf_section partition_section = { partition_fields, init_partition
 static bool check_groups_differ(struct conf_reader *reader,
 				const struct partition_policy *partition, struct map *mgids)
 {
-	uint8_t broadcast[16];
+	struct gid broadcast = partition_broadcast_mgid(partition);
 
-	partition_broadcast_mgid(partition, broadcast);
 	if (partition->ipoib.enabled)
-		map_count(mgids, hash_bytes(broadcast, sizeof(broadcast)));
+		map_count(mgids, hash_bytes(&broadcast, sizeof(broadcast)));
 	VEC_FOREACH (group, &partition->multicast)
-		if (map_count(mgids, hash_bytes(group->mgid, sizeof(group->mgid))))
+		if (map_count(mgids, hash_bytes(&group->mgid, sizeof(group->mgid))))
 			return FAIL_AT(reader->error, group->place,
 				       "another group has this MGID already; keep one of the two");
 	return true;

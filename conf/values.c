@@ -1,6 +1,6 @@
 /* Scalars without units: flags, numbers, choices and text. */
 #include "base/text.h"
-#include "conf/integers.h"
+#include "conf/schema.h"
 #include "conf/sections.h"
 
 #include <ctype.h>
@@ -72,20 +72,14 @@ static struct conf_node *write_number(struct conf_writer *writer, const struct c
 {
 	uint64_t number = get_sized(value, field->size);
 
-	return field_allows(field, number) ? conf_integer(writer->arena, number) : NULL;
-}
-
-static struct conf_node *write_hex(struct conf_writer *writer, const struct conf_field *field,
-				   const void *value)
-{
-	uint64_t number = get_sized(value, field->size);
-
-	return field_allows(field, number) ? conf_scalar(writer->arena, "0x%" PRIx64, number)
-					   : NULL;
+	if (!field_allows(field, number))
+		return NULL;
+	return field->type == &conf_hex ? conf_scalar(writer->arena, "0x%" PRIx64, number)
+					: conf_integer(writer->arena, number);
 }
 
 const struct conf_type conf_number = { "NUMBER", read_number, write_number };
-const struct conf_type conf_hex = { "NUMBER", read_number, write_hex };
+const struct conf_type conf_hex = { "NUMBER", read_number, write_number };
 
 static bool read_choice(struct conf_reader *reader, const struct conf_field *field,
 			const struct conf_node *node, void *value)

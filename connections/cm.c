@@ -44,16 +44,11 @@ static struct connection *open_connection(struct connections *connections,
 					  size_t identifying_bytes)
 {
 	struct connection *connection = connections_open(
-		connections, key_of(envelope, &envelope->source, message.at + LOCAL_ID),
+		connections, envelope, key_of(envelope, &envelope->source, message.at + LOCAL_ID),
 		hash_bytes(message.at, identifying_bytes));
 
-	if (!connection)
-		return NULL;
-	connection->framing = envelope->framing;
-	connection->source = envelope->source;
-	connection->destination = envelope->destination;
-	connection->ip_version = envelope->ip_version;
-	connection->service_id = get_be64(message.at + SERVICE_ID);
+	if (connection)
+		connection->service_id = get_be64(message.at + SERVICE_ID);
 	return connection;
 }
 
@@ -90,8 +85,6 @@ static void on_lookup(struct connections *connections, const struct envelope *en
 		return;
 	connection->transport = TRANSPORT_UD;
 	connection->pkey = get_be16(message.at + SIDR_REQ_PKEY);
-	connection->traffic_class = envelope->traffic_class;
-	connection->sl = envelope->sl;
 	decode_request_data(connection, bytes_after(message, SIDR_REQ_DATA));
 }
 

@@ -16,12 +16,20 @@ struct connection *connections_find(const struct connections *connections, uint6
 	return index == NO_INDEX ? NULL : &connections->list.items[index];
 }
 
-struct connection *connections_open(struct connections *connections, uint64_t key,
+struct connection *connections_open(struct connections *connections,
+				    const struct envelope *envelope, uint64_t key,
 				    uint64_t fingerprint)
 {
 	struct connection *earlier = connections_find(connections, key);
-	struct connection fresh = { connections->packets, .requests = 1,
-				    .fingerprint = fingerprint };
+	struct connection fresh = { connections->packets,
+				    .requests = 1,
+				    .fingerprint = fingerprint,
+				    .framing = envelope->framing,
+				    .source = envelope->source,
+				    .destination = envelope->destination,
+				    .ip_version = envelope->ip_version,
+				    .traffic_class = envelope->traffic_class,
+				    .sl = envelope->sl };
 
 	if (earlier && earlier->fingerprint == fingerprint) {
 		earlier->requests++;

@@ -31,9 +31,10 @@ struct envelope {
 /* A hash of the sender's address, as far as it is the same in all of a connection's packets. */
 uint64_t endpoint_key(const struct envelope *envelope, const struct endpoint *endpoint);
 
-/* Returns the new connection, with only its bookkeeping filled in. Returns NULL if the request
+/* Returns the new connection, with what the envelope says of it. Returns NULL if the request
  * repeats the last one with its key, or if there is no room. */
-struct connection *connections_open(struct connections *connections, uint64_t key,
+struct connection *connections_open(struct connections *connections,
+				    const struct envelope *envelope, uint64_t key,
 				    uint64_t fingerprint);
 /* NULL if there is none. */
 struct connection *connections_find(const struct connections *connections, uint64_t key);

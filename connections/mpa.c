@@ -59,15 +59,11 @@ static void on_request(struct connections *connections, const struct envelope *e
 		       struct bytes frame, uint32_t sequence)
 {
 	struct connection *connection = connections_open(
-		connections, key_of(envelope, &envelope->source, &envelope->destination), sequence);
+		connections, envelope, key_of(envelope, &envelope->source, &envelope->destination),
+		sequence);
 
 	if (!connection)
 		return;
-	connection->framing = FRAMING_IWARP;
-	connection->source = envelope->source;
-	connection->destination = envelope->destination;
-	connection->ip_version = envelope->ip_version;
-	connection->traffic_class = envelope->traffic_class;
 	connection->service_id = service_id_of(SERVICE_SPACE_TCP, envelope->destination.port);
 	connection->mpa.revision = frame.at[REVISION];
 	connection->mpa.markers = frame.at[FLAGS] & FLAG_MARKERS;

@@ -1,7 +1,7 @@
 #include "daemon/options.h"
 
 #include "base/text.h"
-#include "policy/mastership.h"
+#include "policy/policy.h"
 #include "routing/routing.h"
 
 #include <getopt.h>

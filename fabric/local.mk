@@ -3,6 +3,8 @@ libibfm_a_SOURCES += \
 	fabric/fabric.h \
 	fabric/components.c \
 	fabric/components.h \
+	fabric/gid.c \
+	fabric/gid.h \
 	fabric/m_key.c \
 	fabric/m_key.h \
 	fabric/multicast_tree.c \

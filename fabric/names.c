@@ -71,36 +71,30 @@ static uint32_t find_by_guid(const struct fabric *fabric, const char *text)
 	return fabric_find_owner(fabric, fabric_current_guid(fabric, strtoull(text, NULL, 16)));
 }
 
-static bool has_identifier(const struct fabric *fabric, const struct node *node, const char *text)
-{
-	return node->identifier && !strcmp(intern_bytes(&fabric->blobs, node->identifier), text);
-}
+/* In the order in which they are tried. */
+enum naming { BY_IDENTIFIER, BY_DESCRIPTION, BY_NAME, NAMINGS };
 
-static bool has_description(const struct fabric *fabric, const struct node *node, const char *text)
+static bool is_named(const struct fabric *fabric, const struct node *node, enum naming naming,
+		     const char *text)
 {
-	return !strcmp(node_description(fabric, node), text);
-}
-
-static bool has_name(const struct fabric *fabric, const struct node *node, const char *text)
-{
+	if (naming == BY_IDENTIFIER)
+		return node->identifier &&
+		       !strcmp(intern_bytes(&fabric->blobs, node->identifier), text);
+	if (naming == BY_DESCRIPTION)
+		return !strcmp(node_description(fabric, node), text);
 	return !strcasecmp(node_name(fabric, node).text, text);
 }
 
 void fabric_match_nodes(const struct fabric *fabric, const char *text, index_vec *nodes)
 {
-	static bool (*const tests[])(const struct fabric *, const struct node *, const char *) = {
-		has_identifier,
-		has_description,
-		has_name,
-	};
 	uint32_t by_guid = find_by_guid(fabric, text);
 	size_t before = nodes->count;
 
 	if (by_guid != NO_INDEX)
 		VEC_PUSH(nodes, by_guid);
-	for (size_t test = 0; test < ARRAY_LENGTH(tests) && nodes->count == before; test++)
+	for (enum naming naming = 0; naming < NAMINGS && nodes->count == before; naming++)
 		for (uint32_t node = 0; node < fabric->nodes.count; node++)
-			if (tests[test](fabric, fabric_node(fabric, node), text))
+			if (is_named(fabric, fabric_node(fabric, node), naming, text))
 				VEC_PUSH(nodes, node);
 }
 

@@ -37,7 +37,8 @@ static void mark_avoided(struct fabric *fabric, const struct routing_policy *pol
 static index_vec resolve(const struct host_set *set, const struct host_index *index,
 			 const struct fabric *fabric, bool switches)
 {
-	index_vec ports = { 0 }, chosen = { 0 };
+	SCRATCH index_vec ports = { 0 };
+	index_vec chosen = { 0 };
 
 	host_set_resolve(set, index, &ports);
 	VEC_FOREACH (port, &ports) {
@@ -46,7 +47,6 @@ static index_vec resolve(const struct host_set *set, const struct host_index *in
 		if ((node->type == NODE_SWITCH) == switches)
 			VEC_PUSH(&chosen, switches ? node->switch_index : *port);
 	}
-	VEC_FREE(&ports);
 	return chosen;
 }
 

@@ -159,11 +159,6 @@ static void select_guid(const struct fabric *fabric, const struct host_selector 
 	}
 }
 
-static int compare_indices(const void *a, const void *b)
-{
-	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 /* The prefixes "gpu1" and "gpu12" both find gpu12. */
 static void drop_repeats(index_vec *ports, size_t first)
 {
@@ -171,7 +166,7 @@ static void drop_repeats(index_vec *ports, size_t first)
 
 	if (ports->count == first)
 		return;
-	qsort(ports->items + first, ports->count - first, sizeof(uint32_t), compare_indices);
+	index_sort(ports->items + first, ports->count - first, NULL);
 	for (size_t at = first; at < ports->count; at++)
 		if (at == first || ports->items[at] != ports->items[kept - 1])
 			ports->items[kept++] = ports->items[at];

@@ -25,3 +25,9 @@
 	 (list)->items[(list)->count++] = (__VA_ARGS__))
 
 typedef POLICY_LIST(const char *) text_list;
+
+/* A small number that the operator may leave out. A zeroed one is not given. */
+struct optional {
+	bool given;
+	uint16_t value;
+};

@@ -4,16 +4,12 @@ libibfm_a_SOURCES += \
 	policy/bindings.c \
 	policy/bindings.h \
 	policy/congestion.h \
-	policy/damping.h \
 	policy/health.h \
 	policy/host_index.c \
 	policy/host_parse.c \
 	policy/hosts.c \
 	policy/hosts.h \
-	policy/http.h \
 	policy/list.h \
-	policy/mastership.h \
-	policy/optional.h \
 	policy/partitions.c \
 	policy/partitions.h \
 	policy/pattern.c \

@@ -124,15 +124,3 @@ const struct partition_policy *partition_find(const partition_list *list, const 
 		       ? named
 		       : partition_by_pkey(list, pkey);
 }
-
-bool mgid_is_ip(const uint8_t mgid[16])
-{
-	return get_be16(mgid + 2) == 0x401b || get_be16(mgid + 2) == 0x601b;
-}
-
-void partition_broadcast_mgid(const struct partition_policy *partition, uint8_t mgid[16])
-{
-	put_be32(mgid, 0xff10401b | (uint32_t)partition->ipoib.broadcast.scope << 16);
-	put_be32(mgid + 4, (uint32_t)(partition->pkey | PKEY_FULL_MEMBER) << 16);
-	put_be64(mgid + 8, UINT32_MAX);
-}

@@ -1,6 +1,7 @@
 /* Partitions: who is in them, and the multicast groups that exist in them from the start. */
 #pragma once
 
+#include "fabric/gid.h"
 #include "fabric/port_tables.h"
 #include "policy/bindings.h"
 
@@ -14,7 +15,7 @@ enum {
 
 /* A group that the SA creates itself, and keeps while it has no members. */
 struct multicast_policy {
-	uint8_t mgid[16]; /* zero for a partition's broadcast group: see partition_broadcast_mgid */
+	struct gid mgid; /* zero for a partition's broadcast group: see partition_broadcast_mgid */
 	uint32_t qkey, flow_label;
 	uint32_t rate_mbps; /* one that has a rate code */
 	uint8_t mtu;	    /* code */
@@ -117,7 +118,7 @@ const struct partition_policy *partition_by_name(const partition_list *list, con
 /* By name, or else by a P_Key in text. */
 const struct partition_policy *partition_find(const partition_list *list, const char *text);
 
-/* Whether it has the signature of an IPv4 or IPv6 group, which a P_Key follows. */
-bool mgid_is_ip(const uint8_t mgid[16]);
-/* ff1S:401b:PKEY::ffff:ffff, by RFC 4391. */
-void partition_broadcast_mgid(const struct partition_policy *partition, uint8_t mgid[16]);
+static inline struct gid partition_broadcast_mgid(const struct partition_policy *partition)
+{
+	return mgid_broadcast(partition->ipoib.broadcast.scope, partition->pkey);
+}

@@ -7,10 +7,7 @@
 #include "fabric/subnet.h"
 #include "mad/wire/mad.h"
 #include "policy/congestion.h"
-#include "policy/damping.h"
 #include "policy/health.h"
-#include "policy/http.h"
-#include "policy/mastership.h"
 #include "policy/partitions.h"
 #include "policy/qos.h"
 #include "policy/routing.h"
@@ -23,6 +20,27 @@ struct sweep_policy {
 	usec_t timeout;	     /* for each attempt at an SMP */
 	unsigned attempts;
 	unsigned window, window_per_node;
+};
+
+enum { PRIORITY_MAX = 15 };
+
+/* How this manager stands to the others on its subnet. */
+struct mastership_policy {
+	unsigned priority;
+	usec_t grace; /* how long a master may be silent before it is replaced */
+};
+
+/* Keeping links that flap out of the routes. */
+struct damping_policy {
+	bool enabled;
+	usec_t hold, hold_max; /* the first, and the most that doubling leads to */
+	usec_t forget_after;
+};
+
+/* The web page and metrics. */
+struct http_policy {
+	unsigned port; /* 0 for off */
+	const char *address;
 };
 
 /* A key, and the file that it was read from. The value is never logged or printed. */

@@ -12,7 +12,7 @@
 #include "fabric/port_tables.h"
 #include "fabric/tables.h"
 #include "policy/hosts.h"
-#include "policy/optional.h"
+#include "policy/list.h"
 #include "policy/services.h"
 
 struct policy;

@@ -40,13 +40,11 @@ static int by_title(const void *a_, const void *b_, void *titles_)
 
 uint32_t *nodes_in_order(const struct fabric *fabric)
 {
-	uint32_t *order = NEW_ARRAY(uint32_t, fabric->nodes.count);
+	uint32_t *order = index_sequence(fabric->nodes.count);
 	SCRATCH struct name *titles = NEW_ARRAY(struct name, fabric->nodes.count);
 
-	for (uint32_t i = 0; i < fabric->nodes.count; i++) {
-		order[i] = i;
+	for (uint32_t i = 0; i < fabric->nodes.count; i++)
 		titles[i] = node_title(fabric, fabric_node(fabric, i));
-	}
 	qsort_r(order, fabric->nodes.count, sizeof(*order), by_title, titles);
 	return order;
 }

@@ -50,12 +50,6 @@ static void write_header(FILE *out, const char *name, const char *help)
 		strstr(name, "_total") ? "counter" : "gauge");
 }
 
-static void write_single(FILE *out, const char *name, const char *help, double value)
-{
-	write_header(out, name, help);
-	fprintf(out, "%s %.15g\n", name, value);
-}
-
 static void write_problems(const struct metrics *metrics, FILE *out)
 {
 	write_header(out, "ibfm_problems", "Lines that `ibfm status` shows");
@@ -99,12 +93,14 @@ static void write_manager(const struct metrics *metrics, FILE *out)
 	for (size_t i = 0; i < ARRAY_LENGTH(roles); i++)
 		fprintf(out, "ibfm_role{role=\"%s\"} %d\n", roles[i],
 			!strcmp(roles[i], json_get_text(status, "role")));
-	for (size_t i = 0; i < ARRAY_LENGTH(figures); i++)
-		write_single(out, figures[i].name, figures[i].help,
-			     json_get_number(figures[i].object
-						     ? json_object_get(status, figures[i].object)
-						     : status,
-					     figures[i].member));
+	for (size_t i = 0; i < ARRAY_LENGTH(figures); i++) {
+		const char *object = figures[i].object;
+
+		write_header(out, figures[i].name, figures[i].help);
+		fprintf(out, "%s %.15g\n", figures[i].name,
+			json_get_number(object ? json_object_get(status, object) : status,
+					figures[i].member));
+	}
 	write_problems(metrics, out);
 }
 

@@ -239,41 +239,39 @@ static void write_host_list(text_list *names, FILE *out)
 	}
 }
 
-static void write_heading(const struct slurm_tree *tree, FILE *out)
+static void write_tree(const struct fabric *fabric, bool yaml, FILE *out)
 {
+	struct slurm_tree tree = grow_tree(fabric);
+
 	fputs("# The InfiniBand fabric, as `ibfm topology` found it.\n", out);
-	if (tree->left_out)
+	if (tree.left_out)
 		fprintf(out,
 			"# Left out: %u adapters whose descriptions start with no host name.\n",
-			tree->left_out);
+			tree.left_out);
+	if (yaml)
+		fprintf(out,
+			"- topology: infiniband\n  cluster_default: true\n  tree:\n    "
+			"switches:%s\n",
+			tree.lines.count ? "" : " []");
+	VEC_FOREACH (line, &tree.lines) {
+		if (yaml)
+			fprintf(out, "      - switch: \"%s\"\n        %s: \"", line->name,
+				line->hosts.count ? "nodes" : "children");
+		else
+			fprintf(out, "SwitchName=%s %s=", line->name,
+				line->hosts.count ? "Nodes" : "Switches");
+		write_host_list(line->hosts.count ? &line->hosts : &line->switches, out);
+		fputs(yaml ? "\"\n" : "\n", out);
+	}
+	free_tree(&tree);
 }
 
 void export_slurm(const struct fabric *fabric, FILE *out)
 {
-	struct slurm_tree tree = grow_tree(fabric);
-
-	write_heading(&tree, out);
-	VEC_FOREACH (line, &tree.lines) {
-		fprintf(out, "SwitchName=%s %s=", line->name,
-			line->hosts.count ? "Nodes" : "Switches");
-		write_host_list(line->hosts.count ? &line->hosts : &line->switches, out);
-		fputc('\n', out);
-	}
-	free_tree(&tree);
+	write_tree(fabric, false, out);
 }
 
 void export_slurm_yaml(const struct fabric *fabric, FILE *out)
 {
-	struct slurm_tree tree = grow_tree(fabric);
-
-	write_heading(&tree, out);
-	fprintf(out, "- topology: infiniband\n  cluster_default: true\n  tree:\n    switches:%s\n",
-		tree.lines.count ? "" : " []");
-	VEC_FOREACH (line, &tree.lines) {
-		fprintf(out, "      - switch: \"%s\"\n        %s: \"", line->name,
-			line->hosts.count ? "nodes" : "children");
-		write_host_list(line->hosts.count ? &line->hosts : &line->switches, out);
-		fputs("\"\n", out);
-	}
-	free_tree(&tree);
+	write_tree(fabric, true, out);
 }

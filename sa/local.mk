@@ -2,8 +2,6 @@ libibfm_a_SOURCES += \
 	sa/aliases.c \
 	sa/capacity.c \
 	sa/capacity.h \
-	sa/gid.c \
-	sa/gid.h \
 	sa/groups.c \
 	sa/groups.h \
 	sa/inventory.c \

@@ -1,7 +1,6 @@
 #include "sa/permanent.h"
 
 #include "sa/groups.h"
-#include "sa/ports.h"
 #include "sa/selector.h"
 #include "sa/stored.h"
 
@@ -14,10 +13,10 @@ typedef VEC(struct permanent_group) permanent_vec;
 
 static struct permanent_group describe(const struct sa *sa,
 				       const struct partition_policy *partition,
-				       const struct multicast_policy *asked, const uint8_t *mgid)
+				       const struct multicast_policy *asked, struct gid mgid)
 {
 	struct group_settings settings = {
-		.mgid = gid_read(mgid),
+		.mgid = mgid,
 		.qkey = asked->qkey,
 		.flow_label = asked->flow_label,
 		.pkey = partition->pkey | PKEY_FULL_MEMBER,
@@ -43,16 +42,15 @@ static struct permanent_group describe(const struct sa *sa,
 static permanent_vec list_wanted(const struct sa *sa, const partition_list *partitions)
 {
 	permanent_vec wanted = { 0 };
-	uint8_t mgid[GID_BYTES];
 
 	for (int is_default = 1; is_default >= 0; is_default--)
 		VEC_FOREACH (partition, partitions) {
 			if ((partition->pkey == PKEY_DEFAULT) != is_default)
 				continue;
-			partition_broadcast_mgid(partition, mgid);
 			if (partition->ipoib.enabled)
-				VEC_PUSH(&wanted, describe(sa, partition,
-							   &partition->ipoib.broadcast, mgid));
+				VEC_PUSH(&wanted,
+					 describe(sa, partition, &partition->ipoib.broadcast,
+						  partition_broadcast_mgid(partition)));
 			VEC_FOREACH (group, &partition->multicast)
 				VEC_PUSH(&wanted, describe(sa, partition, group, group->mgid));
 		}

@@ -1,7 +1,5 @@
 #include "sa/routes.h"
 
-#include "sa/ports.h"
-
 enum { NO_SWITCH = UINT16_MAX }; /* there are fewer switches than LIDs */
 
 /* Leaving by one port. */

@@ -6,10 +6,10 @@
  * that a restart or another master carries on where it stopped. */
 #pragma once
 
+#include "fabric/gid.h"
 #include "fabric/multicast_tree.h"
 #include "mad/engine.h"
 #include "policy/policy.h"
-#include "sa/gid.h"
 #include "store/section.h"
 
 typedef void sm_info_fn(void *context, const uint8_t *sm_info);

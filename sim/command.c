@@ -16,27 +16,21 @@ static bool parse_number(struct call *call, const char *word, uint64_t least, ui
 		    most);
 }
 
-/* A number with a unit, which may be left out. */
-static bool parse_amount(struct call *call, const char *word, const char *unit, double most,
-			 double *amount)
+/* NULL after the last. */
+static const char *nth_name(const struct sim_verb *verb, unsigned n)
 {
-	char *rest;
-
-	*amount = strtod(word, &rest);
-	if (rest != word && (!*rest || !strcmp(rest, unit)) && *amount >= 0 && *amount <= most)
-		return true;
-	return FAIL(call->error, "\"%s\" is not a number from 0 to %.0f%s", word, most, unit);
+	return verb->names ? verb->names[n].name : n < SMA_COUNTERS ? sma_counter_name(n) : NULL;
 }
 
-static bool parse_field(struct call *call, const char *word, const struct field *fields,
-			const struct field **found)
+static bool parse_name(struct call *call, const char *word, uint64_t *n)
 {
-	for (*found = fields; (*found)->name; ++*found)
-		if (!strcasecmp((*found)->name, word))
+	error_set(call->error, "\"%s\" is not one of:", word);
+	for (*n = 0; nth_name(call->verb, *n); ++*n) {
+		if (!strcasecmp(nth_name(call->verb, *n), word))
 			return true;
-	error_set(call->error, "\"%s\" is not one of: %s", word, fields->name);
-	while ((++fields)->name)
-		error_set(call->error, "%s, %s", call->error->text, fields->name);
+		error_set(call->error, "%s%s %s", call->error->text, *n ? "," : "",
+			  nth_name(call->verb, *n));
+	}
 	return false;
 }
 
@@ -72,14 +66,17 @@ static bool parse_rate(struct call *call, const char *word, struct link_rate *ra
 	       FAIL(call->error, "\"%s\" is neither a rate, such as 1xQDR, nor none", word);
 }
 
+/* A time or a share, whose unit may be left out. */
 static bool parse_measure(struct call *call, const char *word, bool is_time,
 			  union argument *argument)
 {
-	double amount;
+	const char *unit = is_time ? "ms" : "%";
+	char *rest;
+	double amount = strtod(word, &rest), most = is_time ? MAX_MILLISECONDS : 100;
 
-	if (!parse_amount(call, word, is_time ? "ms" : "%", is_time ? MAX_MILLISECONDS : 100,
-			  &amount))
-		return false;
+	if (rest == word || (*rest && strcmp(rest, unit) != 0) || !(amount >= 0 && amount <= most))
+		return FAIL(call->error, "\"%s\" is not a number from 0 to %.0f%s", word, most,
+			    unit);
 	if (is_time)
 		argument->time = (usec_t)(amount * MILLISECONDS);
 	else
@@ -113,7 +110,7 @@ static bool parse_argument(struct call *call, const char *kind, const char *word
 	if (!strcmp(kind, "MS") || !strcmp(kind, "PERCENT"))
 		return parse_measure(call, word, !strcmp(kind, "MS"), argument);
 	if (!strcmp(kind, "NAME"))
-		return parse_field(call, word, call->verb->names, &argument->field);
+		return parse_name(call, word, &argument->number);
 	if (!strcmp(kind, "TEXT")) {
 		argument->text = word;
 		return strlen(word) <= SMA_DESCRIPTION_BYTES ||

@@ -47,28 +47,6 @@ static const struct field timing_fields[] = {
 	{ NULL },
 };
 
-/* By enum sma_counter, as perfquery names them. */
-static const struct field counter_fields[] = {
-	{ "SymbolErrorCounter" },
-	{ "LinkErrorRecoveryCounter" },
-	{ "LinkDownedCounter" },
-	{ "PortRcvErrors" },
-	{ "PortRcvRemotePhysicalErrors" },
-	{ "PortRcvSwitchRelayErrors" },
-	{ "PortXmitDiscards" },
-	{ "PortXmitConstraintErrors" },
-	{ "PortRcvConstraintErrors" },
-	{ "LocalLinkIntegrityErrors" },
-	{ "ExcessiveBufferOverrunErrors" },
-	{ "VL15Dropped" },
-	{ "PortXmitData" },
-	{ "PortRcvData" },
-	{ "PortXmitPkts" },
-	{ "PortRcvPkts" },
-	{ "PortXmitWait" },
-	{ NULL },
-};
-
 static bool act(struct call *call, const union argument *arguments)
 {
 	const struct sim_verb *verb = call->verb;
@@ -127,13 +105,7 @@ static void *fault_of(const struct call *call)
 static bool set_flag(struct call *call, const union argument *arguments)
 {
 	*(bool *)fault_of(call) = arguments[1].number;
-	return true;
-}
-
-static bool set_attribute_flag(struct call *call, const union argument *arguments)
-{
-	*(bool *)fault_of(call) = arguments[1].number;
-	if (arguments[1].number)
+	if (arguments[1].number && strstr(call->verb->usage, "ATTRIBUTE"))
 		sim_faults(call->sim, call->node)->attribute = arguments[2].number;
 	return true;
 }
@@ -172,8 +144,7 @@ static bool flood(struct call *call, const union argument *arguments)
 
 static bool raise_counter(struct call *call, const union argument *arguments)
 {
-	sma_count(sim_port(call->sim, arguments[1].port), arguments[2].field - counter_fields,
-		  arguments[3].number);
+	sma_count(sim_port(call->sim, arguments[1].port), arguments[2].number, arguments[3].number);
 	return true;
 }
 
@@ -220,13 +191,14 @@ static bool store(struct call *call, void *object, const struct field *field, ui
 
 static bool set_timing(struct call *call, const union argument *arguments)
 {
-	return store(call, sim_timing(call->sim), arguments[0].field, arguments[1].number);
+	return store(call, sim_timing(call->sim), &timing_fields[arguments[0].number],
+		     arguments[1].number);
 }
 
 static bool set_ability(struct call *call, const union argument *arguments)
 {
-	if (!store(call, &sim_node(call->sim, call->node)->abilities, arguments[1].field,
-		   arguments[2].number))
+	if (!store(call, &sim_node(call->sim, call->node)->abilities,
+		   &ability_fields[arguments[1].number], arguments[2].number))
 		return false;
 	sim_restart(call->sim, call->node);
 	return true;
@@ -280,12 +252,11 @@ const struct sim_verb sim_verbs[] = {
 	{ "describe", "NODE TEXT", "change its description", describe },
 	{ "ability", "NODE NAME VALUE", "restart it as another kind of device", set_ability,
 	  .names = ability_fields },
-	{ "silent", "NODE on|off [ATTRIBUTE]", "answer nothing, but forward", set_attribute_flag,
+	{ "silent", "NODE on|off [ATTRIBUTE]", "answer nothing, but forward", set_flag,
 	  FAULT(silent) },
-	{ "drop-sets", "NODE on|off [ATTRIBUTE]", "ignore Sets", set_attribute_flag,
-	  FAULT(drops_sets) },
-	{ "drop-set-answers", "NODE on|off [ATTRIBUTE]", "apply Sets, but do not answer",
-	  set_attribute_flag, FAULT(drops_set_answers) },
+	{ "drop-sets", "NODE on|off [ATTRIBUTE]", "ignore Sets", set_flag, FAULT(drops_sets) },
+	{ "drop-set-answers", "NODE on|off [ATTRIBUTE]", "apply Sets, but do not answer", set_flag,
+	  FAULT(drops_set_answers) },
 	{ "drop-traps", "NODE on|off", "send no traps", set_flag, FAULT(drops_traps) },
 	{ "refuse-vlarb", "NODE on|off", "refuse the arbitration tables", set_flag,
 	  FAULT(refuses_vlarb) },
@@ -296,7 +267,7 @@ const struct sim_verb sim_verbs[] = {
 	{ "m-key", "NODE PORT KEY [PROTECTION [LEASE]]", "hold a foreign M_Key", set_m_key },
 	{ "trap-flood", "NODE PORT TRAP COUNT [MS]", "send many traps", flood },
 	{ "raise", "NODE PORT NAME VALUE", "add to a port counter, named as by perfquery",
-	  raise_counter, .names = counter_fields },
+	  raise_counter },
 	{ "route", "NODE LID EXIT", "change one entry of a forwarding table", plant_route },
 	{ "congested", "NODE PORT LID LID SL", "log a congested flow, from LID to LID",
 	  log_congestion, EXTERNAL_PORT },

@@ -15,11 +15,10 @@ struct field {
 
 union argument {
 	uint32_t node, port;
-	uint64_t number;
+	uint64_t number; /* of a NAME, its place in the list */
 	double share;
 	usec_t time;
 	struct link_rate rate;
-	const struct field *field;
 	const char *text;
 };
 
@@ -37,8 +36,8 @@ struct sim_verb {
 	const char *name, *usage, *help;
 	bool (*run)(struct call *call, const union argument *arguments);
 	enum { ANY_PORT, EXTERNAL_PORT, CABLED_PORT } ports; /* what PORT may be */
-	const struct field *names;			     /* what NAME may be */
-	size_t fault; /* for some: the offset of a member of struct sim_faults */
+	const struct field *names; /* what NAME may be; NULL for a counter's */
+	size_t fault;		   /* for some: the offset of a member of struct sim_faults */
 	/* For some: the one call that they make, with no argument or with their last, a node or
 	 * port. */
 	void (*on_fabric)(struct sim *sim);

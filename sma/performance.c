@@ -28,6 +28,11 @@ static const struct {
 	{ IB_PC_XMT_WAIT_F, 32 },
 };
 
+const char *sma_counter_name(enum sma_counter counter)
+{
+	return mad_field_name(fields[counter].field);
+}
+
 void sma_count(struct sma_port *port, enum sma_counter counter, uint64_t amount)
 {
 	if (!port->counters)

@@ -191,6 +191,8 @@ void sma_report_violation(struct sma_node *node, unsigned port, enum sma_trap nu
 /* Notes in a switch's CongestionLog that a flow met congestion at a port. */
 void sma_log_congestion(struct sma_node *node, unsigned port, uint16_t source_lid,
 			uint16_t destination_lid, uint8_t sl);
+/* As perfquery has it. */
+const char *sma_counter_name(enum sma_counter counter);
 void sma_count(struct sma_port *port, enum sma_counter counter, uint64_t amount);
 
 /* The number of the end port that speaks for a port. */

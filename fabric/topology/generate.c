@@ -126,8 +126,7 @@ static void add_node(struct fabric *fabric, const struct sketch_node *drawn, uin
 static void add_cables(struct fabric *fabric, struct sketch *sketch, const struct recipe *recipe)
 {
 	SCRATCH bool *cut = choose_cuts(sketch, recipe->cut);
-	uint32_t *sockets =
-		index_sequence(fabric->ports.count); /* each node's ports, in order of use */
+	SCRATCH uint32_t *sockets = index_sequence(fabric->ports.count); /* in order of use */
 	SCRATCH uint32_t *used = NEW_ARRAY(uint32_t, fabric->nodes.count);
 
 	if (recipe->shuffle)
@@ -148,7 +147,6 @@ static void add_cables(struct fabric *fabric, struct sketch *sketch, const struc
 		fabric_port(fabric, ends[0])->rate = fabric_port(fabric, ends[1])->rate =
 			cable_rate;
 	}
-	free(sockets);
 }
 
 static struct fabric *build(struct sketch *sketch, const struct recipe *recipe)

@@ -38,18 +38,12 @@ void graph_copy_route(const struct graph *graph, const struct host *host, unsign
 
 uint8_t *graph_save_tables(const struct graph *graph)
 {
-	size_t stride = graph->tables->stride;
-	uint8_t *saved = xmalloc(graph->switch_count * stride);
-
-	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		memcpy(saved + sw * stride, graph_row(graph, sw), stride);
-	return saved;
+	return xmemdup(graph->tables->ports,
+		       (size_t)graph->tables->switch_count * graph->tables->stride);
 }
 
 void graph_restore_tables(const struct graph *graph, const uint8_t *saved)
 {
-	size_t stride = graph->tables->stride;
-
-	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		memcpy(graph_row(graph, sw), saved + sw * stride, stride);
+	memcpy(graph->tables->ports, saved,
+	       (size_t)graph->tables->switch_count * graph->tables->stride);
 }

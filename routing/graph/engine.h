@@ -64,6 +64,6 @@ void graph_write_route(const struct graph *graph, const struct host *host, unsig
 void graph_copy_route(const struct graph *graph, const struct host *host, unsigned lid,
 		      unsigned model_lid);
 
-/* A copy of the graph's rows of the tables, to go back to. The caller frees it. */
+/* A copy of the tables, to go back to. The caller frees it. */
 uint8_t *graph_save_tables(const struct graph *graph);
 void graph_restore_tables(const struct graph *graph, const uint8_t *saved);

@@ -124,7 +124,7 @@ void graph_init_with_lids(struct graph *graph, const struct fabric *fabric, uint
 
 static uint64_t end_identity(const struct graph *graph, const struct channel *channel)
 {
-	return hash_mix(switch_node(graph->fabric, channel->from)->guid) + channel->port;
+	return hash_mix(graph_node(graph, channel->from)->guid) + channel->port;
 }
 
 uint64_t graph_channel_identity(const struct graph *graph, uint32_t index)

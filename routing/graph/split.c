@@ -110,8 +110,8 @@ graph_vec graphs_create(const struct fabric *fabric, const struct routing_option
 {
 	uint32_t count = fabric->switches.count;
 	SCRATCH_ARENA(arena);
-	struct splitter splitter = { fabric, index_sequence(count), index_sequence(count),
-				     ARENA_NEW(&arena, bool, count),
+	SCRATCH uint32_t *by_guid = index_sequence(count), *forest = index_sequence(count);
+	struct splitter splitter = { fabric, by_guid, forest, ARENA_NEW(&arena, bool, count),
 				     ARENA_NEW(&arena, bool, fabric->ports.count) };
 	uint32_t *owner = ARENA_NEW(&arena, uint32_t, count);
 	uint32_t *number = ARENA_NEW(&arena, uint32_t, count);
@@ -131,8 +131,6 @@ graph_vec graphs_create(const struct fabric *fabric, const struct routing_option
 	VEC_FOREACH (root, &options->roots)
 		VEC_PUSH(&graphs.items[owner[*root]].roots, number[*root]);
 	VEC_SORT(&graphs, largest_first);
-	free(splitter.by_guid);
-	free(splitter.forest);
 	return graphs;
 }
 

@@ -27,7 +27,8 @@ struct multicast_planner *multicast_planner_create(const struct fabric *fabric,
 						   const struct map *stuck)
 {
 	struct multicast_planner *planner = NEW(struct multicast_planner);
-	uint32_t count = fabric->switches.count, *forest = index_sequence(count);
+	uint32_t count = fabric->switches.count;
+	SCRATCH uint32_t *forest = index_sequence(count);
 	SCRATCH bool *chosen = NEW_ARRAY(bool, fabric->ports.count);
 
 	planner->unwritable = NEW_ARRAY(bool, count);
@@ -42,7 +43,6 @@ struct multicast_planner *multicast_planner_create(const struct fabric *fabric,
 	choose_links(fabric, planner->unwritable, false, forest, chosen);
 	choose_links(fabric, planner->unwritable, true, forest, chosen);
 	graph_init(&planner->graph, fabric, chosen);
-	free(forest);
 	return planner;
 }
 
@@ -94,9 +94,10 @@ static bool widen(struct multicast_planner *planner, struct search *search, uint
 
 static void measure(struct multicast_planner *planner)
 {
+	SCRATCH_ARENA(scratch);
 	size_t count = planner->graph.switch_count, words = howmany(count, WORD_BITS);
-	struct search search = { words, NEW_ARRAY(uint64_t, count * words),
-				 NEW_ARRAY(uint64_t, count * words) };
+	struct search search = { words, ARENA_NEW(&scratch, uint64_t, count * words),
+				 ARENA_NEW(&scratch, uint64_t, count * words) };
 	bool grew = true;
 
 	planner->distances = memset(xmalloc(count * count), FAR_AWAY, count * count);
@@ -110,8 +111,6 @@ static void measure(struct multicast_planner *planner)
 		for (uint32_t from = 0; from < count; from++)
 			grew |= widen(planner, &search, from, distance);
 	}
-	free(search.reached);
-	free(search.next);
 }
 
 const uint8_t *multicast_distances(struct multicast_planner *planner, uint32_t from)

@@ -1,7 +1,5 @@
 #include "routing/repair/attainable.h"
 
-#include "routing/repair/change.h"
-
 #include <string.h>
 
 enum fate { NOT_KNOWN, FAILS, SUCCEEDS };

@@ -1,7 +1,5 @@
 #include "routing/repair/change.h"
 
-#include <string.h>
-
 /* The tables do not shrink when the highest LID leaves, since it will probably be back. */
 static uint16_t choose_top_lid(const struct fabric *fabric, const struct tables *previous)
 {
@@ -92,37 +90,27 @@ static void compare(struct change *change, struct tables *previous)
 	}
 }
 
-static bool covers_switches(const struct graph *a, const struct graph *b)
+/* Whether `b` has the switches of `a` in their order, and no host that `a` lacks. */
+static bool covers(const struct graph *a, const struct graph *b)
 {
+	if (a->switch_count != b->switch_count || a->top_lid != b->top_lid)
+		return false;
 	for (uint32_t at = 0; at < a->switch_count; at++) {
-		const struct node *x = switch_node(a->fabric, at), *y = switch_node(b->fabric, at);
+		const struct node *x = graph_node(a, at), *y = graph_node(b, at);
 
 		if (x->guid != y->guid || x->epoch != y->epoch || x->port_count != y->port_count ||
 		    (x->silent && !y->silent) || (b->is_sender[at] && !a->is_sender[at]))
 			return false;
 	}
-	return true;
-}
-
-static bool covers_destinations(const struct graph *a, const struct graph *b)
-{
 	for (unsigned lid = 0; lid <= a->top_lid; lid++) {
 		const struct destination *x = &a->destinations[lid], *y = &b->destinations[lid];
 
-		if (y->kind == TO_NOBODY)
-			continue;
-		if (x->kind != y->kind || x->last_switch != y->last_switch ||
-		    x->last_port != y->last_port)
+		if (y->kind != TO_NOBODY &&
+		    (x->kind != y->kind || x->last_switch != y->last_switch ||
+		     x->last_port != y->last_port))
 			return false;
 	}
 	return true;
-}
-
-/* Whether `b` has the switches of `a` in their order, and no host that `a` lacks. */
-static bool covers(const struct graph *a, const struct graph *b)
-{
-	return a->switch_count == b->switch_count && a->top_lid == b->top_lid &&
-	       covers_switches(a, b) && covers_destinations(a, b);
 }
 /* Only if `a` covers `b`. */
 static bool same_cables(const struct graph *a, const struct graph *b)

@@ -16,14 +16,14 @@ static bool is_usable(const struct graph *graph, uint32_t channel)
 
 static uint32_t row_of(const struct home *home, const struct graph *graph, uint32_t at)
 {
-	return map_get(&home->row_by_guid, switch_node(graph->fabric, at)->guid);
+	return map_get(&home->row_by_guid, graph_node(graph, at)->guid);
 }
 
 static void learn_graph(struct home *home, const struct graph *graph)
 {
 	for (uint32_t at = 0; at < graph->switch_count; at++)
 		if (row_of(home, graph, at) == NO_INDEX)
-			map_put(&home->row_by_guid, switch_node(graph->fabric, at)->guid,
+			map_put(&home->row_by_guid, graph_node(graph, at)->guid,
 				home->row_by_guid.count);
 	for (uint32_t channel = 0; channel < graph->channel_count; channel++)
 		if (is_usable(graph, channel))
@@ -93,13 +93,13 @@ struct home *home_extend(struct home *home, const struct graph *graph, const str
 			 const bool *is_new, bool recabled)
 {
 	const struct tables *old = home->tables;
-	index_vec lids = { 0 };
+	SCRATCH index_vec lids = { 0 };
 
 	for (unsigned lid = 1; lid <= tables->top_lid; lid++)
 		if (is_new[lid])
 			VEC_PUSH(&lids, lid);
 	if (lids.count && misses_a_cable(home, graph))
-		VEC_FREE(&lids);
+		lids.count = 0;
 	if (!lids.count && (!recabled || knows_graph(home, graph)))
 		return home_retain(home);
 
@@ -120,7 +120,6 @@ struct home *home_extend(struct home *home, const struct graph *graph, const str
 		VEC_FOREACH (lid, &lids)
 			tables_row(wider->tables, row)[*lid] = tables_row(tables, at)[*lid];
 	}
-	VEC_FREE(&lids);
 	return wider;
 }
 

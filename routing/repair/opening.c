@@ -1,6 +1,5 @@
 #include "routing/repair/opening.h"
 
-#include "routing/repair/change.h"
 #include "routing/repair/unseen.h"
 
 #include <string.h>
@@ -17,7 +16,7 @@ static bool is_dormant(const struct graph *graph, uint32_t at, uint8_t port)
 	if (graph_egress(graph, at, port) == NO_INDEX)
 		return false;
 
-	uint8_t state = node_port(graph->fabric, switch_node(graph->fabric, at), port)->state;
+	uint8_t state = node_port(graph->fabric, graph_node(graph, at), port)->state;
 	return state == PORT_INIT || state == PORT_ARMED;
 }
 
@@ -35,7 +34,7 @@ static bool classify_switches(struct opening *opening)
 			entered |= !is_dormant(graph, channel->to,
 					       graph->channels[channel->reverse].port);
 		}
-		FOR_EACH_PORT (port, graph->fabric, switch_node(graph->fabric, at))
+		FOR_EACH_PORT (port, graph->fabric, graph_node(graph, at))
 			entered |= leads_to_unknown(port);
 		opening->closed[at] = opening->has_dormant[at] && !entered;
 		any |= opening->has_dormant[at];

@@ -71,7 +71,7 @@ const struct port *unseen_risk(const struct graph *graph, const struct tables *i
 	const struct port *risk = NULL;
 
 	for (uint32_t at = 0; at < graph->switch_count; at++)
-		FOR_EACH_PORT (port, graph->fabric, switch_node(graph->fabric, at))
+		FOR_EACH_PORT (port, graph->fabric, graph_node(graph, at))
 			if (leads_to_unknown(port))
 				VEC_PUSH(&unseen.ports, port);
 	for (size_t i = 0; !risk && i < unseen.ports.count; i++)
@@ -93,8 +93,8 @@ static bool is_unread(const struct graph *graph, const struct tables *installed,
 const struct node *unseen_table(const struct graph *graph, const struct tables *installed)
 {
 	for (uint32_t at = 0; at < graph->switch_count; at++)
-		if (is_unread(graph, installed, switch_node(graph->fabric, at)))
-			return switch_node(graph->fabric, at);
+		if (is_unread(graph, installed, graph_node(graph, at)))
+			return graph_node(graph, at);
 	return NULL;
 }
 

@@ -13,19 +13,16 @@ static uint64_t pair(uint32_t high, uint32_t low)
 	return (uint64_t)high << 32 | low;
 }
 
-static int by_colour(const void *a, const void *b, void *colour)
-{
-	return COMPARE(((const uint32_t *)colour)[*(const uint32_t *)a],
-		       ((const uint32_t *)colour)[*(const uint32_t *)b]);
-}
-
 static void colour_level(const struct tree *tree, struct colouring *colouring, uint32_t level)
 {
 	SCRATCH_ARENA(scratch);
 	const struct graph *graph = tree->graph;
 	uint32_t *plane = ARENA_NEW(&scratch, uint32_t, graph->switch_count);
 	uint32_t *landing = ARENA_NEW(&scratch, uint32_t, graph->switch_count);
-	struct map in_plane = { 0 }, parallel = { 0 }, landings = { 0 }, colours = { 0 };
+	SCRATCH_MAP(in_plane);
+	SCRATCH_MAP(parallel);
+	SCRATCH_MAP(landings);
+	SCRATCH_MAP(colours);
 
 	tree_label_components(tree, level + 1, tree->levels, plane);
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
@@ -46,14 +43,9 @@ static void colour_level(const struct tree *tree, struct colouring *colouring, u
 		}
 
 		const uint32_t *first = &tree->first[sw * DIRECTIONS + UPWARDS];
-		qsort_r(colouring->in_order + first[0], first[1] - first[0], sizeof(uint32_t),
-			by_colour, colouring->colour);
+		index_sort(colouring->in_order + first[0], first[1] - first[0], colouring->colour);
 	}
 	colouring->colours[level] = colours.count;
-	map_free(&in_plane);
-	map_free(&parallel);
-	map_free(&landings);
-	map_free(&colours);
 }
 
 static float capacity(const struct tree *tree, uint32_t sw, enum direction direction)

@@ -35,15 +35,6 @@ struct chooser {
 	float *clashes;	  /* by colour */
 };
 
-static int by_pod(const void *left, const void *right, void *context)
-{
-	const struct chooser *chooser = context;
-	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-	int order = COMPARE(chooser->tree->pod[chooser->at[a]], chooser->tree->pod[chooser->at[b]]);
-
-	return order ? order : COMPARE(a, b);
-}
-
 static int heaviest_first(const void *left, const void *right)
 {
 	const struct gap *a = left, *b = right;
@@ -53,21 +44,17 @@ static int heaviest_first(const void *left, const void *right)
 
 static gap_vec find_gaps(const struct chooser *chooser)
 {
-	SCRATCH_ARENA(scratch);
 	uint32_t count = chooser->count, affordable = WORK_PER_LEVEL / count;
-	uint32_t *hosts = ARENA_NEW(&scratch, uint32_t, count),
-		 *pods = ARENA_NEW(&scratch, uint32_t, count);
-	uint32_t *pairs = ARENA_NEW(&scratch, uint32_t, count);
+	SCRATCH uint32_t *hosts = index_sequence(count), *pods = NEW_ARRAY(uint32_t, count);
+	SCRATCH uint32_t *pairs = NEW_ARRAY(uint32_t, count);
 	gap_vec gaps = { 0 };
 
+	for (uint32_t host = 0; host < count; host++)
+		pods[host] = chooser->tree->pod[chooser->at[host]];
+	index_sort(hosts, count, pods);
 	for (uint32_t i = 0; i < count; i++)
-		hosts[i] = i;
-	qsort_r(hosts, count, sizeof(*hosts), by_pod, (void *)chooser);
-	for (uint32_t i = 0; i < count; i++)
-		pods[i] = chooser->tree->pod[chooser->at[hosts[i]]];
-	for (uint32_t i = 0; i < count; i++)
-		for (uint32_t j = i + 1; j < count && j <= i + affordable && pods[j] == pods[i];
-		     j++)
+		for (uint32_t j = i + 1;
+		     j < count && j <= i + affordable && pods[hosts[j]] == pods[hosts[i]]; j++)
 			pairs[MIN(hosts[j] - hosts[i], count - (hosts[j] - hosts[i]))]++;
 	for (uint32_t ranks = 1; ranks < count; ranks++)
 		if (pairs[ranks])

@@ -9,20 +9,15 @@ enum {
 	STRAY_SHARE = 4, /* at most a quarter of the hosts may be above the leaves */
 };
 
-static int fullest_first(const void *left, const void *right, void *senders)
-{
-	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-	int order = COMPARE(((const uint32_t *)senders)[b], ((const uint32_t *)senders)[a]);
-
-	return order ? order : COMPARE(a, b);
-}
-
 /* Of two neighbours with hosts, the one with fewer is a spine. */
 static void find_leaves(const struct graph *graph, bool *leaf)
 {
 	SCRATCH uint32_t *order = index_sequence(graph->switch_count);
+	SCRATCH uint32_t *emptiness = NEW_ARRAY(uint32_t, graph->switch_count);
 
-	qsort_r(order, graph->switch_count, sizeof(*order), fullest_first, graph->job_hosts);
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		emptiness[sw] = ~graph->job_hosts[sw];
+	index_sort(order, graph->switch_count, emptiness);
 	for (uint32_t i = 0; i < graph->switch_count; i++) {
 		uint32_t sw = order[i];
 

@@ -320,15 +320,6 @@ static void prepare_switch(struct job *job, struct arena *arena, uint32_t sw)
 		VEC_PUSH(&job->destinations, sw);
 }
 
-static int by_first_lid(const void *a, const void *b, void *context)
-{
-	const struct job *job = context;
-	const struct host *hosts = job->graph->hosts.items;
-
-	return COMPARE(hosts[job->hosts.ranks[job->hosts.first[*(const uint32_t *)a]]].lid,
-		       hosts[job->hosts.ranks[job->hosts.first[*(const uint32_t *)b]]].lid);
-}
-
 void tree_route(const struct tree *tree)
 {
 	SCRATCH_ARENA(scratch);
@@ -347,10 +338,12 @@ void tree_route(const struct tree *tree)
 		choose_down_paths(tree, &job.colouring, group, job.down_paths);
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
 		prepare_switch(&job, &scratch, sw);
+
 	/* In order of LID, a thread finishes the cache lines that it begins. */
-	if (job.destinations.count)
-		qsort_r(job.destinations.items, job.destinations.count, sizeof(uint32_t),
-			by_first_lid, &job);
+	uint32_t *first_lid = ARENA_NEW(&scratch, uint32_t, graph->switch_count);
+	VEC_FOREACH (sw, &job.destinations)
+		first_lid[*sw] = graph->hosts.items[job.hosts.ranks[job.hosts.first[*sw]]].lid;
+	index_sort(job.destinations.items, job.destinations.count, first_lid);
 	parallel_run(howmany(job.destinations.count, DESTINATIONS_PER_TASK), route_destinations,
 		     &job);
 	VEC_FREE(&job.destinations);

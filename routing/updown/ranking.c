@@ -2,7 +2,6 @@
 #include "routing/updown/updown.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
 	MAX_ROOT_TRIALS = 24,

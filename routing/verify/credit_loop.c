@@ -58,7 +58,8 @@ static index_vec shortest_cycle(const struct wiring *wiring, uint32_t start)
 {
 	size_t bytes = wiring->egress_count * sizeof(uint32_t);
 	SCRATCH uint32_t *before = memset(xmalloc(bytes), 0xff, bytes);
-	index_vec queue = { 0 }, cycle = { 0 };
+	SCRATCH index_vec queue = { 0 };
+	index_vec cycle = { 0 };
 
 	VEC_PUSH(&queue, start);
 	for (size_t head = 0; before[start] == NO_INDEX; head++) {
@@ -75,7 +76,6 @@ static index_vec shortest_cycle(const struct wiring *wiring, uint32_t start)
 		egress = before[egress];
 		VEC_PUSH(&cycle, egress);
 	} while (egress != start);
-	VEC_FREE(&queue);
 	return cycle;
 }
 

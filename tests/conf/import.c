@@ -132,9 +132,9 @@ TEST(groups_of_a_partition_keep_their_values)
 	ck_assert_str_eq(net->name, "my-net");
 	ck_assert(net->ipoib.broadcast.mtu == MTU_4096 && net->ipoib.broadcast.rate_mbps == 100000);
 	ck_assert_uint_eq(net->multicast.count, 2);
-	ck_assert(get_be16(net->multicast.items[0].mgid + 4) == 0x8005 &&
+	ck_assert(mgid_pkey(net->multicast.items[0].mgid) == 0x8005 &&
 		  net->multicast.items[0].qkey == IPOIB_QKEY);
-	ck_assert(net->multicast.items[1].mgid[1] == 0x15 &&
+	ck_assert((uint8_t)(net->multicast.items[1].mgid.prefix >> 48) == 0x15 &&
 		  net->multicast.items[1].qkey == 0xdeadbeef);
 	ck_assert_str_eq(severity_of(imported, "\"FULL\" is taken for limited"), "important");
 	imported_free(imported);
@@ -149,10 +149,10 @@ TEST(a_group_exists_in_each_of_its_scopes)
 				      *b = partition_by_pkey(&imported.policy->partitions, 6);
 
 	ck_assert(a->ipoib.broadcast.scope == 2 && a->multicast.count == 1);
-	ck_assert_mem_eq(a->multicast.items[0].mgid,
-			 "\xff\x15\x40\x1b\x80\x05\0\0\0\0\0\0\xff\xff\xff\xff", 16);
+	ck_assert_str_eq(gid_text(a->multicast.items[0].mgid).text, "ff15:401b:8005::ffff:ffff");
 	ck_assert_uint_eq(b->multicast.count, 2);
-	ck_assert(b->multicast.items[0].mgid[1] == 0x14 && b->multicast.items[1].mgid[1] == 0x18);
+	ck_assert((uint8_t)(b->multicast.items[0].mgid.prefix >> 48) == 0x14 &&
+		  (uint8_t)(b->multicast.items[1].mgid.prefix >> 48) == 0x18);
 	imported_free(imported);
 }
 

@@ -2,8 +2,8 @@
  * next request. */
 #pragma once
 
+#include "fabric/gid.h"
 #include "mad/wire/ib.h"
-#include "sa/gid.h"
 #include "tests/support/rig.h"
 
 enum {

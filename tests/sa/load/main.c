@@ -2,10 +2,10 @@
  *
  * Requests are handed to the manager's port and answers taken from it, so that the times are the
  * manager's own, apart from the writes that the virtual switches take. */
+#include "fabric/gid.h"
 #include "fabric/topology/topology.h"
 #include "mad/wire/ib.h"
 #include "manager/features.h"
-#include "sa/gid.h"
 #include "sim/sim.h"
 
 #include <error.h>

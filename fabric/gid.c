@@ -1,4 +1,4 @@
-#include "sa/gid.h"
+#include "fabric/gid.h"
 
 #include <arpa/inet.h>
 

@@ -74,13 +74,30 @@ static inline uint16_t mgid_pkey(struct gid mgid)
 	return mgid.prefix >> 16;
 }
 
+/* Puts a partition's P_Key into the MGID of an IPoIB group. False if that names another. */
+static inline bool mgid_claim(struct gid *mgid, uint16_t pkey)
+{
+	if (!mgid_is_ipoib(*mgid))
+		return true;
+	if (mgid_pkey(*mgid) && (mgid_pkey(*mgid) ^ pkey) & 0x7fff)
+		return false;
+	mgid->prefix |= (uint64_t)(pkey | 0x8000u) << 16;
+	return true;
+}
+
+static inline void mgid_set_scope(struct gid *mgid, unsigned scope)
+{
+	mgid->prefix ^= (uint64_t)(mgid_scope(*mgid) ^ scope) << 48;
+}
+
 /* The prefix of a transient group. */
 static inline uint64_t mgid_prefix(unsigned scope, enum mgid_signature signature, uint32_t rest)
 {
 	return (uint64_t)(0xff10 | scope) << 48 | (uint64_t)signature << 32 | rest;
 }
 
-/* The group that IPoIB joins first, and from which it copies the settings of all others. */
+/* The group that IPoIB joins first, and from which it copies the settings of all others:
+ * ff1S:401b:PKEY::ffff:ffff, by RFC 4391. */
 static inline struct gid mgid_broadcast(unsigned scope, uint16_t pkey)
 {
 	return (struct gid){ mgid_prefix(scope, SIGNATURE_IPV4, (pkey | 0x8000u) << 16),

@@ -79,6 +79,11 @@ static bool is_end(const struct sm *sm, uint32_t port)
 	return participant_at(sm, port)->port == port;
 }
 
+static bool can_reregister(const struct sm *sm, uint32_t port)
+{
+	return is_end(sm, port) && live_port(sm, port)->capabilities & CAP_CLIENT_REREGISTER;
+}
+
 static bool has_link(const struct sm *sm, uint32_t port)
 {
 	return live_port(sm, port)->number || live_switch(sm, port)->enhanced_port0;
@@ -190,7 +195,7 @@ static void set_port_info(struct sm *sm, uint32_t port, const struct port *wante
 		if (settings.given >> field & 1)
 			port_info_set(info, field, settings.values[field]);
 	port_info_set(info, FIELD_STATE, state);
-	if (may_reregister && (live_port(sm, port)->capabilities & CAP_CLIENT_REREGISTER)) {
+	if (may_reregister && can_reregister(sm, port)) {
 		participant_at(sm, port)->must_reregister = true; /* until it answers */
 		port_info_set(info, FIELD_CLIENT_REREGISTER, true);
 	}
@@ -205,7 +210,7 @@ static bool end_port_differs(struct sm *sm, uint32_t index, const struct port *w
 	if (!is_end(sm, index))
 		return false;
 	/* A host that is told of a new manager must register with it. */
-	if ((port->capabilities & CAP_CLIENT_REREGISTER) && has_link(sm, index) &&
+	if (can_reregister(sm, index) && has_link(sm, index) &&
 	    port_info_get(port->info, FIELD_SM_LID) != sm->apply->manager_lid)
 		participant_at(sm, index)->must_reregister = true;
 	return settings_differ(sm, index, wanted, ~0u);
@@ -233,7 +238,7 @@ static bool can_go_active(struct sm *sm, uint32_t index, UNUSED const struct por
 		return false;
 
 	const struct participant *far = peer ? participant_at(sm, port->peer) : NULL;
-	if (far && is_sound(sm, far) && far->step <= STEP_CONFIRM)
+	if (far && is_sound(sm, far) && far->step <= STEP_CONFIRM && peer->state != PORT_ACTIVE)
 		return false; /* a straggler, which will call when it is ready */
 	if (port->state == PORT_ARMED && (!far || (peer->state >= PORT_ARMED && is_sound(sm, far))))
 		return true;
@@ -261,8 +266,7 @@ static bool can_open(struct sm *sm, uint32_t port, const struct port *wanted)
 static bool must_reregister(struct sm *sm, uint32_t port, UNUSED const struct port *wanted)
 {
 	return participant_at(sm, port)->must_reregister &&
-	       live_port(sm, port)->state == PORT_ACTIVE &&
-	       (live_port(sm, port)->capabilities & CAP_CLIENT_REREGISTER);
+	       live_port(sm, port)->state == PORT_ACTIVE && can_reregister(sm, port);
 }
 
 /* A Set for the last plan may still be on its way, and the model does not show it yet. */

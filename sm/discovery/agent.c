@@ -43,10 +43,14 @@ static void read_on(struct sm *sm, struct agent *agent)
 
 	while (answers && has_room(agent) && read_next(sm, agent))
 		continue;
-	agent->thorough &= agent_is_reading(agent);
-	count_as_observing(sm, &agent->counted,
-			   answers && agent_is_reading(agent) &&
-				   (!agent->late || agent->thorough || !agent->complete));
+	/* What a late agent has shown is news, though nobody has waited for it. */
+	if (agent->round == ROUND_UNAWAITED && !agent_is_reading(agent))
+		discovery_announce(sm, false);
+	if (!agent_is_reading(agent))
+		agent->round = ROUND_NONE;
+	else if (agent->round != ROUND_THOROUGH)
+		agent->round = agent->late ? ROUND_UNAWAITED : ROUND_AWAITED;
+	count_as_observing(sm, &agent->counted, answers && agent->round >= ROUND_AWAITED);
 	if (answers && !agent_is_reading(agent) && !agent->complete) {
 		agent->complete = true;
 		sm->discovery->generation++;
@@ -58,9 +62,6 @@ static void read_on(struct sm *sm, struct agent *agent)
 static void agent_pump(struct sm *sm, struct agent *agent)
 {
 	read_on(sm, agent);
-	/* What a late agent has shown is news, though nobody has waited for it. */
-	if (agent->late && !agent->counted)
-		discovery_announce(sm, false);
 	sm->discovery->hooks.turn(sm, agent->port);
 	if (agent->next_needs && !agent_is_reading(agent)) {
 		agent->needs = agent->next_needs;
@@ -106,14 +107,14 @@ void agent_refresh(struct sm *sm, struct agent *agent)
 		watch_of(sm, port)->needs |= NEED_INFO | NEED_PROBE;
 	if (agent == sm->discovery->root && !agent->is_switch)
 		watch_of(sm, agent->port)->needs |= NEED_PROBE;
-	agent->thorough = true;
+	agent->round = ROUND_THOROUGH;
 	agent_need(sm, agent,
 		   NEED_SWITCH_INFO | NEED_END_PORT | NEED_DESCRIPTION | NEED_PKEYS | NEED_PORTS);
 }
 
 void agent_forget_settings(struct sm *sm, struct agent *agent)
 {
-	live_node(sm, agent->port)->epoch = ++sm->discovery->agent.epoch;
+	live_node(sm, agent->port)->epoch = agent->epoch = ++sm->discovery->agent.epoch;
 	for (uint32_t port = agent->port; port <= agent->last_port; port++) {
 		live_port(sm, port)->qos = 0;
 		if (port != agent->port)
@@ -284,6 +285,8 @@ static void submit(struct sm *sm, struct transaction *transaction, struct mad_re
 	request->context = sm;
 	request->peer = probes ? links_likely_peer(sm, transaction->port)
 			       : live_node(sm, transaction->agent->port)->guid;
+	/* A Set for a node that has restarted since could undo what the next plan writes. */
+	request->destination = request->data ? (uint64_t)transaction->agent->epoch << 32 : 0;
 	path_submit(sm, transaction->agent, probes ? live_port(sm, transaction->port)->number : 0,
 		    request);
 }

@@ -19,6 +19,9 @@ enum agent_need {
 /* What is to be read of a port, in this order. */
 enum port_need { NEED_INFO = 1 << 0, NEED_FDR10 = 1 << 1, NEED_PROBE = 1 << 2 };
 
+/* Plans do not wait for a round of a late agent, unless that reads everything. */
+enum round { ROUND_NONE, ROUND_UNAWAITED, ROUND_AWAITED, ROUND_THOROUGH };
+
 struct port_watch {
 	struct agent *agent;
 	struct problem *problem;
@@ -48,14 +51,15 @@ struct agent {
 	uint8_t hops;
 	uint32_t via;	 /* the port that its directed route leaves last, or NO_INDEX */
 	uint32_t serial; /* rises when it goes, so that answers from before are ignored */
+	uint32_t epoch;	 /* its node's, when it last lost its settings */
 	uint64_t m_key;	 /* the one that it is believed to have */
 	uint8_t keys_tried;
 	bool drops_m_key; /* it acknowledges one and does not keep it */
 
 	uint8_t needs, next_needs; /* enum agent_need: for this round, and the next */
+	uint8_t round;		   /* enum round */
 	uint8_t reads, writes;
 	bool exclusive; /* the SMP on its way must be answered before any other is sent */
-	bool thorough;	/* this round reads everything, and is waited for even if it is late */
 	bool counted;	/* in `observing` */
 	bool complete, late;
 	uint8_t pkey_block;
@@ -206,7 +210,8 @@ void transaction_start(struct sm *sm, struct transaction transaction, uint16_t a
 
 /* paths.c: directed routes and M_Keys. */
 void paths_init(struct sm *sm);
-/* Adds class and route, to an agent or what is behind one of its ports, and submits it. */
+/* Adds class and route, to an agent or what is behind one of its ports, and submits it. An
+ * epoch in the upper half of its `destination` keeps it from an agent that has another by now. */
 void path_submit(struct sm *sm, const struct agent *agent, unsigned probed_port,
 		 struct mad_request *request);
 /* Finds who can still be reached, and how. */

@@ -91,11 +91,12 @@ static bool route_for_engine(struct mad_router *router, uint64_t destination, un
 			     struct directed_route *route, uint64_t *m_key)
 {
 	struct sm *sm = CONTAINER_OF(router, struct discovery, paths.router)->sm;
-	const struct agent *agent =
-		destination ? sm->discovery->agents.items[(destination >> 8) - 1] : NULL;
+	uint32_t number = (uint32_t)destination >> 8, epoch = destination >> 32;
+	const struct agent *agent = number ? sm->discovery->agents.items[number - 1] : NULL;
 	unsigned probed = destination & 0xff;
 
-	if (!agent || !agent->present || agent->hops + !!probed > SMP_MAX_HOPS)
+	if (!agent || !agent->present || (epoch && epoch != agent->epoch) ||
+	    agent->hops + !!probed > SMP_MAX_HOPS)
 		return false;
 	route_to(sm, agent, route);
 	if (attempt == 2)
@@ -216,7 +217,7 @@ void path_submit(struct sm *sm, const struct agent *agent, unsigned probed_port,
 	request->class = UMAD_CLASS_SUBN_DIRECTED_ROUTE;
 	request->class_version = 1;
 	request->router = &sm->discovery->paths.router;
-	request->destination = agent ? (uint64_t)(agent->index + 1) << 8 | probed_port : 0;
+	request->destination |= agent ? (agent->index + 1) << 8 | probed_port : 0;
 	mad_submit(sm->engine, request);
 }
 

@@ -158,3 +158,22 @@ TEST_SEEDS(a_flapping_host_delays_no_plan, 8)
 	require_repair(1 * SECONDS + 2 * PROMPTLY);
 	rig_destroy(rig);
 }
+
+TEST(a_set_from_before_a_restart_does_not_undo_the_next_plan)
+{
+	rig = rig_up("fattree2 8");
+	sim_timing(rig->sim)->training_time = 1 * MILLISECONDS;
+	rig_run(rig, 5 * SECONDS);
+	rig_fault(rig, "drop-sets h9 on");
+	set_policy(TENANT);
+	rig_run(rig, 10 * MILLISECONDS);
+	rig_fault(rig, "drop-sets h9 off");
+	rig_fault(rig, "restart h9");
+	set_policy("partitions: [{name: default, pkey: 0x7fff, full: [all]}]");
+	for (int i = 0; i < 100; i++) {
+		rig_run(rig, 20 * MILLISECONDS);
+		ck_assert(!is_tenant("h9"));
+	}
+	REQUIRE_SOUND(rig);
+	rig_destroy(rig);
+}

@@ -1,11 +1,11 @@
 /* A transaction on the wire: each attempt's MAD and deadline, and how the transaction ends. */
 #include "mad/engine_state.h"
 
-#define GMP_PATIENCE (20 * MILLISECONDS)
+#define GMP_OVERDUE_AFTER (20 * MILLISECONDS)
 
 /* While retries keep bringing answers, SMPs are being lost rather than held up. Each then gets a
  * few hasty attempts ahead of its usual ones, or a bad link would slow all work a thousandfold. */
-enum { RECOVERIES_UNTIL_LOSSY = 8, HASTY_ATTEMPTS = 2, HASTY_TIMEOUT_IN_PATIENCES = 8 };
+enum { RECOVERIES_UNTIL_LOSSY = 8, HASTY_ATTEMPTS = 2, HASTY_TIMEOUT_FACTOR = 8 };
 
 #define LOSS_MEMORY (1 * SECONDS)
 
@@ -18,7 +18,7 @@ static void begin_attempt(struct transaction *transaction, usec_t now)
 {
 	const struct mad_engine *engine = transaction->engine;
 	usec_t usual = engine->settings.timeout;
-	usec_t hasty = HASTY_TIMEOUT_IN_PATIENCES * window_patience(&engine->window);
+	usec_t hasty = HASTY_TIMEOUT_FACTOR * window_overdue_after(&engine->window);
 
 	if (transaction->request.timeout) {
 		transaction->timeout = transaction->request.timeout;
@@ -144,11 +144,12 @@ void attempt_send(struct transaction *transaction)
 
 	/* One that the port would not take is retried like a lost one: the cause may pass. */
 	usec_t timeout = transaction->timeout;
-	usec_t patience = is_smp(transaction) ? window_patience(&engine->window) : GMP_PATIENCE;
+	usec_t overdue_after =
+		is_smp(transaction) ? window_overdue_after(&engine->window) : GMP_OVERDUE_AFTER;
 	struct mad_message message = { address_of(transaction), mad, sizeof(mad) };
 	transaction->unsent = engine_transmit(engine, &message, timeout) != 0;
-	timer_start(&transaction->timer, MIN(patience, timeout));
-	if (patience > MAD_LATE)
+	timer_start(&transaction->timer, MIN(overdue_after, timeout));
+	if (overdue_after > MAD_LATE)
 		watch_lateness(transaction, transaction->sent_at);
 }
 

@@ -70,6 +70,8 @@ static bool is_right(struct table *table, unsigned block, const uint8_t *held, b
 		map_remove(&table->unkept, block);
 		return true;
 	}
+	if (!tolerate && !table->unkept.count)
+		return false;
 
 	uint32_t hash = (hash_bytes(found, length) ^ hash_bytes(wanted, length) << 1) % NO_INDEX;
 	if (tolerate)

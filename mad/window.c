@@ -6,10 +6,10 @@ enum {
 	ANSWERS_TO_GROW = 16,
 	/* Each overshoot costs an SMP or two. This keeps that under one in a thousand. */
 	ANSWERS_TO_GROW_CAUTIOUSLY = 2048,
-	PATIENCE_IN_ROUND_TRIPS = 4,
+	OVERDUE_ROUND_TRIPS = 4,
 };
 
-#define LEAST_PATIENCE (2 * MILLISECONDS)
+#define OVERDUE_MARGIN (2 * MILLISECONDS)
 
 void window_set_limit(struct window *window, unsigned limit)
 {
@@ -17,9 +17,9 @@ void window_set_limit(struct window *window, unsigned limit)
 	window->size = MIN(window->size ? window->size : FIRST_SIZE, limit);
 }
 
-usec_t window_patience(const struct window *window)
+usec_t window_overdue_after(const struct window *window)
 {
-	return LEAST_PATIENCE + PATIENCE_IN_ROUND_TRIPS * window->round_trip;
+	return OVERDUE_MARGIN + OVERDUE_ROUND_TRIPS * window->round_trip;
 }
 
 void window_answered(struct window *window, usec_t round_trip)

@@ -19,7 +19,7 @@ struct window {
 
 void window_set_limit(struct window *window, unsigned limit);
 /* After how long an SMP is overdue. */
-usec_t window_patience(const struct window *window);
+usec_t window_overdue_after(const struct window *window);
 void window_answered(struct window *window, usec_t round_trip);
 /* An SMP that left at `sent_at` is overdue. Returns whether the window shrank for it. */
 bool window_overdue(struct window *window, usec_t sent_at, usec_t now);

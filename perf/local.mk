@@ -4,9 +4,9 @@ libibfm_a_SOURCES += \
 	perf/assessment.h \
 	perf/counters.c \
 	perf/counters.h \
+	perf/poll.c \
+	perf/poll.h \
 	perf/poller.c \
 	perf/poller.h \
 	perf/survey.c \
-	perf/survey.h \
-	perf/visit.c \
-	perf/visit.h
+	perf/survey.h

@@ -1,6 +1,6 @@
 #include "perf/poller.h"
 
-#include "perf/visit.h"
+#include "perf/poll.h"
 
 #include <sys/queue.h>
 
@@ -15,9 +15,9 @@ struct request {
 	void *context;
 };
 
-struct running_visit {
-	struct visit visit;
-	LIST_ENTRY(running_visit) link;
+struct running_poll {
+	struct poll poll;
+	LIST_ENTRY(running_poll) link;
 	struct poller *poller;
 	struct request request; /* zero for one that is part of a pass */
 };
@@ -32,15 +32,15 @@ struct poller {
 
 	VEC(struct perf_agent *) agents;
 	struct map agent_by_guid;
-	LIST_HEAD(, running_visit) visits;
-	unsigned visits_of_pass;
+	LIST_HEAD(, running_poll) polls;
+	unsigned polls_of_pass;
 	VEC(struct request) requests;
 
 	struct subnet *pass; /* whose nodes are being gone through, or NULL */
 	uint32_t next_node;
 	bool pass_is_whole; /* or else it is for new nodes only */
 	bool whole_pass_due, new_nodes_due, has_read;
-	usec_t pass_began_at, next_visit_at;
+	usec_t pass_began_at, next_poll_at;
 	struct timer wake, rest;
 };
 
@@ -62,7 +62,7 @@ static struct perf_agent *agent_of(struct poller *poller, const struct node *nod
 	}
 	/* Splitting a switch's ports changes their number, and what each number means. */
 	if (!agent->counters ||
-	    (agent->counters->port_count != node->port_count && !agent->being_visited)) {
+	    (agent->counters->port_count != node->port_count && !agent->being_polled)) {
 		node_counters_release(agent->counters);
 		*agent = (struct perf_agent){ node->guid, node_counters_create(node->port_count) };
 	}
@@ -81,13 +81,13 @@ static void remove_agent(struct poller *poller, size_t index)
 	free(agent);
 }
 
-static void end_visit(struct running_visit *running)
+static void end_poll(struct running_poll *running)
 {
 	struct request request = running->request;
 
-	running->visit.agent->being_visited = false;
-	running->poller->visits_of_pass -= !request.guid;
-	subnet_release(running->visit.subnet);
+	running->poll.agent->being_polled = false;
+	running->poller->polls_of_pass -= !request.guid;
+	subnet_release(running->poll.subnet);
 	LIST_REMOVE(running, link);
 	free(running);
 	if (request.done)
@@ -95,17 +95,17 @@ static void end_visit(struct running_visit *running)
 }
 
 /* A node without an agent is asked ever more seldom. One miss may be mere loss. */
-static void on_visited(struct visit *visit)
+static void on_polled(struct poll *poll)
 {
-	struct running_visit *running = CONTAINER_OF(visit, struct running_visit, visit);
+	struct running_poll *running = CONTAINER_OF(poll, struct running_poll, poll);
 	struct poller *poller = running->poller;
-	struct perf_agent *agent = visit->agent;
+	struct perf_agent *agent = poll->agent;
 
-	agent->passes_to_skip = visit->failed ? (1 << agent->failures) - 1 : 0;
-	agent->failures = visit->failed ? MIN(agent->failures + 1, MAX_BACK_OFF_SHIFT) : 0;
+	agent->passes_to_skip = poll->failed ? (1 << agent->failures) - 1 : 0;
+	agent->failures = poll->failed ? MIN(agent->failures + 1, MAX_BACK_OFF_SHIFT) : 0;
 	poller->has_read = true;
 	timer_start(&poller->wake, 0);
-	end_visit(running);
+	end_poll(running);
 }
 
 /* The node as it is now, or NULL if it cannot be asked. */
@@ -115,33 +115,33 @@ static const struct node *askable_node(const struct poller *poller, uint64_t gui
 	uint32_t index =
 		fabric && poller->settings.enabled ? fabric_find_node(fabric, guid) : NO_INDEX;
 
-	return index != NO_INDEX && visit_is_possible(fabric, fabric_node(fabric, index))
+	return index != NO_INDEX && poll_is_possible(fabric, fabric_node(fabric, index))
 		       ? fabric_node(fabric, index)
 		       : NULL;
 }
 
-static void start_visit(struct poller *poller, const struct node *node, struct perf_agent *agent,
-			struct request request)
+static void start_poll(struct poller *poller, const struct node *node, struct perf_agent *agent,
+		       struct request request)
 {
-	struct running_visit *running = NEW(struct running_visit);
+	struct running_poll *running = NEW(struct running_poll);
 
-	running->visit = (struct visit){ .engine = poller->engine,
-					 .clock = poller->clock,
-					 .subnet = subnet_retain(poller->subnet),
-					 .node = node,
-					 .agent = agent,
-					 .clears = poller->settings.clears,
-					 .done = on_visited };
+	running->poll = (struct poll){ .engine = poller->engine,
+				       .clock = poller->clock,
+				       .subnet = subnet_retain(poller->subnet),
+				       .node = node,
+				       .agent = agent,
+				       .clears = poller->settings.clears,
+				       .done = on_polled };
 	running->poller = poller;
 	running->request = request;
-	agent->being_visited = true;
-	agent->visited_at = clock_now(poller->clock);
-	poller->visits_of_pass += !request.guid;
-	LIST_INSERT_HEAD(&poller->visits, running, link);
-	visit_start(&running->visit);
+	agent->being_polled = true;
+	agent->polled_at = clock_now(poller->clock);
+	poller->polls_of_pass += !request.guid;
+	LIST_INSERT_HEAD(&poller->polls, running, link);
+	poll_start(&running->poll);
 }
 
-/* Two visits at once could record readings out of order, which would look like a clearing. */
+/* Two polls at once could record readings out of order, which would look like a clearing. */
 static void serve_requests(struct poller *poller)
 {
 	for (size_t i = 0; i < poller->requests.count;) {
@@ -149,32 +149,32 @@ static void serve_requests(struct poller *poller)
 		const struct node *node = askable_node(poller, request.guid);
 		struct perf_agent *agent = node ? agent_of(poller, node) : NULL;
 
-		if (agent && agent->being_visited) {
+		if (agent && agent->being_polled) {
 			i++;
 			continue;
 		}
 		VEC_REMOVE(&poller->requests, i);
 		if (agent)
-			start_visit(poller, node, agent, request);
+			start_poll(poller, node, agent, request);
 		else if (request.done)
 			request.done(request.context);
 	}
 }
 
-/* Returns whether it started a visit. */
+/* Returns whether it started a poll. */
 static bool take_next_node(struct poller *poller)
 {
 	uint64_t guid = fabric_node(poller->pass->fabric, poller->next_node++)->guid;
 	const struct node *node = askable_node(poller, guid);
 	struct perf_agent *agent = node ? agent_of(poller, node) : NULL;
 
-	if (!agent || agent->being_visited || (agent->visited_at && !poller->pass_is_whole))
+	if (!agent || agent->being_polled || (agent->polled_at && !poller->pass_is_whole))
 		return false;
 	if (agent->passes_to_skip) {
 		agent->passes_to_skip--;
 		return false;
 	}
-	start_visit(poller, node, agent, (struct request){ 0 });
+	start_poll(poller, node, agent, (struct request){ 0 });
 	return true;
 }
 
@@ -200,7 +200,7 @@ static void end_pass(struct poller *poller)
 	poller->totals = (struct poller_totals){ poller->totals.passes + 1, duration };
 	timer_start(&poller->rest, MAX(poller->settings.interval, REST_FACTOR * duration));
 	for (size_t i = poller->agents.count; i--;)
-		if (now - poller->agents.items[i]->visited_at > FORGET_AFTER)
+		if (now - poller->agents.items[i]->polled_at > FORGET_AFTER)
 			remove_agent(poller, i);
 }
 
@@ -210,15 +210,15 @@ static void continue_pass(struct poller *poller, bool yielding)
 	usec_t now = clock_now(poller->clock);
 
 	while (poller->next_node < count &&
-	       poller->visits_of_pass < (yielding ? 1 : NODES_AT_ONCE)) {
-		if (yielding && now < poller->next_visit_at) {
-			timer_start(&poller->wake, poller->next_visit_at - now);
+	       poller->polls_of_pass < (yielding ? 1 : NODES_AT_ONCE)) {
+		if (yielding && now < poller->next_poll_at) {
+			timer_start(&poller->wake, poller->next_poll_at - now);
 			return;
 		}
 		if (take_next_node(poller))
-			poller->next_visit_at = now + YIELD_PAUSE;
+			poller->next_poll_at = now + YIELD_PAUSE;
 	}
-	if (poller->next_node == count && !poller->visits_of_pass)
+	if (poller->next_node == count && !poller->polls_of_pass)
 		end_pass(poller);
 }
 
@@ -261,11 +261,11 @@ struct poller *poller_create(struct mad_engine *engine, struct clock *clock,
 
 static void halt(struct poller *poller)
 {
-	for (struct running_visit *running = LIST_FIRST(&poller->visits), *next; running;
+	for (struct running_poll *running = LIST_FIRST(&poller->polls), *next; running;
 	     running = next) {
 		next = LIST_NEXT(running, link);
-		mad_cancel(poller->engine, &running->visit);
-		end_visit(running);
+		mad_cancel(poller->engine, &running->poll);
+		end_poll(running);
 	}
 	serve_requests(poller);
 	subnet_release(poller->pass);

@@ -1,8 +1,8 @@
 /* Subnet management proper: it observes the fabric by directed route, and brings it to a plan.
  *
- * Observing goes on all the time and writes nothing unless the engine allows Sets. It keeps one
- * live model up to date, from traps and a light sweep, and reads only what changed. Applying
- * writes the difference between a wanted subnet and what is known to be installed. */
+ * This is all that the rest of the program sees of three modules. Discovery keeps one live model up
+ * to date, all the time, and writes nothing unless the engine allows Sets. The tables know what the
+ * nodes hold. Applying writes the difference between that and a wanted subnet. */
 #pragma once
 
 #include "base/event.h"
@@ -23,7 +23,7 @@ struct sm_listener {
 	 * changed under it. Writes to a late node go on, and `observed` follows when they end. */
 	void (*applied)(void *context, bool whole);
 	/* True keeps links between switches from going Active yet. It is asked again shortly. */
-	bool (*holds_trunks)(void *context);
+	bool (*holds_links)(void *context);
 	/* Tables and LIDs are in place, and hosts are about to be made Active or to reregister. */
 	void (*activating)(void *context);
 	/* A trap, already repressed: its 64-byte Notice, and its sender's LID. */

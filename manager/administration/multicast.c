@@ -317,7 +317,7 @@ static void planned(void *state, const struct plan *plan, UNUSED const struct er
 	struct multicast *multicast = state;
 
 	end_opening(multicast);
-	if (plan && multicast_has_trunks_to_open(plan->subnet->fabric)) {
+	if (plan && multicast_has_links_to_open(plan->subnet->fabric)) {
 		need_writer(multicast);
 		multicast->opening = subnet_retain(plan->subnet);
 	}
@@ -325,7 +325,7 @@ static void planned(void *state, const struct plan *plan, UNUSED const struct er
 		timer_start(&multicast->timer, 0);
 }
 
-static bool holds_trunks(void *state)
+static bool holds_links(void *state)
 {
 	const struct multicast *multicast = state;
 
@@ -384,7 +384,7 @@ const struct feature multicast_feature = {
 	.destroy = free,
 	.role_changed = role_changed,
 	.planned = planned,
-	.holds_trunks = holds_trunks,
+	.holds_links = holds_links,
 	.published = published,
 	.busy = busy,
 	.status = status,

@@ -28,7 +28,7 @@ struct feature {
 	/* A real plan was verified, and is about to be applied; or there is none, and why. */
 	void (*planned)(void *state, const struct plan *plan, const struct error *error);
 	/* True keeps that plan's links between switches from going Active. It is asked again. */
-	bool (*holds_trunks)(void *state);
+	bool (*holds_links)(void *state);
 	/* manager->published has replaced `before`, which may be NULL. In every role. A master
 	 * publishes before it activates ports, and again when it has applied everything. */
 	void (*published)(void *state, const struct subnet *before);

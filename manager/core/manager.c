@@ -32,13 +32,12 @@ static void pass_link_change(void *context, const struct port *a, const struct p
 	cycle_changed(manager->cycle);
 }
 
-static bool some_feature_holds_trunks(void *context)
+static bool some_feature_holds_links(void *context)
 {
 	const struct manager *manager = context;
 
 	VEC_FOREACH (running, &manager->features)
-		if (running->feature->holds_trunks &&
-		    running->feature->holds_trunks(running->state))
+		if (running->feature->holds_links && running->feature->holds_links(running->state))
 			return true;
 	return false;
 }
@@ -64,7 +63,7 @@ struct manager *manager_create(const struct manager_options *options, struct err
 	struct sm_listener listener = {
 		.observed = cycle_observed,
 		.applied = cycle_applied,
-		.holds_trunks = some_feature_holds_trunks,
+		.holds_links = some_feature_holds_links,
 		.activating = cycle_activating,
 		.trap = pass_trap,
 		.link_changed = pass_link_change,

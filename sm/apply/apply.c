@@ -52,7 +52,7 @@ static bool write_opening(struct sm *sm)
 
 static bool links_are_held(struct sm *sm)
 {
-	return sm->listener.holds_trunks && sm->listener.holds_trunks(sm->listener.context);
+	return sm->listener.holds_links && sm->listener.holds_links(sm->listener.context);
 }
 
 static bool write_ordered(struct sm *sm)

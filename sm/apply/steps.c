@@ -368,7 +368,7 @@ static bool confirm_switch(struct sm *sm, struct participant *self)
 	return self->cursor && !(condition_of(sm, self->port) & AGENT_WRITABLE);
 }
 
-/* A step is either a piece of work, which is called until it returns false; or a Set of PortInfo
+/* A step is either a function that is called until it returns false; or a Set of PortInfo
  * for each port at which it is due. */
 static const struct step {
 	enum stage stage;

@@ -1,3 +1,4 @@
+/* The states of mastership, as one table of transitions, and what keeps time for them. */
 #include "mad/wire/ib.h"
 #include "sm/election/internal.h"
 
@@ -9,7 +10,7 @@ static void hand_role_to(struct election *election, uint64_t guid)
 {
 	struct peer *peer = peers_find(&election->peers, guid);
 
-	election->leader = guid;
+	election->own->leader = guid;
 	if (election_key_differs(election, peer))
 		return;
 	election_send_control(election, peer, SM_HANDOVER, SM_MASTER);
@@ -19,13 +20,13 @@ static void hand_role_to(struct election *election, uint64_t guid)
 
 static void give_way(struct election *election)
 {
-	hand_role_to(election, election->leader);
+	hand_role_to(election, election->own->leader);
 }
 
 static void pass_on(struct election *election)
 {
 	election->in_reserve = election->successor_was_named;
-	hand_role_to(election, election->successor);
+	hand_role_to(election, election->own->successor);
 }
 
 /* What a standby has seen may be some seconds old, and a master must not act on that. */
@@ -36,7 +37,7 @@ static void look_afresh(struct election *election)
 
 static void rediscover(struct election *election)
 {
-	election->has_looked = false;
+	election->own->has_looked = false;
 	look_afresh(election);
 	peers_check_again(&election->peers);
 }
@@ -47,7 +48,7 @@ static void on_own_port_info(void *context, const struct mad_result *result)
 
 	if (election->state != ELECTION_CONFIRMING)
 		return;
-	election->has_looked = true;
+	election->own->has_looked = true;
 	if (result->outcome != MAD_ANSWERED ||
 	    mad_get_field((void *)result->data, 0, IB_PORT_SMLID_F) != election_named_lid(election))
 		election_raise(election, EVENT_IN_DOUBT);
@@ -59,7 +60,7 @@ static void confirm(struct election *election)
 {
 	const struct port *port = election_own_port(election);
 
-	election->has_looked = !port;
+	election->own->has_looked = !port;
 	peers_check_again(&election->peers);
 	if (port)
 		sm_submit(election->peers.sm, port_node(sm_fabric(election->peers.sm), port)->guid,
@@ -143,8 +144,9 @@ bool election_accepts(const struct election *election, enum election_event event
 static void log_transition(const struct election *election, const struct transition *transition)
 {
 	const char *why = transition->why;
-	const struct peer *peer =
-		why[strlen(why) - 1] == ' ' ? peers_find(&election->peers, election->leader) : NULL;
+	const struct peer *peer = why[strlen(why) - 1] == ' '
+					  ? peers_find(&election->peers, election->own->leader)
+					  : NULL;
 
 	event_emit(election->peers.events,
 		   (struct event){ LOG_LEVEL_INFO, "role", peer ? peer->node_guid : 0 },
@@ -165,17 +167,17 @@ void election_raise(struct election *election, enum election_event event)
 	if (election->state == before)
 		return;
 	election->entered_at = clock_now(election->peers.clock);
-	election->nudged_at = 0;
+	election->own->nudged_at = 0;
 	if (election->state == ELECTION_MASTER)
 		election->in_reserve = false;
 	if (!(MANAGING & 1u << election->state))
-		election->port_named_us = false;
+		election->own->port_named_us = false;
 	if (election->state == ELECTION_DISCOVERING || election->state == ELECTION_STANDBY) {
-		election->successor = 0;
+		election->own->successor = 0;
 		election->successor_was_named = false;
 	}
 	log_transition(election, transition);
-	election->listener.state_changed(election->listener.context, before);
+	election->own->listener.state_changed(election->own->listener.context, before);
 	/* Our questions tell those of our own kind of the new state. */
 	VEC_FOREACH (each, &election->peers.all)
 		if ((*each)->info.is_ibfm && peer_answers(*each))
@@ -185,7 +187,7 @@ void election_raise(struct election *election, enum election_event event)
 
 bool election_was_paused(const struct election *election)
 {
-	return clock_now(election->peers.clock) - election->ticked_at > PAUSE_LEAST;
+	return clock_now(election->peers.clock) - election->own->ticked_at > PAUSE_LEAST;
 }
 
 static bool may_set(void *context)
@@ -203,12 +205,12 @@ static void report_silence(struct election *election)
 	bool lasting =
 		silent && clock_now(election->peers.clock) - master->silent_since > PAUSE_LEAST;
 
-	if (lasting && !election->silence_reported)
+	if (lasting && !election->own->silence_reported)
 		event_emit(election->peers.events,
 			   (struct event){ LOG_LEVEL_WARNING, "master-silent", master->node_guid },
 			   "the master at %s does not answer; taking over if that lasts for %d s",
 			   peer_label(master).text, (int)(election->settings.grace / SECONDS));
-	election->silence_reported = lasting;
+	election->own->silence_reported = lasting;
 }
 
 static void report_keys(struct election *election)
@@ -244,8 +246,8 @@ static void review(void *context)
 
 void election_review_soon(struct election *election)
 {
-	if (timer_running(&election->tick))
-		timer_start(&election->review, 0);
+	if (timer_running(&election->own->tick))
+		timer_start(&election->own->review, 0);
 }
 
 static void on_peers_changed(void *election)
@@ -258,13 +260,13 @@ static void tick(void *context)
 	struct election *election = context;
 	bool paused = election_was_paused(election);
 
-	election->ticked_at = clock_now(election->peers.clock);
-	timer_start(&election->tick, PEER_POLL_PERIOD);
+	election->own->ticked_at = clock_now(election->peers.clock);
+	timer_start(&election->own->tick, PEER_POLL_PERIOD);
 	if (paused) {
 		/* Time in which we could not listen does not count as another's silence. */
 		VEC_FOREACH (each, &election->peers.all)
-			if ((*each)->silent_since && (*each)->info.guid == election->leader)
-				(*each)->silent_since = election->ticked_at;
+			if ((*each)->silent_since && (*each)->info.guid == election->own->leader)
+				(*each)->silent_since = election->own->ticked_at;
 		election_raise(election, EVENT_PAUSED);
 	}
 	peers_poll(&election->peers);
@@ -275,7 +277,8 @@ static bool is_watched(void *context, const struct peer *peer)
 {
 	const struct election *election = context;
 
-	return peer->info.guid == election->leader || peer->info.guid == election->successor ||
+	return peer->info.guid == election->own->leader ||
+	       peer->info.guid == election->own->successor ||
 	       (peer_answers(peer) && peer->info.state == SM_DISCOVERING);
 }
 
@@ -291,13 +294,14 @@ struct election *election_create(struct sm *sm, struct mad_engine *engine, struc
 				clock,
 				events,
 				{ election_introduce, is_watched, on_peers_changed, election } };
+	election->own = NEW(struct election_private);
 	election->peers.on_own_port_too = observe;
-	election->listener = *listener;
+	election->own->listener = *listener;
 	election->state = observe ? ELECTION_OBSERVING : ELECTION_DISCOVERING;
-	election->entered_at = election->ticked_at = clock_now(clock);
-	timer_init(&election->tick, clock, tick, election);
-	timer_init(&election->review, clock, review, election);
-	timer_start(&election->tick, PEER_POLL_PERIOD);
+	election->entered_at = election->own->ticked_at = clock_now(clock);
+	timer_init(&election->own->tick, clock, tick, election);
+	timer_init(&election->own->review, clock, review, election);
+	timer_start(&election->own->tick, PEER_POLL_PERIOD);
 	mad_engine_guard_sets(engine, may_set, election);
 	if (!observe)
 		mad_engine_handle(engine, UMAD_CLASS_SUBN_LID_ROUTED, UMAD_SM_ATTR_SM_INFO,
@@ -315,8 +319,8 @@ void election_stop(struct election *election)
 {
 	struct mad_engine *engine = election->peers.engine;
 
-	timer_stop(&election->tick);
-	timer_stop(&election->review);
+	timer_stop(&election->own->tick);
+	timer_stop(&election->own->review);
 	mad_engine_handle(engine, UMAD_CLASS_SUBN_LID_ROUTED, UMAD_SM_ATTR_SM_INFO, NULL, NULL);
 	mad_engine_guard_sets(engine, NULL, NULL);
 	mad_cancel(engine, election);
@@ -325,12 +329,13 @@ void election_stop(struct election *election)
 
 void election_destroy(struct election *election)
 {
+	free(election->own);
 	free(election);
 }
 
 void election_observed(struct election *election)
 {
-	election->has_looked |= election->state == ELECTION_DISCOVERING;
+	election->own->has_looked |= election->state == ELECTION_DISCOVERING;
 	review(election);
 }
 
@@ -350,9 +355,9 @@ void election_trap(struct election *election, const uint8_t *notice, uint16_t so
 
 void election_hand_over(struct election *election, const struct peer *peer)
 {
-	election->successor = peer->info.guid;
+	election->own->successor = peer->info.guid;
 	election->successor_was_named = true;
-	election->successor_since = clock_now(election->peers.clock);
+	election->own->successor_since = clock_now(election->peers.clock);
 	election_review_soon(election);
 }
 

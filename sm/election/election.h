@@ -32,25 +32,15 @@ struct election_listener {
 	void *context;
 };
 
-/* Others read these members, and change them only through the functions below. */
+/* What others may read. They change it only through the functions below. */
 struct election {
 	struct peers peers;
-	struct election_listener listener;
 	struct election_settings settings;
 	enum election_state state;
 	usec_t entered_at;
-	bool in_reserve; /* has handed over for maintenance, and takes over only if nobody
-			  * else can */
-
-	uint64_t leader; /* the port GUID of the master, or of the manager expected to become it */
-	uint64_t successor; /* of the standby that the role is to go to, or 0 */
+	bool in_reserve; /* has handed over for maintenance, and takes over only as a last resort */
 	bool successor_was_named;
-	usec_t successor_since, leaderless_since;
-	bool has_looked;    /* at the whole fabric since it began to discover, or at its own port */
-	bool port_named_us; /* as the master, at some time in this term */
-	bool silence_reported;
-	usec_t ticked_at, nudged_at;
-	struct timer tick, review;
+	struct election_private *own;
 };
 
 struct election *election_create(struct sm *sm, struct mad_engine *engine, struct clock *clock,

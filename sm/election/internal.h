@@ -1,8 +1,20 @@
-/* Shared by the election's table (election.c), the rules that raise its events (election_rules.c)
- * and its messages (election_messages.c). */
+/* Shared by the table of transitions (election.c), the rules that raise its events (rules.c) and
+ * the messages (messages.c). */
 #pragma once
 
 #include "sm/election/election.h"
+
+struct election_private {
+	struct election_listener listener;
+	uint64_t leader; /* the port GUID of the master, or of the manager expected to become it */
+	uint64_t successor; /* of the standby that the role is to go to, or 0 */
+	usec_t successor_since, leaderless_since;
+	bool has_looked;    /* at the whole fabric since it began to discover, or at its own port */
+	bool port_named_us; /* as the master, at some time in this term */
+	bool silence_reported;
+	usec_t ticked_at, nudged_at;
+	struct timer tick, review;
+};
 
 enum election_event {
 	EVENT_NONE,

@@ -112,7 +112,7 @@ static void obey(struct election *election, const struct mad_message *request,
 		peer_assume(peer, SM_NOT_ACTIVE); /* until it says whether it wants the role back */
 		election_send_control(election, peer, SM_ACKNOWLEDGE, SM_STANDBY);
 	}
-	election->leader = sender->guid;
+	election->own->leader = sender->guid;
 	election_raise(election, event);
 }
 
@@ -176,9 +176,9 @@ void election_nudge(struct election *election, const struct peer *peer)
 	uint8_t mad[MAD_BYTES];
 
 	if (!port || !port->lid || !peer_lid(peer) ||
-	    (election->nudged_at && now - election->nudged_at < NUDGE_PERIOD))
+	    (election->own->nudged_at && now - election->own->nudged_at < NUDGE_PERIOD))
 		return;
-	election->nudged_at = now;
+	election->own->nudged_at = now;
 	priority_trap_write(mad, now, port->lid, !port->number, port->capabilities | CAP_IS_SM);
 	mad_send_unanswered(election->peers.engine,
 			    &(struct mad_message){ { .lid = peer_lid(peer) }, mad, sizeof(mad) });

@@ -5,8 +5,8 @@
 #define IDLE_POLL_PERIOD (5 * SECONDS)
 /* The first miss only prompts a look at the port, so it is declared early. A manager that is busy
  * then gets nearly the whole period to answer, before it counts as silent. */
-#define PROMPT_TIMEOUT (300 * MILLISECONDS)
-#define PATIENT_TIMEOUT (900 * MILLISECONDS)
+#define SHORT_TIMEOUT (300 * MILLISECONDS)
+#define LONG_TIMEOUT (900 * MILLISECONDS)
 
 enum { CHECK_ATTEMPTS = 4 };
 
@@ -132,18 +132,17 @@ void peer_ask(struct peer *peer)
 	peer->asking = true;
 	peer->asked_at = clock_now(peers->clock);
 	peers->listener.introduce(peers->listener.context, data);
-	sm_submit(
-		peers->sm, peer->node_guid, peer->port,
-		(struct mad_request){
-			.method = UMAD_METHOD_GET,
-			.attribute = UMAD_SM_ATTR_SM_INFO,
-			.data = data,
-			.data_length = sizeof(data),
-			.priority = MAD_PRIORITY_URGENT,
-			.timeout = peer->checked && peer->missed ? PATIENT_TIMEOUT : PROMPT_TIMEOUT,
-			.attempts = peer->checked || peer->silent_since ? 1 : CHECK_ATTEMPTS,
-			.done = on_sm_info,
-			.context = peer });
+	sm_submit(peers->sm, peer->node_guid, peer->port,
+		  (struct mad_request){
+			  .method = UMAD_METHOD_GET,
+			  .attribute = UMAD_SM_ATTR_SM_INFO,
+			  .data = data,
+			  .data_length = sizeof(data),
+			  .priority = MAD_PRIORITY_URGENT,
+			  .timeout = peer->checked && peer->missed ? LONG_TIMEOUT : SHORT_TIMEOUT,
+			  .attempts = peer->checked || peer->silent_since ? 1 : CHECK_ATTEMPTS,
+			  .done = on_sm_info,
+			  .context = peer });
 }
 
 static void stop_asking(struct peer *peer)

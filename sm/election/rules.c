@@ -3,10 +3,10 @@
 
 /* A better standby that has not noticed the master's end by then is passed over. It may poll as
  * slowly as OpenSM, and gets the role handed over soon after. */
-#define BETTER_STANDBY_PATIENCE (2500 * MILLISECONDS)
+#define BETTER_STANDBY_TIMEOUT (2500 * MILLISECONDS)
 /* For a successor's copy of the records: before the master stops managing, and after. */
-#define FIRST_COPY_PATIENCE (20 * SECONDS)
-#define LAST_COPY_PATIENCE (2 * SECONDS)
+#define FIRST_COPY_TIMEOUT (20 * SECONDS)
+#define LAST_COPY_TIMEOUT (2 * SECONDS)
 
 static usec_t since(const struct election *election, usec_t time)
 {
@@ -90,13 +90,13 @@ static const struct peer *answering_master(const struct election *election)
 
 static bool is_about_to_lead(const struct election *election, const struct peer *peer)
 {
-	usec_t waited = since(election, election->leaderless_since);
+	usec_t waited = since(election, election->own->leaderless_since);
 
 	if (!peer_answers(peer) || !outranks_us(election, peer) ||
 	    election_key_differs(election, peer))
 		return false;
 	return (peer->info.state == SM_DISCOVERING && waited < election->settings.grace) ||
-	       (peer->info.state == SM_STANDBY && waited < BETTER_STANDBY_PATIENCE);
+	       (peer->info.state == SM_STANDBY && waited < BETTER_STANDBY_TIMEOUT);
 }
 
 static const struct peer *find_leader(struct election *election)
@@ -105,11 +105,11 @@ static const struct peer *find_leader(struct election *election)
 
 	if (master && (!master->silent_since ||
 		       since(election, master->silent_since) < election->settings.grace)) {
-		election->leaderless_since = 0;
+		election->own->leaderless_since = 0;
 		return master;
 	}
-	if (!election->leaderless_since)
-		election->leaderless_since = clock_now(election->peers.clock);
+	if (!election->own->leaderless_since)
+		election->own->leaderless_since = clock_now(election->peers.clock);
 	VEC_FOREACH (each, &election->peers.all)
 		if (is_about_to_lead(election, *each))
 			best = better_of(best, *each);
@@ -118,14 +118,14 @@ static const struct peer *find_leader(struct election *election)
 
 static const struct peer *follow(struct election *election, const struct peer *leader)
 {
-	election->leader = leader ? leader->info.guid : 0;
+	election->own->leader = leader ? leader->info.guid : 0;
 	return leader;
 }
 
 static enum election_event assess_discovering(struct election *election)
 {
-	election->has_looked &= !is_cut_off(election);
-	if (!election->has_looked || !peers_all_checked(&election->peers))
+	election->own->has_looked &= !is_cut_off(election);
+	if (!election->own->has_looked || !peers_all_checked(&election->peers))
 		return EVENT_NONE;
 	return follow(election, find_leader(election)) ? EVENT_LEADER_FOUND : EVENT_NO_LEADER;
 }
@@ -150,7 +150,7 @@ bool election_can_succeed(const struct election *election, const struct peer *pe
 
 static const struct peer *find_successor(struct election *election)
 {
-	const struct peer *best = peers_find(&election->peers, election->successor);
+	const struct peer *best = peers_find(&election->peers, election->own->successor);
 	usec_t now = clock_now(election->peers.clock);
 
 	if (best && election->successor_was_named && election_can_succeed(election, best))
@@ -160,16 +160,16 @@ static const struct peer *find_successor(struct election *election)
 		if (election_can_succeed(election, *each) && !(*each)->info.in_reserve &&
 		    outranks_us(election, *each) && now >= (*each)->handover_barred_until)
 			best = better_of(best, *each);
-	if (best && best->info.guid != election->successor)
-		election->successor_since = now;
-	election->successor = best ? best->info.guid : 0;
+	if (best && best->info.guid != election->own->successor)
+		election->own->successor_since = now;
+	election->own->successor = best ? best->info.guid : 0;
 	election->successor_was_named = false;
 	return best;
 }
 
 static bool has_caught_up(const struct election *election, const struct peer *peer)
 {
-	return election->listener.has_caught_up(election->listener.context, peer);
+	return election->own->listener.has_caught_up(election->own->listener.context, peer);
 }
 
 static enum election_event assess_rival(struct election *election, const struct peer *rival)
@@ -190,18 +190,19 @@ static enum election_event assess_master(struct election *election)
 {
 	const struct peer *rival = follow(election, answering_master(election));
 
-	election->leaderless_since = 0;
+	election->own->leaderless_since = 0;
 	if (rival)
 		return assess_rival(election, rival);
 	if (election->state == ELECTION_CONTESTED || is_cut_off(election))
 		return EVENT_IN_DOUBT;
-	if (election->port_named_us && !port_names_us(election) && election_named_lid(election))
+	if (election->own->port_named_us && !port_names_us(election) &&
+	    election_named_lid(election))
 		return EVENT_IN_DOUBT;
-	election->port_named_us = port_names_us(election);
+	election->own->port_named_us = port_names_us(election);
 
 	const struct peer *successor = find_successor(election);
 	if (successor && (has_caught_up(election, successor) ||
-			  since(election, election->successor_since) >= FIRST_COPY_PATIENCE))
+			  since(election, election->own->successor_since) >= FIRST_COPY_TIMEOUT))
 		return EVENT_SUCCESSOR_READY;
 	return EVENT_NONE;
 }
@@ -211,18 +212,18 @@ static enum election_event assess_confirming(struct election *election)
 {
 	if (follow(election, answering_master(election)))
 		return EVENT_LEADER_FOUND;
-	return election->has_looked && peers_all_checked(&election->peers) ? EVENT_CONFIRMED
-									   : EVENT_NONE;
+	return election->own->has_looked && peers_all_checked(&election->peers) ? EVENT_CONFIRMED
+										: EVENT_NONE;
 }
 
 static enum election_event assess_handing_over(struct election *election)
 {
-	const struct peer *successor = peers_find(&election->peers, election->successor);
+	const struct peer *successor = peers_find(&election->peers, election->own->successor);
 
 	if (!successor || !election_can_succeed(election, successor))
 		return EVENT_IN_DOUBT;
 	return has_caught_up(election, successor) ||
-			       since(election, election->entered_at) >= LAST_COPY_PATIENCE
+			       since(election, election->entered_at) >= LAST_COPY_TIMEOUT
 		       ? EVENT_SUCCESSOR_READY
 		       : EVENT_NONE;
 }

@@ -375,7 +375,7 @@ static struct multicast_tree dormant_links(const struct fabric *fabric)
 	return dormant;
 }
 
-bool multicast_has_trunks_to_open(const struct fabric *fabric)
+bool multicast_has_links_to_open(const struct fabric *fabric)
 {
 	struct multicast_tree dormant = dormant_links(fabric);
 	bool any = dormant.branches.count;

@@ -33,7 +33,7 @@ void multicast_writer_follow(struct multicast_writer *writer, const struct fabri
 void multicast_writer_apply(struct multicast_writer *writer, struct multicast_change *changes,
 			    size_t count);
 /* Whether a switch that may hold trees has a link to another that is not yet Active. */
-bool multicast_has_trunks_to_open(const struct fabric *fabric);
+bool multicast_has_links_to_open(const struct fabric *fabric);
 /* Starts, while idle, to take such links out of the trees. False if none of them is in any. */
 bool multicast_writer_prune(struct multicast_writer *writer, const struct fabric *fabric);
 bool multicast_writer_idle(const struct multicast_writer *writer);

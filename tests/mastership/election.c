@@ -1,3 +1,4 @@
+#include "sm/election/internal.h"
 #include "tests/mastership/managers.h"
 
 static uint64_t sets_by(const struct rig_manager *manager)
@@ -268,7 +269,7 @@ TEST(a_paused_master_checks_before_its_next_write)
 
 	start_standby(rig, "h7", 1);
 	sim_on_set(rig->sim, require_no_set, NULL);
-	mastership_election(rig->manager)->ticked_at -= 60 * SECONDS;
+	mastership_election(rig->manager)->own->ticked_at -= 60 * SECONDS;
 	rig_fault(rig, "unlink leaf1 3");
 	rig_wait_up(rig->first);
 	REQUIRE_SOUND(rig);

@@ -35,12 +35,12 @@ TEST_SEEDS(a_restart_writes_no_forwarding_table, ARRAY_LENGTH(shapes))
 TEST_SEEDS(every_cable_can_go_and_return, 32)
 {
 	struct rig *rig = rig_up("fattree2 8");
-	uint32_t trunk = rig_trunk(rig, seed);
+	uint32_t link = rig_trunk(rig, seed);
 
-	sim_unlink(rig->sim, trunk);
+	sim_unlink(rig->sim, link);
 	RIG_WITHIN(rig, 500 * MILLISECONDS, rig->manager->times_up == 2);
 	REQUIRE_SOUND(rig);
-	sim_relink(rig->sim, trunk);
+	sim_relink(rig->sim, link);
 	rig_settle(rig);
 	REQUIRE_SOUND(rig);
 	ck_assert_uint_eq(rig->manager->times_up, 3);

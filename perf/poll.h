@@ -24,20 +24,20 @@ struct perf_agent {
 	uint8_t abilities;
 	uint8_t failures; /* in a row */
 	uint8_t passes_to_skip;
-	bool being_visited;
-	unsigned visits;
+	bool being_polled;
+	unsigned polls;
 	uint64_t sum_digest; /* of its ports' summed errors, when all were last read; or 0 */
-	usec_t visited_at;
+	usec_t polled_at;
 };
 
-struct visit {
+struct poll {
 	struct mad_engine *engine;
 	struct clock *clock;
 	struct subnet *subnet;
 	const struct node *node;
 	struct perf_agent *agent;
 	bool clears;
-	void (*done)(struct visit *visit); /* later, never within visit_start */
+	void (*done)(struct poll *poll); /* later, never within poll_start */
 
 	/* Its own. */
 	const struct port *port;
@@ -47,8 +47,8 @@ struct visit {
 };
 
 /* Whether the node has a port that can be asked. */
-bool visit_is_possible(const struct fabric *fabric, const struct node *node);
-/* End it early with mad_cancel(engine, visit). */
-void visit_start(struct visit *visit);
+bool poll_is_possible(const struct fabric *fabric, const struct node *node);
+/* End it early with mad_cancel(engine, poll). */
+void poll_start(struct poll *poll);
 /* For changing them. */
 struct port_counters *perf_agent_port(struct perf_agent *agent, unsigned number);

@@ -18,27 +18,17 @@ static bool is_leaf(const struct fabric *fabric, const struct tiers *tiers, uint
 }
 
 /* Gives each switch its distance from the nearest leaf. Those with none count as leaves. */
-static void climb(const struct fabric *fabric, struct tiers *tiers, const bool *leaves)
+static void climb(struct tiers *tiers, const bool *leaves)
 {
-	SCRATCH index_vec queue = { 0 };
+	uint32_t count = tiers->graph.switch_count, leaf_count = 0;
+	SCRATCH uint32_t *order = NEW_ARRAY(uint32_t, count);
 
-	for (uint32_t i = 0; i < fabric->switches.count; i++) {
-		tiers->tier[i] = leaves[i] ? 0 : NO_INDEX;
+	for (uint32_t i = 0; i < count; i++)
 		if (leaves[i])
-			VEC_PUSH(&queue, i);
-	}
-	for (size_t next = 0; next < queue.count; next++) {
-		uint32_t index = queue.items[next];
-
-		FOR_EACH_NEIGHBOUR (other, fabric, index) {
-			if (tiers->tier[other] == NO_INDEX) {
-				tiers->tier[other] = tiers->tier[index] + 1;
-				VEC_PUSH(&queue, other);
-			}
-		}
-	}
+			order[leaf_count++] = i;
+	graph_search(&tiers->graph, order, leaf_count, tiers->tier);
 	tiers->count = 1;
-	for (uint32_t i = 0; i < fabric->switches.count; i++) {
+	for (uint32_t i = 0; i < count; i++) {
 		tiers->tier[i] = tiers->tier[i] == NO_INDEX ? 0 : tiers->tier[i];
 		tiers->count = MAX(tiers->count, tiers->tier[i] + 1);
 	}
@@ -106,20 +96,22 @@ static bool looks_like_tree(const struct fabric *fabric, const struct tiers *tie
 struct tiers tiers_find(const struct fabric *fabric)
 {
 	uint32_t count = fabric->switches.count;
-	struct tiers tiers = { .tier = NEW_ARRAY(uint32_t, count),
-			       .group = NEW_ARRAY(uint32_t, count),
-			       .hosts = NEW_ARRAY(uint32_t, count) };
 	SCRATCH bool *leaves = NEW_ARRAY(bool, count);
+	struct tiers tiers = { 0 };
 
+	graph_init(&tiers.graph, fabric, NULL);
+	tiers.tier = ARENA_NEW(&tiers.graph.arena, uint32_t, count);
+	tiers.group = ARENA_NEW(&tiers.graph.arena, uint32_t, count);
+	tiers.hosts = ARENA_NEW(&tiers.graph.arena, uint32_t, count);
 	for (uint32_t i = 0; i < count; i++)
 		FOR_EACH_PORT (port, fabric, switch_node(fabric, i))
 			tiers.hosts[i] += port_faces_worker(fabric, port);
 	for (uint32_t i = 0; i < count; i++)
 		leaves[i] = is_leaf(fabric, &tiers, i);
-	climb(fabric, &tiers, leaves);
+	climb(&tiers, leaves);
 	for (uint32_t i = 0; i < count; i++)
 		leaves[i] |= tiers.tier[i] == 2 && is_empty_leaf(fabric, &tiers, i);
-	climb(fabric, &tiers, leaves);
+	climb(&tiers, leaves);
 	tiers.is_tree = looks_like_tree(fabric, &tiers);
 	if (tiers.count > 2) {
 		find_groups(fabric, &tiers, false);
@@ -130,7 +122,5 @@ struct tiers tiers_find(const struct fabric *fabric)
 
 void tiers_free(struct tiers *tiers)
 {
-	free(tiers->tier);
-	free(tiers->group);
-	free(tiers->hosts);
+	graph_free(&tiers->graph);
 }

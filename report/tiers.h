@@ -3,9 +3,10 @@
  * has been cabled wrongly. Any thread. */
 #pragma once
 
-#include "fabric/fabric.h"
+#include "routing/graph/graph.h"
 
 struct tiers {
+	struct graph graph; /* its arena holds the arrays */
 	unsigned count;
 	bool is_tree;	 /* there are several, and next to no cable stays within one */
 	uint32_t *tier;	 /* by switch index, like the next two; 0 for a leaf */

@@ -1,6 +1,4 @@
 libibfm_a_SOURCES += \
-	routing/auto.c \
-	routing/auto.h \
 	routing/export.c \
 	routing/export.h \
 	routing/routing.c \
@@ -33,8 +31,6 @@ libibfm_a_SOURCES += \
 	routing/multicast/planner.h \
 	routing/repair/attainable.c \
 	routing/repair/attainable.h \
-	routing/repair/avoided.c \
-	routing/repair/avoided.h \
 	routing/repair/baseline.c \
 	routing/repair/baseline.h \
 	routing/repair/change.c \
@@ -52,8 +48,6 @@ libibfm_a_SOURCES += \
 	routing/repair/opening.h \
 	routing/repair/order.c \
 	routing/repair/order.h \
-	routing/repair/orphans.c \
-	routing/repair/orphans.h \
 	routing/repair/patch.c \
 	routing/repair/patch.h \
 	routing/repair/reach.c \

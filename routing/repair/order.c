@@ -1,7 +1,6 @@
 #include "routing/repair/order.h"
 
 #include "routing/repair/attainable.h"
-#include "routing/repair/avoided.h"
 #include "routing/repair/change.h"
 #include "routing/repair/column.h"
 #include "routing/repair/opening.h"

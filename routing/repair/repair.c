@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "fabric/names.h"
-#include "routing/repair/avoided.h"
 #include "routing/repair/order.h"
 #include "routing/repair/review.h"
 #include "routing/repair/unseen.h"

@@ -35,6 +35,12 @@ void survey_tables(struct survey *survey, const struct graph *graph, const struc
 		   struct survey_scope scope);
 void survey_free(struct survey *survey);
 
+/* A survey counts a route over an avoided cable as broken if there is a way with fewer such cables.
+ * Tables may keep one all the same, where the other way would close a credit loop. This adds the
+ * turns of such routes to those that a survey found. False if they close a cycle. */
+bool admit_routes_over_avoided(const struct graph *graph, const struct tables *tables,
+			       struct turns *turns);
+
 /* Host pairs for each Mb/s, on the channel that has the most. */
 double survey_peak_use(const struct survey *survey);
 

@@ -1,7 +1,5 @@
 #include "base/error.h"
 
-#include <stdio.h>
-
 void error_set(struct error *error, const char *format, ...)
 {
 	struct error fresh;

@@ -1,7 +1,5 @@
 #include "base/event.h"
 
-#include <stdio.h>
-
 void event_emit(const struct event_sink *sink, struct event event, const char *format, ...)
 {
 	char text[2048];

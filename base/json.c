@@ -4,7 +4,6 @@
 #include "base/text.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 json_t *json_text(const char *text)
 {
@@ -38,11 +37,4 @@ double json_get_number(const json_t *object, const char *key)
 bool json_get_flag(const json_t *object, const char *key)
 {
 	return json_is_true(json_object_get(object, key));
-}
-
-uint64_t json_get_guid(const json_t *object, const char *key)
-{
-	uint64_t guid;
-
-	return text_to_u64(json_get_text(object, key), &guid) ? guid : 0;
 }

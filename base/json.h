@@ -15,4 +15,3 @@ const char *json_get_text(const json_t *object, const char *key);
 json_int_t json_get_integer(const json_t *object, const char *key);
 double json_get_number(const json_t *object, const char *key);
 bool json_get_flag(const json_t *object, const char *key);
-uint64_t json_get_guid(const json_t *object, const char *key);

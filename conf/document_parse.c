@@ -2,7 +2,6 @@
 #include "base/map.h"
 #include "conf/document.h"
 
-#include <stdio.h>
 #include <yaml.h>
 
 /* An alias of a long text counts as several values. */

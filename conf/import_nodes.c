@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 struct conf_node *make_placed(const struct node_maker *maker, struct conf_node *node)
 {

@@ -1,8 +1,6 @@
 /* Maps and lists by the schema, and what is said when a file does not follow it. */
 #include "conf/schema.h"
 
-#include <stdio.h>
-
 enum { MAX_WARNINGS = 100 };
 
 typedef POLICY_LIST(char) any_list;

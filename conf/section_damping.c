@@ -1,3 +1,4 @@
+/* The damping section: how long a link that flaps is kept out of the routes. */
 #include "conf/sections.h"
 
 #define WEEK (7 * 24 * 3600 * SECONDS)

@@ -1,3 +1,4 @@
+/* The health section: the polling of port counters, their thresholds, and the hook for events. */
 #include "conf/sections.h"
 
 #include <unistd.h>

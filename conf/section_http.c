@@ -1,3 +1,4 @@
+/* The http section. The address must be numeric, so that no name is ever looked up. */
 #include "conf/sections.h"
 
 #include <arpa/inet.h>

@@ -1,3 +1,4 @@
+/* The mastership section: the priority in the election, and the timeout for a silent master. */
 #include "conf/sections.h"
 
 static const struct conf_field fields[] = {

@@ -1,3 +1,4 @@
+/* The partitions: their P_Keys, members and multicast groups. */
 #include "conf/sections.h"
 
 static bool read_mgid(struct conf_reader *reader, UNUSED const struct conf_field *field,

@@ -1,3 +1,4 @@
+/* The routing section: the engines, what they are told of the hosts, LIDs, and fixed tables. */
 #include "conf/sections.h"
 
 static const char *const engines[] = { "auto", "tree", "general", "updown", "file", NULL };

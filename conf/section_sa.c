@@ -1,3 +1,4 @@
+/* The sa section: the limits that the SA sets to each port. */
 #include "conf/sections.h"
 
 static const struct conf_field fields[] = {

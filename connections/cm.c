@@ -13,7 +13,6 @@ enum {
 
 	REQ_QPN = 32,
 	REQ_TRANSPORT = 43,
-	REQ_PSN = 44,
 	REQ_PKEY = 48,
 	REQ_MTU = 50,
 	REQ_LOCAL_LID = 52,

@@ -1,3 +1,4 @@
+/* Reads a capture file with libpcap, frame by frame. */
 #include "connections/connections.h"
 
 #include <inttypes.h>

@@ -1,7 +1,5 @@
 #include "plan/changes.h"
 
-#include <stdio.h>
-
 const char *membership_name(unsigned membership)
 {
 	static const char *const names[] = { "none", "limited", "full", "both" };

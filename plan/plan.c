@@ -2,8 +2,6 @@
 #include "plan/steps.h"
 #include "routing/verify/verify.h"
 
-#include <stdio.h>
-
 /* A new prefix changes every GID, so one that is in use stays unless the policy gives another. */
 static bool keep_prefix(struct plan_input *input, struct plan *plan, UNUSED struct error *error)
 {

@@ -1,7 +1,5 @@
 #include "policy/policy.h"
 
-#include <stdio.h>
-
 struct policy *policy_create(void)
 {
 	static const char *automatic[] = { "auto" };

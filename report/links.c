@@ -1,3 +1,4 @@
+/* The reports that rank links by their health and ports by a counter. */
 #include "report/describe.h"
 #include "report/health.h"
 

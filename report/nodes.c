@@ -1,3 +1,4 @@
+/* The reports on all nodes and on one, made from a survey alone. */
 #include "policy/pattern.h"
 #include "report/describe.h"
 #include "report/health.h"

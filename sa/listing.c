@@ -93,7 +93,7 @@ struct group_listing *group_listing_create(struct sa *sa, const char *subject, s
 		return NULL;
 	}
 	groups_each(sa, copy_group, listing);
-	VEC_FOREACH (refusal, &sa->refusals->list) {
+	VEC_FOREACH (refusal, &sa->refusals) {
 		const struct group *group = group_find(sa, refusal->mgid);
 
 		if (wants_port(listing, refusal->port_guid) &&
@@ -209,7 +209,7 @@ unsigned sa_recently_refused_joins(const struct sa *sa)
 {
 	unsigned count = 0;
 
-	VEC_FOREACH (refusal, &sa->refusals->list)
+	VEC_FOREACH (refusal, &sa->refusals)
 		count += clock_wall(sa->host.clock) - refusal->last < RECENTLY;
 	return count;
 }

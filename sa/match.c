@@ -1,3 +1,4 @@
+/* Compares a record with a request, in the fields that the component mask names. */
 #include "sa/layout.h"
 
 #include "sa/ports.h"

@@ -6,7 +6,6 @@
 #include "sa/routes.h"
 
 #include <infiniband/umad_sa.h>
-#include <stdio.h>
 
 enum {
 	SLICE_WORK = 256,

@@ -10,24 +10,6 @@ struct recent_change {
 	uint8_t record[SERVICE_RECORD_BYTES]; /* the largest kind */
 };
 
-struct recent_changes {
-	VEC(struct recent_change) ring;
-	uint32_t next;
-	struct map by_fingerprint;
-};
-
-struct recent_changes *recent_create(void)
-{
-	return NEW(struct recent_changes);
-}
-
-void recent_destroy(struct recent_changes *recent)
-{
-	VEC_FREE(&recent->ring);
-	map_free(&recent->by_fingerprint);
-	free(recent);
-}
-
 /* Covers the transaction ID, too. */
 static uint64_t fingerprint_of(const struct query *query)
 {
@@ -37,7 +19,7 @@ static uint64_t fingerprint_of(const struct query *query)
 
 void recent_reply(struct query *query, const void *record)
 {
-	struct recent_changes *recent = query->sa->recent;
+	struct recent_changes *recent = &query->sa->recent;
 	struct recent_change change = { fingerprint_of(query), sa_now(query->sa) };
 	uint32_t place = recent->next;
 
@@ -54,7 +36,7 @@ void recent_reply(struct query *query, const void *record)
 
 const void *recent_find(const struct query *query)
 {
-	const struct recent_changes *recent = query->sa->recent;
+	const struct recent_changes *recent = &query->sa->recent;
 	uint32_t place = map_get(&recent->by_fingerprint, fingerprint_of(query));
 
 	if (place == NO_INDEX ||

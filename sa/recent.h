@@ -4,9 +4,6 @@
 
 #include "sa/query.h"
 
-struct recent_changes *recent_create(void);
-void recent_destroy(struct recent_changes *recent);
-
 /* Replies with the record, and remembers that. */
 void recent_reply(struct query *query, const void *record);
 /* The record that this same request got a short while ago, or NULL. */

@@ -2,21 +2,21 @@
 
 #include <stdio.h>
 
-static struct refusal *find(const struct refusals *refusals, uint64_t port_guid, struct gid mgid)
+static struct refusal *find(const struct sa *sa, uint64_t port_guid, struct gid mgid)
 {
-	VEC_FOREACH (refusal, &refusals->list)
+	VEC_FOREACH (refusal, &sa->refusals)
 		if (refusal->port_guid == port_guid && !gid_compare(refusal->mgid, mgid))
 			return refusal;
 	return NULL;
 }
 
-static struct refusal *make_room(struct refusals *refusals)
+static struct refusal *make_room(struct sa *sa)
 {
-	if (refusals->list.count < MAX_REFUSALS)
-		VEC_PUSH(&refusals->list, (struct refusal){ 0 });
+	if (sa->refusals.count < MAX_REFUSALS)
+		VEC_PUSH(&sa->refusals, (struct refusal){ 0 });
 
-	struct refusal *oldest = refusals->list.items;
-	VEC_FOREACH (refusal, &refusals->list)
+	struct refusal *oldest = sa->refusals.items;
+	VEC_FOREACH (refusal, &sa->refusals)
 		if (refusal->last < oldest->last)
 			oldest = refusal;
 	return oldest;
@@ -24,10 +24,10 @@ static struct refusal *make_room(struct refusals *refusals)
 
 void refusals_add(struct sa *sa, uint64_t port_guid, struct gid mgid, const char *reason)
 {
-	struct refusal *refusal = find(sa->refusals, port_guid, mgid);
+	struct refusal *refusal = find(sa, port_guid, mgid);
 
 	if (!refusal) {
-		refusal = make_room(sa->refusals);
+		refusal = make_room(sa);
 		*refusal = (struct refusal){ port_guid, mgid };
 	}
 	refusal->last = clock_wall(sa->host.clock);
@@ -37,8 +37,8 @@ void refusals_add(struct sa *sa, uint64_t port_guid, struct gid mgid, const char
 
 void refusals_resolve(struct sa *sa, uint64_t port_guid, struct gid mgid)
 {
-	const struct refusal *refusal = find(sa->refusals, port_guid, mgid);
+	const struct refusal *refusal = find(sa, port_guid, mgid);
 
 	if (refusal)
-		VEC_REMOVE(&sa->refusals->list, refusal - sa->refusals->list.items);
+		VEC_REMOVE(&sa->refusals, refusal - sa->refusals.items);
 }

@@ -13,11 +13,6 @@ struct refusal {
 	char reason[256];
 };
 
-/* One for each port and group; the oldest makes room. */
-struct refusals {
-	VEC(struct refusal) list;
-};
-
 void refusals_add(struct sa *sa, uint64_t port_guid, struct gid mgid, const char *reason);
 /* The port has got into the group after all. */
 void refusals_resolve(struct sa *sa, uint64_t port_guid, struct gid mgid);

@@ -126,9 +126,7 @@ struct sa *sa_create(const struct sa_host *host, struct policy *policy, struct s
 	sa->subnet = subnet_retain(subnet);
 	sa->routes = route_map_create(subnet);
 	timer_init(&sa->lease_timer, host->clock, services_expire, sa);
-	sa->recent = recent_create();
 	sa->groups = groups_create();
-	sa->refusals = NEW(struct refusals);
 	sa->reports = reports_create(sa);
 	find_limits(sa);
 	restoration_begin(sa);
@@ -147,10 +145,10 @@ void sa_destroy(struct sa *sa)
 	timer_stop(&sa->restore_timer);
 	registrants_free(sa);
 	reports_destroy(sa->reports);
-	VEC_FREE(&sa->refusals->list);
-	free(sa->refusals);
+	VEC_FREE(&sa->refusals);
 	groups_destroy(sa->groups);
-	recent_destroy(sa->recent);
+	VEC_FREE(&sa->recent.ring);
+	map_free(&sa->recent.by_fingerprint);
 	timer_stop(&sa->lease_timer);
 	route_map_release(sa->routes);
 	subnet_release(sa->subnet);

@@ -44,6 +44,13 @@ struct registrant {
 	TAILQ_ENTRY(registrant) turn;
 };
 
+/* See recent.h. */
+struct recent_changes {
+	VEC(struct recent_change) ring;
+	uint32_t next;
+	struct map by_fingerprint;
+};
+
 struct sa {
 	struct sa_host host;
 	struct sa_tree_builder builder;
@@ -64,9 +71,9 @@ struct sa {
 	struct timer lease_timer;
 
 	struct request_queue *queue;
-	struct recent_changes *recent;
+	struct recent_changes recent;
 	struct group_registry *groups;
-	struct refusals *refusals;
+	VEC(struct refusal) refusals; /* one for each port and group; the oldest makes room */
 	struct reports *reports;
 };
 

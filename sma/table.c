@@ -1,3 +1,4 @@
+/* A table takes memory only as far as it was written. The rest reads as blank. */
 #include "sma/agent.h"
 
 void sma_table_read(const struct sma_table *table, size_t offset, void *bytes, size_t length,

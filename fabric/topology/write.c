@@ -1,3 +1,4 @@
+/* Writes a fabric as ibnetdiscover does, so that ibsim and our own reader both take it. */
 #include "base/text.h"
 #include "fabric/names.h"
 #include "fabric/topology/draft.h"

@@ -12,30 +12,8 @@ struct frame {
 	uint8_t bytes[];
 };
 
-static bool take_first_frame(struct channel *channel, uint8_t *bytes, size_t length,
-			     channel_message_fn *handle, void *context)
-{
-	struct message_header *header = &channel->arriving;
-
-	if (length < sizeof(*header))
-		return false;
-	memcpy(header, bytes, sizeof(*header));
-	bytes += sizeof(*header);
-	length -= sizeof(*header);
-	if (header->length > MESSAGE_MAX_BYTES || length != MIN(header->length, FIRST_FRAME_BYTES))
-		return false;
-	if (length == header->length) {
-		bytes[length] = '\0';
-		return handle(context, header, bytes);
-	}
-	VEC_RESERVE(&channel->partial, length);
-	memcpy(channel->partial.items, bytes, length);
-	channel->partial.count = length;
-	return true;
-}
-
-static bool take_further_frame(struct channel *channel, const uint8_t *bytes, size_t length,
-			       channel_message_fn *handle, void *context)
+static bool add_to_partial(struct channel *channel, const uint8_t *bytes, size_t length,
+			   channel_message_fn *handle, void *context)
 {
 	size_t total = channel->partial.count + length;
 
@@ -51,6 +29,24 @@ static bool take_further_frame(struct channel *channel, const uint8_t *bytes, si
 	bool understood = handle(context, &channel->arriving, channel->partial.items);
 	VEC_FREE(&channel->partial);
 	return understood;
+}
+
+static bool take_first_frame(struct channel *channel, uint8_t *bytes, size_t length,
+			     channel_message_fn *handle, void *context)
+{
+	struct message_header *header = &channel->arriving;
+
+	if (length < sizeof(*header))
+		return false;
+	memcpy(header, bytes, sizeof(*header));
+	bytes += sizeof(*header);
+	length -= sizeof(*header);
+	if (header->length > MESSAGE_MAX_BYTES || length != MIN(header->length, FIRST_FRAME_BYTES))
+		return false;
+	if (length < header->length)
+		return add_to_partial(channel, bytes, length, handle, context);
+	bytes[length] = '\0';
+	return handle(context, header, bytes);
 }
 
 bool channel_read(struct channel *channel, channel_message_fn *handle, void *context)
@@ -72,8 +68,8 @@ bool channel_read(struct channel *channel, channel_message_fn *handle, void *con
 		return errno == EAGAIN || errno == EINTR || errno == ECONNRESET;
 	for (int i = 0; i < count; i++)
 		if (!(channel->partial.count
-			      ? take_further_frame(channel, buffers[i], frames[i].msg_len, handle,
-						   context)
+			      ? add_to_partial(channel, buffers[i], frames[i].msg_len, handle,
+					       context)
 			      : take_first_frame(channel, buffers[i], frames[i].msg_len, handle,
 						 context)))
 			return false;

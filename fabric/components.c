@@ -52,7 +52,7 @@ static component_vec list_components(const struct fabric *fabric)
 		const struct node *node = port_node(fabric, port);
 		uint32_t place = map_number(&places, names[port_index(fabric, port)]);
 
-		if (place == list.count)
+		if (place >= list.count)
 			VEC_PUSH(&list, (struct component){ node });
 		list.items[place].hosts += node->type != NODE_SWITCH;
 		if (is_better_landmark(node, list.items[place].landmark))

@@ -70,7 +70,7 @@ static inline unsigned mtu_bytes(uint8_t code)
 /* 0 if no MTU has that many. */
 static inline uint8_t mtu_from_bytes(double bytes)
 {
-	for (uint8_t code = MTU_256; code <= MTU_4096; code++)
+	for (unsigned code = MTU_256; code <= MTU_4096; code++)
 		if (bytes == mtu_bytes(code))
 			return code;
 	return 0;

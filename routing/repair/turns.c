@@ -131,8 +131,10 @@ bool turns_admit(struct turns *turns, struct turn turn)
 	size_t word = word_of(turns, turn);
 	uint64_t bit = bit_of(turns, turn);
 
-	if (!turns->position)
+	if (!turns->position) {
 		turns->used[word] |= bit;
+		return true;
+	}
 	if (turns->used[word] & bit)
 		return true;
 	if (turns->refused[word] & bit)

@@ -200,13 +200,14 @@ static usec_t failed(void *record, unsigned block, const struct mad_result *resu
 	uint64_t former_key = target->manager->orders.former_key;
 	bool refused = result->outcome == MAD_REFUSED && !(result->status & UMAD_STATUS_BUSY);
 
+	if (block == LOG ||
+	    (refused && result->attribute == CC_KEY_INFO && !result->sent && !wish_of(target)->key))
+		return NEVER;
 	if (block == INFO && result->outcome == MAD_TIMED_OUT && former_key &&
 	    target->key != former_key)
 		target->key = former_key;
 	else if (block <= CLASS)
 		give_up(target, refused ? CC_REFUSES : CC_SILENT, NULL);
-	else if (block == LOG)
-		return NEVER;
 	else if (result->method == UMAD_METHOD_SET)
 		give_up(target, CC_SUPPORTED,
 			result->mad ? "it refuses a setting" : "it does not answer a Set");
@@ -214,10 +215,8 @@ static usec_t failed(void *record, unsigned block, const struct mad_result *resu
 		give_up(target, CC_SUPPORTED, "it has stopped answering");
 	else if (result->attribute != CC_KEY_INFO)
 		give_up(target, CC_REFUSES, NULL);
-	else if (wish_of(target)->key)
-		give_up(target, CC_SUPPORTED, "it cannot hold a key");
 	else
-		return NEVER;
+		give_up(target, CC_SUPPORTED, "it cannot hold a key");
 	return 0;
 }
 

@@ -388,8 +388,8 @@ void reconciler_stop(struct reconciler *reconciler)
 void reconciler_free(struct reconciler *reconciler)
 {
 	reconciler_stop(reconciler);
-	while (reconciler->tables.count)
-		table_free(reconciler->tables.items[0]);
+	for (size_t i = reconciler->tables.count; i--;)
+		table_free(reconciler->tables.items[i]);
 	VEC_FREE(&reconciler->tables);
 	map_free(&reconciler->by_key);
 }

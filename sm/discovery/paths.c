@@ -186,9 +186,15 @@ void paths_recompute(struct sm *sm)
 
 		reach_neighbours(sm, &search, sm->discovery->agents.items[index]);
 	}
+	/* A departure lets other SMPs go, and none may take a route through one that has gone. */
+	search.queue.count = 0;
 	VEC_FOREACH (agent, &sm->discovery->agents)
-		if ((*agent)->present && !search.reached[(*agent)->index])
-			agent_depart(sm, *agent);
+		if ((*agent)->present && !search.reached[(*agent)->index]) {
+			(*agent)->present = false;
+			VEC_PUSH(&search.queue, (*agent)->index);
+		}
+	VEC_FOREACH (index, &search.queue)
+		agent_depart(sm, sm->discovery->agents.items[*index]);
 	VEC_FREE(&search.queue);
 	VEC_FREE(&search.last_resorts);
 	free(search.reached);

@@ -2,12 +2,13 @@
 #include "tests/storm/storm.h"
 
 static const uint64_t hard_seeds[] = {
-	479,  /* a plan is made while Active cables to a slow switch are unknown */
-	517,  /* an Active host with the highest LID does not answer a new manager */
-	698,  /* an Active cable is still being probed */
-	1708, /* table writes land, but their answers are lost */
-	2169, /* adopted tables loop for the LID of a host that is left out */
-	2276, /* a link opens while old multicast masks would close a loop over it */
+	479,	     /* a plan is made while Active cables to a slow switch are unknown */
+	517,	     /* an Active host with the highest LID does not answer a new manager */
+	698,	     /* an Active cable is still being probed */
+	1358,	     /* this and the next: switches are cut off while their tables are written */
+	3640,  1708, /* table writes land, but their answers are lost */
+	2169,	     /* adopted tables loop for the LID of a host that is left out */
+	2276,	     /* a link opens while old multicast masks would close a loop over it */
 	2476, /* these four have credit loops over avoided cables, or through unread tables */
 	3176,  3703, 3790, 2700, /* a link opens while every write is withheld */
 	3625,			 /* a port is enabled while it still looks up */

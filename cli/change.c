@@ -52,7 +52,8 @@ void cli_print_change(const struct cli_call *call, const json_t *result)
 				  CHOICES("description", "port", "guid"));
 	if (json_get_flag(result, "dry_run"))
 		print_line(stdout, TONE_GOOD, "Dry run: nothing was changed.");
-	else if (!failed && json_get_flag(call->arguments, "no_wait"))
+	else if (!failed && json_get_flag(call->arguments, "no_wait") &&
+		 json_object_get(result, "change"))
 		print_line(stdout, TONE_PLAIN,
 			   "Change %lld is accepted; `ibfm status` shows how far the changes have "
 			   "come.",

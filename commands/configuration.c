@@ -143,6 +143,7 @@ const struct command policy_commands[] = {
 	  .summary = "keep the configuration of `reload --confirm`",
 	  .feature = &configuration_feature,
 	  .change = &confirm_change,
+	  .waits = true,
 	  .while_frozen = true,
 	  .timeout = 20,
 	  .print = print_confirm },

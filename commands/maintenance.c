@@ -15,10 +15,10 @@
 #define MOVES_ROUTES(type) .needs = NEEDS_MASTER, .change = &(type), .waits = true, .timeout = 120
 
 /* States a fact about the fabric, so not for a dry run or a change that is only stored. */
-#define print_fact(result, tone, ...)                          \
-	do {                                                   \
-		if (json_get_flag(result, "applied"))          \
-			print_line(stdout, tone, __VA_ARGS__); \
+#define print_fact(result, tone, ...)                                   \
+	do {                                                            \
+		if (!json_is_false(json_object_get(result, "applied"))) \
+			print_line(stdout, tone, __VA_ARGS__);          \
 	} while (0)
 
 static void print_drain(UNUSED const struct cli_call *call, const json_t *result)

@@ -67,7 +67,7 @@ static void add_status(void *state, json_t *status)
 				   store_damage(daemon->store));
 }
 
-bool daemon_attach_basics(struct daemon *daemon, UNUSED struct error *error)
+void daemon_attach_basics(struct daemon *daemon)
 {
 	static const struct feature feature = { .create = create,
 						.destroy = free,
@@ -80,5 +80,4 @@ bool daemon_attach_basics(struct daemon *daemon, UNUSED struct error *error)
 	basics->daemon = daemon;
 	manager_add_feature(daemon->manager, &outlook_feature);
 	role_changed(basics, daemon->manager->role);
-	return true;
 }

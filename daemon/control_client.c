@@ -328,7 +328,15 @@ void control_clients_destroy(struct control_server *server)
 {
 	for (struct control_client *client = TAILQ_FIRST(&server->clients), *next; client;
 	     client = next) {
+		struct output *output;
+
 		next = TAILQ_NEXT(client, link);
+		/* The last answers say what has become of the commands. */
+		STAILQ_FOREACH (output, &client->outputs, link)
+			if (send(client->fd, output->text + output->sent,
+				 output->length - output->sent,
+				 MSG_NOSIGNAL) < (ssize_t)(output->length - output->sent))
+				break;
 		timer_stop(&client->timeout);
 		destroy(client);
 	}

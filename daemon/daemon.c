@@ -94,9 +94,9 @@ static bool create_manager(struct daemon *daemon, struct policy *policy, struct 
 	if (getrandom(&options.seed, sizeof(options.seed), GRND_NONBLOCK) < 0)
 		options.seed = clock_wall(options.clock); /* early in boot */
 	daemon->manager = manager_create(&options, error);
-	if (!daemon->manager || !daemon_attach_capture(daemon, error) ||
-	    !daemon_attach_basics(daemon, error))
+	if (!daemon->manager || !daemon_attach_capture(daemon, error))
 		return false;
+	daemon_attach_basics(daemon);
 	manager_add_feature(daemon->manager, &trace_feature);
 	manager_add_feature(daemon->manager, &events_feature);
 	daemon_attach_hooks(daemon);

@@ -30,7 +30,7 @@ int daemon_run(const struct daemon_options *options);
 void daemon_quit(struct daemon *daemon, int exit_status);
 
 /* Each adds features to daemon->manager before the loop starts. Failing ends the daemon. */
-bool daemon_attach_basics(struct daemon *daemon, struct error *error);
+void daemon_attach_basics(struct daemon *daemon);
 bool daemon_attach_capture(struct daemon *daemon, struct error *error);
 void daemon_attach_hooks(struct daemon *daemon);
 void daemon_attach_http(struct daemon *daemon);

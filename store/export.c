@@ -22,6 +22,21 @@ json_t *records_export(struct records *records)
 			 sections);
 }
 
+/* A reader passes over members that it does not know. In a file, one is a slip of the hand. */
+static bool knows_members(const struct section *section, const char *value, struct error *error)
+{
+	json_t *object = section->members ? json_loads(value, 0, NULL) : NULL;
+
+	for (const struct record_field *field = section->members; field && field->name; field++)
+		json_object_del(object, field->name);
+
+	const char *unknown = json_object_iter_key(json_object_iter(object));
+	bool knows = !unknown ||
+		     FAIL(error, "section \"%s\" has no member \"%.100s\"", section->name, unknown);
+	json_decref(object);
+	return knows;
+}
+
 /* The key is put in the form in which its owner looks it up. */
 static bool import_record(struct records *records, const char *name, const char *key,
 			  const char *value, struct error *error)
@@ -37,8 +52,9 @@ static bool import_record(struct records *records, const char *name, const char 
 			    key, name);
 
 	void *record = section_decode(section, key, value, &arena, error);
-	bool sound = record && (!records_have(records, section, record) ||
-				FAIL(error, "\"%s\" is in section \"%s\" twice", key, name));
+	bool sound = record && knows_members(section, value, error) &&
+		     (!records_have(records, section, record) ||
+		      FAIL(error, "\"%s\" is in section \"%s\" twice", key, name));
 	if (sound)
 		records_put(records, name, section_key(section, record, &arena), value);
 	arena_free(&arena);

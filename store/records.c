@@ -41,10 +41,8 @@ struct records *records_create(void)
 	return NEW(struct records);
 }
 
-void records_destroy(struct records *records)
+void records_clear(struct records *records)
 {
-	if (!records)
-		return;
 	VEC_FOREACH (each, &records->shelves) {
 		struct shelf *shelf = *each;
 
@@ -59,6 +57,13 @@ void records_destroy(struct records *records)
 		free(shelf);
 	}
 	VEC_FREE(&records->shelves);
+}
+
+void records_destroy(struct records *records)
+{
+	if (!records)
+		return;
+	records_clear(records);
 	VEC_FREE(&records->declared);
 	VEC_FREE(&records->watchers);
 	free(records);
@@ -69,11 +74,21 @@ struct records *records_draft(struct records *base)
 	return xmemdup(&(struct records){ base }, sizeof(struct records));
 }
 
-void records_commit(struct records *draft)
+void records_each_change(const struct records *draft, record_fn *visit, void *context)
 {
 	VEC_FOREACH (shelf, &draft->shelves)
 		VEC_FOREACH (record, &(*shelf)->all)
-			records_change(draft->base, (*shelf)->name, record->key, record->value);
+			visit(context, (*shelf)->name, record->key, record->value);
+}
+
+void records_commit(struct records *draft)
+{
+	records_each_change(draft, records_change, draft->base);
+}
+
+static struct records *root_of(const struct records *records)
+{
+	return records->base ? root_of(records->base) : (struct records *)records;
 }
 
 void records_declare(struct records *records, const struct section *section)
@@ -87,7 +102,7 @@ void records_declare(struct records *records, const struct section *section)
 const struct section *records_section(const struct records *records, const char *section,
 				      const char *key)
 {
-	VEC_FOREACH (known, &records->declared)
+	VEC_FOREACH (known, &root_of(records)->declared)
 		if (!strcmp((*known)->name, section) &&
 		    (!(*known)->only_key || !strcmp((*known)->only_key, key)))
 			return *known;
@@ -216,35 +231,46 @@ const char *records_get(const struct records *records, const char *section, cons
 	return records->base ? records_get(records->base, section, key) : NULL;
 }
 
-/* Visits what `records` holds itself, unless the draft above it has another word on that. */
-static void each_own(const struct records *records, const struct records *above,
-		     const char *section, record_fn *visit, void *context)
+bool records_hides(const struct records *draft, const char *section, const char *key)
 {
-	for (size_t at = 0; at < records->shelves.count; at++) {
-		const struct shelf *shelf = records->shelves.items[at];
+	return find(find_shelf(draft, section), key);
+}
 
-		if (section && strcmp(shelf->name, section) != 0)
-			continue;
-		for (size_t i = 0; i < shelf->all.count; i++) {
-			const struct record *record = &shelf->all.items[i];
+struct walk {
+	const struct records *draft;
+	record_fn *visit;
+	void *context;
+};
 
-			if (record->value &&
-			    !(above && find(find_shelf(above, shelf->name), record->key)))
-				visit(context, shelf->name, record->key, record->value);
-		}
-	}
+static void visit_unless_hidden(void *context, const char *section, const char *key,
+				const char *value)
+{
+	const struct walk *walk = context;
+
+	if (!records_hides(walk->draft, section, key))
+		walk->visit(walk->context, section, key, value);
 }
 
 void records_each(struct records *records, const char *section, record_fn *visit, void *context)
 {
 	if (records->base)
-		each_own(records->base, records, section, visit, context);
-	each_own(records, NULL, section, visit, context);
+		records_each(records->base, section, visit_unless_hidden,
+			     &(struct walk){ records, visit, context });
+	for (size_t at = 0; at < records->shelves.count; at++) {
+		const struct shelf *shelf = records->shelves.items[at];
+
+		if (section && strcmp(shelf->name, section) != 0)
+			continue;
+		for (size_t i = 0; i < shelf->all.count; i++)
+			if (shelf->all.items[i].value)
+				visit(context, shelf->name, shelf->all.items[i].key,
+				      shelf->all.items[i].value);
+	}
 }
 
 bool records_note_damage(struct records *records, const char *section)
 {
-	struct shelf *shelf = get_shelf(records->base ? records->base : records, section);
+	struct shelf *shelf = get_shelf(root_of(records), section);
 	bool first = !shelf->damaged;
 
 	shelf->damaged = true;
@@ -271,8 +297,10 @@ void records_set_keeper(struct records *records, records_flush_fn *flush, void *
 
 void records_sync(struct records *records, records_synced_fn *done, void *context)
 {
-	if (records->flush)
-		records->flush(records->keeper, done, context);
+	const struct records *root = root_of(records);
+
+	if (root->flush)
+		root->flush(root->keeper, records, done, context);
 	else
 		done(context, true);
 }

@@ -18,6 +18,12 @@ void records_destroy(struct records *records);
  * committed. It is destroyed like any records, before its base. */
 struct records *records_draft(struct records *base);
 void records_commit(struct records *draft);
+/* Visits a draft's own changes. */
+void records_each_change(const struct records *draft, record_fn *visit, void *context);
+/* Whether it has one for that record. */
+bool records_hides(const struct records *draft, const char *section, const char *key);
+/* Drops them. */
+void records_clear(struct records *draft);
 
 /* Makes a section known, for the two functions below. */
 void records_declare(struct records *records, const struct section *section);
@@ -44,9 +50,11 @@ void records_unwatch(struct records *records, const void *context);
 bool records_note_damage(struct records *records, const char *section);
 
 /* Whatever keeps the records on disk. `flush` calls `done` later, once every change so far is
- * durable or could not be made so. */
+ * durable or could not be made so. Given a draft of the records, it writes that ahead: `done` then
+ * commits the draft if it is durable, and the disk has none of it if not. */
 typedef void records_synced_fn(void *context, bool durable);
-typedef void records_flush_fn(void *keeper, records_synced_fn *done, void *context);
+typedef void records_flush_fn(void *keeper, struct records *records, records_synced_fn *done,
+			      void *context);
 void records_set_keeper(struct records *records, records_flush_fn *flush, void *keeper);
 /* Asks the keeper to flush. Without a keeper it calls `done` at once, with true. */
 void records_sync(struct records *records, records_synced_fn *done, void *context);

@@ -25,18 +25,19 @@ static const char select_all[] = "SELECT section, key, value FROM records";
 static const struct database_format format = { migrations, ARRAY_LENGTH(migrations),
 					       "SELECT section, key, value FROM records LIMIT 1" };
 
-struct change {
+struct row {
 	const char *section, *key, *value; /* the value is NULL for a deletion */
 };
 
 struct waiter {
 	records_synced_fn *done;
 	void *context;
+	const struct records *draft; /* or NULL */
 };
 
 struct batch {
 	bool replaces_all;
-	VEC(struct change) changes;
+	VEC(struct row) changes;
 	VEC(struct waiter) waiters;
 	struct arena arena;
 };
@@ -72,7 +73,7 @@ static bool load(sqlite3 *database, struct records *records, struct error *error
 	       database_fail(database, error);
 }
 
-static bool run_change(sqlite3_stmt *statement, const struct change *change)
+static bool run_change(sqlite3_stmt *statement, const struct row *change)
 {
 	sqlite3_bind_text(statement, 1, change->section, -1, SQLITE_STATIC);
 	sqlite3_bind_text(statement, 2, change->key, -1, SQLITE_STATIC);
@@ -124,9 +125,9 @@ static void add_change(void *context, const char *section, const char *key, cons
 	struct batch *batch = context;
 
 	VEC_PUSH(&batch->changes,
-		 (struct change){ arena_strdup(&batch->arena, section),
-				  arena_strdup(&batch->arena, key),
-				  value ? arena_strdup(&batch->arena, value) : NULL });
+		 (struct row){ arena_strdup(&batch->arena, section),
+			       arena_strdup(&batch->arena, key),
+			       value ? arena_strdup(&batch->arena, value) : NULL });
 }
 
 static void drop_changes(struct batch *batch)
@@ -196,6 +197,9 @@ static void take_batch(struct store *store)
 	store->busy = true;
 	if (store->writing.replaces_all)
 		records_each(store->records, NULL, add_change, &store->writing);
+	VEC_FOREACH (waiter, &store->writing.waiters)
+		if (waiter->draft)
+			records_each_change(waiter->draft, add_change, &store->writing);
 }
 
 void store_flush(struct store *store)
@@ -220,11 +224,13 @@ static void on_change(void *context, const char *section, const char *key, const
 	schedule(store);
 }
 
-static void on_sync(void *context, records_synced_fn *done, void *done_context)
+static void on_sync(void *context, struct records *records, records_synced_fn *done,
+		    void *done_context)
 {
 	struct store *store = context;
 
-	VEC_PUSH(&store->gathering.waiters, (struct waiter){ done, done_context });
+	VEC_PUSH(&store->gathering.waiters,
+		 (struct waiter){ done, done_context, records == store->records ? NULL : records });
 	schedule(store);
 }
 

@@ -5,24 +5,11 @@
 
 #include <sys/queue.h>
 
-/* A change is on disk before a plan takes it in, but no repair waits for a disk that hangs. */
-#define LONGEST_HOLD (250 * MILLISECONDS)
-
 /* Confirming can mean a look at every port, so the longer a wait lasts, the rarer the looks. */
 #define SHORTEST_POLL (10 * MILLISECONDS)
 enum { POLLS_IN_A_WAIT = 8 };
 
-enum stage {
-	QUEUED,
-	LOADING,
-	CHECKING,
-	TRYING,
-	PREPARING,
-	COMMITTING,
-	STORING,
-	APPLYING,
-	CONFIRMING
-};
+enum stage { QUEUED, LOADING, CHECKING, TRYING, STORING, APPLYING, CONFIRMING };
 
 /* What a stage says when it has run. */
 enum step {
@@ -42,7 +29,7 @@ struct passage {
 	const struct change_type *type;
 	struct command_call *call; /* NULL once it has been answered */
 	enum stage stage;
-	bool away, failed;
+	bool away, failed, overtaken;
 	struct timer timer;
 	usec_t committed_at;
 	VEC(struct event) events;
@@ -57,7 +44,8 @@ struct passage {
 struct changes {
 	struct manager *manager;
 	TAILQ_HEAD(, passage) passages; /* in order of arrival */
-	uint64_t stored, confirmed;
+	struct passage *storing;
+	uint64_t confirmed;
 };
 
 static const struct section number_section = { "local-changes", SECTION_LOCAL, sizeof(uint64_t),
@@ -82,9 +70,9 @@ static bool has_role_for(const struct manager *manager, enum command_needs needs
 bool manager_allows(const struct manager *manager, const struct command *command, bool dry_run,
 		    struct error *error)
 {
-	if (manager->frozen && command->change && !command->while_frozen && !dry_run)
-		return FAIL(error, "%s", manager->frozen);
-	return has_role_for(manager, command->needs, error);
+	return has_role_for(manager, command->needs, error) &&
+	       (!manager->frozen || !command->change || command->while_frozen || dry_run ||
+		FAIL(error, "%s", manager->frozen));
 }
 
 void change_report(struct change *change, json_t *members)
@@ -138,12 +126,26 @@ static struct passage *first_in_line(const struct changes *changes)
 	return passage;
 }
 
+/* Wakes that one, and whichever waits for the disk. */
 static void call_next_in_line(const struct changes *changes)
 {
-	struct passage *next = first_in_line(changes);
+	struct passage *passage, *first = first_in_line(changes);
 
-	if (next && next->stage == QUEUED && !changes->manager->stopped)
-		timer_start(&next->timer, 0);
+	TAILQ_FOREACH (passage, &changes->passages, link)
+		if (!passage->away && !changes->manager->stopped &&
+		    (passage == first || passage->stage == STORING))
+			timer_start(&passage->timer, 0);
+}
+
+bool change_follows_late_one(const struct change *change)
+{
+	const struct passage *passage;
+
+	TAILQ_FOREACH (passage, &CONTAINER_OF(change, struct passage, change)->changes->passages,
+		       link)
+		if (passage->type->acts_late && passage->change.number)
+			return true;
+	return false;
 }
 
 static enum step wait_for_turn(struct passage *passage)
@@ -239,35 +241,30 @@ static enum step try(struct passage *passage)
 	return AWAY;
 }
 
-static void prepared(void *context, bool durable)
+static void note_reversal(void *context, const char *section, const char *key, const char *value)
 {
-	struct passage *passage = context;
+	struct passage *earlier = context;
 
-	come_back(passage, durable || REFUSE(&passage->change,
-					     "nothing was changed, since what it needs cannot be "
-					     "stored; check the state directory"));
+	earlier->overtaken |= records_hides(earlier->change.draft, section, key) &&
+			      !value != !records_get(earlier->change.draft, section, key);
 }
 
-static enum step prepare(struct passage *passage)
-{
-	if (passage->change.dry_run)
-		return SUCCEED;
-	if (!passage->type->prepare)
-		return GO_ON;
-	passage->type->prepare(&passage->change, prepared, passage);
-	return AWAY;
-}
-
-static enum step commit(struct passage *passage)
+static void commit(struct passage *passage)
 {
 	struct change *change = &passage->change;
 	struct manager *manager = change->manager;
+	struct passage *earlier;
 
-	change->number = manager_progress(manager)->committed + 1;
+	TAILQ_FOREACH (earlier, &passage->changes->passages, link)
+		if (earlier->change.number)
+			records_each_change(change->draft, note_reversal, earlier);
+	change->number = manager_progress(manager)->stored + 1;
 	change_report(change, json_pack("{sI}", "change", (json_int_t)change->number));
-	passage->committed_at = clock_now(manager->clock);
 	records_write(change->draft, &number_section, &change->number);
 	records_commit(change->draft);
+	passage->committed_at = clock_now(manager->clock);
+	if (manager->stopped)
+		return;
 	VEC_FOREACH (event, &passage->events)
 		event_emit(&manager->events, *event, "%s", event->text);
 	if (passage->type->enact)
@@ -275,28 +272,39 @@ static enum step commit(struct passage *passage)
 	manager_note_change(manager, change->number);
 	if (change->needs_plan)
 		manager_replan(manager);
-	return GO_ON;
 }
 
 static void stored(void *context, bool durable)
 {
 	struct passage *passage = context;
-	struct changes *changes = passage->changes;
 
+	passage->changes->storing = NULL;
 	if (durable)
-		changes->stored = MAX(changes->stored, passage->change.number);
-	else
-		error_set(&passage->change.error,
-			  "the change is in force, but could not be stored and would not outlast a "
-			  "restart; check the state directory, and repeat the command");
-	manager_feature_idle(changes->manager);
-	come_back(passage, durable || passage->type->stores_nothing);
+		commit(passage);
+	come_back(passage,
+		  durable || REFUSE(&passage->change, "nothing was changed, since the change "
+						      "cannot be stored; see `ibfm status`"));
 }
 
+/* One at a time, so that no other change comes between this one's guard and its commit. */
 static enum step store(struct passage *passage)
 {
-	timer_start(&passage->timer, LONGEST_HOLD);
-	records_sync(passage->change.manager->records, stored, passage);
+	struct change *change = &passage->change;
+
+	if (change->dry_run)
+		return SUCCEED;
+	if (passage->type->stores_nothing) {
+		commit(passage);
+		return GO_ON;
+	}
+	if (passage->changes->storing)
+		return STAY;
+	if (passage->type->record)
+		passage->type->record(change);
+	passage->changes->storing = passage;
+	records_write(change->draft, &number_section,
+		      &(uint64_t){ manager_progress(change->manager)->stored + 1 });
+	records_sync(change->draft, stored, passage);
 	return AWAY;
 }
 
@@ -347,7 +355,6 @@ static enum step await_plan(struct passage *passage)
 	struct change *change = &passage->change;
 	const char *obstacle = manager_obstacle(change->manager, change->number);
 
-	call_next_in_line(passage->changes);
 	if (passage->call && !caller_waits(passage)) {
 		answer(passage, true);
 		if (!passage->type->acts_late)
@@ -356,7 +363,9 @@ static enum step await_plan(struct passage *passage)
 	if (!change->needs_plan || manager_progress(change->manager)->applied >= change->number)
 		return GO_ON;
 	if (obstacle) {
-		error_set(&change->error, "the change stays stored, but %s", obstacle);
+		error_set(&change->error, "%s%s",
+			  passage->type->stores_nothing ? "" : "the change stays stored, but ",
+			  obstacle);
 		return GIVE_UP;
 	}
 	error_set(&change->error, "the fabric is still being brought to the change");
@@ -387,14 +396,18 @@ static bool may_be_made(struct passage *passage)
 static bool may_be_awaited(struct passage *passage)
 {
 	struct change *change = &passage->change;
+	enum command_needs needs = change->needs_plan ? MAX(passage->command->needs, NEEDS_MASTER)
+						      : passage->command->needs;
 
-	return has_role_for(change->manager,
-			    change->needs_plan ? MAX(passage->command->needs, NEEDS_MASTER)
-					       : passage->command->needs,
-			    &change->error) ||
-	       (passage->call && !caller_waits(passage)) ||
-	       REFUSE(change, "the change is stored, but this manager is no longer the master; ask "
-			      "the new one");
+	if (passage->call && !caller_waits(passage))
+		return true;
+	if (passage->overtaken)
+		return REFUSE(change,
+			      "a later change has undone this one; `ibfm events` says whose");
+	return has_role_for(change->manager, needs, &change->error) ||
+	       REFUSE(change, "%s this manager is no longer the master; ask the new one",
+		      passage->type->stores_nothing ? "it was not finished, since"
+						    : "the change is stored, but");
 }
 
 /* A stage runs only if its guard holds at that moment. */
@@ -406,9 +419,7 @@ static const struct {
 	[LOADING] = { load },
 	[CHECKING] = { check, may_be_made },
 	[TRYING] = { try },
-	[PREPARING] = { prepare },
-	[COMMITTING] = { commit, may_be_made },
-	[STORING] = { store },
+	[STORING] = { store, may_be_made },
 	[APPLYING] = { await_plan, may_be_awaited },
 	[CONFIRMING] = { confirm, may_be_awaited },
 };
@@ -444,7 +455,9 @@ static enum step run_stage(struct passage *passage)
 		if (change->number && passage->call && !caller_waits(passage))
 			return SUCCEED;
 		error_set(&change->error, "%s the daemon is stopping",
-			  change->number ? "the change is stored, but"
+			  change->number ? passage->type->stores_nothing
+						   ? "it was not finished, since"
+						   : "the change is stored, but"
 					 : "nothing was changed, since");
 		return GIVE_UP;
 	}
@@ -464,12 +477,12 @@ static void advance(void *context)
 	struct passage *passage = context;
 	enum step step;
 
-	if (passage->away) { /* the disk is slow, and the hold on plans is over */
-		manager_feature_idle(passage->change.manager);
+	if (passage->away)
 		return;
-	}
 	while ((step = run_stage(passage)) == GO_ON)
 		passage->stage++;
+	if (passage->stage > STORING)
+		call_next_in_line(passage->changes);
 	if (step == SUCCEED || step == GIVE_UP)
 		end(passage, step == SUCCEED);
 }
@@ -513,15 +526,6 @@ void change_begin(struct manager *manager, const struct command *command, void *
 	advance(passage);
 }
 
-static bool holds_plan(void *state)
-{
-	const struct changes *changes = state;
-	const struct passage *first = first_in_line(changes);
-
-	return first && first->stage == STORING &&
-	       clock_now(changes->manager->clock) - first->committed_at < LONGEST_HOLD;
-}
-
 static void progressed(void *state)
 {
 	struct passage *passage;
@@ -538,12 +542,11 @@ static void add_status(void *state, json_t *status)
 
 	if (changes->confirmed < progress->applied && fabric_holds_plan(changes->manager))
 		changes->confirmed = progress->applied;
-	json_object_set_new(
-		status, "changes",
-		json_pack("{sI sI sI sI sI}", "committed", (json_int_t)progress->committed,
-			  "stored", (json_int_t)changes->stored, "planned",
-			  (json_int_t)progress->planned, "applied", (json_int_t)progress->applied,
-			  "confirmed", (json_int_t)changes->confirmed));
+	json_object_set_new(status, "changes",
+			    json_pack("{sI sI sI sI}", "stored", (json_int_t)progress->stored,
+				      "planned", (json_int_t)progress->planned, "applied",
+				      (json_int_t)progress->applied, "confirmed",
+				      (json_int_t)changes->confirmed));
 }
 
 static void *create(struct manager *manager)
@@ -551,9 +554,8 @@ static void *create(struct manager *manager)
 	struct changes *changes = NEW(struct changes);
 
 	changes->manager = manager;
-	changes->stored = records_number(manager->records, &number_section);
 	TAILQ_INIT(&changes->passages);
-	manager_note_change(manager, changes->stored);
+	manager_note_change(manager, records_number(manager->records, &number_section));
 	return changes;
 }
 
@@ -574,7 +576,6 @@ const struct feature changes_feature = {
 	.create = create,
 	.stop = stop,
 	.destroy = free,
-	.holds_plan = holds_plan,
 	.progressed = progressed,
 	.status = add_status,
 	.sections = SECTIONS(&number_section),

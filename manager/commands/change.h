@@ -4,12 +4,12 @@
  *
  * A type of change says only what is particular to it. It writes into a draft of the records, which
  * the trial plan sees and the manager does not. A dry run ends after the trial. Otherwise the
- *guards are asked once more, and in that same turn of the loop the change gets its number and the
- *draft becomes real. So whatever is refused has changed nothing, and nothing slips past a freeze.
+ *guards are asked once more and the draft is written to the disk. Only then does it become real,
+ *and the change gets its number. So whatever is refused has changed nothing, nothing slips past a
+ *freeze, and nothing is in force that a restart would forget.
  *
  * Changes take turns up to the disk, so each sees what the one before it did. They wait for the
- * fabric side by side. Nothing is answered as done before it is on disk, and a change that the
- * fabric does not hold in time stays stored. */
+ * fabric side by side. A change that the fabric does not hold in time stays stored. */
 #pragma once
 
 #include "manager/core/feature.h"
@@ -45,7 +45,7 @@ struct change_type {
 	bool urgent;	     /* it needs no trial, and does not wait for its turn */
 	bool shows_effects;  /* its result says what plan_changes finds, as that of any dry run does
 			      */
-	bool stores_nothing; /* so it does not fail with the disk */
+	bool stores_nothing; /* so it does not wait for the disk, nor outlast a restart */
 	bool acts_late;	     /* in `confirm`, which therefore runs even if nobody waits */
 
 	void (*load)(struct change *change); /* on a worker */
@@ -58,8 +58,8 @@ struct change_type {
 			const struct plan *plan);
 	bool (*judge)(struct change *change, const struct plan *plan);
 
-	/* Stores what must be on disk before the change is made at all, and calls `done`. */
-	void (*prepare)(struct change *change, records_synced_fn *done, void *context);
+	/* Adds to the draft, at the last moment. */
+	void (*record)(struct change *change);
 	/* Makes the part of the change that is not in the records. */
 	void (*enact)(struct change *change);
 	/* Asked again and again, once the change has been applied or, if it needs no plan, stored.
@@ -74,6 +74,8 @@ extern const struct feature changes_feature;
 /* The guards: whether the manager's role and the freeze allow a command now. */
 bool manager_allows(const struct manager *manager, const struct command *command, bool dry_run,
 		    struct error *error);
+/* Whether an earlier change has still to act. */
+bool change_follows_late_one(const struct change *change);
 /* Takes a call whose arguments have been checked, and answers it in the end. */
 void change_begin(struct manager *manager, const struct command *command, void *state,
 		  struct command_call *call);

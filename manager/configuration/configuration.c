@@ -80,8 +80,14 @@ static void keep_as_last_good(struct configuration *configuration)
 }
 
 /* A silent policy keeps whatever is installed, so to go back to one, what it had must be named. */
-static void note_way_back(struct configuration *configuration, const struct policy *on_probation)
+void policy_record(struct configuration *configuration, struct records *draft,
+		   const struct policy *policy, bool on_probation)
 {
+	if (!on_probation) {
+		records_erase(draft, &way_back_section, NULL);
+		return;
+	}
+
 	struct manager *manager = configuration->manager;
 	struct arena arena = { 0 };
 	const struct way_back *earlier =
@@ -97,8 +103,8 @@ static void note_way_back(struct configuration *configuration, const struct poli
 			way.lmc = MAX(way.lmc, port->lmc);
 	}
 	way.no_file |= !configuration->before && !manager->policy->sources.count;
-	way.digest = on_probation->digest;
-	records_write(manager->records, &way_back_section, &way);
+	way.digest = policy->digest;
+	records_write(draft, &way_back_section, &way);
 	arena_free(&arena);
 }
 
@@ -144,7 +150,6 @@ static void roll_back(void *state)
 static void make_final(struct configuration *configuration)
 {
 	end_probation(configuration);
-	records_erase(configuration->manager->records, &way_back_section, NULL);
 	if (configuration->manager->policy_proven)
 		keep_as_last_good(configuration);
 }
@@ -155,7 +160,6 @@ void policy_install(struct configuration *configuration, struct policy *policy, 
 	struct manager *manager = configuration->manager;
 
 	if (confirm_within) {
-		note_way_back(configuration, policy);
 		if (!configuration->before)
 			configuration->before = policy_retain(manager->policy);
 		timer_start(&configuration->deadline, confirm_within);
@@ -163,14 +167,13 @@ void policy_install(struct configuration *configuration, struct policy *policy, 
 	configuration->manager->policy_proven = configuration->planned_once = proven;
 	configuration->fallback_tried = false;
 	manager_set_policy(manager, policy);
-	if (manager->role == ROLE_MASTER && proven)
-		rules_overrule(&manager_partitions(manager)->rules);
 	if (!confirm_within)
 		make_final(configuration);
 }
 
 static bool check_confirm(struct change *change)
 {
+	records_erase(change->draft, &way_back_section, NULL);
 	change_report(change, json_pack("{sb}", "confirmed", !change->dry_run));
 	change_announce(change, (struct event){ LOG_LEVEL_INFO, "reload" },
 			"the reload is confirmed");
@@ -184,9 +187,17 @@ static void enact_confirm(struct change *change)
 	make_final(change->state);
 }
 
-const struct change_type confirm_change = { .urgent = true,
-					    .check = check_confirm,
-					    .enact = enact_confirm };
+/* Its time may have run out while the disk was written. */
+static enum change_verdict was_in_time(struct change *change)
+{
+	const char *reason = change->manager->policy->fallback_reason;
+
+	return reason ? FAILED(change, "%s", reason) : CHANGE_CONFIRMED;
+}
+
+const struct change_type confirm_change = {
+	.urgent = true, .check = check_confirm, .enact = enact_confirm, .confirm = was_in_time
+};
 
 /* A file can read well at start and still not fit the fabric. If the last good one does fit, the
  * fault is the file's. */

@@ -32,6 +32,9 @@ serve_fn serve_config; /* of the manager */
 
 /* Makes a trial plan with `policy` in place of the one in force. */
 void policy_try(struct manager *manager, struct policy *policy, struct plan_input *input);
+/* Notes in a draft the way back from a reloaded policy, or that there is none. */
+void policy_record(struct configuration *configuration, struct records *draft,
+		   const struct policy *policy, bool on_probation);
 /* Puts a reloaded policy in force. Unless `confirm_within` is 0, only for that long. */
 void policy_install(struct configuration *configuration, struct policy *policy, bool proven,
 		    usec_t confirm_within);

@@ -103,16 +103,9 @@ static void offer_schemes(struct manager *manager)
 	VEC_FREE(&schemes);
 }
 
-void keys_prepare(struct manager *manager, const struct policy *policy, records_synced_fn *done,
-		  void *context)
+void keys_record(struct records *records, const struct policy *policy)
 {
-	if (!policy->subnet.m_key.secret ||
-	    same_scheme(policy->subnet.m_key, manager->policy->subnet.m_key)) {
-		done(context, true);
-		return;
-	}
-	store_schemes(manager->records, policy->subnet.m_key, SIZE_MAX);
-	records_sync(manager->records, done, context);
+	store_schemes(records, policy->subnet.m_key, SIZE_MAX);
 }
 
 static void stored(void *state, bool durable)

@@ -6,6 +6,5 @@
 
 extern const struct feature keys_feature;
 
-/* Stores the policy's M_Key, and calls `done`, perhaps at once, when the policy can take effect. */
-void keys_prepare(struct manager *manager, const struct policy *policy, records_synced_fn *done,
-		  void *context);
+/* Adds the policy's M_Key, which must be on disk before the policy takes effect. */
+void keys_record(struct records *records, const struct policy *policy);

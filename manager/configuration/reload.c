@@ -79,9 +79,15 @@ static bool judge(struct change *change, const struct plan *plan)
 	return true;
 }
 
-static void prepare(struct change *change, records_synced_fn *done, void *context)
+static void record(struct change *change)
 {
-	keys_prepare(change->manager, ((struct reload *)change->own)->policy, done, context);
+	const struct reload *reload = change->own;
+
+	keys_record(change->draft, reload->policy);
+	policy_record(change->state, change->draft, reload->policy,
+		      json_object_get(change->arguments, "confirm"));
+	if (change->manager->role == ROLE_MASTER && reload->proven)
+		rules_impose(change->draft, reload->policy);
 }
 
 static void enact(struct change *change)
@@ -134,6 +140,6 @@ const struct change_type reload_change = {
 	sizeof(struct reload), .shows_effects = true,
 	.load = read_file,     .check = check,
 	.adjust = adjust,      .judge = judge,
-	.prepare = prepare,    .enact = enact,
+	.record = record,      .enact = enact,
 	.confirm = confirm,    .end = end,
 };

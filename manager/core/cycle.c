@@ -227,7 +227,7 @@ static void start_plan(struct cycle *cycle)
 	pacing_plan_starts(&cycle->pacing, clock_now(manager->clock));
 	cycle->planned_generation = sm_generation(manager->sm);
 	cycle->planned_details = sm_detail_generation(manager->sm);
-	cycle->attempted = cycle->progress.committed;
+	cycle->attempted = cycle->progress.stored;
 	cycle->role_changed = false;
 	cycle->rebalancing = cycle->rebalance;
 	cycle->replan = cycle->rebalance = cycle->up_is_due = false;
@@ -267,7 +267,7 @@ static void lead(struct cycle *cycle)
 	announce_if_up(cycle);
 	if (!plan_is_due(cycle)) {
 		/* Whatever has been committed since the last plan called for no other. */
-		cycle->attempted = cycle->progress.committed;
+		cycle->attempted = cycle->progress.stored;
 		if (cycle->obstacle.text[0])
 			cycle->blocked = cycle->attempted;
 		else
@@ -385,7 +385,7 @@ const struct progress *manager_progress(const struct manager *manager)
 
 void manager_note_change(struct manager *manager, uint64_t number)
 {
-	manager->cycle->progress.committed = number;
+	manager->cycle->progress.stored = number;
 	wake_soon(manager->cycle);
 }
 

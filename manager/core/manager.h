@@ -88,7 +88,7 @@ void manager_read_tables(struct manager *manager);
 /* Changes are numbered, and each stage of the loop tells the highest that it has dealt with. A plan
  * takes in every change before it, so "is mine in force" is one comparison. */
 struct progress {
-	uint64_t committed;
+	uint64_t stored;
 	uint64_t planned;
 	uint64_t applied; /* written, but to nodes that take no writes; multicast has followed */
 };

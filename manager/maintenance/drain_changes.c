@@ -1,4 +1,5 @@
 /* `ibfm drain` and `ibfm undrain`. */
+#include "manager/commands/behind.h"
 #include "manager/maintenance/damping.h"
 #include "manager/maintenance/maintenance.h"
 #include "manager/maintenance/place.h"
@@ -91,7 +92,7 @@ static void forgive(struct change *change)
 static enum change_verdict confirm_undrain(struct change *change)
 {
 	place_count_routes(change, NULL, &(const char *){ NULL });
-	return CHANGE_CONFIRMED;
+	return confirm_routes(change);
 }
 
 const struct change_type undrain_change = { sizeof(struct target), .check = check_undrain,

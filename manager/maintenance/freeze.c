@@ -1,5 +1,6 @@
 #include "manager/maintenance/freeze.h"
 
+#include "manager/commands/behind.h"
 #include "manager/maintenance/signature.h"
 
 struct stored_freeze {
@@ -72,11 +73,17 @@ static void announce_freeze(struct change *change)
 /* "Frozen" promises that nothing moves from then on, so the changes before it must be through. */
 static enum change_verdict confirm_freeze(struct change *change)
 {
-	if (manager_progress(change->manager)->applied >= change->number ||
-	    manager_obstacle(change->manager, change->number))
+	if (manager_obstacle(change->manager, change->number))
 		return CHANGE_CONFIRMED;
-	return PENDING(change,
-		       "the fabric is frozen, but what began before that is still being written");
+	if (manager_progress(change->manager)->applied < change->number ||
+	    change_follows_late_one(change))
+		return PENDING(
+			change,
+			"the fabric is frozen, but what began before that is still being written");
+	if (confirm_fabric(change) != CHANGE_CONFIRMED)
+		change_warn(change, "%s; earlier changes go on there once writes are taken",
+			    change->error.text);
+	return CHANGE_CONFIRMED;
 }
 
 const struct change_type freeze_change = {
@@ -113,7 +120,8 @@ static void catch_up(struct change *change)
 
 const struct change_type unfreeze_change = { .check = check_unfreeze,
 					     .adjust = adjust_unfreeze,
-					     .enact = catch_up };
+					     .enact = catch_up,
+					     .confirm = confirm_routes };
 
 static void prepare_plan(UNUSED void *state, struct records *records, struct plan_input *input)
 {

@@ -8,12 +8,14 @@
 
 /* For the switch to be read again after a Set, while other readings may never end. */
 #define LONGEST_READING (1 * SECONDS)
+#define RETRY_PERIOD (5 * SECONDS)
 
 struct ports {
 	struct manager *manager;
 	VEC(struct port_change *) changes; /* committed, and not ended */
 	unsigned repeating;		   /* Sets on their way that no change waits for */
 	usec_t answered_at;
+	struct timer retry;
 };
 
 struct port_change {
@@ -138,6 +140,8 @@ static void end(struct change *change)
 	mad_cancel(change->manager->engine, own);
 	if (own->drains && change->number)
 		manager_replan(change->manager);
+	else if (change->number && !change->manager->stopped)
+		timer_start_within(&ports->retry, RETRY_PERIOD);
 }
 
 /* Links change one at a time, since the Set for one may have to cross another, and since what is
@@ -439,14 +443,19 @@ static void enforce(struct ports *ports, struct drain *drain)
 	}
 }
 
-static void subnet_up(void *state)
+static void enforce_all(void *state)
 {
 	struct ports *ports = state;
 	struct arena arena = { 0 };
 
-	FOR_EACH_RECORD (struct drain, drain, ports->manager->records, &disabled_section, &arena)
+	if (ports->manager->stopped || !ports->manager->plan)
+		return;
+	FOR_EACH_RECORD (struct drain, drain, ports->manager->records, &disabled_section, &arena) {
 		if (!is_being_changed(ports, drain))
 			enforce(ports, drain);
+		if (drain->enabling || is_up(ports->manager, drain->spot))
+			timer_start(&ports->retry, RETRY_PERIOD);
+	}
 	arena_free(&arena);
 }
 
@@ -462,7 +471,13 @@ static void *create(struct manager *manager)
 	struct ports *ports = NEW(struct ports);
 
 	ports->manager = manager;
+	timer_init(&ports->retry, manager->clock, enforce_all, ports);
 	return ports;
+}
+
+static void stop(void *state)
+{
+	timer_stop(&((struct ports *)state)->retry);
 }
 
 static void destroy(void *state)
@@ -471,6 +486,8 @@ static void destroy(void *state)
 	free(state);
 }
 
-const struct feature ports_feature = {
-	.create = create, .destroy = destroy, .prepare_plan = prepare_plan, .subnet_up = subnet_up
-};
+const struct feature ports_feature = { .create = create,
+				       .destroy = destroy,
+				       .prepare_plan = prepare_plan,
+				       .stop = stop,
+				       .subnet_up = enforce_all };

@@ -113,7 +113,8 @@ static bool read_new_partition(const json_t *arguments, struct partition_policy 
 	partition->ipoib.enabled = json_get_flag(arguments, "ipoib") || mtu;
 	if (json_object_get(arguments, "pkey") && (pkey > UINT16_MAX || !partition->pkey))
 		return FAIL(error, "give a P_Key from 0x1 to 0x7ffe");
-	if (mtu && !(partition->ipoib.broadcast.mtu = mtu_from_bytes(mtu)))
+	if (json_object_get(arguments, "mtu") &&
+	    !(partition->ipoib.broadcast.mtu = mtu_from_bytes(mtu)))
 		return FAIL(error, "give an MTU of 256, 512, 1024, 2048 or 4096");
 	return conf_check_name(partition->name, error);
 }

@@ -1,5 +1,7 @@
 #include "manager/partitions/records.h"
 
+#include "conf/sections.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -21,16 +23,17 @@ static bool check_partition(const void *record, struct error *error)
 {
 	const struct stored_partition *stored = record;
 
-	return !stored->name || (*stored->name && mtu_from_bytes(stored->mtu)) ||
-	       FAIL(error, "it lacks a name, or an MTU from 256 to 4096");
+	return !stored->name ||
+	       (conf_check_name(stored->name, error) &&
+		(mtu_from_bytes(stored->mtu) || FAIL(error, "it lacks an MTU from 256 to 4096")));
 }
 
 const struct section partitions_section = {
 	"partitions",
 	SECTION_REPLICATED,
 	sizeof(struct stored_partition),
-	.key = FIELDS(
-		FIELD(struct stored_partition, pkey, field_hex, .least = 1, .most = PKEY_DEFAULT)),
+	.key = FIELDS(FIELD(struct stored_partition, pkey, field_hex, .least = 1,
+			    .most = PKEY_DEFAULT - 1)),
 	.members = FIELDS(FIELD(struct stored_partition, index0, field_flag, .optional = true),
 			  FIELD(struct stored_partition, ipoib, field_flag, .optional = true),
 			  FIELD(struct stored_partition, mtu, field_decimal, .optional = true),

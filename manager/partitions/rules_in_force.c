@@ -142,14 +142,16 @@ void rules_publish(struct rules_in_force *rules)
 		rules_restore(rules->manager->records, rules->own);
 }
 
-void rules_overrule(struct rules_in_force *rules)
+void rules_impose(struct records *records, const struct policy *policy)
 {
-	if (rules->own)
-		rules_restore(rules->manager->records, rules->own);
+	if (policy->partitions_yaml)
+		records_write(
+			records, &rules_section,
+			&(struct stored_rules){ policy->partitions_yaml, policy->name_map.names });
 }
 
-static struct host_set ports_standing(struct arena *arena, const struct fabric *fabric,
-				      uint16_t pkey, unsigned membership)
+static struct host_set ports_with(struct arena *arena, const struct fabric *fabric, uint16_t pkey,
+				  unsigned membership)
 {
 	VEC(struct host_selector) selectors = { 0 };
 	struct host_set set;
@@ -177,9 +179,8 @@ static const char *describe_installed(const struct plan *plan, const struct name
 
 		if (found->origin == PARTITION_BY_COMMAND)
 			continue;
-		partition.limited =
-			ports_standing(&policy->arena, fabric, found->pkey, MEMBER_LIMITED);
-		partition.both = ports_standing(&policy->arena, fabric, found->pkey, MEMBER_BOTH);
+		partition.limited = ports_with(&policy->arena, fabric, found->pkey, MEMBER_LIMITED);
+		partition.both = ports_with(&policy->arena, fabric, found->pkey, MEMBER_BOTH);
 		if (found->pkey == PKEY_DEFAULT && !partition.limited.count &&
 		    !partition.both.count) {
 			if (plan->partitions->in_force.count == 1)
@@ -192,7 +193,7 @@ static const char *describe_installed(const struct plan *plan, const struct name
 			};
 		} else {
 			partition.full =
-				ports_standing(&policy->arena, fabric, found->pkey, MEMBER_FULL);
+				ports_with(&policy->arena, fabric, found->pkey, MEMBER_FULL);
 		}
 		list->items[list->count++] = partition;
 	}

@@ -28,7 +28,7 @@ const struct policy *rules_policy(struct rules_in_force *rules);
 /* A master has planned with its own rules: they are now those in force. */
 void rules_publish(struct rules_in_force *rules);
 /* The operator has told the master to apply its file, whatever came before. */
-void rules_overrule(struct rules_in_force *rules);
+void rules_impose(struct records *records, const struct policy *policy);
 
 /* What is in force, while there is a plan; without rules, what the ports hold, put as rules. */
 const char *rules_save(struct rules_in_force *rules, struct arena *arena);

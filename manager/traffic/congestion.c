@@ -16,11 +16,11 @@ static const struct section earlier_key = { "local-secret", SECTION_SECRET, size
 					    .words = NUMBER_FIELD(field_hex) };
 
 /* After this, `ibfm congestion` shows what is known so far: silent nodes make a first pass slow. */
-#define SURVEY_PATIENCE (5 * SECONDS)
+#define SURVEY_TIMEOUT (5 * SECONDS)
 
 struct waiting_call {
 	struct command_call *call;
-	unsigned errands;
+	unsigned tasks;
 };
 
 struct congestion {
@@ -28,7 +28,7 @@ struct congestion {
 	struct cc_manager *control;
 	bool up; /* the subnet, since this manager became master */
 	VEC(struct waiting_call) waiting;
-	struct timer patience;
+	struct timer timeout;
 	cc_log_vec logs;
 };
 
@@ -103,7 +103,7 @@ static json_t *build_log(struct report *asked)
 
 static void answer(struct congestion *self, struct waiting_call waiting)
 {
-	if (waiting.errands & CC_READ_LOGS) {
+	if (waiting.tasks & CC_READ_LOGS) {
 		cc_log_vec *logs = NEW(cc_log_vec);
 
 		VEC_FOREACH (log, &self->logs)
@@ -117,39 +117,39 @@ static void answer(struct congestion *self, struct waiting_call waiting)
 	}
 }
 
-static void answer_those_for(struct congestion *self, unsigned errands)
+static void answer_those_for(struct congestion *self, unsigned tasks)
 {
 	for (size_t i = self->waiting.count; i--;) {
 		struct waiting_call waiting = self->waiting.items[i];
 
-		if (waiting.errands & ~errands)
+		if (waiting.tasks & ~tasks)
 			continue;
 		VEC_REMOVE(&self->waiting, i);
 		answer(self, waiting);
 	}
 }
 
-static void passed(void *context, unsigned errands)
+static void passed(void *context, unsigned tasks)
 {
 	struct congestion *self = context;
 
-	answer_those_for(self, errands);
+	answer_those_for(self, tasks);
 	if (!self->waiting.count)
-		timer_stop(&self->patience);
+		timer_stop(&self->timeout);
 	VEC_FREE(&self->logs);
 }
 
-static void lose_patience(void *self)
+static void time_out(void *self)
 {
 	answer_those_for(self, CC_SURVEY);
 }
 
-static void answer_after_pass(struct congestion *self, struct command_call *call, unsigned errands)
+static void answer_after_pass(struct congestion *self, struct command_call *call, unsigned tasks)
 {
-	VEC_PUSH(&self->waiting, (struct waiting_call){ call, errands });
+	VEC_PUSH(&self->waiting, (struct waiting_call){ call, tasks });
 	update(self);
-	cc_manager_request(self->control, errands);
-	timer_start_within(&self->patience, SURVEY_PATIENCE);
+	cc_manager_request(self->control, tasks);
+	timer_start_within(&self->timeout, SURVEY_TIMEOUT);
 }
 
 void serve_congestion(void *state, struct command_call *call)
@@ -190,7 +190,7 @@ static void *create(struct manager *manager)
 	struct cc_listener listener = { was_set_up, set_up, log_read, passed, self };
 
 	self->manager = manager;
-	timer_init(&self->patience, manager->clock, lose_patience, self);
+	timer_init(&self->timeout, manager->clock, time_out, self);
 	self->control =
 		cc_manager_create(manager->engine, manager->clock, &manager->events, &listener);
 	return self;
@@ -201,7 +201,7 @@ static void stop(void *state)
 	struct congestion *self = state;
 
 	cc_manager_halt(self->control);
-	timer_stop(&self->patience);
+	timer_stop(&self->timeout);
 	VEC_FOREACH (waiting, &self->waiting)
 		command_fail(waiting->call, COMMAND_REFUSED, "the manager is stopping");
 	VEC_FREE(&self->waiting);

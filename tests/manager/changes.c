@@ -42,7 +42,8 @@ struct disk {
 	void *context;
 };
 
-static void flush(void *keeper, records_synced_fn *done, void *context)
+static void flush(void *keeper, UNUSED struct records *records, records_synced_fn *done,
+		  void *context)
 {
 	*(struct disk *)keeper = (struct disk){ done, context };
 }
@@ -60,7 +61,11 @@ TEST_SEEDS(a_change_is_answered_only_when_it_is_on_disk, 4)
 	ck_assert_ptr_null(asked.result);
 	records_set_keeper(rig->manager->records, NULL, NULL);
 	disk.done(disk.context, durable);
-	REQUIRE_CONTAINS(outcome(rig, &asked), durable ? "done" : "could not be stored");
+	REQUIRE_CONTAINS(outcome(rig, &asked), durable ? "done" : "cannot be stored");
+	ck_assert_int_eq(
+		freezes ? !!rig->manager->frozen
+			: json_get_integer(rig_command(rig->first, "status", NULL), "drains"),
+		durable);
 	rig_destroy(rig);
 }
 
@@ -102,6 +107,54 @@ TEST_SEEDS(no_route_moves_after_the_answer_to_a_freeze, 6)
 	rig_settle(rig);
 	ck_assert_uint_eq(rig_counters(rig)->lft_sets, sets);
 	ck_assert_int_eq(sets > 0, seed >= 2);
+	rig_destroy(rig);
+}
+
+TEST_SEEDS(a_change_that_was_undone_while_it_waited_does_not_succeed, 2)
+{
+	struct rig *rig = rig_up("fattree2 8");
+	struct asked first;
+
+	rig_fault(rig, "delay leaf2 100");
+	ask(rig, &first, "drain", place("spine1"));
+	RIG_UNTIL(rig, manager_progress(rig->manager)->planned);
+	rig_command(rig->first, seed ? "undrain" : "drain",
+		    seed ? "{'place': 'spine1', 'no_wait': true}"
+			 : "{'place': 'spine1', 'reason': 'again'}");
+	REQUIRE_CONTAINS(outcome(rig, &first), seed ? "a later change has undone" : "done");
+	rig_destroy(rig);
+}
+
+TEST_SEEDS(a_port_command_that_a_switch_did_not_take_is_carried_out_later, 2)
+{
+	struct rig *rig = rig_up("fattree2 8");
+	const struct sma_port *port = sim_port(rig->sim, rig_port(rig, "leaf4:2"));
+	const char *arguments = "{'place': 'leaf4:2', 'force': true}";
+
+	if (seed)
+		rig_command(rig->first, "port disable", arguments);
+	rig_settle(rig);
+	rig_fault(rig, "drop-sets leaf4 on 0x15");
+	rig_command_expecting(rig->first, COMMAND_REFUSED, seed ? "port enable" : "port disable",
+			      arguments);
+	rig_run(rig, 30 * SECONDS);
+	rig_fault(rig, "heal");
+	RIG_WITHIN(rig, 40 * SECONDS, (port->physical == SMA_DISABLED) == !seed);
+	rig_destroy(rig);
+}
+
+TEST(an_undrain_fails_and_a_freeze_warns_while_a_switch_takes_no_writes)
+{
+	struct rig *rig = rig_up("fattree2 8");
+
+	rig_command(rig->first, "drain", "{'place': 'spine2'}");
+	rig_fault(rig, "drop-sets leaf1 on");
+	REQUIRE_CONTAINS(rig_text(rig, rig_command_expecting(rig->first, COMMAND_REFUSED, "undrain",
+							     "{'place': 'spine2', 'timeout': 20}")),
+			 "leaf1");
+	REQUIRE_CONTAINS(
+		rig_text(rig, json_object_get(rig_command(rig->first, "freeze", NULL), "warnings")),
+		"leaf1");
 	rig_destroy(rig);
 }
 
@@ -177,7 +230,7 @@ TEST_SEEDS(a_port_ends_up_as_the_last_command_left_it, 40)
 	rig_run(rig, dies ? 10 * SECONDS : pause);
 	ask(rig, &second, ends_disabled ? "port disable" : "port enable", place("spine1:3"));
 	if (dies) {
-		RIG_UNTIL(rig, manager_progress(rig->manager)->committed == 2U + ends_disabled);
+		RIG_UNTIL(rig, manager_progress(rig->manager)->stored == 2U + ends_disabled);
 		rig_run(rig, pause);
 		rig_restart(rig->first);
 	}

@@ -123,7 +123,7 @@ TEST_SEEDS(a_change_obeys_its_row_and_its_dry_run_does_nothing, ARRAY_LENGTH(exa
 		rig_command(rig->first, "unfreeze", NULL);
 	}
 
-	json_int_t last = (json_int_t)manager_progress(rig->manager)->committed;
+	json_int_t last = (json_int_t)manager_progress(rig->manager)->stored;
 	json_t *result = rig_command(rig->first, command->name,
 				     example(command, "'wait': true, 'timeout': 60"));
 	ck_assert_int_eq(json_get_integer(result, "change"), last + 1);

@@ -64,6 +64,7 @@ struct disk {
 	struct rig_manager *manager;
 	struct records *durable;
 	struct timer timer;
+	struct records *syncing;
 	records_synced_fn *done;
 	void *context;
 };
@@ -86,15 +87,17 @@ static void finish_flush(void *context)
 	struct disk *disk = context;
 
 	records_destroy(disk->durable);
-	disk->durable = copy_of(disk->manager->options.records);
+	disk->durable = copy_of(disk->syncing);
 	disk->done(disk->context, true);
 }
 
-static void start_flush(void *keeper, records_synced_fn *done, void *context)
+static void start_flush(void *keeper, struct records *records, records_synced_fn *done,
+			void *context)
 {
 	struct disk *disk = keeper;
 
 	ck_assert(!timer_running(&disk->timer));
+	disk->syncing = records;
 	disk->done = done;
 	disk->context = context;
 	timer_start(&disk->timer, 5 * SECONDS);

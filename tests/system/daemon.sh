@@ -115,6 +115,7 @@ test_bad_and_idle_clients_do_no_harm() {
 	start idle socat -u UNIX-CONNECT:ibfmd.sock -
 	local request
 	for request in 'nonsense' '[]' '{"command": 7}' '{"command": "status", "version": 2}' \
+		'{"command": "rebalance", "dry_run": true}' '{"command": "nothing", "command": "status"}' \
 		'{"command": "nothing"}' '{"command": "status", "arguments": 1}'; do
 		echo "$request" | socat -t "$PATIENCE" - UNIX-CONNECT:ibfmd.sock |
 			jq -e '.status == 2 and .result.error'

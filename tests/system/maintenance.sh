@@ -102,6 +102,20 @@ test_a_freeze_and_a_drain_outlast_a_kill_right_after_the_answer() {
 	expect_equal "$(status_of '[.frozen, .drains, .changes.stored] | @csv')" true,2,3
 }
 
+test_a_stop_tells_a_waiting_command_that_its_change_is_stored() {
+	generate fattree2 8 >fabric.topo
+	start_sim fabric.topo
+	start_ibfmd
+	wait_up 1
+	ask drain spine1
+	sim_do drop-sets leaf1 on
+	start waiting ibfm --socket ibfmd.sock undrain spine1
+	wait_until status_is .changes.stored 2
+	stop ibfmd
+	expect_status 1 finish waiting
+	expect_in waiting.log 'the change is stored, but the daemon is stopping'
+}
+
 test_a_change_says_what_it_would_do_and_what_it_has_done() {
 	generate fattree2 6 >fabric.topo
 	start_sim fabric.topo

@@ -7,23 +7,23 @@
 #include "store/store.h"
 
 struct basics {
+	struct manager *manager;
 	struct daemon *daemon;
 	usec_t started;
 };
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct basics *basics = NEW(struct basics);
+	struct basics *basics = state;
 
 	basics->started = clock_now(manager->clock);
-	return basics;
 }
 
 static void role_changed(void *state, UNUSED enum manager_role before)
 {
 	const struct basics *basics = state;
 
-	service_notify("STATUS=%s", manager_role_name(basics->daemon->manager->role));
+	service_notify("STATUS=%s", manager_role_name(basics->manager->role));
 }
 
 static void planned(void *state, const struct plan *plan, UNUSED const struct error *error)
@@ -69,8 +69,8 @@ static void add_status(void *state, json_t *status)
 
 void daemon_attach_basics(struct daemon *daemon)
 {
-	static const struct feature feature = { .create = create,
-						.destroy = free,
+	static const struct feature feature = { .size = sizeof(struct basics),
+						.init = init,
 						.role_changed = role_changed,
 						.planned = planned,
 						.subnet_up = subnet_up,

@@ -25,14 +25,6 @@ static void on_mad(void *context, const struct mad_message *message, bool outgoi
 	capture_add(tap->capture, &local, message, outgoing);
 }
 
-static void *create(struct manager *manager)
-{
-	struct tap *tap = NEW(struct tap);
-
-	tap->manager = manager;
-	return tap;
-}
-
 static void stop(void *state)
 {
 	struct tap *tap = state;
@@ -46,12 +38,11 @@ static void destroy(void *state)
 	struct tap *tap = state;
 
 	capture_close(tap->capture);
-	free(tap);
 }
 
 bool daemon_attach_capture(struct daemon *daemon, struct error *error)
 {
-	static const struct feature feature = { .create = create,
+	static const struct feature feature = { .size = sizeof(struct tap),
 						.stop = stop,
 						.destroy = destroy };
 	struct manager *manager = daemon->manager;

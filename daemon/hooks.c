@@ -196,17 +196,15 @@ static void on_event(void *context, const json_t *event)
 		timer_start(&hooks->next, 0);
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct hooks *hooks = NEW(struct hooks);
+	struct hooks *hooks = state;
 
-	hooks->manager = manager;
 	hooks->waiting = json_array();
 	timer_init(&hooks->next, manager->clock, on_next, hooks);
 	timer_init(&hooks->overdue, manager->clock, on_overdue, hooks);
 	ev_init(&hooks->child, on_exit_of_child);
 	events_set_listener(manager, on_event, hooks);
-	return hooks;
 }
 
 /* One that is running is left to finish. */
@@ -222,14 +220,13 @@ static void stop(void *state)
 static void destroy(void *state)
 {
 	json_decref(((struct hooks *)state)->waiting);
-	free(state);
 }
 
 void daemon_attach_hooks(struct daemon *daemon)
 {
-	static const struct feature feature = { .create = create,
-						.stop = stop,
-						.destroy = destroy };
+	static const struct feature feature = {
+		.size = sizeof(struct hooks), .init = init, .stop = stop, .destroy = destroy
+	};
 	struct hooks *hooks = manager_add_feature(daemon->manager, &feature);
 
 	hooks->ev = daemon->loop.ev;

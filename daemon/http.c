@@ -5,6 +5,7 @@
 #define RETRY_TIME (10 * SECONDS)
 
 struct http {
+	struct manager *manager;
 	struct daemon *daemon;
 	struct http_bridge *bridge; /* with `server` */
 	struct MHD_Daemon *server;
@@ -17,7 +18,7 @@ struct http {
 static void start(void *context)
 {
 	struct http *http = context;
-	const struct http_policy *policy = &http->daemon->manager->policy->http;
+	const struct http_policy *policy = &http->manager->policy->http;
 	bool had_failed = http->failure.text[0];
 
 	http->failure.text[0] = '\0';
@@ -62,14 +63,14 @@ static void restart(struct http *http)
 		http->is_retiring = true;
 		http->retiring = (struct job){ wait_for_threads, on_retired };
 		http_bridge_close(http->bridge);
-		workers_submit(http->daemon->manager->workers, &http->retiring);
+		workers_submit(http->manager->workers, &http->retiring);
 	}
 }
 
 static void policy_changed(void *state, const struct policy *before)
 {
 	struct http *http = state;
-	const struct http_policy *policy = &http->daemon->manager->policy->http;
+	const struct http_policy *policy = &http->manager->policy->http;
 
 	if (policy->port != before->http.port || strcmp(policy->address, before->http.address) != 0)
 		restart(http);
@@ -83,12 +84,11 @@ static void add_status(void *state, json_t *status)
 		status_add_problem(status, LOG_LEVEL_WARNING, "http", "%s", http->failure.text);
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct http *http = NEW(struct http);
+	struct http *http = state;
 
 	timer_init(&http->retry, manager->clock, start, http);
-	return http;
 }
 
 static void stop(void *state)
@@ -101,9 +101,9 @@ static void stop(void *state)
 
 void daemon_attach_http(struct daemon *daemon)
 {
-	static const struct feature feature = { .create = create,
+	static const struct feature feature = { .size = sizeof(struct http),
+						.init = init,
 						.stop = stop,
-						.destroy = free,
 						.policy_changed = policy_changed,
 						.status = add_status };
 	struct http *http = manager_add_feature(daemon->manager, &feature);

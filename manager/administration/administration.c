@@ -44,14 +44,6 @@ static void alias_changed(void *context, const struct fabric *fabric, const stru
 	alias_writer_set(administration->aliases, fabric, port, index, guid);
 }
 
-static void *create(struct manager *manager)
-{
-	struct administration *administration = NEW(struct administration);
-
-	administration->manager = manager;
-	return administration;
-}
-
 static void stop(void *state)
 {
 	struct administration *administration = state;
@@ -209,9 +201,8 @@ struct sa *manager_sa(const struct manager *manager)
 }
 
 const struct feature sa_feature = {
-	.create = create,
+	.size = sizeof(struct administration),
 	.stop = stop,
-	.destroy = free,
 	.role_changed = role_changed,
 	.policy_changed = policy_changed,
 	.trap = trap,

@@ -258,14 +258,12 @@ static void members_changed(void *context, uint16_t mlid)
 	timer_start_within(&multicast->timer, GATHER_DELAY);
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct multicast *multicast = NEW(struct multicast);
+	struct multicast *multicast = state;
 
-	multicast->manager = manager;
 	timer_init(&multicast->timer, manager->clock, advance, multicast);
 	timer_init(&multicast->inheritance_ends, manager->clock, end_inheritance, multicast);
-	return multicast;
 }
 
 /* The SA has ended by now. */
@@ -379,9 +377,9 @@ static void status(void *state, json_t *result)
 }
 
 const struct feature multicast_feature = {
-	.create = create,
+	.size = sizeof(struct multicast),
+	.init = init,
 	.stop = stop,
-	.destroy = free,
 	.role_changed = role_changed,
 	.planned = planned,
 	.holds_links = holds_links,

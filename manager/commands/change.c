@@ -549,14 +549,12 @@ static void add_status(void *state, json_t *status)
 				      (json_int_t)changes->confirmed));
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct changes *changes = NEW(struct changes);
+	struct changes *changes = state;
 
-	changes->manager = manager;
 	TAILQ_INIT(&changes->passages);
 	manager_note_change(manager, records_number(manager->records, &number_section));
-	return changes;
 }
 
 /* Those that are away end when they come back. */
@@ -573,9 +571,9 @@ static void stop(void *state)
 }
 
 const struct feature changes_feature = {
-	.create = create,
+	.size = sizeof(struct changes),
+	.init = init,
 	.stop = stop,
-	.destroy = free,
 	.progressed = progressed,
 	.status = add_status,
 	.sections = SECTIONS(&number_section),

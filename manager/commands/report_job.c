@@ -88,13 +88,13 @@ void report_later(struct manager *manager, struct report report)
 	start_next(reports);
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, UNUSED struct manager *manager)
 {
-	struct reports *reports = NEW(struct reports);
+	struct reports *reports = state;
 
-	reports->manager = manager;
 	STAILQ_INIT(&reports->waiting);
-	return reports;
 }
 
-const struct feature reports_feature = { .create = create, .stop = start_next, .destroy = free };
+const struct feature reports_feature = { .size = sizeof(struct reports),
+					 .init = init,
+					 .stop = start_next };

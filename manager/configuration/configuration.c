@@ -337,19 +337,18 @@ static void refuse_unconfirmed(struct configuration *configuration)
 	policy_release(last_good);
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct configuration *configuration = NEW(struct configuration);
+	struct configuration *configuration = state;
 	uint64_t last_good = records_number(manager->records, &last_good_section);
 
-	configuration->manager = configuration->routes.manager = manager;
+	configuration->routes.manager = manager;
 	configuration->manager->policy_proven = last_good && last_good == manager->policy->digest;
 	timer_init(&configuration->deadline, manager->clock, roll_back, configuration);
 	refuse_unconfirmed(configuration);
 
 	if (manager->role == ROLE_OBSERVER)
 		keep_as_last_good(configuration);
-	return configuration;
 }
 
 static void stop(void *state)
@@ -363,11 +362,11 @@ static void destroy(void *state)
 
 	policy_release(configuration->before);
 	policy_release(configuration->to_save);
-	free(configuration);
 }
 
 const struct feature configuration_feature = {
-	.create = create,
+	.size = sizeof(struct configuration),
+	.init = init,
 	.stop = stop,
 	.destroy = destroy,
 	.role_changed = role_changed,

@@ -119,18 +119,16 @@ static void stored(void *state, bool durable)
 	manager_feature_idle(keys->manager);
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct keys *keys = NEW(struct keys);
+	struct keys *keys = state;
 
-	keys->manager = manager;
 	offer_schemes(manager);
 	if (manager->policy->subnet.m_key.secret) {
 		keys->storing = true;
 		store_schemes(manager->records, manager->policy->subnet.m_key, SIZE_MAX);
 		records_sync(manager->records, stored, keys);
 	}
-	return keys;
 }
 
 static bool holds_plan(void *state)
@@ -163,8 +161,8 @@ static void subnet_up(void *state)
 }
 
 const struct feature keys_feature = {
-	.create = create,
-	.destroy = free,
+	.size = sizeof(struct keys),
+	.init = init,
 	.policy_changed = policy_changed,
 	.holds_plan = holds_plan,
 	.subnet_up = subnet_up,

@@ -1,15 +1,16 @@
 /* A feature is a part of the manager beside its loop: the SA, mastership, congestion control.
  * It ties a folder that knows nothing of the manager to the loop's events. Every hook is optional
- * and runs on the loop; `state` is what `create` returned, or the manager if there is none. */
+ * and runs on the loop; `state` is the feature's own, or the manager if it has no `size`. */
 #pragma once
 
 #include "manager/core/manager.h"
 
 struct feature {
-	void *(*create)(struct manager *manager);
+	size_t size; /* of its state, whose first member is the manager; the rest starts as zero */
+	void (*init)(void *state, struct manager *manager);
 	/* Stop timers and cancel requests; submit no more jobs. Running jobs still finish. */
 	void (*stop)(void *state);
-	void (*destroy)(void *state);
+	void (*destroy)(void *state); /* what it holds; its watch of the records ends by itself */
 
 	/* On becoming master, take up what manager->records holds: another master may have
 	 * sent it. */

@@ -118,30 +118,27 @@ uint16_t manager_remembered_lid(const struct manager *manager, uint64_t port_gui
 	return lid == NO_INDEX ? 0 : lid;
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct remembered_lids *lids = NEW(struct remembered_lids);
+	struct remembered_lids *lids = state;
 
-	lids->manager = manager;
 	lids->guid_by_lid = NEW_ARRAY(uint64_t, LID_UNICAST_MAX + 1);
 	timer_init(&lids->next_turn, manager->clock, note_some, lids);
 	records_each(manager->records, section.name, follow_record, lids);
 	records_watch(manager->records, follow_record, lids);
-	return lids;
 }
 
 static void destroy(void *state)
 {
 	struct remembered_lids *lids = state;
 
-	records_unwatch(lids->manager->records, lids);
 	map_free(&lids->lid_by_guid);
 	free(lids->guid_by_lid);
-	free(lids);
 }
 
 const struct feature lids_feature = {
-	.create = create,
+	.size = sizeof(struct remembered_lids),
+	.init = init,
 	.stop = stop,
 	.destroy = destroy,
 	.prepare_plan = prepare_plan,

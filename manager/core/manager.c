@@ -106,6 +106,9 @@ void manager_destroy(struct manager *manager)
 
 		if (last.feature->destroy)
 			last.feature->destroy(last.state);
+		records_unwatch(manager->records, last.state);
+		if (last.feature->size)
+			free(last.state);
 	}
 	sm_destroy(manager->sm);
 	cycle_destroy(manager->cycle);
@@ -126,8 +129,12 @@ void *manager_add_feature(struct manager *manager, const struct feature *feature
 {
 	feature_declare_sections(feature, manager->records);
 
-	void *state = feature->create ? feature->create(manager) : manager;
+	void *state = feature->size ? xcalloc(1, feature->size) : manager;
 
+	if (feature->size)
+		*(struct manager **)state = manager;
+	if (feature->init)
+		feature->init(state, manager);
 	VEC_PUSH(&manager->features, (struct running_feature){ feature, state });
 	return state;
 }

@@ -196,17 +196,15 @@ void events_set_listener(struct manager *manager,
 	events->context = context;
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct events *events = NEW(struct events);
+	struct events *events = state;
 	const char *directory = manager->options.state_dir;
 	char *path = directory ? xasprintf("%s/events.db", directory) : NULL;
 
-	events->manager = manager;
 	events->history = history_open(path, manager->clock, manager->workers);
 	manager->events = (struct event_sink){ on_event, events };
 	free(path);
-	return events;
 }
 
 static void stop(void *state)
@@ -226,7 +224,6 @@ static void destroy(void *state)
 	events->manager->events.listen = NULL;
 	history_close(events->history);
 	VEC_FREE(&events->followers);
-	free(events);
 }
 
 static void add_status(void *state, json_t *status)
@@ -238,6 +235,8 @@ static void add_status(void *state, json_t *status)
 				   "the history of events: %s", failure);
 }
 
-const struct feature events_feature = {
-	.create = create, .stop = stop, .destroy = destroy, .status = add_status
-};
+const struct feature events_feature = { .size = sizeof(struct events),
+					.init = init,
+					.stop = stop,
+					.destroy = destroy,
+					.status = add_status };

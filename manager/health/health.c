@@ -177,16 +177,14 @@ static void configure(struct health *health)
 	poller_configure(health->poller, &settings);
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct health *health = NEW(struct health);
+	struct health *health = state;
 
-	health->manager = manager;
 	health->poller = poller_create(manager->engine, manager->clock,
 				       &(struct poller_listener){ should_yield, on_read, health });
 	timer_init(&health->due, manager->clock, on_due, health);
 	configure(health);
-	return health;
 }
 
 static void stop(void *state)
@@ -205,7 +203,6 @@ static void destroy(void *state)
 	timer_stop(&health->due);
 	poller_destroy(health->poller);
 	assessment_destroy(health->latest);
-	free(health);
 }
 
 static void role_changed(void *state, UNUSED enum manager_role before)
@@ -305,7 +302,8 @@ static void add_status(void *state, json_t *status)
 }
 
 const struct feature health_feature = {
-	.create = create,
+	.size = sizeof(struct health),
+	.init = init,
 	.stop = stop,
 	.destroy = destroy,
 	.role_changed = role_changed,

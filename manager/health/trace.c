@@ -227,14 +227,6 @@ void serve_trace(void *state, struct command_call *call)
 		stop_at(trace, trace->source, "the destination has no LID");
 }
 
-static void *create(struct manager *manager)
-{
-	struct tracer *tracer = NEW(struct tracer);
-
-	tracer->manager = manager;
-	return tracer;
-}
-
 static void stop(void *state)
 {
 	struct tracer *tracer = state;
@@ -246,4 +238,4 @@ static void stop(void *state)
 	}
 }
 
-const struct feature trace_feature = { .create = create, .stop = stop, .destroy = free };
+const struct feature trace_feature = { .size = sizeof(struct tracer), .stop = stop };

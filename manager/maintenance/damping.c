@@ -77,8 +77,10 @@ static void forget(struct damping *damping, size_t index)
 		map_put(&damping->by_end, key_of(link->ends[0]), index);
 }
 
-static void clear(struct damping *damping)
+static void clear(void *state)
 {
+	struct damping *damping = state;
+
 	VEC_FOREACH (link, &damping->links)
 		free(link->label);
 	VEC_FREE(&damping->links);
@@ -341,13 +343,11 @@ static void policy_changed(void *state, UNUSED const struct policy *before)
 	timer_start(&((struct damping *)state)->timer, 0);
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct damping *damping = NEW(struct damping);
+	struct damping *damping = state;
 
-	damping->manager = manager;
 	timer_init(&damping->timer, manager->clock, review, damping);
-	return damping;
 }
 
 static void stop(void *state)
@@ -355,16 +355,11 @@ static void stop(void *state)
 	timer_stop(&((struct damping *)state)->timer);
 }
 
-static void destroy(void *state)
-{
-	clear(state);
-	free(state);
-}
-
 const struct feature damping_feature = {
-	.create = create,
+	.size = sizeof(struct damping),
+	.init = init,
 	.stop = stop,
-	.destroy = destroy,
+	.destroy = clear,
 	.role_changed = role_changed,
 	.policy_changed = policy_changed,
 	.link_changed = link_changed,

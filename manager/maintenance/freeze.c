@@ -153,28 +153,17 @@ static void add_status(void *state, json_t *status)
 		status_add_problem(status, LOG_LEVEL_INFO, "frozen", "%s", frozen);
 }
 
-static void *create(struct manager *manager)
-{
-	struct freeze *freeze = NEW(struct freeze);
-
-	freeze->manager = manager;
-	follow_record(freeze);
-	records_watch(manager->records, record_changed, freeze);
-	return freeze;
-}
-
-static void destroy(void *state)
+static void init(void *state, struct manager *manager)
 {
 	struct freeze *freeze = state;
 
-	records_unwatch(freeze->manager->records, freeze);
-	freeze->manager->frozen = NULL;
-	free(freeze);
+	follow_record(freeze);
+	records_watch(manager->records, record_changed, freeze);
 }
 
 const struct feature freeze_feature = {
-	.create = create,
-	.destroy = destroy,
+	.size = sizeof(struct freeze),
+	.init = init,
 	.role_changed = role_changed,
 	.prepare_plan = prepare_plan,
 	.planned = planned,

@@ -466,13 +466,11 @@ static void prepare_plan(void *state, UNUSED struct records *records, struct pla
 			spot_avoid(input->fabric, (*change)->place.spot, AVOID_DRAINED);
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct ports *ports = NEW(struct ports);
+	struct ports *ports = state;
 
-	ports->manager = manager;
 	timer_init(&ports->retry, manager->clock, enforce_all, ports);
-	return ports;
 }
 
 static void stop(void *state)
@@ -483,10 +481,10 @@ static void stop(void *state)
 static void destroy(void *state)
 {
 	VEC_FREE(&((struct ports *)state)->changes);
-	free(state);
 }
 
-const struct feature ports_feature = { .create = create,
+const struct feature ports_feature = { .size = sizeof(struct ports),
+				       .init = init,
 				       .destroy = destroy,
 				       .prepare_plan = prepare_plan,
 				       .stop = stop,

@@ -156,17 +156,15 @@ static void add_status(void *state, json_t *status)
 				   "handed over for maintenance; `ibfm handover --end` ends that");
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct mastership *mastership = NEW(struct mastership);
+	struct mastership *mastership = state;
 	struct election_listener listener = { on_state_changed, has_caught_up, mastership };
 
-	mastership->manager = manager;
 	mastership->election =
 		election_create(manager->sm, manager->engine, manager->clock, &manager->events,
 				&listener, manager->options.observe);
 	configure(mastership, NULL);
-	return mastership;
 }
 
 static void stop(void *state)
@@ -179,7 +177,6 @@ static void destroy(void *state)
 	struct mastership *mastership = state;
 
 	election_destroy(mastership->election);
-	free(mastership);
 }
 
 static void observed(void *state)
@@ -198,7 +195,8 @@ static void planned(void *state, UNUSED const struct plan *plan, UNUSED const st
 }
 
 const struct feature mastership_feature = {
-	.create = create,
+	.size = sizeof(struct mastership),
+	.init = init,
 	.stop = stop,
 	.destroy = destroy,
 	.policy_changed = configure,

@@ -270,13 +270,11 @@ static void role_changed(void *state, UNUSED enum manager_role before)
 	policy_changed(state, NULL);
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct outlook *outlook = NEW(struct outlook);
+	struct outlook *outlook = state;
 
-	outlook->manager = manager;
 	timer_init(&outlook->wake, manager->clock, wake, outlook);
-	return outlook;
 }
 
 static void stop(void *state)
@@ -290,11 +288,11 @@ static void stop(void *state)
 static void destroy(void *state)
 {
 	set_result(state, NULL);
-	free(state);
 }
 
 const struct feature outlook_feature = {
-	.create = create,
+	.size = sizeof(struct outlook),
+	.init = init,
 	.stop = stop,
 	.destroy = destroy,
 	.role_changed = role_changed,

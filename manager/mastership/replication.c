@@ -172,14 +172,12 @@ static void policy_changed(void *state, UNUSED const struct policy *before)
 	((struct replication *)state)->digest = 0;
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct replication *replication = NEW(struct replication);
+	struct replication *replication = state;
 
-	replication->manager = manager;
 	replication->job = (struct job){ .run = compute_digest, .finish = take_digest };
 	timer_init(&replication->check, manager->clock, follow_election, replication);
-	return replication;
 }
 
 static void stop(void *state)
@@ -192,9 +190,9 @@ static void stop(void *state)
 }
 
 const struct feature replication_feature = {
-	.create = create,
+	.size = sizeof(struct replication),
+	.init = init,
 	.stop = stop,
-	.destroy = free,
 	.policy_changed = policy_changed,
 	.status = add_status,
 };

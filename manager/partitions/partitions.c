@@ -166,14 +166,12 @@ static void status(void *state, json_t *status)
 			   port_label(fabric, fabric_port(fabric, names->waiting.items[0])).text);
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct partitions *partitions = NEW(struct partitions);
+	struct partitions *partitions = state;
 
-	partitions->manager = manager;
 	timer_init(&partitions->next_turn, manager->clock, note_some, partitions);
 	rules_init(&partitions->rules, manager);
-	return partitions;
 }
 
 static void stop(void *state)
@@ -187,11 +185,11 @@ static void destroy(void *state)
 
 	rules_free(&partitions->rules);
 	map_free(&partitions->announced);
-	free(partitions);
 }
 
 const struct feature partitions_feature = {
-	.create = create,
+	.size = sizeof(struct partitions),
+	.init = init,
 	.stop = stop,
 	.destroy = destroy,
 	.policy_changed = policy_changed,

@@ -184,16 +184,14 @@ void serve_congestion_table(void *state, struct command_call *call)
 		command_fail(call, port ? COMMAND_REFUSED : COMMAND_MISUSED, "%s", error.text);
 }
 
-static void *create(struct manager *manager)
+static void init(void *state, struct manager *manager)
 {
-	struct congestion *self = NEW(struct congestion);
+	struct congestion *self = state;
 	struct cc_listener listener = { was_set_up, set_up, log_read, passed, self };
 
-	self->manager = manager;
 	timer_init(&self->timeout, manager->clock, time_out, self);
 	self->control =
 		cc_manager_create(manager->engine, manager->clock, &manager->events, &listener);
-	return self;
 }
 
 static void stop(void *state)
@@ -213,7 +211,6 @@ static void destroy(void *state)
 
 	cc_manager_destroy(self->control);
 	VEC_FREE(&self->logs);
-	free(self);
 }
 
 /* Without a word on congestion in the policy, no sweep pays anything for this feature. */
@@ -269,7 +266,8 @@ static void add_status(void *state, json_t *status)
 }
 
 const struct feature congestion_feature = {
-	.create = create,
+	.size = sizeof(struct congestion),
+	.init = init,
 	.stop = stop,
 	.destroy = destroy,
 	.role_changed = role_changed,

@@ -170,12 +170,18 @@ static void note_qos_if_whole(struct agent_tables *own, unsigned number)
 }
 
 static void holds(void *record, unsigned block, const uint8_t *data,
-		  UNUSED const struct mad_result *result)
+		  const struct mad_result *result)
 {
 	struct agent_tables *own = record;
+	size_t length = block % own->run < VLARB_BLOCKS ? SMP_DATA_BYTES : SL2VL_BYTES;
 
 	if (own->kind == PORT_PKEYS)
 		absorb_pkeys(own->sm, port_of(own, block), block % own->run, data);
+	/* What a port makes of its QoS tables must not look like drift, at the cost of a plan each.
+	 */
+	else if (result->sent && memcmp(result->data, data, length) != 0 &&
+		 table_state(&own->table, block) == BLOCK_INSTALLED)
+		table_request(&own->table, block, TASK_CONFIRM);
 }
 
 static void finished(void *record)
@@ -195,9 +201,13 @@ static void drifted(void *record, unsigned block, const uint8_t *data)
 	if (!data)
 		return;
 	table_mark(&own->table, block, BLOCK_STALE);
-	holds(own, block, data, NULL);
 	if (own->kind == PORT_QOS)
 		absorb_qos(own->sm, port_of(own, block), NULL);
+	else
+		absorb_pkeys(own->sm, port_of(own, block), block % own->run, data);
+	log_warning("the %s table of %s is not as it was written",
+		    own->kind == PORT_QOS ? "QoS" : "P_Key",
+		    port_label(own->sm->live, live_port(own->sm, port_of(own, block))).text);
 	discovery_announce(own->sm, true);
 }
 

@@ -23,16 +23,44 @@ static void exchange(struct rig *rig, int which, uint8_t method, uint8_t *data)
 	ck_assert_int_eq(rig_smp(rig, rig_port(rig, "h1"), smp, data), 0);
 }
 
-TEST_SEEDS(a_changed_block_is_written_once, ARRAY_LENGTH(blocks))
+static struct rig *start_manager(void)
 {
 	struct rig *rig = rig_create("fattree2 4", 0);
-	uint8_t wanted[SMP_DATA_BYTES] = { 0 }, held[SMP_DATA_BYTES];
 
 	rig_set_policy(rig_add_manager(rig, NULL),
 		       must_load("partitions: [{name: default, pkey: 0x7fff, full: [all]},"
 				 " {name: a, pkey: 0x10, full: [all-hosts]}]\n"
 				 "qos: {classes: [{name: mpi, sl: 2, priority: true}]}\n"));
 	rig_start(rig->first);
+	return rig;
+}
+
+/* As if every port showed one SL on another VL than it was given. */
+static void bend_maps(UNUSED void *context, const struct mad_message *message, bool outgoing)
+{
+	if (!outgoing && mad_header_read(message->bytes).attribute == UMAD_SM_ATTR_SLVL_TABLE)
+		((uint8_t *)message->bytes)[MAD_DATA_OFFSET + 7] |= 0xf;
+}
+
+TEST(what_ports_make_of_their_qos_tables_is_no_drift)
+{
+	struct rig *rig = start_manager();
+
+	mad_engine_tap(rig->manager->engine, bend_maps, NULL);
+	rig_wait_up(rig->first);
+	rig_run(rig, 1 * SECONDS);
+	sim_clear_counters(rig->sim);
+	rig_run(rig, 400 * SECONDS);
+	ck_assert_uint_eq(rig_counters(rig)->sets, 0);
+	ck_assert_uint_eq(rig->manager->times_up, 1);
+	rig_destroy(rig);
+}
+
+TEST_SEEDS(a_changed_block_is_written_once, ARRAY_LENGTH(blocks))
+{
+	struct rig *rig = start_manager();
+	uint8_t wanted[SMP_DATA_BYTES] = { 0 }, held[SMP_DATA_BYTES];
+
 	rig_settle(rig);
 	exchange(rig, seed, UMAD_METHOD_GET, wanted);
 	memcpy(held, wanted, sizeof(held));
@@ -48,5 +76,7 @@ TEST_SEEDS(a_changed_block_is_written_once, ARRAY_LENGTH(blocks))
 	exchange(rig, seed, UMAD_METHOD_GET, held);
 	ck_assert_mem_eq(held, wanted, sizeof(held));
 	ck_assert_uint_eq(rig_counters(rig)->sets, 1);
+	if (seed) /* discovery may be the first to read a host's P_Keys */
+		ck_assert_uint_eq(test_log_count("is not as it was written"), 1);
 	rig_destroy(rig);
 }

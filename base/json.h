@@ -15,3 +15,10 @@ const char *json_get_text(const json_t *object, const char *key);
 json_int_t json_get_integer(const json_t *object, const char *key);
 double json_get_number(const json_t *object, const char *key);
 bool json_get_flag(const json_t *object, const char *key);
+
+/* Walks an array. Anything else, NULL too, counts as empty. */
+#define FOR_EACH_JSON(item, array)                                                             \
+	for (json_t *array_##item = (json_t *)(array), *(item) = NULL; array_##item;           \
+	     array_##item = NULL)                                                              \
+		for (size_t at_##item = 0; ((item) = json_array_get(array_##item, at_##item)); \
+		     at_##item++)

@@ -11,7 +11,7 @@ void cli_print_changes(const json_t *result, const char *kind, const char *title
 	/* A list that the daemon may have cut short has its full length in "counts". */
 	json_int_t count = MAX(json_get_integer(json_object_get(result, "counts"), kind),
 			       (json_int_t)json_array_size(rows));
-	json_t *shown = json_array();
+	json_auto_t *shown = json_array();
 
 	print_line(stdout, count ? TONE_WARNING : TONE_PLAIN, "%s: %lld", title, count);
 	for (json_int_t i = 0; i < MIN(count, CHANGES_SHOWN); i++)
@@ -20,7 +20,6 @@ void cli_print_changes(const json_t *result, const char *kind, const char *title
 		print_json_columns(stdout, shown, columns);
 	if (count > CHANGES_SHOWN)
 		print_line(stdout, TONE_PLAIN, "and %lld more; see --json", count - CHANGES_SHOWN);
-	json_decref(shown);
 }
 
 static void print_effects(const json_t *result)

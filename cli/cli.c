@@ -53,8 +53,6 @@ const char *cli_text(const struct cli_call *call, const char *key)
 void cli_print(const struct cli_call *call, json_t *result)
 {
 	bool streams = call->command && call->command->print_item;
-	const json_t *warning;
-	size_t index;
 
 	if (call->json && (!streams || json_object_size(result)))
 		print_json(result, streams);
@@ -64,7 +62,7 @@ void cli_print(const struct cli_call *call, json_t *result)
 		call->command->print(call, result);
 	else if (!call->json)
 		print_json_members(stdout, result, "warnings", "error");
-	json_array_foreach (json_object_get(result, "warnings"), index, warning)
+	FOR_EACH_JSON (warning, json_object_get(result, "warnings"))
 		if (json_is_string(warning))
 			cli_warn("%s", json_string_value(warning));
 	json_decref(result);
@@ -104,30 +102,27 @@ static json_t *send_request(struct cli_call *call, const char *name, int *status
 			    struct error *error)
 {
 	const struct command *command = call->command;
-	json_t *arguments = !strcmp(name, command->name) ? sendable(call->arguments) : NULL;
+	json_auto_t *arguments = !strcmp(name, command->name) ? sendable(call->arguments) : NULL;
 
 	FOR_EACH_ARGUMENT (argument, command)
 		if (argument->local)
 			json_object_del(arguments, argument->name);
 
-	json_t *result = control_call(
-		&(struct control_request){ call->socket, name, arguments,
-					   command->change ? 0 : command->timeout,
-					   command->print_item ? print_item : NULL, call },
-		status, error);
-	json_decref(arguments);
-	return result;
+	return control_call(&(struct control_request){ call->socket, name, arguments,
+						       command->change ? 0 : command->timeout,
+						       command->print_item ? print_item : NULL,
+						       call },
+			    status, error);
 }
 
 /* A daemon of release 0.1.0 passes over what it does not know, and would really make the change. */
 static bool daemon_can_dry_run(struct cli_call *call, struct error *error)
 {
-	json_t *status = send_request(call, "status", &(int){ 0 }, error);
+	json_auto_t *status = send_request(call, "status", &(int){ 0 }, error);
 	bool can =
 		status && (json_object_get(status, "changes") ||
 			   FAIL(error, "the running ibfmd is too old for a dry run; restart it"));
 
-	json_decref(status);
 	return can;
 }
 
@@ -172,15 +167,13 @@ static bool has_commands_under(command_table commands, const char *word)
 
 static int run_command(struct cli_call *call)
 {
-	json_t *socket = json_incref(json_object_get(call->arguments, "socket"));
+	json_auto_t *socket = json_incref(json_object_get(call->arguments, "socket"));
 
 	call->socket = json_string_value(socket);
 	json_object_del(call->arguments, "socket");
 	json_object_del(call->arguments, "json");
 
-	int status = (call->command->run ? call->command->run : cli_forward)(call);
-	json_decref(socket);
-	return status;
+	return (call->command->run ? call->command->run : cli_forward)(call);
 }
 
 /* What stands where a subcommand should, or NULL. */
@@ -203,8 +196,8 @@ static int dispatch(struct cli_call *call, command_table commands, int argc, cha
 	if (word && !has_commands_under(commands, word))
 		return cli_fail(call, CLI_USAGE, "unknown command \"%s\"; see ibfm --help", word);
 
-	bool parsed =
-		cli_parse(command ? command : &no_command, argc, argv, call->arguments, &error);
+	bool parsed = cli_parse(command ? command : &no_command, &cli_common, argc, argv,
+				call->arguments, &error);
 	call->json = json_get_flag(call->arguments, "json");
 	help |= json_get_flag(call->arguments, "help");
 	if (help && command)

@@ -8,17 +8,15 @@ enum { NODES_TIMEOUT_SECONDS = 2 };
 
 static void offer_values(const struct argument *argument, const char *socket)
 {
-	json_t *result = argument->type != ARGUMENT_NODE
-				 ? NULL
-				 : control_call(&(struct control_request){ socket, "nodes", NULL,
-									   NODES_TIMEOUT_SECONDS },
-						&(int){ 0 }, &(struct error){ "" });
-	const json_t *node;
-	size_t index;
+	json_auto_t *result =
+		argument->type != ARGUMENT_NODE
+			? NULL
+			: control_call(&(struct control_request){ socket, "nodes", NULL,
+								  NODES_TIMEOUT_SECONDS },
+				       &(int){ 0 }, &(struct error){ "" });
 
-	json_array_foreach (json_object_get(result, "nodes"), index, node)
+	FOR_EACH_JSON (node, json_object_get(result, "nodes"))
 		puts(json_get_text(node, "name"));
-	json_decref(result);
 	for (const char *const *choice = argument->choices; choice && *choice; choice++)
 		puts(*choice);
 }

@@ -43,14 +43,13 @@ static void add_option_rows(struct table *table, const struct command *command)
 	}
 }
 
-static void print_options(const struct command *command)
+void cli_print_options(const struct command *command, const struct command *common)
 {
 	struct table table = { .columns = 2, .indent = INDENT };
 
 	puts("\nOptions:");
-	if (command)
-		add_option_rows(&table, command);
-	add_option_rows(&table, &cli_common);
+	add_option_rows(&table, command);
+	add_option_rows(&table, common);
 	table_print(&table, stdout);
 }
 
@@ -74,7 +73,7 @@ void cli_print_overview(command_table commands, const char *word)
 	puts("Usage: ibfm [--socket PATH] COMMAND [ARGUMENT...] [--json]\n\n"
 	     "Inspects and steers an InfiniBand fabric and its manager, ibfmd.");
 	print_commands(commands, word, NULL);
-	print_options(NULL);
+	cli_print_options(NULL, &cli_common);
 	puts("\n`ibfm COMMAND --help` describes a command.\n"
 	     "Exit status: 0 fine, 1 the thing examined is bad, 2 wrong usage or nothing to talk "
 	     "to.");
@@ -92,5 +91,5 @@ void cli_print_help(command_table commands, const struct command *command)
 		printf("\n%s\n", cli_rules(command).text);
 	if (!strchr(command->name, ' '))
 		print_commands(commands, command->name, command);
-	print_options(command);
+	cli_print_options(command, &cli_common);
 }

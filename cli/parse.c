@@ -132,26 +132,25 @@ static bool read_operands(const struct command *command, char **word, char **end
 	return word == end || FAIL(error, "unexpected argument \"%s\"", *word);
 }
 
-static bool check(const struct command *command, const json_t *arguments, struct error *error)
+static bool check(const struct command *command, const struct command *common,
+		  const json_t *arguments, struct error *error)
 {
-	json_t *own = json_copy((json_t *)arguments);
+	json_auto_t *own = json_copy((json_t *)arguments);
 
-	FOR_EACH_OPTION (option, &cli_common)
+	FOR_EACH_OPTION (option, common)
 		json_object_del(own, option->name);
 
-	bool sound = command_check_arguments(command, own, CALLER_CLI, error);
-	json_decref(own);
-	return sound;
+	return command_check_arguments(command, own, CALLER_CLI, error);
 }
 
-bool cli_parse(const struct command *command, int argc, char **argv, json_t *arguments,
-	       struct error *error)
+bool cli_parse(const struct command *command, const struct command *common, int argc, char **argv,
+	       json_t *arguments, struct error *error)
 {
 	struct option_table table = { 0 };
 
 	VEC_PUSH(&table.shorts, ':');
 	add_options(&table, command);
-	add_options(&table, &cli_common);
+	add_options(&table, common);
 	VEC_PUSH(&table.shorts, '\0');
 	VEC_PUSH(&table.longs, (struct option){ 0 });
 
@@ -163,5 +162,5 @@ bool cli_parse(const struct command *command, int argc, char **argv, json_t *arg
 	if (!read || json_get_flag(arguments, "help") || json_get_flag(arguments, "version"))
 		return read;
 	return read_operands(command, argv + optind, argv + argc, arguments, error) &&
-	       check(command, arguments, error);
+	       check(command, common, arguments, error);
 }

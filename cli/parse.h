@@ -14,14 +14,17 @@ extern const struct command cli_common;
  * *word is the first word, or NULL. */
 const struct command *cli_find_command(command_table commands, int *argc, char **argv,
 				       const char **word);
-/* Reads options, the common ones too, and then operands unless help or the version is wanted. */
-bool cli_parse(const struct command *command, int argc, char **argv, json_t *arguments,
-	       struct error *error);
+/* Reads options, those of `common` too unless it is NULL, and then operands unless help or the
+ * version is wanted. */
+bool cli_parse(const struct command *command, const struct command *common, int argc, char **argv,
+	       json_t *arguments, struct error *error);
 
 /* Whether `command` is `word` or one of its subcommands, and not hidden. */
 bool cli_command_is_under(const struct command *command, const char *word);
 /* Lists all commands, or those under `word`. */
 void cli_print_overview(command_table commands, const char *word);
+/* Either may be NULL. */
+void cli_print_options(const struct command *command, const struct command *common);
 void cli_print_help(command_table commands, const struct command *command);
 /* Such as " NAME HOST...", and a paragraph on how a change ends and who takes it. Either may be
  * empty. */

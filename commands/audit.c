@@ -148,7 +148,7 @@ static int audit_subnet(const struct cli_call *call, const struct subnet *subnet
 
 int run_audit(struct cli_call *call)
 {
-	json_t *warnings = json_array();
+	json_auto_t *warnings = json_array();
 	struct error error;
 	struct policy *policy = planning_policy(call, warnings, &error);
 	struct subnet *subnet = policy ? live_read_subnet(call, &error) : NULL;
@@ -157,7 +157,6 @@ int run_audit(struct cli_call *call)
 
 	subnet_release(subnet);
 	policy_release(policy);
-	json_decref(warnings);
 	return status;
 }
 
@@ -168,13 +167,10 @@ static double gain(const json_t *result, const json_t *plan, const char *member)
 
 static void print_verdict(const json_t *result)
 {
-	json_t *fault;
-	size_t i;
-
 	if (json_get_flag(result, "verified"))
 		print_line(stdout, TONE_GOOD,
 			   "Verified: every route arrives, with no credit loop on one VL");
-	json_array_foreach (json_object_get(result, "faults"), i, fault)
+	FOR_EACH_JSON (fault, json_object_get(result, "faults"))
 		print_line(stdout, TONE_BAD, "Fault: %s", json_string_value(fault));
 	if (json_get_flag(result, "credit_loop"))
 		print_line(stdout, TONE_PLAIN,
@@ -192,7 +188,7 @@ static void print_verdict(const json_t *result)
 void print_audit(UNUSED const struct cli_call *call, const json_t *result)
 {
 	const json_t *plan = json_object_get(result, "plan");
-	json_t *columns = json_array();
+	json_auto_t *columns = json_array();
 
 	print_line(stdout, TONE_PLAIN, "%d hosts, %d switches",
 		   (int)json_get_integer(result, "hosts"),
@@ -213,5 +209,4 @@ void print_audit(UNUSED const struct cli_call *call, const json_t *result)
 			   gain(result, plan, "shift_throughput"));
 	}
 	planning_print_busiest(result);
-	json_decref(columns);
 }

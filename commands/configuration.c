@@ -73,9 +73,7 @@ static int run_import(struct cli_call *call)
 		cli_text(call, "qos_policy"), cli_text(call, "cache_dir"),
 		cli_text(call, "keys_dir"),
 	};
-	const json_t *note;
 	struct error error;
-	size_t index;
 
 	if (!request.conf && !request.partitions && !request.qos_policy)
 		request.conf = "/etc/opensm/opensm.conf";
@@ -86,7 +84,7 @@ static int run_import(struct cli_call *call)
 	json_t *result = import_from_opensm(&request, &error);
 	if (!result)
 		return cli_fail(call, CLI_BAD, "%s", error.text);
-	json_array_foreach (json_object_get(result, "notes"), index, note) {
+	FOR_EACH_JSON (note, json_object_get(result, "notes")) {
 		const char *severity = json_get_text(note, "severity");
 
 		if (strcmp(severity, "note") != 0)

@@ -30,11 +30,9 @@ static void print_status(UNUSED const struct cli_call *call, const json_t *resul
 	const json_t *counts = json_object_get(result, "counts");
 	const char *mode = json_get_text(result, "mode");
 	struct table table = { 0 };
-	json_t *node;
-	size_t i;
 
 	table_headings(&table, "NODE", ">PORT", ">LID", "SUPPORT", ">TABLE", ">MENDED", "STATE");
-	json_array_foreach (json_object_get(result, "nodes"), i, node) {
+	FOR_EACH_JSON (node, json_object_get(result, "nodes")) {
 		table_cell(&table, "%s", json_get_text(node, "node"));
 		table_json_cell(&table, json_object_get(node, "port"));
 		table_json_cell(&table, json_object_get(node, "lid"));
@@ -138,13 +136,11 @@ static void print_table(UNUSED const struct cli_call *call, const json_t *result
 static void print_flows(const json_t *flows)
 {
 	struct table table = { .indent = 2 };
-	json_t *flow;
-	size_t i;
 
 	if (!json_array_size(flows))
 		return;
 	table_headings(&table, "FROM", "TO", ">SL", ">EVENTS");
-	json_array_foreach (flows, i, flow) {
+	FOR_EACH_JSON (flow, flows) {
 		table_cell(&table, "%s", json_get_text(flow, "source"));
 		table_cell(&table, "%s", json_get_text(flow, "destination"));
 		table_json_cell(&table, json_object_get(flow, "sl"));
@@ -157,12 +153,10 @@ static void print_log(UNUSED const struct cli_call *call, const json_t *result)
 {
 	const json_t *hot_ports = json_object_get(result, "hot_ports");
 	const json_t *slowed = json_object_get(result, "slowed_flows");
-	json_t *hot;
-	size_t i;
 
 	printf("%d logs name %zu hot port%s.\n", number(result, "logs_read"),
 	       json_array_size(hot_ports), json_array_size(hot_ports) == 1 ? "" : "s");
-	json_array_foreach (hot_ports, i, hot) {
+	FOR_EACH_JSON (hot, hot_ports) {
 		const char *peer = json_get_text(hot, "leads_to");
 
 		putchar('\n');

@@ -205,8 +205,6 @@ static void print_connections(UNUSED const struct cli_call *call, const json_t *
 					     "sl",	   "traffic_class", "outcome" };
 	const json_t *list = json_object_get(result, "connections");
 	struct table table = { 0 };
-	json_t *connection;
-	size_t i;
 
 	if (!json_array_size(list)) {
 		print_line(
@@ -218,7 +216,7 @@ static void print_connections(UNUSED const struct cli_call *call, const json_t *
 	}
 	table_headings(&table, ">PACKET", "FRAMING", "SOURCE", "DESTINATION", "SERVICE ID",
 		       "PROTOCOL", "TYPE", ">SL", ">TCLASS", "OUTCOME", "CLASS", "DETAILS");
-	json_array_foreach (list, i, connection) {
+	FOR_EACH_JSON (connection, list) {
 		table_json_cell(&table, json_object_get(connection, "packet"));
 		table_json_cell(&table, json_object_get(connection, "framing"));
 		endpoint_cell(&table, json_object_get(connection, "source"));

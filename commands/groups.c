@@ -25,11 +25,9 @@ static void print_group_table(const json_t *groups)
 {
 	static const char *const columns[] = { "mlid", "mgid", "kind", "pkey", "mtu" };
 	struct table table = { 0 };
-	const json_t *group;
-	size_t index;
 
 	table_headings(&table, "MLID", "MGID", "KIND", "PKEY", ">MTU", ">RATE", ">SL", "MEMBERS");
-	json_array_foreach (groups, index, group) {
+	FOR_EACH_JSON (group, groups) {
 		for (size_t i = 0; i < ARRAY_LENGTH(columns); i++)
 			table_json_cell(&table, json_object_get(group, columns[i]));
 		table_cell(&table, "%g Gb/s", json_get_number(group, "rate_gbps"));
@@ -41,10 +39,7 @@ static void print_group_table(const json_t *groups)
 
 static void print_members(const json_t *groups)
 {
-	const json_t *group;
-	size_t index;
-
-	json_array_foreach (groups, index, group) {
+	FOR_EACH_JSON (group, groups) {
 		const json_t *members = json_object_get(group, "members");
 
 		if (!json_array_size(members))

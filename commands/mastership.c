@@ -12,10 +12,9 @@ static void add_note(json_t *notes, bool applies, const char *note)
 
 static void print_managers(UNUSED const struct cli_call *call, const json_t *result)
 {
-	json_t *managers = json_deep_copy(json_object_get(result, "managers")), *manager;
-	size_t index;
+	json_t *managers = json_deep_copy(json_object_get(result, "managers"));
 
-	json_array_foreach (managers, index, manager) {
+	FOR_EACH_JSON (manager, managers) {
 		json_t *notes = json_array();
 
 		add_note(notes, json_get_flag(manager, "self"), "this one");

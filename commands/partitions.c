@@ -11,10 +11,9 @@ enum { NAMES_SHOWN = 6 };
 static void members_cell(struct table *table, const json_t *members, const char *membership)
 {
 	const char *names = "", *last = "";
-	size_t index, ports = 0, distinct = 0;
-	const json_t *member;
+	size_t ports = 0, distinct = 0;
 
-	json_array_foreach (members, index, member) {
+	FOR_EACH_JSON (member, members) {
 		const char *name = json_get_text(member, "name");
 
 		if (strcmp(json_get_text(member, "membership"), membership) != 0)
@@ -43,12 +42,10 @@ static void print_partitions(UNUSED const struct cli_call *call, const json_t *r
 	static const char *const memberships[] = { "full", "limited", "both" };
 	static const char *const columns[] = { "name", "pkey", "origin", "mtu" };
 	struct table table = { 0 };
-	const json_t *partition;
-	size_t index;
 
 	table_headings(&table, "NAME", "PKEY", "ORIGIN", "IPOIB MTU", "MEMBERSHIP", ">PORTS",
 		       "MEMBERS");
-	json_array_foreach (json_object_get(result, "partitions"), index, partition) {
+	FOR_EACH_JSON (partition, json_object_get(result, "partitions")) {
 		const json_t *members = json_object_get(partition, "members");
 
 		for (size_t kind = 0; kind < ARRAY_LENGTH(memberships); kind++) {

@@ -34,10 +34,7 @@ static bool add_engine(struct session *session, const char *name)
 
 static bool read_engines(struct session *session)
 {
-	json_t *value;
-	size_t i;
-
-	json_array_foreach (json_object_get(session->call->arguments, "routing"), i, value) {
+	FOR_EACH_JSON (value, json_object_get(session->call->arguments, "routing")) {
 		char *rest = arena_strdup(&session->arena, json_string_value(value));
 
 		while (rest)
@@ -88,10 +85,7 @@ static struct fabric *apply_failures(const struct fabric *intact, const json_t *
 
 static void warn_once(json_t *warnings, json_t *text)
 {
-	json_t *earlier;
-	size_t i;
-
-	json_array_foreach (warnings, i, earlier)
+	FOR_EACH_JSON (earlier, warnings)
 		if (json_equal(earlier, text)) {
 			json_decref(text);
 			return;
@@ -160,7 +154,7 @@ static int suffer_failures(struct session *session, struct plan **plan, json_t *
  * part of the answer. */
 static struct plan *try_engines(struct session *session, json_t **result)
 {
-	json_t *comparison = json_array();
+	json_auto_t *comparison = json_array();
 	struct plan *first = NULL;
 
 	for (unsigned i = 0; i < session->engine_count; i++) {
@@ -180,7 +174,6 @@ static struct plan *try_engines(struct session *session, json_t **result)
 	}
 	if (first && session->engine_count > 1)
 		json_object_set(*result, "comparison", comparison);
-	json_decref(comparison);
 	return first;
 }
 
@@ -287,15 +280,14 @@ void print_plan(UNUSED const struct cli_call *call, const json_t *result)
 {
 	const json_t *failure = json_object_get(result, "failure");
 	const json_t *comparison = json_object_get(result, "comparison");
-	json_t *columns = json_array(), *other;
-	size_t i;
+	json_t *columns = json_array();
 
 	print_line(stdout, TONE_PLAIN, "%d hosts, %d switches",
 		   (int)json_get_integer(result, "hosts"),
 		   (int)json_get_integer(result, "switches"));
 	if (!comparison)
 		print_engine(result);
-	json_array_foreach (comparison, i, other) {
+	FOR_EACH_JSON (other, comparison) {
 		print_engine(other);
 		if (!json_object_get(other, "error"))
 			planning_add_column(columns, json_get_text(other, "engine"), other);

@@ -191,13 +191,11 @@ void planning_print_busiest(const json_t *result)
 {
 	const json_t *links = json_object_get(result, "busiest_links");
 	struct table table = { 0 };
-	json_t *link;
-	size_t i;
 
 	if (!json_array_size(links))
 		return;
 	table_headings(&table, "BUSIEST LINKS FROM", "TO", ">PAIRS");
-	json_array_foreach (links, i, link) {
+	FOR_EACH_JSON (link, links) {
 		port_cell(&table, json_object_get(link, "from"));
 		port_cell(&table, json_object_get(link, "to"));
 		table_json_cell(&table, json_object_get(link, "pairs"));

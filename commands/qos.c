@@ -82,8 +82,6 @@ static void add_class_rows(struct table *table, const json_t *class, bool is_def
 static void print_exception(const json_t *group)
 {
 	struct table table = { .indent = 2 };
-	json_t *class;
-	size_t i;
 
 	putchar('\n');
 	print_line(stdout, TONE_PLAIN,
@@ -91,7 +89,7 @@ static void print_exception(const json_t *group)
 		   json_get_text(group, "kind"), (int)json_get_integer(group, "vls"),
 		   json_get_text(group, "example"));
 	table_headings(&table, "CLASS", ">VL", ">REAL SHARE");
-	json_array_foreach (json_object_get(group, "classes"), i, class) {
+	FOR_EACH_JSON (class, json_object_get(group, "classes")) {
 		table_cell(&table, "%s", json_get_text(class, "name"));
 		table_json_cell(&table, json_object_get(class, "vl"));
 		real_share_cell(&table, class);

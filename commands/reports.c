@@ -57,10 +57,7 @@ static void trouble_cell(struct table *table, const json_t *link)
 
 static bool is_saturated(const json_t *port, enum counter counter)
 {
-	const json_t *key;
-	size_t index;
-
-	json_array_foreach (json_object_get(port, "saturated"), index, key)
+	FOR_EACH_JSON (key, json_object_get(port, "saturated"))
 		if (!strcmp(json_string_value(key), counter_key(counter)))
 			return true;
 	return false;
@@ -85,12 +82,10 @@ static void errors_cell(struct table *table, const json_t *port, enum tone tone)
 static void print_error_ends(const json_t *links, bool both_ends)
 {
 	struct table table = { 0 };
-	const json_t *link;
-	size_t index;
 
 	table_headings(&table, "NODE", ">PORT", "PEER", ">PORT", "RATE", "STATE", ">LAST HOUR",
 		       "TOTALS");
-	json_array_foreach (links, index, link) {
+	FOR_EACH_JSON (link, links) {
 		const json_t *ends[] = { json_object_get(link, "a"), json_object_get(link, "b") };
 
 		for (int side = 0; side <= both_ends; side++) {
@@ -112,12 +107,10 @@ static void print_error_ends(const json_t *links, bool both_ends)
 static void print_link_table(const json_t *links)
 {
 	struct table table = { 0 };
-	const json_t *link;
-	size_t index;
 
 	table_headings(&table, "NODE", ">PORT", "PEER", ">PORT", "RATE", ">OUT", ">IN", ">WAIT",
 		       "STATE");
-	json_array_foreach (links, index, link) {
+	FOR_EACH_JSON (link, links) {
 		end_cells(&table, json_object_get(link, "a"));
 		end_cells(&table, json_object_get(link, "b"));
 		table_json_cell(&table, json_object_get(link, "rate"));
@@ -147,11 +140,9 @@ static void print_links(const struct cli_call *call, const json_t *result)
 static void print_nodes(UNUSED const struct cli_call *call, const json_t *result)
 {
 	struct table table = { 0 };
-	const json_t *node;
-	size_t index;
 
 	table_headings(&table, "NAME", "TYPE", "GUID", ">LID", ">LINKS", "HEALTH", "DESCRIPTION");
-	json_array_foreach (json_object_get(result, "nodes"), index, node) {
+	FOR_EACH_JSON (node, json_object_get(result, "nodes")) {
 		table_json_cell(&table, json_object_get(node, "name"));
 		table_json_cell(&table, json_object_get(node, "type"));
 		table_json_cell(&table, json_object_get(node, "guid"));
@@ -168,12 +159,10 @@ static void print_nodes(UNUSED const struct cli_call *call, const json_t *result
 static void print_ports(const json_t *ports)
 {
 	struct table table = { .indent = 2 };
-	const json_t *port;
-	size_t index;
 
 	table_headings(&table, ">PORT", "LINK", "RATE", "PEER", ">PORT", ">OUT", ">IN", ">WAIT",
 		       "STATE", "ERRORS");
-	json_array_foreach (ports, index, port) {
+	FOR_EACH_JSON (port, ports) {
 		const json_t *peer = json_object_get(port, "peer");
 
 		table_json_cell(&table, json_object_get(port, "port"));
@@ -252,10 +241,7 @@ static void print_event(UNUSED const struct cli_call *call, const json_t *event)
 
 static void print_events(const struct cli_call *call, const json_t *result)
 {
-	const json_t *event;
-	size_t index;
-
-	json_array_foreach (json_object_get(result, "events"), index, event)
+	FOR_EACH_JSON (event, json_object_get(result, "events"))
 		print_event(call, event);
 }
 

@@ -47,14 +47,13 @@ struct sync {
 static void synced(void *context, bool durable)
 {
 	struct sync *sync = context;
-	char *directory = sync->state_dir ? realpath(sync->state_dir, NULL) : NULL;
+	SCRATCH char *directory = sync->state_dir ? realpath(sync->state_dir, NULL) : NULL;
 
 	if (durable && directory)
 		command_reply(sync->call, json_pack("{so}", "state_dir", json_text(directory)));
 	else
 		command_fail(sync->call, COMMAND_REFUSED,
 			     "the state is not on disk; see `ibfm status`");
-	free(directory);
 	free(sync);
 }
 
@@ -81,10 +80,9 @@ static char *directory_to_export(struct cli_call *call, int *status)
 		return directory;
 	}
 
-	json_t *answer = cli_ask(call, "state sync", status);
+	json_auto_t *answer = cli_ask(call, "state sync", status);
 	if (answer)
 		directory = xstrdup(json_get_text(answer, "state_dir"));
-	json_decref(answer);
 	return directory;
 }
 
@@ -155,12 +153,11 @@ static bool read_export(const char *path, struct records *records, struct error 
 	for (const struct feature *const *feature = manager_features; *feature; feature++)
 		feature_declare_sections(*feature, records);
 
-	json_t *document = json_loads(text, JSON_REJECT_DUPLICATES, &problem);
+	json_auto_t *document = json_loads(text, JSON_REJECT_DUPLICATES, &problem);
 	bool sound = document ? records_import(records, document, error) ||
 					FAIL(error, "%s: %s", path, error->text)
 			      : FAIL(error, "%s:%d:%d: %s", path, problem.line, problem.column,
 				     problem.text);
-	json_decref(document);
 	free(text);
 	return sound;
 }
@@ -216,7 +213,7 @@ static int run_state_import(struct cli_call *call)
 	struct records *imported = records_create();
 	struct error error;
 	bool sound = read_export(cli_text(call, "file"), imported, &error);
-	char *directory = sound ? state_directory(call, &error) : NULL;
+	SCRATCH char *directory = sound ? state_directory(call, &error) : NULL;
 	int status = CLI_OK;
 
 	if (directory &&
@@ -227,7 +224,6 @@ static int run_state_import(struct cli_call *call)
 		status =
 			cli_fail(call, sound && !directory ? CLI_USAGE : CLI_BAD, "%s", error.text);
 	records_destroy(imported);
-	free(directory);
 	return status;
 }
 

@@ -9,10 +9,8 @@
 static void print_problems(const json_t *problems)
 {
 	struct table table = { .columns = 2 };
-	const json_t *problem;
-	size_t index;
 
-	json_array_foreach (problems, index, problem) {
+	FOR_EACH_JSON (problem, problems) {
 		const char *severity = json_get_text(problem, "severity");
 
 		table_toned_cell(&table, severity_tone(severity), "%s:", severity);
@@ -64,14 +62,13 @@ static json_t *port_json(const struct local_port *port)
 
 static void print_ports(UNUSED const struct cli_call *call, const json_t *result)
 {
-	const json_t *ports = json_object_get(result, "ports"), *port;
-	size_t index;
+	const json_t *ports = json_object_get(result, "ports");
 
 	if (!json_array_size(ports))
 		return;
 	print_json_table(stdout, ports, "device", "port", "type", "guid", "state", "lid", "rate",
 			 "usable");
-	json_array_foreach (ports, index, port)
+	FOR_EACH_JSON (port, ports)
 		if (!json_get_flag(port, "usable"))
 			print_line(stdout, TONE_PLAIN, "%s port %d is skipped: %s",
 				   json_get_text(port, "device"),

@@ -33,18 +33,16 @@ static const struct part {
 /* For the caller to free; NULL if the daemon cannot be reached. */
 static char *fetch(const struct cli_call *call, const struct part *part, struct error *error)
 {
-	json_t *arguments = json_loads(part->arguments, 0, NULL);
+	json_auto_t *arguments = json_loads(part->arguments, 0, NULL);
 	struct control_request request = { call->socket, part->command, arguments,
 					   TIMEOUT_SECONDS };
-	json_t *result = control_call(&request, &(int){ 0 }, error);
+	json_auto_t *result = control_call(&request, &(int){ 0 }, error);
 	char *text = NULL;
 
 	if (json_object_get(result, "text"))
 		text = xstrdup(json_get_text(result, "text"));
 	else if (result)
 		text = allocated(json_dumps(result, JSON_INDENT(2) | JSON_REAL_PRECISION(15)));
-	json_decref(arguments);
-	json_decref(result);
 	return text;
 }
 
@@ -116,11 +114,10 @@ static int run_support(struct cli_call *call)
 /* Keys appear only as the names of their files. */
 static void serve_settings(void *manager, struct command_call *call)
 {
-	char *text = conf_print(((struct manager *)manager)->policy, false);
+	SCRATCH char *text = conf_print(((struct manager *)manager)->policy, false);
 	json_t *valid = json_string(text);
 
 	command_reply(call, json_pack("{so}", "text", valid ? valid : json_text(text)));
-	free(text);
 }
 
 const struct command support_commands[] = {

@@ -33,6 +33,7 @@ static int add_scalar(yaml_document_t *document, const char *text, enum conf_sca
 
 	/* YAML holds only UTF-8, and a file's name need not be. */
 	SCRATCH char *printable = text_printable_copy(text);
+
 	return yaml_document_add_scalar(document, NULL, (yaml_char_t *)printable, -1, style);
 }
 

@@ -1,4 +1,5 @@
 /* Holding a call's arguments against its command's row. */
+#include "base/alloc.h"
 #include "base/text.h"
 #include "control/command.h"
 
@@ -80,11 +81,10 @@ static bool suits(const struct argument *argument, const json_t *value, struct e
 static bool refuse_value(const char *label, const char *expected, const json_t *value,
 			 struct error *error)
 {
-	char *shown = json_is_string(value) ? NULL : json_dumps(value, JSON_ENCODE_ANY);
+	SCRATCH char *shown = json_is_string(value) ? NULL : json_dumps(value, JSON_ENCODE_ANY);
 
 	error_set(error, shown ? "%s takes %s, not %.100s" : "%s takes %s, not \"%.100s\"", label,
 		  expected, shown ? shown : json_string_value(value));
-	free(shown);
 	return false;
 }
 
@@ -105,8 +105,6 @@ static bool check_argument(const struct command *command, const struct argument 
 			   const json_t *value, enum caller caller, struct error *error)
 {
 	struct argument_label label = argument_label(argument);
-	const json_t *item;
-	size_t index;
 
 	if (caller != CALLER_CLI)
 		snprintf(label.text, sizeof(label.text), "\"%s\"", argument->name);
@@ -118,7 +116,7 @@ static bool check_argument(const struct command *command, const struct argument 
 		return FAIL(error, "%s cannot be given over HTTP", label.text);
 	if (!argument->repeats)
 		return check_value(command, argument, value, label.text, error);
-	json_array_foreach (value, index, item)
+	FOR_EACH_JSON (item, value)
 		if (!check_value(command, argument, item, label.text, error))
 			return false;
 	return json_is_array(value) || refuse_value(label.text, "an array", value, error);

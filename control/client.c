@@ -120,9 +120,8 @@ json_t *control_call(const struct control_request *request, int *status, struct 
 	if (fd < 0)
 		return NULL;
 
-	char *line = control_request_line(request->command, request->arguments);
+	SCRATCH char *line = control_request_line(request->command, request->arguments);
 	send_line(fd, line);
-	free(line);
 
 	json_t *result = read_answer(fd, request, status, error);
 	close(fd);

@@ -35,11 +35,12 @@ static const struct argument change_arguments[] = {
 const struct argument *command_next_argument(const struct command *command,
 					     const struct argument *after)
 {
-	const struct argument *next = after ? after + 1 : command->arguments;
+	const struct argument *next = after ? after + 1 : command ? command->arguments : NULL;
 
 	if (next && next->name)
 		return next;
-	return command->change && next != &change_arguments[ARRAY_LENGTH(change_arguments) - 1]
+	return command && command->change &&
+			       next != &change_arguments[ARRAY_LENGTH(change_arguments) - 1]
 		       ? change_arguments
 		       : NULL;
 }

@@ -115,7 +115,7 @@ typedef const struct command *const *command_table;
 
 const struct command *command_find(command_table table, const char *name);
 
-/* Its own arguments, and then those that every change takes. */
+/* Its own arguments, and then those that every change takes. NULL has none. */
 #define FOR_EACH_ARGUMENT(each, command)                                                   \
 	for (const struct argument *(each) = command_next_argument(command, NULL); (each); \
 	     (each) = command_next_argument(command, each))

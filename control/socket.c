@@ -53,7 +53,7 @@ static int attach_path(const char *path, attach_fn *attach)
 	if (fd >= 0 || errno != ENAMETOOLONG || !strchr(path, '/'))
 		return fd;
 
-	char *copy = xstrdup(path);
+	SCRATCH char *copy = xstrdup(path);
 	int directory = openat(AT_FDCWD, dirname(copy), O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (directory >= 0) {
 		char *short_path = xasprintf("/proc/self/fd/%d%s", directory, strrchr(path, '/'));
@@ -62,7 +62,6 @@ static int attach_path(const char *path, attach_fn *attach)
 		free(short_path);
 		close_keeping_errno(directory);
 	}
-	free(copy);
 	return fd;
 }
 
@@ -123,7 +122,7 @@ char *control_find_socket(struct error *error)
 		return xstrdup(chosen);
 
 	char *own = user_directory(), *pattern = xasprintf("%s/*.sock", own), *path = NULL;
-	VEC(const char *) served = { 0 };
+	SCRATCH VEC(const char *) served = { 0 };
 	glob_t found = { 0 };
 
 	glob(SYSTEM_DIRECTORY "/*.sock", 0, NULL, &found);
@@ -143,7 +142,6 @@ char *control_find_socket(struct error *error)
 		VEC_FOREACH (each, &served)
 			error_set(error, "%s %s", error->text, *each);
 	}
-	VEC_FREE(&served);
 	globfree(&found);
 	free(pattern);
 	free(own);

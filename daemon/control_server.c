@@ -18,11 +18,10 @@ static void turn_away(int fd)
 	json_t *result = json_pack("{so}", "error",
 				   json_sprintf("ibfmd is busy with %d other commands; try again",
 						CONTROL_MAX_CLIENTS));
-	char *line = control_answer_line(COMMAND_MISUSED, result);
+	SCRATCH char *line = control_answer_line(COMMAND_MISUSED, result);
 
 	send(fd, line, strlen(line), MSG_NOSIGNAL);
 	close(fd);
-	free(line);
 	json_decref(result);
 }
 

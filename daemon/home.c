@@ -80,7 +80,7 @@ bool daemon_home_find(struct daemon_home *home, const struct daemon_options *opt
 		      struct error *error)
 {
 	local_port_vec ports = local_ports_list();
-	char *root = NULL;
+	SCRATCH char *root = NULL;
 
 	*home = (struct daemon_home){ 0 };
 	/* Without a port, that is what to report, and no directory should be left behind. */
@@ -96,7 +96,6 @@ bool daemon_home_find(struct daemon_home *home, const struct daemon_options *opt
 					       : control_default_socket(guid, error);
 	}
 	VEC_FREE(&ports);
-	free(root);
 	return home->socket;
 }
 

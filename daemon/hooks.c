@@ -104,13 +104,12 @@ static int spawn(const char *command, char *const *variables, pid_t *pid)
 static void run_first(struct hooks *hooks)
 {
 	const struct hook_policy *policy = policy_of(hooks);
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	environment variables = environment_for(json_array_get(hooks->waiting, 0), &arena);
 	pid_t pid;
 	int failure = spawn(policy->command, variables.items, &pid);
 
 	VEC_FREE(&variables);
-	arena_free(&arena);
 	json_array_remove(hooks->waiting, 0);
 	if (failure) {
 		if (may_complain(hooks))

@@ -1,16 +1,18 @@
 /* ibfmd's command line. */
 #pragma once
 
+#include "base/json.h"
 #include "mad/umad/ports.h"
 
-/* The texts point into argv, and are NULL unless given. */
+/* The texts point into `given`, and are NULL unless given. */
 struct daemon_options {
 	const char *config, *state_dir, *socket, *engine, *capture;
 	struct port_choice port;
 	int priority; /* negative unless given */
-	bool once, observe, verbose, help, version;
+	bool once, observe;
 };
 
-bool daemon_options_parse(struct daemon_options *options, int argc, char **argv,
+/* Puts every option in the object `given`. */
+bool daemon_options_parse(struct daemon_options *options, json_t *given, int argc, char **argv,
 			  struct error *error);
-extern const char daemon_usage[];
+void daemon_print_usage(void);

@@ -59,11 +59,10 @@ static bool set_aside(const char *path, struct error *error)
 	if (!S_ISREG(status.st_mode))
 		return FAIL(error, "cannot capture to %s: it is not a regular file", path);
 
-	char *older = xasprintf("%s.1", path);
-	bool moved = !status.st_size || !rename(path, older) ||
-		     FAIL(error, "cannot rename %s to %s: %s", path, older, strerror(errno));
-	free(older);
-	return moved;
+	SCRATCH char *older = xasprintf("%s.1", path);
+
+	return !status.st_size || !rename(path, older) ||
+	       FAIL(error, "cannot rename %s to %s: %s", path, older, strerror(errno));
 }
 
 static bool start_file(struct capture *capture, struct error *error)
@@ -275,7 +274,7 @@ void capture_add(struct capture *capture, const struct capture_port *local,
 
 	/* The spare room pads a short MAD, and lets a key that is cut in two be blanked. */
 	size_t length = MIN(message->length, SA_DATA + MAX_SEGMENTS * SA_SEGMENT_BYTES);
-	uint8_t *copy = memcpy(xcalloc(length + MAD_BYTES, 1), message->bytes, length);
+	SCRATCH uint8_t *copy = memcpy(xcalloc(length + MAD_BYTES, 1), message->bytes, length);
 
 	mad_blank_keys(copy, length + MAD_BYTES);
 	if (!is_table(message))
@@ -290,7 +289,6 @@ void capture_add(struct capture *capture, const struct capture_port *local,
 			       mark_segment(segment, message->length, index));
 			add_record(capture, local, &message->address, segment, outgoing);
 		}
-	free(copy);
 	if (!capture->busy)
 		timer_start_within(&capture->timer, WRITE_DELAY);
 }

@@ -134,14 +134,13 @@ static bool create_private(const char *path, int flags, struct error *error)
 
 static bool keep_copy(sqlite3 *database, long version, struct error *error)
 {
-	char *copy = xasprintf("%s.v%ld", sqlite3_db_filename(database, "main"), version);
+	SCRATCH char *copy = xasprintf("%s.v%ld", sqlite3_db_filename(database, "main"), version);
 	char *sql = allocated(sqlite3_mprintf("VACUUM INTO %Q", copy));
 	bool kept =
 		create_private(copy, O_TRUNC, error) &&
 		(!sqlite3_exec(database, sql, NULL, NULL, NULL) || database_fail(database, error));
 
 	sqlite3_free(sql);
-	free(copy);
 	return kept;
 }
 
@@ -154,13 +153,12 @@ static bool migrate(sqlite3 *database, const struct database_format *format, lon
 	if (version && !keep_copy(database, version, error))
 		return false;
 
-	char *finish = xasprintf("PRAGMA user_version = %u; COMMIT", format->version);
+	SCRATCH char *finish = xasprintf("PRAGMA user_version = %u; COMMIT", format->version);
 	int failure = sqlite3_exec(database, "BEGIN IMMEDIATE", NULL, NULL, NULL);
 	for (; !failure && version < format->version; version++)
 		failure = sqlite3_exec(database, format->migrations[version], NULL, NULL, NULL);
 	if (!failure)
 		failure = sqlite3_exec(database, finish, NULL, NULL, NULL);
-	free(finish);
 	return !failure || database_fail(database, error);
 }
 

@@ -25,16 +25,14 @@ json_t *records_export(struct records *records)
 /* A reader passes over members that it does not know. In a file, one is a slip of the hand. */
 static bool knows_members(const struct section *section, const char *value, struct error *error)
 {
-	json_t *object = section->members ? json_loads(value, 0, NULL) : NULL;
+	json_auto_t *object = section->members ? json_loads(value, 0, NULL) : NULL;
 
 	for (const struct record_field *field = section->members; field && field->name; field++)
 		json_object_del(object, field->name);
 
 	const char *unknown = json_object_iter_key(json_object_iter(object));
-	bool knows = !unknown ||
-		     FAIL(error, "section \"%s\" has no member \"%.100s\"", section->name, unknown);
-	json_decref(object);
-	return knows;
+	return !unknown ||
+	       FAIL(error, "section \"%s\" has no member \"%.100s\"", section->name, unknown);
 }
 
 /* The key is put in the form in which its owner looks it up. */
@@ -42,7 +40,7 @@ static bool import_record(struct records *records, const char *name, const char 
 			  const char *value, struct error *error)
 {
 	const struct section *section = records_section(records, name, key);
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 
 	if (!value)
 		return FAIL(error, "\"%.200s\" in section \"%.200s\" is not a text", key, name);
@@ -57,7 +55,6 @@ static bool import_record(struct records *records, const char *name, const char 
 		      FAIL(error, "\"%s\" is in section \"%s\" twice", key, name));
 	if (sound)
 		records_put(records, name, section_key(section, record, &arena), value);
-	arena_free(&arena);
 	return sound;
 }
 

@@ -90,16 +90,15 @@ static void write_entries(struct history *history)
 
 static void consider(const struct history_search *search, const char *text, json_t *found)
 {
-	json_t *event = text ? json_loads(text, 0, NULL) : NULL;
+	json_auto_t *event = text ? json_loads(text, 0, NULL) : NULL;
 
 	if (event && search->wants(search, event))
 		json_array_append(found, event);
-	json_decref(event);
 }
 
 static void run_search(const struct history *history, struct history_search *search)
 {
-	json_t *newest_first = json_array();
+	json_auto_t *newest_first = json_array();
 	sqlite3_stmt *select;
 
 	for (size_t i = history->unwritten.count;
@@ -119,7 +118,6 @@ static void run_search(const struct history *history, struct history_search *sea
 	search->found = json_array();
 	for (size_t i = json_array_size(newest_first); i--;)
 		json_array_append(search->found, json_array_get(newest_first, i));
-	json_decref(newest_first);
 }
 
 static void run(struct job *job)

@@ -37,10 +37,9 @@ char *store_port_directory(const char *root, uint64_t port_guid)
 
 static FILE *open_port_file(const char *root, const char *mode)
 {
-	char *path = xasprintf("%s/port", root);
+	SCRATCH char *path = xasprintf("%s/port", root);
 	FILE *file = fopen(path, mode);
 
-	free(path);
 	return file;
 }
 

@@ -58,18 +58,16 @@ static json_t *member_to_json(const struct record_field *field, const void *memb
 static const char *write_members(const struct record_field *field, const char *record,
 				 struct arena *arena)
 {
-	json_t *object = json_object();
+	json_auto_t *object = json_object();
 
 	for (; field->name; field++)
 		if (!is_left_out(field, record))
 			json_object_set_new(object, field->name,
 					    member_to_json(field, record + field->offset, arena));
 
-	char *dumped = allocated(json_dumps(object, JSON_COMPACT));
-	const char *text = arena_strdup(arena, dumped);
-	free(dumped);
-	json_decref(object);
-	return text;
+	SCRATCH char *dumped = allocated(json_dumps(object, JSON_COMPACT));
+
+	return arena_strdup(arena, dumped);
 }
 
 static bool member_from_json(const struct record_field *field, const json_t *value, void *member,
@@ -87,14 +85,13 @@ static bool member_from_json(const struct record_field *field, const json_t *val
 static bool read_members(const struct record_field *field, const char *text, char *record,
 			 struct arena *arena, struct error *error)
 {
-	json_t *object = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
+	json_auto_t *object = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
 	bool sound = json_is_object(object) || FAIL(error, "it is not a JSON object");
 
 	for (; sound && field->name; field++)
 		sound = member_from_json(field, json_object_get(object, field->name),
 					 record + field->offset, arena) ||
 			FAIL(error, "its %s is not %s", field->name, field->type->expected);
-	json_decref(object);
 	return sound;
 }
 
@@ -139,30 +136,24 @@ void *section_decode(const struct section *section, const char *key, const char 
 
 bool records_write(struct records *records, const struct section *section, const void *record)
 {
-	struct arena arena = { 0 };
-	bool changed = records_put(records, section->name, section_key(section, record, &arena),
-				   section_value(section, record, &arena));
+	SCRATCH_ARENA(arena);
 
-	arena_free(&arena);
-	return changed;
+	return records_put(records, section->name, section_key(section, record, &arena),
+			   section_value(section, record, &arena));
 }
 
 bool records_erase(struct records *records, const struct section *section, const void *record)
 {
-	struct arena arena = { 0 };
-	bool changed = records_delete(records, section->name, section_key(section, record, &arena));
+	SCRATCH_ARENA(arena);
 
-	arena_free(&arena);
-	return changed;
+	return records_delete(records, section->name, section_key(section, record, &arena));
 }
 
 bool records_have(const struct records *records, const struct section *section, const void *like)
 {
-	struct arena arena = { 0 };
-	bool found = records_get(records, section->name, section_key(section, like, &arena));
+	SCRATCH_ARENA(arena);
 
-	arena_free(&arena);
-	return found;
+	return records_get(records, section->name, section_key(section, like, &arena));
 }
 
 struct reading {
@@ -201,12 +192,9 @@ void *records_read(struct records *records, const struct section *section, const
 
 uint64_t records_number(struct records *records, const struct section *section)
 {
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	const uint64_t *record = records_read(records, section, NULL, &arena);
-	uint64_t number = record ? *record : 0;
-
-	arena_free(&arena);
-	return number;
+	return record ? *record : 0;
 }
 
 void *records_first(struct records *records, const struct section *section, struct arena *arena)

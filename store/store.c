@@ -325,11 +325,10 @@ const char *store_damage(const struct store *store)
 
 bool store_read(const char *directory, struct records *records, struct error *error)
 {
-	char *path = xasprintf("%s/" FILE_NAME, directory);
+	SCRATCH char *path = xasprintf("%s/" FILE_NAME, directory);
 	sqlite3 *database = database_inspect(path, &format, error);
 	bool loaded = database && load(database, records, error);
 
 	sqlite3_close(database);
-	free(path);
 	return loaded;
 }

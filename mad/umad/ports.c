@@ -28,7 +28,7 @@ struct attribute {
 static struct attribute read_attribute(const char *directory, const char *name)
 {
 	struct attribute value = { 0 };
-	char *path = xasprintf("%s/%s", directory, name);
+	SCRATCH char *path = xasprintf("%s/%s", directory, name);
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 
 	if (fd >= 0) {
@@ -36,7 +36,6 @@ static struct attribute read_attribute(const char *directory, const char *name)
 			value.text[strcspn(value.text, "\n")] = '\0';
 		close(fd);
 	}
-	free(path);
 	return value;
 }
 
@@ -90,8 +89,8 @@ static int is_visible(const struct dirent *entry)
 
 static void read_device(local_port_vec *ports, const char *root, const char *device)
 {
-	char *directory = xasprintf("%s/%s", root, device);
-	char *numbers = xasprintf("%s/" SYS_CA_PORTS_DIR, directory);
+	SCRATCH char *directory = xasprintf("%s/%s", root, device);
+	SCRATCH char *numbers = xasprintf("%s/" SYS_CA_PORTS_DIR, directory);
 	unsigned node_type = read_number(directory, SYS_NODE_TYPE);
 	struct dirent **entries = NULL;
 	int count = scandir(numbers, &entries, is_visible, versionsort);
@@ -107,15 +106,13 @@ static void read_device(local_port_vec *ports, const char *root, const char *dev
 		free(entries[i]);
 	}
 	free(entries);
-	free(numbers);
-	free(directory);
 }
 
 /* A multi-plane adapter shows up twice under one port GUID: as a device with QP1 alone, and as an
  * SMI device with a port for each plane. The first plane with a link carries the SMPs. */
 static void join_planes(local_port_vec *ports)
 {
-	bool *is_plane = NEW_ARRAY(bool, ports->count);
+	SCRATCH bool *is_plane = NEW_ARRAY(bool, ports->count);
 	size_t kept = 0;
 
 	VEC_FOREACH (parent, ports) {
@@ -139,7 +136,6 @@ static void join_planes(local_port_vec *ports)
 		if (!is_plane[i])
 			ports->items[kept++] = ports->items[i];
 	ports->count = kept;
-	free(is_plane);
 }
 
 local_port_vec local_ports_list_in(const char *directory)

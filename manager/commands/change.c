@@ -489,12 +489,11 @@ static void advance(void *context)
 
 static void log_call(const struct change *change, const char *name)
 {
-	char *arguments = allocated(json_dumps(change->arguments, JSON_COMPACT));
+	SCRATCH char *arguments = allocated(json_dumps(change->arguments, JSON_COMPACT));
 
 	event_emit(&change->manager->events,
 		   (struct event){ LOG_LEVEL_INFO, "command", .user = change->user },
 		   "%s ran: %s %.300s", change->user, name, arguments);
-	free(arguments);
 }
 
 void change_begin(struct manager *manager, const struct command *command, void *state,

@@ -89,7 +89,7 @@ void policy_record(struct configuration *configuration, struct records *draft,
 	}
 
 	struct manager *manager = configuration->manager;
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	const struct way_back *earlier =
 		configuration->before
 			? records_read(manager->records, &way_back_section, NULL, &arena)
@@ -105,13 +105,12 @@ void policy_record(struct configuration *configuration, struct records *draft,
 	way.no_file |= !configuration->before && !manager->policy->sources.count;
 	way.digest = policy->digest;
 	records_write(draft, &way_back_section, &way);
-	arena_free(&arena);
 }
 
 static void go_back(struct configuration *configuration, struct policy *earlier)
 {
 	struct manager *manager = configuration->manager;
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	const struct way_back *way =
 		records_read(manager->records, &way_back_section, NULL, &arena);
 	struct policy *policy = policy_derive(earlier);
@@ -124,7 +123,6 @@ static void go_back(struct configuration *configuration, struct policy *earlier)
 		if (manager->role != ROLE_STANDBY)
 			rules_restore(manager->records, way->rules);
 	}
-	arena_free(&arena);
 	configuration->manager->policy_proven = true;
 	event_emit(&manager->events, (struct event){ LOG_LEVEL_WARNING, "rollback" },
 		   "the reload was not confirmed: rolling back to the configuration before it");
@@ -319,7 +317,7 @@ static void status(void *state, json_t *status)
 static void refuse_unconfirmed(struct configuration *configuration)
 {
 	struct manager *manager = configuration->manager;
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	const struct way_back *way =
 		records_read(manager->records, &way_back_section, NULL, &arena);
 	struct policy *last_good = NULL;
@@ -329,7 +327,6 @@ static void refuse_unconfirmed(struct configuration *configuration)
 	    (manager->policy->fallback_reason || way->digest == manager->policy->digest))
 		last_good = way->no_file ? policy_create()
 					 : conf_load_last_good(manager->options.state_dir, &error);
-	arena_free(&arena);
 	if (last_good)
 		go_back(configuration, last_good);
 	else

@@ -69,14 +69,13 @@ static void add_scheme(scheme_vec *schemes, struct m_key_scheme scheme)
 /* `first`, and then those that are stored. */
 static scheme_vec known_schemes(struct records *records, struct m_key_scheme first)
 {
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	const scheme_vec *stored = records_read(records, &section, NULL, &arena);
 	scheme_vec schemes = { 0 };
 
 	add_scheme(&schemes, first);
 	for (size_t i = 0; stored && i < stored->count; i++)
 		add_scheme(&schemes, stored->items[i]);
-	arena_free(&arena);
 	return schemes;
 }
 

@@ -8,7 +8,7 @@
 static json_t *print_policy(struct report *report)
 {
 	bool with_defaults = json_get_flag(report->call->arguments, "defaults");
-	char *yaml = conf_print(report->policy, with_defaults);
+	SCRATCH char *yaml = conf_print(report->policy, with_defaults);
 	json_t *result = json_pack("{ss so s[]}", "yaml", yaml, "config",
 				   conf_print_json(report->policy, with_defaults), "warnings");
 
@@ -16,7 +16,6 @@ static json_t *print_policy(struct report *report)
 		json_array_append_new(json_object_get(result, "warnings"),
 				      json_string("this is the last good configuration, not the "
 						  "file's; see `ibfm status`"));
-	free(yaml);
 	return result;
 }
 

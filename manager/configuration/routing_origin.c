@@ -92,7 +92,7 @@ static uint64_t fingerprint(const struct subnet *subnet)
 void routing_origin_role_changed(struct routing_origin *origin)
 {
 	struct manager *manager = origin->manager;
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	const struct routes_in_force *routes =
 		records_read(manager->records, &routes_in_force_section, NULL, &arena);
 	const uint64_t *own = records_read(manager->records, &own_routing_section, NULL, &arena);
@@ -102,7 +102,6 @@ void routing_origin_role_changed(struct routing_origin *origin)
 	if (manager->role == ROLE_MASTER && !(routes && routes->policy == digest) &&
 	    (own ? *own != digest && !asks_nothing(manager) : manager->options.engine != NULL))
 		manager_rebalance(manager);
-	arena_free(&arena);
 }
 
 void routing_origin_policy_changed(struct routing_origin *origin, const struct policy *before)
@@ -121,7 +120,7 @@ void routing_origin_subnet_up(struct routing_origin *origin)
 {
 	struct manager *manager = origin->manager;
 	const char *engine = manager->plan->reroute.routing.engine;
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	const struct routes_in_force *stored =
 		records_read(manager->records, &routes_in_force_section, NULL, &arena);
 	struct routes_in_force routes = { routing_digest(manager, manager->policy),
@@ -136,7 +135,6 @@ void routing_origin_subnet_up(struct routing_origin *origin)
 	note_own_policy(manager);
 	(origin->engine[0] ? records_write : records_erase)(manager->records,
 							    &routes_in_force_section, &routes);
-	arena_free(&arena);
 }
 
 void routing_origin_status(const struct routing_origin *origin, json_t *status)

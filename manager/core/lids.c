@@ -33,7 +33,7 @@ struct remembered_lids {
 static void follow_record(void *context, const char *name, const char *key, const char *value)
 {
 	struct remembered_lids *lids = context;
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	struct error error;
 	const struct remembered_lid *record =
 		strcmp(name, section.name) ? NULL
@@ -51,7 +51,6 @@ static void follow_record(void *context, const char *name, const char *key, cons
 			map_remove(&lids->lid_by_guid, record->guid);
 		}
 	}
-	arena_free(&arena);
 }
 
 /* A LID is remembered for one port only, which bounds the records. */

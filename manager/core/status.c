@@ -23,11 +23,10 @@ static void add_sm_problem(void *status, const struct sm_problem *problem)
 
 static void put_worst_first(json_t *status)
 {
-	json_t *sorted = json_array(), *problem;
-	size_t index;
+	json_t *sorted = json_array();
 
 	for (int level = LOG_LEVEL_ERROR; level >= LOG_LEVEL_DEBUG; level--)
-		json_array_foreach (json_object_get(status, "problems"), index, problem)
+		FOR_EACH_JSON (problem, json_object_get(status, "problems"))
 			if (!strcmp(json_get_text(problem, "severity"), log_level_name(level)))
 				json_array_append(sorted, problem);
 	json_object_set_new(status, "problems", sorted);

@@ -90,7 +90,7 @@ static void on_event(void *context, const struct event *event)
 	struct events *events = context;
 	const struct manager *manager = events->manager;
 	usec_t time = clock_wall(manager->clock);
-	json_t *object =
+	json_auto_t *object =
 		json_pack("{so ss ss so so* so* so* so*}", "time", time_json(time), "severity",
 			  log_level_name(event->level), "kind", event->kind, "text",
 			  json_text(event->text), "node", node_json(manager, event->node_guid),
@@ -102,22 +102,19 @@ static void on_event(void *context, const struct event *event)
 	tell_followers(events, object);
 	if (events->listen)
 		events->listen(events->context, object);
-	json_decref(object);
 }
 
 /* An event that came while the search waited is both found and held, and is sent once. */
 static void catch_up(struct query *query, json_t *found)
 {
 	const json_t *first_held = json_array_get(query->held, 0);
-	json_t *event;
-	size_t index;
 
-	json_array_foreach (found, index, event) {
+	FOR_EACH_JSON (event, found) {
 		if (json_equal(event, first_held))
 			break;
 		query->call->stream(query->call, json_incref(event));
 	}
-	json_array_foreach (query->held, index, event)
+	FOR_EACH_JSON (event, query->held)
 		query->call->stream(query->call, json_incref(event));
 	json_decref(found);
 	json_decref(query->held);
@@ -200,11 +197,10 @@ static void init(void *state, struct manager *manager)
 {
 	struct events *events = state;
 	const char *directory = manager->options.state_dir;
-	char *path = directory ? xasprintf("%s/events.db", directory) : NULL;
+	SCRATCH char *path = directory ? xasprintf("%s/events.db", directory) : NULL;
 
 	events->history = history_open(path, manager->clock, manager->workers);
 	manager->events = (struct event_sink){ on_event, events };
-	free(path);
 }
 
 static void stop(void *state)

@@ -98,7 +98,7 @@ void serve_node(void *state, struct command_call *call)
 	struct manager *manager = state;
 	const struct fabric *fabric = manager->published->fabric;
 	const char *name = json_get_text(call->arguments, "name");
-	index_vec nodes = { 0 };
+	SCRATCH index_vec nodes = { 0 };
 
 	fabric_match_nodes(fabric, name, &nodes);
 
@@ -116,7 +116,6 @@ void serve_node(void *state, struct command_call *call)
 		poller_read_node(health_poller(manager), fabric_node(fabric, nodes.items[i])->guid,
 				 on_node_read, reading);
 	on_node_read(reading);
-	VEC_FREE(&nodes);
 }
 
 /* What was observed, which is there even if no plan could be made of it. */

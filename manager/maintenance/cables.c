@@ -150,19 +150,17 @@ unsigned spot_routes(const struct subnet *subnet, struct spot spot)
 
 bool reached_without_drains(const struct fabric *fabric, uint32_t from, uint32_t to)
 {
-	uint32_t *components = fabric_components(fabric, AVOID_DRAINED);
-	bool reached = components[from] ==
-		       components[port_index(fabric, port_end(fabric, fabric_port(fabric, to)))];
+	SCRATCH uint32_t *components = fabric_components(fabric, AVOID_DRAINED);
 
-	free(components);
-	return reached;
+	return components[from] ==
+	       components[port_index(fabric, port_end(fabric, fabric_port(fabric, to)))];
 }
 
 /* The components without drained cables. *largest is the first of those with most hosts. */
 static uint32_t *find_components(const struct fabric *fabric, uint32_t *largest)
 {
 	uint32_t *components = fabric_components(fabric, AVOID_DRAINED), most = 0;
-	uint32_t *hosts = NEW_ARRAY(uint32_t, fabric->ports.count);
+	SCRATCH uint32_t *hosts = NEW_ARRAY(uint32_t, fabric->ports.count);
 
 	*largest = NO_INDEX;
 	for (uint32_t port = 0; port < fabric->ports.count; port++)
@@ -170,7 +168,6 @@ static uint32_t *find_components(const struct fabric *fabric, uint32_t *largest)
 	for (uint32_t port = 0; port < fabric->ports.count; port++)
 		if (hosts[components[port]] > most && runs_jobs(fabric, fabric_port(fabric, port)))
 			most = hosts[ *largest = components[port]];
-	free(hosts);
 	return components;
 }
 
@@ -180,11 +177,10 @@ void drain_and_find_cut_off(struct fabric *fabric, struct spot spot, index_vec *
 
 	spot_avoid(fabric, spot, AVOID_DRAINED);
 
-	uint32_t *after = find_components(fabric, &main_after);
+	SCRATCH uint32_t *after = find_components(fabric, &main_after);
 	for (uint32_t port = 0; port < fabric->ports.count; port++)
 		if (runs_jobs(fabric, fabric_port(fabric, port)) && before[port] == main_before &&
 		    after[port] != main_after)
 			VEC_PUSH(hosts, port);
 	free(before);
-	free(after);
 }

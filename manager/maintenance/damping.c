@@ -327,14 +327,13 @@ void damping_forgive(struct manager *manager, struct spot spot)
 static void role_changed(void *state, UNUSED enum manager_role before)
 {
 	struct damping *damping = state;
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 
 	clear(damping);
 	if (damping->manager->role != ROLE_MASTER)
 		return;
 	FOR_EACH_RECORD (struct stored_link, stored, damping->manager->records, &section, &arena)
 		recall(damping, stored);
-	arena_free(&arena);
 	timer_start(&damping->timer, 0);
 }
 

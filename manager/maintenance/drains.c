@@ -23,11 +23,10 @@ static const struct section *const sections[] = { &drains_section, &disabled_sec
 void drain_mark_recorded(struct records *records, const struct section *section,
 			 struct fabric *fabric)
 {
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 
 	FOR_EACH_RECORD (struct drain, drain, records, section, &arena)
 		spot_avoid(fabric, drain->spot, AVOID_DRAINED);
-	arena_free(&arena);
 }
 
 struct drain *drain_find(struct records *records, const struct section *section, struct spot spot,
@@ -43,7 +42,7 @@ struct drain *drain_find(struct records *records, const struct section *section,
 
 void drains_carry_over(struct records *records, uint64_t old_guid, uint64_t new_guid)
 {
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 
 	for (const struct section *const *section = sections; *section; section++) {
 		FOR_EACH_RECORD (struct drain, drain, records, *section, &arena) {
@@ -56,7 +55,6 @@ void drains_carry_over(struct records *records, uint64_t old_guid, uint64_t new_
 			records_write(records, *section, drain);
 		}
 	}
-	arena_free(&arena);
 }
 
 unsigned drain_routes_over(const struct manager *manager, struct spot spot)
@@ -97,7 +95,7 @@ json_t *drain_place_json(const char *label, struct spot spot)
 
 json_t *drains_list(struct manager *manager)
 {
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	json_t *list = json_array();
 
 	for (const struct section *const *section = sections; *section; section++) {
@@ -113,17 +111,15 @@ json_t *drains_list(struct manager *manager)
 			json_array_append_new(list, signed_json(row, &drain->by));
 		}
 	}
-	arena_free(&arena);
 	return list;
 }
 
 static void add_status(void *manager, json_t *status)
 {
-	json_t *drains = drains_list(manager), *drain;
-	size_t index;
+	json_t *drains = drains_list(manager);
 
 	json_object_set_new(status, "drains", json_integer((json_int_t)json_array_size(drains)));
-	json_array_foreach (drains, index, drain) {
+	FOR_EACH_JSON (drain, drains) {
 		bool in_use = json_get_integer(drain, "routes");
 
 		status_add_problem(status, in_use ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO,

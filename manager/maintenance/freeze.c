@@ -24,20 +24,17 @@ struct freeze {
 
 json_t *freeze_json(struct manager *manager)
 {
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	const struct stored_freeze *stored =
 		records_read(manager->records, &freeze_section, NULL, &arena);
-	json_t *freeze = stored ? signed_json(json_object(), &stored->by) : NULL;
-
-	arena_free(&arena);
-	return freeze;
+	return stored ? signed_json(json_object(), &stored->by) : NULL;
 }
 
 /* A record that cannot be read still freezes. */
 static void follow_record(struct freeze *freeze)
 {
 	struct manager *manager = freeze->manager;
-	json_t *stored = freeze_json(manager);
+	json_auto_t *stored = freeze_json(manager);
 	const char *reason = json_get_text(stored, "reason");
 
 	error_set(
@@ -46,7 +43,6 @@ static void follow_record(struct freeze *freeze)
 		stored ? json_get_text(stored, "user") : "someone", *reason ? ": " : "", reason);
 	manager->frozen =
 		records_have(manager->records, &freeze_section, NULL) ? freeze->reason.text : NULL;
-	json_decref(stored);
 }
 
 static void record_changed(void *state, const char *section, UNUSED const char *key,

@@ -446,7 +446,7 @@ static void enforce(struct ports *ports, struct drain *drain)
 static void enforce_all(void *state)
 {
 	struct ports *ports = state;
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 
 	if (ports->manager->stopped || !ports->manager->plan)
 		return;
@@ -456,7 +456,6 @@ static void enforce_all(void *state)
 		if (drain->enabling || is_up(ports->manager, drain->spot))
 			timer_start(&ports->retry, RETRY_PERIOD);
 	}
-	arena_free(&arena);
 }
 
 static void prepare_plan(void *state, UNUSED struct records *records, struct plan_input *input)

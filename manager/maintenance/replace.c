@@ -40,11 +40,9 @@ static struct spot_key guid_key(uint64_t guid)
 /* A description is stored as ibfm shows it. */
 static const char *as_shown(const char *description, struct arena *arena)
 {
-	json_t *text = json_text(description);
-	const char *shown = arena_strdup(arena, json_string_value(text));
+	json_auto_t *text = json_text(description);
 
-	json_decref(text);
-	return shown;
+	return arena_strdup(arena, json_string_value(text));
 }
 
 /* The old port's LID is forgotten once the new port has it, so this happens once. */
@@ -97,7 +95,7 @@ static void end_those_that_are_back(void *state)
 {
 	struct manager *manager = state;
 	const struct fabric *planned = manager->published->fabric;
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 
 	/* While changes keep coming, that plan may be from before the old node left. */
 	if (!manager_settled(manager))
@@ -115,7 +113,6 @@ static void end_those_that_are_back(void *state)
 			   guid_key(replacement->new_guid).text);
 		records_erase(manager->records, &section, replacement);
 	}
-	arena_free(&arena);
 }
 
 const struct feature replacements_feature = { .prepare_plan = prepare_plan,
@@ -124,7 +121,7 @@ const struct feature replacements_feature = { .prepare_plan = prepare_plan,
 
 json_t *replacements_list(struct manager *manager)
 {
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	json_t *list = json_array();
 
 	FOR_EACH_RECORD (struct replacement, each, manager->records, &section, &arena)
@@ -134,7 +131,6 @@ json_t *replacements_list(struct manager *manager)
 					      "new_guid", json_guid(each->new_guid), "name",
 					      json_text(each->name)),
 				    &each->by));
-	arena_free(&arena);
 	return list;
 }
 
@@ -142,7 +138,7 @@ json_t *replacements_list(struct manager *manager)
  * how many there are, and the last of them. */
 static size_t match(const struct sm *sm, const char *text, bool present, const struct node **found)
 {
-	index_vec matches = { 0 };
+	SCRATCH index_vec matches = { 0 };
 	size_t count = 0;
 
 	fabric_match_nodes(sm_fabric(sm), text, &matches);
@@ -151,7 +147,6 @@ static size_t match(const struct sm *sm, const char *text, bool present, const s
 			*found = fabric_node(sm_fabric(sm), *node);
 			count++;
 		}
-	VEC_FREE(&matches);
 	return count;
 }
 

@@ -68,7 +68,7 @@ static const struct peer *choose_successor(const struct manager *manager, const 
 {
 	const struct election *election = mastership_election(manager);
 	const struct peer *best = NULL;
-	index_vec named = { 0 };
+	SCRATCH index_vec named = { 0 };
 
 	if (*name)
 		fabric_match_nodes(sm_fabric(manager->sm), name, &named);
@@ -77,7 +77,6 @@ static const struct peer *choose_successor(const struct manager *manager, const 
 		    (!*name || is_among(&named, peer_port(*each)->node)) &&
 		    (!best || is_preferable(*each, best)))
 			best = *each;
-	VEC_FREE(&named);
 	return best;
 }
 

@@ -241,14 +241,13 @@ static void add_status(void *state, json_t *status)
 	if (!outlook->result || outlook->role != outlook->manager->role)
 		return;
 
-	json_t *summary = json_deep_copy(outlook->result);
+	json_auto_t *summary = json_deep_copy(outlook->result);
 	json_object_del(summary, "examples");
 	json_object_del(summary, "reason");
 	if (outlook->role == ROLE_OBSERVER)
 		json_object_set(status, "takeover", summary);
 	else if (routes_are_adopted(outlook->manager))
 		json_object_set(status, "rebalance", summary);
-	json_decref(summary);
 }
 
 static void published(void *state, UNUSED const struct subnet *before)

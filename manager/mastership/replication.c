@@ -27,15 +27,13 @@ struct replication {
 static void compute_digest(struct job *job)
 {
 	struct replication *replication = CONTAINER_OF(job, struct replication, job);
-	json_t *settings = conf_print_json(replication->digesting, false);
+	json_auto_t *settings = conf_print_json(replication->digesting, false);
 
 	/* Priorities are meant to differ. */
 	json_object_del(settings, "mastership");
 
-	char *text = allocated(json_dumps(settings, JSON_SORT_KEYS));
+	SCRATCH char *text = allocated(json_dumps(settings, JSON_SORT_KEYS));
 	replication->new_digest = hash_bytes(text, strlen(text)) | 1;
-	free(text);
-	json_decref(settings);
 }
 
 static void take_digest(struct job *job)

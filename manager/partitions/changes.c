@@ -22,7 +22,7 @@ static const struct policy *deciding_policy(const struct change *change)
 static partition_list known_partitions(struct change *change)
 {
 	const partition_list *listed = &deciding_policy(change)->partitions;
-	VEC(struct partition_policy) all = { 0 };
+	SCRATCH VEC(struct partition_policy) all = { 0 };
 	struct partition_state state;
 	partition_list list;
 
@@ -44,7 +44,6 @@ static partition_list known_partitions(struct change *change)
 			VEC_PUSH(&all, *partition);
 	}
 	POLICY_LIST_SET(&list, &change->arena, &all);
-	VEC_FREE(&all);
 	return list;
 }
 

@@ -38,7 +38,7 @@ void serve_hosts(void *state, struct command_call *call)
 	json_t *waiting = json_array(),
 	       *bound = json_get_flag(call->arguments, "all") ? json_array() : NULL;
 	int count = 0;
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 
 	if (plan)
 		VEC_FOREACH (port, &plan->partitions->names.waiting)
@@ -49,17 +49,13 @@ void serve_hosts(void *state, struct command_call *call)
 		if (binding->bound && bound)
 			json_array_append_new(bound, binding_as_json(binding));
 	}
-	arena_free(&arena);
 	command_reply(call, json_pack("{so si so*}", "waiting", waiting, "bound_count", count,
 				      "bound", bound));
 }
 
 static void report_decision(struct change *change, const char *verb, json_t *ports)
 {
-	const json_t *port;
-	size_t index;
-
-	json_array_foreach (ports, index, port)
+	FOR_EACH_JSON (port, ports)
 		change_announce(change, (struct event){ LOG_LEVEL_INFO, "name-binding" },
 				"%s the name \"%s\" of port %s", verb,
 				json_get_text(port, "description"), json_get_text(port, "guid"));

@@ -65,7 +65,7 @@ static void list_absent(json_t *absent, const struct fabric *fabric,
 /* A manager that is not the master has no plan to list the partitions for it. */
 static void list_unnamed(struct listing *listing, const struct fabric *fabric)
 {
-	bool *listed = NEW_ARRAY(bool, PKEY_DEFAULT + 1);
+	SCRATCH bool *listed = NEW_ARRAY(bool, PKEY_DEFAULT + 1);
 
 	listed[0] = true;
 	VEC_FOREACH (partition, &listing->partitions)
@@ -81,7 +81,6 @@ static void list_unnamed(struct listing *listing, const struct fabric *fabric)
 			listed[pkey] = true;
 		}
 	}
-	free(listed);
 }
 
 static json_t *list_partitions(struct listing *listing, const struct fabric *fabric,
@@ -100,7 +99,7 @@ static json_t *list_partitions(struct listing *listing, const struct fabric *fab
 
 	json_t **by_pkey = NEW_ARRAY(json_t *, PKEY_DEFAULT + 1), *partitions = json_array();
 	struct host_index *index = host_index_create(fabric);
-	index_vec ports = { 0 };
+	SCRATCH index_vec ports = { 0 };
 	VEC_FOREACH (partition, &listing->partitions)
 		if (!only || partition == only)
 			json_array_append_new(partitions, by_pkey[partition->pkey] =
@@ -113,7 +112,6 @@ static json_t *list_partitions(struct listing *listing, const struct fabric *fab
 			list_absent(json_object_get(by_pkey[commanded->pkey], "absent"), fabric,
 				    commanded);
 	host_index_destroy(index);
-	VEC_FREE(&ports);
 	free(by_pkey);
 	return json_pack("{so}", "partitions", partitions);
 }
@@ -156,7 +154,7 @@ static json_t *shared_partitions(const struct fabric *fabric, const struct port 
 {
 	struct pkey_table table = port_pkeys(fabric, a);
 	json_t *shared = json_array();
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 
 	for (unsigned i = 0; i < table.count; i++) {
 		uint16_t pkey = table.keys[i] & PKEY_DEFAULT;
@@ -175,7 +173,6 @@ static json_t *shared_partitions(const struct fabric *fabric, const struct port 
 					  membership_name(port_membership_type(fabric, b, pkey)),
 					  "can_talk", ports_can_talk_in(fabric, a, b, pkey)));
 	}
-	arena_free(&arena);
 	return shared;
 }
 

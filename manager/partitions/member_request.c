@@ -94,7 +94,7 @@ void member_request_resolve(struct member_request *request, const struct plan_in
 	const struct fabric *fabric = plan->subnet->fabric;
 	const char **descriptions = xmemdup(plan->partitions->names.trusted,
 					    fabric->ports.count * sizeof(*descriptions));
-	index_vec ports = { 0 };
+	SCRATCH index_vec ports = { 0 };
 
 	/* Only a name that can be believed gets a port in, but its own word is enough to get it
 	 * out. */
@@ -123,7 +123,6 @@ void member_request_resolve(struct member_request *request, const struct plan_in
 				  selector->text);
 	}
 	host_index_destroy(index);
-	VEC_FREE(&ports);
 	free(descriptions);
 }
 

@@ -162,7 +162,7 @@ void partition_state_load_commands(struct partition_state *state, struct records
 				   const partition_list *listed, struct arena *arena)
 {
 	struct loading loading = { 0 };
-	VEC(uint16_t) deleted = { 0 };
+	SCRATCH VEC(uint16_t) deleted = { 0 };
 
 	FOR_EACH_RECORD (struct stored_partition, stored, records, &partitions_section, arena)
 		if (stored->name)
@@ -185,15 +185,14 @@ void partition_state_load_commands(struct partition_state *state, struct records
 	}
 	POLICY_LIST_SET(&state->deleted, arena, &deleted);
 	VEC_FREE(&loading.partitions);
-	VEC_FREE(&deleted);
 	map_free(&loading.by_pkey);
 }
 
 void partition_state_load(struct partition_state *state, struct records *records,
 			  const partition_list *listed, struct arena *arena)
 {
-	VEC(struct name_binding) bindings = { 0 };
-	VEC(struct remembered_pkeys) tables = { 0 };
+	SCRATCH VEC(struct name_binding) bindings = { 0 };
+	SCRATCH VEC(struct remembered_pkeys) tables = { 0 };
 
 	partition_state_load_commands(state, records, listed, arena);
 	FOR_EACH_RECORD (struct name_binding, binding, records, &names_section, arena)
@@ -202,20 +201,17 @@ void partition_state_load(struct partition_state *state, struct records *records
 		VEC_PUSH(&tables, *table);
 	POLICY_LIST_SET(&state->bindings, arena, &bindings);
 	POLICY_LIST_SET(&state->tables, arena, &tables);
-	VEC_FREE(&tables);
-	VEC_FREE(&bindings);
 }
 
 /* Whatever members the P_Key had are dropped. */
 static void begin_anew(struct records *records, const struct stored_partition *partition)
 {
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 
 	FOR_EACH_RECORD (struct stored_member, member, records, &members_section, &arena)
 		if (member->pkey == partition->pkey)
 			records_erase(records, &members_section, member);
 	records_write(records, &partitions_section, partition);
-	arena_free(&arena);
 }
 
 void record_partition_deleted(struct records *records, uint16_t pkey)

@@ -60,7 +60,7 @@ static const char *encode(const char *yaml, const struct name_map *map, struct a
 
 static struct policy *decode(const char *record, struct error *error)
 {
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	const struct stored_rules *stored =
 		section_decode(&rules_section, rules_section.only_key, record, &arena, error);
 	struct policy *policy = stored ? conf_load_text(stored->yaml, error) : NULL;
@@ -70,7 +70,6 @@ static struct policy *decode(const char *record, struct error *error)
 		VEC_FOREACH (entry, &policy->name_map.names)
 			entry->name = arena_strdup(&policy->arena, entry->name);
 	}
-	arena_free(&arena);
 	return policy;
 }
 
@@ -153,7 +152,7 @@ void rules_impose(struct records *records, const struct policy *policy)
 static struct host_set ports_with(struct arena *arena, const struct fabric *fabric, uint16_t pkey,
 				  unsigned membership)
 {
-	VEC(struct host_selector) selectors = { 0 };
+	SCRATCH VEC(struct host_selector) selectors = { 0 };
 	struct host_set set;
 
 	VEC_FOREACH (port, &fabric->ports)
@@ -161,7 +160,6 @@ static struct host_set ports_with(struct arena *arena, const struct fabric *fabr
 		    port_membership_type(fabric, port, pkey) == membership)
 			VEC_PUSH(&selectors, host_selector_of_guid(arena, port->guid));
 	POLICY_LIST_SET(&set, arena, &selectors);
-	VEC_FREE(&selectors);
 	return set;
 }
 
@@ -198,9 +196,8 @@ static const char *describe_installed(const struct plan *plan, const struct name
 		list->items[list->count++] = partition;
 	}
 
-	char *yaml = conf_print(policy, false);
+	SCRATCH char *yaml = conf_print(policy, false);
 	const char *record = encode(yaml, map, arena);
-	free(yaml);
 	policy_release(policy);
 	return record;
 }

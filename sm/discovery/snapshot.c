@@ -88,7 +88,7 @@ struct selection {
 
 static void select_usable(const struct sm *sm, struct selection *selection)
 {
-	index_vec queue = { 0 };
+	SCRATCH index_vec queue = { 0 };
 
 	VEC_PUSH(&queue, sm->discovery->root->index);
 	selection->agents[sm->discovery->root->index] = true;
@@ -108,7 +108,6 @@ static void select_usable(const struct sm *sm, struct selection *selection)
 			VEC_PUSH(&queue, far->agent);
 		}
 	}
-	VEC_FREE(&queue);
 }
 
 /* Takes out what is not selected of an agent whose node is in the snapshot. */
@@ -135,7 +134,7 @@ struct fabric *sm_snapshot(struct sm *sm)
 	if (!sm->discovery->root)
 		return fabric_create();
 
-	uint32_t *moved = NEW_ARRAY(uint32_t, sm->live->nodes.count);
+	SCRATCH uint32_t *moved = NEW_ARRAY(uint32_t, sm->live->nodes.count);
 	struct selection selection = {
 		.nodes = NEW_ARRAY(bool, sm->live->nodes.count),
 		.agents = NEW_ARRAY(bool, sm->discovery->agents.count),
@@ -152,7 +151,6 @@ struct fabric *sm_snapshot(struct sm *sm)
 		if (copy != NO_INDEX)
 			trim_agent(sm, &selection, *agent, snapshot, fabric_node(snapshot, copy));
 	}
-	free(moved);
 	free(selection.nodes);
 	free(selection.agents);
 	free(selection.ends);

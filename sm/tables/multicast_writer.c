@@ -408,7 +408,7 @@ static bool prune(const struct multicast_tree *tree, const struct multicast_tree
 bool multicast_writer_prune(struct multicast_writer *writer, const struct fabric *fabric)
 {
 	struct multicast_tree dormant = dormant_links(fabric), pruned;
-	VEC(struct multicast_change) changes = { 0 };
+	SCRATCH VEC(struct multicast_change) changes = { 0 };
 
 	for (unsigned i = 0; i < MLID_COUNT; i++)
 		if (prune(&writer->installed.trees[i], &dormant, &pruned))
@@ -420,7 +420,6 @@ bool multicast_writer_prune(struct multicast_writer *writer, const struct fabric
 	if (any)
 		multicast_writer_apply(writer, changes.items, changes.count);
 	multicast_tree_free(&dormant);
-	VEC_FREE(&changes);
 	return any;
 }
 

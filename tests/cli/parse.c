@@ -35,7 +35,7 @@ static const char *parsed(const char *line)
 		cli_find_command((const struct command *[]){ commands, NULL }, &argc, argv, &word);
 	if (!command) {
 		error_set(&result, "no command %s", word);
-	} else if (cli_parse(command, argc, argv, arguments, &result)) {
+	} else if (cli_parse(command, &cli_common, argc, argv, arguments, &result)) {
 		char *text = json_dumps(arguments, JSON_COMPACT | JSON_SORT_KEYS);
 
 		error_set(&result, "%s %s", command->name, text);

@@ -131,6 +131,7 @@ static bool misused(const struct call *call)
 
 static bool parse_arguments(struct call *call, const char *const *words)
 {
+	const struct fabric *fabric = call->sim->fabric;
 	const char *usage = call->verb->usage;
 
 	for (int i = 0; i < call->count; i++) {
@@ -145,7 +146,11 @@ static bool parse_arguments(struct call *call, const char *const *words)
 		usage += strlen(kind);
 		usage += strspn(usage, "] ");
 	}
-	return !*usage || *usage == '[' || misused(call);
+	if (*usage && *usage != '[')
+		return misused(call);
+	return !call->verb->needs_switch || sim_node(call->sim, call->node)->type == SMA_SWITCH ||
+	       FAIL(call->error, "%s is not a switch",
+		    node_label(fabric, fabric_node(fabric, call->node)).text);
 }
 
 bool sim_command(struct sim *sim, int count, const char *const *words, FILE *out,

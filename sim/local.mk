@@ -25,8 +25,7 @@ libibfm_a_SOURCES += \
 	sim/umad/requests.c \
 	sim/umad/server.c \
 	sim/umad/server.h \
-	sim/umad/sysfs.c \
-	sim/umad/sysfs.h
+	sim/umad/sysfs.c
 
 bin_PROGRAMS += ibfm-sim
 ibfm_sim_SOURCES = sim/umad/main.c

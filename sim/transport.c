@@ -168,8 +168,9 @@ static int send_mad(struct transport *transport, const struct mad_message *messa
 
 	struct sim_packet packet =
 		packet_to(port->host, &message->address, mad_class_is_smp(header.class));
-	uint8_t *bytes =
-		message->length > MAD_BYTES ? xmemdup(message->bytes, message->length) : single;
+	SCRATCH uint8_t *whole =
+		message->length > MAD_BYTES ? xmemdup(message->bytes, message->length) : NULL;
+	uint8_t *bytes = whole ? whole : single;
 	if (is_request)
 		put_be32(bytes + TID_OFFSET, port->upper_tid);
 	packet.payload = bytes;
@@ -180,8 +181,6 @@ static int send_mad(struct transport *transport, const struct mad_message *messa
 		VEC_PUSH(&port->awaited,
 			 (struct awaited){ clock_now(port->sim->clock) + timeout, header.tid,
 					   header.class, packet.has_grh });
-	if (bytes != single)
-		free(bytes);
 	return error;
 }
 

@@ -2,7 +2,6 @@
 #include "sim/verbs.h"
 
 #include "base/bytes.h"
-#include "fabric/names.h"
 
 #include <inttypes.h>
 
@@ -148,36 +147,18 @@ static bool raise_counter(struct call *call, const union argument *arguments)
 	return true;
 }
 
-/* NULL, with an error, if the node that was named is none. */
-static struct sma_node *named_switch(struct call *call)
-{
-	const struct fabric *fabric = call->sim->fabric;
-	struct sma_node *sma = sim_node(call->sim, call->node);
-
-	if (sma->type == SMA_SWITCH)
-		return sma;
-	error_set(call->error, "%s is not a switch",
-		  node_label(fabric, fabric_node(fabric, call->node)).text);
-	return NULL;
-}
-
 static bool plant_route(struct call *call, const union argument *arguments)
 {
-	struct sma_node *sma = named_switch(call);
-
-	if (sma)
-		sma_plant_route(sma, arguments[1].number, arguments[2].number);
-	return sma;
+	sma_plant_route(sim_node(call->sim, call->node), arguments[1].number, arguments[2].number);
+	return true;
 }
 
 static bool log_congestion(struct call *call, const union argument *arguments)
 {
-	struct sma_node *sma = named_switch(call);
-
-	if (sma)
-		sma_log_congestion(sma, number_of_port(call->sim, arguments[1].port),
-				   arguments[2].number, arguments[3].number, arguments[4].number);
-	return sma;
+	sma_log_congestion(sim_node(call->sim, call->node),
+			   number_of_port(call->sim, arguments[1].port), arguments[2].number,
+			   arguments[3].number, arguments[4].number);
+	return true;
 }
 
 static bool store(struct call *call, void *object, const struct field *field, uint64_t value)
@@ -268,9 +249,10 @@ const struct sim_verb sim_verbs[] = {
 	{ "trap-flood", "NODE PORT TRAP COUNT [MS]", "send many traps", flood },
 	{ "raise", "NODE PORT NAME VALUE", "add to a port counter, named as by perfquery",
 	  raise_counter },
-	{ "route", "NODE LID EXIT", "change one entry of a forwarding table", plant_route },
+	{ "route", "NODE LID EXIT", "change one entry of a forwarding table", plant_route,
+	  .needs_switch = true },
 	{ "congested", "NODE PORT LID LID SL", "log a congested flow, from LID to LID",
-	  log_congestion, EXTERNAL_PORT },
+	  log_congestion, EXTERNAL_PORT, .needs_switch = true },
 	{ "timing", "NAME VALUE", "set a latency, or the depth of the VL15 queues", set_timing,
 	  .names = timing_fields },
 	{ "heal", "", "end every fault", act, .on_fabric = sim_heal },

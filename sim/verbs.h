@@ -36,6 +36,7 @@ struct sim_verb {
 	const char *name, *usage, *help;
 	bool (*run)(struct call *call, const union argument *arguments);
 	enum { ANY_PORT, EXTERNAL_PORT, CABLED_PORT } ports; /* what PORT may be */
+	bool needs_switch;				     /* NODE must be one */
 	const struct field *names; /* what NAME may be; NULL for a counter's */
 	size_t fault;		   /* for some: the offset of a member of struct sim_faults */
 	/* For some: the one call that they make, with no argument or with their last, a node or

@@ -37,8 +37,7 @@ static void print_usage(FILE *out)
 	requests_help(out);
 }
 
-static int complain(int status, const char *format, ...) PRINTF_LIKE(2, 3);
-
+PRINTF_LIKE(2, 3)
 static int complain(int status, const char *format, ...)
 {
 	struct error message;
@@ -81,21 +80,21 @@ static int serve(const struct arguments *arguments)
 	return served ? EXIT_SUCCESS : complain(EXIT_USAGE, "%s", error.text);
 }
 
-/* Returns an exit status. On success the caller frees `reply->bytes`. */
-static int ask(const char *socket, enum message_kind kind, const char *text, size_t length,
-	       struct reply *reply)
+/* Returns the reply for the caller to free, or complains and returns NULL. */
+static char *ask(const char *socket, enum message_kind kind, const char *text, size_t length)
 {
+	struct reply reply;
 	int result =
-		protocol_ask(socket, (struct message_header){ 0, kind, 0, length }, text, reply);
+		protocol_ask(socket, (struct message_header){ 0, kind, 0, length }, text, &reply);
 
 	if (result >= 0)
-		return EXIT_SUCCESS;
-	if (result == -EINVAL && reply->bytes)
-		complain(EXIT_USAGE, "%s", reply->bytes);
+		return reply.bytes;
+	if (result == -EINVAL && reply.bytes)
+		complain(EXIT_USAGE, "%s", reply.bytes);
 	else
 		complain(EXIT_USAGE, "no simulator answers at %s: %s", socket, strerror(-result));
-	free(reply->bytes);
-	return EXIT_USAGE;
+	free(reply.bytes);
+	return NULL;
 }
 
 /* Beside the program in a build tree, then wherever the installed tree has been put. */
@@ -116,42 +115,39 @@ static bool find_library(char *found)
 	return realpath(PKGLIBEXECDIR "/" LIBRARY_NAME, found);
 }
 
-static int preload_library(void)
+static bool preload_library(struct error *error)
 {
 	const char *others = getenv("LD_PRELOAD");
 	char library[PATH_MAX];
 
 	if (!find_library(library))
-		return complain(EXIT_USAGE, PKGLIBEXECDIR "/" LIBRARY_NAME " is missing");
+		return FAIL(error, PKGLIBEXECDIR "/" LIBRARY_NAME " is missing");
 	if (strpbrk(library, " :"))
-		return complain(EXIT_USAGE, "cannot preload %s: its path has a space or a colon",
-				library);
+		return FAIL(error, "cannot preload %s: its path has a space or a colon", library);
 
 	SCRATCH char *list = xasprintf("%s%s%s", others ? others : "", others ? ":" : "", library);
 	setenv("LD_PRELOAD", list, true);
-	return EXIT_SUCCESS;
+	return true;
 }
 
 static int execute(const struct arguments *arguments)
 {
 	const char *node = arguments->node ? arguments->node : "";
 	char absolute[PATH_MAX];
-	struct reply reply;
+	struct error error;
 
 	if (!arguments->count)
 		return complain(EXIT_USAGE, "exec needs a command to run");
 
 	/* The command may change its directory. */
 	const char *socket = realpath(arguments->socket, absolute) ? absolute : arguments->socket;
-	int status = ask(socket, MESSAGE_RESOLVE, node, strlen(node), &reply);
-	if (status)
-		return status;
+	SCRATCH char *guid = ask(socket, MESSAGE_RESOLVE, node, strlen(node));
+	if (!guid)
+		return EXIT_USAGE;
+	if (!preload_library(&error))
+		return complain(EXIT_USAGE, "%s", error.text);
 	setenv(SOCKET_VARIABLE, socket, true);
-	setenv(NODE_VARIABLE, reply.bytes, true);
-	free(reply.bytes);
-	status = preload_library();
-	if (status)
-		return status;
+	setenv(NODE_VARIABLE, guid, true);
 	execvp(arguments->operands[0], arguments->operands);
 	return complain(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s",
 			arguments->operands[0], strerror(errno));
@@ -171,19 +167,17 @@ static char *join(int count, char **words, char separator, size_t *length)
 
 static int control(const struct arguments *arguments)
 {
-	struct reply reply;
 	size_t length;
 
 	if (!arguments->count)
 		return complain(EXIT_USAGE, "ctl needs a command; see ibfm-sim --help");
 
 	SCRATCH char *words = join(arguments->count, arguments->operands, '\0', &length);
-	int status = ask(arguments->socket, MESSAGE_CONTROL, words, length, &reply);
+	SCRATCH char *output = ask(arguments->socket, MESSAGE_CONTROL, words, length);
 
-	if (status)
-		return status;
-	fputs(reply.bytes, stdout);
-	free(reply.bytes);
+	if (!output)
+		return EXIT_USAGE;
+	fputs(output, stdout);
 	return finish_output();
 }
 

@@ -24,13 +24,12 @@
 		(__typeof__(&(function)))real_function;              \
 	})
 
-/* Where the server listens and the node that the program runs on. NULL and 0 outside `exec`. */
-const char *attached_socket(void);
-uint64_t attached_node(void);
+/* Where the server listens and the node that the program runs on. Empty and 0 outside `exec`. */
+extern char attached_socket[PATH_MAX];
+extern uint64_t attached_node;
 
-/* Both return a descriptor, or a negative errno. */
-int device_open_umad(unsigned index, int flags);
-int device_open_issm(unsigned index, int flags);
+/* Opens umadN or issmN, as `kind` says. Returns a descriptor, or a negative errno. */
+int device_open(enum message_kind kind, unsigned index, int flags);
 
 /* The part of `path` below /sys/class if it is the simulator's to answer, or NULL. */
 const char *sysfs_path(const char *path);

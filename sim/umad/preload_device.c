@@ -62,12 +62,12 @@ static int adopt(int socket, const struct reply *reply, int flags)
 	return 0;
 }
 
-static int open_device(enum message_kind kind, unsigned index, int flags)
+int device_open(enum message_kind kind, unsigned index, int flags)
 {
 	struct open_request request = { index, flags & O_NONBLOCK };
-	struct message_header header = { attached_node(), kind, 0, sizeof(request) };
+	struct message_header header = { attached_node, kind, 0, sizeof(request) };
 	struct reply reply = { .descriptor = -1 };
-	int socket = protocol_connect(attached_socket());
+	int socket = protocol_connect(attached_socket);
 
 	if (socket < 0)
 		return socket == -EMFILE ? socket : -ENOENT;
@@ -86,16 +86,6 @@ static int open_device(enum message_kind kind, unsigned index, int flags)
 		close(reply.descriptor);
 	close(socket);
 	return result;
-}
-
-int device_open_umad(unsigned index, int flags)
-{
-	return open_device(MESSAGE_OPEN_UMAD, index, flags);
-}
-
-int device_open_issm(unsigned index, int flags)
-{
-	return open_device(MESSAGE_OPEN_ISSM, index, flags);
 }
 
 /* A thread that was cancelled halfway through a message would leave the socket out of step. */

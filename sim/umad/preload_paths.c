@@ -11,12 +11,11 @@
 
 /* What open becomes in programs built with _FORTIFY_SOURCE. */
 int __open_2(const char *path, int flags);
-int __open64_2(const char *path, int flags);
 
 enum { NOT_OURS = INT32_MIN };
 
-static char socket_path[PATH_MAX];
-static uint64_t node_guid;
+char attached_socket[PATH_MAX];
+uint64_t attached_node;
 
 /* Kept from the start, since a program may change its environment. */
 __attribute__((constructor)) static void read_environment(void)
@@ -25,18 +24,8 @@ __attribute__((constructor)) static void read_environment(void)
 
 	if (!path || !node)
 		return;
-	snprintf(socket_path, sizeof(socket_path), "%s", path);
-	node_guid = strtoull(node, NULL, 16);
-}
-
-const char *attached_socket(void)
-{
-	return *socket_path ? socket_path : NULL;
-}
-
-uint64_t attached_node(void)
-{
-	return node_guid;
+	snprintf(attached_socket, sizeof(attached_socket), "%s", path);
+	attached_node = strtoull(node, NULL, 16);
 }
 
 static const char *after(const char *text, const char *prefix)
@@ -46,15 +35,14 @@ static const char *after(const char *text, const char *prefix)
 
 const char *sysfs_path(const char *path)
 {
-	return attached_socket() && after(path, "/sys/class/infiniband")
-		       ? after(path, "/sys/class/")
-		       : NULL;
+	return *attached_socket && after(path, "/sys/class/infiniband") ? after(path, "/sys/class/")
+									: NULL;
 }
 
 int sysfs_fetch(const char *path, struct reply *reply)
 {
-	struct message_header header = { node_guid, MESSAGE_SYSFS, 0, strlen(path) };
-	int result = protocol_ask(socket_path, header, path, reply);
+	struct message_header header = { attached_node, MESSAGE_SYSFS, 0, strlen(path) };
+	int result = protocol_ask(attached_socket, header, path, reply);
 
 	return result == -ECONNREFUSED || result == -EIO ? -ENOENT : result;
 }
@@ -87,16 +75,16 @@ static int open_sysfs(const char *path, int flags)
 /* A descriptor, a negative errno, or NOT_OURS. */
 static int open_ours(const char *path, int flags)
 {
-	const char *name = attached_socket() ? after(path, "/dev/infiniband/") : NULL, *index;
+	const char *name = *attached_socket ? after(path, "/dev/infiniband/") : NULL, *index;
 
 	if (sysfs_path(path))
 		return open_sysfs(sysfs_path(path), flags);
 	if (!name)
 		return NOT_OURS;
 	if ((index = after(name, "umad")))
-		return device_open_umad(strtoul(index, NULL, 10), flags);
+		return device_open(MESSAGE_OPEN_UMAD, strtoul(index, NULL, 10), flags);
 	if ((index = after(name, "issm")))
-		return device_open_issm(strtoul(index, NULL, 10), flags);
+		return device_open(MESSAGE_OPEN_ISSM, strtoul(index, NULL, 10), flags);
 	return -ENOENT; /* the machine's real adapters stay out of reach */
 }
 
@@ -125,11 +113,6 @@ INTERPOSED int open(const char *path, int flags, ...)
 	return open_at(AT_FDCWD, path, flags, MODE_AFTER(flags));
 }
 
-INTERPOSED int open64(const char *path, int flags, ...)
-{
-	return open_at(AT_FDCWD, path, flags | O_LARGEFILE, MODE_AFTER(flags));
-}
-
 INTERPOSED int openat(int directory, const char *path, int flags, ...)
 {
 	return open_at(directory, path, flags, MODE_AFTER(flags));
@@ -140,28 +123,20 @@ INTERPOSED int __open_2(const char *path, int flags)
 	return open_at(AT_FDCWD, path, flags, 0);
 }
 
-INTERPOSED int __open64_2(const char *path, int flags)
+INTERPOSED FILE *fopen(const char *path, const char *mode)
 {
-	return open_at(AT_FDCWD, path, flags | O_LARGEFILE, 0);
-}
+	if (!sysfs_path(path))
+		return REAL(fopen)(path, mode);
 
-static FILE *open_stream(const char *path, const char *mode)
-{
 	int descriptor =
 		libc_result(open_sysfs(sysfs_path(path), *mode == 'r' ? O_RDONLY : O_WRONLY));
-
 	return descriptor < 0 ? NULL : fdopen(descriptor, "r");
 }
 
-INTERPOSED FILE *fopen(const char *path, const char *mode)
-{
-	return sysfs_path(path) ? open_stream(path, mode) : REAL(fopen)(path, mode);
-}
-
-INTERPOSED FILE *fopen64(const char *path, const char *mode)
-{
-	return sysfs_path(path) ? open_stream(path, mode) : REAL(fopen64)(path, mode);
-}
+/* On a 64-bit system, these are other names for the same functions in libc, too. */
+INTERPOSED int open64(const char *path, int flags, ...) __attribute__((alias("open")));
+INTERPOSED int __open64_2(const char *path, int flags) __attribute__((alias("__open_2")));
+INTERPOSED FILE *fopen64(const char *path, const char *mode) __attribute__((alias("fopen")));
 
 static int describe(const char *path, struct stat *status)
 {

@@ -2,7 +2,6 @@
 #include "fabric/names.h"
 #include "fabric/topology/topology.h"
 #include "sim/umad/server.h"
-#include "sim/umad/sysfs.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -11,11 +10,9 @@
 
 static struct mad_port *mad_port_of(struct server *server, uint32_t port)
 {
-	uint32_t position = map_number(&server->port_positions, port);
-
-	if (position == server->ports.count)
-		VEC_PUSH(&server->ports, mad_port_create(server->sim, port));
-	return server->ports.items[position];
+	if (!server->ports[port])
+		server->ports[port] = mad_port_create(server->sim, port);
+	return server->ports[port];
 }
 
 /* NO_INDEX if there is no such node, or its device has been removed. */
@@ -29,6 +26,13 @@ static uint32_t node_with_device(const struct server *server, uint64_t guid)
 static bool reply(int socket, int value)
 {
 	return channel_reply_now(socket, value, NULL, 0, -1);
+}
+
+/* Sends what was queued on the client's channel before the loop next sleeps. */
+static void flush_soon(struct client *client)
+{
+	if (!ev_is_active(&client->writer))
+		ev_feed_event(client->server->loop, &client->writer, EV_WRITE);
 }
 
 /* A host's name stands for the first of its adapters. */
@@ -76,19 +80,23 @@ static void remove_device(struct server *server, uint32_t node)
 	}
 }
 
-static bool run_command(struct server *server, int count, const char *const *words, FILE *out,
-			struct error *error)
+/* The text is words, each with its NUL. Without any, it is still a string. */
+static bool control(struct server *server, const char *text, size_t length, FILE *out,
+		    struct error *error)
 {
-	bool removing = count && !strcmp(words[0], "remove-device");
+	SCRATCH VEC(const char *) words = { 0 };
+	bool removing = !strcmp(text, "remove-device");
 	uint32_t node;
 
-	if (count && !strcmp(words[0], "heal"))
+	for (const char *word = text; word < text + length; word += strlen(word) + 1)
+		VEC_PUSH(&words, word);
+	if (!strcmp(text, "heal"))
 		map_free(&server->removed_nodes);
-	if (!removing && !(count && !strcmp(words[0], "restore-device")))
-		return sim_command(server->sim, count, words, out, error);
-	if (count != 2)
-		return FAIL(error, "usage: %s NODE", words[0]);
-	if (!resolve_node(sim_fabric(server->sim), words[1], &node, error))
+	if (!removing && strcmp(text, "restore-device") != 0)
+		return sim_command(server->sim, words.count, words.items, out, error);
+	if (words.count != 2)
+		return FAIL(error, "usage: %s NODE", text);
+	if (!resolve_node(sim_fabric(server->sim), words.items[1], &node, error))
 		return false;
 	if (removing) {
 		remove_device(server, node);
@@ -99,23 +107,13 @@ static bool run_command(struct server *server, int count, const char *const *wor
 	return true;
 }
 
-static bool control(struct server *server, const char *text, size_t length, FILE *out,
-		    struct error *error)
-{
-	SCRATCH VEC(const char *) words = { 0 };
-
-	for (const char *word = text; word < text + length; word += strlen(word) + 1)
-		VEC_PUSH(&words, word);
-	return run_command(server, words.count, words.items, out, error);
-}
-
 /* The requests that are answered with text. On -EINVAL, that says why. */
 static void answer_question(struct client *client, const struct message_header *question,
 			    char *text)
 {
 	struct server *server = client->server;
 	struct error error;
-	char *answer;
+	SCRATCH char *answer = NULL;
 	size_t length;
 	FILE *out = allocated(open_memstream(&answer, &length));
 	int value = 0;
@@ -132,8 +130,7 @@ static void answer_question(struct client *client, const struct message_header *
 	fclose(out);
 	channel_queue(&client->channel, (struct message_header){ 0, MESSAGE_REPLY, value, length },
 		      "", 0, answer);
-	client_flush_soon(client);
-	free(answer);
+	flush_soon(client);
 }
 
 static struct client *find_client(const struct server *server, uint32_t port, enum client_role role)
@@ -171,7 +168,7 @@ static void deliver(void *context, const struct ib_user_mad_hdr *header, const u
 	channel_queue(&client->channel,
 		      (struct message_header){ 0, MESSAGE_MAD, 0, sizeof(*header) + length },
 		      header, sizeof(*header), mad);
-	client_flush_soon(client);
+	flush_soon(client);
 }
 
 static bool open_umad(struct client *client)
@@ -198,15 +195,18 @@ static bool open_umad(struct client *client)
 static bool open_device(struct client *client, const struct message_header *header,
 			const struct open_request *request)
 {
+	const struct sim *sim = client->server->sim;
 	uint32_t node = node_with_device(client->server, header->node_guid);
 
 	if (header->length != sizeof(*request))
 		return false;
-	client->port = node == NO_INDEX ? NO_INDEX
-					: sysfs_device_port(sim_fabric(client->server->sim), node,
-							    request->index);
-	if (client->port == NO_INDEX)
+
+	/* Devices are numbered from 0, one for each end port. */
+	const struct sma_node *sma = node == NO_INDEX ? NULL : sim_node(sim, node);
+	if (!sma || (uint64_t)sma_first_end(sma) + request->index > sma_last_end(sma))
 		return reply(client->channel.socket, -ENOENT);
+	client->port = fabric_node(sim_fabric(sim), node)->first_port + sma_first_end(sma) +
+		       request->index;
 	return header->kind == MESSAGE_OPEN_UMAD ? open_umad(client)
 						 : open_issm(client, request->nonblocking);
 }

@@ -14,22 +14,12 @@
 enum { MAX_ROUNDS = 64 };
 #define LISTENING_PAUSE_SECONDS 0.2
 
-void client_flush_soon(struct client *client)
-{
-	if (client->unflushed || ev_is_active(&client->writer))
-		return;
-	client->unflushed = true;
-	LIST_INSERT_HEAD(&client->server->unflushed, client, unflushed_link);
-}
-
 void client_destroy(struct client *client)
 {
 	struct server *server = client->server;
 
 	TAILQ_REMOVE(&server->clients, client, link);
 	requests_release(client);
-	if (client->unflushed)
-		LIST_REMOVE(client, unflushed_link);
 	ev_io_stop(server->loop, &client->reader);
 	ev_io_stop(server->loop, &client->writer);
 	channel_close(&client->channel);
@@ -46,7 +36,9 @@ static void on_readable(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int 
 
 static void on_writable(struct ev_loop *loop, ev_io *watcher, UNUSED int events)
 {
-	if (!channel_flush(&CONTAINER_OF(watcher, struct client, writer)->channel))
+	if (channel_flush(&CONTAINER_OF(watcher, struct client, writer)->channel))
+		ev_io_start(loop, watcher);
+	else
 		ev_io_stop(loop, watcher);
 }
 
@@ -69,6 +61,7 @@ static void on_connection(struct ev_loop *loop, ev_io *watcher, UNUSED int event
 	client->channel.socket = socket;
 	ev_io_init(&client->reader, on_readable, socket, EV_READ);
 	ev_io_init(&client->writer, on_writable, socket, EV_WRITE);
+	ev_set_priority(&client->writer, EV_MINPRI); /* after all that may add to its batch */
 	ev_io_start(loop, &client->reader);
 	TAILQ_INSERT_TAIL(&server->clients, client, link);
 }
@@ -78,17 +71,8 @@ static void on_pause_over(struct ev_loop *loop, ev_timer *watcher, UNUSED int ev
 	ev_io_start(loop, &CONTAINER_OF(watcher, struct server, listening_pause)->listener);
 }
 
-static void flush_clients(struct server *server)
-{
-	for (struct client *client; (client = LIST_FIRST(&server->unflushed));) {
-		LIST_REMOVE(client, unflushed_link);
-		client->unflushed = false;
-		if (channel_flush(&client->channel))
-			ev_io_start(server->loop, &client->writer);
-	}
-}
-
-/* Moves the packets that the clients have just sent, and hands out what came of them. */
+/* Moves the packets that the clients have just sent. The writers then hand out what came of them.
+ */
 static void before_sleep(struct ev_loop *loop, ev_prepare *watcher, UNUSED int events)
 {
 	struct server *server = CONTAINER_OF(watcher, struct server, before_sleep);
@@ -97,7 +81,6 @@ static void before_sleep(struct ev_loop *loop, ev_prepare *watcher, UNUSED int e
 	for (int round = 0; round < MAX_ROUNDS && clock_next_deadline(clock) <= clock_now(clock);
 	     round++)
 		clock_run_due(clock);
-	flush_clients(server);
 	ev_timer_stop(loop, &server->alarm);
 	if (clock_next_deadline(clock) == NEVER)
 		return;
@@ -193,6 +176,7 @@ bool server_run(struct sim *sim, const char *socket_path, struct error *error)
 	allow_many_descriptors();
 	signal(SIGPIPE, SIG_IGN);
 	TAILQ_INIT(&server.clients);
+	server.ports = NEW_ARRAY(struct mad_port *, sim_fabric(sim)->ports.count);
 	server.loop = allocated(ev_default_loop(0));
 	start_watchers(&server, listener);
 	log_info("ready: %u hosts and %zu switches at %s", fabric_count_hosts(sim_fabric(sim)),
@@ -205,10 +189,10 @@ bool server_run(struct sim *sim, const char *socket_path, struct error *error)
 		next = TAILQ_NEXT(client, link);
 		client_destroy(client);
 	}
-	VEC_FOREACH (port, &server.ports)
-		mad_port_destroy(*port);
-	VEC_FREE(&server.ports);
-	map_free(&server.port_positions);
+	for (size_t port = 0; port < sim_fabric(sim)->ports.count; port++)
+		if (server.ports[port])
+			mad_port_destroy(server.ports[port]);
+	free(server.ports);
 	map_free(&server.removed_nodes);
 	ev_loop_destroy(server.loop);
 	return true;

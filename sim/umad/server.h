@@ -12,8 +12,6 @@ enum client_role { CLIENT_ASKING, CLIENT_UMAD, CLIENT_AWAITING_ISSM, CLIENT_ISSM
 
 struct client {
 	TAILQ_ENTRY(client) link;
-	LIST_ENTRY(client) unflushed_link;
-	bool unflushed;
 	struct server *server;
 	struct channel channel;
 	ev_io reader, writer;
@@ -27,9 +25,7 @@ struct server {
 	struct sim *sim;
 	struct ev_loop *loop;
 	TAILQ_HEAD(, client) clients; /* oldest first */
-	LIST_HEAD(, client) unflushed;
-	VEC(struct mad_port *) ports; /* that have ever been opened */
-	struct map port_positions;    /* from a port's index to its place among those */
+	struct mad_port **ports;      /* by index; NULL until one is first opened */
 	struct map removed_nodes;     /* by index: those without their device */
 	ev_io listener;
 	ev_timer alarm, listening_pause;
@@ -40,8 +36,6 @@ struct server {
 /* Serves until SIGTERM or SIGINT. Fails if it cannot listen. */
 bool server_run(struct sim *sim, const char *socket_path, struct error *error);
 
-/* Sends what was queued on the client's channel before the loop next sleeps. */
-void client_flush_soon(struct client *client);
 void client_destroy(struct client *client);
 
 channel_message_fn requests_handle;
@@ -49,3 +43,7 @@ channel_message_fn requests_handle;
 void requests_release(struct client *client);
 /* Lists the commands of `ibfm-sim ctl`. */
 void requests_help(FILE *out);
+
+/* Prints the file or directory at `path`, which starts below /sys/class and gets changed. A node
+ * of NO_INDEX has no adapter. Returns 0, SYSFS_DIRECTORY or -ENOENT. */
+int sysfs_read(const struct sim *sim, uint32_t node, char *path, FILE *out);

@@ -1,7 +1,6 @@
-#include "sim/umad/sysfs.h"
-
+/* What a node's adapter shows in /sys/class/infiniband and /sys/class/infiniband_mad. */
 #include "fabric/names.h"
-#include "sim/umad/protocol.h"
+#include "sim/umad/server.h"
 
 #include <errno.h>
 
@@ -67,15 +66,6 @@ static struct name grouped(uint64_t value)
 	snprintf(name.text, sizeof(name.text), "%04x:%04x:%04x:%04x", (uint16_t)(value >> 48),
 		 (uint16_t)(value >> 32), (uint16_t)(value >> 16), (uint16_t)value);
 	return name;
-}
-
-uint32_t sysfs_device_port(const struct fabric *fabric, uint32_t index, uint64_t device)
-{
-	const struct node *node = fabric_node(fabric, index);
-
-	if (node->type == NODE_SWITCH)
-		return device ? NO_INDEX : node->first_port;
-	return device < node->port_count ? node->first_port + 1 + device : NO_INDEX;
 }
 
 static void walk_link(struct walk *walk, const struct sma_port *port)

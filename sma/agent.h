@@ -39,6 +39,9 @@ void sma_table_read(const struct sma_table *table, size_t offset, void *bytes, s
 		    uint8_t blank);
 void sma_table_write(struct sma_table *table, size_t offset, const void *bytes, size_t length,
 		     uint8_t blank);
+/* Gets or sets a block of which `length` bytes exist. Returns whether that changed it. */
+bool sma_table_access(struct request *request, struct sma_table *table, size_t block, size_t length,
+		      uint8_t blank);
 void sma_table_free(struct sma_table *table);
 
 /* The masks of PortInfo for every width or speed up to that of a rate. */

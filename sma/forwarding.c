@@ -71,18 +71,6 @@ uint16_t sma_switch_info(struct request *request)
 	return valid ? STATUS_OK : STATUS_INVALID;
 }
 
-static uint16_t access_block(struct request *request, struct sma_table *table, size_t block,
-			     uint8_t blank)
-{
-	size_t offset = block * SMP_DATA_BYTES;
-
-	if (request->is_set)
-		sma_table_write(table, offset, request->data, SMP_DATA_BYTES, blank);
-	else
-		sma_table_read(table, offset, request->data, SMP_DATA_BYTES, blank);
-	return STATUS_OK;
-}
-
 uint16_t sma_linear_table(struct request *request)
 {
 	struct sma_node *node = request->node;
@@ -90,7 +78,8 @@ uint16_t sma_linear_table(struct request *request)
 
 	if (block * LIDS_PER_BLOCK >= node->abilities.lft_cap)
 		return STATUS_INVALID;
-	return access_block(request, &node->forwarding.lft, block, SMA_NO_ROUTE);
+	sma_table_access(request, &node->forwarding.lft, block, SMP_DATA_BYTES, SMA_NO_ROUTE);
+	return STATUS_OK;
 }
 
 void sma_plant_route(struct sma_node *node, unsigned lid, uint8_t port)
@@ -111,8 +100,9 @@ uint16_t sma_multicast_table(struct request *request)
 
 	if (block * MLIDS_PER_BLOCK >= node->abilities.mft_cap || position >= mask_positions(node))
 		return STATUS_INVALID;
-	return access_block(request, &node->forwarding.mft, block * mask_positions(node) + position,
-			    0);
+	sma_table_access(request, &node->forwarding.mft, block * mask_positions(node) + position,
+			 SMP_DATA_BYTES, 0);
+	return STATUS_OK;
 }
 
 bool sma_multicasts_to(const struct sma_node *node, unsigned mlid, unsigned port)

@@ -17,24 +17,6 @@ static unsigned table_port(const struct request *request, unsigned in_modifier)
 	return request->node->type == SMA_SWITCH ? in_modifier : request->port;
 }
 
-/* Gets or sets a block of which `length` bytes exist. Returns whether that changed it. */
-static bool access_block(struct request *request, struct sma_table *table, size_t block,
-			 size_t length)
-{
-	uint8_t held[SMP_DATA_BYTES];
-
-	length = MIN(length, SMP_DATA_BYTES);
-	sma_table_read(table, block * SMP_DATA_BYTES, held, length, 0);
-
-	bool changes = request->is_set && memcmp(held, request->data, length) != 0;
-	if (changes)
-		sma_table_write(table, block * SMP_DATA_BYTES, request->data, length, 0);
-	else
-		memcpy(request->data, held, length);
-	memset(request->data + length, 0, SMP_DATA_BYTES - length);
-	return changes;
-}
-
 unsigned sma_pkey_capacity(const struct sma_node *node, unsigned port)
 {
 	return sma_is_end_port(node, port) ? node->abilities.partition_cap
@@ -83,7 +65,7 @@ uint16_t sma_pkey_table(struct request *request)
 	struct sma_table *table = &node->ports[port].pkeys;
 	if (!table->size)
 		sma_table_write(table, 0, first_pkey, sizeof(first_pkey), 0);
-	if (access_block(request, table, block, 2 * (sma_pkey_capacity(node, port) - first)))
+	if (sma_table_access(request, table, block, 2 * (sma_pkey_capacity(node, port) - first), 0))
 		sma_tell_driver(node, port, SMA_EVENT_PKEY);
 	return STATUS_OK;
 }
@@ -107,8 +89,8 @@ uint16_t sma_guid_info(struct request *request)
 		return STATUS_INVALID;
 	if (!block) /* the port's own GUID is read-only, and is not kept in the table */
 		put_be64(request->data, 0);
-	if (access_block(request, &end->guids, block,
-			 (node->abilities.guid_cap - first) * sizeof(uint64_t)))
+	if (sma_table_access(request, &end->guids, block,
+			     (node->abilities.guid_cap - first) * sizeof(uint64_t), 0))
 		sma_tell_driver(node, sma_end_number(node, request->port), SMA_EVENT_GID);
 	if (!block)
 		put_be64(request->data, end->guid);
@@ -213,6 +195,6 @@ uint16_t sma_vlarb_table(struct request *request)
 	if (port > node->port_count || sma_is_base_port0(node, port) || block >= VLARB_BLOCKS ||
 	    first >= capacity)
 		return STATUS_INVALID;
-	access_block(request, &node->ports[port].vlarb, block, 2 * (capacity - first));
+	sma_table_access(request, &node->ports[port].vlarb, block, 2 * (capacity - first), 0);
 	return STATUS_OK;
 }

@@ -116,8 +116,6 @@ static uint16_t node_info(struct request *request)
 	const struct sma_node *node = request->node;
 	uint8_t *data = request->data;
 
-	if (request->is_set)
-		return STATUS_UNSUPPORTED;
 	data[0] = data[1] = 1; /* base and class version */
 	data[2] = node->type;
 	data[3] = node->port_count;
@@ -133,42 +131,36 @@ static uint16_t node_info(struct request *request)
 
 static uint16_t node_description(struct request *request)
 {
-	if (request->is_set)
-		return STATUS_UNSUPPORTED;
 	memcpy(request->data, request->node->description, SMA_DESCRIPTION_BYTES);
 	return STATUS_OK;
 }
 
-static attribute_fn *handler_of(const struct sma_node *node, uint16_t attribute)
+static uint16_t subnet_attribute(struct request *request)
 {
-	bool is_switch = node->type == SMA_SWITCH;
+	static const struct {
+		uint16_t id;
+		attribute_fn *handle;
+		bool read_only, of_switches;
+	} attributes[] = {
+		{ UMAD_SM_ATTR_NODE_DESC, node_description, .read_only = true },
+		{ UMAD_SM_ATTR_NODE_INFO, node_info, .read_only = true },
+		{ UMAD_SM_ATTR_PORT_INFO, sma_port_info },
+		{ UMAD_SM_ATTR_MLNX_EXT_PORT_INFO, sma_vendor_port_info },
+		{ UMAD_SM_ATTR_GUID_INFO, sma_guid_info },
+		{ UMAD_SM_ATTR_PKEY_TABLE, sma_pkey_table },
+		{ UMAD_SM_ATTR_SLVL_TABLE, sma_sl_to_vl_table },
+		{ UMAD_SM_ATTR_VL_ARB_TABLE, sma_vlarb_table },
+		{ UMAD_SM_ATTR_SWITCH_INFO, sma_switch_info, .of_switches = true },
+		{ UMAD_SM_ATTR_LINEAR_FT, sma_linear_table, .of_switches = true },
+		{ UMAD_SM_ATTR_MCAST_FT, sma_multicast_table, .of_switches = true },
+	};
 
-	switch (attribute) {
-	case UMAD_SM_ATTR_NODE_DESC:
-		return node_description;
-	case UMAD_SM_ATTR_NODE_INFO:
-		return node_info;
-	case UMAD_SM_ATTR_PORT_INFO:
-		return sma_port_info;
-	case UMAD_SM_ATTR_MLNX_EXT_PORT_INFO:
-		return sma_vendor_port_info;
-	case UMAD_SM_ATTR_GUID_INFO:
-		return sma_guid_info;
-	case UMAD_SM_ATTR_PKEY_TABLE:
-		return sma_pkey_table;
-	case UMAD_SM_ATTR_SLVL_TABLE:
-		return sma_sl_to_vl_table;
-	case UMAD_SM_ATTR_VL_ARB_TABLE:
-		return sma_vlarb_table;
-	case UMAD_SM_ATTR_SWITCH_INFO:
-		return is_switch ? sma_switch_info : NULL;
-	case UMAD_SM_ATTR_LINEAR_FT:
-		return is_switch ? sma_linear_table : NULL;
-	case UMAD_SM_ATTR_MCAST_FT:
-		return is_switch ? sma_multicast_table : NULL;
-	default:
-		return NULL;
-	}
+	for (size_t i = 0; i < ARRAY_LENGTH(attributes); i++)
+		if (attributes[i].id == request->header.attribute &&
+		    !(attributes[i].read_only && request->is_set) &&
+		    (!attributes[i].of_switches || request->node->type == SMA_SWITCH))
+			return attributes[i].handle(request);
+	return STATUS_UNSUPPORTED;
 }
 
 /* The lease lets a subnet whose manager died with its key be read again, and so recovered. */
@@ -236,11 +228,9 @@ static enum sma_verdict subnet_agent(struct request *request)
 		return sma_answer(request, status);
 	if (!m_key_admits(request))
 		return SMA_CONSUMED;
-
-	attribute_fn *handler = handler_of(request->node, header->attribute);
 	if (!request->is_set)
 		memset(request->data, 0, SMP_DATA_BYTES);
-	return sma_answer(request, handler ? handler(request) : STATUS_UNSUPPORTED);
+	return sma_answer(request, subnet_attribute(request));
 }
 
 enum sma_verdict sma_process(struct sma_node *node, unsigned port, uint16_t source_lid,

@@ -25,6 +25,23 @@ void sma_table_write(struct sma_table *table, size_t offset, const void *bytes, 
 	memcpy(table->bytes + offset, bytes, length);
 }
 
+bool sma_table_access(struct request *request, struct sma_table *table, size_t block, size_t length,
+		      uint8_t blank)
+{
+	uint8_t held[SMP_DATA_BYTES];
+
+	length = MIN(length, SMP_DATA_BYTES);
+	sma_table_read(table, block * SMP_DATA_BYTES, held, length, blank);
+
+	bool changes = request->is_set && memcmp(held, request->data, length) != 0;
+	if (changes)
+		sma_table_write(table, block * SMP_DATA_BYTES, request->data, length, blank);
+	else
+		memcpy(request->data, held, length);
+	memset(request->data + length, 0, SMP_DATA_BYTES - length);
+	return changes;
+}
+
 void sma_table_free(struct sma_table *table)
 {
 	free(table->bytes);

@@ -42,7 +42,7 @@ void alias_put(struct registrant *registrant, unsigned index, uint64_t guid)
 		VEC_PUSH(&registrant->aliases, (struct alias){ guid, index });
 	}
 	sa->counters.aliases = sa->registrant_by_alias.count;
-	store_alias(sa, registrant->guid, index, guid);
+	store_alias(sa->records, registrant->guid, index, guid);
 	if (port)
 		sa->host.alias_changed(sa->host.context, sa->subnet->fabric, port, index, guid);
 }

@@ -12,11 +12,6 @@ struct capacity {
 
 #define NO_LIMIT ((struct capacity){ MTU_4096, UINT32_MAX })
 
-static inline struct capacity capacity_of_both(struct capacity a, struct capacity b)
-{
-	return (struct capacity){ MIN(a.mtu, b.mtu), MIN(a.mbps, b.mbps) };
-}
-
 /* Lowers `capacity` to that of the port and its cable. */
 void capacity_limit(struct capacity *capacity, const struct fabric *fabric,
 		    const struct port *port);

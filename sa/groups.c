@@ -145,7 +145,7 @@ struct group *group_create(struct sa *sa, const struct group_settings *settings,
 	VEC_PUSH(sharers, group);
 	registry->end = MAX(registry->end, mlid - LID_MULTICAST_FIRST + 1u);
 	sa->counters.groups++;
-	store_group(sa, group, true);
+	store_group(sa->records, group, true);
 	report_group(sa, NOTICE_GROUP_CREATED, group);
 	tell_builder(sa, group);
 	return group;
@@ -181,7 +181,7 @@ void group_put_member(struct sa *sa, struct group *group, struct member member)
 		group->sustainers += (member.state & JOIN_SUSTAINS) != 0;
 		sa->counters.memberships++;
 	}
-	store_member(sa, group, &member);
+	store_member(sa->records, group->settings.mgid, &member);
 	tell_builder(sa, group);
 }
 
@@ -212,7 +212,7 @@ void group_reap(struct sa *sa, struct group *group)
 		registry->first_free = MIN(registry->first_free, index);
 	}
 	sa->counters.groups--;
-	store_group(sa, group, false);
+	store_group(sa->records, group, false);
 	report_group(sa, NOTICE_GROUP_DELETED, group);
 	tdelete(group, &registry->by_mgid, compare_mgids);
 	free_group(group);

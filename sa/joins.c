@@ -4,7 +4,6 @@
 #include "mad/wire/ib.h"
 #include "sa/groups.h"
 #include "sa/recent.h"
-#include "sa/refusals.h"
 
 #include <stdio.h>
 
@@ -17,7 +16,7 @@
 #define RATE_COMPONENTS (IB_MCR_COMPMASK_RATE_SEL | IB_MCR_COMPMASK_RATE)
 #define LIFETIME_COMPONENTS (IB_MCR_COMPMASK_LIFE_SEL | IB_MCR_COMPMASK_LIFE)
 
-enum { MGID_TRANSIENT = 1, SCOPE_SHIFT = 4 };
+enum { MGID_TRANSIENT = 1, SCOPE_SHIFT = 4, MAX_REFUSALS = 256 };
 
 /* A request to join or leave. */
 struct join_request {
@@ -29,17 +28,43 @@ struct join_request {
 	uint8_t state;
 };
 
+static struct refusal *find_refusal(const struct join_request *request)
+{
+	VEC_FOREACH (refusal, &request->query->sa->refusals)
+		if (refusal->port_guid == request->port->guid &&
+		    !gid_compare(refusal->mgid, request->mgid))
+			return refusal;
+	return NULL;
+}
+
+/* Takes the place of the oldest, if there is no room. */
+static struct refusal *add_refusal(struct sa *sa, uint64_t port_guid, struct gid mgid)
+{
+	if (sa->refusals.count < MAX_REFUSALS)
+		VEC_PUSH(&sa->refusals, (struct refusal){ 0 });
+
+	struct refusal *oldest = sa->refusals.items;
+	VEC_FOREACH (refusal, &sa->refusals)
+		if (refusal->last < oldest->last)
+			oldest = refusal;
+	*oldest = (struct refusal){ port_guid, mgid };
+	return oldest;
+}
+
 PRINTF_LIKE(3, 4)
 static bool refuse_join(const struct join_request *request, uint16_t status, const char *format,
 			...)
 {
 	struct query *query = request->query;
-	char reason[sizeof(((struct refusal *)NULL)->reason)];
+	struct refusal *refusal = find_refusal(request);
 
-	FORMAT_ARGUMENTS(reason, format);
-	refusals_add(query->sa, request->port->guid, request->mgid, reason);
+	if (!refusal)
+		refusal = add_refusal(query->sa, request->port->guid, request->mgid);
+	refusal->last = clock_wall(query->sa->host.clock);
+	refusal->count++;
+	FORMAT_ARGUMENTS(refusal->reason, format);
 	return query_refuse(query, status, "cannot join %s: %s", gid_text(request->mgid).text,
-			    reason);
+			    refusal->reason);
 }
 
 static double gbps(uint32_t mbps)
@@ -331,6 +356,7 @@ void member_join(struct query *query)
 		return;
 
 	const struct member *before = member_find(group, request.guid);
+	const struct refusal *refusal = find_refusal(&request);
 	bool own = request.port == query->requester;
 	struct member member = {
 		.guid = request.guid,
@@ -340,7 +366,8 @@ void member_join(struct query *query)
 	};
 
 	group_put_member(query->sa, group, member);
-	refusals_resolve(query->sa, member.port_guid, request.mgid);
+	if (refusal) /* the port has got in after all */
+		VEC_REMOVE(&query->sa->refusals, refusal - query->sa->refusals.items);
 	group_write_record(group, &member, gid_read(&request.asked->port_gid).prefix, record);
 	if (nameless)
 		recent_reply(query, record);

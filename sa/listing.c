@@ -3,8 +3,7 @@
 #include "base/text.h"
 #include "fabric/names.h"
 #include "sa/groups.h"
-#include "sa/ports.h"
-#include "sa/refusals.h"
+#include "sa/joins.h"
 
 #include <time.h>
 

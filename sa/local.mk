@@ -17,7 +17,6 @@ libibfm_a_SOURCES += \
 	sa/path.h \
 	sa/path_records.c \
 	sa/permanent.c \
-	sa/permanent.h \
 	sa/ports.c \
 	sa/ports.h \
 	sa/qos_records.c \
@@ -27,14 +26,11 @@ libibfm_a_SOURCES += \
 	sa/queue.h \
 	sa/recent.c \
 	sa/recent.h \
-	sa/refusals.c \
-	sa/refusals.h \
 	sa/registrants.c \
 	sa/registrations.h \
 	sa/reports.c \
 	sa/reports.h \
 	sa/restore.c \
-	sa/restore.h \
 	sa/routes.c \
 	sa/routes.h \
 	sa/sa.c \

@@ -29,11 +29,6 @@ static bool wide_field_matches(const struct field *field, const struct pattern *
 	return !memcmp(wanted, have, field->bits / CHAR_BIT);
 }
 
-static bool has_capabilities(uint32_t wanted, uint32_t have, bool at_least)
-{
-	return wanted == (at_least ? have & wanted : have);
-}
-
 static bool field_matches(const struct field *field, unsigned index, unsigned offset,
 			  const struct pattern *pattern, const uint8_t *record)
 {
@@ -57,11 +52,11 @@ static bool field_matches(const struct field *field, unsigned index, unsigned of
 		       selector_holds(QUANTITY_MTU + (field->match - MATCH_MTU),
 				      pattern->record[byte], have);
 	case MATCH_CAPABILITIES:
-		return has_capabilities(wanted, have,
-					pattern->modifier >> MODIFIER_CAPABILITIES & 1);
+		return wanted ==
+		       (pattern->modifier >> MODIFIER_CAPABILITIES & 1 ? have & wanted : have);
 	case MATCH_CAPABILITIES2:
-		return has_capabilities(wanted, have,
-					pattern->modifier >> MODIFIER_CAPABILITIES2 & 1);
+		return wanted ==
+		       (pattern->modifier >> MODIFIER_CAPABILITIES2 & 1 ? have & wanted : have);
 	default:
 		return wanted == have;
 	}

@@ -100,8 +100,8 @@ static bool carries(const struct one_way *way, uint8_t sl)
 static struct capacity bottleneck(const struct fabric *fabric, const struct one_way ways[2],
 				  bool reversible)
 {
-	struct capacity capacity =
-		capacity_of_both(ways[0].capacity, reversible ? ways[1].capacity : NO_LIMIT);
+	struct capacity there = ways[0].capacity, back = reversible ? ways[1].capacity : NO_LIMIT;
+	struct capacity capacity = { MIN(there.mtu, back.mtu), MIN(there.mbps, back.mbps) };
 
 	capacity_limit(&capacity, fabric, ways[0].from);
 	capacity_limit(&capacity, fabric, ways[0].to);

@@ -54,27 +54,6 @@ static bool read_endpoint(struct query *query, const void *gid, const ib_net16_t
 	return true;
 }
 
-static void offer_group(struct query *query, const struct endpoint *source,
-			const struct group *group)
-{
-	const struct group_settings *settings = &group->settings;
-	ib_path_rec_t record = {
-		.dlid = htobe16(group->mlid),
-		.slid = htobe16(source->lid),
-		.hop_flow_raw = htobe32(settings->flow_label << 8 | settings->hop_limit),
-		.tclass = settings->traffic_class,
-		.pkey = htobe16(settings->pkey),
-		.qos_class_sl = htobe16(settings->sl),
-		.mtu = selector_exactly(settings->mtu),
-		.rate = selector_exactly(settings->rate),
-		.pkt_life = selector_exactly(settings->lifetime),
-	};
-
-	gid_write(&record.dgid, settings->mgid);
-	gid_write(&record.sgid, (struct gid){ query->subnet->settings.prefix, source->guid });
-	query_offer(query, &record);
-}
-
 static void give_path_to_group(struct query *query, struct gid mgid, struct endpoint source)
 {
 	const struct group *group = group_find(query->sa, mgid);
@@ -85,7 +64,23 @@ static void give_path_to_group(struct query *query, struct gid mgid, struct endp
 		source = endpoint_of(query->requester, query->requester->guid);
 	else if (!query_sees(query, source.port) || !member_find(group, source.guid))
 		return;
-	offer_group(query, &source, group);
+
+	const struct group_settings *settings = &group->settings;
+	ib_path_rec_t record = {
+		.dlid = htobe16(group->mlid),
+		.slid = htobe16(source.lid),
+		.hop_flow_raw = htobe32(settings->flow_label << 8 | settings->hop_limit),
+		.tclass = settings->traffic_class,
+		.pkey = htobe16(settings->pkey),
+		.qos_class_sl = htobe16(settings->sl),
+		.mtu = selector_exactly(settings->mtu),
+		.rate = selector_exactly(settings->rate),
+		.pkt_life = selector_exactly(settings->lifetime),
+	};
+
+	gid_write(&record.dgid, settings->mgid);
+	gid_write(&record.sgid, (struct gid){ query->subnet->settings.prefix, source.guid });
+	query_offer(query, &record);
 }
 
 static unsigned choices(const struct query *query, const struct endpoint *end)

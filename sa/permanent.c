@@ -1,5 +1,5 @@
-#include "sa/permanent.h"
-
+/* The groups that exist with or without members: each partition's broadcast group, which an IPoIB
+ * host can join but not create, and those that the configuration lists. */
 #include "sa/groups.h"
 #include "sa/selector.h"
 #include "sa/stored.h"
@@ -77,7 +77,7 @@ static bool resettle(struct sa *sa, struct group *group, const struct group_sett
 	group_write_record(group, NULL, 0, after);
 	if (!memcmp(before, after, sizeof(before)))
 		return false;
-	store_group(sa, group, true);
+	store_group(sa->records, group, true);
 	return group->members.count != 0;
 }
 

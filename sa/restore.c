@@ -1,8 +1,7 @@
-#include "sa/restore.h"
-
+/* Taking up the stored registrations. */
 #include "base/log.h"
 #include "mad/wire/ib.h"
-#include "sa/ports.h"
+#include "sa/queue.h"
 #include "sa/registrations.h"
 #include "sa/selector.h"
 #include "sa/stored.h"
@@ -90,6 +89,7 @@ struct restoration {
 	enum sa_section copying;
 	size_t next, deleted;
 	struct arena arena;
+	struct timer timer;
 };
 
 static void copy_record(void *context, UNUSED const char *section, const char *key,
@@ -103,16 +103,7 @@ static void copy_record(void *context, UNUSED const char *section, const char *k
 					 arena_strdup(&restoration->arena, value) });
 }
 
-void restoration_begin(struct sa *sa)
-{
-	struct restoration *restoration = sa->restoration = NEW(struct restoration);
-
-	for (; restoration->copying < SECTION_COUNT; restoration->copying++)
-		records_each(sa->host.records, sa_sections[restoration->copying]->name, copy_record,
-			     restoration);
-}
-
-bool restoration_advance(struct sa *sa)
+static void restore_some(void *context)
 {
 	static bool (*const restorers[])(struct sa *, const void *) = {
 		[ALIASES] = restore_alias,
@@ -121,9 +112,10 @@ bool restoration_advance(struct sa *sa)
 		[SERVICES] = restore_service,
 		[SUBSCRIPTIONS] = restore_subscription,
 	};
+	struct sa *sa = context;
 	struct restoration *restoration = sa->restoration;
 	size_t count = restoration->records.count;
-	struct arena arena = { 0 };
+	SCRATCH_ARENA(arena);
 	struct error error;
 
 	for (size_t end = MIN(restoration->next + RECORDS_IN_A_TURN, count);
@@ -138,17 +130,37 @@ bool restoration_advance(struct sa *sa)
 		records_delete(sa->host.records, section->name, stored->key);
 		restoration->deleted++;
 	}
-	arena_free(&arena);
-	if (count && restoration->next == count)
+	if (restoration->next < count) {
+		timer_start(&restoration->timer, 0);
+		return;
+	}
+	if (count)
 		log_info("took up %zu stored SA registrations, and dropped %zu that no longer fit",
 			 count - restoration->deleted, restoration->deleted);
-	return restoration->next == count;
+	restoration_end(sa);
+	sa->records = sa->host.records;
+	VEC_FOREACH (each, &sa->registrants)
+		services_review(*each);
+	sa->queue = queue_create(sa);
+	sa->host.ready(sa->host.context);
+}
+
+void restoration_begin(struct sa *sa)
+{
+	struct restoration *restoration = sa->restoration = NEW(struct restoration);
+
+	for (; restoration->copying < SECTION_COUNT; restoration->copying++)
+		records_each(sa->host.records, sa_sections[restoration->copying]->name, copy_record,
+			     restoration);
+	timer_init(&restoration->timer, sa->host.clock, restore_some, sa);
+	timer_start(&restoration->timer, 0);
 }
 
 void restoration_end(struct sa *sa)
 {
 	if (!sa->restoration)
 		return;
+	timer_stop(&sa->restoration->timer);
 	VEC_FREE(&sa->restoration->records);
 	arena_free(&sa->restoration->arena);
 	free(sa->restoration);

@@ -2,10 +2,8 @@
 #include "sa/ports.h"
 #include "sa/queue.h"
 #include "sa/recent.h"
-#include "sa/refusals.h"
 #include "sa/registrations.h"
 #include "sa/reports.h"
-#include "sa/restore.h"
 #include "sa/routes.h"
 
 /* The next end port in order of LID, after *lid, or NULL. */
@@ -102,21 +100,6 @@ const struct sa_counters *sa_counters(const struct sa *sa)
 	return &sa->counters;
 }
 
-static void restore_some(void *context)
-{
-	struct sa *sa = context;
-
-	if (!restoration_advance(sa)) {
-		timer_start(&sa->restore_timer, 0);
-		return;
-	}
-	restoration_end(sa);
-	VEC_FOREACH (each, &sa->registrants)
-		services_review(*each);
-	sa->queue = queue_create(sa);
-	sa->host.ready(sa->host.context);
-}
-
 struct sa *sa_create(const struct sa_host *host, struct policy *policy, struct subnet *subnet)
 {
 	struct sa *sa = NEW(struct sa);
@@ -130,8 +113,6 @@ struct sa *sa_create(const struct sa_host *host, struct policy *policy, struct s
 	sa->reports = reports_create(sa);
 	find_limits(sa);
 	restoration_begin(sa);
-	timer_init(&sa->restore_timer, host->clock, restore_some, sa);
-	timer_start(&sa->restore_timer, 0);
 	return sa;
 }
 
@@ -142,7 +123,6 @@ void sa_destroy(struct sa *sa)
 	if (sa->queue)
 		queue_destroy(sa->queue);
 	restoration_end(sa);
-	timer_stop(&sa->restore_timer);
 	registrants_free(sa);
 	reports_destroy(sa->reports);
 	VEC_FREE(&sa->refusals);

@@ -45,13 +45,13 @@ void service_put(struct registrant *registrant, const uint8_t *record)
 	else
 		VEC_PUSH(&registrant->services, service);
 	sa->counters.services += !same;
-	store_service(sa, record, true);
+	store_service(sa->records, record, true);
 	watch_lease(sa, &service);
 }
 
 static void remove_service(struct registrant *registrant, size_t index)
 {
-	store_service(registrant->sa, registrant->services.items[index].record, false);
+	store_service(registrant->sa->records, registrant->services.items[index].record, false);
 	registrant->sa->counters.services--;
 	VEC_REMOVE(&registrant->services, index);
 }

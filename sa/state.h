@@ -59,8 +59,8 @@ struct sa {
 	struct route_map *routes; /* of `subnet` */
 	struct sa_counters counters;
 	struct restoration *restoration; /* until the stored registrations have been taken up */
-	struct timer restore_timer;
-	struct capacity lowest; /* what every host can take */
+	struct records *records; /* the host's; NULL until then, since those are stored already */
+	struct capacity lowest;	 /* what every host can take */
 
 	/* A registrant keeps its place until its port is gone, so that a query can walk them in
 	 * slices. Free places are NULL. */
@@ -88,3 +88,8 @@ struct registrant *registrant_get(struct sa *sa, uint64_t port_guid);
 /* Ends the services that the port may no longer offer or, if it is gone, all that it registered. */
 void registrant_review(struct sa *sa, uint64_t port_guid);
 void registrants_free(struct sa *sa);
+
+/* Takes up the stored registrations that fit the subnet, deletes the others, and then begins to
+ * answer. On a large fabric that takes several turns of the loop. */
+void restoration_begin(struct sa *sa);
+void restoration_end(struct sa *sa);

@@ -77,12 +77,6 @@ const struct section *const sa_sections[SECTION_COUNT + 1] = {
 	[SUBSCRIPTIONS] = &subscriptions,
 };
 
-/* NULL while the SA takes up what is stored already. */
-static struct records *records_of(const struct sa *sa)
-{
-	return sa->restoration ? NULL : sa->host.records;
-}
-
 static void emit(struct records *records, const struct section *section, const void *record,
 		 bool present)
 {
@@ -90,7 +84,7 @@ static void emit(struct records *records, const struct section *section, const v
 		(present ? records_write : records_erase)(records, section, record);
 }
 
-static void emit_group(struct records *records, const struct group *group, bool present)
+void store_group(struct records *records, const struct group *group, bool present)
 {
 	struct stored_group stored = { group->settings.mgid };
 
@@ -98,7 +92,7 @@ static void emit_group(struct records *records, const struct group *group, bool 
 	emit(records, &groups, &stored, present);
 }
 
-static void emit_member(struct records *records, struct gid mgid, const struct member *member)
+void store_member(struct records *records, struct gid mgid, const struct member *member)
 {
 	uint64_t proxy = member->owner == member->port_guid ? 0 : member->owner;
 
@@ -106,7 +100,7 @@ static void emit_member(struct records *records, struct gid mgid, const struct m
 	     member->state);
 }
 
-static void emit_service(struct records *records, const uint8_t *record, bool present)
+void store_service(struct records *records, const uint8_t *record, bool present)
 {
 	struct stored_service stored = {
 		gid_read(record + offsetof(ib_service_record_t, service_gid)),
@@ -118,36 +112,16 @@ static void emit_service(struct records *records, const uint8_t *record, bool pr
 	emit(records, &services, &stored, present);
 }
 
-static void emit_alias(struct records *records, uint64_t port_guid, unsigned index, uint64_t guid)
+void store_alias(struct records *records, uint64_t port_guid, unsigned index, uint64_t guid)
 {
 	if (index <= UINT8_MAX)
 		emit(records, &aliases, &(struct stored_alias){ port_guid, guid, index }, guid);
 }
 
-void store_group(struct sa *sa, const struct group *group, bool present)
-{
-	emit_group(records_of(sa), group, present);
-}
-
-void store_member(struct sa *sa, const struct group *group, const struct member *member)
-{
-	emit_member(records_of(sa), group->settings.mgid, member);
-}
-
-void store_service(struct sa *sa, const uint8_t *record, bool present)
-{
-	emit_service(records_of(sa), record, present);
-}
-
-void store_alias(struct sa *sa, uint64_t port_guid, unsigned index, uint64_t guid)
-{
-	emit_alias(records_of(sa), port_guid, index, guid);
-}
-
 void store_subscription(const struct registrant *registrant,
 			const struct subscription *subscription, bool present)
 {
-	emit(records_of(registrant->sa), &subscriptions,
+	emit(registrant->sa->records, &subscriptions,
 	     &(struct stored_subscription){ registrant->guid, *subscription }, present);
 }
 
@@ -155,7 +129,7 @@ void sa_transcribe(uint16_t attribute, const uint8_t *record, uint64_t port_guid
 		   struct records *records)
 {
 	if (attribute == UMAD_SA_ATTR_SERVICE_REC) {
-		emit_service(records, record, true);
+		store_service(records, record, true);
 	} else if (attribute == UMAD_SA_ATTR_MCMEMBER_REC) {
 		struct group group = { group_read_settings(record),
 				       get_be16(record + offsetof(ib_member_rec_t, mlid)) };
@@ -164,15 +138,15 @@ void sa_transcribe(uint16_t attribute, const uint8_t *record, uint64_t port_guid
 			.state = record[offsetof(ib_member_rec_t, scope_state)] & JOIN_ANY,
 		};
 
-		emit_group(records, &group, true);
+		store_group(records, &group, true);
 		if (member.guid && member.state)
-			emit_member(records, group.settings.mgid, &member);
+			store_member(records, group.settings.mgid, &member);
 	} else if (attribute == UMAD_SA_ATTR_GUID_INFO_REC) {
 		unsigned first = record[offsetof(ib_guidinfo_record_t, block_num)] * GUIDS_IN_BLOCK;
 		const uint8_t *guids = record + offsetof(ib_guidinfo_record_t, guid_info);
 
 		for (unsigned i = !first; i < GUIDS_IN_BLOCK; i++)
-			emit_alias(records, port_guid, first + i,
-				   get_be64(guids + i * sizeof(uint64_t)));
+			store_alias(records, port_guid, first + i,
+				    get_be64(guids + i * sizeof(uint64_t)));
 	}
 }

@@ -35,10 +35,11 @@ struct stored_subscription {
 	struct subscription subscription;
 };
 
-/* Each writes a record, or deletes it if `present` is false, the state is 0 or the GUID is. */
-void store_group(struct sa *sa, const struct group *group, bool present);
-void store_member(struct sa *sa, const struct group *group, const struct member *member);
-void store_service(struct sa *sa, const uint8_t *record, bool present);
+/* Each writes a record, or deletes it if `present` is false, the state is 0 or the GUID is.
+ * Without `records`, it does nothing. */
+void store_group(struct records *records, const struct group *group, bool present);
+void store_member(struct records *records, struct gid mgid, const struct member *member);
+void store_service(struct records *records, const uint8_t *record, bool present);
 void store_subscription(const struct registrant *registrant,
 			const struct subscription *subscription, bool present);
-void store_alias(struct sa *sa, uint64_t port_guid, unsigned index, uint64_t guid);
+void store_alias(struct records *records, uint64_t port_guid, unsigned index, uint64_t guid);

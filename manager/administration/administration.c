@@ -4,7 +4,6 @@
 #include "manager/commands/report_job.h"
 #include "manager/mastership/mastership.h"
 #include "sa/listing.h"
-#include "sa/permanent.h"
 #include "sm/tables/alias_writer.h"
 
 struct administration {

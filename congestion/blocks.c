@@ -50,8 +50,9 @@ void target_make_wish(struct target *target)
 	memset(&wish, 0, sizeof(wish));
 	wish.key = target->goal == GOAL_ON ? manager->orders.policy->keys.cc_key.value : 0;
 	if (target->goal != GOAL_ON) {
-		cc_switch_off(wish.switch_setting);
-		cc_sender_off(&wish.sender);
+		put_be32(wish.switch_setting + CC_SWITCH_CONTROL, CC_SETS_ALL);
+		put_be16(wish.sender.setting + CC_SENDER_LEVELS, UINT16_MAX);
+		wish.sender.entries = 1;
 	} else if (is_switch(target)) {
 		cc_plan_switch(&manager->plan, node_of(target), wish.switch_setting);
 	} else {
@@ -104,8 +105,13 @@ static unsigned encode(void *target, unsigned block, struct mad_request *request
 		data[CC_KEY_PROTECT] = KEY_PROTECTED;
 		put_be16(data + CC_KEY_LEASE, KEY_LEASE_SECONDS);
 	} else if (request->attribute == CC_TABLE) {
+		unsigned first = (block - TABLE) * CCT_BLOCK;
+
 		request->modifier = block - TABLE;
-		cc_table_block(&wish->sender, block - TABLE, data);
+		/* A block carries the last index so far, so that the table is whole after each. */
+		put_be16(data + CC_TABLE_LIMIT, MIN(wish->sender.entries, first + CCT_BLOCK) - 1);
+		for (unsigned i = 0; i < CCT_BLOCK; i++)
+			put_be16(data + CC_TABLE_ENTRIES + 2 * i, wish->sender.table[first + i]);
 	} else if (request->attribute == CC_SWITCH_SETTING) {
 		memcpy(data, wish->switch_setting, CC_SWITCH_BYTES);
 	} else if (request->attribute == CC_SENDER_SETTING) {

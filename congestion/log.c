@@ -74,7 +74,7 @@ static void read_switch_log(const struct subnet *subnet, const struct node *node
 static void read_sender_log(const struct subnet *subnet, const struct port *port,
 			    const uint8_t *log, json_t *slowed)
 {
-	json_t *flows = json_array();
+	json_auto_t *flows = json_array();
 
 	for (unsigned i = 0; get_be16(log + LOG_COUNTER) && i < SENDER_EVENT_COUNT; i++) {
 		const uint8_t *event = log + SENDER_EVENTS + i * SENDER_EVENT_BYTES;
@@ -84,7 +84,6 @@ static void read_sender_log(const struct subnet *subnet, const struct port *port
 			count_flow(subnet, flows, port->lid, to, event[SENDER_EVENT_SL] >> 4);
 	}
 	json_array_extend(slowed, flows);
-	json_decref(flows);
 }
 
 static int compare_hot_ports(const void *a, const void *b)
@@ -109,7 +108,7 @@ json_t *cc_log_report(const struct subnet *subnet, const cc_log_vec *logs)
 {
 	const struct fabric *fabric = subnet->fabric;
 	json_t *hot = json_array(), *slowed = json_array();
-	hot_port_vec hot_ports = { 0 };
+	SCRATCH hot_port_vec hot_ports = { 0 };
 
 	VEC_FOREACH (log, logs) {
 		uint32_t index = fabric_find_end_port(fabric, log->guid);
@@ -128,7 +127,6 @@ json_t *cc_log_report(const struct subnet *subnet, const cc_log_vec *logs)
 	VEC_SORT(&hot_ports, compare_hot_ports);
 	VEC_FOREACH (each, &hot_ports)
 		json_array_append_new(hot, hot_port_report(fabric, each));
-	VEC_FREE(&hot_ports);
 	return json_pack("{sI so so}", "logs_read", (json_int_t)logs->count, "hot_ports", hot,
 			 "slowed_flows", slowed);
 }

@@ -222,7 +222,7 @@ void cc_manager_halt(struct cc_manager *manager)
 static void take_up_subnet(struct cc_manager *manager)
 {
 	const struct fabric *fabric = manager->plan.fabric;
-	VEC(struct target *) changed = { 0 };
+	SCRATCH VEC(struct target *) changed = { 0 };
 
 	FOR_EACH_TABLE (struct target, target, &manager->reconciler)
 		target->port = NO_INDEX;
@@ -254,7 +254,6 @@ static void take_up_subnet(struct cc_manager *manager)
 		table_withdraw(&(*target)->table);
 	VEC_FOREACH (target, &changed)
 		start_afresh(*target, CC_PENDING);
-	VEC_FREE(&changed);
 }
 
 void cc_manager_update(struct cc_manager *manager, const struct cc_orders *orders)

@@ -53,7 +53,7 @@ json_t *cc_status_report(const struct fabric *fabric, const struct congestion_po
 			 const cc_status_vec *ports)
 {
 	unsigned counts[CC_STATES] = { 0 };
-	VEC(struct listed_port) listed = { 0 };
+	SCRATCH VEC(struct listed_port) listed = { 0 };
 	json_t *nodes = json_array();
 
 	VEC_FOREACH (status, ports) {
@@ -71,7 +71,6 @@ json_t *cc_status_report(const struct fabric *fabric, const struct congestion_po
 	VEC_SORT(&listed, compare_listed);
 	VEC_FOREACH (each, &listed)
 		json_array_append_new(nodes, port_report(fabric, each->port, each->status));
-	VEC_FREE(&listed);
 	return json_pack("{ss so so}", "mode", cc_mode_name(policy), "counts",
 			 cc_counts_report(counts), "nodes", nodes);
 }

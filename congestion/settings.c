@@ -85,17 +85,13 @@ uint32_t cc_port_mbps(const struct port *port)
 
 struct cc_plan cc_plan_of(const struct congestion_policy *policy, const struct fabric *fabric)
 {
-	struct map kinds = { 0 };
+	SCRATCH_MAP(kinds);
 	uint32_t hosts = 0;
 
 	VEC_FOREACH (port, &fabric->ports) {
 		if (!port_is_host(fabric, port) || node_is_aggregation(port_node(fabric, port)))
 			continue;
-
-		uint64_t kind = (uint64_t)cc_port_mbps(port) << 8 | port->mtu;
-		uint32_t seen = map_get(&kinds, kind);
-
-		map_put(&kinds, kind, seen == NO_INDEX ? 1 : seen + 1);
+		map_count(&kinds, (uint64_t)cc_port_mbps(port) << 8 | port->mtu);
 		hosts++;
 	}
 
@@ -109,7 +105,6 @@ struct cc_plan cc_plan_of(const struct congestion_policy *policy, const struct f
 		.packet_bytes = mtu_bytes(mtu >= MTU_256 && mtu <= MTU_4096 ? mtu : MTU_4096),
 	};
 
-	map_free(&kinds);
 	return (struct cc_plan){ policy, fabric, scale };
 }
 
@@ -338,24 +333,4 @@ bool cc_plan_sender(const struct cc_plan *plan, const struct port *port, unsigne
 		derive_table(plan, port, table_blocks * CCT_BLOCK, sender);
 	}
 	return true;
-}
-
-void cc_switch_off(uint8_t setting[CC_SWITCH_BYTES])
-{
-	memset(setting, 0, CC_SWITCH_BYTES);
-	put_be32(setting + CC_SWITCH_CONTROL, CC_SETS_ALL);
-}
-
-void cc_sender_off(struct cc_sender *sender)
-{
-	*sender = (struct cc_sender){ .entries = 1 };
-	put_be16(sender->setting + CC_SENDER_LEVELS, UINT16_MAX);
-}
-
-void cc_table_block(const struct cc_sender *sender, unsigned block, uint8_t out[CC_TABLE_BYTES])
-{
-	memset(out, 0, CC_TABLE_BYTES);
-	put_be16(out + CC_TABLE_LIMIT, MIN(sender->entries, (block + 1) * CCT_BLOCK) - 1);
-	for (unsigned i = 0; i < CCT_BLOCK; i++)
-		put_be16(out + CC_TABLE_ENTRIES + 2 * i, sender->table[block * CCT_BLOCK + i]);
 }

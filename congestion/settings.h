@@ -44,10 +44,3 @@ void cc_plan_switch(const struct cc_plan *plan, const struct node *node,
 /* Fails if a literal table is larger than the adapter's. */
 bool cc_plan_sender(const struct cc_plan *plan, const struct port *port, unsigned table_blocks,
 		    struct cc_sender *sender, struct error *error);
-
-/* What undoes them. */
-void cc_switch_off(uint8_t setting[CC_SWITCH_BYTES]);
-void cc_sender_off(struct cc_sender *sender);
-
-/* A block carries the last index so far, so that the table is whole after each one. */
-void cc_table_block(const struct cc_sender *sender, unsigned block, uint8_t out[CC_TABLE_BYTES]);

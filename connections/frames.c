@@ -140,21 +140,6 @@ static void decode_ethernet(struct connections *connections, struct bytes frame)
 	decode_typed(connections, frame, offsetof(struct ether_header, ether_type), ETHER_HDR_LEN);
 }
 
-static void decode_cooked(struct connections *connections, struct bytes frame)
-{
-	decode_typed(connections, frame, offsetof(struct sll_header, sll_protocol), SLL_HDR_LEN);
-}
-
-static void decode_cooked_v2(struct connections *connections, struct bytes frame)
-{
-	decode_typed(connections, frame, offsetof(struct sll2_header, sll2_protocol), SLL2_HDR_LEN);
-}
-
-static void decode_loopback(struct connections *connections, struct bytes frame)
-{
-	decode_ip(connections, bytes_after(frame, LOOPBACK_HEADER_BYTES));
-}
-
 static void decode_erf(struct connections *connections, struct bytes record)
 {
 	if (record.length < ERF_BYTES)
@@ -175,14 +160,16 @@ static void decode_erf(struct connections *connections, struct bytes record)
 
 static const struct link {
 	int type;
-	void (*decode)(struct connections *connections, struct bytes frame);
+	/* Of what follows the header; NULL if that has an Ethernet type, at `type_offset`. */
+	void (*decode)(struct connections *connections, struct bytes payload);
+	size_t header_bytes, type_offset;
 } links[] = {
 	{ DLT_ERF, decode_erf },
 	{ DLT_INFINIBAND, decode_lrh },
 	{ DLT_EN10MB, decode_ethernet },
-	{ DLT_LINUX_SLL, decode_cooked },
-	{ DLT_LINUX_SLL2, decode_cooked_v2 },
-	{ DLT_NULL, decode_loopback },
+	{ DLT_LINUX_SLL, NULL, SLL_HDR_LEN, offsetof(struct sll_header, sll_protocol) },
+	{ DLT_LINUX_SLL2, NULL, SLL2_HDR_LEN, offsetof(struct sll2_header, sll2_protocol) },
+	{ DLT_NULL, decode_ip, LOOPBACK_HEADER_BYTES },
 	{ DLT_RAW, decode_ip },
 	{ DLT_IPV4, decode_ip },
 	{ DLT_IPV6, decode_ip },
@@ -205,8 +192,11 @@ void connections_add_frame(struct connections *connections, int link_type, const
 			   size_t length)
 {
 	const struct link *link = find_link(link_type);
+	struct bytes bytes = { frame, length };
 
 	connections->packets++;
-	if (link)
-		link->decode(connections, (struct bytes){ frame, length });
+	if (link && link->decode)
+		link->decode(connections, bytes_after(bytes, link->header_bytes));
+	else if (link)
+		decode_typed(connections, bytes, link->type_offset, link->header_bytes);
 }

@@ -191,7 +191,8 @@ struct fabric *fabric_subset(const struct fabric *fabric, const bool *keep, uint
 struct fabric *fabric_copy_subset(struct fabric *subset, const struct fabric *fabric,
 				  const bool *keep, uint32_t *new_index)
 {
-	uint32_t *new_node = new_index ? new_index : NEW_ARRAY(uint32_t, fabric->nodes.count);
+	SCRATCH uint32_t *own_index = new_index ? NULL : NEW_ARRAY(uint32_t, fabric->nodes.count);
+	uint32_t *new_node = new_index ? new_index : own_index;
 	SCRATCH uint32_t *new_port = NEW_ARRAY(uint32_t, fabric->ports.count);
 
 	renumber(fabric, keep, new_node, new_port);
@@ -205,8 +206,6 @@ struct fabric *fabric_copy_subset(struct fabric *subset, const struct fabric *fa
 	COPY_ITEMS(subset->successions, fabric->successions);
 	subset->blobs = intern_clone(&fabric->blobs);
 	subset->manager_port = moved_index(new_port, fabric->manager_port);
-	if (!new_index)
-		free(new_node);
 	return subset;
 }
 

@@ -46,11 +46,25 @@ static bool is_drained(const struct fabric *fabric, const struct node *node)
 	return true;
 }
 
+/* Keeps it, with copies of its texts, unless what it speaks of is back. */
+static void keep(struct assessment *assessment, const struct survey *survey, struct absence absence)
+{
+	if (!still_absent(survey->fabric, &absence))
+		return;
+	absence.name = arena_strdup(&assessment->arena, absence.name);
+	absence.description = arena_strdup(&assessment->arena, absence.description);
+	absence.label = arena_strdup(&assessment->arena, absence.label);
+	absence.peer_label = arena_strdup(&assessment->arena, absence.peer_label);
+	VEC_PUSH(&assessment->absences, absence);
+}
+
 static void note(struct assessment *assessment, const struct survey *survey,
 		 const struct fabric *before, const struct port *port, bool is_node)
 {
 	const struct port *peer = port_peer(before, port);
 	const struct node *node = port_node(before, port);
+	struct name name = node_name(before, node), peer_label = port_label(before, peer);
+	struct name label = is_node ? node_label(before, node) : port_label(before, port);
 	struct absence absence = {
 		.is_node = is_node,
 		.is_switch_in_use = node->type == NODE_SWITCH && !is_drained(before, node),
@@ -60,16 +74,13 @@ static void note(struct assessment *assessment, const struct survey *survey,
 		.peer_port = peer->number,
 		.since = survey->now,
 		.since_wall = survey->wall,
+		.name = name.text,
+		.description = node_description(before, node),
+		.label = label.text,
+		.peer_label = peer_label.text,
 	};
 
-	if (!still_absent(survey->fabric, &absence))
-		return;
-	absence.name = arena_strdup(&assessment->arena, node_name(before, node).text);
-	absence.description = arena_strdup(&assessment->arena, node_description(before, node));
-	absence.label = arena_strdup(&assessment->arena, is_node ? node_label(before, node).text
-								 : port_label(before, port).text);
-	absence.peer_label = arena_strdup(&assessment->arena, port_label(before, peer).text);
-	VEC_PUSH(&assessment->absences, absence);
+	keep(assessment, survey, absence);
 }
 
 static void note_node(struct assessment *assessment, const struct survey *survey,
@@ -97,17 +108,9 @@ void assess_absences(struct assessment *assessment, const struct survey *survey,
 {
 	if (!before || !forget_after)
 		return;
-	VEC_FOREACH (old, &before->absences) {
-		struct absence absence = *old;
-
-		if (survey->now - old->since >= forget_after || !still_absent(survey->fabric, old))
-			continue;
-		absence.name = arena_strdup(&assessment->arena, old->name);
-		absence.description = arena_strdup(&assessment->arena, old->description);
-		absence.label = arena_strdup(&assessment->arena, old->label);
-		absence.peer_label = arena_strdup(&assessment->arena, old->peer_label);
-		VEC_PUSH(&assessment->absences, absence);
-	}
+	VEC_FOREACH (old, &before->absences)
+		if (survey->now - old->since < forget_after)
+			keep(assessment, survey, *old);
 	if (before->subnet != survey->subnet)
 		VEC_FOREACH (node, &before->subnet->fabric->nodes)
 			note_node(assessment, survey, before->subnet->fabric, node);

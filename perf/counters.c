@@ -8,40 +8,32 @@
 #define SHORTEST_SAMPLE (500 * MILLISECONDS)
 
 static const struct {
-	const char *name, *key;
+	const char *key;
 	uint8_t bits; /* in PortCounters */
 	enum MAD_FIELDS basic, extended;
 } counters[COUNTERS] = {
-	{ "SymbolErrorCounter", "symbol_errors", 16, IB_PC_ERR_SYM_F, IB_PC_EXT_ERR_SYM_F },
-	{ "LinkErrorRecoveryCounter", "link_recoveries", 8, IB_PC_LINK_RECOVERS_F,
-	  IB_PC_EXT_LINK_RECOVERS_F },
-	{ "LinkDownedCounter", "link_downs", 8, IB_PC_LINK_DOWNED_F, IB_PC_EXT_LINK_DOWNED_F },
-	{ "PortRcvErrors", "receive_errors", 16, IB_PC_ERR_RCV_F, IB_PC_EXT_ERR_RCV_F },
-	{ "PortRcvRemotePhysicalErrors", "remote_errors", 16, IB_PC_ERR_PHYSRCV_F,
-	  IB_PC_EXT_ERR_PHYSRCV_F },
-	{ "PortRcvSwitchRelayErrors", "relay_errors", 16, IB_PC_ERR_SWITCH_REL_F,
-	  IB_PC_EXT_ERR_SWITCH_REL_F },
-	{ "PortXmitDiscards", "transmit_discards", 16, IB_PC_XMT_DISCARDS_F,
-	  IB_PC_EXT_XMT_DISCARDS_F },
-	{ "PortXmitConstraintErrors", "transmit_constraint_errors", 8, IB_PC_ERR_XMTCONSTR_F,
-	  IB_PC_EXT_ERR_XMTCONSTR_F },
-	{ "PortRcvConstraintErrors", "receive_constraint_errors", 8, IB_PC_ERR_RCVCONSTR_F,
-	  IB_PC_EXT_ERR_RCVCONSTR_F },
-	{ "LocalLinkIntegrityErrors", "integrity_errors", 4, IB_PC_ERR_LOCALINTEG_F,
-	  IB_PC_EXT_ERR_LOCALINTEG_F },
-	{ "ExcessiveBufferOverrunErrors", "buffer_overruns", 4, IB_PC_ERR_EXCESS_OVR_F,
-	  IB_PC_EXT_ERR_EXCESS_OVR_F },
-	{ "VL15Dropped", "vl15_drops", 16, IB_PC_VL15_DROPPED_F, IB_PC_EXT_VL15_DROPPED_F },
-	{ "PortXmitData", "transmit_words", 32, IB_PC_XMT_BYTES_F, IB_PC_EXT_XMT_BYTES_F },
-	{ "PortRcvData", "receive_words", 32, IB_PC_RCV_BYTES_F, IB_PC_EXT_RCV_BYTES_F },
-	{ "PortXmitPkts", "transmit_packets", 32, IB_PC_XMT_PKTS_F, IB_PC_EXT_XMT_PKTS_F },
-	{ "PortRcvPkts", "receive_packets", 32, IB_PC_RCV_PKTS_F, IB_PC_EXT_RCV_PKTS_F },
-	{ "PortXmitWait", "transmit_wait", 32, IB_PC_XMT_WAIT_F, IB_PC_EXT_XMT_WAIT_F },
+	{ "symbol_errors", 16, IB_PC_ERR_SYM_F, IB_PC_EXT_ERR_SYM_F },
+	{ "link_recoveries", 8, IB_PC_LINK_RECOVERS_F, IB_PC_EXT_LINK_RECOVERS_F },
+	{ "link_downs", 8, IB_PC_LINK_DOWNED_F, IB_PC_EXT_LINK_DOWNED_F },
+	{ "receive_errors", 16, IB_PC_ERR_RCV_F, IB_PC_EXT_ERR_RCV_F },
+	{ "remote_errors", 16, IB_PC_ERR_PHYSRCV_F, IB_PC_EXT_ERR_PHYSRCV_F },
+	{ "relay_errors", 16, IB_PC_ERR_SWITCH_REL_F, IB_PC_EXT_ERR_SWITCH_REL_F },
+	{ "transmit_discards", 16, IB_PC_XMT_DISCARDS_F, IB_PC_EXT_XMT_DISCARDS_F },
+	{ "transmit_constraint_errors", 8, IB_PC_ERR_XMTCONSTR_F, IB_PC_EXT_ERR_XMTCONSTR_F },
+	{ "receive_constraint_errors", 8, IB_PC_ERR_RCVCONSTR_F, IB_PC_EXT_ERR_RCVCONSTR_F },
+	{ "integrity_errors", 4, IB_PC_ERR_LOCALINTEG_F, IB_PC_EXT_ERR_LOCALINTEG_F },
+	{ "buffer_overruns", 4, IB_PC_ERR_EXCESS_OVR_F, IB_PC_EXT_ERR_EXCESS_OVR_F },
+	{ "vl15_drops", 16, IB_PC_VL15_DROPPED_F, IB_PC_EXT_VL15_DROPPED_F },
+	{ "transmit_words", 32, IB_PC_XMT_BYTES_F, IB_PC_EXT_XMT_BYTES_F },
+	{ "receive_words", 32, IB_PC_RCV_BYTES_F, IB_PC_EXT_RCV_BYTES_F },
+	{ "transmit_packets", 32, IB_PC_XMT_PKTS_F, IB_PC_EXT_XMT_PKTS_F },
+	{ "receive_packets", 32, IB_PC_RCV_PKTS_F, IB_PC_EXT_RCV_PKTS_F },
+	{ "transmit_wait", 32, IB_PC_XMT_WAIT_F, IB_PC_EXT_XMT_WAIT_F },
 };
 
 const char *counter_name(enum counter counter)
 {
-	return counters[counter].name;
+	return mad_field_name(counters[counter].basic);
 }
 
 const char *counter_key(enum counter counter)
@@ -179,14 +171,9 @@ uint64_t port_counters_sum(const struct port_counters *port, uint32_t mask)
 	return sum_of(port->totals, mask);
 }
 
-static size_t node_size(uint8_t port_count)
-{
-	return sizeof(struct node_counters) + port_count * sizeof(struct port_counters);
-}
-
 struct node_counters *node_counters_create(uint8_t port_count)
 {
-	struct node_counters *node = xcalloc(1, node_size(port_count));
+	struct node_counters *node = xcalloc(1, sizeof(*node) + port_count * sizeof(*node->ports));
 
 	node->references = 1;
 	node->port_count = port_count;

@@ -40,7 +40,7 @@ void page_write_standalone(struct subnet *subnet, const char *title, FILE *out)
 {
 	struct health_policy defaults = health_policy_defaults();
 	struct survey *survey = survey_create(subnet, &defaults.limits);
-	json_t *map = report_map(survey, NULL, NULL);
+	json_auto_t *map = report_map(survey, NULL, NULL);
 
 	json_object_set_new(map, "title", json_text(title));
 
@@ -54,6 +54,5 @@ void page_write_standalone(struct subnet *subnet, const char *title, FILE *out)
 		else
 			fputc(*at, out);
 	fprintf(out, "</script>\n<script>\n%s</script>\n", script);
-	json_decref(map);
 	survey_destroy(survey);
 }

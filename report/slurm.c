@@ -154,12 +154,11 @@ static void add_root_if_needed(struct slurm_tree *tree)
 
 static struct slurm_tree grow_tree(const struct fabric *fabric)
 {
-	struct slurm_tree tree = { .fabric = fabric,
-				   .tiers = tiers_find(fabric),
-				   .branches = NEW_ARRAY(struct branch, fabric->switches.count) };
+	struct slurm_tree tree = { .fabric = fabric, .tiers = tiers_find(fabric) };
 	SCRATCH uint32_t *order = nodes_in_order(fabric);
 	struct intern_pool placed = { 0 };
 
+	tree.branches = ARENA_NEW(&tree.arena, struct branch, fabric->switches.count);
 	for (size_t i = 0; i < fabric->nodes.count; i++) {
 		const struct node *node = fabric_node(fabric, order[i]);
 
@@ -180,14 +179,6 @@ static struct slurm_tree grow_tree(const struct fabric *fabric)
 	add_root_if_needed(&tree);
 	intern_free(&placed);
 	return tree;
-}
-
-static void free_tree(struct slurm_tree *tree)
-{
-	free(tree->branches);
-	intern_free(&tree->switch_names);
-	tiers_free(&tree->tiers);
-	arena_free(&tree->arena);
 }
 
 static int naturally(const void *a, const void *b)
@@ -263,7 +254,9 @@ static void write_tree(const struct fabric *fabric, bool yaml, FILE *out)
 		write_host_list(line->hosts.count ? &line->hosts : &line->switches, out);
 		fputs(yaml ? "\"\n" : "\n", out);
 	}
-	free_tree(&tree);
+	intern_free(&tree.switch_names);
+	tiers_free(&tree.tiers);
+	arena_free(&tree.arena);
 }
 
 void export_slurm(const struct fabric *fabric, FILE *out)

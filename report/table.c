@@ -123,14 +123,13 @@ static void put_brief(FILE *out, const json_t *value, bool nested)
 
 void table_json_cell(struct table *table, const json_t *value)
 {
-	char *text;
+	SCRATCH char *text = NULL;
 	size_t size;
 	FILE *out = allocated(open_memstream(&text, &size));
 
 	put_brief(out, value, false);
 	fclose(out);
 	table_cell(table, "%s", text);
-	free(text);
 }
 
 void table_print(struct table *table, FILE *out)

@@ -103,9 +103,13 @@ struct tiers tiers_find(const struct fabric *fabric)
 	tiers.tier = ARENA_NEW(&tiers.graph.arena, uint32_t, count);
 	tiers.group = ARENA_NEW(&tiers.graph.arena, uint32_t, count);
 	tiers.hosts = ARENA_NEW(&tiers.graph.arena, uint32_t, count);
-	for (uint32_t i = 0; i < count; i++)
-		FOR_EACH_PORT (port, fabric, switch_node(fabric, i))
-			tiers.hosts[i] += port_faces_worker(fabric, port);
+	VEC_FOREACH (port, &fabric->ports) {
+		const struct node *node = port_node(fabric, port);
+		uint32_t parent = port_peer_switch(fabric, port);
+
+		if (parent != NO_INDEX && node->type == NODE_CA && !node_is_aggregation(node))
+			tiers.hosts[parent]++;
+	}
 	for (uint32_t i = 0; i < count; i++)
 		leaves[i] = is_leaf(fabric, &tiers, i);
 	climb(&tiers, leaves);

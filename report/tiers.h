@@ -17,15 +17,6 @@ struct tiers {
 struct tiers tiers_find(const struct fabric *fabric);
 void tiers_free(struct tiers *tiers);
 
-/* Whether the other end of the cable is an adapter that runs jobs. */
-static inline bool port_faces_worker(const struct fabric *fabric, const struct port *port)
-{
-	const struct node *far =
-		port->peer == NO_INDEX ? NULL : port_node(fabric, port_peer(fabric, port));
-
-	return far && far->type == NODE_CA && !node_is_aggregation(far);
-}
-
 /* `other` is the index of the switch at the end of each cable that leads to one. */
 #define FOR_EACH_NEIGHBOUR(other, fabric, index)                                            \
 	FOR_EACH_PORT (port_, fabric, switch_node(fabric, index))                           \

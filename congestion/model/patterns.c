@@ -59,7 +59,7 @@ static void add_hot_spot(struct builder *builder, const uint32_t *senders, uint3
 {
 	const struct fabric *fabric = builder->subnet->fabric;
 	unsigned count = builder->workload->senders;
-	double *gbps = NEW_ARRAY(double, fabric->ports.count);
+	SCRATCH double *gbps = NEW_ARRAY(double, fabric->ports.count);
 	struct path path;
 
 	for (unsigned i = 0; i < count; i++) {
@@ -74,7 +74,6 @@ static void add_hot_spot(struct builder *builder, const uint32_t *senders, uint3
 			builder->hot[port] = true;
 		}
 	}
-	free(gbps);
 }
 
 static bool add_victim(struct builder *builder, uint32_t from, uint32_t to)
@@ -144,7 +143,7 @@ static void line_up(struct builder *builder, uint32_t target)
 			lane = path;
 	}
 
-	uint32_t *joins_at = NEW_ARRAY(uint32_t, builder->subnet->fabric->ports.count);
+	SCRATCH uint32_t *joins_at = NEW_ARRAY(uint32_t, builder->subnet->fabric->ports.count);
 	size_t goal = left - builder->workload->senders;
 
 	for (size_t i = 0; i < left; i++)
@@ -162,7 +161,6 @@ static void line_up(struct builder *builder, uint32_t target)
 		hosts[i] = hosts[--left];
 		hosts[left] = chosen;
 	}
-	free(joins_at);
 }
 
 static unsigned hot_spot_count(enum pattern pattern)
@@ -234,31 +232,26 @@ bool workload_create(const struct subnet *subnet, const struct pattern_options *
 		     struct workload *workload, struct error *error)
 {
 	const struct fabric *fabric = subnet->fabric;
-	struct builder builder = { subnet, options, workload, { options->seed } };
+	SCRATCH double *gbps = NEW_ARRAY(double, fabric->ports.count);
+	SCRATCH bool *hot = NEW_ARRAY(bool, fabric->ports.count);
+	SCRATCH index_vec hosts = { 0 };
 
 	*workload = (struct workload){ .hot_port = NO_INDEX };
 	VEC_FOREACH (port, &fabric->ports)
 		if (port_is_host(fabric, port) && !node_is_aggregation(port_node(fabric, port)))
-			VEC_PUSH(&builder.idle, port_index(fabric, port));
-	if (!count_senders(options, builder.idle.count, &workload->senders, error)) {
-		VEC_FREE(&builder.idle);
+			VEC_PUSH(&hosts, port_index(fabric, port));
+	if (!count_senders(options, hosts.count, &workload->senders, error))
 		return false;
-	}
-	random_shuffle(&builder.random, builder.idle.items, builder.idle.count);
-	builder.gbps = NEW_ARRAY(double, fabric->ports.count);
-	builder.hot = NEW_ARRAY(bool, fabric->ports.count);
 
+	struct builder builder = { subnet, options, workload, { options->seed }, hosts, gbps, hot };
 	unsigned spots = hot_spot_count(options->pattern);
 
+	random_shuffle(&builder.random, hosts.items, hosts.count);
 	if (spots)
 		build_hot_spots(&builder, spots);
 	else
 		build_ring(&builder,
 			   options->pattern == PATTERN_PERMUTATION ? 1 : workload->senders - 1);
-
-	free(builder.gbps);
-	free(builder.hot);
-	VEC_FREE(&builder.idle);
 	return true;
 }
 
@@ -266,8 +259,9 @@ struct figures workload_judge(const struct fabric *fabric, const struct workload
 			      const struct model_result *result)
 {
 	struct figures figures = { .slowest_gbps = INFINITY, .worst_victim_keeps = 1 };
-	double *by_source = NEW_ARRAY(double, fabric->ports.count), squares = 0;
-	bool *counted = NEW_ARRAY(bool, fabric->ports.count);
+	SCRATCH double *by_source = NEW_ARRAY(double, fabric->ports.count);
+	double squares = 0;
+	SCRATCH bool *counted = NEW_ARRAY(bool, fabric->ports.count);
 
 	for (size_t i = 0; i < workload->flows.count; i++) {
 		const struct flow *flow = &workload->flows.items[i];
@@ -298,7 +292,5 @@ struct figures workload_judge(const struct fabric *fabric, const struct workload
 		figures.fairness = pow(figures.total_gbps, 2) / (workload->senders * squares);
 	if (workload->hot_gbps) /* an earlier hot spot may still be draining */
 		figures.hot_link_busy = fmin(1, figures.total_gbps / workload->hot_gbps);
-	free(by_source);
-	free(counted);
 	return figures;
 }

@@ -223,18 +223,6 @@ static bool add_end(struct assembly *assembly, const struct draft_end *end)
 			     guid ? guid : node->guid + end->number);
 }
 
-static bool add_cables(struct assembly *assembly)
-{
-	assembly->end_of_port = NEW_ARRAY(uint32_t, assembly->fabric->ports.count);
-	VEC_FOREACH (end, &assembly->draft->ends)
-		if (!note_end(assembly, end))
-			return false;
-	VEC_FOREACH (end, &assembly->draft->ends)
-		if (!add_end(assembly, end))
-			return false;
-	return true;
-}
-
 static bool assemble(struct assembly *assembly)
 {
 	struct draft *draft = assembly->draft;
@@ -250,8 +238,13 @@ static bool assemble(struct assembly *assembly)
 	VEC_FOREACH (node, &draft->nodes)
 		if (!add_node(assembly, node))
 			return false;
-	if (!add_cables(assembly))
-		return false;
+	assembly->end_of_port = NEW_ARRAY(uint32_t, ports);
+	VEC_FOREACH (end, &draft->ends)
+		if (!note_end(assembly, end))
+			return false;
+	VEC_FOREACH (end, &draft->ends)
+		if (!add_end(assembly, end))
+			return false;
 	/* A node on its own is believed only if the dump was taken on it. */
 	if (!draft->ends.count && fabric_find_node(fabric, draft->origin_node) == NO_INDEX)
 		return FAIL_AT(draft->error, draft->nodes.items[draft->nodes.count - 1].place,

@@ -6,36 +6,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static struct conf_field inner_field(const struct conf_field *field)
-{
-	struct conf_field inner = *field;
-
-	inner.type = field->item;
-	inner.size = sizeof(uint16_t);
-	return inner;
-}
-
-static bool read_optional(struct conf_reader *reader, const struct conf_field *field,
-			  const struct conf_node *node, void *value)
-{
-	struct conf_field inner = inner_field(field);
-	struct optional *optional = value;
-
-	optional->given = true;
-	return inner.type->read(reader, &inner, node, &optional->value);
-}
-
-static struct conf_node *write_optional(struct conf_writer *writer, const struct conf_field *field,
-					const void *value)
-{
-	struct conf_field inner = inner_field(field);
-	const struct optional *optional = value;
-
-	return optional->given ? inner.type->write(writer, &inner, &optional->value) : NULL;
-}
-
-const struct conf_type conf_optional = { "VALUE", read_optional, write_optional };
-
 bool conf_parse_pair(const char *text, char separator, uint64_t *first, uint64_t *second)
 {
 	char halves[2][32], between;

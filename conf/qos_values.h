@@ -3,8 +3,6 @@
 
 #include "conf/schema.h"
 
-/* struct optional, read as the row's .item. */
-extern const struct conf_type conf_optional;
 /* struct qos_ranges: 7, 7-9, or a list of such, up to the row's .max. */
 extern const struct conf_type conf_ranges, conf_hex_ranges;
 /* The same for P_Keys, which may also be partitions' names. */

@@ -134,19 +134,40 @@ static struct conf_node *write_struct(struct conf_writer *writer, const struct c
 
 const struct conf_type conf_struct = { "MAP", conf_read_struct, write_struct };
 
-static struct conf_field item_field(const struct conf_field *list)
+static struct conf_field item_field(const struct conf_field *container, size_t size)
 {
-	struct conf_field item = *list;
+	struct conf_field item = *container;
 
-	item.type = list->item;
-	item.size = list->item_size;
+	item.type = container->item;
+	item.size = size;
 	return item;
 }
+
+static bool read_optional(struct conf_reader *reader, const struct conf_field *field,
+			  const struct conf_node *node, void *value)
+{
+	struct conf_field item = item_field(field, sizeof(uint16_t));
+	struct optional *optional = value;
+
+	optional->given = true;
+	return item.type->read(reader, &item, node, &optional->value);
+}
+
+static struct conf_node *write_optional(struct conf_writer *writer, const struct conf_field *field,
+					const void *value)
+{
+	struct conf_field item = item_field(field, sizeof(uint16_t));
+	const struct optional *optional = value;
+
+	return optional->given ? item.type->write(writer, &item, &optional->value) : NULL;
+}
+
+const struct conf_type conf_optional = { "VALUE", read_optional, write_optional };
 
 static bool read_list(struct conf_reader *reader, const struct conf_field *field,
 		      const struct conf_node *node, void *value)
 {
-	struct conf_field item = item_field(field);
+	struct conf_field item = item_field(field, field->item_size);
 	any_list list = { .count = conf_item_count(node) };
 
 	if (node->is_null)
@@ -167,7 +188,7 @@ static bool read_list(struct conf_reader *reader, const struct conf_field *field
 static struct conf_node *write_list(struct conf_writer *writer, const struct conf_field *field,
 				    const void *value)
 {
-	struct conf_field item = item_field(field);
+	struct conf_field item = item_field(field, field->item_size);
 	struct conf_node *node = conf_collection(writer->arena, CONF_LIST);
 	any_list list;
 

@@ -90,6 +90,8 @@ extern const struct conf_type conf_path;   /* const char *, made absolute from t
 extern const struct conf_type conf_hosts;  /* struct host_set */
 extern const struct conf_type conf_struct; /* a map, by .section */
 extern const struct conf_type conf_list;   /* POLICY_LIST of .item; one item needs no brackets */
+/* struct optional, read as the row's .item. */
+extern const struct conf_type conf_optional;
 
 /* Halves of those, for types that differ in the other half. The last also serves any struct that
  * starts with its text. */

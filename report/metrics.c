@@ -54,10 +54,9 @@ static void write_problems(const struct metrics *metrics, FILE *out)
 {
 	write_header(out, "ibfm_problems", "Lines that `ibfm status` shows");
 	for (enum log_level level = LOG_LEVEL_WARNING; level <= LOG_LEVEL_ERROR; level++) {
-		const json_t *problem;
-		size_t index, count = 0;
+		size_t count = 0;
 
-		json_array_foreach (json_object_get(metrics->status, "problems"), index, problem)
+		FOR_EACH_JSON (problem, json_object_get(metrics->status, "problems"))
 			count += !strcmp(json_get_text(problem, "severity"), log_level_name(level));
 		fprintf(out, "ibfm_problems{severity=\"%s\"} %zu\n", log_level_name(level), count);
 	}

@@ -162,15 +162,13 @@ void table_print(struct table *table, FILE *out)
 void print_json_columns(FILE *out, const json_t *rows, const char *const *members)
 {
 	struct table table = { 0 };
-	const json_t *row;
-	size_t index;
 
 	for (; members[table.columns]; table.columns++) {
 		assert(table.columns < TABLE_MAX_COLUMNS);
 		table_toned_cell(&table, TONE_HEADING, "%s",
 				 in_words(members[table.columns], true).text);
 	}
-	json_array_foreach (rows, index, row) {
+	FOR_EACH_JSON (row, rows) {
 		for (unsigned column = 0; column < table.columns; column++) {
 			const json_t *value = json_object_get(row, members[column]);
 

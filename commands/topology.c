@@ -94,7 +94,7 @@ static int dump(struct cli_call *call)
 		name = "json";
 		json_object_set_new(call->arguments, "format", json_string(name));
 	}
-	call->json |= !strcmp(name, "json");
+	call->json |= !strcasecmp(name, "json");
 
 	const struct topology_format *format = topology_format_find(name, &error);
 	if (!format)

@@ -22,7 +22,7 @@ const struct topology_format *topology_format_find(const char *name, struct erro
 {
 	error_set(error, "unknown format \"%s\"; there are", name);
 	for (size_t i = 0; i < ARRAY_LENGTH(formats); i++) {
-		if (!*name || !strcmp(name, formats[i].name))
+		if (!*name || !strcasecmp(name, formats[i].name))
 			return &formats[i];
 		error_set(error, "%s%s %s", error->text, i ? "," : "", formats[i].name);
 	}

@@ -5,9 +5,14 @@
 #include <string.h>
 
 #ifdef __SANITIZE_ADDRESS__
-enum { CHUNK_BYTES = 1 }; /* a chunk for each allocation, so that overruns are caught */
+enum {
+	FIRST_CHUNK_BYTES = 1,
+	CHUNK_BYTES = 1
+}; /* a chunk for each allocation, so that overruns are caught */
 #else
-enum { CHUNK_BYTES = 16 * 1024 };
+/* Most arenas live for one record or one line, and zeroing a whole chunk would cost more than that.
+ */
+enum { FIRST_CHUNK_BYTES = 512, CHUNK_BYTES = 16 * 1024 };
 #endif
 
 struct arena_chunk {
@@ -26,7 +31,7 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 	if (bytes < CHUNK_BYTES)
 		bytes = roundup(bytes, alignof(max_align_t));
 	if (!chunk || chunk->size - chunk->used < bytes) {
-		size_t room = MAX(bytes, (size_t)CHUNK_BYTES);
+		size_t room = MAX(bytes, (size_t)(chunk ? CHUNK_BYTES : FIRST_CHUNK_BYTES));
 
 		chunk = xcalloc(1, sizeof(*chunk) + room);
 		chunk->size = room;

@@ -68,6 +68,11 @@ static bool is_up(const struct manager *manager, struct spot spot)
 	return spot_peer(sm_fabric(manager->sm), spot).guid;
 }
 
+static bool may_go_down(const struct manager *manager, const struct drain *drain)
+{
+	return drain->forced || !drain_routes_over(manager, drain->spot);
+}
+
 static struct drain *record_of(struct change *change)
 {
 	return drain_find(change->manager->records, &disabled_section,
@@ -330,8 +335,10 @@ static enum change_verdict confirm_enable(struct change *change)
 		return FAILED(change, "%s was disabled meanwhile", own->place.label);
 	if (own->set == UNSENT && !has_its_turn(change))
 		return CHANGE_PENDING;
-	/* To a link that is up, the Set would be a reset. */
-	if (own->set == UNSENT && !is_up(change->manager, own->place.spot))
+	/* To a link that is up, the Set would be a reset. But one may only look up, if the answer
+	 * to its disabling was lost. */
+	if (own->set == UNSENT && (!is_up(change->manager, own->place.spot) ||
+				   (drain && may_go_down(change->manager, drain))))
 		send_set(change, own->place.spot, PORT_COMMAND_ENABLE);
 
 	enum change_verdict verdict = own->set == UNSENT ? CHANGE_CONFIRMED : await_answer(change);
@@ -435,8 +442,7 @@ static void enforce(struct ports *ports, struct drain *drain)
 				      "ibfmd", "a port is still not enabled");
 	} else if (is_up(manager, drain->spot) &&
 		   spot_peer(manager->published->fabric, drain->spot).guid &&
-		   (drain->forced || !drain_routes_over(manager, drain->spot)) &&
-		   keep_in_reach(manager, drain)) {
+		   may_go_down(manager, drain) && keep_in_reach(manager, drain)) {
 		ports->repeating++;
 		sm_command_port(manager->sm, drain->spot.guid, drain->spot.port,
 				PORT_COMMAND_DISABLE, repeated, ports);

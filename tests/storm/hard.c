@@ -12,6 +12,7 @@ static const uint64_t hard_seeds[] = {
 	2476, /* these four have credit loops over avoided cables, or through unread tables */
 	3176,  3703, 3790, 2700, /* a link opens while every write is withheld */
 	3625,			 /* a port is enabled while it still looks up */
+	4352,			 /* a port is enabled after the answer to its disabling was lost */
 	4474,			 /* a blank switch's writes are withheld */
 	5987,			 /* routes through an unread table look broken, but arrive */
 	6004,			 /* a new manager's part of a split fabric lacks the highest LIDs */

@@ -60,10 +60,16 @@ static bool number_from_json(const struct record_field *field, const json_t *val
 const struct field_type field_decimal = { "a number in its range", write_decimal, read_number,
 					  number_to_json, number_from_json };
 
+/* Without printf, which would be most of what a multicast join costs. */
 static const char *write_hex(const struct record_field *field, const void *member,
 			     struct arena *arena)
 {
-	return arena_printf(arena, "0x%0*" PRIx64, (int)field->size * 2, get_number(field, member));
+	uint64_t number = htobe64(get_number(field, member));
+	char *text = ARENA_NEW(arena, char, sizeof("0x") + field->size * 2);
+
+	base16_encode_update(stpcpy(text, "0x"), field->size,
+			     (uint8_t *)(&number + 1) - field->size);
+	return text;
 }
 
 const struct field_type field_hex = { "a number in its range, such as 0x10", write_hex,

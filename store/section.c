@@ -26,7 +26,11 @@ static const char *write_words(const struct record_field *field, const char *rec
 
 	if (!field[1].name || is_left_out(field + 1, record))
 		return text;
-	return arena_printf(arena, "%s %s", text, write_words(field + 1, record, arena));
+
+	const char *rest = write_words(field + 1, record, arena);
+	char *joined = ARENA_NEW(arena, char, strlen(text) + strlen(rest) + 2);
+	stpcpy(stpcpy(stpcpy(joined, text), " "), rest);
+	return joined;
 }
 
 /* The last field takes all that is left, so it may hold spaces. */

@@ -29,6 +29,7 @@ struct watcher {
 
 struct records {
 	struct records *base; /* of a draft */
+	bool may_use_reserve;
 	VEC(struct shelf *) shelves;
 	VEC(const struct section *) declared;
 	VEC(struct watcher) watchers;
@@ -287,6 +288,16 @@ void records_unwatch(struct records *records, const void *context)
 	for (size_t i = records->watchers.count; i-- > 0;)
 		if (records->watchers.items[i].context == context)
 			VEC_REMOVE(&records->watchers, i);
+}
+
+void records_allow_reserve(struct records *draft, bool allowed)
+{
+	draft->may_use_reserve = allowed;
+}
+
+bool records_may_use_reserve(const struct records *draft)
+{
+	return draft->may_use_reserve;
 }
 
 void records_set_keeper(struct records *records, records_flush_fn *flush, void *keeper)

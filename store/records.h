@@ -58,3 +58,6 @@ typedef void records_flush_fn(void *keeper, struct records *records, records_syn
 void records_set_keeper(struct records *records, records_flush_fn *flush, void *keeper);
 /* Asks the keeper to flush. Without a keeper it calls `done` at once, with true. */
 void records_sync(struct records *records, records_synced_fn *done, void *context);
+/* Whether the keeper may write a draft to the space that it has set aside, if it has no other. */
+void records_allow_reserve(struct records *draft, bool allowed);
+bool records_may_use_reserve(const struct records *draft);

@@ -7,7 +7,7 @@
 
 /* Confirming can mean a look at every port, so the longer a wait lasts, the rarer the looks. */
 #define SHORTEST_POLL (10 * MILLISECONDS)
-enum { POLLS_IN_A_WAIT = 8 };
+enum { POLLS_IN_A_WAIT = 8, MOST_IN_A_WRITE = 256 };
 
 enum stage { QUEUED, LOADING, CHECKING, TRYING, STORING, APPLYING, CONFIRMING };
 
@@ -30,6 +30,7 @@ struct passage {
 	struct command_call *call; /* NULL once it has been answered */
 	enum stage stage;
 	bool away, failed, overtaken;
+	bool alone; /* it has shared a write that failed, perhaps through no fault of its own */
 	struct timer timer;
 	usec_t committed_at;
 	VEC(struct event) events;
@@ -44,7 +45,11 @@ struct passage {
 struct changes {
 	struct manager *manager;
 	TAILQ_HEAD(, passage) passages; /* in order of arrival */
-	struct passage *storing;
+	/* The changes that share a write: those that are away at STORING. */
+	struct records *ahead; /* a draft with all of them, on which every other draft is made */
+	unsigned sharing;
+	bool open; /* more may join */
+	struct timer write;
 	uint64_t confirmed;
 };
 
@@ -115,13 +120,32 @@ static void come_back(struct passage *passage, bool well)
 		timer_start(&passage->timer, 0);
 }
 
+static bool is_being_stored(const struct passage *passage)
+{
+	return passage->stage == STORING && passage->away;
+}
+
+static bool shares_a_write(const struct passage *passage)
+{
+	return passage->type->untried && !passage->change.dry_run && !passage->alone;
+}
+
+static bool disk_has_room_for(const struct passage *passage)
+{
+	const struct changes *changes = passage->changes;
+
+	return !changes->sharing ||
+	       (changes->open && shares_a_write(passage) && changes->sharing < MOST_IN_A_WRITE);
+}
+
 /* The change whose turn it is, or NULL. */
 static struct passage *first_in_line(const struct changes *changes)
 {
 	struct passage *passage;
 
 	TAILQ_FOREACH (passage, &changes->passages, link)
-		if (passage->stage <= STORING && !passage->type->urgent)
+		if (passage->stage <= STORING && !is_being_stored(passage) &&
+		    !passage->type->urgent)
 			break;
 	return passage;
 }
@@ -150,7 +174,10 @@ bool change_follows_late_one(const struct change *change)
 
 static enum step wait_for_turn(struct passage *passage)
 {
-	return passage->type->urgent || first_in_line(passage->changes) == passage ? GO_ON : STAY;
+	return passage->type->urgent || (first_in_line(passage->changes) == passage &&
+					 disk_has_room_for(passage))
+		       ? GO_ON
+		       : STAY;
 }
 
 static void run_load(struct job *job)
@@ -228,7 +255,7 @@ static enum step try(struct passage *passage)
 {
 	struct change *change = &passage->change;
 
-	if (!change->needs_plan)
+	if (!change->needs_plan || (passage->type->untried && !change->dry_run))
 		return GO_ON;
 	passage->trial =
 		(struct trial){ adjust_trial, examine_trial, judge_trial, .draft = change->draft };
@@ -260,8 +287,7 @@ static void commit(struct passage *passage)
 			records_each_change(change->draft, note_reversal, earlier);
 	change->number = manager_progress(manager)->stored + 1;
 	change_report(change, json_pack("{sI}", "change", (json_int_t)change->number));
-	records_write(change->draft, &number_section, &change->number);
-	records_commit(change->draft);
+	records_write(manager->records, &number_section, &change->number);
 	passage->committed_at = clock_now(manager->clock);
 	if (manager->stopped)
 		return;
@@ -274,22 +300,77 @@ static void commit(struct passage *passage)
 		manager_replan(manager);
 }
 
-static void stored(void *context, bool durable)
+static void begin_work(struct passage *passage)
 {
-	struct passage *passage = context;
+	struct change *change = &passage->change;
 
-	passage->changes->storing = NULL;
-	if (durable)
-		commit(passage);
-	come_back(passage,
-		  durable || REFUSE(&passage->change, "nothing was changed, since the change "
-						      "cannot be stored; see `ibfm status`"));
+	change->own = arena_alloc(&change->arena, 1, passage->type->own_size);
+	change->draft = records_draft(passage->changes->ahead);
+	change->result =
+		json_pack("{sb sb s[]}", "dry_run", change->dry_run, "applied", false, "warnings");
+	change->needs_plan = !passage->type->urgent;
 }
 
-/* One at a time, so that no other change comes between this one's guard and its commit. */
+static void end_work(struct passage *passage)
+{
+	if (passage->type->end)
+		passage->type->end(&passage->change);
+	VEC_FREE(&passage->events);
+	records_destroy(passage->change.draft);
+	json_decref(passage->change.result);
+}
+
+static void start_again_alone(struct passage *passage)
+{
+	end_work(passage);
+	begin_work(passage);
+	passage->alone = true;
+	passage->away = false;
+	passage->stage = QUEUED;
+}
+
+static void written(void *context, bool durable)
+{
+	struct changes *changes = context;
+	bool shared = changes->sharing > 1 && !changes->manager->stopped;
+
+	if (durable)
+		records_commit(changes->ahead);
+	records_clear(changes->ahead);
+	changes->sharing = 0;
+	for (struct passage *passage = TAILQ_FIRST(&changes->passages), *next; passage;
+	     passage = next) {
+		next = TAILQ_NEXT(passage, link);
+		if (!is_being_stored(passage))
+			continue;
+		if (durable)
+			commit(passage);
+		if (!durable && shared)
+			start_again_alone(passage);
+		else
+			come_back(passage,
+				  durable || REFUSE(&passage->change,
+						    "nothing was changed, since the change cannot "
+						    "be stored; see `ibfm status`"));
+	}
+	call_next_in_line(changes);
+}
+
+static void write_ahead(void *context)
+{
+	struct changes *changes = context;
+
+	changes->open = false;
+	records_write(changes->ahead, &number_section,
+		      &(uint64_t){ manager_progress(changes->manager)->stored + changes->sharing });
+	records_sync(changes->ahead, written, changes);
+}
+
+/* One write at a time, so that no other change comes between this one's guard and its commit. */
 static enum step store(struct passage *passage)
 {
 	struct change *change = &passage->change;
+	struct changes *changes = passage->changes;
 
 	if (change->dry_run)
 		return SUCCEED;
@@ -297,14 +378,19 @@ static enum step store(struct passage *passage)
 		commit(passage);
 		return GO_ON;
 	}
-	if (passage->changes->storing)
+	if (!disk_has_room_for(passage))
 		return STAY;
 	if (passage->type->record)
 		passage->type->record(change);
-	passage->changes->storing = passage;
-	records_write(change->draft, &number_section,
-		      &(uint64_t){ manager_progress(change->manager)->stored + 1 });
-	records_sync(change->draft, stored, passage);
+	records_commit(change->draft);
+	records_allow_reserve(changes->ahead,
+			      passage->type->revokes && (!changes->sharing ||
+							 records_may_use_reserve(changes->ahead)));
+	changes->sharing++;
+	changes->open = shares_a_write(passage);
+	/* Timers fire in the order of their start, so those in line get to join. */
+	call_next_in_line(changes);
+	timer_start(&changes->write, 0);
 	return AWAY;
 }
 
@@ -432,15 +518,11 @@ static void end(struct passage *passage, bool well)
 		answer(passage, well);
 	else if (!well)
 		log_warning("%s did not end well: %s", passage->command->name, change->error.text);
-	if (passage->type->end)
-		passage->type->end(change);
+	end_work(passage);
 	TAILQ_REMOVE(&passage->changes->passages, passage, link);
 	call_next_in_line(passage->changes);
 	timer_stop(&passage->timer);
-	VEC_FREE(&passage->events);
-	records_destroy(change->draft);
 	json_decref((json_t *)change->arguments);
-	json_decref(change->result);
 	arena_free(&change->arena);
 	free(passage);
 }
@@ -509,14 +591,10 @@ void change_begin(struct manager *manager, const struct command *command, void *
 				     .call = call };
 	change->manager = manager;
 	change->state = state;
-	change->own = arena_alloc(&change->arena, 1, passage->type->own_size);
 	change->arguments = json_deep_copy(call->arguments);
 	change->user = arena_strdup(&change->arena, call->user);
 	change->dry_run = json_get_flag(call->arguments, "dry_run");
-	change->draft = records_draft(manager->records);
-	change->result =
-		json_pack("{sb sb s[]}", "dry_run", change->dry_run, "applied", false, "warnings");
-	change->needs_plan = !passage->type->urgent;
+	begin_work(passage);
 	change->timeout = (seconds ? seconds : command->timeout) * SECONDS;
 	if (!change->dry_run)
 		log_call(change, command->name);
@@ -552,6 +630,8 @@ static void init(void *state, struct manager *manager)
 {
 	struct changes *changes = state;
 
+	changes->ahead = records_draft(manager->records);
+	timer_init(&changes->write, manager->clock, write_ahead, changes);
 	TAILQ_INIT(&changes->passages);
 	manager_note_change(manager, records_number(manager->records, &number_section));
 }
@@ -567,12 +647,21 @@ static void stop(void *state)
 		timer_stop(&passage->timer);
 		advance(passage);
 	}
+	if (timer_running(&changes->write))
+		written(changes, false);
+	timer_stop(&changes->write);
+}
+
+static void destroy(void *state)
+{
+	records_destroy(((struct changes *)state)->ahead);
 }
 
 const struct feature changes_feature = {
 	.size = sizeof(struct changes),
 	.init = init,
 	.stop = stop,
+	.destroy = destroy,
 	.progressed = progressed,
 	.status = add_status,
 	.sections = SECTIONS(&number_section),

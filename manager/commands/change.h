@@ -42,9 +42,14 @@ enum change_verdict { CHANGE_CONFIRMED, CHANGE_PENDING, CHANGE_FAILED };
  */
 struct change_type {
 	size_t own_size;
-	bool urgent;	     /* it needs no trial, and does not wait for its turn */
-	bool shows_effects;  /* its result says what plan_changes finds, as that of any dry run does
-			      */
+	bool urgent; /* it needs no trial, and does not wait for its turn */
+	/* Its `check` is enough, so only its dry run is tried. That reads records through the draft
+	 * alone, since several such changes share one write to the disk. */
+	bool untried;
+	bool revokes;	    /* it takes something away, or lets that be done, and may use the disk's
+			       reserve */
+	bool shows_effects; /* its result says what plan_changes finds, as that of any dry run does
+			     */
 	bool stores_nothing; /* so it does not wait for the disk, nor outlast a restart */
 	bool acts_late;	     /* in `confirm`, which therefore runs even if nobody waits */
 

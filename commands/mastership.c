@@ -1,6 +1,6 @@
 /* The subnet's managers, and passing the role between them. */
-#include "manager/mastership/mastership.h"
 #include "commands/commands.h"
+#include "manager/mastership/meeting.h"
 #include "manager/mastership/outlook.h"
 #include "report/table.h"
 
@@ -54,6 +54,26 @@ static void print_preview(UNUSED const struct cli_call *call, const json_t *resu
 	}
 }
 
+static void print_conflicts(UNUSED const struct cli_call *call, const json_t *result)
+{
+	const json_t *conflicts = json_object_get(result, "conflicts");
+
+	FOR_EACH_JSON (conflict, conflicts)
+		print_line(stdout, TONE_BAD, "%s", json_get_text(conflict, "text"));
+	if (!json_array_size(conflicts))
+		print_line(stdout, TONE_GOOD, "No conflicts.");
+	FOR_EACH_JSON (guid, json_object_get(result, "managers_away"))
+		print_line(stdout, TONE_PLAIN, "The manager of port %s is away.",
+			   json_string_value(guid));
+}
+
+static void print_settled(UNUSED const struct cli_call *call, const json_t *result)
+{
+	print_line(stdout, TONE_PLAIN, "Conflicts to settle: %zu. Managers to forget: %zu.",
+		   json_array_size(json_object_get(result, "settled")),
+		   json_array_size(json_object_get(result, "forgot")));
+}
+
 const struct command mastership_commands[] = {
 	{ .name = "managers",
 	  .summary = "list the subnet's managers, with role and priority",
@@ -71,6 +91,22 @@ const struct command mastership_commands[] = {
 	  .while_frozen = true,
 	  .timeout = 40,
 	  .print = print_handover },
+	{ .name = "conflicts",
+	  .summary = "list what two managers changed in different ways while they were apart",
+	  .details = "What grants less access is in force. Change whatever should be otherwise, "
+		     "and then\nrun `ibfm conflicts settle`.",
+	  .serve = serve_conflicts,
+	  .print = print_conflicts },
+	{ .name = "conflicts settle",
+	  .summary = "accept what is in force, and clear the conflicts",
+	  .arguments =
+		  ARGUMENTS({ "forget_managers", .help = "also give up on managers that are away, "
+							 "and grant the keys withheld for them" }),
+	  .needs = NEEDS_MASTER,
+	  .feature = &meeting_feature,
+	  .change = &settle_change,
+	  .timeout = 30,
+	  .print = print_settled },
 	{ .name = "preview",
 	  .summary = "show what this standby or observer would change on taking over",
 	  .details =

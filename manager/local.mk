@@ -61,9 +61,12 @@ libibfm_a_SOURCES += \
 	manager/mastership/handover.c \
 	manager/mastership/mastership.c \
 	manager/mastership/mastership.h \
+	manager/mastership/meeting.c \
+	manager/mastership/meeting.h \
+	manager/mastership/news.c \
+	manager/mastership/news.h \
 	manager/mastership/outlook.c \
 	manager/mastership/outlook.h \
-	manager/mastership/replica_protocol.c \
 	manager/mastership/replica_protocol.h \
 	manager/mastership/replica_sink.c \
 	manager/mastership/replica_sink.h \
@@ -71,10 +74,12 @@ libibfm_a_SOURCES += \
 	manager/mastership/replica_source.h \
 	manager/mastership/replication.c \
 	manager/partitions/changes.c \
+	manager/partitions/held_tables.c \
 	manager/partitions/host_names.c \
 	manager/partitions/listing.c \
 	manager/partitions/member_request.c \
 	manager/partitions/member_request.h \
+	manager/partitions/merge.c \
 	manager/partitions/partitions.c \
 	manager/partitions/partitions.h \
 	manager/partitions/records.c \

@@ -1,6 +1,7 @@
 libibfm_a_SOURCES += \
 	plan/changes.c \
 	plan/changes.h \
+	plan/doubts.c \
 	plan/enforcement.c \
 	plan/fixed_tables.c \
 	plan/fixed_tables.h \

@@ -18,6 +18,8 @@ struct members {
 
 /* Judges the names, then grants each partition of `rules` and of the state's commands. */
 void members_find(struct members *members);
+/* Takes back the wishes that another manager may not share. */
+void members_doubt(struct members *members);
 /* Adds a key to the port's wishes, unless it has it. False if its table is full. */
 bool members_grant(struct members *members, uint32_t port, uint16_t key);
 /* Sets up the switch ports that face hosts, once the hosts have their tables. */

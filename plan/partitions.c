@@ -248,6 +248,7 @@ bool plan_partitions(struct plan_input *input, struct plan *plan, struct error *
 	if (!members.rules->partitions.items)
 		keep_installed(&members);
 	members_find(&members);
+	members_doubt(&members);
 	arrange_tables(&members);
 	note_changed_tables(&members);
 	list_in_force(&members);

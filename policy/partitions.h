@@ -84,9 +84,19 @@ struct partition_state {
 	/* Made by command. One that is nameless only adds members to the rules' with its P_Key. */
 	partition_list commanded;
 	POLICY_LIST(uint16_t) deleted; /* P_Keys to take from ports, even if the rules are silent */
+	/* Other rules that a second manager has imposed; only what both grant is given. May be
+	 * NULL. */
+	const struct partition_rules *rival;
+	bool may_be_behind; /* another manager may have made changes that are not known here */
 	binding_list bindings;
 	remembered_pkeys_list tables;
 	bool lenient; /* the policy is in force already, so a port that is too small only warns */
+};
+
+/* A key that is granted, but that another manager seems to have taken from the port. */
+struct withheld_key {
+	uint64_t guid;
+	uint16_t key;
 };
 
 /* What a plan says of partitions. Members are in the ports' tables (fabric/port_tables.h). */
@@ -96,6 +106,7 @@ struct partition_result {
 	partition_list in_force;
 	struct name_verdict names;
 	remembered_pkeys_list changed_tables; /* to be remembered */
+	POLICY_LIST(struct withheld_key) withheld;
 	unsigned too_small; /* ports that lack keys or enforcement for want of room */
 };
 

@@ -114,7 +114,7 @@ bool records_replicates(const struct records *records, const char *section, cons
 {
 	const struct section *known = records_section(records, section, key);
 
-	return known ? known->reach == SECTION_REPLICATED
+	return known ? known->reach <= SECTION_VERSIONED
 		     : strncmp(section, LOCAL_PREFIX, strlen(LOCAL_PREFIX)) != 0;
 }
 
@@ -188,8 +188,9 @@ static void unlink_record(struct shelf *shelf, struct record *record)
 bool records_put(struct records *records, const char *section, const char *key, const char *value)
 {
 	const char *held = records_get(records, section, key);
+	bool same = held && value ? !strcmp(held, value) : held == value;
 
-	if (held && value ? !strcmp(held, value) : held == value)
+	if (same && !records->base)
 		return false;
 
 	struct shelf *shelf = get_shelf(records, section);
@@ -210,7 +211,7 @@ bool records_put(struct records *records, const char *section, const char *key, 
 						   told.key, told.value);
 	if (gone)
 		free(told.key);
-	return true;
+	return !same;
 }
 
 bool records_delete(struct records *records, const char *section, const char *key)

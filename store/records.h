@@ -15,7 +15,8 @@ struct records *records_create(void);
 void records_destroy(struct records *records);
 
 /* A draft reads as `base` with its own changes made, and leaves `base` alone until it is
- * committed. It is destroyed like any records, before its base. */
+ * committed. What it is told counts as a change even if the base has that already, since another
+ * manager may have something else. It is destroyed like any records, before its base. */
 struct records *records_draft(struct records *base);
 void records_commit(struct records *draft);
 /* Visits a draft's own changes. */
@@ -51,7 +52,8 @@ bool records_note_damage(struct records *records, const char *section);
 
 /* Whatever keeps the records on disk. `flush` calls `done` later, once every change so far is
  * durable or could not be made so. Given a draft of the records, it writes that ahead: `done` then
- * commits the draft if it is durable, and the disk has none of it if not. */
+ * commits the draft if it is durable, and the disk has none of it if not. One draft is written at
+ * a time. */
 typedef void records_synced_fn(void *context, bool durable);
 typedef void records_flush_fn(void *keeper, struct records *records, records_synced_fn *done,
 			      void *context);

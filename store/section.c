@@ -214,3 +214,8 @@ void *records_next(const void *record)
 {
 	return CONTAINER_OF(record, struct decoded, record)->next;
 }
+
+unsigned grants_access(UNUSED const void *record)
+{
+	return 1;
+}

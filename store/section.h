@@ -64,8 +64,9 @@ extern const struct field_type field_decimal, /* an unsigned integer of any widt
 
 enum section_reach {
 	SECTION_REPLICATED, /* standbys get it */
-	SECTION_LOCAL,	    /* it concerns one server alone; its name starts with "local-" */
-	SECTION_SECRET,	    /* local too, and no message quotes it */
+	SECTION_VERSIONED, /* likewise, and it is merged when managers meet: see store/versions.h */
+	SECTION_LOCAL,	   /* it concerns one server alone; its name starts with "local-" */
+	SECTION_SECRET,	   /* local too, and no message quotes it */
 };
 
 struct section {
@@ -82,6 +83,9 @@ struct section {
 	const char *only_value;
 	/* Optional: what the fields cannot say. */
 	bool (*check)(const void *record, struct error *error);
+	/* For a versioned one: how much a record grants, where its absence grants 0. Without this a
+	 * record is a restriction, and its absence grants more. */
+	unsigned (*access)(const void *record);
 };
 
 /* Both give text that lives in the arena. */
@@ -110,3 +114,6 @@ bool records_have(const struct records *records, const struct section *section, 
 
 void *records_first(struct records *records, const struct section *section, struct arena *arena);
 void *records_next(const void *record);
+
+/* An `access` for a section whose records all grant alike. */
+unsigned grants_access(const void *record);

@@ -4,6 +4,7 @@
 #include "base/directory.h"
 #include "base/log.h"
 #include "store/database.h"
+#include "store/reserve.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,6 +40,7 @@ struct batch {
 	bool replaces_all;
 	VEC(struct row) changes;
 	VEC(struct waiter) waiters;
+	byte_vec revocation; /* a waiter's draft, if it may go to the reserve */
 	struct arena arena;
 };
 
@@ -56,7 +58,8 @@ struct store {
 	struct job job;
 	sqlite3 *database; /* NULL after a failure */
 	struct batch writing;
-	bool written, replaced;
+	struct reserve reserve;
+	bool written, reserved, replaced;
 	struct error write_error, open_error;
 };
 
@@ -114,6 +117,11 @@ static void run_write(struct job *job)
 		store->write_error = store->open_error;
 	store->written = store->database &&
 			 write_batch(store->database, &store->writing, &store->write_error);
+	if (store->written && store->writing.replaces_all && !reserve_empty(&store->reserve))
+		store->written =
+			FAIL(&store->write_error, "cannot empty its reserve: %s", strerror(errno));
+	store->reserved = !store->written && store->writing.revocation.count &&
+			  reserve_append(&store->reserve, &store->writing.revocation);
 	if (!store->written) {
 		sqlite3_close(store->database);
 		store->database = NULL;
@@ -147,8 +155,9 @@ static void note_failure(struct store *store, const struct error *error)
 {
 	error_set(&store->failure, "cannot store the state: %s", error->text);
 	if (!store->failing)
-		log_error("%s; managing goes on, but a restart would forget what changes now",
-			  store->failure.text);
+		log_error(
+			"%s; managing goes on, but only changes that take something away are made",
+			store->failure.text);
 	store->failing = true;
 	drop_changes(&store->gathering);
 	store->gathering.replaces_all = true;
@@ -172,7 +181,7 @@ static void finish_write(struct job *job)
 {
 	struct store *store = CONTAINER_OF(job, struct store, job);
 	struct batch batch = store->writing;
-	bool written = store->written;
+	bool written = store->written, reserved = store->reserved;
 
 	store->busy = false;
 	if (store->replaced)
@@ -185,7 +194,8 @@ static void finish_write(struct job *job)
 	}
 	schedule(store);
 	VEC_FOREACH (waiter, &batch.waiters)
-		waiter->done(waiter->context, written);
+		waiter->done(waiter->context, written || (waiter->draft && reserved));
+	VEC_FREE(&batch.revocation);
 	VEC_FREE(&batch.waiters);
 	drop_changes(&batch);
 }
@@ -197,9 +207,13 @@ static void take_batch(struct store *store)
 	store->busy = true;
 	if (store->writing.replaces_all)
 		records_each(store->records, NULL, add_change, &store->writing);
-	VEC_FOREACH (waiter, &store->writing.waiters)
+	VEC_FOREACH (waiter, &store->writing.waiters) {
 		if (waiter->draft)
 			records_each_change(waiter->draft, add_change, &store->writing);
+		if (waiter->draft && records_may_use_reserve(waiter->draft))
+			records_each_change(waiter->draft, stream_append,
+					    &store->writing.revocation);
+	}
 }
 
 void store_flush(struct store *store)
@@ -288,6 +302,8 @@ struct store *store_open(const char *directory, struct records *records, struct 
 		free_store(store);
 		return NULL;
 	}
+	reserve_open(&store->reserve, directory, records, false);
+	store->gathering.replaces_all = store->reserve.end;
 	if (outcome == DATABASE_REPLACED)
 		note_damage(store, error);
 	if (outcome == DATABASE_NO_SPACE)
@@ -309,6 +325,7 @@ bool store_close(struct store *store)
 	}
 
 	bool durable = !store->failing;
+	reserve_close(&store->reserve);
 	free_store(store);
 	return durable;
 }
@@ -328,7 +345,10 @@ bool store_read(const char *directory, struct records *records, struct error *er
 	SCRATCH char *path = xasprintf("%s/" FILE_NAME, directory);
 	sqlite3 *database = database_inspect(path, &format, error);
 	bool loaded = database && load(database, records, error);
+	struct reserve reserve;
 
+	reserve_open(&reserve, directory, records, true);
+	reserve_close(&reserve);
 	sqlite3_close(database);
 	return loaded;
 }

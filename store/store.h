@@ -2,7 +2,8 @@
  *
  * Changes are gathered for a moment and written on a worker, each batch in one transaction, so a
  * kill leaves the records as they were at some earlier time. When a write fails, managing goes on:
- * the failure is reported, and everything is written afresh once that works again. */
+ * the failure is reported, and everything is written afresh once that works again. Meanwhile a
+ * revocation goes to the reserve (store/reserve.h). */
 #pragma once
 
 #include "base/error.h"

@@ -9,7 +9,7 @@
 #define SHORTEST_POLL (10 * MILLISECONDS)
 enum { POLLS_IN_A_WAIT = 8, MOST_IN_A_WRITE = 256 };
 
-enum stage { QUEUED, LOADING, CHECKING, TRYING, STORING, APPLYING, CONFIRMING };
+enum stage { QUEUED, LOADING, CHECKING, TRYING, STORING, REPLICATING, APPLYING, CONFIRMING };
 
 /* What a stage says when it has run. */
 enum step {
@@ -29,7 +29,7 @@ struct passage {
 	const struct change_type *type;
 	struct command_call *call; /* NULL once it has been answered */
 	enum stage stage;
-	bool away, failed, overtaken;
+	bool away, failed, overtaken, as_master;
 	bool alone; /* it has shared a write that failed, perhaps through no fault of its own */
 	struct timer timer;
 	usec_t committed_at;
@@ -335,7 +335,7 @@ static void written(void *context, bool durable)
 	bool shared = changes->sharing > 1 && !changes->manager->stopped;
 
 	if (durable)
-		records_commit(changes->ahead);
+		versions_commit(&changes->manager->versions, changes->ahead);
 	records_clear(changes->ahead);
 	changes->sharing = 0;
 	for (struct passage *passage = TAILQ_FIRST(&changes->passages), *next; passage;
@@ -382,6 +382,8 @@ static enum step store(struct passage *passage)
 		return STAY;
 	if (passage->type->record)
 		passage->type->record(change);
+	passage->as_master = change->manager->role == ROLE_MASTER;
+	versions_issue(&change->manager->versions, change->draft);
 	records_commit(change->draft);
 	records_allow_reserve(changes->ahead,
 			      passage->type->revokes && (!changes->sharing ||
@@ -434,6 +436,20 @@ static enum step stay_until_timeout(struct passage *passage)
 	timer_start(&passage->timer,
 		    MIN(MAX(waited / POLLS_IN_A_WAIT, SHORTEST_POLL), change->timeout - waited));
 	return STAY;
+}
+
+/* Replication gives up on a standby that is slow, so this needs no timeout. */
+static enum step await_standbys(struct passage *passage)
+{
+	struct change *change = &passage->change;
+
+	if (!passage->as_master || manager_progress(change->manager)->replicated >= change->number)
+		return GO_ON;
+	if (change->manager->role == ROLE_MASTER)
+		return STAY;
+	error_set(&change->error, "the change is stored, but this manager lost the master's role "
+				  "before a standby had it; ask the new master");
+	return GIVE_UP;
 }
 
 static enum step await_plan(struct passage *passage)
@@ -506,6 +522,7 @@ static const struct {
 	[CHECKING] = { check, may_be_made },
 	[TRYING] = { try },
 	[STORING] = { store, may_be_made },
+	[REPLICATING] = { await_standbys },
 	[APPLYING] = { await_plan, may_be_awaited },
 	[CONFIRMING] = { confirm, may_be_awaited },
 };
@@ -534,7 +551,7 @@ static enum step run_stage(struct passage *passage)
 	if (passage->failed)
 		return GIVE_UP;
 	if (change->manager->stopped) {
-		if (change->number && passage->call && !caller_waits(passage))
+		if (passage->stage > REPLICATING && passage->call && !caller_waits(passage))
 			return SUCCEED;
 		error_set(&change->error, "%s the daemon is stopping",
 			  change->number ? passage->type->stores_nothing
@@ -596,7 +613,7 @@ void change_begin(struct manager *manager, const struct command *command, void *
 	change->dry_run = json_get_flag(call->arguments, "dry_run");
 	begin_work(passage);
 	change->timeout = (seconds ? seconds : command->timeout) * SECONDS;
-	if (!change->dry_run)
+	if (!change->dry_run && command->summary)
 		log_call(change, command->name);
 	timer_init(&passage->timer, manager->clock, advance, passage);
 	TAILQ_INSERT_TAIL(&passage->changes->passages, passage, link);
@@ -612,6 +629,11 @@ static void progressed(void *state)
 			timer_start(&passage->timer, 0);
 }
 
+static void role_changed(void *state, UNUSED enum manager_role before)
+{
+	progressed(state);
+}
+
 static void add_status(void *state, json_t *status)
 {
 	struct changes *changes = state;
@@ -620,8 +642,9 @@ static void add_status(void *state, json_t *status)
 	if (changes->confirmed < progress->applied && fabric_holds_plan(changes->manager))
 		changes->confirmed = progress->applied;
 	json_object_set_new(status, "changes",
-			    json_pack("{sI sI sI sI}", "stored", (json_int_t)progress->stored,
-				      "planned", (json_int_t)progress->planned, "applied",
+			    json_pack("{sI sI sI sI sI}", "stored", (json_int_t)progress->stored,
+				      "replicated", (json_int_t)progress->replicated, "planned",
+				      (json_int_t)progress->planned, "applied",
 				      (json_int_t)progress->applied, "confirmed",
 				      (json_int_t)changes->confirmed));
 }
@@ -662,7 +685,9 @@ const struct feature changes_feature = {
 	.init = init,
 	.stop = stop,
 	.destroy = destroy,
+	.role_changed = role_changed,
 	.progressed = progressed,
 	.status = add_status,
-	.sections = SECTIONS(&number_section),
+	.sections =
+		SECTIONS(&number_section, &versions_section, &writers_section, &forgotten_section),
 };

@@ -1,6 +1,6 @@
 /* The one path for every change that a command makes:
  *
- *	checked, tried as a plan, guarded, stored, planned, applied, confirmed
+ *	checked, tried as a plan, guarded, stored, replicated, planned, applied, confirmed
  *
  * A type of change says only what is particular to it. It writes into a draft of the records, which
  * the trial plan sees and the manager does not. A dry run ends after the trial. Otherwise the

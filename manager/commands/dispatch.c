@@ -40,11 +40,23 @@ static void end_order(struct command_call *call, enum command_status status, jso
 	free(order);
 }
 
-void manager_order(struct manager *manager, const char *name, json_t *arguments, const char *user,
-		   const char *failed)
+static struct command_call *new_order(json_t *arguments, const char *user, const char *failed)
 {
 	struct order *order = NEW(struct order);
 
 	*order = (struct order){ { arguments, user, end_order }, failed };
-	manager_command(manager, name, &order->call);
+	return &order->call;
+}
+
+void manager_order(struct manager *manager, const char *name, json_t *arguments, const char *user,
+		   const char *failed)
+{
+	manager_command(manager, name, new_order(arguments, user, failed));
+}
+
+void manager_order_change(struct manager *manager, const struct command *command, json_t *arguments,
+			  const char *failed)
+{
+	change_begin(manager, command, manager_feature_state(manager, command->feature),
+		     new_order(arguments, "ibfmd", failed));
 }

@@ -9,3 +9,6 @@ void manager_command(struct manager *manager, const char *name, struct command_c
  * words of `failed`. Both texts must last. */
 void manager_order(struct manager *manager, const char *name, json_t *arguments, const char *user,
 		   const char *failed);
+/* The same for a change that only the daemon makes, and that is therefore not in the table. */
+void manager_order_change(struct manager *manager, const struct command *command, json_t *arguments,
+			  const char *failed);

@@ -193,9 +193,11 @@ static enum change_verdict was_in_time(struct change *change)
 	return reason ? FAILED(change, "%s", reason) : CHANGE_CONFIRMED;
 }
 
-const struct change_type confirm_change = {
-	.urgent = true, .check = check_confirm, .enact = enact_confirm, .confirm = was_in_time
-};
+const struct change_type confirm_change = { .urgent = true,
+					    .revokes = true,
+					    .check = check_confirm,
+					    .enact = enact_confirm,
+					    .confirm = was_in_time };
 
 /* A file can read well at start and still not fit the fabric. If the last good one does fit, the
  * fault is the file's. */

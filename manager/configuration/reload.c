@@ -137,9 +137,7 @@ static void end(struct change *change)
 }
 
 const struct change_type reload_change = {
-	sizeof(struct reload), .shows_effects = true,
-	.load = read_file,     .check = check,
-	.adjust = adjust,      .judge = judge,
-	.record = record,      .enact = enact,
-	.confirm = confirm,    .end = end,
+	sizeof(struct reload), .shows_effects = true, .load = read_file, .revokes = true,
+	.check = check,	       .adjust = adjust,      .judge = judge,	 .record = record,
+	.enact = enact,	       .confirm = confirm,    .end = end,
 };

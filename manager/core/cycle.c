@@ -387,6 +387,15 @@ void manager_note_change(struct manager *manager, uint64_t number)
 {
 	manager->cycle->progress.stored = number;
 	wake_soon(manager->cycle);
+	CALL_FEATURES(manager, stored);
+}
+
+void manager_note_replicated(struct manager *manager, uint64_t number)
+{
+	if (number <= manager->cycle->progress.replicated)
+		return;
+	manager->cycle->progress.replicated = number;
+	CALL_FEATURES(manager, progressed);
 }
 
 const char *manager_obstacle(const struct manager *manager, uint64_t number)

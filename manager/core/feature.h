@@ -35,8 +35,11 @@ struct feature {
 	void (*published)(void *state, const struct subnet *before);
 	/* True holds back SUBNET UP until manager_feature_idle(). */
 	bool (*busy)(void *state);
-	/* More changes have been applied; see manager_progress(). */
+	/* More changes have been stored; or else replicated or applied. See manager_progress(). */
+	void (*stored)(void *state);
 	void (*progressed)(void *state);
+	/* Mends in merge->result whatever spans records, where both managers have changed some. */
+	void (*merged)(void *state, struct merge *merge);
 	/* SUBNET UP was logged. */
 	void (*subnet_up)(void *state);
 

@@ -53,6 +53,12 @@ static void configure(struct manager *manager)
 							 sweep->audit_period });
 }
 
+static void begin_term(struct manager *manager)
+{
+	versions_begin_term(&manager->versions,
+			    random_next(&manager->random) ^ clock_wall(manager->clock));
+}
+
 struct manager *manager_create(const struct manager_options *options, struct error *error)
 {
 	if (!options->observe &&
@@ -82,6 +88,10 @@ struct manager *manager_create(const struct manager_options *options, struct err
 	manager->sm = sm_create(manager->engine, options->clock, &manager->events, &listener);
 	configure(manager);
 	for (const struct feature *const *feature = options->features; *feature; feature++)
+		feature_declare_sections(*feature, manager->records);
+	versions_init(&manager->versions, manager->records);
+	begin_term(manager);
+	for (const struct feature *const *feature = options->features; *feature; feature++)
 		manager_add_feature(manager, *feature);
 	return manager;
 }
@@ -110,6 +120,7 @@ void manager_destroy(struct manager *manager)
 		if (last.feature->size)
 			free(last.state);
 	}
+	records_unwatch(manager->records, &manager->versions);
 	sm_destroy(manager->sm);
 	cycle_destroy(manager->cycle);
 	mad_engine_destroy(manager->engine);
@@ -161,12 +172,18 @@ void manager_set_role(struct manager *manager, enum manager_role role)
 	if (role == before || before == ROLE_OBSERVER)
 		return;
 	manager->role = role;
+	begin_term(manager);
 	mad_engine_allow_sets(manager->engine, role == ROLE_MASTER);
 	sm_set_master(manager->sm, role == ROLE_MASTER);
 	if (role == ROLE_MASTER)
 		sm_request_reregistration(manager->sm);
 	cycle_role_changed(manager->cycle);
 	CALL_FEATURES(manager, role_changed, before);
+}
+
+void manager_mend_merge(struct manager *manager, struct merge *merge)
+{
+	CALL_FEATURES(manager, merged, merge);
 }
 
 void manager_set_policy(struct manager *manager, struct policy *policy)

@@ -9,7 +9,7 @@
 #include "control/command.h"
 #include "plan/plan.h"
 #include "sm/sm.h"
-#include "store/section.h"
+#include "store/merge.h"
 
 enum manager_role { ROLE_DISCOVERING, ROLE_STANDBY, ROLE_MASTER, ROLE_OBSERVER };
 
@@ -36,6 +36,7 @@ struct manager {
 	struct clock *clock;
 	struct workers *workers;
 	struct records *records;
+	struct versions versions; /* of those */
 	struct mad_engine *engine;
 	struct sm *sm;
 	struct event_sink events; /* the history sets its listener */
@@ -53,7 +54,10 @@ struct manager {
 
 	const char *frozen; /* why only repairs are allowed, or NULL; the freeze sets it */
 	bool policy_proven; /* a plan has been made with it; the configuration sets it */
-	bool tables_read;   /* `published` has tables, though this is not the master */
+	/* Another manager, which is not in contact, may know of later changes; replication sets it.
+	 */
+	bool may_be_behind;
+	bool tables_read; /* `published` has tables, though this is not the master */
 	bool stopped;
 	struct rate_limit link_log_limit;
 
@@ -89,6 +93,7 @@ void manager_read_tables(struct manager *manager);
  * takes in every change before it, so "is mine in force" is one comparison. */
 struct progress {
 	uint64_t stored;
+	uint64_t replicated; /* on the disk of every standby that keeps up */
 	uint64_t planned;
 	uint64_t applied; /* written, but to nodes that take no writes; multicast has followed */
 };
@@ -96,6 +101,9 @@ struct progress {
 const struct progress *manager_progress(const struct manager *manager);
 /* The changes up to this number are in the policy and the records. */
 void manager_note_change(struct manager *manager, uint64_t number);
+void manager_note_replicated(struct manager *manager, uint64_t number);
+/* Has the features mend a merge. */
+void manager_mend_merge(struct manager *manager, struct merge *merge);
 /* Why no plan could be made with that change, or NULL if one was or may yet be. */
 const char *manager_obstacle(const struct manager *manager, uint64_t number);
 

@@ -58,8 +58,9 @@ static enum change_verdict confirm_drain(struct change *change)
 	return CHANGE_CONFIRMED;
 }
 
-const struct change_type drain_change = { sizeof(struct target), .check = check_drain,
-					  .judge = judge_drain, .confirm = confirm_drain };
+const struct change_type drain_change = { sizeof(struct target), .revokes = true,
+					  .check = check_drain, .judge = judge_drain,
+					  .confirm = confirm_drain };
 
 static bool check_undrain(struct change *change)
 {

@@ -14,10 +14,10 @@ static const struct record_field members[] = {
 	{ 0 },
 };
 
-const struct section drains_section = { "drains", SECTION_REPLICATED, sizeof(struct drain), key,
+const struct section drains_section = { "drains", SECTION_VERSIONED, sizeof(struct drain), key,
 					.members = members };
-const struct section disabled_section = { "disabled-ports", SECTION_REPLICATED,
-					  sizeof(struct drain), key, .members = members };
+const struct section disabled_section = { "disabled-ports", SECTION_VERSIONED, sizeof(struct drain),
+					  key, .members = members };
 static const struct section *const sections[] = { &drains_section, &disabled_section, NULL };
 
 void drain_mark_recorded(struct records *records, const struct section *section,
@@ -46,6 +46,8 @@ void drains_carry_over(struct records *records, uint64_t old_guid, uint64_t new_
 
 	for (const struct section *const *section = sections; *section; section++) {
 		FOR_EACH_RECORD (struct drain, drain, records, *section, &arena) {
+			if (drain->spot.guid != old_guid && drain->peer.guid != old_guid)
+				continue;
 			if (drain->spot.guid == old_guid) {
 				records_erase(records, *section, drain);
 				drain->spot.guid = new_guid;

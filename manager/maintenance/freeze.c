@@ -8,7 +8,7 @@ struct stored_freeze {
 };
 
 static const struct section freeze_section = {
-	"freeze", SECTION_REPLICATED, sizeof(struct stored_freeze), .only_key = "freeze",
+	"freeze", SECTION_VERSIONED, sizeof(struct stored_freeze), .only_key = "freeze",
 	.members = FIELDS(SIGNATURE_FIELDS(struct stored_freeze))
 };
 /* There if something has returned during the freeze. The routes to go back to are in no record, so
@@ -82,9 +82,11 @@ static enum change_verdict confirm_freeze(struct change *change)
 	return CHANGE_CONFIRMED;
 }
 
-const struct change_type freeze_change = {
-	.urgent = true, .check = check_freeze, .enact = announce_freeze, .confirm = confirm_freeze
-};
+const struct change_type freeze_change = { .urgent = true,
+					   .revokes = true,
+					   .check = check_freeze,
+					   .enact = announce_freeze,
+					   .confirm = confirm_freeze };
 
 static bool check_unfreeze(struct change *change)
 {
@@ -114,7 +116,8 @@ static void catch_up(struct change *change)
 	manager_rebalance(change->manager);
 }
 
-const struct change_type unfreeze_change = { .check = check_unfreeze,
+const struct change_type unfreeze_change = { .revokes = true,
+					     .check = check_unfreeze,
 					     .adjust = adjust_unfreeze,
 					     .enact = catch_up,
 					     .confirm = confirm_routes };

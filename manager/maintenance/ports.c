@@ -265,6 +265,7 @@ static enum change_verdict confirm_disable(struct change *change)
 
 const struct change_type disable_port_change = { sizeof(struct port_change),
 						 .acts_late = true,
+						 .revokes = true,
 						 .check = check_disable,
 						 .judge = is_free_of_routes,
 						 .enact = enlist,

@@ -19,7 +19,7 @@ struct replacement {
 
 static const struct section section = {
 	"replacements",
-	SECTION_REPLICATED,
+	SECTION_VERSIONED,
 	sizeof(struct replacement),
 	.key = FIELDS(FIELD(struct replacement, old_guid, field_hex, .least = 1)),
 	.members = FIELDS(FIELD(struct replacement, new_guid, field_hex, .least = 1),
@@ -30,6 +30,7 @@ static const struct section section = {
 			  FIELD(struct replacement, name, field_text),
 			  FIELD(struct replacement, instead_of, field_text),
 			  SIGNATURE_FIELDS(struct replacement)),
+	.access = grants_access,
 };
 
 static struct spot_key guid_key(uint64_t guid)

@@ -1,8 +1,8 @@
 #include "manager/mastership/foreign_copy.h"
 
 #include "mad/wire/ib.h"
-#include "manager/mastership/replica_protocol.h"
 #include "sa/sa.h"
+#include "store/stream.h"
 
 #define LEAST_PAUSE (1500 * MILLISECONDS)
 #define TABLE_TIMEOUT (5 * SECONDS)

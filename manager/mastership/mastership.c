@@ -1,6 +1,8 @@
 /* Ties the election to the manager's role, and reports on it. */
 #include "manager/mastership/mastership.h"
 
+#include "manager/mastership/meeting.h"
+
 /* How long a master may leave links unconfigured before a standby says so. */
 #define NEGLECT_TIMEOUT (20 * SECONDS)
 
@@ -55,6 +57,11 @@ static bool has_caught_up(void *context, const struct peer *peer)
 	const struct mastership *mastership = context;
 
 	return replication_caught_up(mastership->manager, peer);
+}
+
+static bool answer(void *context, uint32_t modifier, uint8_t *data)
+{
+	return meeting_answer(((struct mastership *)context)->manager, modifier, data);
 }
 
 static void configure(void *state, UNUSED const struct policy *before)
@@ -159,7 +166,7 @@ static void add_status(void *state, json_t *status)
 static void init(void *state, struct manager *manager)
 {
 	struct mastership *mastership = state;
-	struct election_listener listener = { on_state_changed, has_caught_up, mastership };
+	struct election_listener listener = { on_state_changed, has_caught_up, answer, mastership };
 
 	mastership->election =
 		election_create(manager->sm, manager->engine, manager->clock, &manager->events,

@@ -1,8 +1,15 @@
 #include "manager/mastership/replica_sink.h"
 
 #define POLL_PERIOD (250 * MILLISECONDS)
+#define SYNC_RETRY_PERIOD (5 * SECONDS)
 
 enum { WINDOW = 16 };
+
+/* Outlives its sink. */
+struct sync {
+	struct replica_sink *sink; /* NULL once it is of no interest */
+	uint64_t applied;
+};
 
 static void on_head(void *context, const struct mad_result *result);
 static void on_chunk(void *context, const struct mad_result *result);
@@ -26,6 +33,7 @@ static void request(struct replica_sink *sink, const struct peer *master, uint32
 	put_be64(mad + READ_AT_SESSION, sink->session);
 	put_be64(mad + READ_AT_OFFSET, sink->applied + at);
 	put_be64(mad + READ_AT_APPLIED, sink->applied);
+	put_be64(mad + READ_AT_STORED, sink->stored);
 	sink->in_flight++;
 	mad_submit(sink->manager->engine, &(struct mad_request){
 						  .class = MAD_CLASS_IBFM,
@@ -52,28 +60,78 @@ static void end_round(struct replica_sink *sink)
 	sink->requested = sink->in_flight = 0;
 }
 
-static void start_over(struct replica_sink *sink)
+static void end_session(struct replica_sink *sink)
 {
 	end_round(sink);
+	if (sink->sync)
+		sink->sync->sink = NULL;
+	sink->sync = NULL;
+}
+
+static void start_over(struct replica_sink *sink)
+{
+	end_session(sink);
+	sink->own_versions = sink->manager->versions.issued;
 	sink->session = random_next(&sink->manager->random) ^ clock_wall(sink->manager->clock);
-	sink->applied = 0;
+	sink->applied = sink->stored = 0;
 	sink->has_snapshot = false;
 	timer_start(&sink->wake, POLL_PERIOD);
 }
 
+static bool apply_changes(struct replica_sink *sink, struct records *records)
+{
+	return stream_apply(sink->round.items, sink->round.count, records, false);
+}
+
 /* The first round holds all records, so those that it lacks are deleted. */
+static bool apply_snapshot(struct replica_sink *sink)
+{
+	struct records *own = sink->manager->records, *snapshot = records_create();
+	bool takes =
+		apply_changes(sink, snapshot) && (!(sink->flags & CHUNK_HAS_VERSIONS) ||
+						  versions_lacking(snapshot, own) == NOTHING_NEW);
+
+	if (takes)
+		records_mirror(own, snapshot, NULL);
+	records_destroy(snapshot);
+	return takes;
+}
+
 static bool apply_round(struct replica_sink *sink)
 {
-	struct records *own = sink->manager->records;
-	struct records *target = sink->has_snapshot ? own : records_create();
-	bool sound = stream_apply(sink->round.items, sink->round.count, target);
+	struct versions *versions = &sink->manager->versions;
 
-	if (target != own) {
-		if (sound)
-			records_mirror(own, target, NULL);
-		records_destroy(target);
+	if (versions->issued != sink->own_versions)
+		return false;
+	versions->paused = true;
+
+	bool applied = sink->has_snapshot ? apply_changes(sink, sink->manager->records)
+					  : apply_snapshot(sink);
+	versions->paused = false;
+	return applied;
+}
+
+static void ask_soon(struct replica_sink *sink)
+{
+	sink->woken = true;
+	if (!sink->in_flight && sink->has_snapshot)
+		timer_start(&sink->wake, 0);
+}
+
+static void synced(void *context, bool durable)
+{
+	SCRATCH struct sync *sync = context;
+	struct replica_sink *sink = sync->sink;
+
+	if (!sink)
+		return;
+	sink->sync = NULL;
+	if (durable) {
+		sink->stored = sync->applied;
+		ask_soon(sink);
+	} else {
+		sink->next_sync_at = clock_now(sink->manager->clock) + SYNC_RETRY_PERIOD;
 	}
-	return sound;
 }
 
 static void finish_round(struct replica_sink *sink)
@@ -91,7 +149,12 @@ static void finish_round(struct replica_sink *sink)
 	sink->applied += length;
 	end_round(sink);
 	/* The next request acknowledges this round, which a handover may be waiting for. */
-	timer_start(&sink->wake, length ? POLL_PERIOD / 10 : POLL_PERIOD);
+	timer_start(&sink->wake, sink->woken ? 0 : length ? POLL_PERIOD / 10 : POLL_PERIOD);
+	if (sink->flags & CHUNK_IS_AWAITED && sink->stored < sink->applied && !sink->sync &&
+	    sink->current_at >= sink->next_sync_at) {
+		sink->sync = xmemdup(&(struct sync){ sink, sink->applied }, sizeof(struct sync));
+		records_sync(sink->manager->records, synced, sink->sync);
+	}
 }
 
 static void advance(void *context)
@@ -104,6 +167,7 @@ static void advance(void *context)
 		return;
 	}
 	if (!sink->requested) {
+		sink->woken = false;
 		request(sink, master, 0, on_head);
 		return;
 	}
@@ -157,11 +221,17 @@ static void on_head(void *context, const struct mad_result *result)
 		start_over(sink);
 		return;
 	}
+	sink->flags = mad_header_read(result->mad).modifier;
 	sink->master_digest = get_be64(result->mad + CHUNK_AT_CONFIGURATION);
 	VEC_RESERVE(&sink->round, length + 1);
 	sink->round.count = length;
 	sink->requested = CHUNK_BYTES;
 	on_chunk(sink, result);
+}
+
+static void on_wake(void *sink, UNUSED const struct mad_message *request)
+{
+	ask_soon(sink);
 }
 
 struct replica_sink *replica_sink_create(struct manager *manager, uint64_t master)
@@ -171,6 +241,7 @@ struct replica_sink *replica_sink_create(struct manager *manager, uint64_t maste
 	sink->manager = manager;
 	sink->master = master;
 	timer_init(&sink->wake, manager->clock, advance, sink);
+	mad_engine_handle(manager->engine, MAD_CLASS_IBFM, REPLICATION_WAKE, on_wake, sink);
 	start_over(sink);
 	timer_start(&sink->wake, 0);
 	return sink;
@@ -180,7 +251,8 @@ void replica_sink_destroy(struct replica_sink *sink)
 {
 	if (!sink)
 		return;
-	end_round(sink);
+	end_session(sink);
+	mad_engine_handle(sink->manager->engine, MAD_CLASS_IBFM, REPLICATION_WAKE, NULL, NULL);
 	timer_stop(&sink->wake);
 	free(sink);
 }

@@ -1,4 +1,5 @@
-/* A standby's side of replication: it follows one ibfm master. */
+/* A standby's side of replication: it follows one ibfm master. It takes nothing from one that
+ * lacks a change which it has itself; that master will come and fetch it first. */
 #pragma once
 
 #include "manager/mastership/mastership.h"
@@ -11,7 +12,12 @@ struct replica_sink {
 	usec_t current_at; /* when the records were last known to equal the master's, or 0 */
 
 	uint64_t session, applied;
-	bool has_snapshot;
+	uint64_t stored;       /* of what is applied: what is known to be on disk */
+	struct sync *sync;     /* that is under way, or NULL */
+	usec_t next_sync_at;   /* after one that has failed */
+	uint64_t own_versions; /* that this manager had given out when it began to copy */
+	uint32_t flags;	       /* of the master's last answer */
+	bool has_snapshot, woken;
 	byte_vec round;	  /* the stream from `applied` up to an end that it had */
 	size_t requested; /* bytes of the round */
 	unsigned in_flight;

@@ -3,18 +3,32 @@
 #include "manager/mastership/replica_protocol.h"
 
 #define SESSION_LIFETIME (60 * SECONDS) /* after its last request */
+#define STALE_AFTER (2 * SECONDS)
+
+/* A change that a standby has to store. */
+struct debt {
+	uint64_t number, end; /* the latter is an offset in the stream */
+	usec_t since;
+};
 
 struct session {
 	uint64_t reader, id;
+	bool streams;	  /* it has begun to read, and has not fallen too far behind */
 	uint64_t applied; /* the offset of `stream` */
 	byte_vec stream;
+	struct mad_address address;
 	usec_t used_at;
+	VEC(struct debt) debts; /* oldest first */
+	bool stale, woken;
 };
 
 struct replica_source {
 	struct manager *manager;
+	void (*began)(void *context, uint64_t reader);
+	void *context;
 	uint64_t digest;
 	VEC(struct session) sessions;
+	struct timer review;
 };
 
 static struct session *session_of(const struct replica_source *source, uint64_t reader)
@@ -25,47 +39,149 @@ static struct session *session_of(const struct replica_source *source, uint64_t 
 	return NULL;
 }
 
-static void end_session(struct replica_source *source, struct session *session)
+static struct session *get_session(struct replica_source *source, uint64_t reader)
 {
-	VEC_FREE(&session->stream);
-	VEC_REMOVE(&source->sessions, session - source->sessions.items);
+	if (!session_of(source, reader))
+		VEC_PUSH(&source->sessions, (struct session){ reader });
+	return session_of(source, reader);
+}
+
+static uint64_t end_of(const struct session *session)
+{
+	return session->streams ? session->applied + session->stream.count : UINT64_MAX;
 }
 
 static void on_change(void *context, const char *section, const char *key, const char *value)
 {
 	struct replica_source *source = context;
-	usec_t now = clock_now(source->manager->clock);
 
 	if (!records_replicates(source->manager->records, section, key))
 		return;
-	for (size_t i = source->sessions.count; i-- > 0;) {
-		struct session *session = &source->sessions.items[i];
-
-		stream_append(&session->stream, section, key, value);
-		if (now - session->used_at > SESSION_LIFETIME ||
-		    session->stream.count > STREAM_MAX_BYTES)
-			end_session(source, session);
+	VEC_FOREACH (session, &source->sessions) {
+		session->streams &=
+			clock_now(source->manager->clock) - session->used_at <= SESSION_LIFETIME &&
+			session->stream.count <= STREAM_MAX_BYTES;
+		if (session->streams)
+			stream_append(&session->stream, section, key, value);
+		else
+			VEC_FREE(&session->stream);
 	}
 }
 
-static void add_to_newest(void *context, const char *section, const char *key, const char *value)
-{
-	struct replica_source *source = context;
+struct snapshot {
+	const struct records *records;
+	byte_vec *stream;
+};
 
-	if (records_replicates(source->manager->records, section, key))
-		stream_append(&source->sessions.items[source->sessions.count - 1].stream, section,
-			      key, value);
+static void add_to_snapshot(void *context, const char *section, const char *key, const char *value)
+{
+	const struct snapshot *snapshot = context;
+
+	if (records_replicates(snapshot->records, section, key))
+		stream_append(snapshot->stream, section, key, value);
 }
 
-static struct session *begin_session(struct replica_source *source, uint64_t reader, uint64_t id)
+static void begin_stream(struct replica_source *source, struct session *session, uint64_t id)
 {
-	struct session *old = session_of(source, reader), session = { .reader = reader, .id = id };
+	struct records *records = source->manager->records;
 
-	if (old)
-		end_session(source, old);
-	VEC_PUSH(&source->sessions, session);
-	records_each(source->manager->records, NULL, add_to_newest, source);
-	return session_of(source, reader);
+	session->id = id;
+	session->streams = true;
+	session->applied = session->stream.count = 0;
+	records_each(records, NULL, add_to_snapshot,
+		     &(struct snapshot){ records, &session->stream });
+	VEC_FOREACH (debt, &session->debts)
+		debt->end = end_of(session);
+	source->began(source->context, session->reader);
+}
+
+static const struct peer *peer_in_contact(const struct replica_source *source, uint64_t reader)
+{
+	const struct election *election = mastership_election(source->manager);
+	const struct peer *peer = peers_find(&election->peers, reader);
+
+	return peer && election_trusts(election, peer) ? peer : NULL;
+}
+
+static void wake(const struct replica_source *source, struct session *session)
+{
+	uint8_t mad[MAD_BYTES] = { 0 };
+
+	mad_header_write(mad,
+			 &(struct mad_header){ MAD_CLASS_IBFM, REPLICATION_VERSION, UMAD_METHOD_GET,
+					       .attribute = REPLICATION_WAKE });
+	mad_send_unanswered(source->manager->engine,
+			    &(struct mad_message){ session->address, mad, sizeof(mad) });
+	session->woken = true;
+}
+
+static void review(void *context)
+{
+	struct replica_source *source = context;
+	struct manager *manager = source->manager;
+	uint64_t replicated = manager_progress(manager)->stored;
+
+	VEC_FOREACH (session, &source->sessions) {
+		const struct peer *peer = peer_in_contact(source, session->reader);
+
+		if (!session->debts.count || session->stale)
+			continue;
+
+		usec_t left =
+			session->debts.items[0].since + STALE_AFTER - clock_now(manager->clock);
+		session->stale = !peer || left <= 0;
+		if (peer && session->stale)
+			event_emit(&manager->events,
+				   (struct event){ LOG_LEVEL_WARNING, "standby-stale",
+						   peer->node_guid, peer->port },
+				   "the standby at %s is stale: changes do not wait for it until "
+				   "it has caught up",
+				   peer_label(peer).text);
+		if (session->stale)
+			continue;
+		replicated = MIN(replicated, session->debts.items[0].number - 1);
+		timer_start_within(&source->review, left);
+		if (session->streams && !session->woken)
+			wake(source, session);
+	}
+	manager_note_replicated(manager, replicated);
+}
+
+void replica_source_offer(struct replica_source *source)
+{
+	struct manager *manager = source->manager;
+
+	VEC_FOREACH (each, &mastership_election(manager)->peers.all) {
+		if (!peer_in_contact(source, (*each)->info.guid))
+			continue;
+
+		struct session *session = get_session(source, (*each)->info.guid);
+		/* A stale one has caught up once it has stored a recent change. */
+		if (session->stale && session->debts.count &&
+		    clock_now(manager->clock) - session->debts.items[0].since < STALE_AFTER / 2)
+			continue;
+		if (session->stale)
+			session->debts.count = 0;
+		VEC_PUSH(&session->debts,
+			 (struct debt){ manager_progress(manager)->stored, end_of(session),
+					clock_now(manager->clock) });
+	}
+	timer_start(&source->review, 0);
+}
+
+static void note_stored(struct replica_source *source, struct session *session, uint64_t stored)
+{
+	size_t paid = 0;
+
+	while (paid < session->debts.count && session->debts.items[paid].end <= stored)
+		paid++;
+	if (!paid)
+		return;
+	session->debts.count -= paid;
+	memmove(session->debts.items, session->debts.items + paid,
+		session->debts.count * sizeof(struct debt));
+	session->stale &= session->debts.count > 0;
+	timer_start(&source->review, 0);
 }
 
 static void forget_applied(struct replica_source *source, struct session *session, uint64_t applied)
@@ -83,22 +199,26 @@ static void forget_applied(struct replica_source *source, struct session *sessio
 }
 
 /* Turns the request in `mad` into the chunk that it asks for. False if there is no such thing. */
-static bool read_chunk(struct replica_source *source, uint8_t *mad)
+static bool read_chunk(struct replica_source *source, struct session *session, uint8_t *mad)
 {
-	uint64_t reader = get_be64(mad + READ_AT_READER), id = get_be64(mad + READ_AT_SESSION);
-	uint64_t offset = get_be64(mad + READ_AT_OFFSET), applied = get_be64(mad + READ_AT_APPLIED);
-	struct session *session = session_of(source, reader);
+	uint64_t id = get_be64(mad + READ_AT_SESSION), offset = get_be64(mad + READ_AT_OFFSET);
+	uint64_t applied = get_be64(mad + READ_AT_APPLIED), stored = get_be64(mad + READ_AT_STORED);
 
 	memset(mad + MAD_HEADER_BYTES, 0, MAD_BYTES - MAD_HEADER_BYTES);
-	if (!session || session->id != id)
-		session = offset ? NULL : begin_session(source, reader, id);
-	if (!session)
-		return false;
+	if ((!session->streams || session->id != id) && !offset)
+		begin_stream(source, session, id);
 
-	uint64_t end = session->applied + session->stream.count;
-	if (offset < session->applied || offset > end || applied > offset)
+	uint64_t end = end_of(session);
+	if (!session->streams || session->id != id || offset < session->applied || offset > end ||
+	    applied > offset || stored > applied)
 		return false;
 	session->used_at = clock_now(source->manager->clock);
+	session->woken = false;
+	note_stored(source, session, stored);
+
+	struct mad_header header = mad_header_read(mad);
+	header.modifier = CHUNK_HAS_VERSIONS | (session->debts.count ? CHUNK_IS_AWAITED : 0);
+	mad_header_write(mad, &header);
 	put_be64(mad + CHUNK_AT_OFFSET, offset);
 	put_be64(mad + CHUNK_AT_STREAM_END, end);
 	put_be64(mad + CHUNK_AT_CONFIGURATION, source->digest);
@@ -130,21 +250,27 @@ static void on_request(void *context, const struct mad_message *request)
 
 	if (header.method != UMAD_METHOD_GET || !comes_from_standby(source, request))
 		return;
+
+	struct session *session = get_session(source, get_be64(request->bytes + READ_AT_READER));
+	session->address = request->address;
 	memcpy(mad, request->bytes, sizeof(mad));
 	if (header.class_version != REPLICATION_VERSION)
 		status = UMAD_STATUS_BAD_VERSION;
-	else if (!read_chunk(source, mad))
+	else if (!read_chunk(source, session, mad))
 		status = UMAD_STATUS_INVALID_ATTR_VALUE;
 	mad_make_response(mad, status);
 	mad_send_unanswered(source->manager->engine,
 			    &(struct mad_message){ request->address, mad, sizeof(mad) });
 }
 
-struct replica_source *replica_source_create(struct manager *manager)
+struct replica_source *replica_source_create(struct manager *manager,
+					     void (*began)(void *context, uint64_t reader),
+					     void *context)
 {
 	struct replica_source *source = NEW(struct replica_source);
 
-	source->manager = manager;
+	*source = (struct replica_source){ manager, began, context };
+	timer_init(&source->review, manager->clock, review, source);
 	records_watch(manager->records, on_change, source);
 	mad_engine_handle(manager->engine, MAD_CLASS_IBFM, REPLICATION_READ, on_request, source);
 	return source;
@@ -156,8 +282,11 @@ void replica_source_destroy(struct replica_source *source)
 		return;
 	mad_engine_handle(source->manager->engine, MAD_CLASS_IBFM, REPLICATION_READ, NULL, NULL);
 	records_unwatch(source->manager->records, source);
-	VEC_FOREACH (session, &source->sessions)
+	timer_stop(&source->review);
+	VEC_FOREACH (session, &source->sessions) {
 		VEC_FREE(&session->stream);
+		VEC_FREE(&session->debts);
+	}
 	VEC_FREE(&source->sessions);
 	free(source);
 }
@@ -171,5 +300,12 @@ bool replica_source_caught_up(const struct replica_source *source, uint64_t read
 {
 	const struct session *session = session_of(source, reader);
 
-	return session && !session->stream.count;
+	return session && session->streams && !session->stream.count;
+}
+
+bool replica_source_is_stale(const struct replica_source *source, uint64_t reader)
+{
+	const struct session *session = session_of(source, reader);
+
+	return session && session->stale;
 }

@@ -2,6 +2,7 @@
  * master allows. */
 #include "conf/conf.h"
 #include "manager/mastership/foreign_copy.h"
+#include "manager/mastership/meeting.h"
 #include "manager/mastership/replica_sink.h"
 #include "manager/mastership/replica_source.h"
 
@@ -80,10 +81,16 @@ static void stop_copying(struct replication *replication)
 	replication->foreign = NULL;
 }
 
+static void on_new_copy(void *manager, uint64_t reader)
+{
+	meeting_repeat(manager, reader);
+}
+
 static void set_offering(struct replication *replication, bool offering)
 {
 	if (offering && !replication->source) {
-		replication->source = replica_source_create(replication->manager);
+		replication->source = replica_source_create(replication->manager, on_new_copy,
+							    replication->manager);
 	} else if (!offering) {
 		replica_source_destroy(replication->source);
 		replication->source = NULL;
@@ -151,6 +158,13 @@ static void add_status(void *state, json_t *status)
 {
 	const struct replication *replication = state;
 
+	VEC_FOREACH (peer, &mastership_election(replication->manager)->peers.all)
+		if (replication->source &&
+		    replica_source_is_stale(replication->source, (*peer)->info.guid))
+			status_add_problem(status, LOG_LEVEL_WARNING, "standby-stale",
+					   "the standby at %s is stale: it has not stored the "
+					   "latest changes; see its status",
+					   peer_label(*peer).text);
 	if (!replication->sink && !replication->foreign)
 		return;
 
@@ -163,6 +177,14 @@ static void add_status(void *state, json_t *status)
 	if (configuration_differs(replication))
 		status_add_problem(status, LOG_LEVEL_WARNING, "configuration-differs",
 				   "the configuration differs from the master's");
+}
+
+static void stored(void *state)
+{
+	struct replication *replication = state;
+
+	if (replication->source)
+		replica_source_offer(replication->source);
 }
 
 static void policy_changed(void *state, UNUSED const struct policy *before)
@@ -192,5 +214,6 @@ const struct feature replication_feature = {
 	.init = init,
 	.stop = stop,
 	.policy_changed = policy_changed,
+	.stored = stored,
 	.status = add_status,
 };

@@ -19,18 +19,10 @@ static void note_changes(struct partitions *partitions, size_t most)
 
 	struct records *records = partitions->manager->records;
 	const binding_list *names = &partitions->noting->partitions->names.changes;
-	const remembered_pkeys_list *tables = &partitions->noting->partitions->changed_tables;
-	for (; partitions->noted < names->count + tables->count; partitions->noted++) {
+	for (; partitions->noted < names->count; partitions->noted++) {
 		if (!most--)
 			return;
-		if (partitions->noted < names->count) {
-			records_write(records, &names_section, &names->items[partitions->noted]);
-			continue;
-		}
-
-		const struct remembered_pkeys *port =
-			&tables->items[partitions->noted - names->count];
-		(port->table.count ? records_write : records_erase)(records, &tables_section, port);
+		records_write(records, &names_section, &names->items[partitions->noted]);
 	}
 	timer_stop(&partitions->next_turn);
 	plan_destroy(partitions->noting);
@@ -66,6 +58,7 @@ struct partition_state *partitions_prepare(struct partitions *partitions, struct
 	const struct policy *deciding = own_rules && input->policy->partitions.items
 						? input->policy
 						: rules_policy(&partitions->rules);
+	struct policy *rival = rules_rival(records);
 
 	if (deciding != input->policy &&
 	    (deciding->partitions.items || input->policy->partitions.items))
@@ -73,6 +66,10 @@ struct partition_state *partitions_prepare(struct partitions *partitions, struct
 	note_changes(partitions, SIZE_MAX);
 	partition_state_load(state, records, &deciding->partitions, &input->arena);
 	state->lenient = !own_rules && partitions->manager->policy_proven;
+	state->may_be_behind = partitions->manager->may_be_behind;
+	if (rival && !own_rules)
+		state->rival = copy_rules(rival, &input->arena);
+	policy_release(rival);
 	input->partitions = state;
 	return state;
 }
@@ -155,6 +152,11 @@ static void status(void *state, json_t *status)
 
 	if (reason)
 		status_add_problem(status, LOG_LEVEL_WARNING, "partitions-held", "%s", reason);
+	if (records_have(partitions->manager->records, &rival_rules_section, NULL))
+		status_add_problem(status, LOG_LEVEL_ERROR, "conflict",
+				   "two managers were reloaded with different partitions while "
+				   "they were apart, so only what both files grant is in force; "
+				   "reload the master with the right file");
 	if (!plan || !plan->partitions->names.waiting.count)
 		return;
 
@@ -195,7 +197,8 @@ const struct feature partitions_feature = {
 	.policy_changed = policy_changed,
 	.prepare_plan = prepare_plan,
 	.planned = planned,
+	.merged = partitions_mend_merge,
 	.status = status,
-	.sections = SECTIONS(&partitions_section, &members_section, &names_section, &tables_section,
-			     &rules_section, &agreed_rules_section),
+	.sections = SECTIONS(&partitions_section, &members_section, &names_section,
+			     &rival_rules_section, &rules_section, &agreed_rules_section),
 };

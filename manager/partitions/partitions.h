@@ -14,7 +14,7 @@ struct partitions {
 	struct timer next_turn;
 };
 
-extern const struct feature partitions_feature;
+extern const struct feature partitions_feature, held_tables_feature;
 
 struct partitions *manager_partitions(const struct manager *manager);
 
@@ -22,6 +22,8 @@ struct partitions *manager_partitions(const struct manager *manager);
  * partitions unless it is silent, as after a reload. */
 struct partition_state *partitions_prepare(struct partitions *partitions, struct records *records,
 					   struct plan_input *input, bool own_rules);
+
+void partitions_mend_merge(void *partitions, struct merge *merge);
 
 extern const struct change_type create_partition_change, delete_partition_change,
 	add_members_change, remove_members_change, accept_hosts_change, forget_hosts_change;

@@ -5,20 +5,6 @@
 #include <ctype.h>
 #include <string.h>
 
-struct stored_partition {
-	uint16_t pkey;
-	const char *name; /* NULL once it has been deleted */
-	uint16_t mtu;	  /* bytes */
-	bool ipoib, index0;
-};
-
-struct stored_member {
-	uint16_t pkey;
-	uint64_t guid;
-	uint8_t membership;
-	const char *partition;
-};
-
 static bool check_partition(const void *record, struct error *error)
 {
 	const struct stored_partition *stored = record;
@@ -30,7 +16,7 @@ static bool check_partition(const void *record, struct error *error)
 
 const struct section partitions_section = {
 	"partitions",
-	SECTION_REPLICATED,
+	SECTION_VERSIONED,
 	sizeof(struct stored_partition),
 	.key = FIELDS(FIELD(struct stored_partition, pkey, field_hex, .least = 1,
 			    .most = PKEY_DEFAULT - 1)),
@@ -41,9 +27,14 @@ const struct section partitions_section = {
 	.check = check_partition,
 };
 
+static unsigned membership_of(const void *member)
+{
+	return ((const struct stored_member *)member)->membership;
+}
+
 const struct section members_section = {
 	"partition-members",
-	SECTION_REPLICATED,
+	SECTION_VERSIONED,
 	sizeof(struct stored_member),
 	.key = FIELDS(
 		FIELD(struct stored_member, pkey, field_hex, .least = 1, .most = PKEY_DEFAULT),
@@ -52,16 +43,18 @@ const struct section members_section = {
 			      .most = MEMBER_BOTH,
 			      .words = (const char *const[]){ "limited", "full", "both" }),
 			FIELD(struct stored_member, partition, field_text)),
+	.access = membership_of,
 };
 
 const struct section names_section = {
 	"host-names",
-	SECTION_REPLICATED,
+	SECTION_VERSIONED,
 	sizeof(struct name_binding),
 	.key = FIELDS(FIELD(struct name_binding, guid, field_hex)),
 	.words = FIELDS(FIELD(struct name_binding, bound, field_word, .most = true,
 			      .words = (const char *const[]){ "seen", "bound" }),
 			FIELD(struct name_binding, description, field_text)),
+	.access = grants_access,
 };
 
 /* Such as "7fff 0 8010". */

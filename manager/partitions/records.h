@@ -7,6 +7,21 @@
 #include "policy/policy.h"
 #include "store/section.h"
 
+struct stored_partition {
+	uint16_t pkey;
+	const char *name; /* NULL once it has been deleted */
+	uint16_t mtu;	  /* bytes */
+	bool ipoib, index0;
+	bool shared, exclusive;
+};
+
+struct stored_member {
+	uint16_t pkey;
+	uint64_t guid;
+	uint8_t membership;
+	const char *partition;
+};
+
 extern const struct section partitions_section, members_section;
 extern const struct section names_section;  /* of struct name_binding */
 extern const struct section tables_section; /* of struct remembered_pkeys */

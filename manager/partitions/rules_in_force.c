@@ -19,18 +19,20 @@ static bool check_rules(const void *record, struct error *error)
 	return sound;
 }
 
-const struct section rules_section = {
-	"partition-rules",
-	SECTION_REPLICATED,
-	sizeof(struct stored_rules),
-	.only_key = "in-force",
-	.members = FIELDS(FIELD(struct stored_rules, yaml, field_text),
-			  FIELD(struct stored_rules, names, field_map,
-				.pair_size = sizeof(struct mapped_name),
-				.pair = FIELDS(FIELD(struct mapped_name, guid, field_hex),
-					       FIELD(struct mapped_name, name, field_text)))),
-	.check = check_rules,
+static const struct record_field members[] = {
+	FIELD(struct stored_rules, yaml, field_text),
+	FIELD(struct stored_rules, names, field_map, .pair_size = sizeof(struct mapped_name),
+	      .pair = FIELDS(FIELD(struct mapped_name, guid, field_hex),
+			     FIELD(struct mapped_name, name, field_text))),
+	{ 0 }
 };
+
+const struct section rules_section = { "partition-rules",	    SECTION_VERSIONED,
+				       sizeof(struct stored_rules), .only_key = "in-force",
+				       .members = members,	    .check = check_rules };
+const struct section rival_rules_section = { "partition-rules",		  SECTION_VERSIONED,
+					     sizeof(struct stored_rules), .only_key = "rival",
+					     .members = members,	  .check = check_rules };
 
 /* A digest of the record that this manager's file last agreed with. */
 const struct section agreed_rules_section = { "local-partition-rules", SECTION_LOCAL,
@@ -73,12 +75,11 @@ static struct policy *decode(const char *record, struct error *error)
 	return policy;
 }
 
-static void follow_record(void *context, const char *section, UNUSED const char *key,
-			  const char *value)
+static void follow_record(void *context, const char *section, const char *key, const char *value)
 {
 	struct rules_in_force *rules = context;
 
-	if (strcmp(section, rules_section.name) != 0)
+	if (strcmp(section, rules_section.name) != 0 || strcmp(key, rules_section.only_key) != 0)
 		return;
 	rules->stale = true;
 	if (value && rules->own && !strcmp(value, rules->own))
@@ -141,8 +142,32 @@ void rules_publish(struct rules_in_force *rules)
 		rules_restore(rules->manager->records, rules->own);
 }
 
+struct policy *rules_rival(struct records *records)
+{
+	const char *record =
+		records_get(records, rival_rules_section.name, rival_rules_section.only_key);
+
+	return record ? decode(record, &(struct error){ "" }) : NULL;
+}
+
+void rules_mend_merge(struct merge *merge)
+{
+	const char *ours =
+		records_get(merge->sides[OURS], rules_section.name, rules_section.only_key);
+	const char *theirs =
+		records_get(merge->sides[THEIRS], rules_section.name, rules_section.only_key);
+
+	if (ours && theirs && strcmp(ours, theirs) != 0 &&
+	    merge_is_new(merge, OURS, &rules_section, NULL) &&
+	    merge_is_new(merge, THEIRS, &rules_section, NULL))
+		records_put(merge->result, rival_rules_section.name, rival_rules_section.only_key,
+			    theirs);
+}
+
 void rules_impose(struct records *records, const struct policy *policy)
 {
+	if (policy->partitions_yaml && records_have(records, &rival_rules_section, NULL))
+		records_erase(records, &rival_rules_section, NULL);
 	if (policy->partitions_yaml)
 		records_write(
 			records, &rules_section,

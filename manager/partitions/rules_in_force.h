@@ -17,7 +17,7 @@ struct rules_in_force {
 	bool stale;	     /* the record or the policy has changed since `held` was settled */
 };
 
-extern const struct section rules_section, agreed_rules_section;
+extern const struct section rules_section, rival_rules_section, agreed_rules_section;
 
 void rules_init(struct rules_in_force *rules, struct manager *manager);
 void rules_free(struct rules_in_force *rules);
@@ -27,6 +27,10 @@ void rules_policy_changed(struct rules_in_force *rules);
 const struct policy *rules_policy(struct rules_in_force *rules);
 /* A master has planned with its own rules: they are now those in force. */
 void rules_publish(struct rules_in_force *rules);
+/* If two managers imposed different rules while they were apart, both hold until the next reload.
+ * The first returns the other's, or NULL. */
+struct policy *rules_rival(struct records *records);
+void rules_mend_merge(struct merge *merge);
 /* The operator has told the master to apply its file, whatever came before. */
 void rules_impose(struct records *records, const struct policy *policy);
 

@@ -29,6 +29,8 @@ struct election_listener {
 	void (*state_changed)(void *context, enum election_state before);
 	/* Whether a standby holds all that it can get from us. */
 	bool (*has_caught_up)(void *context, const struct peer *peer);
+	/* May turn the data of a Get into an answer of another kind, and then returns true. */
+	bool (*answer)(void *context, uint32_t modifier, uint8_t *data);
 	void *context;
 };
 

@@ -84,6 +84,21 @@ static void respond(const struct election *election, const struct mad_message *r
 			    &(struct mad_message){ request->address, mad, sizeof(mad) });
 }
 
+static bool answer_for_listener(const struct election *election, const struct mad_message *request)
+{
+	const struct election_listener *listener = &election->own->listener;
+	uint8_t mad[MAD_BYTES];
+
+	memcpy(mad, request->bytes, sizeof(mad));
+	if (!listener->answer(listener->context, mad_header_read(mad).modifier,
+			      mad + MAD_DATA_OFFSET))
+		return false;
+	mad_make_response(mad, 0);
+	mad_send_unanswered(election->peers.engine,
+			    &(struct mad_message){ request->address, mad, sizeof(mad) });
+	return true;
+}
+
 /* Anybody can write anything into a request, so it is only a reason to ask. */
 static void hear_introduction(struct election *election, const struct manager_info *sender)
 {
@@ -139,6 +154,8 @@ void election_receive(void *context, const struct mad_message *request)
 
 		if (is_get && protection < PROTECTION_OF_GETS)
 			respond(election, request, 0, !protection);
+	} else if (is_get && header.modifier && answer_for_listener(election, request)) {
+		return;
 	} else if (is_get) {
 		respond(election, request, 0, true);
 		hear_introduction(election, &sender);

@@ -27,6 +27,7 @@ static const char *const examples[][2] = {
 	{ "freeze", "'reason': 'again'" },
 	{ "unfreeze", "" },
 	{ "handover", "" },
+	{ "conflicts settle", "" },
 };
 
 static const struct command *nth_change(unsigned n)

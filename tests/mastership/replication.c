@@ -93,11 +93,11 @@ TEST(a_malformed_stream_changes_nothing)
 	static const char into_local[] = "+local-secret\0b\0c";
 	struct records *records = records_create();
 
-	ck_assert(!stream_apply((const uint8_t *)stream, sizeof(stream) - 1, records));
-	ck_assert(!stream_apply((const uint8_t *)stream + 1, sizeof(stream) - 1, records));
-	ck_assert(!stream_apply((const uint8_t *)into_local, sizeof(into_local), records));
+	ck_assert(!stream_apply((const uint8_t *)stream, sizeof(stream) - 1, records, false));
+	ck_assert(!stream_apply((const uint8_t *)stream + 1, sizeof(stream) - 1, records, false));
+	ck_assert(!stream_apply((const uint8_t *)into_local, sizeof(into_local), records, false));
 	ck_assert_ptr_null(records_get(records, "a", "b"));
-	ck_assert(stream_apply((const uint8_t *)stream, sizeof(stream), records));
+	ck_assert(stream_apply((const uint8_t *)stream, sizeof(stream), records, false));
 	ck_assert_str_eq(records_get(records, "a", "e"), "f");
 	records_destroy(records);
 }

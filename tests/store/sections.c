@@ -147,7 +147,7 @@ TEST(each_section_has_one_owner_and_a_name_that_tells_its_reach)
 						(*each)->only_key ? (*each)->only_key : ""),
 				*each);
 			ck_assert_int_eq(!strncmp((*each)->name, "local-", strlen("local-")),
-					 (*each)->reach != SECTION_REPLICATED);
+					 (*each)->reach >= SECTION_LOCAL);
 		}
 	records_destroy(records);
 }

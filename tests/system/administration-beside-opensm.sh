@@ -13,6 +13,7 @@ readonly SOLICITED=ff12601bffff000000000001ff000031
 
 # Fields in which the two differ.
 readonly CAPABILITIES=blank=4+4 ACTIVITY=blank=20+4 TABLE_TOPS='blank=10+2 blank=22+2'
+readonly INGRESS_PORT=blank=32+1 # a switch's LocalPortNum is that of whichever path was found first
 readonly BLOCK_NUMBER=blank=2+2 RAW_PKEY=blank=50+2 LOWERED_RATE=blank=55+1
 readonly ECHOED='blank=0+8 blank=44+3 blank=48+1 blank=52+1' GROUP_SOURCE='blank=42+2 blank=49+1'
 readonly NEW_GROUP='blank=43+1 blank=48+2' OPEN_CHOICE='blank=38+1 blank=42+1' LEFT_GROUP='blank=32+17'
@@ -46,9 +47,9 @@ inventory_requests() {
 		node-too-many $GET 0x11 0
 		node-unknown $GET 0x11 0x1 0=0777
 		node-unknown-table $TABLE 0x11 0x1 0=0777
-		ports $TABLE 0x12 0
+		ports $TABLE 0x12 0 $INGRESS_PORT
 		port-by-lid $GET 0x12 0x1 0=$(lid h6)
-		port-of-switch $GET 0x12 0x3 0=$(lid leaf1)02
+		port-of-switch $GET 0x12 0x3 0=$(lid leaf1)02 $INGRESS_PORT
 		ports-with-is-sm $TABLE 0x12 0x80 modifier=0x80000000 24=00000002
 		switches $TABLE 0x14 0 $TABLE_TOPS
 		switch-by-lid $GET 0x14 0x1 0=$(lid spine1) $TABLE_TOPS

@@ -1,4 +1,4 @@
-#include "manager/mastership/replica_protocol.h"
+#include "store/stream.h"
 
 #include <string.h>
 
@@ -13,8 +13,10 @@ static void append_text(byte_vec *stream, const char *text)
 	stream->count += size;
 }
 
-void stream_append(byte_vec *stream, const char *section, const char *key, const char *value)
+void stream_append(void *bytes, const char *section, const char *key, const char *value)
 {
+	byte_vec *stream = bytes;
+
 	VEC_PUSH(stream, value ? ENTRY_PUT : ENTRY_DELETE);
 	append_text(stream, section);
 	append_text(stream, key);
@@ -22,7 +24,8 @@ void stream_append(byte_vec *stream, const char *section, const char *key, const
 		append_text(stream, value);
 }
 
-static bool walk(const uint8_t *at, size_t length, struct records *records, bool only_check)
+static bool walk(const uint8_t *at, size_t length, struct records *records, bool own,
+		 bool only_check)
 {
 	while (length) {
 		const char *texts[3] = { 0 };
@@ -39,7 +42,7 @@ static bool walk(const uint8_t *at, size_t length, struct records *records, bool
 			at += size;
 			length -= size;
 		}
-		if (!count || !records_replicates(records, texts[0], texts[1]))
+		if (!count || !(own || records_replicates(records, texts[0], texts[1])))
 			return false;
 		if (!only_check)
 			records_change(records, texts[0], texts[1], texts[2]);
@@ -47,9 +50,10 @@ static bool walk(const uint8_t *at, size_t length, struct records *records, bool
 	return true;
 }
 
-bool stream_apply(const uint8_t *stream, size_t length, struct records *records)
+bool stream_apply(const uint8_t *stream, size_t length, struct records *records, bool own)
 {
-	return walk(stream, length, records, true) && walk(stream, length, records, false);
+	return walk(stream, length, records, own, true) &&
+	       walk(stream, length, records, own, false);
 }
 
 struct mirror {

@@ -1,0 +1,220 @@
+/* Partitions that two managers have changed while they were apart. Their records may each be sound
+ * and still join tenants, since a P_Key or a name can have been given out on both sides.
+ *
+ * - Two partitions with one P_Key and different names stay two: theirs gets another P_Key.
+ * - Two with one name are taken for one, with only the members that both have.
+ * - A member is dropped if the other side has deleted its partition, or made it anew.
+ * - A port that each side has put into a different partition is left in neither. */
+#include "manager/partitions/partitions.h"
+#include "manager/partitions/records.h"
+
+#include <inttypes.h>
+
+struct mending {
+	struct merge *merge;
+	struct partitions *partitions;
+	struct arena arena;
+	/* By side: what it has changed, unknown to the other. Deleted members are left out. */
+	VEC(struct stored_partition) made[2];
+	VEC(struct stored_member) added[2];
+	struct map moved; /* their P_Keys, to those that their partitions have now */
+};
+
+static const struct stored_partition *made_with_pkey(const struct mending *mending, enum side side,
+						     uint16_t pkey)
+{
+	VEC_FOREACH (made, &mending->made[side])
+		if (made->pkey == pkey)
+			return made;
+	return NULL;
+}
+
+static const struct stored_partition *made_with_name(const struct mending *mending, enum side side,
+						     const char *name)
+{
+	VEC_FOREACH (made, &mending->made[side])
+		if (made->name && name && !strcasecmp(made->name, name))
+			return made;
+	return NULL;
+}
+
+static bool gather(struct mending *mending, enum side side)
+{
+	struct merge *merge = mending->merge;
+
+	FOR_EACH_RECORD (struct stored_partition, each, merge->sides[side], &partitions_section,
+			 &mending->arena)
+		if (merge_is_new(merge, side, &partitions_section, each))
+			VEC_PUSH(&mending->made[side], *each);
+	FOR_EACH_RECORD (struct stored_member, each, merge->sides[side], &members_section,
+			 &mending->arena)
+		if (merge_is_new(merge, side, &members_section, each))
+			VEC_PUSH(&mending->added[side], *each);
+	return mending->made[side].count || mending->added[side].count;
+}
+
+/* One that was deleted is passed over too, since ports may still hold it. */
+static uint16_t unused_pkey(const struct mending *mending)
+{
+	const struct plan *plan = mending->partitions->manager->plan;
+	struct stored_partition like = { PKEY_DEFAULT - 1 };
+
+	while (like.pkey &&
+	       (records_have(mending->merge->result, &partitions_section, &like) ||
+		partition_by_pkey(&rules_policy(&mending->partitions->rules)->partitions,
+				  like.pkey) ||
+		(plan && partition_by_pkey(&plan->partitions->in_force, like.pkey))))
+		like.pkey--;
+	return like.pkey;
+}
+
+/* Where both have a record for a P_Key, the merge has kept ours. */
+static void place_partition(struct mending *mending, const struct stored_partition *theirs)
+{
+	struct merge *merge = mending->merge;
+	const struct stored_partition *rival = made_with_pkey(mending, OURS, theirs->pkey),
+				      *twin = made_with_name(mending, OURS, theirs->name);
+	struct stored_partition placed = *theirs;
+
+	if (twin) {
+		placed.pkey = twin->pkey;
+		if (!rival)
+			records_write(merge->result, &partitions_section,
+				      &(struct stored_partition){ theirs->pkey });
+	} else if (rival && rival->name) {
+		placed.pkey = unused_pkey(mending);
+		merge_report(merge, &partitions_section, theirs,
+			     "two managers gave P_Key 0x%04x to different partitions while they "
+			     "were apart: \"%s\" keeps it, and \"%s\" now has 0x%04x",
+			     theirs->pkey, rival->name, theirs->name, placed.pkey);
+	}
+	if (!twin && rival && placed.pkey)
+		records_write(merge->result, &partitions_section, &placed);
+	map_put(&mending->moved, theirs->pkey, placed.pkey);
+}
+
+/* The P_Key under which a new member lives on, or 0. It may lower the membership. */
+static uint16_t fate_of(struct mending *mending, enum side side, struct stored_member *member)
+{
+	const struct stored_partition *twin = made_with_name(mending, !side, member->partition);
+
+	if (!made_with_pkey(mending, side, member->pkey))
+		return made_with_pkey(mending, !side, member->pkey) ? 0 : member->pkey;
+	if (twin) {
+		const struct stored_member *other = records_read(
+			mending->merge->sides[!side], &members_section,
+			&(struct stored_member){ twin->pkey, member->guid }, &mending->arena);
+
+		if (!other)
+			return 0;
+		member->membership = MIN(member->membership, other->membership);
+	}
+	return side == THEIRS && map_has(&mending->moved, member->pkey)
+		       ? map_get(&mending->moved, member->pkey)
+		       : member->pkey;
+}
+
+static struct stored_member *in_result(struct mending *mending, const struct stored_member *member)
+{
+	struct stored_member *found =
+		records_read(mending->merge->result, &members_section, member, &mending->arena);
+
+	return found && !strcasecmp(found->partition, member->partition) ? found : NULL;
+}
+
+/* Afterwards, a member that is gone has no membership. */
+static void take_out_members(struct mending *mending, enum side side)
+{
+	struct merge *merge = mending->merge;
+
+	VEC_FOREACH (member, &mending->added[side]) {
+		uint16_t pkey = fate_of(mending, side, member);
+
+		/* If the other side has removed it, that has been reported. */
+		if (!records_have(merge->taken, &members_section, member)) {
+			member->membership = 0;
+			continue;
+		}
+		if (pkey != member->pkey && in_result(mending, member))
+			records_erase(merge->result, &members_section, member);
+		if (!pkey)
+			merge_report(merge, &members_section, member,
+				     "port 0x%016" PRIx64
+				     " was added to \"%s\" on one manager while another deleted or "
+				     "made that partition; it is no member",
+				     member->guid, member->partition);
+		member->membership *= !!pkey;
+		member->pkey = pkey;
+	}
+}
+
+static void put_in_members(struct mending *mending, enum side side)
+{
+	VEC_FOREACH (member, &mending->added[side]) {
+		const struct stored_member *found =
+			member->membership ? in_result(mending, member) : NULL;
+
+		if (member->membership && (!found || found->membership > member->membership))
+			records_write(mending->merge->result, &members_section, member);
+	}
+}
+
+static bool makes_a_tenant(struct mending *mending, const struct stored_member *member)
+{
+	const struct stored_partition *partition =
+		records_read(mending->merge->result, &partitions_section,
+			     &(struct stored_partition){ member->pkey }, &mending->arena);
+
+	return member->membership & MEMBER_FULL && member->pkey != PKEY_DEFAULT &&
+	       !(partition && partition->shared);
+}
+
+static bool has_added(const struct mending *mending, enum side side,
+		      const struct stored_member *member)
+{
+	VEC_FOREACH (each, &mending->added[side])
+		if (each->guid == member->guid && each->pkey == member->pkey)
+			return true;
+	return false;
+}
+
+static void undo_double_grants(struct mending *mending)
+{
+	VEC_FOREACH (ours, &mending->added[OURS])
+		VEC_FOREACH (theirs, &mending->added[THEIRS]) {
+			if (ours->guid != theirs->guid || !makes_a_tenant(mending, ours) ||
+			    !makes_a_tenant(mending, theirs) || has_added(mending, OURS, theirs) ||
+			    has_added(mending, THEIRS, ours))
+				continue;
+			records_erase(mending->merge->result, &members_section, ours);
+			records_erase(mending->merge->result, &members_section, theirs);
+			merge_report(mending->merge, &members_section, ours,
+				     "two managers put port 0x%016" PRIx64
+				     " into \"%s\" and into \"%s\" while they were apart; it is in "
+				     "neither",
+				     ours->guid, ours->partition, theirs->partition);
+		}
+}
+
+void partitions_mend_merge(void *partitions, struct merge *merge)
+{
+	struct mending mending = { merge, partitions };
+
+	rules_mend_merge(merge);
+	if (gather(&mending, THEIRS) && gather(&mending, OURS)) {
+		VEC_FOREACH (theirs, &mending.made[THEIRS])
+			if (theirs->name)
+				place_partition(&mending, theirs);
+		take_out_members(&mending, OURS);
+		take_out_members(&mending, THEIRS);
+		put_in_members(&mending, OURS);
+		put_in_members(&mending, THEIRS);
+		undo_double_grants(&mending);
+	}
+	for (enum side side = OURS; side <= THEIRS; side++) {
+		VEC_FREE(&mending.made[side]);
+		VEC_FREE(&mending.added[side]);
+	}
+	map_free(&mending.moved);
+	arena_free(&mending.arena);
+}

@@ -76,6 +76,8 @@ libibfm_a_SOURCES += \
 	manager/partitions/changes.c \
 	manager/partitions/held_tables.c \
 	manager/partitions/host_names.c \
+	manager/partitions/isolation.c \
+	manager/partitions/isolation.h \
 	manager/partitions/listing.c \
 	manager/partitions/member_request.c \
 	manager/partitions/member_request.h \

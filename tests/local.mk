@@ -59,6 +59,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/policy/cluster.c \
 	tests/policy/cluster.h \
 	tests/policy/hosts.c \
+	tests/policy/isolating.c \
 	tests/policy/keys.c \
 	tests/policy/names.c \
 	tests/policy/partitions.c \

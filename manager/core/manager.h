@@ -59,6 +59,8 @@ struct manager {
 	bool may_be_behind;
 	bool tables_read; /* `published` has tables, though this is not the master */
 	bool stopped;
+	/* See manager/partitions/isolation.h, whose feature sets it. */
+	bool isolates_tenants;
 	struct rate_limit link_log_limit;
 
 	struct cycle *cycle;

@@ -69,7 +69,20 @@ static bool settle(struct merge *merge, const struct section *section, const cha
 	return less == THEIRS;
 }
 
-static void consider(void *context, const char *name, const char *key, const char *value)
+static void take(struct merge *merge, const char *section, const char *key)
+{
+	records_change(merge->taken, section, key, records_get(merge->sides[THEIRS], section, key));
+	version_set(merge->taken, section, key, version_of(merge->sides[THEIRS], section, key));
+}
+
+void merge_take(struct merge *merge, const struct section *section, const void *like)
+{
+	SCRATCH_ARENA(arena);
+
+	take(merge, section->name, section_key(section, like, &arena));
+}
+
+static void consider(void *context, const char *name, const char *key, UNUSED const char *value)
 {
 	struct merge *merge = context;
 	const struct section *section = records_section(merge->sides[OURS], name, key);
@@ -79,8 +92,7 @@ static void consider(void *context, const char *name, const char *key, const cha
 	merge->news++;
 	if (section && is_new(merge, OURS, name, key) && !settle(merge, section, key))
 		return;
-	records_change(merge->taken, name, key, value);
-	version_set(merge->taken, name, key, version_of(merge->sides[THEIRS], name, key));
+	take(merge, name, key);
 }
 
 static void consider_released(void *context, const char *name, const char *key, const char *value)

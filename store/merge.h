@@ -30,6 +30,8 @@ void merge_begin(struct merge *merge, struct records *ours, struct records *thei
 /* Whether that side has changed the record with this key, unknown to the other. */
 bool merge_is_new(const struct merge *merge, enum side side, const struct section *section,
 		  const void *like);
+/* Takes their record with that key after all, as the same change. */
+void merge_take(struct merge *merge, const struct section *section, const void *like);
 void merge_report(struct merge *merge, const struct section *section, const void *like,
 		  const char *format, ...) PRINTF_LIKE(4, 5);
 /* Commits it all to `ours`, with versions. */

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "store/database.h"
 #include "store/reserve.h"
+#include "store/versions.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -40,7 +41,11 @@ struct batch {
 	bool replaces_all;
 	VEC(struct row) changes;
 	VEC(struct waiter) waiters;
-	byte_vec revocation; /* a waiter's draft, if it may go to the reserve */
+	/* A draft with the changes that bear on versions, and are neither in the database nor in
+	 * the reserve. A revocation takes them along, since its version says that they are known.
+	 */
+	struct records *backlog;
+	byte_vec revocation; /* that and a waiter's draft, if it may go to the reserve */
 	struct arena arena;
 };
 
@@ -177,6 +182,13 @@ static void schedule(struct store *store)
 		timer_start_within(&store->timer, store->failing ? RETRY_PERIOD : GATHERING_TIME);
 }
 
+static void keep_backlog(struct store *store, struct batch *unwritten)
+{
+	records_each_change(store->gathering.backlog, records_change, unwritten->backlog);
+	records_destroy(store->gathering.backlog);
+	store->gathering.backlog = unwritten->backlog;
+}
+
 static void finish_write(struct job *job)
 {
 	struct store *store = CONTAINER_OF(job, struct store, job);
@@ -192,6 +204,10 @@ static void finish_write(struct job *job)
 		store->failing = false;
 		log_info("the state is being stored again in %s", store->path);
 	}
+	if (!written && !reserved)
+		keep_backlog(store, &batch);
+	else
+		records_destroy(batch.backlog);
 	schedule(store);
 	VEC_FOREACH (waiter, &batch.waiters)
 		waiter->done(waiter->context, written || (waiter->draft && reserved));
@@ -203,16 +219,19 @@ static void finish_write(struct job *job)
 static void take_batch(struct store *store)
 {
 	store->writing = store->gathering;
-	store->gathering = (struct batch){ 0 };
+	store->gathering = (struct batch){ .backlog = records_draft(store->records) };
 	store->busy = true;
 	if (store->writing.replaces_all)
 		records_each(store->records, NULL, add_change, &store->writing);
 	VEC_FOREACH (waiter, &store->writing.waiters) {
 		if (waiter->draft)
 			records_each_change(waiter->draft, add_change, &store->writing);
-		if (waiter->draft && records_may_use_reserve(waiter->draft))
+		if (waiter->draft && records_may_use_reserve(waiter->draft)) {
+			records_each_change(store->writing.backlog, stream_append,
+					    &store->writing.revocation);
 			records_each_change(waiter->draft, stream_append,
 					    &store->writing.revocation);
+		}
 	}
 }
 
@@ -235,6 +254,8 @@ static void on_change(void *context, const char *section, const char *key, const
 
 	if (!store->gathering.replaces_all)
 		add_change(&store->gathering, section, key, value);
+	if (record_bears_on_versions(store->records, section, key))
+		records_change(store->gathering.backlog, section, key, value);
 	schedule(store);
 }
 
@@ -273,6 +294,7 @@ static int lock_directory(const char *directory, struct error *error)
 static void free_store(struct store *store)
 {
 	timer_stop(&store->timer);
+	records_destroy(store->gathering.backlog);
 	sqlite3_close(store->database);
 	close(store->lock);
 	free(store->path);
@@ -291,6 +313,7 @@ struct store *store_open(const char *directory, struct records *records, struct 
 	store->path = xasprintf("%s/" FILE_NAME, directory);
 	store->lock = lock;
 	store->records = records;
+	store->gathering.backlog = records_draft(records);
 	store->workers = workers;
 	store->job = (struct job){ .run = run_write, .finish = finish_write };
 	timer_init(&store->timer, clock, on_timer, store);

@@ -51,6 +51,14 @@ bool record_is_versioned(const struct records *records, const char *name, const 
 	return section && section->reach == SECTION_VERSIONED;
 }
 
+bool record_bears_on_versions(const struct records *records, const char *name, const char *key)
+{
+	const struct section *section = records_section(records, name, key);
+
+	return record_is_versioned(records, name, key) || section == &versions_section ||
+	       section == &writers_section || section == &forgotten_section;
+}
+
 struct version version_of(struct records *records, const char *section, const char *key)
 {
 	SCRATCH_ARENA(arena);
@@ -265,8 +273,8 @@ static void pass_on_versioned(void *context, const char *section, const char *ke
 {
 	const struct selection *selection = context;
 
-	if (record_is_versioned(selection->records, section, key) ||
-	    !strcmp(section, versions_section.name) || !strcmp(section, forgotten_section.name))
+	if (record_bears_on_versions(selection->records, section, key) &&
+	    strcmp(section, writers_section.name))
 		selection->visit(selection->context, section, key, value);
 }
 

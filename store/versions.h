@@ -37,6 +37,8 @@ void versions_issue(struct versions *versions, struct records *draft);
 void versions_commit(struct versions *versions, struct records *draft);
 
 bool record_is_versioned(const struct records *records, const char *section, const char *key);
+/* Such a record, or one that tells of versions. These are only true all together. */
+bool record_bears_on_versions(const struct records *records, const char *section, const char *key);
 struct version version_of(struct records *records, const char *section, const char *key);
 void version_set(struct records *records, const char *section, const char *key,
 		 struct version version);

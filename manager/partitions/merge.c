@@ -1,7 +1,8 @@
 /* Partitions that two managers have changed while they were apart. Their records may each be sound
  * and still join tenants, since a P_Key or a name can have been given out on both sides.
  *
- * - Two partitions with one P_Key and different names stay two: theirs gets another P_Key.
+ * - Two partitions with one P_Key and different names stay two: the later name gets another P_Key.
+ *   Any two managers that merge the same come to the same, and a third's revocations follow it.
  * - Two with one name are taken for one, with only the members that both have.
  * - A member is dropped if the other side has deleted its partition, or made it anew.
  * - A port that each side has put into a different partition is left in neither. */
@@ -10,6 +11,12 @@
 
 #include <inttypes.h>
 
+struct placement {
+	const struct stored_partition *partition;
+	enum side side;
+	uint16_t pkey; /* that it has now */
+};
+
 struct mending {
 	struct merge *merge;
 	struct partitions *partitions;
@@ -17,7 +24,7 @@ struct mending {
 	/* By side: what it has changed, unknown to the other. Deleted members are left out. */
 	VEC(struct stored_partition) made[2];
 	VEC(struct stored_member) added[2];
-	struct map moved; /* their P_Keys, to those that their partitions have now */
+	VEC(struct placement) placed; /* each new partition that lives on, by name */
 };
 
 static const struct stored_partition *made_with_pkey(const struct mending *mending, enum side side,
@@ -38,7 +45,7 @@ static const struct stored_partition *made_with_name(const struct mending *mendi
 	return NULL;
 }
 
-static bool gather(struct mending *mending, enum side side)
+static void gather(struct mending *mending, enum side side)
 {
 	struct merge *merge = mending->merge;
 
@@ -50,7 +57,6 @@ static bool gather(struct mending *mending, enum side side)
 			 &mending->arena)
 		if (merge_is_new(merge, side, &members_section, each))
 			VEC_PUSH(&mending->added[side], *each);
-	return mending->made[side].count || mending->added[side].count;
 }
 
 /* One that was deleted is passed over too, since ports may still hold it. */
@@ -68,50 +74,105 @@ static uint16_t unused_pkey(const struct mending *mending)
 	return like.pkey;
 }
 
-/* Where both have a record for a P_Key, the merge has kept ours. */
-static void place_partition(struct mending *mending, const struct stored_partition *theirs)
+/* Whether the other side knew the partition under the P_Key that it was moved from, and only so. */
+static bool was_known_unmoved(const struct mending *mending, enum side side,
+			      const struct stored_partition *partition)
+{
+	return partition->moved_from && !made_with_name(mending, !side, partition->name) &&
+	       version_is_known(
+		       mending->merge->sides[!side],
+		       (struct version){ partition->from_writer, partition->from_counter });
+}
+
+static const struct placement *placed_as(const struct mending *mending, const char *name,
+					 uint16_t pkey)
+{
+	VEC_FOREACH (each, &mending->placed)
+		if (name ? !strcasecmp(each->partition->name, name) : each->pkey == pkey)
+			return each;
+	return NULL;
+}
+
+static int by_name(const void *a, const void *b)
+{
+	const struct placement *one = a, *other = b;
+	int order = strcasecmp(one->partition->name, other->partition->name);
+
+	return order			  ? order
+	       : one->pkey != other->pkey ? COMPARE(one->pkey, other->pkey)
+					  : COMPARE(one->side, other->side);
+}
+
+static void move_partition(struct mending *mending, struct placement *placement, const char *keeper)
 {
 	struct merge *merge = mending->merge;
-	const struct stored_partition *rival = made_with_pkey(mending, OURS, theirs->pkey),
-				      *twin = made_with_name(mending, OURS, theirs->name);
-	struct stored_partition placed = *theirs;
+	struct stored_partition moved = *placement->partition;
+	struct version version =
+		version_of(merge->sides[placement->side], partitions_section.name,
+			   section_key(&partitions_section, &moved, &mending->arena));
 
-	if (twin) {
-		placed.pkey = twin->pkey;
-		if (!rival)
-			records_write(merge->result, &partitions_section,
-				      &(struct stored_partition){ theirs->pkey });
-	} else if (rival && rival->name) {
-		placed.pkey = unused_pkey(mending);
-		merge_report(merge, &partitions_section, theirs,
-			     "two managers gave P_Key 0x%04x to different partitions while they "
-			     "were apart: \"%s\" keeps it, and \"%s\" now has 0x%04x",
-			     theirs->pkey, rival->name, theirs->name, placed.pkey);
+	moved.moved_from = moved.pkey;
+	moved.from_writer = version.writer;
+	moved.from_counter = version.counter;
+	moved.pkey = placement->pkey = unused_pkey(mending);
+	if (moved.pkey)
+		records_write(merge->result, &partitions_section, &moved);
+	merge_report(merge, &partitions_section, &moved,
+		     "two managers gave P_Key 0x%04x to different partitions while they were "
+		     "apart: \"%s\" keeps it, and \"%s\" now has 0x%04x",
+		     moved.moved_from, keeper, moved.name, moved.pkey);
+}
+
+static void place_partitions(struct mending *mending)
+{
+	struct merge *merge = mending->merge;
+	SCRATCH VEC(struct placement) wishes = { 0 };
+
+	for (enum side side = OURS; side <= THEIRS; side++)
+		VEC_FOREACH (made, &mending->made[side])
+			if (made->name && !(was_known_unmoved(mending, side, made) &&
+					    made_with_pkey(mending, !side, made->moved_from)))
+				VEC_PUSH(&wishes, (struct placement){ made, side, made->pkey });
+	VEC_SORT(&wishes, by_name);
+	VEC_FOREACH (wish, &wishes) {
+		const struct placement *keeper = placed_as(mending, NULL, wish->pkey);
+
+		if (placed_as(mending, wish->partition->name, 0))
+			continue;
+		if (keeper)
+			move_partition(mending, wish, keeper->partition->name);
+		else if (wish->side == THEIRS)
+			merge_take(merge, &partitions_section, wish->partition);
+		VEC_PUSH(&mending->placed, *wish);
 	}
-	if (!twin && rival && placed.pkey)
-		records_write(merge->result, &partitions_section, &placed);
-	map_put(&mending->moved, theirs->pkey, placed.pkey);
+	for (enum side side = OURS; side <= THEIRS; side++)
+		VEC_FOREACH (made, &mending->made[side])
+			if (made->name && !placed_as(mending, NULL, made->pkey))
+				records_write(merge->result, &partitions_section,
+					      &(struct stored_partition){ made->pkey });
 }
 
 /* The P_Key under which a new member lives on, or 0. It may lower the membership. */
 static uint16_t fate_of(struct mending *mending, enum side side, struct stored_member *member)
 {
-	const struct stored_partition *twin = made_with_name(mending, !side, member->partition);
+	const struct stored_partition *own = made_with_pkey(mending, side, member->pkey),
+				      *twin = made_with_name(mending, !side, member->partition);
+	const struct placement *placement = placed_as(mending, member->partition, 0);
 
-	if (!made_with_pkey(mending, side, member->pkey))
+	if (!own)
 		return made_with_pkey(mending, !side, member->pkey) ? 0 : member->pkey;
-	if (twin) {
+
+	struct stored_member like = { twin ? twin->pkey : own->moved_from, member->guid };
+	if (twin || (was_known_unmoved(mending, side, own) &&
+		     merge_is_new(mending->merge, !side, &members_section, &like))) {
 		const struct stored_member *other = records_read(
-			mending->merge->sides[!side], &members_section,
-			&(struct stored_member){ twin->pkey, member->guid }, &mending->arena);
+			mending->merge->sides[!side], &members_section, &like, &mending->arena);
 
 		if (!other)
 			return 0;
 		member->membership = MIN(member->membership, other->membership);
 	}
-	return side == THEIRS && map_has(&mending->moved, member->pkey)
-		       ? map_get(&mending->moved, member->pkey)
-		       : member->pkey;
+	return placement ? placement->pkey : 0;
 }
 
 static struct stored_member *in_result(struct mending *mending, const struct stored_member *member)
@@ -140,8 +201,8 @@ static void take_out_members(struct mending *mending, enum side side)
 		if (!pkey)
 			merge_report(merge, &members_section, member,
 				     "port 0x%016" PRIx64
-				     " was added to \"%s\" on one manager while another deleted or "
-				     "made that partition; it is no member",
+				     " was in \"%s\" on one manager while another removed it, or "
+				     "deleted or made that partition; it is no member",
 				     member->guid, member->partition);
 		member->membership *= !!pkey;
 		member->pkey = pkey;
@@ -201,10 +262,11 @@ void partitions_mend_merge(void *partitions, struct merge *merge)
 	struct mending mending = { merge, partitions };
 
 	rules_mend_merge(merge);
-	if (gather(&mending, THEIRS) && gather(&mending, OURS)) {
-		VEC_FOREACH (theirs, &mending.made[THEIRS])
-			if (theirs->name)
-				place_partition(&mending, theirs);
+	/* If the other has seen all that one has, its records are simply newer. */
+	if (versions_lacking(merge->sides[THEIRS], merge->sides[OURS]) != NOTHING_NEW) {
+		gather(&mending, OURS);
+		gather(&mending, THEIRS);
+		place_partitions(&mending);
 		take_out_members(&mending, OURS);
 		take_out_members(&mending, THEIRS);
 		put_in_members(&mending, OURS);
@@ -215,6 +277,6 @@ void partitions_mend_merge(void *partitions, struct merge *merge)
 		VEC_FREE(&mending.made[side]);
 		VEC_FREE(&mending.added[side]);
 	}
-	map_free(&mending.moved);
+	VEC_FREE(&mending.placed);
 	arena_free(&mending.arena);
 }

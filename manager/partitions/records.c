@@ -20,10 +20,14 @@ const struct section partitions_section = {
 	sizeof(struct stored_partition),
 	.key = FIELDS(FIELD(struct stored_partition, pkey, field_hex, .least = 1,
 			    .most = PKEY_DEFAULT - 1)),
-	.members = FIELDS(FIELD(struct stored_partition, index0, field_flag, .optional = true),
-			  FIELD(struct stored_partition, ipoib, field_flag, .optional = true),
-			  FIELD(struct stored_partition, mtu, field_decimal, .optional = true),
-			  FIELD(struct stored_partition, name, field_text, .optional = true)),
+	.members = FIELDS(
+		FIELD(struct stored_partition, index0, field_flag, .optional = true),
+		FIELD(struct stored_partition, ipoib, field_flag, .optional = true),
+		FIELD(struct stored_partition, moved_from, field_hex, .optional = true),
+		FIELD(struct stored_partition, from_writer, field_hex, .optional = true),
+		FIELD(struct stored_partition, from_counter, field_decimal, .optional = true),
+		FIELD(struct stored_partition, mtu, field_decimal, .optional = true),
+		FIELD(struct stored_partition, name, field_text, .optional = true)),
 	.check = check_partition,
 };
 

@@ -13,6 +13,9 @@ struct stored_partition {
 	uint16_t mtu;	  /* bytes */
 	bool ipoib, index0;
 	bool shared, exclusive;
+	/* If a merge has moved it: the P_Key that it had, and the version that it had there. */
+	uint16_t moved_from;
+	uint64_t from_writer, from_counter;
 };
 
 struct stored_member {

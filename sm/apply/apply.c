@@ -74,6 +74,8 @@ static const struct {
 	void (*begin)(struct sm *sm);
 	bool (*goes_on)(struct sm *sm); /* asked whenever nothing is left to wait for */
 } stages[STAGE_END] = {
+	/* No port gets a P_Key while another that is to lose it still holds it. */
+	[STAGE_REVOKE] = { EVERYBODY },
 	/* All that no traffic depends on, up to Armed. */
 	[STAGE_PREPARE] = { EVERYBODY },
 	/* Entries that could form a loop over a link about to go Active are withdrawn. */
@@ -93,7 +95,7 @@ static const struct {
 
 static void admit(struct sm *sm, struct participant *participant)
 {
-	if (sm->apply->stage == STAGE_PREPARE) {
+	if (!participant->admitted) {
 		if (participant->is_switch)
 			forwarding_compare(sm, participant->port, participant->wanted);
 		participant->admitted = true;
@@ -283,6 +285,61 @@ static void match_cables(struct sm *sm, const struct fabric *plan)
 	free(in_plan);
 }
 
+/* Marks the partitions in which `more` has more than `less`. Returns whether one was marked in
+ * `among` too; either array may be NULL. */
+static bool compare_keys(struct pkey_table more, struct pkey_table less, bool *marks,
+			 const bool *among)
+{
+	bool found = false;
+
+	for (unsigned i = 0; more.count && less.count && i < more.count; i++) {
+		uint16_t partition = more.keys[i] & PKEY_DEFAULT;
+
+		if (!partition || partition == PKEY_DEFAULT ||
+		    pkey_entry(less, partition) >= more.keys[i])
+			continue;
+		if (marks)
+			marks[partition] = true;
+		found |= among && among[partition];
+	}
+	return found;
+}
+
+static struct pkey_table planned_keys(const struct sm *sm, const struct fabric *plan,
+				      const struct participant *each)
+{
+	const struct port *port = live_port(sm, each->port);
+
+	return each->wanted && port->state == PORT_ACTIVE
+		       ? port_pkeys(plan, node_port(plan, each->wanted, port->number))
+		       : (struct pkey_table){ 0 };
+}
+
+/* Finds the ports that are to lose a P_Key which others are to gain, and returns whether there are
+ * any. A port that is not in use gets its table before it is. */
+static bool find_lost_keys(struct sm *sm, const struct fabric *plan)
+{
+	SCRATCH bool *gained = NEW_ARRAY(bool, PKEY_DEFAULT);
+	bool found = false;
+
+	VEC_FOREACH (part, &sm->apply->ports)
+		part->loses_key = false;
+	VEC_FOREACH (each, &sm->apply->participants)
+		compare_keys(planned_keys(sm, plan, each),
+			     port_pkeys(sm->live, live_port(sm, each->port)), gained, NULL);
+	VEC_FOREACH (each, &sm->apply->participants) {
+		const struct port *port = live_port(sm, each->port);
+
+		if (!compare_keys(port_pkeys(sm->live, port), planned_keys(sm, plan, each), NULL,
+				  gained))
+			continue;
+		found = sm->apply->ports.items[each->port].loses_key = true;
+		if (port->peer < sm->apply->ports.count)
+			sm->apply->ports.items[port->peer].loses_key = true;
+	}
+	return found;
+}
+
 void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *writes)
 {
 	struct apply *apply = sm->apply;
@@ -295,7 +352,7 @@ void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *write
 	subnet_release(apply->wanted);
 	apply->wanted = subnet_retain(wanted);
 	apply->manager_lid = fabric_port(wanted->fabric, wanted->fabric->manager_port)->lid;
-	apply->stage = STAGE_PREPARE;
+	apply->stage = find_lost_keys(sm, wanted->fabric) ? STAGE_REVOKE : STAGE_PREPARE;
 	apply->at_work = apply->awaited = apply->generation_checked = 0;
 	apply->activates = apply->reregister;
 	apply->interrupted = apply->incomplete = apply->reregister = false;

@@ -23,6 +23,7 @@ struct port_settings {
 
 enum {
 	STEP_BEGIN,
+	STEP_REVOKE,
 	STEP_PKEYS,
 	STEP_END_PORT,
 	STEP_SWITCH,
@@ -289,6 +290,34 @@ static bool write_port_tables(struct sm *sm, struct participant *self, enum port
 	return port_table_is_busy(sm, kind, self->port);
 }
 
+/* Gives a port its planned table, less what its host does not hold yet. */
+static void write_common_pkeys(struct sm *sm, uint32_t port, const struct port *wanted)
+{
+	struct pkey_table planned = port_pkeys(sm->apply->wanted->fabric, wanted);
+	struct pkey_table held = port_pkeys(
+		sm->live, live_port(sm, is_end(sm, port) ? port : live_port(sm, port)->peer));
+	SCRATCH uint16_t *keys = NEW_ARRAY(uint16_t, planned.count);
+
+	for (unsigned i = 0; i < planned.count; i++)
+		keys[i] = same_partition(planned.keys[i], PKEY_DEFAULT)
+				  ? planned.keys[i]
+				  : MIN(planned.keys[i], pkey_entry(held, planned.keys[i]));
+	port_pkeys_write(sm, port, (struct pkey_table){ keys, planned.count });
+}
+
+static bool revoke_pkeys(struct sm *sm, struct participant *self)
+{
+	for (uint32_t port = self->port; !self->cursor && port <= self->last_port; port++) {
+		const struct port *wanted =
+			part_of(sm, port)->loses_key ? wanted_port(sm, self, port) : NULL;
+
+		if (wanted && wanted->pkeys && !(condition_of(sm, port) & PORT_FAULTY))
+			write_common_pkeys(sm, port, wanted);
+	}
+	self->cursor = 1;
+	return port_table_is_busy(sm, PORT_PKEYS, self->port);
+}
+
 static bool write_pkeys(struct sm *sm, struct participant *self)
 {
 	return write_port_tables(sm, self, PORT_PKEYS);
@@ -377,7 +406,8 @@ static const struct step {
 	bool (*is_due)(struct sm *sm, uint32_t port, const struct port *wanted);
 	uint8_t next_state; /* 0 for no change */
 } steps[STEP_END] = {
-	[STEP_BEGIN] = { STAGE_PREPARE, await_former_plan },
+	[STEP_BEGIN] = { STAGE_REVOKE, await_former_plan },
+	[STEP_REVOKE] = { STAGE_REVOKE, revoke_pkeys },
 	[STEP_PKEYS] = { STAGE_PREPARE, write_pkeys },
 	[STEP_END_PORT] = { STAGE_PREPARE, .is_due = end_port_differs },
 	[STEP_SWITCH] = { STAGE_PREPARE, write_switch_info, .only_switches = true },
@@ -459,7 +489,8 @@ void take_steps(struct sm *sm, struct participant *self)
 	self->stepping = true;
 
 	bool at_work = go_on(sm, self);
-	bool awaited = at_work && (self->needed || !(condition_of(sm, self->port) & AGENT_LATE));
+	bool awaited = at_work && (self->needed || (self->is_switch && self->step == STEP_REVOKE) ||
+				   !(condition_of(sm, self->port) & AGENT_LATE));
 
 	self->stepping = false;
 	apply->at_work += at_work - self->at_work;

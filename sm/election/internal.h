@@ -13,6 +13,7 @@ struct election_private {
 	bool port_named_us; /* as the master, at some time in this term */
 	bool silence_reported;
 	usec_t ticked_at, nudged_at;
+	usec_t stranger_since, stranger_asked_at, searched_at; /* one that the model lacks */
 	struct timer tick, review;
 };
 

@@ -3,6 +3,7 @@
 #include "sm/election/internal.h"
 
 #define NUDGE_PERIOD (5 * SECONDS)
+#define SEARCH_PERIOD (20 * SECONDS)
 
 /* M_KeyProtectBits from which on a Get with the wrong key is not answered. */
 enum { PROTECTION_OF_GETS = 2 };
@@ -99,6 +100,23 @@ static bool answer_for_listener(const struct election *election, const struct ma
 	return true;
 }
 
+/* A manager that keeps asking from a port that the model lacks has found a link that we have not:
+ * another master has cleared the switch's change flag first, and got the trap. */
+static void look_for_stranger(struct election *election)
+{
+	struct election_private *own = election->own;
+	usec_t now = clock_now(election->peers.clock);
+
+	if (now - own->stranger_asked_at > SEARCH_PERIOD)
+		own->stranger_since = now;
+	own->stranger_asked_at = now;
+	if (now - own->stranger_since < PEER_POLL_PERIOD / 2 ||
+	    (own->searched_at && now - own->searched_at < SEARCH_PERIOD))
+		return;
+	own->searched_at = now;
+	sm_rediscover(election->peers.sm);
+}
+
 /* Anybody can write anything into a request, so it is only a reason to ask. */
 static void hear_introduction(struct election *election, const struct manager_info *sender)
 {
@@ -108,6 +126,8 @@ static void hear_introduction(struct election *election, const struct manager_in
 	    (!peer_answers(peer) || !peer->info.is_ibfm || peer->info.state != sender->state ||
 	     peer->info.priority != sender->priority || peer->info.lid != sender->lid))
 		peer_ask(peer);
+	if (!peer && sender->is_ibfm)
+		look_for_stranger(election);
 }
 
 static void obey(struct election *election, const struct mad_message *request,

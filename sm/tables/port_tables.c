@@ -277,13 +277,11 @@ static void request_block(struct agent_tables *own, unsigned block, struct conte
 	}
 }
 
-void port_table_write(struct sm *sm, enum port_table kind, uint32_t index,
-		      const struct fabric *plan, const struct port *wanted)
+static void write_table(struct sm *sm, enum port_table kind, uint32_t index, struct contents table)
 {
 	const struct port *port = live_port(sm, index);
 	struct intern_pool *pool = &sm->port_tables->contents;
 	bool is_qos = kind == PORT_QOS;
-	struct contents table = contents_in(&plan->blobs, is_qos ? wanted->qos : wanted->pkeys);
 	struct contents held = contents_in(&sm->live->blobs, is_qos ? port->qos : port->pkeys);
 	bool same = held.length == table.length && !memcmp(held.bytes, table.bytes, held.length);
 	unsigned number = external_number(sm, index);
@@ -303,6 +301,19 @@ void port_table_write(struct sm *sm, enum port_table kind, uint32_t index,
 		note_qos_if_whole(own, number);
 	}
 	table_start(&own->table);
+}
+
+void port_table_write(struct sm *sm, enum port_table kind, uint32_t port, const struct fabric *plan,
+		      const struct port *wanted)
+{
+	write_table(sm, kind, port,
+		    contents_in(&plan->blobs, kind == PORT_QOS ? wanted->qos : wanted->pkeys));
+}
+
+void port_pkeys_write(struct sm *sm, uint32_t port, struct pkey_table table)
+{
+	write_table(sm, PORT_PKEYS, port,
+		    (struct contents){ table.keys, table.count * sizeof(*table.keys) });
 }
 
 bool port_table_is_busy(const struct sm *sm, enum port_table kind, uint32_t end_port)

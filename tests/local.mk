@@ -12,6 +12,8 @@ test_support = \
 	tests/fuzz/answers.c \
 	tests/fuzz/files.c \
 	tests/fuzz/requests.c \
+	tests/support/disk.c \
+	tests/support/disk.h \
 	tests/support/rig.c \
 	tests/support/rig.h \
 	tests/support/rig_manager.c \
@@ -115,6 +117,9 @@ tests_unit_SOURCES = $(test_support) \
 	tests/storm/soak.c \
 	tests/storm/storm.c \
 	tests/storm/storm.h \
+	tests/storm/tenancy.c \
+	tests/storm/tenants.c \
+	tests/storm/tenants.h \
 	tests/support/test.c \
 	tests/support/traffic.c \
 	tests/support/traffic.h

@@ -372,6 +372,12 @@ void manager_replan(struct manager *manager)
 	wake_soon(manager->cycle);
 }
 
+void manager_replan_promptly(struct manager *manager)
+{
+	manager->cycle->pacing.prompt = true;
+	manager_replan(manager);
+}
+
 void manager_rebalance(struct manager *manager)
 {
 	manager->cycle->rebalance = true;

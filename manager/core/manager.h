@@ -82,6 +82,8 @@ void manager_set_policy(struct manager *manager, struct policy *policy);
 
 /* Asks for a new plan because an input changed. Requests are merged; only a master plans. */
 void manager_replan(struct manager *manager);
+/* The same for a command, without the pause that a burst of changes calls for. */
+void manager_replan_promptly(struct manager *manager);
 /* The same, giving up the installed routes for freshly balanced ones. */
 void manager_rebalance(struct manager *manager);
 /* Whether the fabric holds the latest plan and nothing waits. */

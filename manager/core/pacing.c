@@ -14,13 +14,14 @@
 usec_t pacing_wait(struct pacing *pacing, usec_t now, const struct sm *sm)
 {
 	uint64_t generation = sm_generation(sm);
-	usec_t ready_at = pacing->planned_at + pacing->pause;
+	usec_t ready_at = pacing->prompt ? now : pacing->planned_at + pacing->pause;
 
 	if (!pacing->due_since)
 		pacing->due_since = now;
 	if (pacing->generation != generation) {
 		pacing->generation = generation;
 		pacing->changed_at = now;
+		pacing->fabric_changed = true;
 	}
 	if (!sm_observing(sm))
 		return ready_at - now;
@@ -37,7 +38,11 @@ void pacing_plan_starts(struct pacing *pacing, usec_t now)
 	bool in_burst =
 		pacing->planned_at && now - pacing->planned_at < pacing->pause + QUIET_SPELL;
 
-	pacing->pause = in_burst ? MIN(pacing->pause * 2, LONGEST_PAUSE) : FIRST_PAUSE;
-	pacing->planned_at = now;
+	/* Commands alone must not make a repair wait. */
+	if (!pacing->prompt || pacing->fabric_changed) {
+		pacing->pause = in_burst ? MIN(pacing->pause * 2, LONGEST_PAUSE) : FIRST_PAUSE;
+		pacing->planned_at = now;
+	}
 	pacing->due_since = 0;
+	pacing->prompt = pacing->fabric_changed = false;
 }

@@ -1,5 +1,7 @@
 /* When the next plan may start. After a quiet spell it starts at once; in a burst of changes the
- * pauses between plans grow, so that the burst becomes a few plans. A zeroed one is rested. */
+ * pauses between plans grow, so that the burst becomes a few plans. A command's plan does
+ * not pause: its caller waits, and those that come meanwhile share the next. A zeroed one is
+ * rested. */
 #pragma once
 
 #include "sm/sm.h"
@@ -8,6 +10,8 @@ struct pacing {
 	usec_t planned_at, pause;
 	usec_t due_since;    /* 0 unless a plan waits */
 	uint64_t generation; /* the sm's count of changes */
+	bool prompt;	     /* the plan that is due was asked for by a command */
+	bool fabric_changed; /* since the last plan */
 	usec_t changed_at;   /* when `generation` was first seen */
 };
 

@@ -189,9 +189,11 @@ static void expect_success(struct command_call *call, enum command_status status
 	json_decref(result);
 }
 
-static void disable_all_at_once(struct rig *rig, const char *node)
+/* Returns the port that went down last. */
+static unsigned disable_all_at_once(struct rig *rig, const char *node)
 {
 	struct command_call calls[6];
+	unsigned last = 0;
 
 	for (unsigned i = 0; i < ARRAY_LENGTH(calls); i++) {
 		calls[i] = (struct command_call){ json_pack("{so}", "place",
@@ -199,18 +201,24 @@ static void disable_all_at_once(struct rig *rig, const char *node)
 						  "tester", expect_success };
 		manager_command(rig->manager, "port disable", &calls[i]);
 	}
+	RIG_UNTIL(rig, links_up(rig, node) == 1);
+	FOR_EACH_PORT (port, rig->fabric, fabric_node(rig->fabric, rig_node(rig, node)))
+		if (sim_port(rig->sim, port_index(rig->fabric, port))->state != SMA_DOWN)
+			last = port->number;
 	for (unsigned i = 0; i < ARRAY_LENGTH(calls); i++) {
 		RIG_UNTIL(rig, !calls[i].user);
 		json_decref((json_t *)calls[i].arguments);
 	}
+	return last;
 }
 
 TEST_SEEDS(a_switch_with_every_port_disabled_can_be_brought_back, 4)
 {
 	struct rig *rig = rig_up("fattree2 6");
+	unsigned last = 6;
 
 	if (seed & 1)
-		disable_all_at_once(rig, "spine1");
+		last = disable_all_at_once(rig, "spine1");
 	else
 		for (unsigned port = 1; port <= 6; port++)
 			rig_command(rig->first, "port disable", place_at("spine1", port));
@@ -224,7 +232,7 @@ TEST_SEEDS(a_switch_with_every_port_disabled_can_be_brought_back, 4)
 	/* The port that was disabled last is the one whose cable was taken at its other end. */
 	for (unsigned step = 0; step < 6; step++) {
 		rig_command(rig->first, "port enable",
-			    place_at("spine1", seed & 1 ? step + 1 : 6 - step));
+			    place_at("spine1", (last + 5 - step) % 6 + 1));
 		rig_settle(rig);
 	}
 	ck_assert_int_eq(links_up(rig, "spine1"), 6);

@@ -239,7 +239,8 @@ void absorb_pkeys(struct sm *sm, uint32_t index, unsigned block, const uint8_t *
 	memcpy(keys, before.keys, before.count * sizeof(*keys));
 	for (unsigned i = first; i < end; i++)
 		keys[i] = get_be16(data + (i - first) * sizeof(*keys));
-	port_set_pkeys(sm->live, port, keys, count);
+	/* It may have come back with a smaller table. */
+	port_set_pkeys(sm->live, port, keys, MIN(count, MAX(capacity, 1)));
 	free(keys);
 	if (index != own_end_port(sm))
 		return;

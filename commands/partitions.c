@@ -63,10 +63,16 @@ static void print_partitions(UNUSED const struct cli_call *call, const json_t *r
 static void print_members(UNUSED const struct cli_call *call, const json_t *result)
 {
 	const json_t *partition = json_array_get(json_object_get(result, "partitions"), 0);
-	const json_t *absent = json_object_get(partition, "absent");
+	const json_t *absent = json_object_get(partition, "absent"),
+		     *exceptions = json_object_get(partition, "index_exceptions");
 
 	print_json_table(stdout, json_object_get(partition, "members"), "description", "port",
 			 "guid", "membership", "index");
+	if (json_array_size(exceptions)) {
+		print_line(stdout, TONE_WARNING,
+			   "Its index is %lld, except on:", json_get_integer(partition, "index"));
+		print_json_table(stdout, exceptions, "description", "port", "guid", "index");
+	}
 	if (json_array_size(absent)) {
 		print_line(stdout, TONE_PLAIN, "Added by command, and absent:");
 		print_json_table(stdout, absent, "guid", "membership");
@@ -140,6 +146,13 @@ const struct command partition_commands[] = {
 				 { "destination", .type = ARGUMENT_NODE, .operand = REQUIRED }),
 	  READS(serve_reach),
 	  .print = print_reach },
+	{ .name = "partitions isolate",
+	  .summary = "make hosts limited members of the default partition",
+	  .details = "They then reach only its full members there: the manager, and those that are "
+		     "named. This is stored, and tenants' partitions need it.",
+	  .arguments = ARGUMENTS({ "undo", .help = "leave that to the configuration again" }),
+	  CHANGES(isolate_change),
+	  .print = print_edit },
 	{ .name = "partitions create",
 	  .summary = "make a partition",
 	  .arguments = ARGUMENTS(
@@ -147,7 +160,9 @@ const struct command partition_commands[] = {
 		  { "pkey", "PKEY", "its P_Key (default: the lowest free one)", ARGUMENT_INTEGER },
 		  { "ipoib", .help = "create its IPoIB broadcast group" },
 		  { "mtu", "BYTES", "the same, with this MTU (default: 2048)", ARGUMENT_INTEGER },
-		  { "index0", .help = "put its key at index 0 of its members' tables" }),
+		  { "index0", .help = "put its key at index 0 of its members' tables" },
+		  { "exclusive", .help = "refuse members of other exclusive partitions" },
+		  { "shared", .help = "it is not meant to isolate its members" }),
 	  CHANGES(create_partition_change),
 	  .print = print_edit },
 	{ .name = "partitions add",
@@ -166,6 +181,17 @@ const struct command partition_commands[] = {
 		  { "name", .operand = REQUIRED },
 		  { "host", .type = ARGUMENT_NODE, .operand = REQUIRED, .repeats = true }),
 	  CHANGES(remove_members_change),
+	  .print = print_edit },
+	{ .name = "partitions move",
+	  .summary = "take hosts out of their partitions, and then add them to another",
+	  .details = "No adapter of a host gets the new key before all have given up the old ones. "
+		     "Hosts stay in the default partition and in shared ones.",
+	  .arguments =
+		  ARGUMENTS({ "host", .type = ARGUMENT_NODE, .operand = REQUIRED, .repeats = true },
+			    { "to", "NAME", "the partition" },
+			    { "membership", "KIND", "full (the default), limited or both",
+			      .choices = CHOICES("full", "limited", "both") }),
+	  CHANGES(move_members_change),
 	  .print = print_edit },
 	{ .name = "partitions delete",
 	  .summary = "delete a partition that is not the configuration's",

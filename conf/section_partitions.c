@@ -114,6 +114,11 @@ static const struct conf_field partition_fields[] = {
 	{ "index0", &conf_flag, PARTITION(index0),
 	  .doc = "Puts this key at index 0 of its members' tables, where IPoIB's main interface "
 		 "takes its key from. If several ask, the first in the file wins." },
+	{ "exclusive", &conf_flag, PARTITION(exclusive),
+	  .doc = "A full member of one exclusive partition can be in no other exclusive one." },
+	{ "shared", &conf_flag, PARTITION(shared),
+	  .doc = "The partition is no tenant's, so ibfm partitions move leaves its members in "
+		 "it." },
 	{ "sl", &conf_number, PARTITION(sl), .max = 15,
 	  .doc = "The service level of paths in this partition that no QoS rule claims." },
 	{ "ipoib", &ipoib_type, PARTITION(ipoib), .section = &broadcast_section,
@@ -144,6 +149,9 @@ static bool check_partition(struct conf_reader *reader, const struct conf_node *
 		return CONF_FAIL(reader, conf_at(node, "pkey"),
 				 "partition \"%s\" needs a pkey; give one from 0x1 to 0x7fff",
 				 partition->name);
+	if (partition->exclusive && (partition->shared || partition->pkey == PKEY_DEFAULT))
+		return CONF_FAIL(reader, conf_at(node, "exclusive"),
+				 "neither a shared partition nor the default one can be exclusive");
 	if (partition->pkey == PKEY_DEFAULT && !conf_member(node, "ipoib"))
 		partition->ipoib.enabled = true;
 	VEC_FOREACH (group, &partition->multicast)

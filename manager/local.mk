@@ -74,14 +74,20 @@ libibfm_a_SOURCES += \
 	manager/mastership/replica_source.h \
 	manager/mastership/replication.c \
 	manager/partitions/changes.c \
+	manager/partitions/edit.c \
+	manager/partitions/edit.h \
 	manager/partitions/held_tables.c \
 	manager/partitions/host_names.c \
 	manager/partitions/isolation.c \
 	manager/partitions/isolation.h \
 	manager/partitions/listing.c \
+	manager/partitions/member_changes.c \
+	manager/partitions/member_index.c \
+	manager/partitions/member_index.h \
 	manager/partitions/member_request.c \
 	manager/partitions/member_request.h \
 	manager/partitions/merge.c \
+	manager/partitions/moves.c \
 	manager/partitions/partitions.c \
 	manager/partitions/partitions.h \
 	manager/partitions/records.c \

@@ -70,7 +70,7 @@ static void heed_rival_rules(struct members *members)
 	rival.rules = members->state->rival;
 	rival.result = &(struct partition_result){ 0 };
 	rival.wishes = NEW_ARRAY(struct pkey_wishes, ports);
-	rival.overflow = NEW_ARRAY(const struct partition_policy *, ports);
+	rival.overflow = NEW_ARRAY(uint16_t, ports);
 	members_find(&rival);
 	for (size_t port = 0; port < ports; port++) {
 		pkey_vec *allowed = &rival.wishes[port].keys;

@@ -1,7 +1,5 @@
 #include "plan/members.h"
 
-enum { MAX_OVERFLOW_WARNINGS = 10 };
-
 /* A port's claim to membership in one partition. Of the selectors that pick it the most specific
  * counts, and of equally specific ones the most generous, so the greatest number wins. */
 enum { MEMBERSHIP = MEMBER_BOTH, SPECIFICITY_SHIFT = 2 };
@@ -14,25 +12,45 @@ struct assignment {
 	index_vec assigned, found;
 };
 
-bool members_grant(struct members *members, uint32_t port, uint16_t key)
+void members_grant(struct members *members, uint32_t index, uint16_t key)
 {
 	const struct fabric *fabric = members->input->fabric;
-	pkey_vec *keys = &members->wishes[port].keys;
+	const struct port *port = fabric_port(fabric, index);
+	pkey_vec *keys = &members->wishes[index].keys;
 
 	VEC_FOREACH (held, keys)
 		if (*held == key)
-			return true;
-	if (keys->count >= MAX(port_pkey_capacity(fabric, fabric_port(fabric, port)), 1))
-		return false;
-	VEC_PUSH(keys, key);
-	return true;
+			return;
+	if (keys->count < MAX(port_pkey_capacity(fabric, port), 1) ||
+	    same_partition(key, PKEY_DEFAULT) || pkey_entry(table_before(members, port), key))
+		VEC_PUSH(keys, key);
+	else if (!members->overflow[index])
+		members->overflow[index] = key;
 }
 
-static unsigned specificity(enum selector_kind kind)
+void members_note_ruled(struct members *members, uint32_t port, uint16_t key)
 {
-	if (kind == SELECT_ALL)
-		return 1;
-	return kind == SELECT_HOSTS || kind == SELECT_SWITCHES || kind == SELECT_ROUTERS ? 2 : 3;
+	const struct fabric *fabric = members->input->fabric;
+	struct partition_result *result = members->result;
+
+	if (!result->ruled)
+		result->ruled = ARENA_NEW(&members->plan->arena, pkey_list, fabric->ports.count);
+	if (result->ruled[port].count <= port_pkey_capacity(fabric, fabric_port(fabric, port)))
+		POLICY_LIST_PUSH(&result->ruled[port], &members->plan->arena, key);
+}
+
+const struct partition_policy *members_partition(const struct members *members, uint16_t pkey)
+{
+	const struct partition_policy *listed =
+		partition_by_pkey(&members->rules->partitions, pkey);
+
+	return listed ? listed : partition_by_pkey(&members->state->commanded, pkey);
+}
+
+bool members_decide_default(const struct members *members)
+{
+	return members->rules->partitions.items || members->state->isolated ||
+	       members->state->reopened;
 }
 
 static const struct host_index *index_for(struct assignment *job,
@@ -73,7 +91,10 @@ static void assign_set(struct assignment *job, const struct partition_policy *pa
 		       const struct host_set *set, enum membership membership)
 {
 	FOR_EACH_SELECTOR (selector, set) {
-		unsigned claim = specificity(selector->kind) << SPECIFICITY_SHIFT | membership;
+		bool is_closed = partition->pkey == PKEY_DEFAULT && job->members->state->isolated &&
+				 (selector->kind == SELECT_ALL || selector->kind == SELECT_HOSTS);
+		unsigned claim = selector_specificity(selector->kind) << SPECIFICITY_SHIFT |
+				 (is_closed ? MEMBER_LIMITED : membership);
 
 		job->found.count = 0;
 		host_index_select(index_for(job, partition, selector), selector, &job->found);
@@ -101,27 +122,23 @@ static void grant_assigned(struct assignment *job, const struct partition_policy
 		uint16_t key = partition->pkey | (membership & MEMBER_FULL ? PKEY_FULL_MEMBER : 0);
 
 		job->claim[*port] = 0;
-		if (members->overflow[*port])
-			continue;
+		members_grant(members, *port, key);
 
-		bool fits = members_grant(members, *port, key);
-		if (fits && partition->index0 && !members->wishes[*port].first)
-			members->wishes[*port].first = key;
-		if (!fits ||
-		    (membership == MEMBER_BOTH && !members_grant(members, *port, partition->pkey)))
-			members->overflow[*port] = partition;
+		struct pkey_wishes *wishes = &members->wishes[*port];
+		if (partition->index0 && !wishes->first && pkey_entry(wished_keys(wishes), key))
+			wishes->first = key;
+		if (membership == MEMBER_BOTH)
+			members_grant(members, *port, partition->pkey);
 	}
 	job->assigned.count = 0;
 }
 
 /* Every port needs the default partition to reach the SA, and the SA needs to be a full member. */
-static void assign_in_default(struct assignment *job, const struct partition_policy *partition)
+static void assign_in_default(struct assignment *job)
 {
 	const struct fabric *fabric = job->fabric;
-	const partition_list *listed = &job->members->rules->partitions;
-	bool alone = listed->count == (partition_by_pkey(listed, PKEY_DEFAULT) != NULL);
-	bool open = alone && !partition->full.count && !partition->limited.count &&
-		    !partition->both.count;
+	bool open = !job->members->state->isolated &&
+		    partitions_are_bare(&job->members->rules->partitions);
 
 	FOR_EACH_END_PORT (port, fabric)
 		assign(job, port_index(fabric, port), open ? MEMBER_FULL : MEMBER_LIMITED);
@@ -129,15 +146,30 @@ static void assign_in_default(struct assignment *job, const struct partition_pol
 		assign(job, fabric->manager_port, (uint8_t)~MEMBERSHIP | MEMBER_FULL);
 }
 
+static void note_assigned_as_ruled(struct assignment *job, uint16_t pkey)
+{
+	VEC_FOREACH (port, &job->assigned) {
+		if (job->claim[*port] & MEMBER_FULL)
+			members_note_ruled(job->members, *port, pkey | PKEY_FULL_MEMBER);
+		if (job->claim[*port] & MEMBER_LIMITED && pkey != PKEY_DEFAULT)
+			members_note_ruled(job->members, *port, pkey);
+	}
+}
+
 static void grant_partition(struct assignment *job, const struct partition_policy *partition)
 {
 	const struct partition_policy *commanded =
 		partition_by_pkey(&job->members->state->commanded, partition->pkey);
 
-	assign_listed(job, partition);
-	assign_listed(job, commanded == partition ? NULL : commanded);
+	if (commanded != partition) {
+		assign_listed(job, partition);
+		note_assigned_as_ruled(job, partition->pkey);
+	}
+	/* One of another name has lost its P_Key to the rules, and its members are strangers. */
+	if (commanded && (!commanded->name || !strcasecmp(commanded->name, partition->name)))
+		assign_listed(job, commanded);
 	if (partition->pkey == PKEY_DEFAULT)
-		assign_in_default(job, partition);
+		assign_in_default(job);
 	grant_assigned(job, partition);
 }
 
@@ -156,19 +188,44 @@ static void collect_rules(const partition_list *partitions, struct arena *arena,
 	}
 }
 
+static bool has_tenant_key(struct pkey_table table)
+{
+	for (unsigned i = 0; i < table.count; i++)
+		if (table.keys[i] & PKEY_DEFAULT && !same_partition(table.keys[i], PKEY_DEFAULT))
+			return true;
+	return false;
+}
+
+struct name_verdict plan_judge_names(const struct fabric *fabric,
+				     const struct partition_rules *rules,
+				     const struct partition_state *state, struct arena *arena)
+{
+	SCRATCH_ARENA(scratch);
+	struct host_set patterns = { 0 };
+	bool *is_tenant = ARENA_NEW(&scratch, bool, fabric->ports.count);
+
+	collect_rules(&rules->partitions, &scratch, &patterns);
+	FOR_EACH_END_PORT (port, fabric)
+		is_tenant[port_index(fabric, port)] = has_tenant_key(port_pkeys(fabric, port));
+	VEC_FOREACH (remembered, &state->tables) {
+		uint32_t port = fabric_find_end_port(fabric, remembered->guid);
+
+		if (port != NO_INDEX)
+			is_tenant[port] |= has_tenant_key(remembered->table);
+	}
+	return judge_names(&(struct name_evidence){ fabric, &patterns, &state->bindings,
+						    &state->departed, &rules->name_map, is_tenant },
+			   arena);
+}
+
 static struct name_verdict judge(const struct members *members)
 {
 	const struct fabric *fabric = members->input->fabric;
 	struct arena *arena = &members->plan->arena;
-	struct host_set rules = { 0 };
-	SCRATCH_ARENA(scratch);
 
-	collect_rules(&members->rules->partitions, &scratch, &rules);
-	collect_rules(&members->state->commanded, &scratch, &rules);
-	if (!rules.count && !members->state->bindings.count)
+	if (!partitions_use_names(&members->rules->partitions, members->state))
 		return (struct name_verdict){ ARENA_NEW(arena, const char *, fabric->ports.count) };
-	return judge_names(fabric, &rules, &members->state->bindings, &members->rules->name_map,
-			   arena);
+	return plan_judge_names(fabric, members->rules, members->state, arena);
 }
 
 void members_find(struct members *members)
@@ -183,8 +240,17 @@ void members_find(struct members *members)
 	};
 
 	members->result->names = judge(members);
-	if (listed->items)
+	if (members_decide_default(members))
 		grant_partition(&job, given_default ? given_default : &implied_default);
+	if (!listed->items)
+		members_keep_installed(members);
+	if (members->state->isolated && !partitions_are_bare(listed) &&
+	    partitions_leave_default_open(listed))
+		plan_warn(
+			members->plan,
+			"%sall hosts are listed as full members of the default partition, but stay "
+			"limited while tenants are isolated; name those that should be full",
+			place_prefix(given_default->place).text);
 	VEC_FOREACH (partition, listed)
 		if (partition != given_default)
 			grant_partition(&job, partition);
@@ -198,11 +264,13 @@ void members_find(struct members *members)
 	free(job.claim);
 }
 
-bool members_complain(struct members *members, bool fatal, struct error *error)
+bool members_complain(struct members *members, const char *kind, const struct port *port,
+		      const struct error *error)
 {
-	if (fatal && !members->state->lenient)
-		return false;
-	if (members->result->too_small++ < MAX_OVERFLOW_WARNINGS)
-		plan_warn(members->plan, "%s", error->text);
-	return true;
+	struct arena *arena = &members->plan->arena;
+
+	POLICY_LIST_PUSH(&members->result->faults, arena,
+			 (struct key_fault){ kind, port ? port->guid : 0,
+					     arena_strdup(arena, error->text) });
+	return members->state->lenient;
 }

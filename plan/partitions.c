@@ -3,94 +3,17 @@
 #include "plan/members.h"
 #include "plan/steps.h"
 
-enum { FULL_DEFAULT = PKEY_DEFAULT | PKEY_FULL_MEMBER };
-
-static bool is_factory_table(struct pkey_table table)
-{
-	return table.count == 1 && table.keys[0] == FULL_DEFAULT;
-}
-
-/* Whether the port holds nothing but what it was born with. */
-static bool is_blank(const struct fabric *fabric, const struct port *port)
-{
-	struct pkey_table table = port_pkeys(fabric, port);
-
-	if (!table.count || (table.count == 1 && !table.keys[0]))
-		return true;
-	return port->state != PORT_ACTIVE && is_factory_table(table);
-}
-
-/* What the port holds or, if it has lost that, what it held. */
-static struct pkey_table table_before(const struct members *members, const struct port *port)
-{
-	const struct fabric *fabric = members->input->fabric;
-
-	return is_blank(fabric, port) ? members->remembered[port_index(fabric, port)]
-				      : port_pkeys(fabric, port);
-}
-
-/* What a port that nobody knows gets: no more than most running hosts have. */
-static uint16_t newcomer_key(const struct fabric *fabric)
-{
-	long limited_majority = 0;
-
-	VEC_FOREACH (port, &fabric->ports)
-		if (port_is_host(fabric, port) && port->state == PORT_ACTIVE &&
-		    port_index(fabric, port) != fabric->manager_port)
-			limited_majority +=
-				port_membership(fabric, port, PKEY_DEFAULT) == PKEY_DEFAULT ? 1
-											    : -1;
-	return limited_majority > 0 ? PKEY_DEFAULT : FULL_DEFAULT;
-}
-
-static void keep_keys(struct members *members, const struct port *port, const bool *managed,
-		      uint16_t newcomer)
-{
-	const struct fabric *fabric = members->input->fabric;
-	uint32_t index = port_index(fabric, port);
-	bool blank = is_blank(fabric, port), is_manager = index == fabric->manager_port,
-	     has_default = false;
-	struct pkey_table table = table_before(members, port);
-
-	for (unsigned i = 0; i < table.count; i++) {
-		uint16_t key = table.keys[i], partition = key & PKEY_DEFAULT;
-
-		has_default |= partition == PKEY_DEFAULT;
-		if (is_manager && key == PKEY_DEFAULT &&
-		    port_membership(fabric, port, key) != FULL_DEFAULT)
-			key = FULL_DEFAULT;
-		if (partition && !managed[partition])
-			members_grant(members, index, key);
-	}
-	if (!has_default)
-		members_grant(members, index,
-			      is_manager ? FULL_DEFAULT
-			      : blank	 ? newcomer
-					 : PKEY_DEFAULT);
-}
-
-static void keep_installed(struct members *members)
-{
-	const struct fabric *fabric = members->input->fabric;
-	SCRATCH bool *managed = NEW_ARRAY(bool, PKEY_DEFAULT + 1);
-	uint16_t newcomer = newcomer_key(fabric);
-
-	VEC_FOREACH (partition, &members->state->commanded)
-		managed[partition->pkey] = partition->name;
-	VEC_FOREACH (pkey, &members->state->deleted)
-		managed[*pkey] = true;
-	FOR_EACH_END_PORT (port, fabric)
-		keep_keys(members, port, managed, newcomer);
-}
-
 static void arrange_tables(struct members *members)
 {
 	struct fabric *fabric = members->input->fabric;
 	SCRATCH pkey_vec table = { 0 };
+	struct pkey_homes homes = members_choose_indices(members);
 
 	FOR_EACH_END_PORT (port, fabric) {
 		struct pkey_wishes *wishes = &members->wishes[port_index(fabric, port)];
 		unsigned capacity = MAX(port_pkey_capacity(fabric, port), 1);
+
+		wishes->homes = &homes;
 		pkey_table_arrange(wishes, table_before(members, port), capacity, &table);
 		/* A port that carries nothing yet can have its empty index 0 filled. */
 		if (!table.items[0] && is_blank(fabric, port)) {
@@ -100,7 +23,9 @@ static void arrange_tables(struct members *members)
 			pkey_table_arrange(wishes, table_before(members, port), capacity, &table);
 		}
 		port_set_pkeys(fabric, port, table.items, table.count);
+		wishes->homes = NULL;
 	}
+	pkey_homes_free(&homes);
 }
 
 static void recall_tables(struct members *members)
@@ -147,29 +72,6 @@ static void note_changed_tables(struct members *members)
 					port->guid,
 					{ arena_memdup(arena, is.keys, bytes), is.count } });
 	}
-}
-
-static bool check_room(struct members *members, struct error *error)
-{
-	const struct fabric *fabric = members->input->fabric;
-
-	VEC_FOREACH (port, &fabric->ports) {
-		const struct partition_policy *partition =
-			members->overflow[port_index(fabric, port)];
-
-		if (!partition)
-			continue;
-		error_set_at(error, partition->place,
-			     "too many partitions for %s: its table holds %u P_Keys, and \"%s\" "
-			     "does not fit; take the port out of some",
-			     port_label(fabric, port).text, port_pkey_capacity(fabric, port),
-			     partition->name);
-		/* Switches have small tables, are swept up by "all", and carry no traffic of their
-		 * own. */
-		if (!members_complain(members, port_is_host(fabric, port), error))
-			return false;
-	}
-	return true;
 }
 
 /* `listed` is by P_Key. */
@@ -220,7 +122,7 @@ static bool check_commanded(struct members *members, struct error *error)
 			     "this clashes with partition \"%s\" (P_Key 0x%04x), which was made by "
 			     "command; give it the same name and P_Key, or another of both",
 			     made->name, made->pkey);
-		if (!members_complain(members, true, error))
+		if (!members_complain(members, "partitions-clash", NULL, error))
 			return false;
 	}
 	return true;
@@ -241,21 +143,25 @@ bool plan_partitions(struct plan_input *input, struct plan *plan, struct error *
 		.result = ARENA_NEW(&plan->arena, struct partition_result, 1),
 		.wishes = ARENA_NEW(&scratch, struct pkey_wishes, ports),
 		.remembered = ARENA_NEW(&scratch, struct pkey_table, ports),
-		.overflow = ARENA_NEW(&scratch, const struct partition_policy *, ports),
+		.overflow = ARENA_NEW(&scratch, uint16_t, ports),
 	};
 
 	recall_tables(&members);
-	if (!members.rules->partitions.items)
-		keep_installed(&members);
 	members_find(&members);
 	members_doubt(&members);
-	arrange_tables(&members);
-	note_changed_tables(&members);
-	list_in_force(&members);
-	plan->partitions = members.result;
+	members_await_former(&members);
+	members_choose_guards(&members);
 
-	bool planned = check_commanded(&members, error) && check_room(&members, error) &&
-		       members_enforce(&members, error);
+	bool planned = check_commanded(&members, error) && members_keep_apart(&members, error) &&
+		       members_fit(&members, error);
+	if (planned) {
+		arrange_tables(&members);
+		note_changed_tables(&members);
+		list_in_force(&members);
+		members_enforce(&members);
+		POLICY_LIST_SET(&members.result->moving, &plan->arena, &state->moving);
+		plan->partitions = members.result;
+	}
 	for (size_t port = 0; port < ports; port++)
 		VEC_FREE(&members.wishes[port].keys);
 	return planned;

@@ -25,18 +25,63 @@ static void place_as_in(struct pkey_table model, uint16_t compared_bits, pkey_ve
 	waiting->count = left;
 }
 
-/* Index 0 comes last: what lands there becomes the host's main IPoIB interface. */
-static size_t free_index(const pkey_vec *table, struct pkey_table installed, uint16_t key)
+void pkey_wishes_drop(struct pkey_wishes *wishes, uint16_t key)
 {
-	if ((key & PKEY_DEFAULT) == PKEY_DEFAULT && !table->items[0])
-		return 0;
-	for (size_t index = 1; index < table->count; index++)
-		if (!table->items[index] && !key_at(installed, index))
-			return index;
-	for (size_t index = 1; index < table->count; index++)
-		if (!table->items[index])
-			return index;
-	return 0;
+	size_t left = 0;
+
+	VEC_FOREACH (each, &wishes->keys)
+		if (*each != key)
+			wishes->keys.items[left++] = *each;
+	wishes->keys.count = left;
+	if (wishes->first == key)
+		wishes->first = 0;
+}
+
+unsigned pkey_home_users(const struct pkey_homes *homes, size_t index)
+{
+	return homes && index < homes->users.count ? homes->users.items[index] : 0;
+}
+
+void pkey_homes_free(struct pkey_homes *homes)
+{
+	map_free(&homes->by_pkey);
+	VEC_FREE(&homes->users);
+}
+
+static void place_at_home(const struct pkey_homes *homes, struct pkey_table installed,
+			  pkey_vec *waiting, pkey_vec *table)
+{
+	size_t left = 0;
+
+	VEC_FOREACH (key, waiting) {
+		uint32_t home = homes ? map_get(&homes->by_pkey, *key & PKEY_DEFAULT) : NO_INDEX;
+
+		if (same_partition(*key, PKEY_DEFAULT) && !table->items[0])
+			table->items[0] = *key;
+		else if (home < table->count && !table->items[home] && !key_at(installed, home))
+			table->items[home] = *key;
+		else
+			waiting->items[left++] = *key;
+	}
+	waiting->count = left;
+}
+
+/* One that no partition will want, if there is one. Index 0 comes last: what lands there becomes
+ * the host's main IPoIB interface. */
+static size_t free_index(const pkey_vec *table, struct pkey_table installed,
+			 const struct pkey_homes *homes)
+{
+	size_t best = 0, least_cost = SIZE_MAX;
+
+	for (size_t index = 1; index < table->count && least_cost; index++) {
+		size_t cost = 2 * !!key_at(installed, index) + !!pkey_home_users(homes, index);
+
+		if (!table->items[index] && cost < least_cost) {
+			least_cost = cost;
+			best = index;
+		}
+	}
+	return best;
 }
 
 void pkey_table_arrange(const struct pkey_wishes *wishes, struct pkey_table installed,
@@ -44,7 +89,9 @@ void pkey_table_arrange(const struct pkey_wishes *wishes, struct pkey_table inst
 {
 	SCRATCH pkey_vec waiting = { 0 };
 
-	table->count = MIN(capacity, installed.count + wishes->keys.count + 1);
+	table->count =
+		MIN(capacity, MAX(installed.count, wishes->homes ? wishes->homes->users.count : 0) +
+				      wishes->keys.count + 1);
 	VEC_RESERVE(table, table->count);
 	memset(table->items, 0, table->count * sizeof(*table->items));
 	table->items[0] = wishes->first;
@@ -53,7 +100,7 @@ void pkey_table_arrange(const struct pkey_wishes *wishes, struct pkey_table inst
 			VEC_PUSH(&waiting, *key);
 	place_as_in(installed, UINT16_MAX, &waiting, table);
 	place_as_in(installed, PKEY_DEFAULT, &waiting, table);
-
+	place_at_home(wishes->homes, installed, &waiting, table);
 	VEC_FOREACH (key, &waiting)
-		table->items[free_index(table, installed, *key)] = *key;
+		table->items[free_index(table, installed, wishes->homes)] = *key;
 }

@@ -43,4 +43,14 @@ void plan_destroy(struct plan *plan);
 /* Releases the fabric, policy, previous subnet, LIDs and arena. */
 void plan_input_free(struct plan_input *input);
 
+/* What a plan would make of the names in a fabric. It reads the state's bindings and tables. */
+struct name_verdict plan_judge_names(const struct fabric *fabric,
+				     const struct partition_rules *rules,
+				     const struct partition_state *state, struct arena *arena);
+/* How many P_Keys an end port can be given, if the switch port before it is to enforce them. */
+unsigned plan_pkey_room(const struct fabric *fabric, const struct port *port, bool enforced);
+/* Says that a port has no room for one more partition. */
+void plan_explain_no_room(const struct fabric *fabric, const struct port *port, unsigned room,
+			  const struct partition_policy *partition, struct error *error);
+
 void plan_warn(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);

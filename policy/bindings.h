@@ -1,7 +1,8 @@
-/* Which names can be believed. A host writes its own description, so a name that grants membership
- * is bound to the ports that bear it when a rule first picks it, and from then on it is theirs,
- * whatever they call themselves. Any other port that claims it waits for the operator. So does a
- * port that was known under one name and takes another that a rule picks, though nobody has it. */
+/* Which names can be believed. A host writes its own description, so a name belongs to the ports
+ * that are first seen with it, all at once. It is bound to them when it first grants membership,
+ * and from then on it is theirs, whatever they call themselves. Any other port that claims it waits
+ * for the operator. So does a port that was known under one name and takes another, unless the port
+ * is no tenant's and the name is nobody's and grants nothing. */
 #pragma once
 
 #include "policy/hosts.h"
@@ -24,10 +25,38 @@ struct name_binding {
 
 typedef POLICY_LIST(struct name_binding) binding_list;
 
+enum name_standing {
+	NAME_OWNED,
+	NAME_MAPPED,  /* to an absent node or port */
+	NAME_PENDING, /* only claimed, by a port that has no other: it may be one more adapter */
+	NAME_DOUBTED, /* the same, by a port that is absent or a tenant's already */
+	NAME_CLAIMED, /* by a port that is known under another */
+};
+
+struct known_name {
+	uint64_t guid, hash; /* see hash_of_name */
+	const char *name, *description;
+	enum name_standing standing;
+};
+
 struct name_verdict {
 	const char **trusted; /* by port index: the description that rules go by, or NULL */
 	binding_list changes; /* to be remembered */
-	POLICY_LIST(uint32_t) waiting; /* ports whose claim is not believed */
+	/* Ports whose claim is not believed: those that would gain by it or have taken another's
+	 * name, and the rest. */
+	POLICY_LIST(uint32_t) waiting, unheeded;
+	POLICY_LIST(struct known_name) directory; /* every name of every port, present or not */
+	bool judged;				  /* else names are not in use */
+};
+
+struct name_evidence {
+	const struct fabric *fabric;
+	const struct host_set *rules; /* the patterns that grant membership */
+	const binding_list *known;
+	/* Of absent ports, while nothing is known yet. They count as seen with all the others. */
+	const binding_list *departed;
+	const struct name_map *map; /* it has been applied */
+	const bool *is_tenant;	    /* by port index: it has a key besides the default one */
 };
 
 /* Sets the mapped_name of the nodes that it lists. */
@@ -36,8 +65,8 @@ void name_map_apply(const struct name_map *map, struct fabric *fabric);
 /* False for what adapters call themselves before their host has a name. */
 bool description_names_a_host(const struct node *node, const char *description);
 
-/* `rules` are the patterns that grant membership, and `map` has been applied. The verdict lives in
- * `arena`. */
-struct name_verdict judge_names(const struct fabric *fabric, const struct host_set *rules,
-				const binding_list *known, const struct name_map *map,
-				struct arena *arena);
+/* The same for any letter case. */
+uint64_t hash_of_name(const char *name);
+
+/* The verdict lives in `arena`. */
+struct name_verdict judge_names(const struct name_evidence *evidence, struct arena *arena);

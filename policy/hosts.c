@@ -84,6 +84,20 @@ bool selector_picks(const struct host_selector *selector, const struct fabric *f
 	return true;
 }
 
+bool selector_picks_absent(const struct host_selector *selector, uint64_t guid,
+			   const char *description)
+{
+	static const struct node host = { .type = NODE_CA };
+
+	if (selector->kind == SELECT_PATTERN)
+		return description && !selector->port &&
+		       pattern_picks(selector->pattern, &host, description);
+	if (selector->kind == SELECT_GUID_RANGE)
+		return guid >= selector->guid && guid <= selector->last_guid;
+	return selector->kind == SELECT_ALL || selector->kind == SELECT_HOSTS ||
+	       (selector->kind == SELECT_GUID && selector->guid == guid);
+}
+
 bool host_set_contains(const struct host_set *set, const struct fabric *fabric,
 		       const struct port *port)
 {

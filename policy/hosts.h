@@ -66,6 +66,9 @@ const struct host_selector *selector_walk_next(struct selector_walk *walk);
 
 bool selector_picks(const struct host_selector *selector, const struct fabric *fabric,
 		    const struct port *port);
+/* For a host's port that is not in the fabric, and not for a group. `description` may be NULL. */
+bool selector_picks_absent(const struct host_selector *selector, uint64_t guid,
+			   const char *description);
 /* For one end port. Takes time in proportion to the set: for many ports, use an index. */
 bool host_set_contains(const struct host_set *set, const struct fabric *fabric,
 		       const struct port *port);

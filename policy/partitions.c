@@ -99,6 +99,48 @@ struct host_set *partition_members(struct partition_policy *partition, enum memb
 	return membership == MEMBER_FULL ? &partition->full : &partition->limited;
 }
 
+unsigned selector_specificity(enum selector_kind kind)
+{
+	if (kind == SELECT_ALL)
+		return 1;
+	return kind == SELECT_HOSTS || kind == SELECT_SWITCHES || kind == SELECT_ROUTERS ? 2 : 3;
+}
+
+unsigned partition_membership_of_absent(const struct partition_policy *partition, uint64_t guid,
+					const char *description)
+{
+	const struct host_set *sets[] = { [MEMBER_LIMITED] = &partition->limited,
+					  [MEMBER_FULL] = &partition->full,
+					  [MEMBER_BOTH] = &partition->both };
+	unsigned found = 0, specificity = 0;
+
+	for (unsigned membership = MEMBER_LIMITED; membership <= MEMBER_BOTH; membership++)
+		FOR_EACH_SELECTOR (selector, sets[membership])
+			if (selector_specificity(selector->kind) >= specificity &&
+			    selector_picks_absent(selector, guid, description)) {
+				specificity = selector_specificity(selector->kind);
+				found = membership;
+			}
+	return found;
+}
+
+bool partitions_are_bare(const partition_list *listed)
+{
+	const struct partition_policy *given = partition_by_pkey(listed, PKEY_DEFAULT);
+
+	return given ? listed->count == 1 && !given->full.count && !given->limited.count &&
+			       !given->both.count
+		     : !listed->count;
+}
+
+bool partitions_leave_default_open(const partition_list *listed)
+{
+	const struct partition_policy *given = partition_by_pkey(listed, PKEY_DEFAULT);
+
+	return partitions_are_bare(listed) ||
+	       (given && partition_membership_of_absent(given, 0, NULL) & MEMBER_FULL);
+}
+
 const struct partition_policy *partition_by_pkey(const partition_list *list, uint16_t pkey)
 {
 	VEC_FOREACH (partition, list)

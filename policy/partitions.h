@@ -48,8 +48,12 @@ struct partition_policy {
 	uint16_t pkey; /* without bit 15 */
 	struct host_set full, limited, both;
 	bool index0;
-	uint8_t names; /* enum name_trust */
-	uint8_t sl;    /* for paths in it, or SL_UNSET */
+	bool shared;	/* it is not meant to keep its members from others */
+	bool exclusive; /* see memberships_exclude */
+	bool isolates;	/* made by command, and keeps the default partition limited while it exists
+			 */
+	uint8_t names;	/* enum name_trust */
+	uint8_t sl;	/* for paths in it, or SL_UNSET */
 	struct ipoib_policy ipoib;
 	POLICY_LIST(struct multicast_policy) multicast; /* further groups */
 	enum partition_origin origin;
@@ -78,6 +82,18 @@ struct remembered_pkeys {
 
 typedef POLICY_LIST(struct remembered_pkeys) remembered_pkeys_list;
 
+/* A port of a host that is on its way into a partition. It is held back until no port of that host
+ * has a key that it should not have. */
+struct moving_port {
+	uint16_t pkey;
+	uint64_t guid;
+	uint64_t host;	 /* the same for all its ports */
+	uint64_t change; /* tells one move from the next */
+	uint8_t keeps;	 /* the membership that it has meanwhile, or 0 */
+};
+
+typedef POLICY_LIST(struct moving_port) moving_port_list;
+
 /* What a manager remembers of partitions, as an input to a plan. */
 struct partition_state {
 	const struct partition_rules *held; /* in force in place of the policy's, unless NULL */
@@ -88,7 +104,12 @@ struct partition_state {
 	 * NULL. */
 	const struct partition_rules *rival;
 	bool may_be_behind; /* another manager may have made changes that are not known here */
+	bool isolated; /* the default partition is limited, but for those whom the rules name */
+	bool reopened; /* that was undone, so ports do not keep it where the rules are silent */
+	moving_port_list moving;
+	bool is_real; /* else it is a trial, which shows the outcome and not the first step */
 	binding_list bindings;
+	binding_list departed; /* names of ports that have left, and are yet to be remembered */
 	remembered_pkeys_list tables;
 	bool lenient; /* the policy is in force already, so a port that is too small only warns */
 };
@@ -99,6 +120,21 @@ struct withheld_key {
 	uint16_t key;
 };
 
+/* A key that a host should have, and does not get. */
+struct key_fault {
+	const char *kind; /* for the status */
+	uint64_t guid;	  /* 0 if it is not about one port */
+	const char *text;
+};
+
+/* A port that has to give up a P_Key before that is given to a new partition's members. */
+struct awaited_port {
+	uint64_t guid;
+	uint16_t pkey;
+};
+
+typedef POLICY_LIST(uint16_t) pkey_list;
+
 /* What a plan says of partitions. Members are in the ports' tables (fabric/port_tables.h). */
 struct partition_result {
 	/* Every partition in force, the default one among them: those of the policy, those made by
@@ -107,7 +143,12 @@ struct partition_result {
 	struct name_verdict names;
 	remembered_pkeys_list changed_tables; /* to be remembered */
 	POLICY_LIST(struct withheld_key) withheld;
-	unsigned too_small; /* ports that lack keys or enforcement for want of room */
+	POLICY_LIST(struct key_fault) faults;
+	POLICY_LIST(struct awaited_port) awaited;
+	moving_port_list moving; /* as in the state */
+	/* By port index, or NULL: the keys that no command gave, and so none can take. The default
+	 * partition's is there only for full members that the rules list. */
+	pkey_list *ruled;
 };
 
 struct multicast_policy multicast_policy_defaults(void);
@@ -122,6 +163,31 @@ partition_list partition_list_copy(const partition_list *list, struct arena *are
 /* One that ports were found to hold, and that nothing else names. */
 struct partition_policy adopted_partition(uint16_t pkey, struct arena *arena);
 struct host_set *partition_members(struct partition_policy *partition, enum membership membership);
+
+/* Of the selectors that pick a port, those for which this is highest decide. */
+unsigned selector_specificity(enum selector_kind kind);
+/* What the lists give to a host's port that is not in the fabric. `description` may be NULL. */
+unsigned partition_membership_of_absent(const struct partition_policy *partition, uint64_t guid,
+					const char *description);
+/* Whether the rules list nothing but the default partition, and that without members. */
+bool partitions_are_bare(const partition_list *listed);
+/* Whether any host may be a full member of the default partition, by these rules or for want of
+ * any. */
+bool partitions_leave_default_open(const partition_list *listed);
+
+/* Names are judged and remembered from the first partition on. */
+static inline bool partitions_use_names(const partition_list *listed,
+					const struct partition_state *state)
+{
+	return listed->count || state->commanded.count || state->isolated || state->bindings.count;
+}
+
+/* Whether a port cannot have both memberships, of two exclusive partitions. Only a limited member
+ * of both joins no tenants to one of its own. */
+static inline bool memberships_exclude(unsigned a, unsigned b)
+{
+	return a && b && ((a | b) & MEMBER_FULL);
+}
 
 /* Ignores bit 15. Both return NULL if there is none. */
 const struct partition_policy *partition_by_pkey(const partition_list *list, uint16_t pkey);

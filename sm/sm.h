@@ -80,6 +80,10 @@ bool sm_has_blind_spot(const struct sm *sm);
 void sm_each_problem(const struct sm *sm, void (*visit)(void *context, const struct sm_problem *),
 		     void *context);
 
+/* Whether a port of the live model is sure to hold the P_Keys that it shows there: they have been
+ * read or acknowledged, and no write of others is under way or in doubt. */
+bool sm_pkeys_are_known(const struct sm *sm, uint32_t port);
+
 /* A light sweep now: each switch's change flag, and the local port. */
 void sm_sweep(struct sm *sm);
 /* Reads every node and port again. */

@@ -67,6 +67,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/policy/partitions.c \
 	tests/policy/reload.c \
 	tests/policy/routing.c \
+	tests/policy/tenants.c \
 	tests/qos/classes.c \
 	tests/qos/import.c \
 	tests/qos/managed.c \

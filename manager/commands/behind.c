@@ -123,7 +123,11 @@ static enum change_verdict conclude(struct change *change, struct search search)
 
 enum change_verdict confirm_fabric(struct change *change)
 {
-	return conclude(change, search_fabric(change->manager, false));
+	enum change_verdict verdict = conclude(change, search_fabric(change->manager, false));
+
+	if (verdict == CHANGE_CONFIRMED && change->manager->plan->partitions->awaited.count)
+		return PENDING(change, "a new partition waits for its P_Key to be given up");
+	return verdict;
 }
 
 enum change_verdict confirm_routes(struct change *change)

@@ -2,9 +2,8 @@
  * that wait. */
 #include "base/text.h"
 #include "manager/commands/behind.h"
+#include "manager/partitions/edit.h"
 #include "manager/partitions/member_request.h"
-#include "manager/partitions/partitions.h"
-#include "manager/partitions/records.h"
 #include "plan/changes.h"
 
 static const struct node any_host = { .type = NODE_CA };
@@ -31,6 +30,21 @@ static json_t *claimant_as_json(const struct plan *plan, uint32_t index)
 	return claimant;
 }
 
+static size_t count_claimants(const struct plan *plan)
+{
+	return plan ? plan->partitions->names.waiting.count + plan->partitions->names.unheeded.count
+		    : 0;
+}
+
+/* Its port index. */
+static uint32_t nth_claimant(const struct plan *plan, size_t n)
+{
+	const struct name_verdict *names = &plan->partitions->names;
+
+	return n < names->waiting.count ? names->waiting.items[n]
+					: names->unheeded.items[n - names->waiting.count];
+}
+
 void serve_hosts(void *state, struct command_call *call)
 {
 	struct partitions *partitions = state;
@@ -40,9 +54,8 @@ void serve_hosts(void *state, struct command_call *call)
 	int count = 0;
 	SCRATCH_ARENA(arena);
 
-	if (plan)
-		VEC_FOREACH (port, &plan->partitions->names.waiting)
-			json_array_append_new(waiting, claimant_as_json(plan, *port));
+	for (size_t n = 0; n < count_claimants(plan); n++)
+		json_array_append_new(waiting, claimant_as_json(plan, nth_claimant(plan, n)));
 	FOR_EACH_RECORD (struct name_binding, binding, partitions->manager->records, &names_section,
 			 &arena) {
 		count += binding->bound;
@@ -73,8 +86,8 @@ static bool check_accept(struct change *change)
 		return false;
 
 	json_t *accepted = json_array();
-	VEC_FOREACH (index, &plan->partitions->names.waiting) {
-		const struct port *port = fabric_port(fabric, *index);
+	for (size_t n = 0; n < count_claimants(plan); n++) {
+		const struct port *port = fabric_port(fabric, nth_claimant(plan, n));
 
 		if (!host_set_contains(&hosts, fabric, port))
 			continue;
@@ -82,7 +95,8 @@ static bool check_accept(struct change *change)
 			       port_node(fabric, port)->description);
 		records_write(change->draft, &names_section,
 			      &(struct name_binding){ port->guid, description, true });
-		json_array_append_new(accepted, claimant_as_json(plan, *index));
+		json_array_append_new(accepted, claimant_as_json(plan, nth_claimant(plan, n)));
+		VEC_PUSH(&((struct edit *)change->own)->guids, port->guid);
 	}
 	report_decision(change, "accepted", accepted);
 	return json_array_size(accepted) ||
@@ -99,6 +113,13 @@ static bool names_binding(const struct host_set *hosts, const struct name_bindin
 	return false;
 }
 
+/* That frees the P_Keys of deleted partitions that it left with. */
+static void forget_keys_if_absent(struct change *change, uint64_t guid)
+{
+	if (!planned_port(change->manager, guid))
+		records_erase(change->draft, &tables_section, &(struct remembered_pkeys){ guid });
+}
+
 static bool check_forget(struct change *change)
 {
 	struct host_set hosts;
@@ -112,11 +133,31 @@ static bool check_forget(struct change *change)
 		if (names_binding(&hosts, binding)) {
 			records_erase(change->draft, &names_section, binding);
 			json_array_append_new(forgotten, binding_as_json(binding));
+			forget_keys_if_absent(change, binding->guid);
 		}
+	VEC_FOREACH (selector, &hosts)
+		if (selector->kind == SELECT_GUID)
+			forget_keys_if_absent(change, selector->guid);
 	report_decision(change, "forgot", forgotten);
 	return true;
 }
 
+static void enact(struct change *change)
+{
+	((struct partitions *)change->state)->names_changed = change->number;
+}
+
 /* A binding decides for every port that bears its name, so all are looked at. */
-const struct change_type accept_hosts_change = { .check = check_accept, .confirm = confirm_fabric };
-const struct change_type forget_hosts_change = { .check = check_forget, .confirm = confirm_fabric };
+static enum change_verdict confirm(struct change *change)
+{
+	VEC_FOREACH (guid, &((struct edit *)change->own)->guids)
+		if (change->manager->plan && confirm_all_keys(change, *guid) == CHANGE_FAILED)
+			return CHANGE_FAILED;
+	return confirm_fabric(change);
+}
+
+const struct change_type accept_hosts_change = { sizeof(struct edit), .check = check_accept,
+						 .enact = enact, .confirm = confirm,
+						 .end = edit_end };
+const struct change_type forget_hosts_change = { sizeof(struct edit), .check = check_forget,
+						 .enact = enact, .confirm = confirm };

@@ -8,27 +8,27 @@ struct evidence {
 	bool has_tenant;
 	bool default_is_closed;
 	bool saw_other_host;
+	struct map shared; /* P_Keys that are no tenant's */
 };
 
-static bool takes_all_hosts(const struct host_set *set)
+static void weigh_partitions(struct evidence *evidence, const partition_list *list)
 {
-	FOR_EACH_SELECTOR (selector, set)
-		if (selector->kind == SELECT_ALL || selector->kind == SELECT_HOSTS)
-			return true;
-	return false;
+	VEC_FOREACH (partition, list) {
+		if (partition->shared)
+			map_put(&evidence->shared, partition->pkey, 0);
+		else
+			evidence->has_tenant |= partition->pkey != PKEY_DEFAULT;
+	}
 }
 
-static void weigh_rules(struct evidence *evidence, const partition_list *listed)
+static void weigh_commands(struct evidence *evidence, struct records *records)
 {
-	const struct partition_policy *given = partition_by_pkey(listed, PKEY_DEFAULT);
-	bool has_tenant = listed->count > (given != NULL);
+	SCRATCH_ARENA(arena);
+	struct partition_state state = { 0 };
 
-	evidence->has_tenant |= has_tenant;
-	if (given && (given->full.count || given->limited.count || given->both.count))
-		evidence->default_is_closed |=
-			!takes_all_hosts(&given->full) && !takes_all_hosts(&given->both);
-	else
-		evidence->default_is_closed |= has_tenant;
+	partition_state_load_partitions(&state, records, &arena);
+	weigh_partitions(evidence, &state.commanded);
+	evidence->default_is_closed |= state.isolated;
 }
 
 /* An empty table has not been read, and says nothing. */
@@ -41,7 +41,8 @@ static void weigh_table(struct evidence *evidence, struct pkey_table table, bool
 
 		any |= partition != 0;
 		full |= table.keys[i] == (PKEY_DEFAULT | PKEY_FULL_MEMBER);
-		evidence->has_tenant |= partition && partition != PKEY_DEFAULT;
+		evidence->has_tenant |= partition && partition != PKEY_DEFAULT &&
+					!map_has(&evidence->shared, partition);
 	}
 	evidence->default_is_closed |= of_host && any && !full;
 }
@@ -58,18 +59,12 @@ static void weigh_fabric(struct evidence *evidence, const struct fabric *fabric)
 }
 
 /* What the next plan will bring back to ports that are away, or have lost their tables. */
-static void weigh_records(struct evidence *evidence, struct records *records,
-			  const partition_list *listed)
+static void weigh_remembered(struct evidence *evidence, struct records *records)
 {
 	SCRATCH_ARENA(arena);
-	struct partition_state state = { 0 };
 
-	partition_state_load(&state, records, listed, &arena);
-	VEC_FOREACH (partition, &state.commanded)
-		evidence->has_tenant |= partition->name && partition->pkey != PKEY_DEFAULT;
-	if (!listed->items)
-		VEC_FOREACH (remembered, &state.tables)
-			weigh_table(evidence, remembered->table, true);
+	FOR_EACH_RECORD (struct remembered_pkeys, remembered, records, &tables_section, &arena)
+		weigh_table(evidence, remembered->table, true);
 }
 
 static bool is_isolation(const struct evidence *evidence)
@@ -82,13 +77,18 @@ static bool isolates(struct manager *manager, const struct plan *plan)
 {
 	const partition_list *listed =
 		&rules_policy(&manager_partitions(manager)->rules)->partitions;
-	struct evidence evidence = { .has_tenant = plan && plan->partitions->in_force.count > 1 };
+	struct evidence evidence = { .default_is_closed = !partitions_leave_default_open(listed) };
 
-	weigh_rules(&evidence, listed);
+	weigh_partitions(&evidence, listed);
+	if (plan)
+		weigh_partitions(&evidence, &plan->partitions->in_force);
+	if (!is_isolation(&evidence))
+		weigh_commands(&evidence, manager->records);
 	if (!is_isolation(&evidence) && (plan || manager->published))
 		weigh_fabric(&evidence, (plan ? plan->subnet : manager->published)->fabric);
-	if (!is_isolation(&evidence) && !(plan && evidence.saw_other_host))
-		weigh_records(&evidence, manager->records, listed);
+	if (!is_isolation(&evidence) && !listed->items && !(plan && evidence.saw_other_host))
+		weigh_remembered(&evidence, manager->records);
+	map_free(&evidence.shared);
 	return is_isolation(&evidence);
 }
 

@@ -1,5 +1,6 @@
-/* Whether this manager isolates tenants: a partition other than the default one is in force, and
- * the default one is not open to all hosts. The feature keeps manager->isolates_tenants. */
+/* Whether this manager isolates tenants: a partition is in force that is neither shared nor the
+ * default one, and the default one is not open to all hosts. The feature keeps
+ * manager->isolates_tenants. */
 #pragma once
 
 #include "manager/core/feature.h"

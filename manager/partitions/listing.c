@@ -20,13 +20,14 @@ static json_t *partition_as_json(const struct partition_policy *partition)
 {
 	static const char *const origins[] = { "configuration", "default", "command", "fabric" };
 
-	return json_pack("{ss so ss sb so sb s[] s[]}", "name", partition->name, "pkey",
+	return json_pack("{ss so ss sb so sb sb sb s[] s[]}", "name", partition->name, "pkey",
 			 json_sprintf("0x%04x", partition->pkey), "origin",
 			 origins[partition->origin], "ipoib", partition->ipoib.enabled, "mtu",
 			 partition->ipoib.enabled
 				 ? json_integer(mtu_bytes(partition->ipoib.broadcast.mtu))
 				 : json_null(),
-			 "index0", partition->index0, "members", "absent");
+			 "index0", partition->index0, "shared", partition->shared, "exclusive",
+			 partition->exclusive, "members", "absent");
 }
 
 static void list_port(json_t *const *by_pkey, const struct fabric *fabric, const struct port *port)
@@ -46,6 +47,30 @@ static void list_port(json_t *const *by_pkey, const struct fabric *fabric, const
 							 membership_name(standing), "index", i));
 		json_array_append_new(json_object_get(partition, "members"), member);
 	}
+}
+
+/* The index that most members have the key at, and those that have it elsewhere. */
+static void compare_indices(json_t *partition)
+{
+	json_t *members = json_object_get(partition, "members"), *exceptions = json_array();
+	json_int_t usual = 0;
+	uint32_t most = 0;
+	SCRATCH_MAP(counts);
+
+	FOR_EACH_JSON (member, members) {
+		uint32_t count = map_count(&counts, json_get_integer(member, "index")) + 1;
+
+		if (count > most) {
+			most = count;
+			usual = json_get_integer(member, "index");
+		}
+	}
+	FOR_EACH_JSON (member, members)
+		if (json_get_integer(member, "index") != usual)
+			json_array_append(exceptions, member);
+	json_object_update_new(partition, json_pack("{so so}", "index",
+						    most ? json_integer(usual) : json_null(),
+						    "index_exceptions", exceptions));
 }
 
 /* Members that were added by command, and get the key when they come. */
@@ -111,6 +136,8 @@ static json_t *list_partitions(struct listing *listing, const struct fabric *fab
 		if (by_pkey[commanded->pkey])
 			list_absent(json_object_get(by_pkey[commanded->pkey], "absent"), fabric,
 				    commanded);
+	FOR_EACH_JSON (partition, partitions)
+		compare_indices(partition);
 	host_index_destroy(index);
 	free(by_pkey);
 	return json_pack("{so}", "partitions", partitions);

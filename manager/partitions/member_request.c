@@ -1,6 +1,10 @@
 #include "manager/partitions/member_request.h"
 
-#include "plan/changes.h"
+#include "base/text.h"
+#include "manager/partitions/partitions.h"
+#include "policy/pattern.h"
+
+#include <inttypes.h>
 
 bool member_request_read(struct change *change, const struct policy *policy, struct host_set *hosts)
 {
@@ -26,108 +30,265 @@ bool member_request_read(struct change *change, const struct policy *policy, str
 	return true;
 }
 
-void member_request_try(const struct member_request *request, struct partition_state *state,
-			struct plan_input *input)
+const struct port *planned_port(const struct manager *manager, uint64_t guid)
 {
-	partition_list *list = &state->commanded;
-	struct partition_policy *partition =
-		(struct partition_policy *)partition_by_pkey(list, request->pkey);
+	const struct fabric *fabric = manager->plan->subnet->fabric;
+	uint32_t index = fabric_find_end_port(fabric, guid);
 
-	if (!partition) {
-		struct partition_policy *longer =
-			ARENA_NEW(&input->arena, struct partition_policy, list->count + 1);
+	return index == NO_INDEX ? NULL : fabric_port(fabric, index);
+}
 
-		list->items = memcpy(longer, list->items, list->count * sizeof(*longer));
-		partition = &longer[list->count++];
-		partition->pkey = request->pkey;
-	}
-	/* For a removal, the trial shows who would be left as a member by the configuration. */
-	if (!request->membership) {
-		partition->full.count = partition->limited.count = partition->both.count = 0;
+static const struct name_binding *binding_of(struct change *change, uint64_t guid)
+{
+	return records_read(change->draft, &names_section, &(struct name_binding){ guid },
+			    &change->arena);
+}
+
+const char *known_description(struct change *change, uint64_t guid)
+{
+	const struct plan *plan = change->manager->plan;
+	const struct port *port = planned_port(change->manager, guid);
+	const char *trusted =
+		port ? plan->partitions->names.trusted[port_index(plan->subnet->fabric, port)]
+		     : NULL;
+	const struct name_binding *binding = trusted ? NULL : binding_of(change, guid);
+
+	return binding ? binding->description : trusted;
+}
+
+struct name member_label(struct change *change, uint64_t guid)
+{
+	const struct port *port = planned_port(change->manager, guid);
+	struct name label;
+
+	if (port)
+		return port_label(change->manager->plan->subnet->fabric, port);
+	snprintf(label.text, sizeof(label.text), "the absent port 0x%016" PRIx64, guid);
+	return label;
+}
+
+struct search {
+	struct change *change;
+	struct member_request *request;
+	const struct fabric *planned, *live;
+	struct name_verdict names; /* judged when first needed */
+	struct map taken;	   /* GUIDs, to their places in the request */
+	struct map granting;	   /* hashes of the names by which ports were let in */
+	size_t found;
+};
+
+/* The plan's verdict, unless the operator has spoken since or names were not in use then. */
+static void judge_if_needed(struct search *search)
+{
+	struct change *change = search->change;
+	struct partitions *partitions = change->state;
+
+	if (search->names.judged)
 		return;
+	search->names = change->manager->plan->partitions->names;
+	if (search->names.judged &&
+	    manager_progress(change->manager)->applied >= partitions->names_changed)
+		return;
+
+	struct partition_rules rules = policy_partition_rules(rules_policy(&partitions->rules));
+	struct partition_state state = { 0 };
+	partitions_load(partitions, &state, change->draft, &rules.partitions, &change->arena);
+	search->names = plan_judge_names(search->planned, &rules, &state, &change->arena);
+}
+
+static void take_port(struct search *search, uint64_t guid, bool on_its_word)
+{
+	struct member_request *request = search->request;
+	uint32_t place = map_number(&search->taken, guid);
+
+	search->found++;
+	if (place == request->ports.count)
+		VEC_PUSH(&request->ports, (struct named_port){ guid, true });
+	request->ports.items[place].on_its_word &= on_its_word;
+}
+
+static void take_picked(struct search *search, const struct host_selector *selector,
+			const struct node *node)
+{
+	for (unsigned number = 0; number <= node->port_count; number++) {
+		const struct port *port = node_port(search->planned, node, number);
+
+		if (port_is_end(search->planned, port) &&
+		    selector_picks(selector, search->planned, port))
+			take_port(search, port->guid, false);
 	}
-
-	struct host_set *set = partition_members(partition, request->membership);
-	struct host_selector *joined =
-		ARENA_NEW(&input->arena, struct host_selector, set->count + request->hosts.count);
-	for (size_t i = 0; i < set->count + request->hosts.count; i++)
-		joined[i] = i < set->count ? set->items[i] : request->hosts.items[i - set->count];
-	*set = (struct host_set){ joined, set->count + request->hosts.count };
 }
 
-static void take_port(struct member_request *request, const struct fabric *fabric,
-		      const struct port *port)
+/* A node that has left is still in the live model, which knows its ports. */
+static void take_absent(struct search *search, uint64_t guid)
 {
-	unsigned standing = port_membership_type(fabric, port, request->pkey);
+	uint32_t node = fabric_find_end_port(search->live, guid) == NO_INDEX
+				? fabric_find_node(search->live, guid)
+				: NO_INDEX;
+	size_t before = search->found;
 
-	VEC_PUSH(&request->guids, port->guid);
-	/* It may have been added by its node's GUID while it was absent. */
-	if (!request->membership &&
-	    fabric_find_end_port(fabric, port_node(fabric, port)->guid) == NO_INDEX)
-		VEC_PUSH(&request->former_guids, port_node(fabric, port)->guid);
-	VEC_FOREACH (succession, &fabric->successions)
-		if (succession->current == port->guid)
-			VEC_PUSH(&request->former_guids, succession->former);
-	if (!request->membership && standing > (request->pkey == PKEY_DEFAULT ? MEMBER_LIMITED : 0))
-		error_set(&request->obstacle,
-			  "the configuration makes %s a member; change the file and reload",
-			  port_label(fabric, port).text);
+	if (node != NO_INDEX && !search->request->grants)
+		FOR_EACH_PORT (port, search->live, fabric_node(search->live, node))
+			if (fabric_find_end_port(search->live, port->guid) ==
+			    port_index(search->live, port))
+				take_port(search, port->guid, false);
+	if (search->found == before)
+		take_port(search, guid, false);
 }
 
-static void take_absent_by_name(struct member_request *request,
-				const struct host_selector *selector, const struct fabric *fabric,
-				const binding_list *bindings)
+static void take_by_guid(struct search *search, const struct host_selector *selector)
 {
-	static const struct node host = { .type = NODE_CA };
+	uint64_t guid = fabric_current_guid(search->planned, selector->guid);
+	uint32_t node = fabric_find_owner(search->planned, guid);
+	size_t before = search->found;
 
-	VEC_FOREACH (binding, bindings)
-		if (binding->bound && !selector->port &&
-		    fabric_find_end_port(fabric, fabric_current_guid(fabric, binding->guid)) ==
-			    NO_INDEX &&
-		    pattern_picks(selector->pattern, &host, binding->description))
-			VEC_PUSH(&request->guids, binding->guid);
+	if (node != NO_INDEX)
+		take_picked(search, selector, fabric_node(search->planned, node));
+	if (search->found == before)
+		take_absent(search, guid);
 }
 
-void member_request_resolve(struct member_request *request, const struct plan_input *input,
-			    const struct plan *plan)
+static bool has_number(const struct search *search, uint64_t guid, unsigned number)
 {
-	const struct fabric *fabric = plan->subnet->fabric;
-	const char **descriptions = xmemdup(plan->partitions->names.trusted,
-					    fabric->ports.count * sizeof(*descriptions));
-	SCRATCH index_vec ports = { 0 };
+	uint32_t port = fabric_find_end_port(search->live, guid);
 
-	/* Only a name that can be believed gets a port in, but its own word is enough to get it
-	 * out. */
-	for (uint32_t port = 0; !request->membership && port < fabric->ports.count; port++)
-		if (!descriptions[port])
-			descriptions[port] = node_description(
-				fabric, port_node(fabric, fabric_port(fabric, port)));
+	return port != NO_INDEX && fabric_port(search->live, port)->number == number;
+}
 
-	struct host_index *index = host_index_create_described(fabric, descriptions);
-	VEC_FOREACH (selector, &request->hosts) {
-		size_t before = request->guids.count;
+/* Two adapters never describe themselves alike, unless their hosts give no more than a name. */
+static bool is_unambiguous(struct search *search, const struct known_name *known,
+			   struct map *described)
+{
+	struct change *change = search->change;
+	const struct port *port = planned_port(change->manager, known->guid);
+	uint64_t hash = hash_of_name(known->description);
 
-		ports.count = 0;
-		host_index_select(index, selector, &ports);
-		VEC_FOREACH (port, &ports)
-			take_port(request, fabric, fabric_port(fabric, *port));
-		if (selector->kind == SELECT_GUID && !ports.count)
-			VEC_PUSH(&request->guids, selector->guid);
-		if (selector->kind == SELECT_PATTERN)
-			take_absent_by_name(request, selector, fabric,
-					    &input->partitions->bindings);
-		if (request->guids.count == before)
-			error_set(&request->obstacle,
-				  "\"%.200s\" names no port, or only ports that wait in `ibfm "
-				  "hosts`; give an absent host by its GUID",
-				  selector->text);
+	if (!port || !strcmp(known->name, known->description) ||
+	    search->names.trusted[port_index(search->planned, port)])
+		return true;
+	if (!map_has(described, hash))
+		map_put(described, hash, port->node);
+	return map_get(described, hash) == port->node ||
+	       REFUSE(change,
+		      "several adapters have called themselves \"%.100s\" from the start; give the "
+		      "right ones by GUID, or name them in node-name-map",
+		      known->description);
+}
+
+static bool heed_claim(struct search *search, const struct known_name *claim)
+{
+	struct change *change = search->change;
+
+	if (!search->request->grants && claim->standing != NAME_CLAIMED)
+		take_port(search, claim->guid, true);
+	else if (claim->standing == NAME_PENDING)
+		return REFUSE(
+			change,
+			"%s claims that name too, and may be one more adapter of the host; if "
+			"it is, run `ibfm hosts accept 0x%016" PRIx64
+			"`, and if not, give the host's ports by GUID",
+			member_label(change, claim->guid).text, claim->guid);
+	else
+		change_warn(change, "%s only claims that name, and is left out; see `ibfm hosts`",
+			    member_label(change, claim->guid).text);
+	return true;
+}
+
+static bool take_by_name(struct search *search, const struct host_selector *selector)
+{
+	const char *pattern = selector->pattern;
+	bool whole = pattern_is_for_descriptions(pattern),
+	     literal = !whole && !pattern[pattern_literal_length(pattern)];
+	uint64_t hash = hash_of_name(pattern);
+	SCRATCH_MAP(described);
+
+	judge_if_needed(search);
+	VEC_FOREACH (known, &search->names.directory) {
+		if ((literal && known->hash != hash) ||
+		    !pattern_matches(pattern, whole ? known->description : known->name) ||
+		    (selector->port && !has_number(search, known->guid, selector->port)))
+			continue;
+		if (known->standing > NAME_MAPPED) {
+			if (!heed_claim(search, known))
+				return false;
+			continue;
+		}
+		if (search->request->grants && !is_unambiguous(search, known, &described))
+			return false;
+		if (known->standing == NAME_MAPPED)
+			take_absent(search, known->guid);
+		else
+			take_port(search, known->guid, false);
+		if (search->request->grants)
+			map_put(&search->granting, known->hash, 0);
 	}
-	host_index_destroy(index);
-	free(descriptions);
+	return true;
 }
 
-void member_request_free(struct member_request *request)
+static void take_by_kind(struct search *search, const struct host_selector *selector)
 {
-	VEC_FREE(&request->guids);
-	VEC_FREE(&request->former_guids);
+	VEC_FOREACH (node, &search->planned->nodes)
+		take_picked(search, selector, node);
+	judge_if_needed(search);
+	VEC_FOREACH (known, &search->names.directory)
+		if (known->standing == NAME_OWNED &&
+		    !planned_port(search->change->manager, known->guid) &&
+		    selector_picks_absent(selector, known->guid, NULL))
+			take_port(search, known->guid, false);
+}
+
+/* To every adapter of those hosts, also those that the command did not pick. */
+static void bind_names(struct search *search)
+{
+	char text[PRINTABLE_SIZE(DESCRIPTION_BYTES)];
+
+	/* No plan has seen to it that these are remembered. */
+	if (search->names.changes.items !=
+	    search->change->manager->plan->partitions->names.changes.items)
+		VEC_FOREACH (binding, &search->names.changes)
+			records_write(search->change->draft, &names_section, binding);
+	VEC_FOREACH (known, &search->names.directory) {
+		if (known->standing != NAME_OWNED || !map_has(&search->granting, known->hash))
+			continue;
+
+		const struct name_binding *binding = binding_of(search->change, known->guid);
+		if (!binding || !binding->bound)
+			records_write(search->change->draft, &names_section,
+				      &(struct name_binding){ known->guid,
+							      text_printable(text, sizeof(text),
+									     known->description),
+							      true });
+	}
+}
+
+static bool take_selected(struct search *search, const struct host_selector *selector)
+{
+	size_t before = search->found;
+
+	if (selector->kind == SELECT_GUID)
+		take_by_guid(search, selector);
+	else if (selector->kind != SELECT_PATTERN)
+		take_by_kind(search, selector);
+	else if (!take_by_name(search, selector))
+		return false;
+	return search->found > before ||
+	       REFUSE(search->change,
+		      "\"%.200s\" names no port, or only ports that wait in `ibfm hosts`; give a "
+		      "host that was never seen by its GUID",
+		      selector->text);
+}
+
+bool member_request_resolve(struct change *change, struct member_request *request)
+{
+	struct search search = { change, request, change->manager->plan->subnet->fabric,
+				 sm_fabric(change->manager->sm) };
+	bool resolved = true;
+
+	VEC_FOREACH (selector, &request->hosts)
+		resolved = resolved && take_selected(&search, selector);
+	if (resolved && search.granting.count)
+		bind_names(&search);
+	map_free(&search.taken);
+	map_free(&search.granting);
+	return resolved;
 }

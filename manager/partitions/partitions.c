@@ -1,8 +1,9 @@
 #include "manager/partitions/partitions.h"
 
+#include "base/text.h"
 #include "manager/partitions/records.h"
 
-enum { MAX_CLAIMANTS_NAMED = 20 };
+enum { MAX_CLAIMANTS_NAMED = 20, MAX_FAULTS_NAMED = 10 };
 
 /* At 40,000 hosts the first plan has more records than one turn of the loop should write. */
 enum { RECORDS_IN_A_TURN = 4096 };
@@ -22,7 +23,14 @@ static void note_changes(struct partitions *partitions, size_t most)
 	for (; partitions->noted < names->count; partitions->noted++) {
 		if (!most--)
 			return;
-		records_write(records, &names_section, &names->items[partitions->noted]);
+
+		/* A command may have bound it while the plan was being made. */
+		SCRATCH_ARENA(arena);
+		const struct name_binding *name = &names->items[partitions->noted],
+					  *stored = records_read(records, &names_section, name,
+								 &arena);
+		if (!stored || !stored->bound)
+			records_write(records, &names_section, name);
 	}
 	timer_stop(&partitions->next_turn);
 	plan_destroy(partitions->noting);
@@ -51,6 +59,52 @@ static const struct partition_rules *copy_rules(const struct policy *policy, str
 	return rules;
 }
 
+/* A host means all its known adapters, and these are known to the live model alone. */
+static void recall_departed(const struct sm *sm, binding_list *bindings, struct arena *arena)
+{
+	const struct fabric *live = sm_fabric(sm);
+	char text[PRINTABLE_SIZE(DESCRIPTION_BYTES)];
+
+	VEC_FOREACH (port, &live->ports) {
+		const struct node *node = port_node(live, port);
+
+		if (node->type == NODE_CA && port->guid &&
+		    fabric_find_end_port(live, port->guid) == port_index(live, port) &&
+		    (port->peer == NO_INDEX || !sm_node_present(sm, port->node)) &&
+		    description_names_a_host(node, node->description))
+			POLICY_LIST_PUSH(
+				bindings, arena,
+				(struct name_binding){
+					port->guid,
+					arena_strdup(arena, text_printable(text, sizeof(text),
+									   node->description)) });
+	}
+}
+
+void partitions_load(struct partitions *partitions, struct partition_state *state,
+		     struct records *records, const partition_list *listed, struct arena *arena)
+{
+	note_changes(partitions, SIZE_MAX);
+	partition_state_load(state, records, listed, arena);
+	if (!state->bindings.count && partitions_use_names(listed, state))
+		recall_departed(partitions->manager->sm, &state->departed, arena);
+}
+
+static void note_planned(struct partitions *partitions, const partition_list *list)
+{
+	if (list->count && !partitions->planned_until)
+		partitions->planned_until = NEW_ARRAY(uint64_t, PKEY_DEFAULT + 1);
+	VEC_FOREACH (partition, list)
+		partitions->planned_until[partition->pkey] =
+			manager_progress(partitions->manager)->stored + 1;
+}
+
+bool partitions_may_write(const struct partitions *partitions, uint16_t pkey)
+{
+	return partitions->planned_until &&
+	       partitions->planned_until[pkey] > manager_progress(partitions->manager)->applied;
+}
+
 struct partition_state *partitions_prepare(struct partitions *partitions, struct records *records,
 					   struct plan_input *input, bool own_rules)
 {
@@ -63,8 +117,12 @@ struct partition_state *partitions_prepare(struct partitions *partitions, struct
 	if (deciding != input->policy &&
 	    (deciding->partitions.items || input->policy->partitions.items))
 		state->held = copy_rules(deciding, &input->arena);
-	note_changes(partitions, SIZE_MAX);
-	partition_state_load(state, records, &deciding->partitions, &input->arena);
+	partitions_load(partitions, state, records, &deciding->partitions, &input->arena);
+	state->is_real = !own_rules && records == partitions->manager->records;
+	if (state->is_real) {
+		note_planned(partitions, &deciding->partitions);
+		note_planned(partitions, &state->commanded);
+	}
 	state->lenient = !own_rules && partitions->manager->policy_proven;
 	state->may_be_behind = partitions->manager->may_be_behind;
 	if (rival && !own_rules)
@@ -102,6 +160,25 @@ static void announce_claimants(struct partitions *partitions, const struct plan 
 	partitions->announced = announced;
 }
 
+static void announce_fault(struct partitions *partitions, const struct key_fault *fault)
+{
+	event_emit(&partitions->manager->events, (struct event){ LOG_LEVEL_ERROR, fault->kind },
+		   "%s", fault->text);
+}
+
+static void add_faults(json_t *status, const struct partition_result *result)
+{
+	size_t count = result->faults.count;
+
+	for (size_t i = 0; i < MIN(count, MAX_FAULTS_NAMED); i++)
+		status_add_problem(status, LOG_LEVEL_ERROR, result->faults.items[i].kind, "%s",
+				   result->faults.items[i].text);
+	if (count > MAX_FAULTS_NAMED)
+		status_add_problem(
+			status, LOG_LEVEL_ERROR, result->faults.items[MAX_FAULTS_NAMED].kind,
+			"%zu more ports lack keys that they should have", count - MAX_FAULTS_NAMED);
+}
+
 /* Why the partitions in force are not those of the file, or NULL if they are. */
 static const char *why_held(struct partitions *partitions)
 {
@@ -130,6 +207,9 @@ static void planned(void *state, const struct plan *plan, UNUSED const struct er
 	partitions->noting = plan_retain((struct plan *)plan);
 	note_some(partitions);
 	announce_claimants(partitions, plan);
+	if (plan->partitions->faults.count > partitions->faults_announced)
+		announce_fault(partitions, plan->partitions->faults.items);
+	partitions->faults_announced = plan->partitions->faults.count;
 	rules_publish(&partitions->rules);
 
 	const char *reason = why_held(partitions);
@@ -157,6 +237,8 @@ static void status(void *state, json_t *status)
 				   "two managers were reloaded with different partitions while "
 				   "they were apart, so only what both files grant is in force; "
 				   "reload the master with the right file");
+	if (plan)
+		add_faults(status, plan->partitions);
 	if (!plan || !plan->partitions->names.waiting.count)
 		return;
 
@@ -174,6 +256,7 @@ static void init(void *state, struct manager *manager)
 
 	timer_init(&partitions->next_turn, manager->clock, note_some, partitions);
 	rules_init(&partitions->rules, manager);
+	partitions->members = member_index_create(manager->records);
 }
 
 static void stop(void *state)
@@ -187,6 +270,8 @@ static void destroy(void *state)
 
 	rules_free(&partitions->rules);
 	map_free(&partitions->announced);
+	member_index_destroy(partitions->members);
+	free(partitions->planned_until);
 }
 
 const struct feature partitions_feature = {
@@ -199,6 +284,7 @@ const struct feature partitions_feature = {
 	.planned = planned,
 	.merged = partitions_mend_merge,
 	.status = status,
-	.sections = SECTIONS(&partitions_section, &members_section, &names_section,
-			     &rival_rules_section, &rules_section, &agreed_rules_section),
+	.sections =
+		SECTIONS(&partitions_section, &members_section, &isolation_section, &names_section,
+			 &rival_rules_section, &rules_section, &agreed_rules_section),
 };

@@ -23,6 +23,9 @@ const struct section partitions_section = {
 	.members = FIELDS(
 		FIELD(struct stored_partition, index0, field_flag, .optional = true),
 		FIELD(struct stored_partition, ipoib, field_flag, .optional = true),
+		FIELD(struct stored_partition, shared, field_flag, .optional = true),
+		FIELD(struct stored_partition, exclusive, field_flag, .optional = true),
+		FIELD(struct stored_partition, isolates, field_flag, .optional = true),
 		FIELD(struct stored_partition, moved_from, field_hex, .optional = true),
 		FIELD(struct stored_partition, from_writer, field_hex, .optional = true),
 		FIELD(struct stored_partition, from_counter, field_decimal, .optional = true),
@@ -48,6 +51,33 @@ const struct section members_section = {
 			      .words = (const char *const[]){ "limited", "full", "both" }),
 			FIELD(struct stored_member, partition, field_text)),
 	.access = membership_of,
+};
+
+static unsigned openness(const void *isolation)
+{
+	return ((const struct stored_isolation *)isolation)->open;
+}
+
+const struct section isolation_section = {
+	"partition-isolation",
+	SECTION_VERSIONED,
+	sizeof(struct stored_isolation),
+	.only_key = "default",
+	.words = FIELDS(FIELD(struct stored_isolation, open, field_word, .most = true,
+			      .words = (const char *const[]){ "limited", "open" })),
+	.access = openness,
+};
+
+const struct section moves_section = {
+	"partition-moves",
+	SECTION_VERSIONED,
+	sizeof(struct moving_port),
+	.key = FIELDS(FIELD(struct moving_port, pkey, field_hex, .least = 1, .most = PKEY_DEFAULT),
+		      FIELD(struct moving_port, guid, field_hex)),
+	.words = FIELDS(FIELD(struct moving_port, host, field_digest),
+			FIELD(struct moving_port, change, field_decimal),
+			FIELD(struct moving_port, keeps, field_word, .most = MEMBER_BOTH,
+			      .words = (const char *const[]){ "none", "limited", "full", "both" })),
 };
 
 const struct section names_section = {
@@ -117,18 +147,6 @@ static void gather(struct loading *loading, struct partition_policy partition, c
 	VEC_PUSH(&loading->partitions, (struct gathered){ partition, name });
 }
 
-static void load_partition(struct loading *loading, const struct stored_partition *stored)
-{
-	struct partition_policy partition = partition_policy_defaults();
-
-	partition.pkey = stored->pkey;
-	partition.name = stored->name;
-	partition.index0 = stored->index0;
-	partition.ipoib.enabled = stored->ipoib;
-	partition.ipoib.broadcast.mtu = mtu_from_bytes(stored->mtu);
-	gather(loading, partition, partition.name);
-}
-
 static void load_member(struct loading *loading, const struct stored_member *member,
 			const partition_list *rules)
 {
@@ -155,19 +173,63 @@ static int by_pkey(const void *a, const void *b)
 		       ((const struct gathered *)b)->partition.pkey);
 }
 
+static struct partition_policy as_policy(const struct stored_partition *stored)
+{
+	struct partition_policy partition = partition_policy_defaults();
+
+	partition.pkey = stored->pkey;
+	partition.name = stored->name;
+	partition.index0 = stored->index0;
+	partition.shared = stored->shared;
+	partition.exclusive = stored->exclusive;
+	partition.isolates = stored->isolates;
+	partition.ipoib.enabled = stored->ipoib;
+	partition.ipoib.broadcast.mtu = mtu_from_bytes(stored->mtu);
+	partition.origin = PARTITION_BY_COMMAND;
+	return partition;
+}
+
+void partition_state_load_partitions(struct partition_state *state, struct records *records,
+				     struct arena *arena)
+{
+	const struct stored_isolation *isolation =
+		records_read(records, &isolation_section, NULL, arena);
+
+	*state = (struct partition_state){ .held = state->held,
+					   .isolated = isolation && !isolation->open,
+					   .reopened = isolation && isolation->open };
+	FOR_EACH_RECORD (struct stored_partition, stored, records, &partitions_section, arena) {
+		if (stored->name)
+			POLICY_LIST_PUSH(&state->commanded, arena, as_policy(stored));
+		else
+			POLICY_LIST_PUSH(&state->deleted, arena, stored->pkey);
+		state->isolated |= stored->isolates;
+	}
+}
+
 void partition_state_load_commands(struct partition_state *state, struct records *records,
 				   const partition_list *listed, struct arena *arena)
 {
 	struct loading loading = { 0 };
-	SCRATCH VEC(uint16_t) deleted = { 0 };
 
-	FOR_EACH_RECORD (struct stored_partition, stored, records, &partitions_section, arena)
-		if (stored->name)
-			load_partition(&loading, stored);
-		else
-			VEC_PUSH(&deleted, stored->pkey);
-	FOR_EACH_RECORD (struct stored_member, member, records, &members_section, arena)
-		load_member(&loading, member, listed);
+	partition_state_load_partitions(state, records, arena);
+	VEC_FOREACH (partition, &state->commanded)
+		gather(&loading, *partition, partition->name);
+	FOR_EACH_RECORD (struct moving_port, moving, records, &moves_section, arena)
+		POLICY_LIST_PUSH(&state->moving, arena, *moving);
+	FOR_EACH_RECORD (struct stored_member, member, records, &members_section, arena) {
+		const struct moving_port *moving =
+			state->moving.count
+				? records_read(records, &moves_section,
+					       &(struct moving_port){ member->pkey, member->guid },
+					       arena)
+				: NULL;
+
+		if (moving)
+			member->membership = MIN(member->membership, moving->keeps);
+		if (member->membership)
+			load_member(&loading, member, listed);
+	}
 	VEC_SORT(&loading.partitions, by_pkey);
 	state->commanded = (partition_list){ ARENA_NEW(arena, struct partition_policy,
 						       loading.partitions.count) };
@@ -180,7 +242,6 @@ void partition_state_load_commands(struct partition_state *state, struct records
 		}
 		state->commanded.items[state->commanded.count++] = gathered->partition;
 	}
-	POLICY_LIST_SET(&state->deleted, arena, &deleted);
 	VEC_FREE(&loading.partitions);
 	map_free(&loading.by_pkey);
 }
@@ -200,34 +261,12 @@ void partition_state_load(struct partition_state *state, struct records *records
 	POLICY_LIST_SET(&state->tables, arena, &tables);
 }
 
-/* Whatever members the P_Key had are dropped. */
-static void begin_anew(struct records *records, const struct stored_partition *partition)
-{
-	SCRATCH_ARENA(arena);
-
-	FOR_EACH_RECORD (struct stored_member, member, records, &members_section, &arena)
-		if (member->pkey == partition->pkey)
-			records_erase(records, &members_section, member);
-	records_write(records, &partitions_section, partition);
-}
-
-void record_partition_deleted(struct records *records, uint16_t pkey)
-{
-	begin_anew(records, &(struct stored_partition){ pkey });
-}
-
 void record_partition(struct records *records, const struct partition_policy *partition)
 {
-	begin_anew(records,
-		   &(struct stored_partition){ partition->pkey, partition->name,
-					       mtu_bytes(partition->ipoib.broadcast.mtu),
-					       partition->ipoib.enabled, partition->index0 });
-}
-
-bool record_member(struct records *records, const struct partition_policy *partition, uint64_t guid,
-		   unsigned membership)
-{
-	struct stored_member member = { partition->pkey, guid, membership, partition->name };
-
-	return (membership ? records_write : records_erase)(records, &members_section, &member);
+	records_write(records, &partitions_section,
+		      &(struct stored_partition){ partition->pkey, partition->name,
+						  mtu_bytes(partition->ipoib.broadcast.mtu),
+						  partition->ipoib.enabled, partition->index0,
+						  partition->shared, partition->exclusive,
+						  partition->isolates });
 }

@@ -12,7 +12,7 @@ struct stored_partition {
 	const char *name; /* NULL once it has been deleted */
 	uint16_t mtu;	  /* bytes */
 	bool ipoib, index0;
-	bool shared, exclusive;
+	bool shared, exclusive, isolates;
 	/* If a merge has moved it: the P_Key that it had, and the version that it had there. */
 	uint16_t moved_from;
 	uint64_t from_writer, from_counter;
@@ -25,19 +25,24 @@ struct stored_member {
 	const char *partition;
 };
 
-extern const struct section partitions_section, members_section;
+/* What `partitions isolate` last said. */
+struct stored_isolation {
+	bool open;
+};
+
+extern const struct section partitions_section, members_section, isolation_section;
+extern const struct section moves_section;  /* of struct moving_port */
 extern const struct section names_section;  /* of struct name_binding */
 extern const struct section tables_section; /* of struct remembered_pkeys */
 
 /* Fills in all but `held` and `lenient`. `listed` are the partitions that the rules have. */
 void partition_state_load(struct partition_state *state, struct records *records,
 			  const partition_list *listed, struct arena *arena);
-/* Only `commanded` and `deleted`. */
+/* All but the bindings and tables. */
 void partition_state_load_commands(struct partition_state *state, struct records *records,
 				   const partition_list *listed, struct arena *arena);
+/* Only the partitions that commands made, without members, `deleted`, `isolated` and `reopened`. */
+void partition_state_load_partitions(struct partition_state *state, struct records *records,
+				     struct arena *arena);
 
 void record_partition(struct records *records, const struct partition_policy *partition);
-void record_partition_deleted(struct records *records, uint16_t pkey);
-/* A membership of 0 removes the member. Returns whether that changed anything. */
-bool record_member(struct records *records, const struct partition_policy *partition, uint64_t guid,
-		   unsigned membership);

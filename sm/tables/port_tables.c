@@ -321,6 +321,19 @@ bool port_table_is_busy(const struct sm *sm, enum port_table kind, uint32_t end_
 	return find(sm, kind, end_port) && table_is_busy(&find(sm, kind, end_port)->table);
 }
 
+bool sm_pkeys_are_known(const struct sm *sm, uint32_t port)
+{
+	unsigned number = external_number(sm, port);
+	const struct agent_tables *own = find(sm, PORT_PKEYS, port - number);
+
+	if (!own || !own->table.count)
+		return !number;
+	for (unsigned block = number * own->run; block < (number + 1) * own->run; block++)
+		if (table_state(&own->table, block) < BLOCK_INSTALLED)
+			return false;
+	return true;
+}
+
 void port_tables_forget(struct sm *sm, uint32_t end_port)
 {
 	for (enum port_table kind = 0; kind < PORT_TABLE_KINDS; kind++)

@@ -14,6 +14,8 @@ static const char *const examples[][2] = {
 	{ "partitions create", "'name': 'd'" },
 	{ "partitions add", "'name': 'c', 'host': ['h2']" },
 	{ "partitions remove", "'name': 'c', 'host': ['h1']" },
+	{ "partitions move", "'to': 'c', 'host': ['h0']" },
+	{ "partitions isolate", "" },
 	{ "partitions delete", "'name': 'c'" },
 	{ "hosts accept", "'host': ['h5']" },
 	{ "hosts forget", "'host': ['h5']" },

@@ -13,7 +13,9 @@ static const char *refusal(struct rig *rig, const char *command, const char *arg
 
 TEST_SEEDS(commands_are_idempotent_and_outlast_a_restart, 2)
 {
-	static const char create[] = "{'name': 'job', 'pkey': 64, 'ipoib': true, 'wait': true}";
+	const char *create =
+		seed ? "{'name': 'job', 'pkey': 64, 'ipoib': true, 'wait': true}"
+		     : "{'name': 'job', 'pkey': 64, 'ipoib': true, 'wait': true, 'shared': true}";
 	static const char add[] =
 		"{'name': 'job', 'host': ['h[1-2]', '0x0002c903000000b1', '0x1234'], 'wait': true}";
 	static const char remove[] = "{'name': 'job', 'host': ['h1', '0x1234'], 'wait': true}";

@@ -21,14 +21,14 @@ TEST(taking_another_name_gains_nothing_until_it_is_accepted)
 	rename_host(rig, "h4", "H1 mlx5_0");
 	rig_restart(rig->first);
 	rig_settle(rig);
-	REQUIRE_PKEYS(rig, "h4", "7fff 8020");
+	REQUIRE_PKEYS(rig, "h4", "7fff 0 8020");
 	ck_assert_uint_eq(waiting(rig), 1);
 	REQUIRE_CONTAINS(cluster_status(rig), "name-claimed");
 
 	rig_command_expecting(rig->first, COMMAND_REFUSED, "hosts accept", "{'host': ['h2']}");
 	rig_command(rig->first, "hosts accept", "{'host': ['h1']}");
 	rig_settle(rig);
-	REQUIRE_PKEYS(rig, "h4", "7fff 0 8010");
+	REQUIRE_PKEYS(rig, "h4", "7fff 8010");
 	ck_assert_uint_eq(waiting(rig), 0);
 	rig_destroy(rig);
 }

@@ -129,7 +129,7 @@ TEST(a_silent_manager_keeps_the_keys_that_it_finds)
 	rig_fault(rig, "restart h4");
 	rig_fault(rig, "power h5 off");
 	rig_settle(rig);
-	REQUIRE_PKEYS(rig, "h4", "7fff 8020");
+	REQUIRE_PKEYS(rig, "h4", "7fff 0 8020");
 	rig_fault(rig, "power h5 on");
 	rig_fault(rig, "restart leaf2");
 	rig_settle(rig);
@@ -192,6 +192,6 @@ TEST(a_file_that_was_edited_wins_at_a_restart)
 	rig_restart(rig->first);
 	rig_settle(rig);
 	REQUIRE_PKEYS(rig, "h1", "7fff");
-	REQUIRE_PKEYS(rig, "h4", "7fff 0 8010");
+	REQUIRE_PKEYS(rig, "h4", "7fff 8010");
 	rig_destroy(rig);
 }

@@ -161,6 +161,8 @@ tour_reports() {
 
 tour_partitions() {
 	local wait=(--wait --timeout:=50)
+	# The upgrade step for a default partition that is open. The release has no such command.
+	if command_names | grep -x 'partitions isolate' >/dev/null; then call 'partitions isolate' "${wait[@]}"; fi
 	call 'partitions create' name=job --pkey:=48 --ipoib --mtu:=4096 --index0 "${wait[@]}"
 	call 'partitions add' name=job host+=h8 host+=h9 --membership=limited "${wait[@]}"
 	call partitions
@@ -168,6 +170,7 @@ tour_partitions() {
 	call 'partitions reach' source=h0 destination=h6
 	call 'partitions remove' name=job host+=h8 "${wait[@]}"
 	call 'partitions delete' name=job "${wait[@]}"
+	if command_names | grep -x 'partitions isolate' >/dev/null; then call 'partitions isolate' --undo "${wait[@]}"; fi
 	sim_do describe h10 'h3 mlx5_0'
 	wait_until a_name_is_claimed
 	call hosts --all

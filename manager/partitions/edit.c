@@ -1,0 +1,141 @@
+#include "manager/partitions/edit.h"
+
+#include "manager/commands/behind.h"
+#include "plan/changes.h"
+
+const struct policy *deciding_policy(const struct change *change)
+{
+	return rules_policy(&((struct partitions *)change->state)->rules);
+}
+
+/* The records are ahead of the plan. The known partitions keep their members only if they are the
+ * rules', and only during the check. */
+struct edit *edit_begin(struct change *change)
+{
+	struct edit *edit = change->own;
+	const partition_list *listed = &deciding_policy(change)->partitions;
+	struct partition_state state = { 0 };
+
+	partition_state_load_partitions(&state, change->draft, &change->arena);
+	edit->isolated = state.isolated;
+	POLICY_LIST_SET(&edit->known, &change->arena, listed);
+	VEC_FOREACH (partition, &state.commanded)
+		POLICY_LIST_PUSH(&edit->known, &change->arena, *partition);
+	VEC_FOREACH (partition, &change->manager->plan->partitions->in_force) {
+		bool stays = partition->origin == PARTITION_IMPLIED ||
+			     (partition->origin == PARTITION_ADOPTED && !listed->items);
+
+		for (size_t i = 0; stays && i < state.deleted.count; i++)
+			stays = state.deleted.items[i] != partition->pkey;
+		if (stays)
+			POLICY_LIST_PUSH(&edit->known, &change->arena, *partition);
+	}
+	return edit;
+}
+
+void edit_take(struct change *change, const struct partition_policy *partition, bool exists)
+{
+	struct edit *edit = change->own;
+
+	edit->partition = *partition;
+	edit->partition.name = arena_strdup(&change->arena, partition->name);
+	edit->exists = exists;
+}
+
+/* NULL if it is not plugged in. It then gets its keys before it is made Active. */
+static const struct port *live_port(const struct manager *manager, uint64_t guid)
+{
+	const struct fabric *live = sm_fabric(manager->sm);
+	uint32_t index = fabric_find_end_port(live, guid);
+
+	if (index == NO_INDEX || !sm_node_present(manager->sm, fabric_port(live, index)->node))
+		return NULL;
+	return port_is_end(live, fabric_port(live, index)) ? fabric_port(live, index) : NULL;
+}
+
+/* A repeat needs no plan, though it may have to wait for the first. */
+void edit_describe(struct change *change, bool changed, const char *verb)
+{
+	const struct edit *edit = change->own;
+	uint16_t pkey = edit->partition.pkey;
+	json_t *absent = json_array();
+
+	VEC_FOREACH (guid, &edit->guids)
+		if (!live_port(change->manager, *guid))
+			json_array_append_new(absent, json_guid(*guid));
+	if (edit->membership && json_array_size(absent))
+		change_warn(change, "%zu of the ports are absent, and get the key when they come",
+			    json_array_size(absent));
+	change_report(change,
+		      json_pack("{so so? sb si so}", "name", json_text(edit->partition.name),
+				"pkey", pkey ? json_sprintf("0x%04x", pkey) : NULL, "changed",
+				changed, "ports", (int)edit->guids.count, "absent", absent));
+	change->needs_plan = changed;
+	if (changed)
+		change_announce(change, (struct event){ LOG_LEVEL_INFO, "partition" },
+				"partition %s (0x%04x): %s", edit->partition.name, pkey, verb);
+}
+
+/* A plan may lack the change: it may be an earlier one, or the port's table may be too small. */
+static bool plan_follows(const struct edit *edit, const struct fabric *planned,
+			 const struct port *live)
+{
+	uint32_t index = fabric_find_end_port(planned, live->guid);
+	unsigned wanted = edit->membership;
+
+	if (index == NO_INDEX)
+		return !wanted && live->state != PORT_ACTIVE;
+
+	unsigned given =
+		port_membership_type(planned, fabric_port(planned, index), edit->partition.pkey);
+	if (wanted)
+		return given >= wanted;
+	/* The P_Key of a deleted partition may be the rules' by now. */
+	return !given || !edit->exists || edit->partition.pkey == PKEY_DEFAULT;
+}
+
+enum change_verdict confirm_all_keys(struct change *change, uint64_t guid)
+{
+	VEC_FOREACH (fault, &change->manager->plan->partitions->faults)
+		if (fault->guid == guid)
+			return FAILED(change, "the change stays stored, but there is a fault: %s",
+				      fault->text);
+	return CHANGE_CONFIRMED;
+}
+
+static bool plan_has_partition(const struct plan *plan, const struct partition_policy *partition)
+{
+	const struct partition_policy *found =
+		partition_by_pkey(&plan->partitions->in_force, partition->pkey);
+
+	return found && !strcasecmp(found->name, partition->name);
+}
+
+enum change_verdict edit_confirm(struct change *change)
+{
+	const struct edit *edit = change->own;
+	const struct manager *manager = change->manager;
+
+	if (manager_progress(manager)->applied < change->number ||
+	    edit->exists != plan_has_partition(manager->plan, &edit->partition))
+		return PENDING(change, "the fabric is still being brought to the change");
+	VEC_FOREACH (guid, &edit->guids)
+		if (edit->membership && confirm_all_keys(change, *guid) == CHANGE_FAILED)
+			return CHANGE_FAILED;
+
+	enum change_verdict verdict = confirm_ports(change, edit->guids.items, edit->guids.count);
+	VEC_FOREACH (guid, &edit->guids) {
+		const struct port *port = live_port(manager, *guid);
+
+		if (verdict == CHANGE_CONFIRMED && port &&
+		    !plan_follows(edit, manager->plan->subnet->fabric, port))
+			return PENDING(change, "%s is still behind",
+				       port_label(sm_fabric(manager->sm), port).text);
+	}
+	return verdict;
+}
+
+void edit_end(struct change *change)
+{
+	VEC_FREE(&((struct edit *)change->own)->guids);
+}

@@ -82,10 +82,13 @@ const struct command mastership_commands[] = {
 	{ .name = "handover",
 	  .summary = "pass the master's role to a standby, for maintenance",
 	  .details = "Without NODE, the role goes to the best standby. This manager then stays in\n"
-		     "reserve: it takes over only if no other can, until --end or a restart.",
+		     "reserve: it takes over only if no other can, until --end or a restart.\n"
+		     "While tenants are isolated, a standby that does not hold the state gets the "
+		     "role\n"
+		     "only as NODE, or if mastership.allow lists it.",
 	  .arguments = ARGUMENTS(
 		  { "node", .type = ARGUMENT_NODE, .operand = OPTIONAL },
-		  { "end", .help = "leave the reserve; the best manager is master again" }),
+		  { "end", .help = "leave the reserve; a higher priority gets the role back" }),
 	  .change = &handover_change,
 	  .waits = true,
 	  .while_frozen = true,

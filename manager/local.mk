@@ -73,6 +73,8 @@ libibfm_a_SOURCES += \
 	manager/mastership/replica_source.c \
 	manager/mastership/replica_source.h \
 	manager/mastership/replication.c \
+	manager/mastership/strangers.c \
+	manager/mastership/strangers.h \
 	manager/partitions/changes.c \
 	manager/partitions/edit.c \
 	manager/partitions/edit.h \

@@ -27,7 +27,8 @@ enum { PRIORITY_MAX = 15 };
 /* How this manager stands to the others on its subnet. */
 struct mastership_policy {
 	unsigned priority;
-	usec_t grace; /* how long a master may be silent before it is replaced */
+	usec_t grace;	       /* how long a master may be silent before it is replaced */
+	struct host_set allow; /* may be given the role without the state */
 };
 
 /* Keeping links that flap out of the routes. */
@@ -48,6 +49,12 @@ struct secret {
 	uint64_t value;
 	const char *path; /* NULL if the value is the default */
 };
+
+/* OpenSM's default for the SM_Key and the SA key. Some of its releases have the bytes reversed. */
+static inline bool key_is_well_known(uint64_t key)
+{
+	return key == 1 || key == UINT64_C(1) << 56;
+}
 
 /* These apply once there is an M_Key. */
 enum { DEFAULT_M_KEY_PROTECTION = 1, DEFAULT_M_KEY_LEASE = 60 };

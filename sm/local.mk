@@ -27,6 +27,7 @@ libibfm_a_SOURCES += \
 	sm/election/rules.c \
 	sm/election/sm_info.c \
 	sm/election/sm_info.h \
+	sm/election/standing.c \
 	sm/sm.c \
 	sm/sm.h \
 	sm/tables/alias_writer.c \

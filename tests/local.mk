@@ -53,6 +53,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/mastership/managers.h \
 	tests/mastership/outlook.c \
 	tests/mastership/replication.c \
+	tests/mastership/strangers.c \
 	tests/mastership/storms.c \
 	tests/multicast/trees.c \
 	tests/perf/counters.c \

@@ -74,7 +74,8 @@ static const struct peer *choose_successor(const struct manager *manager, const 
 		fabric_match_nodes(sm_fabric(manager->sm), name, &named);
 	VEC_FOREACH (each, &election->peers.all)
 		if (election_can_succeed(election, *each) &&
-		    (!*name || is_among(&named, peer_port(*each)->node)) &&
+		    (*name ? is_among(&named, peer_port(*each)->node)
+			   : !election_bars(election, *each)) &&
 		    (!best || is_preferable(*each, best)))
 			best = *each;
 	return best;
@@ -97,6 +98,11 @@ static bool check(struct change *change)
 			change,
 			"this manager is %s; run this on the master, which `ibfm managers` names",
 			manager_role_name(manager->role));
+	if (!successor && !*name && manager->isolates_tenants)
+		return REFUSE(
+			change,
+			"no standby answers that would keep the tenants apart; `ibfm managers` "
+			"lists all, and `ibfm handover NODE` gives the role to any of them");
 	if (!successor)
 		return REFUSE(
 			change,
@@ -114,7 +120,8 @@ static void enact(struct change *change)
 	const struct peer *successor = *(const struct peer **)change->own;
 
 	if (successor)
-		election_hand_over(mastership_election(change->manager), successor);
+		election_hand_over(mastership_election(change->manager), successor,
+				   *json_get_text(change->arguments, "node"));
 	else
 		election_leave_reserve(mastership_election(change->manager));
 }

@@ -2,6 +2,7 @@
 #include "manager/mastership/mastership.h"
 
 #include "manager/mastership/meeting.h"
+#include "manager/mastership/strangers.h"
 
 /* How long a master may leave links unconfigured before a standby says so. */
 #define NEGLECT_TIMEOUT (20 * SECONDS)
@@ -57,6 +58,16 @@ static bool has_caught_up(void *context, const struct peer *peer)
 	const struct mastership *mastership = context;
 
 	return replication_caught_up(mastership->manager, peer);
+}
+
+static bool isolates(void *context)
+{
+	return ((struct mastership *)context)->manager->isolates_tenants;
+}
+
+static bool allows(void *context, const struct peer *peer)
+{
+	return stranger_is_allowed(((struct mastership *)context)->manager, peer);
 }
 
 static bool answer(void *context, uint32_t modifier, uint8_t *data)
@@ -140,7 +151,8 @@ static void add_status(void *state, json_t *status)
 
 	json_object_set_new(status, "priority", json_integer(election->settings.priority));
 	VEC_FOREACH (each, &election->peers.all) {
-		standbys += election_can_succeed(election, *each);
+		standbys +=
+			election_can_succeed(election, *each) && !election_bars(election, *each);
 		if (election_key_differs(election, *each))
 			status_add_problem(status, LOG_LEVEL_ERROR, "sm-key-differs",
 					   "the manager at %s has another SM_Key",
@@ -150,6 +162,7 @@ static void add_status(void *state, json_t *status)
 		json_object_set_new(status, "standbys", json_integer(standbys));
 	else
 		report_on_master(mastership, status);
+	strangers_add_status(mastership->manager, status);
 	if (election->state == ELECTION_CONTESTED)
 		status_add_problem(
 			status, LOG_LEVEL_ERROR, "two-masters",
@@ -166,7 +179,8 @@ static void add_status(void *state, json_t *status)
 static void init(void *state, struct manager *manager)
 {
 	struct mastership *mastership = state;
-	struct election_listener listener = { on_state_changed, has_caught_up, answer, mastership };
+	struct election_listener listener = { on_state_changed, has_caught_up, isolates,
+					      allows,		answer,	       mastership };
 
 	mastership->election =
 		election_create(manager->sm, manager->engine, manager->clock, &manager->events,

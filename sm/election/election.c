@@ -29,6 +29,13 @@ static void pass_on(struct election *election)
 	hand_role_to(election, election->own->successor);
 }
 
+static void give_back(struct election *election)
+{
+	election->own->offerer = 0;
+	log_info("the role was offered at no higher priority, and is given back");
+	give_way(election);
+}
+
 /* What a standby has seen may be some seconds old, and a master must not act on that. */
 static void look_afresh(struct election *election)
 {
@@ -40,6 +47,21 @@ static void rediscover(struct election *election)
 	election->own->has_looked = false;
 	look_afresh(election);
 	peers_check_again(&election->peers);
+}
+
+static void keep_role(struct election *election)
+{
+	peers_find(&election->peers, election->own->successor)->handover_barred_until =
+		clock_now(election->peers.clock) + HANDOVER_INTERVAL;
+	election->own->successor = 0;
+	election->successor_was_named = false;
+	look_afresh(election);
+}
+
+static void overrule(struct election *election)
+{
+	peers_find(&election->peers, election->own->leader)->overruled = true;
+	rediscover(election);
 }
 
 static void on_own_port_info(void *context, const struct mad_result *result)
@@ -89,6 +111,9 @@ static const struct transition {
 	/* OpenSM hands over even to one that is still discovering, which then finds no master. */
 	{ FROM(DISCOVERING), EVENT_HANDOVER, ELECTION_DISCOVERING, NULL, NULL },
 
+	{ FROM(DISCOVERING) | FROM(STANDBY), EVENT_OFFERER_IDLE, ELECTION_STANDBY, give_back,
+	  "behind " },
+
 	{ FROM(STANDBY), EVENT_HANDOVER, ELECTION_MASTER, look_afresh,
 	  "the role was handed over by " },
 	{ FROM(STANDBY), EVENT_NO_LEADER, ELECTION_DISCOVERING, rediscover, "there is no master" },
@@ -101,6 +126,8 @@ static const struct transition {
 	{ FROM(MASTER), EVENT_SUCCESSOR_READY, ELECTION_HANDING_OVER, NULL,
 	  "a standby is to be master" },
 	{ FROM(HANDING_OVER), EVENT_SUCCESSOR_READY, ELECTION_STANDBY, pass_on, "handed over to " },
+	{ FROM(HANDING_OVER), EVENT_SUCCESSOR_BEHIND, ELECTION_MASTER, keep_role,
+	  "the standby lacks the last changes" },
 	{ FROM(MASTER) | FROM(CONFIRMING), EVENT_PAUSED, ELECTION_CONFIRMING, confirm,
 	  "this process stood still" },
 	{ FROM(CONFIRMING), EVENT_CONFIRMED, ELECTION_MASTER, NULL, "nobody took over meanwhile" },
@@ -113,6 +140,8 @@ static const struct transition {
 	/* The other master may have written anywhere, so the winner starts anew. */
 	{ MANAGING, EVENT_HANDOVER, ELECTION_DISCOVERING, rediscover,
 	  "a second master gave way: " },
+	{ FROM(CONTESTED), EVENT_RIVAL_STAYS, ELECTION_DISCOVERING, overrule,
+	  "the tenants are not left to " },
 	{ MANAGING | FROM(HANDING_OVER), EVENT_IN_DOUBT, ELECTION_DISCOVERING, rediscover,
 	  "the subnet has changed hands or been cut off" },
 };
@@ -168,8 +197,14 @@ void election_raise(struct election *election, enum election_event event)
 		return;
 	election->entered_at = clock_now(election->peers.clock);
 	election->own->nudged_at = 0;
-	if (election->state == ELECTION_MASTER)
+	if (election->state == ELECTION_MASTER) {
 		election->in_reserve = false;
+		election->own->offerer = 0;
+	}
+	if (election->state == ELECTION_MASTER || election->state == ELECTION_STANDBY) {
+		election->own->has_had_role = true;
+		election->own->holds_role = election->state == ELECTION_MASTER;
+	}
 	if (!(MANAGING & 1u << election->state))
 		election->own->port_named_us = false;
 	if (election->state == ELECTION_DISCOVERING || election->state == ELECTION_STANDBY) {
@@ -238,6 +273,8 @@ static void review(void *context)
 		return; /* until the tick, which is overdue */
 	peers_follow_fabric(&election->peers);
 	report_keys(election);
+	VEC_FOREACH (each, &election->peers.all)
+		(*each)->overruled &= (*each)->info.state == SM_MASTER && election->own->holds_role;
 	election_raise(election, election_assess(election));
 	report_silence(election);
 	if (may_set(election))
@@ -279,6 +316,7 @@ static bool is_watched(void *context, const struct peer *peer)
 
 	return peer->info.guid == election->own->leader ||
 	       peer->info.guid == election->own->successor ||
+	       peer->info.guid == election->own->offerer ||
 	       (peer_answers(peer) && peer->info.state == SM_DISCOVERING);
 }
 
@@ -353,8 +391,9 @@ void election_trap(struct election *election, const uint8_t *notice, uint16_t so
 			peer_ask(*each);
 }
 
-void election_hand_over(struct election *election, const struct peer *peer)
+void election_hand_over(struct election *election, const struct peer *peer, bool vouched)
 {
+	election->own->successor_is_vouched = vouched;
 	election->own->successor = peer->info.guid;
 	election->successor_was_named = true;
 	election->own->successor_since = clock_now(election->peers.clock);

@@ -1,9 +1,11 @@
 /* Who is master: the SMInfo state machine.
  *
  * The highest priority wins, then the lowest port GUID, but nobody takes the role from a living
- * master: it is handed over. A standby takes over at once on evidence that the master has ended,
- * and after a long grace if that is only silent. A master holds back its Sets whenever it cannot be
- * sure that it is the only one: after a pause, or beside a manager that has not yet been asked. */
+ * master: it is handed over, to a higher priority or by command. While tenants are isolated, it is
+ * not handed to a stranger, a manager that does not hold the state. A standby takes over at once on
+ * evidence that the master has ended, and after a long grace if that is only silent. A master holds
+ * back its Sets whenever it cannot be sure that it is the only one: after a pause, or beside a
+ * manager that has not yet been asked. */
 #pragma once
 
 #include "sm/election/peers.h"
@@ -29,6 +31,9 @@ struct election_listener {
 	void (*state_changed)(void *context, enum election_state before);
 	/* Whether a standby holds all that it can get from us. */
 	bool (*has_caught_up)(void *context, const struct peer *peer);
+	bool (*isolates)(void *context);
+	/* Whether the operator lets this peer have the role without the state. */
+	bool (*allows)(void *context, const struct peer *peer);
 	/* May turn the data of a Get into an answer of another kind, and then returns true. */
 	bool (*answer)(void *context, uint32_t modifier, uint8_t *data);
 	void *context;
@@ -71,6 +76,11 @@ bool election_trusts(const struct election *election, const struct peer *peer);
 
 /* Whether the role could be handed to this peer. */
 bool election_can_succeed(const struct election *election, const struct peer *peer);
-/* For a master: passes the role to such a peer, whatever its rank, and goes into reserve. */
-void election_hand_over(struct election *election, const struct peer *peer);
+/* Whether it is a stranger that gets the role only if the operator names it. */
+bool election_bars(const struct election *election, const struct peer *peer);
+/* Whether it would have been handed the role by now, if it had copied the state. */
+bool election_withholds_role(const struct election *election, const struct peer *peer);
+/* For a master: passes the role to a peer that can succeed, whatever its rank, and goes into
+ * reserve. One that the operator vouches for need not hold the state. */
+void election_hand_over(struct election *election, const struct peer *peer, bool vouched);
 void election_leave_reserve(struct election *election);

@@ -1,5 +1,5 @@
-/* Shared by the table of transitions (election.c), the rules that raise its events (rules.c) and
- * the messages (messages.c). */
+/* Shared by the table of transitions (election.c), the rules that raise its events (rules.c),
+ * the messages (messages.c) and what others are shown (standing.c). */
 #pragma once
 
 #include "sm/election/election.h"
@@ -12,6 +12,12 @@ struct election_private {
 	bool has_looked;    /* at the whole fabric since it began to discover, or at its own port */
 	bool port_named_us; /* as the master, at some time in this term */
 	bool silence_reported;
+	bool successor_is_vouched;
+	bool has_had_role; /* of master or standby */
+	bool holds_role;   /* was master, and has not stood by since */
+	uint64_t offerer; /* the port GUID of a master whose offer of the role was declined, or 0 */
+	unsigned offers;  /* declined in a row */
+	usec_t offered_at;
 	usec_t ticked_at, nudged_at;
 	usec_t stranger_since, stranger_asked_at, searched_at; /* one that the model lacks */
 	struct timer tick, review;
@@ -26,6 +32,9 @@ enum election_event {
 	EVENT_LESSER_MASTER,
 	EVENT_BETTER_MASTER,
 	EVENT_SUCCESSOR_READY,
+	EVENT_SUCCESSOR_BEHIND,
+	EVENT_RIVAL_STAYS,
+	EVENT_OFFERER_IDLE,
 	EVENT_CONFIRMED,
 	EVENT_IN_DOUBT,
 	EVENT_PAUSED,
@@ -50,6 +59,10 @@ bool election_was_paused(const struct election *election);
 const struct port *election_own_port(const struct election *election);
 uint16_t election_named_lid(const struct election *election);
 bool election_port_has_m_key(const struct election *election);
+
+/* Whether a manager of another kind would pass us the role though we have no higher priority. */
+bool election_wins_only_by_guid(const struct election *election, const struct manager_info *other);
+struct manager_info election_info_for_others(const struct election *election);
 
 void election_receive(void *context, const struct mad_message *request);
 void election_introduce(void *context, uint8_t *data);

@@ -5,6 +5,12 @@
 #define NUDGE_PERIOD (5 * SECONDS)
 #define SEARCH_PERIOD (20 * SECONDS)
 
+/* A master that keeps offering the role gets its way, or the two would pass it back and forth. */
+enum { OFFERS_DECLINED = 2 };
+
+#define OFFER_REPEATED_WITHIN (1 * SECONDS) /* because the answer was lost */
+#define OFFERS_FORGOTTEN_AFTER (600 * SECONDS)
+
 /* M_KeyProtectBits from which on a Get with the wrong key is not answered. */
 enum { PROTECTION_OF_GETS = 2 };
 
@@ -56,6 +62,7 @@ struct manager_info election_own_info(const struct election *election)
 		.state = election->in_reserve ? SM_NOT_ACTIVE : shown[election->state],
 		.is_ibfm = true,
 		.in_reserve = election->in_reserve && election->state == ELECTION_STANDBY,
+		.isolates = election->own->listener.isolates(election->own->listener.context),
 		.lid = port ? port->lid : 0,
 	};
 }
@@ -73,7 +80,12 @@ void election_introduce(void *context, uint8_t *data)
 static void respond(const struct election *election, const struct mad_message *request,
 		    uint16_t status, bool with_key)
 {
-	struct manager_info own = election_own_info(election);
+	/* Managers ask by directed route, and the operator's tools by LID. */
+	bool from_other_kind =
+		mad_header_read(request->bytes).class == UMAD_CLASS_SUBN_DIRECTED_ROUTE &&
+		!manager_info_read(request->bytes + MAD_DATA_OFFSET, false).is_ibfm;
+	struct manager_info own =
+		from_other_kind ? election_info_for_others(election) : election_own_info(election);
 	uint8_t mad[MAD_BYTES];
 
 	memcpy(mad, request->bytes, sizeof(mad));
@@ -130,6 +142,21 @@ static void hear_introduction(struct election *election, const struct manager_in
 		look_for_stranger(election);
 }
 
+static bool declines_role(struct election *election, const struct manager_info *sender)
+{
+	struct election_private *own = election->own;
+	usec_t now = clock_now(election->peers.clock);
+
+	if (own->holds_role || !election_wins_only_by_guid(election, sender))
+		return false;
+	if (now - own->offered_at > OFFERS_FORGOTTEN_AFTER)
+		own->offers = 0;
+	own->offers += !own->offerer || now - own->offered_at > OFFER_REPEATED_WITHIN;
+	own->offered_at = now;
+	own->offerer = own->offers <= OFFERS_DECLINED ? sender->guid : 0;
+	return own->offerer;
+}
+
 static void obey(struct election *election, const struct mad_message *request,
 		 const struct manager_info *sender, uint32_t control)
 {
@@ -139,6 +166,8 @@ static void obey(struct election *election, const struct mad_message *request,
 		     election_accepts(election, event);
 	struct peer *peer = legal ? peers_meet(&election->peers, sender->guid) : NULL;
 
+	if (legal && control == SM_HANDOVER && declines_role(election, sender))
+		legal = false;
 	respond(election, request, legal ? 0 : UMAD_STATUS_INVALID_ATTR_VALUE, true);
 	if (!legal)
 		return;

@@ -8,7 +8,7 @@
 #define SHORT_TIMEOUT (300 * MILLISECONDS)
 #define LONG_TIMEOUT (900 * MILLISECONDS)
 
-enum { CHECK_ATTEMPTS = 4 };
+enum { CHECK_ATTEMPTS = 4, KEYLESS_ANSWERS_EXCUSED = 3 };
 
 const struct port *peer_port(const struct peer *peer)
 {
@@ -90,6 +90,18 @@ static void on_port_info(void *context, const struct mad_result *result)
 	announce_change(peers);
 }
 
+/* ibfm hides its SM_Key from a wrong M_Key, so its port may just have been given a new one. */
+static void excuse_hidden_key(struct peer *peer, uint64_t key_before)
+{
+	if (peer->info.key || !peer->info.is_ibfm) {
+		peer->keyless_answers = 0;
+	} else if (peer->keyless_answers < KEYLESS_ANSWERS_EXCUSED) {
+		peer->keyless_answers++;
+		peer->info.key = key_before;
+		sm_recheck(peer->peers->sm, peer->node_guid);
+	}
+}
+
 static void on_sm_info(void *context, const struct mad_result *result)
 {
 	struct peer *peer = context;
@@ -105,9 +117,10 @@ static void on_sm_info(void *context, const struct mad_result *result)
 		return;
 	}
 
-	uint64_t guid = peer->info.guid;
+	uint64_t guid = peer->info.guid, key = peer->info.key;
 	peer->info = manager_info_read(result->data, true);
 	peer->info.guid = guid;
+	excuse_hidden_key(peer, key);
 	if (!peer->heard) {
 		char what[64];
 

@@ -22,9 +22,11 @@ struct peer {
 	usec_t silent_since;	  /* 0 while it answers */
 	usec_t asked_at;
 	bool asking, missed;
+	uint8_t keyless_answers; /* in a row */
 
 	/* The election's notes. */
 	bool key_reported;
+	bool overruled; /* we manage, though it calls itself master */
 	usec_t handover_barred_until;
 };
 

@@ -11,6 +11,7 @@ enum {
 	AT_LID = 56,
 	AT_FLAGS = 58,
 	FLAG_IN_RESERVE = 1,
+	FLAG_ISOLATES = 2,
 };
 
 #define REQUEST_SIGNATURE UINT64_C(0x6962666d3f000001)	/* "ibfm?", version 1 */
@@ -27,7 +28,8 @@ void manager_info_write(uint8_t *data, const struct manager_info *info, bool in_
 		return;
 	put_be64(data + AT_SIGNATURE, in_response ? RESPONSE_SIGNATURE : REQUEST_SIGNATURE);
 	put_be16(data + AT_LID, info->lid);
-	data[AT_FLAGS] = info->in_reserve ? FLAG_IN_RESERVE : 0;
+	data[AT_FLAGS] =
+		(info->in_reserve ? FLAG_IN_RESERVE : 0) | (info->isolates ? FLAG_ISOLATES : 0);
 }
 
 struct manager_info manager_info_read(const uint8_t *data, bool in_response)
@@ -46,6 +48,7 @@ struct manager_info manager_info_read(const uint8_t *data, bool in_response)
 	if (info.is_ibfm) {
 		info.lid = get_be16(data + AT_LID);
 		info.in_reserve = data[AT_FLAGS] & FLAG_IN_RESERVE;
+		info.isolates = data[AT_FLAGS] & FLAG_ISOLATES;
 	}
 	return info;
 }

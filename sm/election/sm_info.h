@@ -11,6 +11,8 @@ enum sm_state { SM_NOT_ACTIVE, SM_DISCOVERING, SM_STANDBY, SM_MASTER };
 /* The modifiers of a Set. */
 enum sm_control { SM_HANDOVER = 1, SM_ACKNOWLEDGE, SM_DISABLE, SM_GO_STANDBY, SM_DISCOVER };
 
+enum { SM_PRIORITY_HIGHEST = 15 };
+
 struct manager_info {
 	uint64_t guid; /* of its port */
 	uint64_t key;
@@ -20,6 +22,7 @@ struct manager_info {
 
 	bool is_ibfm;	 /* the rest is known only then */
 	bool in_reserve; /* shows itself as not active, yet stands by */
+	bool isolates;	 /* tenants, and so keeps the role from strangers */
 	uint16_t lid;
 };
 

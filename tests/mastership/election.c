@@ -36,27 +36,37 @@ static void cut(struct rig *rig, const char *verb)
 		rig_fault(rig, "%s leaf%d 3", verb, leaf);
 }
 
-TEST_SEEDS(the_best_of_three_wins_in_any_order, 24)
+TEST_SEEDS(the_highest_priority_of_three_wins_in_any_order, 24)
 {
 	static const char *const hosts[] = { "h0", "h3", "h6" }; /* in order of GUID */
 	struct rig *rig = rig_create(SMALL_TREE, seed);
 	struct random random = { seed };
 	uint32_t order[] = { 0, 1, 2 };
-	struct rig_manager *best = NULL;
-	int best_rank = -1;
+	int highest = 0;
 
 	random_shuffle(&random, order, 3);
 	for (unsigned i = 0; i < 3; i++) {
-		int priority = (int)random_below(&random, 2),
-		    rank = 3 * priority + 2 - (int)order[i];
-		struct rig_manager *manager = start_manager(rig, hosts[order[i]], priority);
+		int priority = (int)random_below(&random, 2);
 
-		if (rank > best_rank)
-			best = manager;
-		best_rank = MAX(rank, best_rank);
+		start_manager(rig, hosts[order[i]], priority);
+		highest = MAX(priority, highest);
 		rig_run(rig, random_below(&random, 1u << random_below(&random, 22)));
 	}
-	require_lasting_master(rig, best);
+	rig_settle(rig);
+	ck_assert_int_eq(rig_master(rig)->options.priority, highest);
+	require_lasting_master(rig, rig_master(rig));
+	rig_destroy(rig);
+}
+
+TEST(of_equals_that_start_together_the_lowest_guid_wins)
+{
+	struct rig *rig = rig_create(SMALL_TREE, 0);
+
+	start_manager(rig, "h6", 1);
+
+	struct rig_manager *lowest = start_manager(rig, "h0", 1);
+	start_manager(rig, "h3", 1);
+	require_lasting_master(rig, lowest);
 	rig_destroy(rig);
 }
 

@@ -64,7 +64,7 @@ static const struct conf_field fields[] = {
 		 "OpenSM." },
 	{ "sa-key-file", &secret_type, AT(keys.sa_key),
 	  .doc = "The key that makes a query to the SA trusted. Without it the key is 1, as with "
-		 "OpenSM." },
+		 "OpenSM, and that earns no trust while tenants are isolated." },
 	{ "cc-key-file", &secret_type, AT(keys.cc_key),
 	  .doc = "The key of congestion control. Without it the key is 0." },
 	{ 0 },

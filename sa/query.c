@@ -225,7 +225,7 @@ static bool start(struct query *query)
 		return false;
 	if (key && key != sa->policy->keys.sa_key.value)
 		return query_refuse(query, SA_DENIED, "its SA key is wrong, so it gets no answer");
-	query->trusted = key != 0;
+	query->trusted = key && !(key_is_well_known(key) && *sa->host.isolates_tenants);
 	query->mask = packet->comp_mask;
 	query->pattern = (struct pattern){ query_record(query), be64toh(query->mask),
 					   query->header.modifier, query->subnet };

@@ -60,8 +60,17 @@ static bool concerns(const ib_inform_info_t *info, const struct notice *notice)
 	       (notice->subject_lid >= first && notice->subject_lid <= last);
 }
 
+/* Tenants may have been isolated since it was made. Older records do not say with which key. */
+static bool is_trusted(const struct sa *sa, const struct subscription *subscription)
+{
+	return subscription->trusted &&
+	       !(*sa->host.isolates_tenants && (subscription->by_well_known_key ||
+						key_is_well_known(sa->policy->keys.sa_key.value)));
+}
+
 /* A vendor's notice has its device and vendor IDs where the trap number and producer would be. */
-static bool is_for(const struct subscription *subscription, const struct notice *notice)
+static bool is_for(const struct subscription *subscription, bool trusted,
+		   const struct notice *notice)
 {
 	const ib_mad_notice_attr_t *wire = &notice->wire;
 	uint16_t number = be16toh(wire->g_or_v.generic.trap_num);
@@ -72,7 +81,7 @@ static bool is_for(const struct subscription *subscription, const struct notice 
 	uint16_t type = be16toh(info.trap_type), trap = be16toh(info.g_or_v.generic.trap_num);
 	uint32_t producer = be32toh(ib_inform_info_get_prod_type(&info));
 	if (!info.is_generic != !ib_notice_is_generic(wire) ||
-	    (info.is_generic && trap_reveals_keys(number) && !subscription->trusted))
+	    (info.is_generic && trap_reveals_keys(number) && !trusted))
 		return false;
 	return (trap == ANY || trap == number) &&
 	       (type == ANY || type == ib_notice_get_type(wire)) &&
@@ -191,8 +200,9 @@ static void advance(struct reports *reports, struct registrant *registrant, unsi
 
 		const struct subscription *subscription =
 			&registrant->subscriptions.items[registrant->next_subscription++];
-		if (is_for(subscription, notice) &&
-		    (subscription->trusted || may_hear(reports, port, notice))) {
+		bool trusted = is_trusted(reports->sa, subscription);
+		if (is_for(subscription, trusted, notice) &&
+		    (trusted || may_hear(reports, port, notice))) {
 			send_report(registrant, port, subscription, notice);
 			return;
 		}

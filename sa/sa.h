@@ -19,6 +19,7 @@ struct sa_host {
 	struct mad_engine *engine;
 	struct clock *clock;
 	struct records *records;
+	const bool *isolates_tenants; /* the well-known SA key earns no trust then */
 	/* The fabric as last seen, for what changes without a new plan, such as capabilities. */
 	const struct fabric *(*live_fabric)(void *context);
 	/* Visits the SMInfo of every known manager, this one included. */

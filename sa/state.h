@@ -21,6 +21,7 @@ struct subscription {
 	uint16_t pkey;
 	uint8_t sl;
 	bool has_grh, trusted;
+	bool by_well_known_key;
 };
 
 struct alias {

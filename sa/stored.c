@@ -66,7 +66,9 @@ static const struct section subscriptions = {
 			FIELD(struct stored_subscription, subscription.sl, field_decimal,
 			      .most = SERVICE_LEVELS - 1),
 			FIELD(struct stored_subscription, subscription.has_grh, field_flag),
-			FIELD(struct stored_subscription, subscription.trusted, field_flag)),
+			FIELD(struct stored_subscription, subscription.trusted, field_flag),
+			FIELD(struct stored_subscription, subscription.by_well_known_key,
+			      field_flag, .optional = true)),
 };
 
 const struct section *const sa_sections[SECTION_COUNT + 1] = {

@@ -67,6 +67,8 @@ static struct subscription read_subscription(const struct query *query, bool sub
 		.sl = query->address.sl,
 		.has_grh = query->address.has_grh,
 		.trusted = query->trusted,
+		.by_well_known_key =
+			query->trusted && key_is_well_known(query->sa->policy->keys.sa_key.value),
 	};
 	uint8_t *info = memcpy(subscription.inform_info, query_record(query), INFORM_INFO_BYTES);
 

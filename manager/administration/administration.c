@@ -99,6 +99,7 @@ static void start(struct administration *administration)
 		.engine = manager->engine,
 		.clock = manager->clock,
 		.records = manager->records,
+		.isolates_tenants = &manager->isolates_tenants,
 		.live_fabric = live_fabric,
 		.each_manager = each_manager,
 		.submit_smp = submit_smp,

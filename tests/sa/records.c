@@ -1,6 +1,8 @@
 #include "sa/layout.h"
 #include "tests/sa/client.h"
 
+#include <sys/stat.h>
+
 enum { KEY = 1, CAP_DEVICE_MANAGEMENT = 1 << 19 };
 
 static struct reply ask_by_lid(struct rig *rig, uint8_t method, uint16_t attribute,
@@ -114,7 +116,8 @@ static uint32_t vlarb_modifier(const uint8_t *record)
 TEST_SEEDS(table_records_are_what_the_switch_holds, 2)
 {
 	struct rig *rig = rig_up_with(
-		"fattree2 18 2", seed ? "partitions: [{name: a, pkey: 0x10, full: [all]}]\n"
+		"fattree2 18 2", seed ? "partitions: [{name: default, full: [all]}, {name: a, "
+					"pkey: 0x10, full: [all]}]\n"
 					"qos: {classes: [{name: s, share: 30%, match: [lustre]}]}\n"
 				      : "version: 1\n");
 
@@ -171,21 +174,26 @@ TEST(srp_daemon_finds_a_target_by_its_capability)
 
 TEST(the_untrusted_see_only_their_partitions_and_no_keys)
 {
+	enum { SECRET = 77 };
+
+	chmod(test_file("sa.key", "77\n"), 0600);
+
 	struct rig *rig =
-		rig_up_with("fattree2 4", "partitions:\n"
+		rig_up_with("fattree2 4", "keys: {sa-key-file: sa.key}\n"
+					  "partitions:\n"
 					  "  - {name: default, pkey: 0x7fff, limited: [all]}\n"
 					  "  - {name: a, pkey: 0x10, full: [h1, h2]}\n");
 
 	ck_assert_int_eq(ask_all(rig, "h1", UMAD_SA_ATTR_NODE_REC, 0).count, 3);
 	ck_assert_int_eq(ask_all(rig, "h3", UMAD_SA_ATTR_NODE_REC, 0).count, 2);
 	ck_assert_int_eq(ask_all(rig, "h3", UMAD_SA_ATTR_LINK_REC, 0).count, 0);
-	ck_assert_int_eq(ask_all(rig, "h3", UMAD_SA_ATTR_NODE_REC, KEY).count, 14);
+	ck_assert_int_eq(ask_all(rig, "h3", UMAD_SA_ATTR_NODE_REC, SECRET).count, 14);
 	ck_assert(!((const ib_sminfo_record_t *)record_at(
 			    ask_all(rig, "h3", UMAD_SA_ATTR_SM_INFO_REC, 0), 0))
 			   ->sm_info.sm_key);
 	REQUIRE_STATUS(ask_all(rig, "h3", UMAD_SA_ATTR_PKEY_TABLE_REC, 0), INVALID);
 
-	struct reply reply = ask_all(rig, "h3", UMAD_SA_ATTR_PKEY_TABLE_REC, KEY);
+	struct reply reply = ask_all(rig, "h3", UMAD_SA_ATTR_PKEY_TABLE_REC, SECRET);
 	REQUIRE_STATUS(reply, 0);
 	ck_assert(!get_be64(reply.mad + offsetof(struct umad_sa_packet, sm_key)));
 	REQUIRE_STATUS(ask_all(rig, "h3", UMAD_SA_ATTR_NODE_REC, 9999), RIG_SILENCE);

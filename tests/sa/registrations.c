@@ -191,6 +191,39 @@ TEST(subscribers_hear_nothing_of_other_partitions_or_of_keys)
 	rig_destroy(rig);
 }
 
+TEST(a_subscription_by_the_well_known_key_loses_its_trust_among_tenants)
+{
+	struct rig *rig = rig_up("fattree2 4");
+	struct listener *tenant = listen_on(rig, "h1", OWN_QP);
+	ib_gid_t first = gid_of(rig, "h4"), second = gid_of(rig, "h5");
+	ib_inform_info_t info = { .lid_range_begin = 0xffff,
+				  .is_generic = 1,
+				  .subscribe = 1,
+				  .trap_type = 0xffff,
+				  .g_or_v.generic = { .trap_num = 0xffff,
+						      .node_type_msb = 0xff,
+						      .node_type_lsb = 0xffff } };
+
+	listener_ask(tenant, (struct request){ UMAD_METHOD_SET, UMAD_ATTR_INFORM_INFO, RECORD(info),
+					       .key = 1 });
+	rig_fault(rig, "power h4 off");
+	rig_settle(rig);
+	ck_assert_int_eq(reports(tenant, 65, &first), 1);
+
+	/* Nor does a secret key, set later, give it back. */
+	reconfigure(rig, "partitions: [{name: a, pkey: 0x10, full: [h1, h2]}]");
+	rig_set_policy(rig->first, policy_derive(rig->manager->policy));
+	rig->first->options.policy->keys.sa_key.value = 77;
+	rig_restart(rig->first);
+	rig_settle(rig);
+	ck_assert_int_eq(sa_count(rig, "subscriptions"), 1);
+	rig_fault(rig, "power h5 off");
+	rig_settle(rig);
+	ck_assert_int_eq(reports(tenant, 65, &second), 0);
+	listener_close(tenant);
+	rig_destroy(rig);
+}
+
 static struct reply ask_alias(struct rig *rig, const char *host, uint8_t method, const char *port,
 			      uint64_t guid)
 {

@@ -102,8 +102,9 @@ bool conf_files_read(struct conf_files *files, const char *path, enum file_kind 
 		return false;
 	if (kind != FILE_YAML && kind != FILE_COPY && strlen(source->bytes) != source->length)
 		return FAIL(error,
-			    "%s has a NUL byte at offset %zu; save it as plain text in UTF-8", path,
-			    strlen(source->bytes));
+			    "%s has a NUL byte at offset %zu, as in UTF-16; save it as plain text "
+			    "in UTF-8",
+			    path, strlen(source->bytes));
 	POLICY_LIST_PUSH(&files->read, files->arena, *source);
 	return true;
 }

@@ -43,6 +43,7 @@ struct import {
 	POLICY_LIST(struct opensm_option) options; /* in the file's order; a name may repeat */
 	POLICY_LIST(struct given_name) partition_names;
 	POLICY_LIST(struct import_note) notes;
+	bool unreadable; /* a file is there but cannot be read, which fails the import */
 };
 
 /* Marks the option as dealt with, and returns its last setting: NULL if it has none,

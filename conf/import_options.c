@@ -1,5 +1,6 @@
 /* The options of an opensm.conf, for the parts of the import to take. */
 #include "base/text.h"
+#include "conf/conf.h"
 #include "conf/import.h"
 
 #include <ctype.h>
@@ -78,6 +79,14 @@ static const char *find_side_file(struct import *import, const struct opensm_opt
 	return beside;
 }
 
+/* To go on would pass off a part of the site's settings as the whole. */
+static bool refuse_file(struct import *import, const struct error *error)
+{
+	*import->error = *error;
+	import->unreadable = true;
+	return false;
+}
+
 bool import_take_file(struct import *import, const char *name, const char *given,
 		      enum import_weight if_missing, struct policy_source *source)
 {
@@ -95,6 +104,8 @@ bool import_take_file(struct import *import, const char *name, const char *given
 				    "%s: %s is empty; check that this is meant", name, path);
 		return true;
 	}
+	if (conf_file_exists(path))
+		return refuse_file(import, &error);
 	import_note(import, if_missing, given ? (struct place){ 0 } : option->place,
 		    "%s: %s; what it holds is not translated", name, error.text);
 	return false;
@@ -133,6 +144,9 @@ bool import_read_cache(struct import *import, const char *name, struct policy_so
 		return false;
 	if (conf_files_read(&import->files, path, FILE_PLAIN, source, &error))
 		return true;
+	/* The cache is often root's alone, and a translation can do without it. */
+	if (!access(path, R_OK))
+		return refuse_file(import, &error);
 	import_note(import, IMPORT_WARNING, (struct place){ 0 },
 		    "%s; what it holds is not translated", error.text);
 	return false;

@@ -169,7 +169,7 @@ json_t *import_from_opensm(const struct import_request *request, struct error *e
 	bool done = true;
 
 	for (size_t i = 0; done && i < ARRAY_LENGTH(parts); i++)
-		done = parts[i](&import);
+		done = parts[i](&import) && !import.unreadable;
 
 	json_t *result = done ? write_result(&import) : NULL;
 	policy_release(policy);

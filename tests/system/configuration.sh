@@ -144,9 +144,32 @@ test_imported_partitions_give_the_keys_that_opensm_gives() {
 
 test_a_file_with_a_hole_is_not_read_in_part() {
 	printf 'a=1 : ALL ;\n\0b=2 : ALL ;\n' >partitions.conf
-	expect_status 0 ibfm import --partitions partitions.conf
-	expect_in err 'IMPORTANT: .*partitions.conf has a NUL byte at offset 12'
-	expect_not_in out '^partitions:'
+	expect_status 1 ibfm import --partitions partitions.conf
+	expect_in err 'partitions.conf has a NUL byte at offset 12'
+	expect_equal "$(<out)" '' "the translation"
+}
+
+test_any_file_in_utf_16_fails_the_import() {
+	local encoding option
+	for encoding in UTF-16 UTF-16LE UTF-16BE; do
+		echo 'red=0x10 : ALL ;' | iconv -t $encoding >wide
+		for option in --partitions --qos-policy --conf; do
+			expect_status 1 ibfm import $option wide
+			expect_in err 'wide has a NUL byte .*UTF-16'
+		done
+		for option in partition_config_file root_guid_file node_name_map_name; do
+			printf 'routing_engine updn\n%s %s\n' $option "$PWD/wide" >opensm.conf
+			expect_status 1 ibfm import --conf opensm.conf --cache-dir .
+			expect_in err 'wide has a NUL byte .*UTF-16'
+		done
+		echo 'sm_priority 1' >opensm.conf
+		for option in guid2lid guid2mkey; do
+			cp wide $option
+			expect_status 1 ibfm import --conf opensm.conf --cache-dir .
+			expect_in err "$option has a NUL byte"
+			rm $option
+		done
+	done
 }
 
 test_so_do_those_from_real_sites() {

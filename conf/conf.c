@@ -9,6 +9,8 @@
 
 enum { MAX_DROP_INS = 4096, MAX_TOTAL_BYTES = 2 * CONF_MAX_FILE_BYTES };
 
+enum load_mode { LOAD_ALL, LOAD_MAYBE_EMPTY, LOAD_KEYS };
+
 struct loader {
 	struct conf_reader reader;
 	struct conf_files files;
@@ -109,13 +111,13 @@ static bool include(struct loader *loader, struct conf_node *root, const struct 
 }
 
 static bool read_policy(struct loader *loader, const struct policy_source *source,
-			bool may_be_empty)
+			enum load_mode mode)
 {
 	struct conf_node *root = parse_source(loader, source);
 
 	if (!root)
 		return false;
-	if (root->is_null && !may_be_empty)
+	if (root->is_null && mode != LOAD_MAYBE_EMPTY)
 		return CONF_FAIL(
 			&loader->reader, root,
 			"the file is empty; to ask for the defaults, write \"version: 1\" in it");
@@ -125,6 +127,10 @@ static bool read_policy(struct loader *loader, const struct policy_source *sourc
 		FOR_EACH_ITEM (entry, includes)
 			if (!include(loader, root, entry))
 				return false;
+	if (mode == LOAD_KEYS && root->kind == CONF_MAP)
+		return !conf_member(root, "keys") ||
+		       conf_read_section(&loader->reader, &keys_section, conf_member(root, "keys"),
+					 loader->reader.policy);
 	return conf_read_section(&loader->reader, &policy_section, root, loader->reader.policy);
 }
 
@@ -148,7 +154,7 @@ static void summarise(struct policy *policy)
 
 /* Reads `text` if it is given, and else the file at `path`: from `stored` if that is given. */
 static struct policy *load(const char *path, const char *text, const source_list *stored,
-			   struct error *error)
+			   enum load_mode mode, struct error *error)
 {
 	struct policy *policy = policy_create();
 	struct loader loader = {
@@ -160,7 +166,10 @@ static struct policy *load(const char *path, const char *text, const source_list
 		text || conf_files_read(&loader.files, conf_files_locate(&loader.files, NULL, path),
 					FILE_YAML, &source, error);
 
-	done = done && read_policy(&loader, &source, text != NULL);
+	/* So that a pattern of drop-ins passes over the file that the text stands for. */
+	if (text && mode == LOAD_ALL)
+		POLICY_LIST_PUSH(&loader.files.read, &policy->arena, source);
+	done = done && read_policy(&loader, &source, mode);
 	policy->sources = loader.files.read;
 	policy->warnings = loader.reader.warnings;
 	map_free(&loader.reader.groups);
@@ -175,12 +184,22 @@ static struct policy *load(const char *path, const char *text, const source_list
 
 struct policy *conf_load(const char *path, struct error *error)
 {
-	return load(path, NULL, NULL, error);
+	return load(path, NULL, NULL, LOAD_ALL, error);
+}
+
+struct policy *conf_load_keys(const char *path, struct error *error)
+{
+	return load(path, NULL, NULL, LOAD_KEYS, error);
+}
+
+struct policy *conf_load_edited(const char *path, const char *text, struct error *error)
+{
+	return load(path, text, NULL, LOAD_ALL, error);
 }
 
 struct policy *conf_load_text(const char *text, struct error *error)
 {
-	return load("text", text, NULL, error);
+	return load("text", text, NULL, LOAD_MAYBE_EMPTY, error);
 }
 
 struct policy *conf_load_last_good(const char *state_dir, struct error *error)
@@ -190,7 +209,7 @@ struct policy *conf_load_last_good(const char *state_dir, struct error *error)
 
 	if (!last_good_read(state_dir, &scratch, &stored, error))
 		return NULL;
-	return load(stored.items[0].path, NULL, &stored, error);
+	return load(stored.items[0].path, NULL, &stored, LOAD_ALL, error);
 }
 
 bool conf_file_exists(const char *path)

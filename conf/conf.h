@@ -6,9 +6,15 @@
 #include "base/json.h"
 #include "policy/policy.h"
 
+#define CONF_DIRECTORY SYSCONFDIR "/ibfm"
+
 /* Returns NULL, with file, line, column and remedy in `error`. What deserves only a warning is in
  * policy->warnings. An empty file is an error: it is more often an accident than a wish. */
 struct policy *conf_load(const char *path, struct error *error);
+/* The same, but only the keys section is read. */
+struct policy *conf_load_keys(const char *path, struct error *error);
+/* As if the file at the absolute `path` held `text`. Both must outlive the policy. */
+struct policy *conf_load_edited(const char *path, const char *text, struct error *error);
 /* The same from text, in which files are named from the working directory. It may be empty. */
 struct policy *conf_load_text(const char *text, struct error *error);
 

@@ -7,8 +7,6 @@
 
 #include <inttypes.h>
 
-#define CONFIG_DIRECTORY SYSCONFDIR "/ibfm"
-
 /* Returns the number of other usable ports. */
 static unsigned warn_of_others(const local_port_vec *ports, const struct local_port *chosen)
 {
@@ -68,8 +66,8 @@ static void find_config(struct daemon_home *home, const char *named)
 		home->first_config = home->config = xstrdup(named);
 		return;
 	}
-	home->config = xstrdup(CONFIG_DIRECTORY "/ibfm.yaml");
-	home->port_config = xasprintf(CONFIG_DIRECTORY "/0x%016" PRIx64 ".yaml", home->port.guid);
+	home->config = xstrdup(CONF_DIRECTORY "/ibfm.yaml");
+	home->port_config = xasprintf(CONF_DIRECTORY "/0x%016" PRIx64 ".yaml", home->port.guid);
 	if (conf_file_exists(home->port_config))
 		home->first_config = home->port_config;
 	else if (conf_file_exists(home->config))

@@ -107,6 +107,7 @@ static bool compose(struct transaction *transaction, uint8_t *mad)
 			      });
 	if (request->data)
 		memcpy(mad + request->data_offset, request->data, request->data_length);
+	transaction->key = key;
 	if (key)
 		put_be64(mad + MAD_KEY_OFFSET, key);
 	if (request->router || request->route)
@@ -225,9 +226,12 @@ static void take_answer(struct transaction *transaction, const struct mad_messag
 			uint16_t status)
 {
 	struct mad_engine *engine = transaction->engine;
+	struct mad_router *router = transaction->request.router;
 	usec_t now = clock_now(engine->clock);
 
 	engine->counters.answered++;
+	if (transaction->attempts > 1 && router && router->recovered)
+		router->recovered(router, transaction->request.destination, transaction->key);
 	if (is_smp(transaction))
 		window_answered(&engine->window, now - transaction->sent_at);
 	if (is_smp(transaction) && transaction->attempts > 1 && !status &&

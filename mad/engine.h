@@ -45,6 +45,8 @@ enum mad_priority { MAD_PRIORITY_NORMAL, MAD_PRIORITY_URGENT, MAD_PRIORITY_BACKG
 struct mad_router {
 	bool (*route)(struct mad_router *router, uint64_t destination, unsigned attempt,
 		      struct directed_route *route, uint64_t *m_key);
+	/* May be NULL. A repeated SMP was answered, and had this key. It must send nothing. */
+	void (*recovered)(struct mad_router *router, uint64_t destination, uint64_t m_key);
 };
 
 enum { MAD_UNKNOWN_PEERS = 8 };

@@ -51,6 +51,7 @@ struct transaction {
 	usec_t timeout;			  /* of this attempt */
 	uint32_t tid;
 	uint64_t route_hash;
+	uint64_t key; /* of the last attempt */
 	usec_t first_sent_at, sent_at, shrank_window_at;
 	struct timer timer, late;
 	TAILQ_ENTRY(transaction) in_queue;

@@ -12,6 +12,8 @@ libibfm_a_SOURCES += \
 	manager/commands/report_job.h \
 	manager/configuration/configuration.c \
 	manager/configuration/configuration.h \
+	manager/configuration/key_watch.c \
+	manager/configuration/key_watch.h \
 	manager/configuration/keys.c \
 	manager/configuration/keys.h \
 	manager/configuration/print.c \

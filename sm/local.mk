@@ -11,6 +11,7 @@ libibfm_a_SOURCES += \
 	sm/discovery/identity.c \
 	sm/discovery/internal.h \
 	sm/discovery/links.c \
+	sm/discovery/m_keys.c \
 	sm/discovery/paths.c \
 	sm/discovery/problems.c \
 	sm/discovery/read.c \

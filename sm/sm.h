@@ -50,6 +50,8 @@ void sm_destroy(struct sm *sm);
 void sm_configure(struct sm *sm, const struct sm_settings *settings);
 /* The M_Keys to try on a port, in this order, until one is accepted. */
 void sm_set_m_keys(struct sm *sm, const struct m_key_scheme *schemes, unsigned count);
+/* How often a port has shown, or hidden, a key that is none of those. */
+uint64_t sm_unknown_m_keys(const struct sm *sm);
 /* A master clears switches' change flags and may apply. Either change forgets which forwarding
  * tables are installed, since another manager may write them. */
 void sm_set_master(struct sm *sm, bool master);

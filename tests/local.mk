@@ -49,6 +49,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/manager/healing.c \
 	tests/manager/maintenance.c \
 	tests/mastership/election.c \
+	tests/mastership/keys.c \
 	tests/mastership/managers.c \
 	tests/mastership/managers.h \
 	tests/mastership/outlook.c \

@@ -30,6 +30,12 @@ static const struct section way_back_section = {
 		FIELD(struct way_back, rules, field_text, .optional = true)),
 };
 
+const char *configuration_path(const struct manager_options *options)
+{
+	return conf_file_exists(options->preferred_config_path) ? options->preferred_config_path
+								: options->config_path;
+}
+
 void policy_try(struct manager *manager, struct policy *policy, struct plan_input *input)
 {
 	policy_release(input->policy);

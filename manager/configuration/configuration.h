@@ -30,6 +30,9 @@ extern const struct change_type reload_change, confirm_change;
 
 serve_fn serve_config; /* of the manager */
 
+/* The file that a restart would read, though it may not have been there at the start. Blocks. */
+const char *configuration_path(const struct manager_options *options);
+
 /* Makes a trial plan with `policy` in place of the one in force. */
 void policy_try(struct manager *manager, struct policy *policy, struct plan_input *input);
 /* Notes in a draft the way back from a reloaded policy, or that there is none. */

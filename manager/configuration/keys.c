@@ -1,5 +1,7 @@
 #include "manager/configuration/keys.h"
 
+#include "manager/configuration/key_watch.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -49,7 +51,11 @@ static const struct section section = {
 
 struct keys {
 	struct manager *manager;
-	bool storing; /* the key of the policy that the manager started with */
+	unsigned storing; /* keys that did not come by a reload, which stores its own */
+	struct key_watch watch;
+	struct m_key_scheme in_file; /* as last read, since the policy was */
+	bool stood_by;		     /* since it was last master */
+	bool taking_over;	     /* and the file has not been read since */
 };
 
 static bool same_scheme(struct m_key_scheme a, struct m_key_scheme b)
@@ -89,9 +95,12 @@ static void store_schemes(struct records *records, struct m_key_scheme first, si
 	VEC_FREE(&schemes);
 }
 
-static void offer_schemes(struct manager *manager)
+static void offer_schemes(struct keys *keys)
 {
-	scheme_vec schemes = known_schemes(manager->records, manager->policy->subnet.m_key);
+	struct manager *manager = keys->manager;
+	scheme_vec schemes =
+		known_schemes(manager->records,
+			      keys->in_file.secret ? keys->in_file : manager->policy->subnet.m_key);
 
 	VEC_FOREACH (old, &manager->policy->keys.old_m_keys) {
 		add_scheme(&schemes, (struct m_key_scheme){ old->value, false });
@@ -111,10 +120,68 @@ static void stored(void *state, bool durable)
 {
 	struct keys *keys = state;
 
-	keys->storing = false;
+	keys->storing--;
 	if (!durable)
 		log_error("the M_Key could not be stored; do not change its file until the state "
 			  "directory can be written");
+	manager_feature_idle(keys->manager);
+}
+
+static void store_before_use(struct keys *keys, struct m_key_scheme scheme)
+{
+	if (!scheme.secret)
+		return;
+	keys->storing++;
+	store_schemes(keys->manager->records, scheme, SIZE_MAX);
+	records_sync(keys->manager->records, stored, keys);
+}
+
+static bool same_keys(const struct policy *a, const struct policy *b)
+{
+	return same_scheme(a->subnet.m_key, b->subnet.m_key) &&
+	       a->subnet.m_key_protection == b->subnet.m_key_protection &&
+	       a->subnet.m_key_lease == b->subnet.m_key_lease &&
+	       a->keys.sm_key.value == b->keys.sm_key.value &&
+	       a->keys.sa_key.value == b->keys.sa_key.value;
+}
+
+static struct secret copy_secret(struct secret secret, struct arena *arena)
+{
+	return (struct secret){ secret.value,
+				secret.path ? arena_strdup(arena, secret.path) : NULL };
+}
+
+/* With the keys that it started with, a new master would undo the change that the last one made. */
+static void take_up_keys(struct keys *keys, const struct policy *file)
+{
+	struct policy *policy = policy_derive(keys->manager->policy);
+
+	policy->subnet.m_key = file->subnet.m_key;
+	policy->subnet.m_key_protection = file->subnet.m_key_protection;
+	policy->subnet.m_key_lease = file->subnet.m_key_lease;
+	policy->keys.m_key = copy_secret(file->keys.m_key, &policy->arena);
+	policy->keys.sm_key = copy_secret(file->keys.sm_key, &policy->arena);
+	policy->keys.sa_key = copy_secret(file->keys.sa_key, &policy->arena);
+	log_info(
+		"the configuration has other keys than at its last reload; taking over with those");
+	store_before_use(keys, policy->subnet.m_key);
+	manager_set_policy(keys->manager, policy);
+	policy_release(policy);
+}
+
+static void found_keys(struct key_watch *watch, struct policy *file)
+{
+	struct keys *keys = CONTAINER_OF(watch, struct keys, watch);
+	const struct policy *policy = keys->manager->policy;
+
+	if (file && keys->taking_over && !policy->fallback_reason && !same_keys(file, policy)) {
+		take_up_keys(keys, file);
+	} else if (file && !same_scheme(file->subnet.m_key, keys->in_file)) {
+		keys->in_file = file->subnet.m_key;
+		store_schemes(keys->manager->records, keys->in_file, SIZE_MAX);
+		offer_schemes(keys);
+	}
+	keys->taking_over = false;
 	manager_feature_idle(keys->manager);
 }
 
@@ -122,25 +189,44 @@ static void init(void *state, struct manager *manager)
 {
 	struct keys *keys = state;
 
-	offer_schemes(manager);
-	if (manager->policy->subnet.m_key.secret) {
-		keys->storing = true;
-		store_schemes(manager->records, manager->policy->subnet.m_key, SIZE_MAX);
-		records_sync(manager->records, stored, keys);
-	}
+	offer_schemes(keys);
+	store_before_use(keys, manager->policy->subnet.m_key);
+	key_watch_start(&keys->watch, manager, found_keys);
+}
+
+static void stop(void *state)
+{
+	key_watch_stop(&((struct keys *)state)->watch);
+}
+
+static void role_changed(void *state, UNUSED enum manager_role before)
+{
+	struct keys *keys = state;
+	const struct manager *manager = keys->manager;
+
+	keys->stood_by |= manager->role == ROLE_STANDBY;
+	keys->taking_over =
+		keys->stood_by && manager->role == ROLE_MASTER && manager->options.config_path;
+	keys->stood_by &= manager->role != ROLE_MASTER;
+	if (keys->taking_over)
+		key_watch_read(&keys->watch);
 }
 
 static bool holds_plan(void *state)
 {
-	return ((struct keys *)state)->storing;
+	const struct keys *keys = state;
+
+	return keys->storing || keys->taking_over;
 }
 
 static void policy_changed(void *state, const struct policy *before)
 {
-	struct manager *manager = ((struct keys *)state)->manager;
+	struct keys *keys = state;
+	struct manager *manager = keys->manager;
 
+	keys->in_file = (struct m_key_scheme){ 0 };
 	store_schemes(manager->records, manager->policy->subnet.m_key, SIZE_MAX);
-	offer_schemes(manager);
+	offer_schemes(keys);
 	if (!same_scheme(before->subnet.m_key, manager->policy->subnet.m_key))
 		event_emit(&manager->events, (struct event){ LOG_LEVEL_INFO, "m-key" },
 			   "the M_Key is %s",
@@ -159,11 +245,39 @@ static void subnet_up(void *state)
 		store_schemes(manager->records, current, KEYS_KEPT);
 }
 
+static void status(void *state, json_t *status)
+{
+	const struct manager *manager = ((struct keys *)state)->manager;
+	const struct key_policy *keys = &manager->policy->keys;
+	const struct {
+		const char *name;
+		uint64_t value;
+	} needed[] = { { "M_Key", manager->policy->subnet.m_key.secret },
+		       { "SM_Key", keys->sm_key.value },
+		       { "SA key", keys->sa_key.value } };
+	SCRATCH_ARENA(arena);
+	const char *lacking = "";
+
+	for (size_t i = 0; i < ARRAY_LENGTH(needed); i++)
+		if (!needed[i].value || key_is_well_known(needed[i].value))
+			lacking = arena_printf(&arena, "%s%s%s", lacking, *lacking ? ", " : "",
+					       needed[i].name);
+	if (*lacking && manager->isolates_tenants && manager->role != ROLE_OBSERVER)
+		status_add_problem(
+			status, LOG_LEVEL_WARNING, "no-keys",
+			"tenants are isolated without secret keys (%s), and it takes all three to "
+			"guard that against root on a host; run `ibfm keys init`",
+			lacking);
+}
+
 const struct feature keys_feature = {
 	.size = sizeof(struct keys),
 	.init = init,
+	.stop = stop,
+	.role_changed = role_changed,
 	.policy_changed = policy_changed,
 	.holds_plan = holds_plan,
 	.subnet_up = subnet_up,
+	.status = status,
 	.sections = SECTIONS(&section),
 };

@@ -12,15 +12,11 @@ struct reload {
 	bool proven;
 };
 
-/* The file that a restart would read, though it may not have been there at the start. */
 static void read_file(struct change *change)
 {
-	const struct manager_options *options = &change->manager->options;
 	struct reload *reload = change->own;
 
-	reload->path = conf_file_exists(options->preferred_config_path)
-			       ? options->preferred_config_path
-			       : options->config_path;
+	reload->path = configuration_path(&change->manager->options);
 	reload->policy = conf_load(reload->path, &change->error);
 }
 

@@ -66,40 +66,6 @@ static void decode(struct port *port, bool is_end)
 	port->lmc = port_info_get(info, FIELD_LMC);
 }
 
-static bool is_our_m_key(const struct sm *sm, const struct agent *agent, uint64_t key)
-{
-	for (unsigned index = 0; index <= sm->discovery->paths.m_keys.count; index++)
-		if (key == candidate_m_key(sm, live_port(sm, agent->port)->guid, index))
-			return true;
-	return key == agent->m_key;
-}
-
-/* A port shows its key to whoever knows it, and without protection to anybody. A key that we can
- * only read is another manager's, and is not ours to use. */
-static void absorb_m_key(struct sm *sm, struct agent *agent, const uint8_t *info)
-{
-	uint64_t shown = port_info_get(info, FIELD_M_KEY);
-	const struct port *port = live_port(sm, agent->port);
-
-	if (!shown && port_info_get(info, FIELD_M_KEY_PROTECTION) &&
-	    agent->keys_tried < sm->discovery->paths.m_keys.count) {
-		agent->m_key = candidate_m_key(sm, port->guid, agent->keys_tried++);
-		agent->needs |= NEED_END_PORT;
-		return;
-	}
-	agent->keys_tried = 0;
-	if (!is_our_m_key(sm, agent, shown)) {
-		problem_raise(sm, agent->port, PROBLEM_FOREIGN_KEY, NULL,
-			      "%s has an M_Key that is not in this manager's configuration",
-			      port_label(sm->live, port).text);
-		return;
-	}
-	if (problem_at(sm, agent->port) == PROBLEM_FOREIGN_KEY)
-		problem_solve(sm, agent->port);
-	sm->discovery->generation += shown != agent->m_key && !agent->drops_m_key;
-	agent->m_key = shown;
-}
-
 static bool settings_differ(const uint8_t *before, const uint8_t *now)
 {
 	for (enum port_field field = FIELD_M_KEY + 1; field <= FIELD_STATE; field++)
@@ -162,6 +128,8 @@ void absorb_port_info(struct sm *sm, uint32_t index, const uint8_t *info, bool e
 		sm->discovery->generation += settings_differ(before.info, port->info);
 	if (is_end)
 		follow_end_port(sm, agent, &before);
+	if (is_end)
+		agent->has_key_hint = false;
 	if (is_end && !expected)
 		absorb_m_key(sm, agent, info);
 	if (port->number)

@@ -85,7 +85,7 @@ void discovery_destroy(struct sm *sm)
 	VEC_FREE(&self->agents);
 	VEC_FREE(&self->agent.transactions);
 	VEC_FREE(&self->agent.free);
-	VEC_FREE(&self->paths.m_keys);
+	VEC_FREE(&self->m_keys.schemes);
 	VEC_FREE(&self->paths.doubted);
 	VEC_FREE(&self->links.open_claims);
 	VEC_FREE(&self->problems.all);

@@ -49,10 +49,12 @@ struct agent {
 
 	bool present;
 	uint8_t hops;
-	uint32_t via;	 /* the port that its directed route leaves last, or NO_INDEX */
-	uint32_t serial; /* rises when it goes, so that answers from before are ignored */
-	uint32_t epoch;	 /* its node's, when it last lost its settings */
-	uint64_t m_key;	 /* the one that it is believed to have */
+	uint32_t via;	   /* the port that its directed route leaves last, or NO_INDEX */
+	uint32_t serial;   /* rises when it goes, so that answers from before are ignored */
+	uint32_t epoch;	   /* its node's, when it last lost its settings */
+	uint64_t m_key;	   /* the one that it is believed to have */
+	uint64_t key_hint; /* another that has brought an answer since its last PortInfo */
+	bool has_key_hint, key_was_shown;
 	uint8_t keys_tried;
 	bool drops_m_key; /* it acknowledges one and does not keep it */
 
@@ -128,7 +130,10 @@ struct discovery {
 		uint32_t epoch;
 	} agent;
 	struct {
-		VEC(struct m_key_scheme) m_keys;
+		VEC(struct m_key_scheme) schemes; /* the newest first */
+		uint64_t unknown;
+	} m_keys;
+	struct {
 		struct mad_router router, root_router;
 		index_vec doubted; /* agents whose path is to be checked */
 		struct timer doubt;
@@ -208,7 +213,7 @@ void agent_forget_settings(struct sm *sm, struct agent *agent);
 void transaction_start(struct sm *sm, struct transaction transaction, uint16_t attribute,
 		       uint32_t modifier, const uint8_t *data);
 
-/* paths.c: directed routes and M_Keys. */
+/* paths.c: directed routes. */
 void paths_init(struct sm *sm);
 /* Adds class and route, to an agent or what is behind one of its ports, and submits it. An
  * epoch in the upper half of its `destination` keeps it from an agent that has another by now. */
@@ -218,8 +223,19 @@ void path_submit(struct sm *sm, const struct agent *agent, unsigned probed_port,
 void paths_recompute(struct sm *sm);
 /* Whether every switch on the way to an agent has been heard from since then, or given up. */
 bool path_is_proven(struct sm *sm, const struct agent *agent, usec_t since);
-/* The keys to try on a port. 0 comes last. */
+
+/* m_keys.c: the keys to try on a port. 0 comes last. */
 uint64_t candidate_m_key(const struct sm *sm, uint64_t port_guid, unsigned index);
+/* For an attempt at an SMP: to an agent, to whatever is behind a port, or to the unknown own port.
+ */
+uint64_t m_key_for_agent(const struct sm *sm, const struct agent *agent, unsigned attempt);
+uint64_t m_key_for_probe(const struct sm *sm, uint32_t port, unsigned attempt);
+uint64_t m_key_for_root(const struct sm *sm, unsigned attempt);
+void m_key_brought_answer(struct sm *sm, struct agent *agent, uint64_t key);
+/* For a Set that is not to change the key: the one in `info`, or the newest if that hides it. */
+uint64_t m_key_to_keep(const struct sm *sm, const struct agent *agent, const uint8_t *info);
+/* From a PortInfo that the model has just taken in. */
+void absorb_m_key(struct sm *sm, struct agent *agent, const uint8_t *info);
 
 /* read.c: sends the next read, if one can go now. */
 bool read_next(struct sm *sm, struct agent *agent);
@@ -262,6 +278,7 @@ void problem_raise(struct sm *sm, uint32_t port, enum problem_type type,
 void problem_solve(struct sm *sm, uint32_t port);
 void problem_drop(struct sm *sm, uint32_t port);
 void problems_drop_all(struct sm *sm);
+void problems_retry_now(struct sm *sm);
 enum problem_type problem_at(const struct sm *sm, uint32_t port);
 const char *smp_attribute_name(uint16_t attribute);
 /* A switch's name, or that of an adapter's port. */

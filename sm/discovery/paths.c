@@ -1,16 +1,9 @@
 /* Directed routes: a breadth-first tree from the manager's port, kept as one link to each agent's
  * parent. The engine asks for the route and the M_Key each time that it sends. */
-#include "fabric/m_key.h"
 #include "sm/discovery/internal.h"
 
 /* A lossy path must not cause a stream of checks. */
 #define DOUBT_INTERVAL (1 * SECONDS)
-
-/* SMPs that are repeated within this time try the same key. */
-#define TIME_FOR_A_KEY (20 * MILLISECONDS)
-
-/* An SMP is repeated once with the same key before the others are tried. */
-enum { ATTEMPTS_WITH_BELIEVED_KEY = 2 };
 
 static struct agent *parent_of(const struct sm *sm, const struct agent *agent)
 {
@@ -22,40 +15,6 @@ static void route_to(const struct sm *sm, const struct agent *agent, struct dire
 	route->hops = agent->hops;
 	for (unsigned hop = agent->hops; hop-- > 0; agent = parent_of(sm, agent))
 		route->ports[hop] = live_port(sm, agent->via)->number;
-}
-
-uint64_t candidate_m_key(const struct sm *sm, uint64_t port_guid, unsigned index)
-{
-	return index < sm->discovery->paths.m_keys.count
-		       ? m_key_for_port(sm->discovery->paths.m_keys.items[index], port_guid)
-		       : 0;
-}
-
-static uint64_t key_in_turn(const struct sm *sm, uint64_t port_guid, unsigned turn)
-{
-	return sm->discovery->paths.m_keys.count
-		       ? candidate_m_key(sm, port_guid, turn % sm->discovery->paths.m_keys.count)
-		       : 0;
-}
-
-/* A protected port is silent to a wrong key, so the search for the right one can outlast any one
- * transaction. It starts at the key that found the port, and rests on one that brings an answer;
- * the next PortInfo then shows the key for certain. */
-static uint64_t key_for(const struct sm *sm, const struct agent *agent, unsigned attempt)
-{
-	struct port_watch *watch = watch_of(sm, agent->port);
-	usec_t now = clock_now(sm->clock), tried_at = watch->key_turn.own_tried_at;
-
-	if (attempt <= ATTEMPTS_WITH_BELIEVED_KEY)
-		return agent->m_key;
-	if (now - tried_at > TIME_FOR_A_KEY) {
-		watch->key_turn.own += agent->answered_at < tried_at;
-		watch->key_turn.own_tried_at = now;
-	}
-
-	unsigned found_with =
-		agent->via == NO_INDEX ? 0 : watch_of(sm, agent->via)->key_turn.behind;
-	return key_in_turn(sm, live_port(sm, agent->port)->guid, found_with + watch->key_turn.own);
 }
 
 static void doubt_path_to(struct sm *sm, const struct agent *agent)
@@ -102,18 +61,28 @@ static bool route_for_engine(struct mad_router *router, uint64_t destination, un
 	if (attempt == 2)
 		doubt_path_to(sm, probed ? agent : parent_of(sm, agent));
 	if (!probed) {
-		*m_key = key_for(sm, agent, attempt);
+		*m_key = m_key_for_agent(sm, agent, attempt);
 		return true;
 	}
 
 	uint32_t port = live_node(sm, agent->port)->first_port + probed;
 	const struct agent *behind = agent_behind(sm, port);
-	struct port_watch *watch = watch_of(sm, port);
 
-	watch->key_turn.behind += !behind && attempt > 1;
 	route->ports[route->hops++] = probed;
-	*m_key = behind ? key_for(sm, behind, attempt) : key_in_turn(sm, 0, watch->key_turn.behind);
+	*m_key = behind ? m_key_for_agent(sm, behind, attempt) : m_key_for_probe(sm, port, attempt);
 	return true;
+}
+
+static void recovered(struct mad_router *router, uint64_t destination, uint64_t m_key)
+{
+	struct sm *sm = CONTAINER_OF(router, struct discovery, paths.router)->sm;
+	struct agent *agent = sm->discovery->agents.items[((uint32_t)destination >> 8) - 1];
+	unsigned probed = destination & 0xff;
+
+	if (probed)
+		agent = agent_behind(sm, live_node(sm, agent->port)->first_port + probed);
+	if (agent && agent->present)
+		m_key_brought_answer(sm, agent, m_key);
 }
 
 static bool route_to_root(struct mad_router *router, UNUSED uint64_t destination, unsigned attempt,
@@ -121,19 +90,15 @@ static bool route_to_root(struct mad_router *router, UNUSED uint64_t destination
 {
 	const struct sm *sm = CONTAINER_OF(router, struct discovery, paths.root_router)->sm;
 
-	/* Until it answers, the own port has no watch to keep a turn in, so chance picks
-	 * the key. */
 	route->hops = 0;
-	*m_key =
-		key_in_turn(sm, 0,
-			    attempt <= ATTEMPTS_WITH_BELIEVED_KEY ? attempt - 1
-								  : hash_mix(clock_now(sm->clock)));
+	*m_key = m_key_for_root(sm, attempt);
 	return true;
 }
 
 void paths_init(struct sm *sm)
 {
 	sm->discovery->paths.router.route = route_for_engine;
+	sm->discovery->paths.router.recovered = recovered;
 	sm->discovery->paths.root_router.route = route_to_root;
 	timer_init(&sm->discovery->paths.doubt, sm->clock, check_doubted_paths, sm);
 }
@@ -231,12 +196,4 @@ void sm_submit(struct sm *sm, uint64_t node_guid, uint8_t port, struct mad_reque
 {
 	request.peer = node_guid;
 	path_submit(sm, find_agent(sm, node_guid, port), 0, &request);
-}
-
-void sm_set_m_keys(struct sm *sm, const struct m_key_scheme *schemes, unsigned count)
-{
-	sm->discovery->paths.m_keys.count = 0;
-	for (unsigned i = 0; i < count; i++)
-		if (schemes[i].secret)
-			VEC_PUSH(&sm->discovery->paths.m_keys, schemes[i]);
 }

@@ -66,6 +66,9 @@ static void took_retry(struct sm *sm, const struct transaction *transaction,
 {
 	const struct problem *problem = watch_of(sm, transaction->port)->problem;
 
+	/* A Set that arrives after another has solved the problem may have changed something. */
+	if (!problem && result->method == UMAD_METHOD_SET)
+		agent_refresh(sm, transaction->agent);
 	if (!problem || result->outcome != MAD_ANSWERED ||
 	    (problem->type == PROBLEM_SILENT) != (result->method == UMAD_METHOD_GET))
 		return;
@@ -97,6 +100,10 @@ static void took_current_value(struct sm *sm, const struct transaction *transact
 	if (is_port_info && (port_info_get(data, FIELD_STATE) != PORT_ARMED ||
 			     port_info_get(result->data, FIELD_STATE) != PORT_INIT))
 		port_info_clear_commands(data);
+	/* The key that it was refused may have been replaced since. */
+	if (is_port_info && transaction->port == transaction->agent->port)
+		port_info_set(data, FIELD_M_KEY,
+			      m_key_to_keep(sm, transaction->agent, result->data));
 	if (result->attribute == UMAD_SM_ATTR_SWITCH_INFO)
 		mad_set_field(data, 0, IB_SW_STATE_CHANGE_F, 0);
 	transaction_start(sm, check_of(problem, took_retry), result->attribute, result->modifier,
@@ -123,6 +130,14 @@ static void try_again(void *context)
 		transaction_start(sm, check_of(problem, took_current_value),
 				  problem->failed_set.attribute, problem->failed_set.modifier,
 				  NULL);
+}
+
+void problems_retry_now(struct sm *sm)
+{
+	VEC_FOREACH (problem, &sm->discovery->problems.all) {
+		(*problem)->backoff = FIRST_BACKOFF / 2;
+		timer_start(&(*problem)->retry, 0);
+	}
 }
 
 void problem_drop(struct sm *sm, uint32_t port)

@@ -1,12 +1,14 @@
-/* Checking, importing, showing and reloading the configuration. */
+/* Checking, importing, showing and reloading the configuration, and giving it keys. */
 #include "manager/configuration/configuration.h"
 #include "commands/commands.h"
 #include "conf/conf.h"
+#include "conf/key_files.h"
 #include "conf/opensm.h"
 #include "fabric/topology/topology.h"
 #include "plan/plan.h"
 #include "report/table.h"
 
+#include <glob.h>
 #include <string.h>
 
 /* Adds the plan's findings to the result. */
@@ -95,6 +97,43 @@ static int run_import(struct cli_call *call)
 	return CLI_OK;
 }
 
+static int run_keys_init(struct cli_call *call)
+{
+	const char *named = cli_text(call, "config");
+	struct error error;
+	glob_t found;
+
+	if (!named && !glob(CONF_DIRECTORY "/0x*.yaml", 0, NULL, &found)) {
+		int status = cli_fail(
+			call, CLI_USAGE,
+			"a daemon reads %s in place of ibfm.yaml; name the file that is meant",
+			found.gl_pathv[0]);
+
+		globfree(&found);
+		return status;
+	}
+
+	json_t *result = conf_init_keys(named ? named : CONF_DIRECTORY "/ibfm.yaml", &error);
+	if (!result)
+		return cli_fail(call, CLI_BAD, "%s", error.text);
+	cli_print(call, result);
+	return CLI_OK;
+}
+
+static void print_keys_init(UNUSED const struct cli_call *call, const json_t *result)
+{
+	FOR_EACH_JSON (key, json_object_get(result, "keys"))
+		print_line(stdout, TONE_PLAIN, "%s %s",
+			   json_get_flag(key, "created") ? "Wrote" : "Kept",
+			   json_get_text(key, "file"));
+	print_line(stdout, TONE_GOOD, "%s names them %s.", json_get_text(result, "config"),
+		   json_get_flag(result, "config_changed") ? "now" : "already");
+	puts("\nCopy these three files to every other manager, beside its configuration, with "
+	     "mode\n"
+	     "600 and the daemon's user as owner, and run `ibfm keys init` there too. Then run\n"
+	     "`ibfm reload` on each, the standbys first.");
+}
+
 static void print_reload(UNUSED const struct cli_call *call, const json_t *result)
 {
 	cli_print_changes(result, "traffic_changes", "QoS and congestion settings that change",
@@ -145,6 +184,15 @@ const struct command policy_commands[] = {
 	  .while_frozen = true,
 	  .timeout = 20,
 	  .print = print_confirm },
+	{ .name = "keys init",
+	  .summary = "make an M_Key, an SM_Key and an SA key, and name them in the configuration",
+	  .details = "The key files go beside CONFIG, which is the daemon's ibfm.yaml by default "
+		     "and is\n"
+		     "created if need be. A key that is there already is kept. A reload puts them "
+		     "in force.",
+	  .arguments = ARGUMENTS({ "config", .operand = OPTIONAL }),
+	  .run = IN_IBFM(run_keys_init),
+	  .print = print_keys_init },
 	{ .name = "import",
 	  .summary = "translate OpenSM's files to a configuration",
 	  .details = "Writes YAML to standard output, and what it could not translate to standard "

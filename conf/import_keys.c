@@ -1,33 +1,21 @@
 /* Keys move from opensm.conf and guid2mkey into files of their own. No note ever shows one. */
 #include "conf/import.h"
+#include "conf/key_files.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-/* A file that holds another key is never replaced: a fabric may depend on it. */
 static bool write_key(struct import *import, const char *path, uint64_t key)
 {
-	const char *text = arena_printf(import->arena, "0x%016" PRIx64 "\n", key);
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	struct policy_source existing;
+	struct policy_source source;
+	bool existed;
 
-	if (fd < 0 && errno == EEXIST)
-		return conf_files_read(&import->files, path, FILE_SECRET, &existing,
-				       import->error) &&
-		       (!strcmp(existing.bytes, text) ||
-			FAIL(import->error,
-			     "%s holds another key; move it away, or give another --keys-dir",
-			     path));
-
-	bool written = fd >= 0 && dprintf(fd, "%s", text) > 0 && !fsync(fd);
-	if (!written)
-		error_set(import->error, "cannot write %s: %s", path, strerror(errno));
-	if (fd >= 0)
-		close(fd);
-	return written;
+	return conf_write_key(path, key, &existed, import->error) &&
+	       conf_files_read(&import->files, path, FILE_SECRET, &source, import->error) &&
+	       (!strcmp(source.bytes, arena_printf(import->arena, "0x%016" PRIx64 "\n", key)) ||
+		FAIL(import->error,
+		     "%s holds another key; move it away, or give another --keys-dir", path));
 }
 
 static bool keep_key(struct import *import, const char *file, uint64_t key, struct secret *secret)

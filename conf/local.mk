@@ -25,6 +25,8 @@ libibfm_a_SOURCES += \
 	conf/import_qos_terms.c \
 	conf/import_qos_terms.h \
 	conf/import_routing.c \
+	conf/key_files.c \
+	conf/key_files.h \
 	conf/last_good.c \
 	conf/last_good.h \
 	conf/lines.c \

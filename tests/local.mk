@@ -28,6 +28,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/cli/parse.c \
 	tests/conf/files.c \
 	tests/conf/import.c \
+	tests/conf/key_files.c \
 	tests/conf/reading.c \
 	tests/conf/schema.c \
 	tests/conf/support.h \

@@ -50,6 +50,7 @@ version: 1
 
 # Without an M_Key, root on any host can reconfigure the fabric. Make a key like this:
 #   (umask 077; openssl rand -hex 8 | sed 's/^/0x/' > m.key)
+# `ibfm keys init` makes the key files, and names them.
 #keys:
 #  m-key-file: m.key
 #  m-key-per-port: true
@@ -70,6 +71,7 @@ version: 1
 # Of several managers, the one with the highest priority is master.
 #mastership:
 #  priority: 10
+#  allow: [0x0002c90300000031]  # an OpenSM that may manage the tenants
 
 # Links that flap are kept out of the routes.
 #damping:

@@ -50,6 +50,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/manager/healing.c \
 	tests/manager/maintenance.c \
 	tests/mastership/election.c \
+	tests/mastership/kept.c \
 	tests/mastership/keys.c \
 	tests/mastership/managers.c \
 	tests/mastership/managers.h \
@@ -109,6 +110,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/sma/bench.h \
 	tests/sma/port.c \
 	tests/sma/tables.c \
+	tests/store/merge.c \
 	tests/store/records.c \
 	tests/store/sections.c \
 	tests/store/store.c \

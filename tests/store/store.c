@@ -3,6 +3,7 @@
 #include "commands/commands.h"
 #include "store/database.h"
 #include "store/export.h"
+#include "store/versions.h"
 #include "tests/support/test.h"
 
 #include <glob.h>
@@ -211,6 +212,60 @@ TEST(what_could_not_be_written_is_written_later)
 	ck_assert_ptr_nonnull(records_get(on_disk, "many", "1999"));
 	ck_assert_ptr_null(records_get(on_disk, "a", "deleted meanwhile"));
 	records_destroy(on_disk);
+	close_kept(&kept);
+}
+
+static bool write_ahead(struct kept *kept, const char *key, bool revokes)
+{
+	struct records *draft = records_draft(kept->records);
+	int outcome = -1;
+
+	records_change(draft, "a", key, revokes ? NULL : "granted");
+	records_allow_reserve(draft, revokes);
+	records_sync(draft, note_outcome, &outcome);
+	while (outcome < 0)
+		REQUIRE(clock_step(&kept->clock, NEVER - 1), "the sync never ended");
+	if (outcome)
+		records_commit(draft);
+	records_destroy(draft);
+	return outcome;
+}
+
+static void require_only_the_revocation(const struct records *records)
+{
+	ck_assert_ptr_null(records_get(records, "a", "revoked"));
+	ck_assert_ptr_null(records_get(records, "a", "refused"));
+	ck_assert_ptr_nonnull(records_get(records, "a", "kept"));
+	ck_assert_ptr_nonnull(records_get(records, "writers", "0x7"));
+}
+
+TEST(a_revocation_on_a_full_disk_is_kept_with_the_decisions_before_it)
+{
+	struct records *on_disk = records_create();
+	struct kept kept;
+
+	ck_assert(open_kept(&kept));
+	records_declare(kept.records, &writers_section);
+	ck_assert(write_ahead(&kept, "revoked", false) && write_ahead(&kept, "kept", false));
+	limit_file_size(16384);
+	put_many(kept.records, 2000, "value");
+	records_put(kept.records, "writers", "0x7", "2 3");
+
+	bool granted = write_ahead(&kept, "refused", false),
+	     revoked = write_ahead(&kept, "revoked", true);
+	close_kept(&kept);
+	limit_file_size(RLIM_INFINITY);
+	ck_assert(!granted && revoked);
+	ck_assert(store_read(test_path("state"), on_disk, &kept.error));
+	require_only_the_revocation(on_disk);
+	records_destroy(on_disk);
+
+	ck_assert(open_kept(&kept));
+	require_only_the_revocation(kept.records);
+	ck_assert(write_ahead(&kept, "revoked", false));
+	close_kept(&kept);
+	ck_assert(open_kept(&kept));
+	ck_assert_ptr_nonnull(records_get(kept.records, "a", "revoked"));
 	close_kept(&kept);
 }
 

@@ -16,6 +16,7 @@ dist_manual_DATA = \
 referencedir = $(manualdir)/reference
 dist_reference_DATA = \
 	docs/reference/administration.md \
+	docs/reference/durability.md \
 	docs/reference/interfaces.md \
 	docs/reference/monitoring.md \
 	docs/reference/partitions.md \

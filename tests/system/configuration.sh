@@ -152,22 +152,22 @@ test_a_file_with_a_hole_is_not_read_in_part() {
 test_any_file_in_utf_16_fails_the_import() {
 	local encoding option
 	for encoding in UTF-16 UTF-16LE UTF-16BE; do
-		echo 'red=0x10 : ALL ;' | iconv -t $encoding >wide
+		echo 'red=0x10 : ALL ;' | iconv -t "$encoding" >wide
 		for option in --partitions --qos-policy --conf; do
-			expect_status 1 ibfm import $option wide
+			expect_status 1 ibfm import "$option" wide
 			expect_in err 'wide has a NUL byte .*UTF-16'
 		done
 		for option in partition_config_file root_guid_file node_name_map_name; do
-			printf 'routing_engine updn\n%s %s\n' $option "$PWD/wide" >opensm.conf
+			printf 'routing_engine updn\n%s %s\n' "$option" "$PWD/wide" >opensm.conf
 			expect_status 1 ibfm import --conf opensm.conf --cache-dir .
 			expect_in err 'wide has a NUL byte .*UTF-16'
 		done
 		echo 'sm_priority 1' >opensm.conf
 		for option in guid2lid guid2mkey; do
-			cp wide $option
+			cp wide "$option"
 			expect_status 1 ibfm import --conf opensm.conf --cache-dir .
 			expect_in err "$option has a NUL byte"
-			rm $option
+			rm "$option"
 		done
 	done
 }

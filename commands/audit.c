@@ -8,7 +8,6 @@
 
 /* Adaptive routing is set through vendors' own attributes, so only the chip can be told. */
 enum {
-	VENDOR_MELLANOX = 0x0002c9,
 	VENDOR_QLOGIC = 0x00066a,
 	FIRST_ADAPTIVE_MELLANOX = 0xbd34, /* InfiniScale IV; later chips have higher numbers */
 };

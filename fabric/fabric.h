@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "mad/wire/devices.h"
 #include "mad/wire/link.h"
 #include "mad/wire/mad.h"
 
@@ -187,6 +188,13 @@ static inline struct port *port_end(const struct fabric *fabric, const struct po
 	const struct node *node = port_node(fabric, port);
 
 	return node_port(fabric, node, node->type == NODE_SWITCH ? 0 : port->number);
+}
+
+/* Only a base port 0 has none. */
+static inline bool port_has_link(const struct fabric *fabric, const struct port *port)
+{
+	return port->number ||
+	       fabric->switches.items[port_node(fabric, port)->switch_index].enhanced_port0;
 }
 
 /* `each` points at a node's ports from 1 up, cabled or not. */

@@ -9,8 +9,6 @@ libibfm_a_SOURCES += \
 	mad/reconciler.c \
 	mad/reconciler.h \
 	mad/transport.h \
-	mad/window.c \
-	mad/window.h \
 	mad/umad/device.c \
 	mad/umad/device.h \
 	mad/umad/ports.c \
@@ -19,6 +17,9 @@ libibfm_a_SOURCES += \
 	mad/umad/transport.h \
 	mad/umad/watch.c \
 	mad/umad/watch.h \
+	mad/window.c \
+	mad/window.h \
+	mad/wire/devices.h \
 	mad/wire/ib.h \
 	mad/wire/link.c \
 	mad/wire/link.h \

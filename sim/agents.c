@@ -14,6 +14,8 @@ static uint16_t faulty_status(struct sim_node *node, const struct mad_header *he
 {
 	if (afflicted && sim_chance(node->sim, node->faults.busy))
 		return UMAD_STATUS_BUSY;
+	if (afflicted && node->faults.refuses_sets && header->method == UMAD_METHOD_SET)
+		return UMAD_STATUS_INVALID_ATTR_VALUE;
 	if (node->faults.refuses_vlarb && mad_class_is_smp(header->class) &&
 	    header->attribute == UMAD_SM_ATTR_VL_ARB_TABLE)
 		return UMAD_STATUS_ATTR_NOT_SUPPORTED;
@@ -44,7 +46,7 @@ static enum sma_verdict get_or_set(struct sim_node *node, unsigned port, uint16_
 	struct sim *sim = node->sim;
 	const struct sim_faults *faults = &node->faults;
 	bool is_set = header->method == UMAD_METHOD_SET;
-	bool afflicted = !faults->attribute || faults->attribute == header->attribute;
+	bool afflicted = is_afflicted(node, header);
 	uint8_t request[MAD_BYTES];
 
 	count_request(node, header);

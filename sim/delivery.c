@@ -10,7 +10,7 @@ struct delivery {
 };
 
 /* Sends back the delivery's payload, which has become the response. */
-static void answer(const struct delivery *delivery)
+static void answer(const struct delivery *delivery, const struct mad_header *header)
 {
 	const struct sim_packet *request = &delivery->transit.packet;
 	struct sim_node *node = delivery->transit.node;
@@ -18,7 +18,8 @@ static void answer(const struct delivery *delivery)
 
 	if (node->power_cycles != delivery->power_cycles)
 		return;
-	reply.elapsed = node->faults.delay;
+	reply.elapsed = (is_afflicted(node, header) ? node->faults.delay : 0) +
+			(request->destination_qp ? 0 : sma_extra_time(&node->sma, header));
 	reply.packet.slid = request->dlid;
 	reply.packet.dlid = request->slid;
 	reply.packet.source_qp = request->destination_qp;
@@ -82,7 +83,7 @@ static void receive(struct delivery *delivery)
 		verdict = SMA_ANSWERED;
 	}
 	if (verdict == SMA_ANSWERED)
-		answer(delivery);
+		answer(delivery, &header);
 }
 
 static void end_delivery(struct delivery *delivery)

@@ -76,6 +76,11 @@ static inline unsigned number_of_port(const struct sim *sim, uint32_t port)
 	return fabric_port(sim->fabric, port)->number;
 }
 
+static inline bool is_afflicted(const struct sim_node *node, const struct mad_header *header)
+{
+	return !node->faults.attribute || node->faults.attribute == header->attribute;
+}
+
 static inline bool sim_chance(struct sim *sim, double share)
 {
 	return share > 0 && random_fraction(&sim->random) < share;

@@ -84,6 +84,8 @@ static void build_node(struct sim *sim, struct sim_node *built, const struct nod
 	}
 	take_rates(sma, sim->fabric, node);
 	take_abilities(&sma->abilities, sim->fabric, node);
+	if (sma_profile_of(sma))
+		sma_take_profile(sma, sma_profile_of(sma));
 	sma_power_on(sma);
 }
 
@@ -186,6 +188,12 @@ void sim_on_set(struct sim *sim, sim_set_fn *hook, void *context)
 {
 	sim->set_hook = hook;
 	sim->set_context = context;
+}
+
+void sim_change_profile(struct sim *sim, uint32_t node, const struct sma_profile *profile)
+{
+	sma_take_profile(sim_node(sim, node), profile);
+	sim_restart(sim, node);
 }
 
 void sim_set_m_key(struct sim *sim, uint32_t port, uint64_t key, uint8_t protection, uint16_t lease)

@@ -8,11 +8,12 @@
 #include "base/error.h"
 #include "fabric/fabric.h"
 #include "mad/transport.h"
-#include "sma/sma.h"
+#include "sma/profiles.h"
 
 #include <stdio.h>
 
-/* A cold fabric: links have trained and are in Init, and no port has a LID. Copies the topology. */
+/* A cold fabric: links have trained and are in Init, and no port has a LID. Copies the topology.
+ * A node whose IDs are those of a profile gets that. */
 struct sim *sim_create(const struct fabric *topology, struct clock *clock, uint64_t seed);
 /* Detach every host first. */
 void sim_destroy(struct sim *sim);
@@ -125,13 +126,15 @@ struct sim_faults {
 	bool silent;		/* its agents answer nothing, though it forwards */
 	bool drops_sets;	/* unapplied and unanswered */
 	bool drops_set_answers; /* applied, but unanswered */
+	bool refuses_sets;	/* as invalid */
 	bool drops_traps;
 	bool refuses_vlarb; /* though it advertises the tables */
-	uint16_t attribute; /* if not 0, the first three and `busy` apply only to this attribute */
-	double busy;	    /* the share of requests that are answered "busy" */
-	double loss;	    /* the share of packets lost on entering the node */
-	double duplicates;  /* the share of its answers that are sent twice */
-	usec_t delay;	    /* added to its answers */
+	uint16_t
+		attribute; /* if not 0, the first four, `busy` and `delay` apply only to this one */
+	double busy;	   /* the share of requests that are answered "busy" */
+	double loss;	   /* the share of packets lost on entering the node */
+	double duplicates; /* the share of its answers that are sent twice */
+	usec_t delay;	   /* added to its answers */
 };
 
 struct sim_faults *sim_faults(struct sim *sim, uint32_t node);
@@ -153,6 +156,8 @@ void sim_restart(struct sim *sim, uint32_t node);
 /* Restarts it under another GUID, as a spare or a duplicate. Port GUIDs move along. In
  * sim_fabric() it keeps the old one. */
 void sim_change_guid(struct sim *sim, uint32_t node, uint64_t guid);
+/* Restarts it as that device, which must be of its type. */
+void sim_change_profile(struct sim *sim, uint32_t node, const struct sma_profile *profile);
 /* As another manager would have left an end port. */
 void sim_set_m_key(struct sim *sim, uint32_t port, uint64_t key, uint8_t protection,
 		   uint16_t lease);

@@ -30,8 +30,9 @@ static const struct field ability_fields[] = {
 	ABILITY("vlarb-high", vlarb_high_cap, 0, 64),
 	ABILITY("vlarb-low", vlarb_low_cap, 0, 64),
 	ABILITY("guids", guid_cap, 1, UINT8_MAX),
-	ABILITY("no-congestion-control", congestion, SMA_CC_SUPPORTED, SMA_CC_SILENT),
+	ABILITY("no-congestion-control", congestion, SMA_CC_SUPPORTED, SMA_CC_LOG_ONLY),
 	ABILITY("congestion-blocks", congestion_blocks, 0, UINT8_MAX),
+	ABILITY("response-time", response_time, 0, 31),
 	ABILITY("extended-counters", extended_counters, 0, 1),
 	ABILITY("hides-extended-speeds", hides_extended_speeds, 0, 1),
 	ABILITY("repeats-traps", repeats_traps, 0, 1),
@@ -101,24 +102,30 @@ static void *fault_of(const struct call *call)
 	return (char *)sim_faults(call->sim, call->node) + call->verb->fault;
 }
 
+/* A fault that is switched on afflicts that attribute, or else all. */
+static bool afflict(struct call *call, bool on)
+{
+	if (on && strstr(call->verb->usage, "ATTRIBUTE"))
+		sim_faults(call->sim, call->node)->attribute = call->arguments[2].number;
+	return true;
+}
+
 static bool set_flag(struct call *call, const union argument *arguments)
 {
 	*(bool *)fault_of(call) = arguments[1].number;
-	if (arguments[1].number && strstr(call->verb->usage, "ATTRIBUTE"))
-		sim_faults(call->sim, call->node)->attribute = arguments[2].number;
-	return true;
+	return afflict(call, arguments[1].number);
 }
 
 static bool set_share(struct call *call, const union argument *arguments)
 {
 	*(double *)fault_of(call) = arguments[1].share;
-	return true;
+	return afflict(call, arguments[1].share > 0);
 }
 
 static bool set_delay(struct call *call, const union argument *arguments)
 {
 	sim_faults(call->sim, call->node)->delay = arguments[1].time;
-	return true;
+	return afflict(call, arguments[1].time);
 }
 
 static bool set_m_key(struct call *call, const union argument *arguments)
@@ -185,6 +192,23 @@ static bool set_ability(struct call *call, const union argument *arguments)
 	return true;
 }
 
+static bool change_profile(struct call *call, const union argument *arguments)
+{
+	const struct sma_profile *profile;
+	struct error names = { "" };
+
+	for (size_t i = 0; (profile = sma_profile_at(i)); i++) {
+		if (profile->type != sim_node(call->sim, call->node)->type)
+			continue;
+		if (!strcasecmp(profile->name, arguments[1].text)) {
+			sim_change_profile(call->sim, call->node, profile);
+			return true;
+		}
+		error_set(&names, "%s %s", names.text, profile->name);
+	}
+	return FAIL(call->error, "such a node can be one of:%s", names.text);
+}
+
 static bool show_counters(struct call *call, UNUSED const union argument *arguments)
 {
 	const struct sim_counters *counters = sim_counters(call->sim, call->node);
@@ -233,18 +257,22 @@ const struct sim_verb sim_verbs[] = {
 	{ "describe", "NODE TEXT", "change its description", describe },
 	{ "ability", "NODE NAME VALUE", "restart it as another kind of device", set_ability,
 	  .names = ability_fields },
+	{ "profile", "NODE TEXT", "restart it as a real device, such as quantum-2",
+	  change_profile },
 	{ "silent", "NODE on|off [ATTRIBUTE]", "answer nothing, but forward", set_flag,
 	  FAULT(silent) },
 	{ "drop-sets", "NODE on|off [ATTRIBUTE]", "ignore Sets", set_flag, FAULT(drops_sets) },
 	{ "drop-set-answers", "NODE on|off [ATTRIBUTE]", "apply Sets, but do not answer", set_flag,
 	  FAULT(drops_set_answers) },
+	{ "refuse-sets", "NODE on|off [ATTRIBUTE]", "refuse Sets as invalid", set_flag,
+	  FAULT(refuses_sets) },
 	{ "drop-traps", "NODE on|off", "send no traps", set_flag, FAULT(drops_traps) },
 	{ "refuse-vlarb", "NODE on|off", "refuse the arbitration tables", set_flag,
 	  FAULT(refuses_vlarb) },
-	{ "busy", "NODE PERCENT", "answer \"busy\"", set_share, FAULT(busy) },
+	{ "busy", "NODE PERCENT [ATTRIBUTE]", "answer \"busy\"", set_share, FAULT(busy) },
 	{ "loss", "NODE PERCENT", "lose packets that enter the node", set_share, FAULT(loss) },
 	{ "duplicate", "NODE PERCENT", "send answers twice", set_share, FAULT(duplicates) },
-	{ "delay", "NODE MS", "answer late", set_delay },
+	{ "delay", "NODE MS [ATTRIBUTE]", "answer late", set_delay },
 	{ "m-key", "NODE PORT KEY [PROTECTION [LEASE]]", "hold a foreign M_Key", set_m_key },
 	{ "trap-flood", "NODE PORT TRAP COUNT [MS]", "send many traps", flood },
 	{ "raise", "NODE PORT NAME VALUE", "add to a port counter, named as by perfquery",

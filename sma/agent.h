@@ -43,6 +43,8 @@ void sma_table_write(struct sma_table *table, size_t offset, const void *bytes, 
 bool sma_table_access(struct request *request, struct sma_table *table, size_t block, size_t length,
 		      uint8_t blank);
 void sma_table_free(struct sma_table *table);
+/* On a device with strict links. */
+void sma_lose_qos(struct sma_node *node, unsigned port);
 
 /* The masks of PortInfo for every width or speed up to that of a rate. */
 uint8_t sma_widths_up_to(struct link_rate rate);
@@ -66,6 +68,16 @@ static inline bool sma_is_end_port(const struct sma_node *node, unsigned port)
 static inline bool sma_is_base_port0(const struct sma_node *node, unsigned port)
 {
 	return port == 0 && !node->abilities.enhanced_port0;
+}
+
+static inline bool sma_is_bare_port0(const struct sma_node *node, unsigned port)
+{
+	return port == 0 && node->abilities.bare_port0;
+}
+
+static inline uint8_t sma_vl_cap(const struct sma_node *node, unsigned port)
+{
+	return sma_is_bare_port0(node, port) ? VLS_1 : node->abilities.vl_cap;
 }
 
 static inline bool sma_lease_expired(const struct sma_node *node, usec_t lease_ends)

@@ -263,7 +263,10 @@ enum sma_verdict sma_congestion_agent(struct request *request)
 
 	if (request->node->abilities.congestion == SMA_CC_SILENT)
 		return SMA_CONSUMED;
-	if (request->node->abilities.congestion == SMA_CC_REFUSED)
+	if (request->node->abilities.congestion == SMA_CC_REFUSED ||
+	    (request->node->abilities.congestion == SMA_CC_LOG_ONLY &&
+	     request->header.attribute != IB_CC_ATTR_CONGESTION_LOG &&
+	     request->header.attribute != UMAD_ATTR_CLASS_PORT_INFO))
 		status = STATUS_UNSUPPORTED;
 	if (status != STATUS_OK)
 		return sma_answer(request, status);

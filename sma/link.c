@@ -67,6 +67,8 @@ void sma_tell_driver(struct sma_node *node, unsigned port, unsigned events)
 
 static void enter_state(struct sma_node *node, unsigned port, enum sma_state state)
 {
+	if (state <= SMA_INIT)
+		sma_lose_qos(node, port);
 	node->ports[port].state = state;
 	sma_tell_driver(node, port, SMA_EVENT_STATE);
 }

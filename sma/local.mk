@@ -6,6 +6,8 @@ libibfm_a_SOURCES += \
 	sma/performance.c \
 	sma/port_info.c \
 	sma/port_tables.c \
+	sma/profiles.c \
+	sma/profiles.h \
 	sma/sma.c \
 	sma/sma.h \
 	sma/table.c \

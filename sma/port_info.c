@@ -20,8 +20,7 @@ enum {
 	REREGISTER = 0x80,
 	ENFORCE_INBOUND = 8,
 	ENFORCE_OUTBOUND = 4,
-	RESPONSE_TIME = 16,
-	VENDOR_MELLANOX = 0x02c9,
+	TRAP_SUPPRESSION = 0x60,
 };
 
 uint32_t sma_capabilities(const struct sma_node *node, unsigned port)
@@ -56,7 +55,8 @@ static void read_end_port(const struct sma_node *node, unsigned number, ib_port_
 	info->base_lid = htobe16(end->lid);
 	info->master_sm_base_lid = htobe16(end->sm_lid);
 	info->capability_mask = htobe32(sma_capabilities(node, number));
-	info->capability_mask2 = htobe16(capabilities2(node->ports[number].best_rate.speed));
+	info->capability_mask2 = htobe16(node->abilities.capabilities2 |
+					 capabilities2(node->ports[number].best_rate.speed));
 	info->m_key_lease_period = htobe16(end->m_key_lease);
 	info->mkey_lmc = protection << 6 | end->lmc;
 	info->mtu_smsl |= end->sm_sl;
@@ -64,14 +64,15 @@ static void read_end_port(const struct sma_node *node, unsigned number, ib_port_
 	info->p_key_violations = htobe16(end->p_key_violations);
 	info->q_key_violations = htobe16(end->q_key_violations);
 	info->guid_cap = node->abilities.guid_cap;
-	info->subnet_timeout = end->subnet_timeout;
-	info->resp_time_value = RESPONSE_TIME;
+	info->subnet_timeout |= end->subnet_timeout;
+	info->resp_time_value = node->abilities.response_time;
 }
 
 static void read_port(const struct sma_node *node, unsigned number, bool extended, uint8_t *data)
 {
 	const struct sma_port *port = &node->ports[number];
 	const struct sma_abilities *abilities = &node->abilities;
+	bool bare = sma_is_bare_port0(node, number);
 	ib_port_info_t info = {
 		.local_port_num = number,
 		.link_width_enabled = port->widths_enabled,
@@ -81,17 +82,21 @@ static void read_port(const struct sma_node *node, unsigned number, bool extende
 		.state_info2 = port->physical << 4 | port->down_default,
 		.link_speed = top_bit(sma_speeds_up_to(port->rate)) << 4 | port->speeds_enabled,
 		.mtu_smsl = port->mtu << 4,
-		.vl_cap = abilities->vl_cap << 4,
+		.vl_cap = sma_vl_cap(node, number) << 4,
 		.vl_high_limit = port->vl_high_limit,
-		.vl_arb_high_cap = abilities->vlarb_high_cap,
-		.vl_arb_low_cap = abilities->vlarb_low_cap,
+		.vl_arb_high_cap = bare ? 0 : abilities->vlarb_high_cap,
+		.vl_arb_low_cap = bare ? 0 : abilities->vlarb_low_cap,
 		.mtu_cap = abilities->mtu_cap,
 		.vl_stall_life = port->vl_stall_count << 5 | port->hoq_lifetime,
 		.vl_enforce = port->vls << 4 | (port->enforce_inbound ? ENFORCE_INBOUND : 0) |
 			      (port->enforce_outbound ? ENFORCE_OUTBOUND : 0) | port->raw_filters,
+		.subnet_timeout = port->trap_suppression,
 		.error_threshold = port->error_thresholds,
 	};
 
+	extended &= !bare;
+	if (bare && !abilities->enhanced_port0)
+		info = (ib_port_info_t){ 0 };
 	if (sma_is_end_port(node, number))
 		read_end_port(node, number, &info);
 	if (extended) {
@@ -195,13 +200,21 @@ static bool set_link(struct sma_node *node, unsigned number, const ib_port_info_
 {
 	struct sma_port *port = &node->ports[number];
 	unsigned mtu = info->mtu_smsl >> 4;
-	bool valid = set_rates(port, info, extended);
+	unsigned vls = info->vl_enforce >> 4;
+	bool valid = set_rates(port, info, extended), new_vls = vls && vls != port->vls;
 
+	if (node->abilities.strict_links && number && port->state > SMA_INIT &&
+	    (mtu != port->mtu || new_vls))
+		return false;
+	if (new_vls)
+		sma_lose_qos(node, number);
 	valid &= set_code(&port->down_default, info->state_info2 & 0xf, SMA_POLLING);
 	valid &= mtu && set_code(&port->mtu, mtu, node->abilities.mtu_cap);
-	valid &= set_code(&port->vls, info->vl_enforce >> 4, node->abilities.vl_cap);
+	valid &= set_code(&port->vls, vls, sma_vl_cap(node, number));
 	port->vl_high_limit = info->vl_high_limit;
 	port->error_thresholds = info->error_threshold;
+	if (node->abilities.capabilities & CAP_MULTICAST_TRAP_SUPPRESSION)
+		port->trap_suppression = info->subnet_timeout & TRAP_SUPPRESSION;
 
 	/* An adapter acknowledges the remaining fields, but does not keep them. */
 	if (node->type == SMA_CA || number == 0)
@@ -225,6 +238,8 @@ static bool set_port(struct sma_node *node, unsigned number, const ib_port_info_
 		valid &= set_end_port(node, number, info);
 	if (!sma_is_base_port0(node, number))
 		valid &= set_link(node, number, info, extended);
+	else if (node->abilities.bare_port0)
+		valid &= !(info->mtu_smsl >> 4);
 	return valid &&
 	       sma_change_state(node, number, info->state_info1 & 0xf, info->state_info2 >> 4);
 }
@@ -246,7 +261,9 @@ uint16_t sma_port_info(struct request *request)
 	ib_port_info_t written;
 
 	if (number > node->port_count ||
-	    (asks && !(sma_capabilities(node, number) & CAP_EXTENDED_SPEEDS)))
+	    (asks && !(sma_capabilities(node, number) & CAP_EXTENDED_SPEEDS)) ||
+	    (asks && request->is_set && sma_is_base_port0(node, number) &&
+	     node->abilities.bare_port0))
 		return STATUS_INVALID;
 	memcpy(&written, request->data, sizeof(written));
 	if (request->is_set && (node->type == SMA_SWITCH || number == request->port))

@@ -106,7 +106,7 @@ static uint8_t map_entry(const uint8_t *map, unsigned sl)
 static void read_map(const struct sma_node *node, unsigned in, unsigned out, uint8_t *map)
 {
 	const struct sma_table *table = &node->ports[out].sl_to_vl;
-	unsigned vls = vl_count(node->abilities.vl_cap);
+	unsigned vls = vl_count(sma_vl_cap(node, out));
 
 	if (table->size)
 		sma_table_read(table, table->size > MAP_BYTES ? in * MAP_BYTES : 0, map, MAP_BYTES,
@@ -181,6 +181,24 @@ uint16_t sma_sl_to_vl_table(struct request *request)
 	return STATUS_OK;
 }
 
+usec_t sma_extra_time(const struct sma_node *node, const struct mad_header *header)
+{
+	usec_t ports = node->port_count + 1;
+
+	if (header->attribute != UMAD_SM_ATTR_SLVL_TABLE || header->method != UMAD_METHOD_SET)
+		return 0;
+	return node->abilities.map_time * (header->modifier & ALL_INPUTS ? ports : 1) *
+	       (header->modifier & ALL_OUTPUTS ? ports : 1);
+}
+
+void sma_lose_qos(struct sma_node *node, unsigned port)
+{
+	if (!node->abilities.strict_links)
+		return;
+	sma_table_free(&node->ports[port].sl_to_vl);
+	sma_table_free(&node->ports[port].vlarb);
+}
+
 uint16_t sma_vlarb_table(struct request *request)
 {
 	struct sma_node *node = request->node;
@@ -190,7 +208,7 @@ uint16_t sma_vlarb_table(struct request *request)
 	unsigned first = block % 2 * VLARB_PER_BLOCK;
 	unsigned capacity = block < 2 ? abilities->vlarb_low_cap : abilities->vlarb_high_cap;
 
-	if (abilities->vl_cap == VLS_1)
+	if (sma_vl_cap(node, port) == VLS_1)
 		return STATUS_UNSUPPORTED;
 	if (port > node->port_count || sma_is_base_port0(node, port) || block >= VLARB_BLOCKS ||
 	    first >= capacity)

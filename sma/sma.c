@@ -45,6 +45,7 @@ void sma_init(struct sma_node *node, enum sma_node_type type, uint8_t port_count
 		.vlarb_low_cap = 8,
 		.guid_cap = is_switch ? 1 : 32,
 		.congestion_blocks = 2,
+		.response_time = 16,
 		.extended_counters = true,
 		.repeats_traps = true,
 	};
@@ -94,7 +95,7 @@ void sma_power_on(struct sma_node *node)
 			.extended_speeds_enabled = sma_extended_speeds_up_to(best),
 			.down_default = SMA_POLLING,
 			.mtu = node->abilities.mtu_cap,
-			.vls = node->abilities.vl_cap,
+			.vls = sma_vl_cap(node, number),
 		};
 	}
 	for (unsigned i = 0; i < end_port_count(node); i++) {

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "mad/wire/devices.h"
 #include "mad/wire/link.h"
 #include "mad/wire/mad.h"
 
@@ -61,11 +62,12 @@ enum sma_counter {
 	SMA_COUNTERS,
 };
 
-enum sma_congestion { SMA_CC_SUPPORTED, SMA_CC_REFUSED, SMA_CC_SILENT };
+enum sma_congestion { SMA_CC_SUPPORTED, SMA_CC_REFUSED, SMA_CC_SILENT, SMA_CC_LOG_ONLY };
 
 /* What varies between devices. Change it, then restart the node. */
 struct sma_abilities {
-	uint32_t capabilities; /* of its end ports: enum port_capability */
+	uint32_t capabilities;	/* of its end ports: enum port_capability */
+	uint16_t capabilities2; /* besides those that follow from its speed */
 	uint16_t partition_cap;
 	uint16_t lft_cap, mft_cap, enforcement_cap; /* switches only, like the next two */
 	bool enhanced_port0, optimized_sl_to_vl;
@@ -74,6 +76,13 @@ struct sma_abilities {
 	uint8_t guid_cap;
 	uint8_t congestion;	   /* enum sma_congestion */
 	uint8_t congestion_blocks; /* ControlTableCap */
+	uint8_t response_time;	   /* RespTimeValue */
+	uint16_t map_time;	   /* microseconds for each SL to VL map that one Set writes */
+	/* A base port 0 shows no link at all, and refuses one. An enhanced one has one VL. */
+	bool bare_port0;
+	/* MTU and VLs cannot change past Init. A port loses its QoS tables with its link, and with
+	 * a change of its VLs. */
+	bool strict_links;
 	bool extended_counters;
 	bool hides_extended_speeds; /* from a PortInfo query that does not ask for them */
 	bool repeats_traps;	    /* until they are repressed; otherwise each is sent once */
@@ -105,7 +114,7 @@ struct sma_port {
 	uint8_t mtu, vls; /* codes */
 	uint8_t vl_high_limit, vl_stall_count, hoq_lifetime, error_thresholds;
 	bool enforce_inbound, enforce_outbound;
-	uint8_t raw_filters;
+	uint8_t raw_filters, trap_suppression;
 	struct sma_table pkeys, sl_to_vl, vlarb;
 	uint64_t *counters; /* by enum sma_counter; NULL while all are 0 */
 };
@@ -164,6 +173,9 @@ enum sma_verdict {
 /* Handles a MAD of MAD_BYTES, in place, that came in by `port` from `source_lid`. */
 enum sma_verdict sma_process(struct sma_node *node, unsigned port, uint16_t source_lid,
 			     uint8_t *mad);
+
+/* How much longer than usual the agent takes for an SMP. */
+usec_t sma_extra_time(const struct sma_node *node, const struct mad_header *header);
 
 /* The link has trained, or is lost. */
 void sma_link_up(struct sma_node *node, unsigned port, struct link_rate rate);

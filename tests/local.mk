@@ -103,6 +103,8 @@ tests_unit_SOURCES = $(test_support) \
 	tests/sim/mad_layer.c \
 	tests/sm/audit.c \
 	tests/sm/bring_up.c \
+	tests/sm/devices.c \
+	tests/sm/devices.h \
 	tests/sm/late.c \
 	tests/sm/switch_info.c \
 	tests/sm/window.c \

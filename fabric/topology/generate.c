@@ -10,7 +10,7 @@
 #define HOST_GUID_BASE UINT64_C(0x0002c90300000000)
 #define SWITCH_GUID_BASE UINT64_C(0x0002c90200000000)
 
-enum { GUID_STEP = 16, MELLANOX = 0x2c9, CONNECTX_6 = 0x101b, QUANTUM = 0xd2f0 };
+enum { GUID_STEP = 16 };
 
 static const struct link_rate cable_rate = { 4, SPEED_HDR };
 
@@ -118,8 +118,8 @@ static void add_node(struct fabric *fabric, const struct sketch_node *drawn, uin
 					 drawn->port_count, description);
 	struct node *node = fabric_node(fabric, index);
 
-	node->vendor_id = MELLANOX;
-	node->device_id = is_host ? CONNECTX_6 : QUANTUM;
+	node->vendor_id = VENDOR_MELLANOX;
+	node->device_id = is_host ? DEVICE_CONNECTX_6 : DEVICE_QUANTUM;
 	fabric_set_port_guid(fabric, node->first_port + is_host, guid + is_host);
 }
 

@@ -32,7 +32,7 @@ struct participant {
 
 struct port_part {
 	uint32_t participant;
-	uint16_t unkept; /* by enum port_field: acknowledged, but not kept */
+	uint32_t unkept; /* by enum port_field: acknowledged, but not kept */
 	uint8_t refusals;
 	bool loses_key; /* that another is to gain; or it is the switch port before such a one */
 	bool planned, to_switch; /* the plan has this very cable; and where that leads */

@@ -11,13 +11,16 @@ enum { REFUSALS_UNTIL_FAULTY = 3 };
 
 enum { ENFORCE_BOTH_WAYS = 3 };
 
+/* So many errors take a link down and bring traps 129 and 130. It is the value in common use. */
+enum { ERROR_THRESHOLD = 8 };
+
 /* A port is of no use if it does not keep these. */
 #define VITAL_FIELDS (1u << FIELD_LID | 1u << FIELD_SM_LID | 1u << FIELD_LMC)
 
 #define LINK_SHAPE_FIELDS (1u << FIELD_MTU | 1u << FIELD_VLS)
 
 struct port_settings {
-	uint16_t given; /* by enum port_field */
+	uint32_t given; /* by enum port_field */
 	uint64_t values[SETTING_FIELDS];
 };
 
@@ -54,6 +57,7 @@ static void want_end_port(const struct apply *apply, const struct port *wanted,
 	want(settings, FIELD_LID, wanted->lid);
 	want(settings, FIELD_LMC, wanted->lmc);
 	want(settings, FIELD_SM_LID, apply->manager_lid);
+	want(settings, FIELD_SM_SL, 0); /* the one that plans prove to be carried */
 	want(settings, FIELD_M_KEY_LEASE, subnet->m_key_lease);
 	want(settings, FIELD_M_KEY_PROTECTION, subnet->m_key_protection);
 	want(settings, FIELD_SUBNET_TIMEOUT, subnet->subnet_timeout);
@@ -87,7 +91,7 @@ static bool can_reregister(const struct sm *sm, uint32_t port)
 
 static bool has_link(const struct sm *sm, uint32_t port)
 {
-	return live_port(sm, port)->number || live_switch(sm, port)->enhanced_port0;
+	return port_has_link(sm->live, live_port(sm, port));
 }
 
 /* NULL unless it is a switch's port 0, or still has the cable that it has in the plan. */
@@ -113,6 +117,12 @@ static struct port_settings wanted_settings(const struct sm *sm, uint32_t port,
 		want_external_port(sm->apply, wanted, !part_of(sm, port)->to_switch, &settings);
 	if (!has_link(sm, port))
 		return settings;
+	want(&settings, FIELD_LINK_DOWN_DEFAULT, PHYSICAL_POLLING);
+	want(&settings, FIELD_LOCAL_PHY_ERRORS, ERROR_THRESHOLD);
+	want(&settings, FIELD_OVERRUN_ERRORS, ERROR_THRESHOLD);
+	/* Limited members hear each other's broadcasts, and would send a trap for each. */
+	if (port_end(sm->live, live_port(sm, port))->capabilities & CAP_MULTICAST_TRAP_SUPPRESSION)
+		want(&settings, FIELD_TRAP_SUPPRESSION, true);
 	/* These two cannot change on a link in use. */
 	if (live_port(sm, port)->state != PORT_ACTIVE) {
 		want(&settings, FIELD_MTU, wanted->mtu);

@@ -1,9 +1,6 @@
 /* Takes what nodes answer into the live model, and works out what each change means. */
 #include "sm/discovery/internal.h"
 
-/* SwitchX and later switches of this vendor can run FDR10. */
-enum { VENDOR_MELLANOX = 0x0002c9, FIRST_FDR10_DEVICE = 0xc738 };
-
 uint32_t port_info_modifier(const struct sm *sm, uint32_t index)
 {
 	const struct port *port = live_port(sm, index);
@@ -12,12 +9,13 @@ uint32_t port_info_modifier(const struct sm *sm, uint32_t index)
 	return port->number | (extended ? PORT_INFO_EXTENDED_SPEEDS : 0);
 }
 
+/* Later switches have higher IDs. */
 static bool may_run_fdr10(const struct sm *sm, const struct port *port)
 {
 	const struct node *node = port_node(sm->live, port);
 
 	return node->type == NODE_SWITCH && port->number && node->vendor_id == VENDOR_MELLANOX &&
-	       node->device_id >= FIRST_FDR10_DEVICE;
+	       node->device_id >= DEVICE_SWITCHX;
 }
 
 static void refresh_port_rate(struct sm *sm, struct port *port, bool fdr10)

@@ -6,7 +6,15 @@ void draft_port_info(const struct sm *sm, uint32_t port, uint8_t *data)
 {
 	memcpy(data, live_port(sm, port)->info, SMP_DATA_BYTES);
 	port_info_clear_commands(data);
-	port_info_set(data, FIELD_MTU, MAX(port_info_get(data, FIELD_MTU), MTU_256));
+	/* A link needs a valid one in every Set. A base port 0 may show 0, and take nothing else.
+	 */
+	if (port_has_link(sm->live, live_port(sm, port)))
+		port_info_set(data, FIELD_MTU, MAX(port_info_get(data, FIELD_MTU), MTU_256));
+}
+
+static uint32_t modifier_of_set(const struct sm *sm, uint32_t port)
+{
+	return port_has_link(sm->live, live_port(sm, port)) ? port_info_modifier(sm, port) : 0;
 }
 
 static void took_port_info(struct sm *sm, const struct transaction *transaction,
@@ -53,7 +61,7 @@ void discovery_set(struct sm *sm, uint32_t port, uint16_t attribute, const uint8
 			  (struct transaction){ FOR_SET, watch_of(sm, port)->agent, port,
 						of_port ? took_port_info : took_switch_info, done,
 						sm, tag },
-			  attribute, of_port ? port_info_modifier(sm, port) : 0, data);
+			  attribute, of_port ? modifier_of_set(sm, port) : 0, data);
 }
 
 void sm_command_port(struct sm *sm, uint64_t node_guid, uint8_t number, enum port_command command,
@@ -74,7 +82,7 @@ void sm_command_port(struct sm *sm, uint64_t node_guid, uint8_t number, enum por
 		  (struct mad_request){
 			  .method = UMAD_METHOD_SET,
 			  .attribute = UMAD_SM_ATTR_PORT_INFO,
-			  .modifier = port == NO_INDEX ? number : port_info_modifier(sm, port),
+			  .modifier = port == NO_INDEX ? number : modifier_of_set(sm, port),
 			  .data = info,
 			  .data_length = sizeof(info),
 			  .priority = MAD_PRIORITY_URGENT,

@@ -1,7 +1,8 @@
 #!/bin/bash
 # Membership changes a second, each with --wait, from several clients to a master with a standby, on
 # ibfm-sim. Each client puts its own hosts into its own partition by name, and takes them out again.
-# usage: [CLIENTS=32] [DURATION=10] bench/tenants.sh [TOPOLOGY]
+# Clients use the control socket; with WAY=cli they start `ibfm` for each change.
+# usage: [WAY=cli] [CLIENTS=32] [DURATION=10] bench/tenants.sh [TOPOLOGY]
 # The default is ../shared/fabrics/hdr-2328.topo or, without that, a fat tree of like size.
 source "$(dirname "$0")/lib.sh"
 
@@ -20,15 +21,19 @@ standby_is_current() {
 
 # client NUMBER: prints the microseconds of each change.
 client() {
-	local hosts host verb began
+	local hosts host verb began said
 	mapfile -t hosts < <(awk -v n="$clients" -v i="$1" 'NR % n == i' hosts)
 	[ ${#hosts[@]} -gt 0 ] || fail "there are more clients than hosts"
+	[ "${WAY:-}" = cli ] ||
+		exec "$BUILD/tests/tenant-load" "$SCRATCH/ibfmd.sock" "tenant$1" "$duration" "${hosts[@]}"
 	while :; do
 		for verb in add remove; do
 			for host in "${hosts[@]}"; do
 				began=${EPOCHREALTIME/./}
 				[ "$began" -lt "$deadline" ] || return 0
-				ibfm --socket "$SCRATCH/ibfmd.sock" partitions $verb "tenant$1" "$host" --wait >>"said.$1"
+				ibfm --socket "$SCRATCH/ibfmd.sock" partitions $verb "tenant$1" "$host" --wait >"said.$1"
+				read -r said <"said.$1"
+				[[ $said == *': done' ]] || fail "$verb $host has changed nothing"
 				echo $((${EPOCHREALTIME/./} - began))
 			done
 		done
@@ -59,7 +64,6 @@ seconds=$(seconds_since "$began")
 
 grep -hxE '[0-9]+' client*.log | sort -n >latencies
 changes=$(wc -l <latencies)
-expect_equal "$(cat said.* | grep -c ': done$')" "$changes" "the number of commands that changed something"
 wait_until standby_is_current
 
 printf '%-36s %s\n' \

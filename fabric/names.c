@@ -36,8 +36,8 @@ struct name node_name(const struct fabric *fabric, const struct node *node)
 	else if (node->type == NODE_SWITCH)
 		name = switch_name(description);
 	else
-		snprintf(name.text, sizeof(name.text), "%.*s", (int)strcspn(description, " \t"),
-			 description);
+		*(char *)mempcpy(name.text, description,
+				 MIN(strcspn(description, " \t"), sizeof(name.text) - 1)) = '\0';
 	return name;
 }
 

@@ -97,7 +97,11 @@ static void assign_set(struct assignment *job, const struct partition_policy *pa
 				 (is_closed ? MEMBER_LIMITED : membership);
 
 		job->found.count = 0;
-		host_index_select(index_for(job, partition, selector), selector, &job->found);
+		if (selector->kind == SELECT_GUID)
+			host_select_guid(job->fabric, selector, &job->found);
+		else
+			host_index_select(index_for(job, partition, selector), selector,
+					  &job->found);
 		VEC_FOREACH (port, &job->found)
 			if (is_eligible(job, partition, selector, fabric_port(job->fabric, *port)))
 				assign(job, *port, claim);

@@ -197,7 +197,8 @@ static void judge_claim(struct name_check *check, uint32_t port)
 	const char *claim = check->claimed[port];
 	uint64_t name = name_hash(node, claim);
 	bool grants = check->claim_grants[port],
-	     renamed = known && name_hash(node, known->description) != name;
+	     renamed = known && strcmp(known->description, claim) != 0 &&
+		       name_hash(node, known->description) != name;
 
 	if (check->owned[port] && !renamed) {
 		if (grants && !known->bound)

@@ -136,8 +136,8 @@ static void select_pattern(const struct host_index *index, const struct host_sel
 		}
 }
 
-static void select_guid(const struct fabric *fabric, const struct host_selector *selector,
-			index_vec *ports)
+void host_select_guid(const struct fabric *fabric, const struct host_selector *selector,
+		      index_vec *ports)
 {
 	uint64_t guid = fabric_current_guid(fabric, selector->guid);
 	uint32_t found = fabric_find_end_port(fabric, guid);
@@ -182,7 +182,7 @@ void host_index_select(const struct host_index *index, const struct host_selecto
 		select_pattern(index, selector, ports);
 		drop_repeats(ports, first);
 	} else if (selector->kind == SELECT_GUID) {
-		select_guid(index->fabric, selector, ports);
+		host_select_guid(index->fabric, selector, ports);
 	} else {
 		VEC_FOREACH (port, &index->end_ports)
 			if (selector_picks(selector, index->fabric,

@@ -85,6 +85,9 @@ void host_index_destroy(struct host_index *index);
 /* Appends the end ports that a selector other than a group picks, in no particular order. */
 void host_index_select(const struct host_index *index, const struct host_selector *selector,
 		       index_vec *ports);
+/* The same for a GUID, which needs no index. */
+void host_select_guid(const struct fabric *fabric, const struct host_selector *selector,
+		      index_vec *ports);
 /* Appends the set's end ports, each once: in the order of its selectors, and within one selector
  * in the natural order of descriptions. */
 void host_set_resolve(const struct host_set *set, const struct host_index *index, index_vec *ports);

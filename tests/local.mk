@@ -151,6 +151,9 @@ tests_sa_ask_CFLAGS = -std=c11 $(WARNING_CFLAGS)
 tests_sa_ask_LDADD = -libumad
 tests_sa_ask_SOURCES = tests/sa/ask/main.c
 
+check_PROGRAMS += tests/tenant-load
+tests_tenant_load_SOURCES = tests/policy/load/main.c
+
 check_PROGRAMS += tests/sa-load
 tests_sa_load_SOURCES = tests/sa/load/main.c
 

@@ -107,18 +107,6 @@ static void take_port(struct search *search, uint64_t guid, bool on_its_word)
 	request->ports.items[place].on_its_word &= on_its_word;
 }
 
-static void take_picked(struct search *search, const struct host_selector *selector,
-			const struct node *node)
-{
-	for (unsigned number = 0; number <= node->port_count; number++) {
-		const struct port *port = node_port(search->planned, node, number);
-
-		if (port_is_end(search->planned, port) &&
-		    selector_picks(selector, search->planned, port))
-			take_port(search, port->guid, false);
-	}
-}
-
 /* A node that has left is still in the live model, which knows its ports. */
 static void take_absent(struct search *search, uint64_t guid)
 {
@@ -139,12 +127,12 @@ static void take_absent(struct search *search, uint64_t guid)
 static void take_by_guid(struct search *search, const struct host_selector *selector)
 {
 	uint64_t guid = fabric_current_guid(search->planned, selector->guid);
-	uint32_t node = fabric_find_owner(search->planned, guid);
-	size_t before = search->found;
+	SCRATCH index_vec ports = { 0 };
 
-	if (node != NO_INDEX)
-		take_picked(search, selector, fabric_node(search->planned, node));
-	if (search->found == before)
+	host_select_guid(search->planned, selector, &ports);
+	VEC_FOREACH (port, &ports)
+		take_port(search, fabric_port(search->planned, *port)->guid, false);
+	if (!ports.count)
 		take_absent(search, guid);
 }
 
@@ -227,8 +215,9 @@ static bool take_by_name(struct search *search, const struct host_selector *sele
 
 static void take_by_kind(struct search *search, const struct host_selector *selector)
 {
-	VEC_FOREACH (node, &search->planned->nodes)
-		take_picked(search, selector, node);
+	FOR_EACH_END_PORT (port, search->planned)
+		if (selector_picks(selector, search->planned, port))
+			take_port(search, port->guid, false);
 	judge_if_needed(search);
 	VEC_FOREACH (known, &search->names.directory)
 		if (known->standing == NAME_OWNED &&

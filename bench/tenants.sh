@@ -42,7 +42,7 @@ client() {
 
 start_sim fabric.topo
 start_ibfmd --priority 5
-wait_up
+wait_up 1
 NODE=$(sed -nE 's/^Ca\s+[0-9]+ "([^"]+)".*/\1/p' fabric.topo | tail -n 1) NAME=standby start_ibfmd --priority 1
 wait_until standby_is_current
 ask partitions isolate --wait >/dev/null

@@ -212,7 +212,8 @@ const struct command partition_commands[] = {
 	  .print = print_decision },
 	{ .name = "hosts forget",
 	  .summary = "drop bindings, by name or port GUID",
-	  .details = "A name that no port is bound to any more goes to those that bear it.",
+	  .details = "A name that no port is bound to any more goes to those that bear it. An "
+		     "absent port's P_Keys are forgotten too.",
 	  .arguments = ARGUMENTS(
 		  { "host", .type = ARGUMENT_NODE, .operand = REQUIRED, .repeats = true }),
 	  CHANGES(forget_hosts_change),

@@ -116,6 +116,52 @@ test_commands_outlast_a_kill_and_a_broken_file() {
 	expect_in fresh.log 'ibfm.yaml:[0-9]+:[0-9]+: .*no last good configuration'
 }
 
+test_tenants_are_made_and_moved_by_command() {
+	generate fattree2 8 >fabric.topo
+	start_sim fabric.topo
+	sim_do ability h11 pkeys 2
+	start_ibfmd
+	wait_up
+	expect_status 1 ask partitions create red
+	expect_in err 'ibfm partitions isolate'
+	ask partitions isolate --dry-run
+	ask partitions isolate --wait
+	ask partitions create red --exclusive
+	ask partitions create blue --exclusive
+	ask partitions add red h8 h9 --wait
+	ask partitions add blue h10 --wait
+	expect_status 1 ask partitions add blue h9
+	expect_status 2 ask partitions move h9
+	ask partitions move h9 --to blue --wait
+	ask partitions reach h9 h10
+	expect_status 1 ask partitions reach h9 h8
+
+	ask partitions add blue h11 --wait
+	ask partitions show blue >shown
+	expect_in shown 'Its index is 2, except on'
+	expect_equal "$(sed '1,/except on/d' shown | grep -o '^h[0-9]*')" h11
+}
+
+test_a_rail_that_is_unplugged_gets_its_hosts_key() {
+	local host=a08-p1-dgx-04-c16 rail=H-e09d7303007a4e18
+	need_shared fabrics/ndr-542.topo
+	start_sim "$SHARED/fabrics/ndr-542.topo"
+	start_ibfmd
+	wait_up
+	sim_do unlink $rail 1
+	wait_up 2
+	ask partitions isolate
+	ask partitions create job
+	ask partitions add job $host --wait --json >added
+	expect_equal "$(jq '.absent | length' added)" 1
+	sim_do heal
+	wait_until has_members job "$(jq .ports added)"
+}
+
+has_members() {
+	[ "$(ask partitions show "$1" --json | jq '.partitions[0].members | length')" = "$2" ]
+}
+
 test_managers_without_the_key_change_nothing() {
 	(umask 077 && echo 0x5ec2e7c0de000001 >m.key)
 	write_tenants

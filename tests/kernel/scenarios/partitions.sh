@@ -32,7 +32,7 @@ test_child_interfaces_keep_to_their_partition_across_a_reload() {
 	start_ping h2 h1
 	write_tenants 'h1, h3' '- {name: green, pkey: 0x5, ipoib: true, full: [h1, h2]}'
 	ask reload
-	expect_equal "$(port_value h2 pkeys/1) $(port_value h2 pkeys/2)" "0x0010 0x8005" "h2's keys"
+	expect_equal "$(port_value h2 pkeys/1) $(port_value h2 pkeys/3)" "0x0010 0x8005" "h2's keys"
 	expect_no_loss
 	expect_ping h2 h3
 }

@@ -150,17 +150,19 @@ static void gather(struct loading *loading, struct partition_policy partition, c
 static void load_member(struct loading *loading, const struct stored_member *member,
 			const partition_list *rules)
 {
-	if (map_get(&loading->by_pkey, member->pkey) == NO_INDEX) {
+	size_t place = map_get(&loading->by_pkey, member->pkey);
+
+	if (place >= loading->partitions.count) {
 		const struct partition_policy *listed = partition_by_pkey(rules, member->pkey);
 
 		if (!listed && member->pkey != PKEY_DEFAULT)
 			return;
+		place = loading->partitions.count;
 		gather(loading, (struct partition_policy){ .pkey = member->pkey },
 		       listed ? listed->name : member->partition);
 	}
 
-	struct gathered *gathered =
-		&loading->partitions.items[map_get(&loading->by_pkey, member->pkey)];
+	struct gathered *gathered = &loading->partitions.items[place];
 	if (!strcasecmp(member->partition, gathered->name))
 		VEC_PUSH(&gathered->members[member->membership],
 			 (struct host_selector){

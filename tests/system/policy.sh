@@ -148,11 +148,11 @@ test_a_rail_that_is_unplugged_gets_its_hosts_key() {
 	start_sim "$SHARED/fabrics/ndr-542.topo"
 	start_ibfmd
 	wait_up
-	sim_do unlink $rail 1
+	sim_do unlink "$rail" 1
 	wait_up 2
 	ask partitions isolate
 	ask partitions create job
-	ask partitions add job $host --wait --json >added
+	ask partitions add job "$host" --wait --json >added
 	expect_equal "$(jq '.absent | length' added)" 1
 	sim_do heal
 	wait_until has_members job "$(jq .ports added)"

@@ -7,7 +7,7 @@ export BUILD=${BUILD:-build}
 
 scripts/install-packages scripts/packages/{build,test}.txt && scripts/build "$BUILD" test-programs || exit
 status=0
-for name in bring_up healing failover replication scale window routing-speed routing-throughput routing-table \
+for name in bring_up healing failover standby replication scale window routing-speed routing-throughput routing-table \
 	administration tenants health simulator congestion; do
 	printf '\n== bench/%s.sh\n' $name
 	"bench/$name.sh" || status=1

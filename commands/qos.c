@@ -97,6 +97,22 @@ static void print_exception(const json_t *group)
 	table_print(&table, stdout);
 }
 
+static void print_weak_priority(const json_t *result)
+{
+	json_int_t ports = 0;
+	bool has_priority = false;
+
+	FOR_EACH_JSON (class, json_object_get(result, "classes"))
+		has_priority |= json_get_flag(class, "priority");
+	FOR_EACH_JSON (group, json_object_get(result, "ports"))
+		ports += json_get_flag(group, "strict_priority") ? 0
+								 : json_get_integer(group, "count");
+	if (has_priority && ports)
+		printf("\n%lld switch ports cannot give strict priority; it gets the real share "
+		       "there.\n",
+		       ports);
+}
+
 static void print_qos(UNUSED const struct cli_call *call, const json_t *result)
 {
 	const json_t *groups = json_object_get(result, "ports"), *most = json_array_get(groups, 0);
@@ -117,6 +133,7 @@ static void print_qos(UNUSED const struct cli_call *call, const json_t *result)
 	json_array_foreach (groups, i, item)
 		if (!json_equal(json_object_get(item, "classes"), json_object_get(most, "classes")))
 			print_exception(item);
+	print_weak_priority(result);
 }
 
 static json_t *explain_offline(const struct cli_call *call, const struct subnet *subnet,

@@ -1,6 +1,7 @@
 /* A port's congestion control as a kind of table. Each attribute is a block, and they go one at a
  * time, in the order of enum block. */
 #include "congestion/target.h"
+#include "mad/wire/port_info.h"
 
 enum {
 	PROBE_ATTEMPTS = 3,
@@ -131,6 +132,7 @@ static void submit(void *record, struct mad_request *request)
 	request->key = target->key;
 	request->peer = node_of(target)->guid;
 	request->lid = target->lid;
+	request->response_time = port_info_response_time(port_of(target)->info);
 	request->priority = MAD_PRIORITY_BACKGROUND;
 	request->attempts = request->attribute == CC_INFO ? PROBE_ATTEMPTS : 0;
 	mad_submit(target->manager->reconciler.engine, request);
@@ -193,19 +195,30 @@ void target_check(struct target *target)
 	table_start(&target->table);
 }
 
+static void request_log(struct target *target)
+{
+	if (target->reads_log && target->support != CC_GARBLED &&
+	    target->status.log_support != CC_REFUSES)
+		table_request(&target->table, LOG, TASK_READ);
+}
+
 static void give_up(struct target *target, enum cc_support support, const char *problem)
 {
 	target->support = support;
 	target->problem = problem;
 	table_withdraw(&target->table);
+	if (is_switch(target))
+		request_log(target);
 }
 
 static usec_t failed(void *record, unsigned block, const struct mad_result *result)
 {
 	struct target *target = record;
 	uint64_t former_key = target->manager->orders.former_key;
-	bool refused = result->outcome == MAD_REFUSED && !(result->status & UMAD_STATUS_BUSY);
+	bool refused = mad_is_unsupported(result);
 
+	if (block == LOG)
+		target->status.log_support = refused ? CC_REFUSES : CC_SILENT;
 	if (block == LOG ||
 	    (refused && result->attribute == CC_KEY_INFO && !result->sent && !wish_of(target)->key))
 		return NEVER;
@@ -218,7 +231,8 @@ static usec_t failed(void *record, unsigned block, const struct mad_result *resu
 		give_up(target, CC_SUPPORTED,
 			result->mad ? "it refuses a setting" : "it does not answer a Set");
 	else if (!refused)
-		give_up(target, CC_SUPPORTED, "it has stopped answering");
+		give_up(target, CC_SUPPORTED,
+			result->mad ? "it refuses to show a setting" : "it has stopped answering");
 	else if (result->attribute != CC_KEY_INFO)
 		give_up(target, CC_REFUSES, NULL);
 	else
@@ -234,7 +248,7 @@ static void request_settings(struct target *target)
 	target_make_wish(target);
 	for (unsigned block = KEY_ON; block < LOG; block++)
 		table_request(&target->table, block, block == MAP_OFF ? 0 : tasks);
-	table_request(&target->table, LOG, target->reads_log ? TASK_READ : 0);
+	request_log(target);
 	if (!target->wish)
 		give_up(target, CC_SUPPORTED,
 			"the literal table is larger than the one that it holds");
@@ -276,6 +290,8 @@ static void holds(void *record, unsigned block, const uint8_t *data,
 	bool written = result->method == UMAD_METHOD_SET;
 
 	target->wrote |= written;
+	if (block == LOG)
+		target->status.log_support = CC_SUPPORTED;
 	if (block <= CLASS || block == MAP_OFF || block == LOG)
 		table_mark(&target->table, block, BLOCK_IGNORED); /* by the audit */
 	if (block <= CLASS)

@@ -124,7 +124,9 @@ static bool needs_check(struct target *target, unsigned purposes)
 	target->goal = goal_of(target->manager, target);
 	target_make_wish(target);
 	if (status->state == CC_SKIPPED)
-		return purposes & CC_RECHECK || (rested && status->support == CC_SILENT);
+		return purposes & CC_RECHECK || (rested && status->support == CC_SILENT) ||
+		       (purposes & CC_READ_LOGS && node_of(target)->type == NODE_SWITCH &&
+			status->log_support != CC_REFUSES);
 	if (target->goal == GOAL_LOOK) {
 		start_afresh(target, CC_UNMANAGED);
 		return purposes & (CC_RECHECK | CC_READ_LOGS) ||
@@ -237,7 +239,7 @@ static void take_up_subnet(struct cc_manager *manager)
 		struct target *target =
 			table_get(&manager->reconciler, port->guid, sizeof(*target));
 		if (target->epoch != node->epoch || target->lid != port->lid) {
-			target->status.support = CC_SUPPORT_UNKNOWN;
+			target->status.support = target->status.log_support = CC_SUPPORT_UNKNOWN;
 			VEC_PUSH(&changed, target);
 		}
 		target->manager = manager;

@@ -32,6 +32,7 @@ enum cc_state {
 struct cc_port_status {
 	uint64_t guid;
 	uint8_t support, state; /* enum cc_support, enum cc_state */
+	uint8_t log_support;	/* likewise: some switches have the log and nothing else */
 	uint8_t table_blocks;
 	uint32_t mended;     /* how often it was found changed */
 	const char *problem; /* static text, if it has failed or does not keep a setting */

@@ -26,13 +26,14 @@ static json_t *port_report(const struct fabric *fabric, const struct port *port,
 {
 	const struct node *node = port_node(fabric, port);
 
-	return json_pack("{so so si si ss ss si ss si ss?}", "node",
+	return json_pack("{so so si si ss ss ss si ss si ss?}", "node",
 			 json_text(node_description(fabric, node)), "guid", json_guid(node->guid),
 			 "port", port->number, "lid", port->lid, "type",
 			 node->type == NODE_SWITCH ? "switch" : "host", "support",
-			 support_names[status->support], "table_entries",
-			 status->table_blocks * CCT_BLOCK, "state", state_names[status->state],
-			 "mended", status->mended, "problem", status->problem);
+			 support_names[status->support], "log", support_names[status->log_support],
+			 "table_entries", status->table_blocks * CCT_BLOCK, "state",
+			 state_names[status->state], "mended", status->mended, "problem",
+			 status->problem);
 }
 
 struct listed_port {

@@ -42,7 +42,12 @@ struct switch_node {
 };
 
 /* Why routes should keep off a link that is up. Set on both of its ends. */
-enum port_avoidance { AVOID_POLICY = 1, AVOID_DRAINED = 2, AVOID_DAMPED = 4 };
+enum port_avoidance {
+	AVOID_POLICY = 1,
+	AVOID_DRAINED = 2,
+	AVOID_DAMPED = 4,
+	AVOID_UNREADY = 8, /* a slow switch has yet to be armed for it */
+};
 
 struct port {
 	uint64_t guid; /* the ports of a switch share one */

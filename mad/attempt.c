@@ -14,26 +14,81 @@ static unsigned usual_attempts(const struct transaction *transaction)
 	return transaction->attempts - transaction->hasty_attempts;
 }
 
+static unsigned allowed_attempts(const struct transaction *transaction)
+{
+	uint8_t asked = transaction->request.attempts;
+
+	return asked ? asked : transaction->engine->settings.attempts;
+}
+
+static bool may_retry(const struct transaction *transaction)
+{
+	return usual_attempts(transaction) < allowed_attempts(transaction);
+}
+
+/* That of the nth usual attempt, from 0. They back off. */
+static usec_t usual_timeout(const struct transaction *transaction, unsigned nth)
+{
+	const struct mad_request *request = &transaction->request;
+	usec_t first = transaction->engine->settings.timeout;
+
+	return MIN(request->delay, MAD_LONGEST_RESPONSE) +
+	       (request->timeout ? request->timeout : first + first * nth / 2);
+}
+
+static usec_t time_left_to_respond(const struct transaction *transaction)
+{
+	return transaction->first_sent_at - transaction->sent_at +
+	       MIN(transaction->request.response_time, MAD_LONGEST_RESPONSE);
+}
+
 static void begin_attempt(struct transaction *transaction, usec_t now)
 {
 	const struct mad_engine *engine = transaction->engine;
-	usec_t usual = engine->settings.timeout;
+	const struct mad_request *request = &transaction->request;
 	usec_t hasty = HASTY_TIMEOUT_FACTOR * window_overdue_after(&engine->window);
 
-	if (transaction->request.timeout) {
-		transaction->timeout = transaction->request.timeout;
-	} else if (now < engine->lossy_until && is_smp(transaction) && hasty < usual &&
-		   transaction->hasty_attempts < HASTY_ATTEMPTS && !usual_attempts(transaction)) {
+	transaction->timeout = usual_timeout(transaction, usual_attempts(transaction));
+	if (!request->timeout && !request->delay && now < engine->lossy_until &&
+	    is_smp(transaction) && hasty < transaction->timeout &&
+	    transaction->hasty_attempts < HASTY_ATTEMPTS && !usual_attempts(transaction)) {
 		transaction->timeout = hasty;
 		transaction->hasty_attempts++;
-	} else {
-		transaction->timeout =
-			usual + usual * usual_attempts(transaction) / 2; /* back off */
 	}
 	transaction->attempts++;
 	transaction->sent_at = now;
 	if (!transaction->first_sent_at)
 		transaction->first_sent_at = now;
+	if (!may_retry(transaction))
+		transaction->timeout = MAX(transaction->timeout, time_left_to_respond(transaction));
+}
+
+/* Until the transaction ends, if it gets no answer. The kernel must wait as long. */
+static usec_t time_to_live(const struct transaction *transaction)
+{
+	usec_t left = transaction->timeout;
+
+	for (unsigned nth = usual_attempts(transaction); nth < allowed_attempts(transaction); nth++)
+		left += usual_timeout(transaction, nth);
+	return MAX(left, time_left_to_respond(transaction));
+}
+
+static void take_tid(struct transaction *transaction)
+{
+	struct mad_engine *engine = transaction->engine;
+
+	if (transaction->holds_slot && (transaction->tid + 1) % TID_ATTEMPTS) {
+		transaction->tid++;
+		return;
+	}
+	queue_free_slot(transaction);
+
+	uint32_t slot = engine->free_slots.items[--engine->free_slots.count];
+	transaction->tid = (++engine->sequence << TID_SLOT_BITS | slot) << TID_ATTEMPT_BITS;
+	transaction->holds_slot = true;
+	engine->slots[slot] = transaction;
+	if (!transaction->first_sent_at)
+		transaction->first_tid = transaction->tid;
 }
 
 /* Most transactions are answered before they are overdue, and are spared this second timer. */
@@ -49,14 +104,6 @@ void attempt_turned_late(void *context)
 	const struct transaction *transaction = context;
 
 	transaction->request.late(transaction->request.context, transaction->request.tag);
-}
-
-static bool may_retry(const struct transaction *transaction)
-{
-	uint8_t asked = transaction->request.attempts;
-
-	return usual_attempts(transaction) <
-	       (asked ? asked : transaction->engine->settings.attempts);
 }
 
 static bool ask_router(const struct transaction *transaction, struct directed_route *route,
@@ -124,18 +171,14 @@ static void fail_soon(struct transaction *transaction)
 void attempt_send(struct transaction *transaction)
 {
 	struct mad_engine *engine = transaction->engine;
-	uint32_t slot = engine->free_slots.items[engine->free_slots.count - 1];
 	uint8_t mad[MAD_BYTES] = { 0 };
 
-	/* The kernel refuses a TID that it still waits for, so each attempt has its own. */
-	transaction->tid = ++engine->sequence << TID_SLOT_BITS | slot;
+	take_tid(transaction);
 	begin_attempt(transaction, clock_now(engine->clock));
 	if (!compose(transaction, mad)) {
 		fail_soon(transaction);
 		return;
 	}
-	engine->free_slots.count--;
-	engine->slots[slot] = transaction;
 	transaction->state = EXPECTED;
 	transaction->lane->in_flight++;
 	transaction->lane->expected++;
@@ -148,7 +191,7 @@ void attempt_send(struct transaction *transaction)
 	usec_t overdue_after =
 		is_smp(transaction) ? window_overdue_after(&engine->window) : GMP_OVERDUE_AFTER;
 	struct mad_message message = { address_of(transaction), mad, sizeof(mad) };
-	transaction->unsent = engine_transmit(engine, &message, timeout) != 0;
+	transaction->unsent = engine_transmit(engine, &message, time_to_live(transaction)) != 0;
 	timer_start(&transaction->timer, MIN(overdue_after, timeout));
 	if (overdue_after > MAD_LATE)
 		watch_lateness(transaction, transaction->sent_at);
@@ -222,52 +265,67 @@ void attempt_timer_fired(void *context)
 	queue_dispatch(engine);
 }
 
+static void take_busy(struct transaction *transaction)
+{
+	struct mad_engine *engine = transaction->engine;
+
+	if (!may_retry(transaction)) {
+		engine->counters.timed_out++;
+		finish(transaction, (struct mad_result){ MAD_TIMED_OUT, UMAD_STATUS_BUSY });
+		return;
+	}
+	queue_withdraw(transaction);
+	engine->counters.retried++;
+	timer_start(&transaction->timer, transaction->timeout / 2);
+}
+
 static void take_answer(struct transaction *transaction, const struct mad_message *message,
-			uint16_t status)
+			const struct mad_header *header)
 {
 	struct mad_engine *engine = transaction->engine;
 	struct mad_router *router = transaction->request.router;
-	usec_t now = clock_now(engine->clock);
+	bool to_first = (uint32_t)header->tid == transaction->first_tid,
+	     to_last = (uint32_t)header->tid == transaction->tid;
+	usec_t now = clock_now(engine->clock),
+	       took = now - (to_last ? transaction->sent_at : transaction->first_sent_at);
 
 	engine->counters.answered++;
-	if (transaction->attempts > 1 && router && router->recovered)
+	if (to_last && transaction->attempts > 1 && router && router->recovered)
 		router->recovered(router, transaction->request.destination, transaction->key);
-	if (is_smp(transaction))
-		window_answered(&engine->window, now - transaction->sent_at);
-	if (is_smp(transaction) && transaction->attempts > 1 && !status &&
+	if (is_smp(transaction) && took < engine->settings.timeout)
+		window_answered(&engine->window, took);
+	if (is_smp(transaction) && to_last && transaction->attempts > 1 && !header->status &&
 	    !rate_limit_allows(&engine->recoveries, now, LOSS_MEMORY / RECOVERIES_UNTIL_LOSSY,
 			       RECOVERIES_UNTIL_LOSSY))
 		engine->lossy_until = now + LOSS_MEMORY;
-	if (transaction->shrank_window_at && transaction->attempts == 1)
+	if (transaction->shrank_window_at && to_first)
 		window_restore(&engine->window, transaction->shrank_window_at);
-	if ((status & UMAD_STATUS_BUSY) && may_retry(transaction)) {
-		queue_withdraw(transaction);
-		engine->counters.retried++;
-		timer_start(&transaction->timer, transaction->timeout / 2);
-		return;
-	}
-	finish(transaction, (struct mad_result){
-				    .outcome = status ? MAD_REFUSED : MAD_ANSWERED,
-				    .status = status,
-				    .mad = message->bytes,
-				    .length = message->length,
-				    .data = message->bytes + MAD_DATA_OFFSET,
-			    });
+	if (!(header->status & UMAD_STATUS_BUSY))
+		finish(transaction, (struct mad_result){
+					    .outcome = header->status ? MAD_REFUSED : MAD_ANSWERED,
+					    .status = header->status,
+					    .took = took,
+					    .mad = message->bytes,
+					    .length = message->length,
+					    .data = message->bytes + MAD_DATA_OFFSET,
+				    });
+	else if (to_last && in_flight(transaction))
+		take_busy(transaction);
 }
 
 void engine_take_response(struct mad_engine *engine, const struct mad_message *message,
 			  const struct mad_header *header)
 {
 	uint32_t tid = (uint32_t)header->tid; /* the upper half is the kernel's */
-	struct transaction *transaction = engine->slots[tid % TID_SLOTS];
+	struct transaction *transaction = engine->slots[slot_of(tid)];
 
-	if (!transaction || transaction->tid != tid)
+	if (!transaction || (transaction->tid ^ tid) >= TID_ATTEMPTS)
 		engine->counters.unmatched++;
 	else if (header->class != transaction->request.class ||
 		 header->attribute != transaction->request.attribute)
 		engine->counters.malformed++;
 	else
-		take_answer(transaction, message, header->status);
+		take_answer(transaction, message, header);
 	queue_dispatch(engine);
 }
 
@@ -278,7 +336,7 @@ void mad_engine_routes_changed(struct mad_engine *engine)
 		struct directed_route route;
 		uint64_t key, hash;
 
-		if (!transaction || !transaction->request.router ||
+		if (!transaction || !in_flight(transaction) || !transaction->request.router ||
 		    (ask_router(transaction, &route, &key, &hash) &&
 		     hash == transaction->route_hash))
 			continue;

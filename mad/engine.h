@@ -3,7 +3,8 @@
  *
  * SMPs travel on VL15, which has no flow control, so only a few may be on their way to one node,
  * and the overall window shrinks when they get lost. GMPs have a window of their own. Requests to
- * one peer are sent in order, but a lost one is repeated after its successors.
+ * one peer are sent in order, but a lost one is repeated after its successors. The answer to any
+ * attempt counts until the transaction ends. A receiver that says "busy" is taken to be silent.
  *
  * A queued request takes about 300 bytes. Callers with much to send keep a few outstanding for
  * each peer, and submit the next as one completes. */
@@ -13,7 +14,7 @@
 
 enum mad_outcome {
 	MAD_ANSWERED,	 /* with status 0 */
-	MAD_REFUSED,	 /* with another status */
+	MAD_REFUSED,	 /* with another status, but not "busy" */
 	MAD_TIMED_OUT,	 /* a Set may have been applied all the same */
 	MAD_UNREACHABLE, /* no route, no port, or a Set without mastership */
 };
@@ -21,11 +22,15 @@ enum mad_outcome {
 /* Many times what a healthy agent takes. */
 #define MAD_LATE (25 * MILLISECONDS)
 
+/* The most time that a receiver gets for an answer, whatever it advertises: RespTimeValue 20. */
+#define MAD_LONGEST_RESPONSE (4300 * MILLISECONDS)
+
 struct mad_result {
 	enum mad_outcome outcome;
 	uint16_t status;
 	uint8_t attempts;
 	bool late;	/* it ended MAD_LATE or more after it first left */
+	usec_t took;	/* until the answer came, or 0 */
 	uint8_t method; /* this and the next four as in the request */
 	uint16_t attribute;
 	uint32_t modifier;
@@ -35,6 +40,15 @@ struct mad_result {
 	size_t length;	     /* of `mad` */
 	const uint8_t *data; /* mad + MAD_DATA_OFFSET, or NULL */
 };
+
+/* Whether the receiver lacks the class, method or attribute. Any other refusal may pass. */
+static inline bool mad_is_unsupported(const struct mad_result *result)
+{
+	return result->outcome == MAD_REFUSED &&
+	       (result->status & UMAD_STATUS_INVALID_FIELD_MASK) !=
+		       UMAD_STATUS_INVALID_ATTR_VALUE &&
+	       result->status & UMAD_STATUS_INVALID_FIELD_MASK;
+}
 
 typedef void mad_done_fn(void *context, const struct mad_result *result);
 
@@ -79,6 +93,8 @@ struct mad_request {
 
 	enum mad_priority priority;
 	usec_t timeout;	      /* for each attempt; 0 for the engine's setting */
+	usec_t delay;	      /* that the receiver is known to need; each attempt gets it on top */
+	usec_t response_time; /* that the receiver advertises; no timeout comes sooner */
 	uint8_t attempts;     /* 0 for the engine's setting */
 	bool even_as_standby; /* a Set between managers, which needs no mastership */
 
@@ -98,7 +114,7 @@ struct mad_settings {
 struct mad_counters {
 	uint64_t sent, sets, answered, retried, timed_out;
 	uint64_t smps_sent, smps_lost;
-	uint64_t malformed, unmatched; /* dropped; unmatched answers are late or duplicates */
+	uint64_t malformed, unmatched; /* dropped; unmatched answers come after the end */
 };
 
 typedef void mad_handler_fn(void *context, const struct mad_message *request);

@@ -10,17 +10,17 @@
 
 enum { PRIORITIES = MAD_PRIORITY_BACKGROUND + 1 };
 
-/* The low bits of a TID name its slot, and the rest tell one use of the slot from the next. */
-enum { TID_SLOT_BITS = 10, TID_SLOTS = 1 << TID_SLOT_BITS };
+/* A TID is a serial number, then a slot that the transaction keeps from its first attempt on, then
+ * a count of its attempts: the kernel refuses a TID that it still waits for. */
+enum { TID_ATTEMPT_BITS = 5, TID_ATTEMPTS = 1 << TID_ATTEMPT_BITS };
+enum { TID_SLOT_BITS = 11, TID_SLOTS = 1 << TID_SLOT_BITS };
 
 /* Overdue MADs have left the network, so others may take their place, within these multiples of
  * the window. Dead nodes then hold up nobody else. */
 enum { OVERDUE_ALLOWANCE = 2, GMP_OVERDUE_ALLOWANCE = 4 };
 
-enum {
-	GMP_WINDOW = 32,
-	SMP_WINDOW_MAX = (TID_SLOTS - GMP_OVERDUE_ALLOWANCE * GMP_WINDOW) / OVERDUE_ALLOWANCE
-};
+/* With the allowances, these take half of the slots. The rest is for those between two attempts. */
+enum { GMP_WINDOW = 32, SMP_WINDOW_MAX = 448 };
 
 TAILQ_HEAD(transaction_queue, transaction);
 
@@ -46,10 +46,10 @@ struct transaction {
 	struct lane *lane;
 	struct peer *peer;
 	enum transaction_state state;
-	bool holds_peer, unsent;
+	bool holds_peer, holds_slot, unsent;
 	uint8_t attempts, hasty_attempts; /* the former counts the latter too */
 	usec_t timeout;			  /* of this attempt */
-	uint32_t tid;
+	uint32_t tid, first_tid;	  /* the former is of the last attempt */
 	uint64_t route_hash;
 	uint64_t key; /* of the last attempt */
 	usec_t first_sent_at, sent_at, shrank_window_at;
@@ -108,6 +108,16 @@ static inline bool is_smp(const struct transaction *transaction)
 	return transaction->lane == &transaction->engine->smps;
 }
 
+static inline unsigned slot_of(uint32_t tid)
+{
+	return tid >> TID_ATTEMPT_BITS & (TID_SLOTS - 1);
+}
+
+static inline bool in_flight(const struct transaction *transaction)
+{
+	return transaction->state == EXPECTED || transaction->state == OVERDUE;
+}
+
 static inline bool needs_mastership(const struct transaction *transaction)
 {
 	return transaction->request.method == UMAD_METHOD_SET &&
@@ -117,10 +127,12 @@ static inline bool needs_mastership(const struct transaction *transaction)
 /* queue.c */
 void queue_add(struct transaction *transaction);
 void queue_put_first(struct transaction *transaction);
-/* Takes it out of whichever queue or slot it is in. */
+/* Takes it out of whichever queue it is in, or out of the window. */
 void queue_withdraw(struct transaction *transaction);
 /* Hands its place with the peer, if it has one, to the next that waits. */
 void queue_give_way(struct transaction *transaction);
+/* From then on, answers to its attempts so far are dropped. */
+void queue_free_slot(struct transaction *transaction);
 /* Takes it out of the engine, for the caller to free. */
 void queue_remove(struct transaction *transaction);
 /* Sends what the windows have room for. */

@@ -7,11 +7,6 @@ static bool peer_is_full(const struct transaction *transaction)
 	return transaction->peer->sending >= transaction->engine->settings.window_per_peer;
 }
 
-static bool in_flight(const struct transaction *transaction)
-{
-	return transaction->state == EXPECTED || transaction->state == OVERDUE;
-}
-
 static struct transaction_queue *ready_queue(const struct transaction *transaction)
 {
 	return &transaction->lane->ready[transaction->request.priority];
@@ -36,8 +31,6 @@ void queue_withdraw(struct transaction *transaction)
 	if (in_flight(transaction)) {
 		transaction->lane->in_flight--;
 		transaction->lane->expected -= transaction->state == EXPECTED;
-		engine->slots[transaction->tid % TID_SLOTS] = NULL;
-		VEC_PUSH(&engine->free_slots, transaction->tid % TID_SLOTS);
 	}
 	timer_stop(&transaction->timer);
 	transaction->state = RESTING;
@@ -79,11 +72,21 @@ void queue_give_way(struct transaction *transaction)
 	}
 }
 
+void queue_free_slot(struct transaction *transaction)
+{
+	if (!transaction->holds_slot)
+		return;
+	transaction->holds_slot = false;
+	transaction->engine->slots[slot_of(transaction->tid)] = NULL;
+	VEC_PUSH(&transaction->engine->free_slots, slot_of(transaction->tid));
+}
+
 void queue_remove(struct transaction *transaction)
 {
 	struct peer *peer = transaction->peer;
 
 	queue_withdraw(transaction);
+	queue_free_slot(transaction);
 	queue_give_way(transaction);
 	if (!--peer->transactions) {
 		map_remove(&transaction->lane->peer_by_key, transaction->request.peer);
@@ -106,6 +109,7 @@ static struct transaction *first_ready(struct lane *lane)
 
 static void park(struct transaction *transaction)
 {
+	queue_free_slot(transaction);
 	transaction->state = PARKED;
 	if (transaction->request.priority == MAD_PRIORITY_URGENT)
 		TAILQ_INSERT_HEAD(&transaction->peer->parked, transaction, in_queue);
@@ -119,6 +123,7 @@ static bool held_by_guard(struct mad_engine *engine, struct transaction *transac
 	    (TAILQ_EMPTY(&engine->held) && engine->may_set(engine->guard_context)))
 		return false;
 	queue_give_way(transaction);
+	queue_free_slot(transaction);
 	transaction->state = HELD;
 	TAILQ_INSERT_TAIL(&engine->held, transaction, in_queue);
 	return true;
@@ -130,7 +135,7 @@ static void dispatch_lane(struct mad_engine *engine, struct lane *lane, unsigned
 	while (lane->expected < window && lane->in_flight < most_in_flight) {
 		struct transaction *transaction = first_ready(lane);
 
-		if (!transaction)
+		if (!transaction || !(transaction->holds_slot || engine->free_slots.count))
 			return;
 		queue_withdraw(transaction);
 		if (held_by_guard(engine, transaction))

@@ -1,11 +1,12 @@
 #include "mad/reconciler.h"
 
-/* A block's byte holds its state, its tasks, and two flags. */
+/* A block's byte holds its state, its tasks, and three flags. */
 enum {
 	STATE = 3,
 	TASKS = TASK_MEND | TASK_CONFIRM,
 	IN_FLIGHT = 1 << 5,
 	AUDITED = 1 << 6, /* and not touched since, so that the audit's answer counts */
+	POSTPONED = 1 << 7,
 };
 
 enum { TAG_TASK = 32, TAG_SERIAL = 40 }; /* shifts; the block is below them */
@@ -15,13 +16,34 @@ enum { TAG_TASK = 32, TAG_SERIAL = 40 }; /* shifts; the block is below them */
 #define AUDIT_LEAST_PERIOD (60 * SECONDS)
 enum { AUDIT_BLOCKS_PER_TICK = 8, MOST_DOUBLINGS = 7 };
 
+#define FIRST_POSTPONEMENT (1 * SECONDS)
+#define LONGEST_POSTPONEMENT (30 * SECONDS)
+
 enum block_state table_state(const struct table *table, unsigned block)
 {
 	return table->blocks[block] & STATE;
 }
 
+bool table_is_postponed(const struct table *table, unsigned block)
+{
+	return table->blocks[block] & POSTPONED;
+}
+
+static void set_postponed(struct table *table, unsigned block, bool postponed)
+{
+	table->postponed += postponed - table_is_postponed(table, block);
+	table->blocks[block] = (table->blocks[block] & ~POSTPONED) | (postponed ? POSTPONED : 0);
+	if (!table->postponed)
+		table->resumptions = 0;
+	else if (!timer_running(&table->resume))
+		timer_start(&table->resume,
+			    MIN(FIRST_POSTPONEMENT << table->resumptions, LONGEST_POSTPONEMENT));
+}
+
 void table_mark(struct table *table, unsigned block, enum block_state state)
 {
+	if (state >= BLOCK_INSTALLED && table_is_postponed(table, block))
+		set_postponed(table, block, false);
 	table->blocks[block] = (table->blocks[block] & ~(STATE | AUDITED)) | state;
 }
 
@@ -102,6 +124,9 @@ static void take_failure(struct table *table, unsigned block, const struct mad_r
 	if (pause == NEVER) {
 		table_mark(table, block, BLOCK_IGNORED);
 		table_request(table, block, 0);
+	} else if (pause == POSTPONE) {
+		table_request(table, block, 0);
+		set_postponed(table, block, true);
 	} else if (pause) {
 		table_back_off(table, pause);
 	}
@@ -160,7 +185,7 @@ static void start_task(struct table *table, unsigned block)
 
 static void count_as_working(struct table *table)
 {
-	bool working = table_is_busy(table) && !table->failures;
+	bool working = table_is_busy(table) && !table->failures && !table->unawaited;
 
 	table->reconciler->working += working - table->working;
 	if (table->working && !table->reconciler->working)
@@ -211,13 +236,15 @@ void table_abort(struct table *table)
 		mad_cancel(reconciler->engine, table);
 	if (table->queued)
 		TAILQ_REMOVE(&reconciler->queue, table, in_queue);
-	for (unsigned block = 0; table->in_flight && block < table->count; block++)
-		table->blocks[block] &= ~IN_FLIGHT;
+	for (unsigned block = 0; (table->in_flight || table->postponed) && block < table->count;
+	     block++)
+		table->blocks[block] &= ~(IN_FLIGHT | POSTPONED);
 	reconciler->in_flight -= table->in_flight;
-	table->in_flight = 0;
+	table->in_flight = table->postponed = table->resumptions = 0;
 	table->queued = table->auditing = false;
 	table->serial++;
 	timer_stop(&table->retry);
+	timer_stop(&table->resume);
 	table_withdraw(table);
 	serve_queue(reconciler);
 }
@@ -251,6 +278,20 @@ static void retry(void *table)
 	table_start(table);
 }
 
+/* A node that refuses to take a block may as well refuse to show it, so this does not ask. */
+static void resume(void *context)
+{
+	struct table *table = context;
+
+	table->resumptions = MIN(table->resumptions + !!table->postponed, MOST_DOUBLINGS);
+	for (unsigned block = 0; block < table->count; block++)
+		if (table_is_postponed(table, block)) {
+			table_request(table, block, TASK_WRITE);
+			set_postponed(table, block, true);
+		}
+	table_start(table);
+}
+
 void *table_find(const struct reconciler *reconciler, uint64_t key)
 {
 	uint32_t index = map_get(&reconciler->by_key, key);
@@ -267,6 +308,7 @@ void *table_get(struct reconciler *reconciler, uint64_t key, size_t size)
 
 		*table = (struct table){ reconciler, key, .index = index };
 		timer_init(&table->retry, reconciler->clock, retry, table);
+		timer_init(&table->resume, reconciler->clock, resume, table);
 		VEC_PUSH(&reconciler->tables, table);
 	}
 	return reconciler->tables.items[index];

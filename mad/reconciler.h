@@ -6,7 +6,7 @@
  *   kind that changes its mind about a block must request or mark it.
  * - A block is unknown from when a Set leaves until that is acknowledged.
  * - A block has at most one task on its way, and a table's lower blocks go first.
- * - Nobody waits for a table that has backed off. */
+ * - Nobody waits for a table that has backed off, nor for a block that is postponed. */
 #pragma once
 
 #include "base/map.h"
@@ -30,6 +30,10 @@ enum block_task {
 	TASK_MEND = TASK_READ | TASK_WRITE,
 };
 
+/* In place of a pause: the other blocks go on, and this one is written again after pauses that
+ * double up to half a minute. It is postponed until it is installed or ignored. */
+#define POSTPONE ((usec_t)-1)
+
 enum { BLOCK_BYTES_MAX = MAD_BYTES - MAD_DATA_OFFSET };
 
 /* One node's table: the first member of its kind's own record. Others only read it. */
@@ -38,11 +42,13 @@ struct table {
 	uint64_t key; /* by which its kind knows it */
 	uint8_t *blocks;
 	uint32_t index; /* in `tables` */
-	uint32_t count, due, first_due;
+	uint32_t count, due, first_due, postponed;
 	uint16_t serial;	     /* rises when what is on its way is to be disregarded */
 	uint8_t in_flight, failures; /* the latter in a row */
+	uint8_t resumptions;	     /* of postponed blocks, in a row */
 	bool working, queued, auditing;
-	struct timer retry;
+	bool unawaited; /* set by its kind: it never counts as working */
+	struct timer retry, resume;
 	struct map unkept; /* by block: a hash of what TASK_CONFIRM found in place of the wanted */
 	TAILQ_ENTRY(table) in_queue;
 };
@@ -59,7 +65,7 @@ struct table_kind {
 	/* Addresses the request and submits it. */
 	void (*submit)(void *record, struct mad_request *request);
 	/* A task has failed. Returns the first pause before it is tried again, which doubles from
-	 * then on; or 0 for no pause; or NEVER to ignore the block. */
+	 * then on; or 0 for no pause; or POSTPONE; or NEVER to ignore the block. */
 	usec_t (*failed)(void *record, unsigned block, const struct mad_result *result);
 	/* Blanks what does not matter when contents are compared. */
 	void (*mask)(void *record, unsigned block, uint8_t *data);
@@ -112,6 +118,7 @@ void table_free(struct table *table);
 /* New blocks get `state`. Those that go must have no task. */
 void table_resize(struct table *table, unsigned count, enum block_state state);
 enum block_state table_state(const struct table *table, unsigned block);
+bool table_is_postponed(const struct table *table, unsigned block);
 void table_mark(struct table *table, unsigned block, enum block_state state);
 
 /* Gives a block these tasks in place of its present ones. They wait for table_start. */

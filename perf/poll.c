@@ -1,6 +1,7 @@
 #include "perf/poll.h"
 
 #include "mad/wire/ib.h"
+#include "mad/wire/port_info.h"
 
 /* Bits of the class's CapabilityMask, then of its CapabilityMask2. */
 enum { ALL_PORT_SELECT = 1 << 8, EXTENDED_WIDTH = 3 << 9, XMIT_WAIT = 1 << 12 };
@@ -41,6 +42,7 @@ bool poll_is_possible(const struct fabric *fabric, const struct node *node)
 static void ask(struct poll *poll, uint16_t attribute, uint8_t port, uint32_t clear,
 		mad_done_fn *done)
 {
+	const struct port *end = port_end(poll->subnet->fabric, poll->port);
 	uint8_t selector[SELECTOR_BYTES] = { 0 };
 
 	mad_set_field(selector, 0, IB_PC_PORT_SELECT_F, port);
@@ -54,7 +56,8 @@ static void ask(struct poll *poll, uint16_t attribute, uint8_t port, uint32_t cl
 					 .data = selector,
 					 .data_length = sizeof(selector),
 					 .peer = poll->node->guid,
-					 .lid = port_end(poll->subnet->fabric, poll->port)->lid,
+					 .lid = end->lid,
+					 .response_time = port_info_response_time(end->info),
 					 .priority = MAD_PRIORITY_BACKGROUND,
 					 .attempts = ATTEMPTS,
 					 .done = done,
@@ -148,7 +151,7 @@ static void on_extended(void *context, const struct mad_result *result)
 	struct perf_agent *agent = poll->agent;
 	bool was_read = agent->counters->ports[poll->port->number - 1].read_at;
 
-	if (result->outcome == MAD_REFUSED && !was_read) {
+	if (mad_is_unsupported(result) && !was_read) {
 		/* It claimed more than it has. */
 		agent->abilities &= ~(AGENT_WIDE_TRAFFIC | AGENT_WIDE_ERRORS);
 		read_basic(poll);
@@ -237,15 +240,18 @@ static void on_class_port_info(void *context, const struct mad_result *result)
 		finish(poll);
 		return;
 	}
+	poll->agent->epoch = poll->node->epoch;
 	poll->agent->abilities =
-		AGENT_KNOWN | (result->outcome == MAD_ANSWERED ? abilities_of(result->data) : 0);
+		result->outcome == MAD_ANSWERED ? AGENT_KNOWN | abilities_of(result->data)
+		: mad_is_unsupported(result)	? AGENT_KNOWN
+						: poll->agent->abilities & ~AGENT_KNOWN;
 	start_ports(poll);
 }
 
 void poll_start(struct poll *poll)
 {
 	poll->port = readable_from(poll->subnet->fabric, poll->node, 1);
-	if (poll->agent->abilities & AGENT_KNOWN)
+	if (poll->agent->abilities & AGENT_KNOWN && poll->agent->epoch == poll->node->epoch)
 		start_ports(poll);
 	else
 		ask(poll, UMAD_ATTR_CLASS_PORT_INFO, 0, 0, on_class_port_info);

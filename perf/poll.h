@@ -21,6 +21,7 @@ enum agent_ability {
 struct perf_agent {
 	uint64_t guid;
 	struct node_counters *counters;
+	uint32_t epoch; /* of its node, when `abilities` were asked for */
 	uint8_t abilities;
 	uint8_t failures; /* in a row */
 	uint8_t passes_to_skip;

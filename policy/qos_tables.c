@@ -18,6 +18,14 @@ struct lanes {
 	unsigned count;
 };
 
+/* The vendor's release notes list both faults for these. */
+static bool has_faulty_arbiter(const struct node *node)
+{
+	return node->vendor_id == VENDOR_MELLANOX &&
+	       (node->device_id == DEVICE_SWITCH_IB || node->device_id == DEVICE_SWITCH_IB_2 ||
+		node->device_id == DEVICE_QUANTUM_2);
+}
+
 bool qos_shape_of(const struct fabric *fabric, const struct port *port, struct qos_shape *shape)
 {
 	const struct node *node = port_node(fabric, port);
@@ -32,6 +40,7 @@ bool qos_shape_of(const struct fabric *fabric, const struct port *port, struct q
 		.high_entries = MIN(port->vlarb_high_cap, VLARB_ENTRIES),
 		.low_entries = MIN(port->vlarb_low_cap, VLARB_ENTRIES),
 		.mtu = port->mtu >= MTU_256 && port->mtu <= MTU_4096 ? port->mtu : MTU_4096,
+		.only_low = has_faulty_arbiter(node),
 	};
 	if (kind == QOS_SWITCH_PORT0)
 		return fabric->switches.items[node->switch_index].enhanced_port0;
@@ -109,13 +118,44 @@ static void fit_lanes(struct lanes *lanes, struct qos_shape shape)
 		merge_two(lanes, false);
 }
 
+/* How many entries of the low table stand in for the high one: up to half, and at least one. */
+static unsigned entries_for_priority(const struct lanes *lanes, struct qos_shape shape)
+{
+	int spare = shape.low_entries - (int)MIN(count_lanes(lanes, false), shape.vls - 1u);
+
+	return count_lanes(lanes, true) ? MIN(MAX(spare, 1), shape.low_entries / 2) : 0;
+}
+
+/* Spreads the high table's VLs among the low table's entries, so that none waits for more than one
+ * of those, as far as there is room. */
+static void weave_in_priority(struct qos_table *table, unsigned high, unsigned entries)
+{
+	struct vlarb_entry shared[VLARB_ENTRIES];
+	unsigned count = 0;
+
+	memcpy(shared, table->low, sizeof(shared));
+	while (count < entries && shared[count].weight)
+		count++;
+	for (unsigned i = 0, taken = 0; i < entries; i++)
+		table->low[i] = (i + 1) * count / entries > taken
+					? shared[taken++]
+					: (struct vlarb_entry){ table->high[(i - taken) % high].vl,
+								UINT8_MAX };
+}
+
 static void derive_table(const struct qos_policy *qos, struct qos_shape shape,
 			 struct qos_table *table)
 {
 	struct lanes lanes = lane_for_each_level(qos);
+	unsigned high = 0, all_low = shape.low_entries;
+
+	if (shape.only_low) {
+		shape.high_entries = entries_for_priority(&lanes, shape);
+		shape.low_entries -= shape.high_entries;
+	}
+
 	struct weight_request low = { .entries = shape.low_entries,
 				      .mtu_bytes = mtu_bytes(shape.mtu) };
-	unsigned high = 0;
 
 	/* VL 0 stays the default class's, and takes the SLs that no class uses. */
 	fit_lanes(&lanes, shape);
@@ -131,8 +171,16 @@ static void derive_table(const struct qos_policy *qos, struct qos_shape shape,
 			low.shares[vl] = lanes.items[vl].share;
 		}
 	}
-	table->high_limit = high ? PRIORITY_LIMIT : 0;
+	low.fills = shape.only_low && !high;
+	low.entries = low.fills ? all_low : low.entries;
 	qos_weigh(&low, table->low);
+	table->high_limit = high && !shape.only_low ? PRIORITY_LIMIT : 0;
+	if (shape.only_low && high)
+		weave_in_priority(table, high, all_low);
+	/* Its high table must be empty, so it names a VL that carries nothing, if there is one. */
+	for (unsigned i = 0; shape.only_low && i < VLARB_ENTRIES; i++)
+		table->high[i] =
+			(struct vlarb_entry){ lanes.count < shape.vls ? shape.vls - 1 : 0 };
 }
 
 /* VLs that the port lacks wrap round, as they do under OpenSM. */

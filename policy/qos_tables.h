@@ -2,7 +2,10 @@
  *
  * Each SL in use gets a VL of its own while the port has enough. Classes with a share go into the
  * low table, and classes with priority into the high one. A port with too few VLs first merges
- * the priority classes, and then the smallest shares, which get their sum. */
+ * the priority classes, and then the smallest shares, which get their sum.
+ *
+ * Some switches heed neither VLHighLimit nor a weight of 0. There, the priority classes get the
+ * entries of the low table that the others leave, at full weight. */
 #pragma once
 
 #include "policy/arbiter.h"
@@ -13,7 +16,8 @@ struct qos_shape {
 	uint8_t kind; /* enum qos_port_kind */
 	uint8_t vls;  /* how many are in operation */
 	uint8_t high_entries, low_entries;
-	uint8_t mtu; /* a code */
+	uint8_t mtu;   /* a code */
+	bool only_low; /* such a switch */
 };
 
 /* What one class gets on one kind of port. */

@@ -53,6 +53,26 @@ static bool lay_out(const struct weight_request *request, unsigned *owed, struct
 	return true;
 }
 
+/* Halves the heaviest entry until the table is full. False if the weights are too small for that.
+ */
+static bool fill(const struct weight_request *request, struct vlarb_entry *table)
+{
+	for (unsigned next = 0; next < request->entries; next++) {
+		struct vlarb_entry *heaviest = table;
+
+		if (table[next].weight)
+			continue;
+		for (unsigned i = 0; i < next; i++)
+			if (table[i].weight > heaviest->weight)
+				heaviest = &table[i];
+		if (heaviest->weight < 2)
+			return false;
+		table[next] = (struct vlarb_entry){ heaviest->vl, heaviest->weight / 2 };
+		heaviest->weight -= table[next].weight;
+	}
+	return true;
+}
+
 static bool make_round(const struct weight_request *request, unsigned length, unsigned nudges,
 		       struct vlarb_entry *table)
 {
@@ -68,7 +88,7 @@ static bool make_round(const struct weight_request *request, unsigned length, un
 		if (nudges)
 			weights[vl] = nudge(weights[vl], MAX(1, lround(part * packets)), credits);
 	}
-	return lay_out(request, weights, table);
+	return lay_out(request, weights, table) && (!request->fills || fill(request, table));
 }
 
 /* The furthest that any lane is from its share, in points, when all packets have one size. */

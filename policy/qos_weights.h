@@ -11,6 +11,7 @@ struct weight_request {
 	unsigned lanes;		 /* bit n: VL n takes part, and gets a turn even with no share */
 	unsigned entries;	 /* that the port's table holds; at least one for each lane */
 	unsigned mtu_bytes;
+	bool fills; /* no entry may be left with a weight of 0 */
 };
 
 void qos_weigh(const struct weight_request *request, struct vlarb_entry table[VLARB_ENTRIES]);

@@ -15,6 +15,7 @@ libibfm_a_SOURCES += \
 	sm/discovery/paths.c \
 	sm/discovery/problems.c \
 	sm/discovery/read.c \
+	sm/discovery/shortfalls.c \
 	sm/discovery/snapshot.c \
 	sm/discovery/sweep.c \
 	sm/discovery/traps.c \
@@ -39,5 +40,7 @@ libibfm_a_SOURCES += \
 	sm/tables/forwarding_state.h \
 	sm/tables/multicast_writer.c \
 	sm/tables/multicast_writer.h \
+	sm/tables/port_blocks.c \
+	sm/tables/port_blocks.h \
 	sm/tables/port_tables.c \
 	sm/tables/port_tables.h

@@ -23,9 +23,9 @@ struct sm *sm_create(struct mad_engine *engine, struct clock *clock,
 	*sm = (struct sm){ engine, clock, events, *listener,
 			   .settings = { .sweep_period = 5 * SECONDS,
 					 .backoff_max = 10 * SECONDS } };
-	discovery_create(sm,
-			 &(struct discovery_hooks){ apply_take_turn, agent_reset, apply_drop_cable,
-						    apply_smp_ended, is_busy });
+	discovery_create(sm, &(struct discovery_hooks){ apply_take_turn, agent_reset,
+							apply_drop_cable, port_tables_forget_qos,
+							apply_smp_ended, is_busy });
 	forwarding_create(sm, apply_advance);
 	port_tables_create(sm);
 	apply_create(sm);
@@ -69,6 +69,12 @@ void sm_set_master(struct sm *sm, bool master)
 	sm->master = master;
 	apply_interrupt(sm);
 	discovery_role_changed(sm);
+}
+
+void sm_each_shortfall(const struct sm *sm, sm_problem_fn *visit, void *context)
+{
+	discovery_each_shortfall(sm, visit, context);
+	port_tables_each_shortfall(sm, visit, context);
 }
 
 const struct fabric *sm_fabric(const struct sm *sm)

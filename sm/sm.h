@@ -12,6 +12,7 @@
 struct sm_settings {
 	usec_t sweep_period, backoff_max;
 	usec_t audit_period; /* 0 for none */
+	bool follows;	     /* it only observes, and reads everything again and again */
 };
 
 /* Any of these may be NULL. */
@@ -33,12 +34,13 @@ struct sm_listener {
 	void *context;
 };
 
-/* A node or port that is left out or cannot be set. */
+/* A node or port that is left out, cannot be set, or is slow. */
 struct sm_problem {
 	const char *kind;   /* "silent", "duplicate-guid", "refuses", ... */
 	uint64_t node_guid; /* of the node, or of the one whose `port` leads to it */
 	uint8_t port;
 	char text[400];
+	bool is_warning;
 };
 
 /* Starts to discover at once. */
@@ -79,8 +81,11 @@ uint32_t sm_epoch(const struct sm *sm);
 bool sm_observing(const struct sm *sm);
 /* Whether traffic passes a port behind which reading has neither ended nor been given up. */
 bool sm_has_blind_spot(const struct sm *sm);
-void sm_each_problem(const struct sm *sm, void (*visit)(void *context, const struct sm_problem *),
-		     void *context);
+typedef void sm_problem_fn(void *context, const struct sm_problem *problem);
+/* Those that are left out, or no longer written to. */
+void sm_each_problem(const struct sm *sm, sm_problem_fn *visit, void *context);
+/* Those that are managed as usual, but are slow or refuse some setting. */
+void sm_each_shortfall(const struct sm *sm, sm_problem_fn *visit, void *context);
 
 /* Whether a port of the live model is sure to hold the P_Keys that it shows there: they have been
  * read or acknowledged, and no write of others is under way or in doubt. */

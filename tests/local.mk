@@ -106,6 +106,9 @@ tests_unit_SOURCES = $(test_support) \
 	tests/sm/devices.c \
 	tests/sm/devices.h \
 	tests/sm/late.c \
+	tests/sm/links.c \
+	tests/sm/refusals.c \
+	tests/sm/slow.c \
 	tests/sm/switch_info.c \
 	tests/sm/window.c \
 	tests/sma/bench.c \

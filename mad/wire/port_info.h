@@ -104,6 +104,18 @@ static inline uint64_t port_info_get(const uint8_t *info, enum port_field field)
 	return place->bits == 16 ? get_be16(at) : place->bits == 32 ? get_be32(at) : get_be64(at);
 }
 
+/* Microseconds that a RespTimeValue stands for. */
+static inline int64_t response_time_of(unsigned value)
+{
+	return (INT64_C(4096) << value) / 1000;
+}
+
+/* Of an end port: how long its agent may take. */
+static inline int64_t port_info_response_time(const uint8_t *info)
+{
+	return response_time_of(port_info_get(info, FIELD_RESPONSE_TIME));
+}
+
 /* For the writable fields. */
 static inline void port_info_set(uint8_t *info, enum port_field field, uint64_t value)
 {

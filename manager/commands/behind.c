@@ -60,6 +60,19 @@ static void note_unwritable(void *context, const struct sm_problem *problem)
 		VEC_PUSH(&search->behind, port);
 }
 
+static void note_refusal(void *context, const struct sm_problem *problem)
+{
+	struct search *search = context;
+	uint32_t index = fabric_find_port(search->planned, problem->node_guid, problem->port);
+
+	if (index == NO_INDEX || problem->is_warning)
+		return;
+	VEC_FOREACH (known, &search->behind)
+		if (*known == fabric_port(search->planned, index))
+			return;
+	VEC_PUSH(&search->behind, fabric_port(search->planned, index));
+}
+
 static struct search search_fabric(const struct manager *manager, bool only_routes)
 {
 	struct search search = begin(manager);
@@ -69,6 +82,8 @@ static struct search search_fabric(const struct manager *manager, bool only_rout
 	if (!only_routes)
 		VEC_FOREACH (port, &search.planned->ports)
 			look_at(&search, port);
+	if (!only_routes)
+		sm_each_shortfall(manager->sm, note_refusal, &search);
 	search.only_switches = only_routes;
 	sm_each_problem(manager->sm, note_unwritable, &search);
 	return search;

@@ -49,8 +49,9 @@ static void configure(struct manager *manager)
 	mad_engine_configure(manager->engine,
 			     &(struct mad_settings){ sweep->timeout, sweep->attempts, sweep->window,
 						     sweep->window_per_node });
-	sm_configure(manager->sm, &(struct sm_settings){ sweep->period, sweep->backoff_max,
-							 sweep->audit_period });
+	sm_configure(manager->sm,
+		     &(struct sm_settings){ sweep->period, sweep->backoff_max, sweep->audit_period,
+					    manager->options.observe });
 }
 
 static void begin_term(struct manager *manager)

@@ -18,7 +18,8 @@ void status_add_problem(json_t *status, enum log_level severity, const char *kin
 
 static void add_sm_problem(void *status, const struct sm_problem *problem)
 {
-	status_add_problem(status, LOG_LEVEL_ERROR, problem->kind, "%s", problem->text);
+	status_add_problem(status, problem->is_warning ? LOG_LEVEL_WARNING : LOG_LEVEL_ERROR,
+			   problem->kind, "%s", problem->text);
 }
 
 static void put_worst_first(json_t *status)
@@ -80,6 +81,7 @@ json_t *manager_status(struct manager *manager)
 	if (obstacle)
 		status_add_problem(status, LOG_LEVEL_ERROR, "blocked", "%s", obstacle);
 	sm_each_problem(manager->sm, add_sm_problem, status);
+	sm_each_shortfall(manager->sm, add_sm_problem, status);
 	if (manager->plan)
 		add_plan(status, manager->plan);
 	CALL_FEATURES(manager, status, status);

@@ -88,12 +88,13 @@ static json_t *group_json(const struct fabric *fabric, const struct qos_policy *
 					   json_percent(outcomes[i].small_packets)));
 	for (unsigned sl = 0; sl < SERVICE_LEVELS; sl++)
 		json_array_append_new(sl_to_vl, json_integer(table.sl_to_vl[sl]));
-	return json_pack("{ss si so? si si so so so si so}", "kind",
+	return json_pack("{ss si so? si si so so so si sb so}", "kind",
 			 qos_port_kind_name(group->shape.kind), "count", group->count, "example",
 			 group->example ? json_text(port_label(fabric, group->example).text) : NULL,
 			 "vls", group->shape.vls, "mtu", mtu_bytes(group->shape.mtu), "sl_to_vl",
 			 sl_to_vl, "high", entries_json(table.high), "low", entries_json(table.low),
-			 "high_limit", table.high_limit, "classes", classes);
+			 "high_limit", table.high_limit, "strict_priority", !group->shape.only_low,
+			 "classes", classes);
 }
 
 static json_t *rule_json(const struct qos_rule *rule)

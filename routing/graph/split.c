@@ -70,6 +70,7 @@ static void choose_cables(struct splitter *splitter, const ranked_host_vec *host
 		admit_cables(splitter, AVOID_POLICY);
 		admit_cables(splitter, AVOID_POLICY | AVOID_DRAINED);
 		admit_cables(splitter, AVOID_POLICY | AVOID_DRAINED | AVOID_DAMPED);
+		admit_cables(splitter, reasons);
 	}
 }
 

@@ -74,8 +74,9 @@ static const struct {
 	void (*begin)(struct sm *sm);
 	bool (*goes_on)(struct sm *sm); /* asked whenever nothing is left to wait for */
 } stages[STAGE_END] = {
-	/* No port gets a P_Key while another that is to lose it still holds it. */
-	[STAGE_REVOKE] = { EVERYBODY },
+	/* No port gets a P_Key while another that is to lose it still holds it. A link that
+	 * restarts does so before either end gets what it would lose by that. */
+	[STAGE_UNDO] = { EVERYBODY },
 	/* All that no traffic depends on, up to Armed. */
 	[STAGE_PREPARE] = { EVERYBODY },
 	/* Entries that could form a loop over a link about to go Active are withdrawn. */
@@ -97,7 +98,8 @@ static void admit(struct sm *sm, struct participant *participant)
 {
 	if (!participant->admitted) {
 		if (participant->is_switch)
-			forwarding_compare(sm, participant->port, participant->wanted);
+			forwarding_compare(sm, participant->port, participant->wanted,
+					   participant->unready);
 		participant->admitted = true;
 		participant->needed = routes_depend_on(sm, participant);
 	}
@@ -244,6 +246,20 @@ static void enlist_new_agents(struct sm *sm)
 	}
 }
 
+/* Whether the plan keeps off all of a switch's links to others, until it is armed. */
+static bool is_unready(const struct fabric *plan, const struct node *node)
+{
+	bool unready = false;
+
+	FOR_EACH_PORT (port, plan, node) {
+		if (node->type != NODE_SWITCH ||
+		    (port_peer_switch(plan, port) != NO_INDEX && !(port->avoid & AVOID_UNREADY)))
+			return false;
+		unready |= port->avoid & AVOID_UNREADY;
+	}
+	return unready;
+}
+
 static void match_agent(struct sm *sm, const struct fabric *plan, struct participant *participant)
 {
 	const struct port *port = live_port(sm, participant->port);
@@ -256,6 +272,8 @@ static void match_agent(struct sm *sm, const struct fabric *plan, struct partici
 		    node_port(plan, wanted, port->number)->lid;
 
 	participant->wanted = fits ? wanted : NULL;
+	participant->unready =
+		fits && is_unready(plan, wanted) && !carries_traffic(sm, participant->port);
 	participant->step = participant->cursor = 0;
 	participant->admitted = participant->at_work = participant->awaited = false;
 	participant->must_reregister |= sm->apply->reregister && port->state == PORT_ACTIVE &&
@@ -340,6 +358,24 @@ static bool find_lost_keys(struct sm *sm, const struct fabric *plan)
 	return found;
 }
 
+static bool any_link_must_restart(struct sm *sm, const struct fabric *plan)
+{
+	bool found = false;
+
+	for (uint32_t index = 0; index < sm->apply->ports.count; index++) {
+		struct port_part *part = &sm->apply->ports.items[index];
+		const struct port *port = live_port(sm, index);
+
+		if (port->state == PORT_ACTIVE)
+			part->restarted_in = 0;
+		else if (part->planned && !found)
+			found = link_must_restart(
+				sm, index,
+				node_port(plan, participant_at(sm, index)->wanted, port->number));
+	}
+	return found;
+}
+
 void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *writes)
 {
 	struct apply *apply = sm->apply;
@@ -352,7 +388,9 @@ void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *write
 	subnet_release(apply->wanted);
 	apply->wanted = subnet_retain(wanted);
 	apply->manager_lid = fabric_port(wanted->fabric, wanted->fabric->manager_port)->lid;
-	apply->stage = find_lost_keys(sm, wanted->fabric) ? STAGE_REVOKE : STAGE_PREPARE;
+	apply->stage = find_lost_keys(sm, wanted->fabric) ? STAGE_UNDO : STAGE_PREPARE;
+	if (any_link_must_restart(sm, wanted->fabric))
+		apply->stage = STAGE_UNDO;
 	apply->at_work = apply->awaited = apply->generation_checked = 0;
 	apply->activates = apply->reregister;
 	apply->interrupted = apply->incomplete = apply->reregister = false;

@@ -5,7 +5,7 @@
 #include "sm/discovery/discovery.h"
 
 enum stage {
-	STAGE_REVOKE,
+	STAGE_UNDO,
 	STAGE_PREPARE,
 	STAGE_OPENING,
 	STAGE_CONFIRM,
@@ -25,6 +25,7 @@ struct participant {
 	uint8_t step;
 	bool is_switch;
 	bool admitted, needed; /* the latter: routes depend on its steps */
+	bool unready;	       /* a slow switch that carries nothing, and is only armed for now */
 	bool at_work, awaited;
 	bool stepping; /* within take_steps, to which discovery may call back */
 	bool must_reregister, drops_lifetime; /* these two outlast the plan */
@@ -34,6 +35,7 @@ struct port_part {
 	uint32_t participant;
 	uint32_t unkept; /* by enum port_field: acknowledged, but not kept */
 	uint8_t refusals;
+	uint8_t restarted_in; /* a bit for each state, since it was last Active */
 	bool loses_key; /* that another is to gain; or it is the switch port before such a one */
 	bool planned, to_switch; /* the plan has this very cable; and where that leads */
 };
@@ -75,4 +77,5 @@ static inline bool is_sound(const struct sm *sm, const struct participant *parti
 
 /* Takes the steps that can be taken now, and keeps the counts of participants. */
 void take_steps(struct sm *sm, struct participant *participant);
+bool link_must_restart(struct sm *sm, uint32_t port, const struct port *wanted);
 bool routes_depend_on(const struct sm *sm, const struct participant *participant);

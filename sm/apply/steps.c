@@ -27,6 +27,7 @@ struct port_settings {
 enum {
 	STEP_BEGIN,
 	STEP_REVOKE,
+	STEP_RESTART,
 	STEP_PKEYS,
 	STEP_END_PORT,
 	STEP_SWITCH,
@@ -123,8 +124,8 @@ static struct port_settings wanted_settings(const struct sm *sm, uint32_t port,
 	/* Limited members hear each other's broadcasts, and would send a trap for each. */
 	if (port_end(sm->live, live_port(sm, port))->capabilities & CAP_MULTICAST_TRAP_SUPPRESSION)
 		want(&settings, FIELD_TRAP_SUPPRESSION, true);
-	/* These two cannot change on a link in use. */
-	if (live_port(sm, port)->state != PORT_ACTIVE) {
+	/* These two can change only before a link is armed. */
+	if (live_port(sm, port)->state <= PORT_INIT) {
 		want(&settings, FIELD_MTU, wanted->mtu);
 		want(&settings, FIELD_VLS, wanted->vls);
 	}
@@ -206,6 +207,11 @@ static void set_port_info(struct sm *sm, uint32_t port, const struct port *wante
 		if (settings.given >> field & 1)
 			port_info_set(info, field, settings.values[field]);
 	port_info_set(info, FIELD_STATE, state);
+	if (state == PORT_DOWN) {
+		part_of(sm, port)->restarted_in |= 1 << live_port(sm, port)->state;
+		port_tables_forget_qos(sm, port);
+		port_tables_forget_qos(sm, live_port(sm, port)->peer);
+	}
 	if (may_reregister && can_reregister(sm, port)) {
 		participant_at(sm, port)->must_reregister = true; /* until it answers */
 		port_info_set(info, FIELD_CLIENT_REREGISTER, true);
@@ -236,12 +242,36 @@ static bool link_differs(struct sm *sm, uint32_t port, const struct port *wanted
 			       live_port(sm, port)->state == PORT_INIT ? LINK_SHAPE_FIELDS : ~0u);
 }
 
+/* An adapter takes up a new MTU or number of VLs only when its link restarts, and an Armed port
+ * must first get back to Init. Once for each is enough: a port that forgets them is not restarted
+ * for ever. */
+bool link_must_restart(struct sm *sm, uint32_t index, const struct port *wanted)
+{
+	const struct port *port = live_port(sm, index), *peer = port_peer(sm->live, port);
+	const struct port_part *part = part_of(sm, index);
+	unsigned differing = (port->mtu != wanted->mtu) << FIELD_MTU | (port->vls != wanted->vls)
+									       << FIELD_VLS;
+
+	return differing & ~part->unkept && peer && peer->state != PORT_ACTIVE &&
+	       !(part->restarted_in >> port->state & 1) &&
+	       (port->state == PORT_ARMED || (port->state == PORT_INIT && is_end(sm, index)));
+}
+
 static bool can_be_armed(struct sm *sm, uint32_t port, UNUSED const struct port *wanted)
 {
 	return live_port(sm, port)->state == PORT_INIT && has_link(sm, port);
 }
 
-static bool can_go_active(struct sm *sm, uint32_t index, UNUSED const struct port *wanted)
+/* Such a link is opened by the next plan, in its turn. */
+static bool is_unready(const struct sm *sm, uint32_t port, const struct port *wanted)
+{
+	const struct participant *far = participant_at(sm, live_port(sm, port)->peer);
+
+	return wanted->avoid & AVOID_UNREADY || participant_at(sm, port)->unready ||
+	       (far && far->unready);
+}
+
+static bool can_go_active(struct sm *sm, uint32_t index, const struct port *wanted)
 {
 	const struct port *port = live_port(sm, index), *peer = port_peer(sm->live, port);
 
@@ -251,7 +281,8 @@ static bool can_go_active(struct sm *sm, uint32_t index, UNUSED const struct por
 	const struct participant *far = peer ? participant_at(sm, port->peer) : NULL;
 	if (far && is_sound(sm, far) && far->step <= STEP_CONFIRM && peer->state != PORT_ACTIVE)
 		return false; /* a straggler, which will call when it is ready */
-	if (port->state == PORT_ARMED && (!far || (peer->state >= PORT_ARMED && is_sound(sm, far))))
+	if (!is_unready(sm, index, wanted) && port->state == PORT_ARMED &&
+	    (!far || (peer->state >= PORT_ARMED && is_sound(sm, far))))
 		return true;
 	sm->apply->incomplete |= !(
 		(condition_of(sm, index) | (far ? condition_of(sm, port->peer) : 0)) & PORT_FAULTY);
@@ -291,10 +322,12 @@ static bool write_port_tables(struct sm *sm, struct participant *self, enum port
 	for (uint32_t port = self->port; !self->cursor && port <= self->last_port; port++) {
 		const struct port *wanted = wanted_port(sm, self, port);
 
-		if (wanted &&
-		    (kind == PORT_PKEYS ? wanted->pkeys : wanted->qos && has_link(sm, port)) &&
-		    !(condition_of(sm, port) & PORT_FAULTY))
-			port_table_write(sm, kind, port, sm->apply->wanted->fabric, wanted);
+		if (!wanted || condition_of(sm, port) & PORT_FAULTY)
+			continue;
+		if (kind == PORT_PKEYS && wanted->pkeys)
+			port_pkeys_write(sm, port, port_pkeys(sm->apply->wanted->fabric, wanted));
+		else if (kind == PORT_QOS && wanted->qos && has_link(sm, port))
+			port_qos_write(sm, port, port_qos(sm->apply->wanted->fabric, wanted));
 	}
 	self->cursor = 1;
 	return port_table_is_busy(sm, kind, self->port);
@@ -416,8 +449,9 @@ static const struct step {
 	bool (*is_due)(struct sm *sm, uint32_t port, const struct port *wanted);
 	uint8_t next_state; /* 0 for no change */
 } steps[STEP_END] = {
-	[STEP_BEGIN] = { STAGE_REVOKE, await_former_plan },
-	[STEP_REVOKE] = { STAGE_REVOKE, revoke_pkeys },
+	[STEP_BEGIN] = { STAGE_UNDO, await_former_plan },
+	[STEP_REVOKE] = { STAGE_UNDO, revoke_pkeys },
+	[STEP_RESTART] = { STAGE_UNDO, .is_due = link_must_restart, PORT_DOWN },
 	[STEP_PKEYS] = { STAGE_PREPARE, write_pkeys },
 	[STEP_END_PORT] = { STAGE_PREPARE, .is_due = end_port_differs },
 	[STEP_SWITCH] = { STAGE_PREPARE, write_switch_info, .only_switches = true },
@@ -499,8 +533,10 @@ void take_steps(struct sm *sm, struct participant *self)
 	self->stepping = true;
 
 	bool at_work = go_on(sm, self);
-	bool awaited = at_work && (self->needed || (self->is_switch && self->step == STEP_REVOKE) ||
-				   !(condition_of(sm, self->port) & AGENT_LATE));
+	bool awaited =
+		at_work && ((self->needed && self->step <= STEP_OPEN) ||
+			    (self->is_switch && !self->unready && self->step == STEP_REVOKE) ||
+			    !(condition_of(sm, self->port) & AGENT_LATE));
 
 	self->stepping = false;
 	apply->at_work += at_work - self->at_work;
@@ -521,9 +557,11 @@ bool routes_depend_on(const struct sm *sm, const struct participant *self)
 
 	for (uint32_t port = self->port; port <= self->last_port; port++)
 		if (live_port(sm, port)->state != PORT_ACTIVE && part_of(sm, port)->planned &&
-		    is_inter_switch(sm, port))
+		    is_inter_switch(sm, port) &&
+		    !(wanted_port(sm, self, port) &&
+		      wanted_port(sm, self, port)->avoid & AVOID_UNREADY))
 			return true;
 	return self->port == own_end_port(sm) ||
-	       (model &&
+	       (model && !self->unready &&
 		wanted_top(sm, model) != switch_field(model->info, IB_SW_LINEAR_FDB_TOP_F));
 }

@@ -130,16 +130,10 @@ void absorb_port_info(struct sm *sm, uint32_t index, const uint8_t *info, bool e
 		agent->has_key_hint = false;
 	if (is_end && !expected)
 		absorb_m_key(sm, agent, info);
+	if (port->vls != before.vls || (port->state <= PORT_INIT && before.state > PORT_INIT))
+		sm->discovery->hooks.reshaped(sm, index);
 	if (port->number)
 		follow_link_state(sm, index, before.state);
-}
-
-static bool multicast_top_differs(const struct sm *sm, const struct agent *agent)
-{
-	return sm->discovery->absorb.multicast_top && !agent->keeps_no_multicast_top &&
-	       (live_port(sm, agent->port)->capabilities & CAP_MULTICAST_FDB_TOP) &&
-	       switch_field(live_switch(sm, agent->port)->info, IB_SW_MCAST_FDB_TOP_F) !=
-		       sm->discovery->absorb.multicast_top;
 }
 
 void absorb_switch_info(struct sm *sm, struct agent *agent, const uint8_t *info, bool expected)
@@ -164,7 +158,7 @@ void absorb_switch_info(struct sm *sm, struct agent *agent, const uint8_t *info,
 	model->partition_cap = switch_field(info, IB_SW_PARTITION_ENFORCE_CAP_F);
 	model->enhanced_port0 = switch_field(info, IB_SW_ENHANCED_PORT0_F);
 	agent->change_flagged = switch_field(info, IB_SW_STATE_CHANGE_F);
-	if (!expected && multicast_top_differs(sm, agent))
+	if (!expected && multicast_top_is_due(sm, agent))
 		agent->needs |= NEED_SWITCH_WRITE;
 }
 
@@ -174,7 +168,7 @@ void draft_switch_info(const struct sm *sm, uint32_t end_port, uint8_t *data)
 	memcpy(data, live_switch(sm, end_port)->info, SWITCH_INFO_BYTES);
 	/* Writing 1 would clear the change flag, and swallow the event. */
 	mad_set_field(data, 0, IB_SW_STATE_CHANGE_F, 0);
-	if (multicast_top_differs(sm, watch_of(sm, end_port)->agent))
+	if (multicast_top_is_due(sm, watch_of(sm, end_port)->agent))
 		mad_set_field(data, 0, IB_SW_MCAST_FDB_TOP_F, sm->discovery->absorb.multicast_top);
 }
 
@@ -183,7 +177,7 @@ void sm_set_multicast_top(struct sm *sm, uint16_t top)
 {
 	sm->discovery->absorb.multicast_top = top;
 	VEC_FOREACH (agent, &sm->discovery->agents)
-		if ((*agent)->is_switch && multicast_top_differs(sm, *agent))
+		if ((*agent)->is_switch && multicast_top_is_due(sm, *agent))
 			agent_need(sm, *agent, NEED_SWITCH_INFO);
 }
 

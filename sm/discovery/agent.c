@@ -37,6 +37,18 @@ static bool has_room(const struct agent *agent)
 	       agent->reads + agent->writes < (agent->complete ? SMPS_PER_AGENT : 1);
 }
 
+/* Reading all of a slow switch can take a minute. Nothing waits for that, unless
+ * traffic flows there. */
+static bool is_awaited(const struct sm *sm, const struct agent *agent)
+{
+	if (agent->round != ROUND_THOROUGH)
+		return agent->round == ROUND_AWAITED;
+	if (agent->complete)
+		return !agent_is_slow(agent);
+	return !agent->slow_answers || agent->via == NO_INDEX ||
+	       live_port(sm, agent->via)->state == PORT_ACTIVE;
+}
+
 static void read_on(struct sm *sm, struct agent *agent)
 {
 	bool answers = agent->present && !agent_is_silent(sm, agent);
@@ -44,13 +56,13 @@ static void read_on(struct sm *sm, struct agent *agent)
 	while (answers && has_room(agent) && read_next(sm, agent))
 		continue;
 	/* What a late agent has shown is news, though nobody has waited for it. */
-	if (agent->round == ROUND_UNAWAITED && !agent_is_reading(agent))
+	if (agent->round != ROUND_NONE && !agent->counted && !agent_is_reading(agent))
 		discovery_announce(sm, false);
 	if (!agent_is_reading(agent))
 		agent->round = ROUND_NONE;
 	else if (agent->round != ROUND_THOROUGH)
 		agent->round = agent->late ? ROUND_UNAWAITED : ROUND_AWAITED;
-	count_as_observing(sm, &agent->counted, answers && agent->round >= ROUND_AWAITED);
+	count_as_observing(sm, &agent->counted, answers && is_awaited(sm, agent));
 	if (answers && !agent_is_reading(agent) && !agent->complete) {
 		agent->complete = true;
 		sm->discovery->generation++;
@@ -120,6 +132,7 @@ void agent_forget_settings(struct sm *sm, struct agent *agent)
 		if (port != agent->port)
 			live_port(sm, port)->pkeys = 0;
 	}
+	agent->multicast_top = (typeof(agent->multicast_top)){ 0 };
 	sm->discovery->generation++;
 	sm->discovery->hooks.reset(sm, agent->port);
 }
@@ -191,12 +204,15 @@ static void count_outcome(struct sm *sm, const struct transaction *transaction,
 {
 	struct agent *agent = transaction->agent;
 	bool is_set = result->method == UMAD_METHOD_SET;
+	const char *how = result->status ? "it stays busy on" : "timeout on";
 
 	agent->late = result->late;
 	if (result->mad) {
 		agent->answered_at = clock_now(sm->clock);
 		agent->get_failures = 0;
 	}
+	if (result->mad && !transaction->takes_long)
+		note_response_time(sm, agent, result->took);
 	if (is_set && result->outcome == MAD_ANSWERED)
 		agent->set_failures = 0;
 	if (result->mad || transaction->purpose == FOR_CHECK ||
@@ -205,14 +221,14 @@ static void count_outcome(struct sm *sm, const struct transaction *transaction,
 		return;
 	if (!is_set && ++agent->get_failures >= FAILURES_UNTIL_UNRESPONSIVE)
 		problem_raise(sm, agent->port, PROBLEM_SILENT, NULL,
-			      "%s does not answer (timeout on Get %s)", agent_label(sm, agent).text,
+			      "%s does not answer (%s Get %s)", agent_label(sm, agent).text, how,
 			      smp_attribute_name(result->attribute));
 	if (is_set && ++agent->set_failures >= FAILURES_UNTIL_UNRESPONSIVE &&
 	    !agent_is_unresponsive(sm, agent))
-		give_up_writing(
-			sm, agent->port, result,
-			"%s does not answer Sets (timeout on %s); it may have another M_Key",
-			agent_label(sm, agent).text, smp_attribute_name(result->attribute));
+		give_up_writing(sm, agent->port, result, "%s does not answer Sets (%s %s)%s",
+				agent_label(sm, agent).text, how,
+				smp_attribute_name(result->attribute),
+				result->status ? "" : "; it may have another M_Key");
 }
 
 /* Counts a transaction as on its way, or with -1 as ended. */
@@ -229,10 +245,31 @@ static void count_transaction(struct sm *sm, const struct transaction *transacti
 		watch->probing = change > 0;
 		agent->needs |= change < 0 && watch->needs ? NEED_PORTS : 0;
 		/* Trying a known problem again holds up no plan. */
-		count_as_observing(sm, &watch->probe_counted, change > 0 && !watch->problem);
+		count_as_observing(
+			sm, &watch->probe_counted,
+			change > 0 && !watch->problem &&
+				!(watch->slow_behind &&
+				  live_port(sm, transaction->port)->state != PORT_ACTIVE));
 	} else if (watch && transaction->purpose != FOR_CHECK) {
 		watch->busy = change > 0;
 	}
+}
+
+static void take_outcome(struct sm *sm, const struct transaction *transaction,
+			 const struct mad_result *result)
+{
+	if (transaction->serial == transaction->agent->serial && transaction->purpose != FOR_PROBE)
+		count_outcome(sm, transaction, result);
+	if (transaction->serial == transaction->agent->serial && transaction->done)
+		transaction->done(transaction->context, result);
+	if (transaction->serial == transaction->agent->serial && transaction->handle)
+		transaction->handle(sm, transaction, result);
+	if (transaction->serial != transaction->agent->serial)
+		return;
+	/* The agent has stayed as it was until the callbacks had had their say. */
+	count_transaction(sm, transaction, -1);
+	sm->discovery->hooks.ended(sm, result);
+	agent_pump(sm, transaction->agent);
 }
 
 static void transaction_ended(void *context, const struct mad_result *answer)
@@ -240,21 +277,13 @@ static void transaction_ended(void *context, const struct mad_result *answer)
 	struct sm *sm = context;
 	struct transaction transaction = sm->discovery->agent.transactions.items[answer->tag];
 	struct mad_result result = *answer;
+	uint64_t generation = sm_generation(sm);
 
 	VEC_PUSH(&sm->discovery->agent.free, answer->tag);
 	result.tag = transaction.tag;
-	if (transaction.serial == transaction.agent->serial && transaction.purpose != FOR_PROBE)
-		count_outcome(sm, &transaction, &result);
-	if (transaction.serial == transaction.agent->serial && transaction.done)
-		transaction.done(transaction.context, &result);
-	if (transaction.serial == transaction.agent->serial && transaction.handle)
-		transaction.handle(sm, &transaction, &result);
-	if (transaction.serial != transaction.agent->serial)
-		return;
-	/* The agent has stayed as it was until the callbacks had had their say. */
-	count_transaction(sm, &transaction, -1);
-	sm->discovery->hooks.ended(sm, &result);
-	agent_pump(sm, transaction.agent);
+	take_outcome(sm, &transaction, &result);
+	if (agent_is_out_of_sight(sm, transaction.agent))
+		sm->discovery->generation = generation;
 }
 
 static void transaction_late(void *context, uint64_t tag)
@@ -275,6 +304,7 @@ static void submit(struct sm *sm, struct transaction *transaction, struct mad_re
 
 	transaction->serial = transaction->agent->serial;
 	transaction->started = clock_now(sm->clock);
+	transaction->takes_long = request->delay;
 	count_transaction(sm, transaction, 1);
 	request->tag =
 		own->free.count ? own->free.items[--own->free.count] : own->transactions.count++;
@@ -295,6 +325,10 @@ void transaction_start(struct sm *sm, struct transaction transaction, uint16_t a
 		       uint32_t modifier, const uint8_t *data)
 {
 	bool waits = transaction.purpose == FOR_CHECK;
+	/* Its answer may be lost with the link, and each further attempt would restart that again.
+	 */
+	bool restarts_link = data && attribute == UMAD_SM_ATTR_PORT_INFO &&
+			     port_info_get(data, FIELD_STATE) == PORT_DOWN;
 
 	submit(sm, &transaction,
 	       &(struct mad_request){
@@ -303,6 +337,7 @@ void transaction_start(struct sm *sm, struct transaction transaction, uint16_t a
 		       .modifier = modifier,
 		       .data = data,
 		       .data_length = data ? SMP_DATA_BYTES : 0,
+		       .attempts = restarts_link,
 		       .priority = waits ? MAD_PRIORITY_BACKGROUND : MAD_PRIORITY_NORMAL,
 	       });
 }

@@ -7,7 +7,9 @@
  * - An agent is read in rounds. Traps that come during one wait for the next, and between two the
  *   agent may be written to, so that no flood starves a writer.
  * - An agent is late while its last SMP took MAD_LATE. It is unresponsive, and named as a problem,
- *   once two transactions in a row have failed while the switches before it answered. */
+ *   once two transactions in a row have failed while the switches before it answered.
+ * - It is slow while its answers keep taking 100 ms. It then gets that much more time for each, and
+ *   nothing waits for it that traffic does not depend on. */
 #pragma once
 
 #include "fabric/port_tables.h"
@@ -24,6 +26,8 @@ struct discovery_hooks {
 	void (*reset)(struct sm *sm, uint32_t end_port);
 	/* The port has a new cable. */
 	void (*plugged)(struct sm *sm, uint32_t port);
+	/* The port has lost its link or changed its VLs, and may have lost its QoS tables. */
+	void (*reshaped)(struct sm *sm, uint32_t port);
 	/* An SMP has ended, and left room in the window. */
 	void (*ended)(struct sm *sm, const struct mad_result *result);
 	/* True keeps the audit waiting. */
@@ -81,7 +85,12 @@ void give_up_writing(struct sm *sm, uint32_t port, const struct mad_result *set,
 /* The same for an agent that has refused a Set, or answered it with something else. */
 void report_refusal(struct sm *sm, uint32_t end_port, const struct mad_result *set);
 
-enum note { NOTE_PKEYS = SETTING_FIELDS, NOTE_SL2VL, NOTE_VLARB, NOTE_SWITCH_INFO };
+/* Their part of sm_each_shortfall. */
+void discovery_each_shortfall(const struct sm *sm, sm_problem_fn *visit, void *context);
+/* Makes an event of a shortfall that has just begun. */
+sm_problem_fn announce_shortfall;
+
+enum note { NOTE_SWITCH_INFO = SETTING_FIELDS };
 
 /* Says that a node does not take or keep something, for the first such node only. */
 void note_once(struct sm *sm, unsigned note, uint32_t port, const char *verb, const char *what);

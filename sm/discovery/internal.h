@@ -22,6 +22,9 @@ enum port_need { NEED_INFO = 1 << 0, NEED_FDR10 = 1 << 1, NEED_PROBE = 1 << 2 };
 /* Plans do not wait for a round of a late agent, unless that reads everything. */
 enum round { ROUND_NONE, ROUND_UNAWAITED, ROUND_AWAITED, ROUND_THOROUGH };
 
+#define SLOW_ANSWER (100 * MILLISECONDS)
+enum { ANSWERS_UNTIL_SLOW = 3 };
+
 struct port_watch {
 	struct agent *agent;
 	struct problem *problem;
@@ -34,6 +37,7 @@ struct port_watch {
 	bool claim_open;	     /* listed in `open_claims` */
 	bool cross_checked;	     /* the far end has been asked about a claim that did not fit */
 	bool fdr10;
+	bool slow_behind; /* the last probe took long */
 	uint8_t failures; /* of probes, in a row */
 	uint32_t rival;	  /* the port that the claim is about, or NO_INDEX if none could be made */
 	struct {
@@ -70,7 +74,15 @@ struct agent {
 	usec_t last_seen_at; /* once it has gone */
 
 	bool change_flagged; /* its SwitchInfo shows PortStateChange */
-	bool flag_ever_cleared, keeps_no_multicast_top;
+	bool flag_ever_cleared;
+	struct {
+		bool ignored;	  /* it acknowledges one, and shows none */
+		uint8_t refusals; /* in a row */
+		usec_t next_try_at;
+	} multicast_top;
+
+	uint8_t slow_answers;		     /* in a row */
+	usec_t response_time, named_slow_at; /* the former of its last answer, if that was slow */
 };
 
 enum problem_type {
@@ -109,6 +121,7 @@ struct transaction {
 	uint64_t tag;
 	uint32_t serial;
 	usec_t started;
+	bool takes_long; /* on any node, so its time says nothing of this one */
 };
 
 struct discovery {
@@ -161,6 +174,7 @@ struct discovery {
 		struct timer tick;
 		usec_t swept_at, audit_began_at;
 		uint32_t next_to_audit;
+		int audit_credit;    /* in SMPs */
 		struct map deferred; /* by agent: needs for the next tick */
 	} sweep;
 	struct {
@@ -190,6 +204,11 @@ static inline struct agent *agent_behind(const struct sm *sm, uint32_t port)
 static inline bool agent_is_reading(const struct agent *agent)
 {
 	return agent->needs || agent->reads;
+}
+
+static inline bool agent_is_slow(const struct agent *agent)
+{
+	return agent->slow_answers == ANSWERS_UNTIL_SLOW;
 }
 
 static inline bool lid_is_unicast(uint64_t lid)
@@ -294,6 +313,19 @@ static inline bool agent_is_unresponsive(const struct sm *sm, const struct agent
 	return watch_of(sm, agent->port)->problem &&
 	       problem_at(sm, agent->port) <= PROBLEM_FOREIGN_KEY;
 }
+
+/* shortfalls.c: agents that are slow, or refuse their MulticastFDBTop. */
+void note_response_time(struct sm *sm, struct agent *agent, usec_t took);
+/* A snapshot lacks an agent, and a switch's hosts, until it has been read. If that goes slowly,
+ * what they show meanwhile must not count as a change: it would bring one plan for nothing after
+ * another. */
+bool agent_is_out_of_sight(const struct sm *sm, const struct agent *agent);
+/* Gives an SMP for an agent, which is NULL if it is not known yet, the time that it needs. */
+void allow_response_time(const struct sm *sm, const struct agent *agent,
+			 struct mad_request *request);
+bool multicast_top_is_due(const struct sm *sm, const struct agent *agent);
+/* For any Set of SwitchInfo that was answered, before the model takes that in. */
+void note_multicast_top(struct sm *sm, struct agent *agent, const struct mad_result *set);
 
 /* snapshot.c, traps.c and sweep.c. */
 timer_fn snapshot_prepare, sweep_tick;

@@ -81,7 +81,7 @@ static bool sees(const struct sm *sm, uint32_t port, uint32_t other)
 	       watch->seen_port == far->number;
 }
 
-static void take_claim(struct sm *sm, uint32_t port, const struct identity *who)
+static void take_claim(struct sm *sm, uint32_t port, const struct identity *who, usec_t took)
 {
 	struct port_watch *watch = watch_of(sm, port);
 	uint32_t incumbent = identity_holder(sm, who);
@@ -90,10 +90,14 @@ static void take_claim(struct sm *sm, uint32_t port, const struct identity *who)
 	watch->seen_port = who->arrival_port;
 	watch->rival = incumbent;
 	if (incumbent == NO_INDEX) {
+		uint64_t generation = sm_generation(sm);
 		struct agent *agent = identity_admit(sm, who);
 
 		plug(sm, port, live_node(sm, agent->port)->first_port + who->arrival_port);
+		note_response_time(sm, agent, took);
 		agent_arrive(sm, agent, port);
+		if (agent_is_out_of_sight(sm, agent))
+			sm->discovery->generation = generation;
 	} else if (live_port(sm, incumbent)->peer == NO_INDEX && sees(sm, port, incumbent) &&
 		   sees(sm, incumbent, port)) {
 		plug(sm, port, incumbent);
@@ -123,7 +127,7 @@ static void probe_failed(struct sm *sm, const struct transaction *transaction,
 		return;
 	watch->failures = MIN(watch->failures + 1, PROBES_UNTIL_SILENT);
 	if (watch->failures < PROBES_UNTIL_SILENT ||
-	    (!result->mad && transaction->agent->answered_at < transaction->started)) {
+	    (!result->status && transaction->agent->answered_at < transaction->started)) {
 		port_need(sm, port, NEED_INFO | NEED_PROBE);
 		return;
 	}
@@ -139,12 +143,13 @@ static void took_probe(struct sm *sm, const struct transaction *transaction,
 	struct port_watch *watch = watch_of(sm, port);
 	struct identity who;
 
+	watch->slow_behind = result->took >= SLOW_ANSWER;
 	if (live_port(sm, port)->state == PORT_DOWN)
 		return;
 	if (result->outcome != MAD_ANSWERED) {
 		probe_failed(sm, transaction, result,
-			     result->mad ? "is busy or refuses to tell its NodeInfo"
-					 : "does not answer (timeout on Get NodeInfo)");
+			     result->status ? "is busy or refuses to tell its NodeInfo"
+					    : "does not answer (timeout on Get NodeInfo)");
 		return;
 	}
 	if (!identity_read(result->data, &who) || !who.arrival_port) {
@@ -163,7 +168,7 @@ static void took_probe(struct sm *sm, const struct transaction *transaction,
 		links_drop(sm, port);
 	}
 	if (transaction->agent->present)
-		take_claim(sm, port, &who);
+		take_claim(sm, port, &who, result->took);
 }
 
 uint64_t links_likely_peer(const struct sm *sm, uint32_t port)
@@ -215,7 +220,8 @@ static bool should_displace(const struct sm *sm, uint32_t port, const struct age
 /* A late agent is not waited for, but a claim that concerns it is. */
 static bool is_still_read(const struct sm *sm, const struct agent *agent)
 {
-	return agent->late && agent->needs & NEED_PORTS && !agent_is_silent(sm, agent);
+	return (agent->late || agent->slow_answers) && agent->needs & NEED_PORTS &&
+	       !agent_is_silent(sm, agent);
 }
 
 static void settle_rivalry(struct sm *sm, uint32_t port, uint32_t rival)

@@ -189,6 +189,9 @@ void path_submit(struct sm *sm, const struct agent *agent, unsigned probed_port,
 	request->class_version = 1;
 	request->router = &sm->discovery->paths.router;
 	request->destination |= agent ? (agent->index + 1) << 8 | probed_port : 0;
+	if (agent && probed_port)
+		agent = agent_behind(sm, live_node(sm, agent->port)->first_port + probed_port);
+	allow_response_time(sm, agent, request);
 	mad_submit(sm->engine, request);
 }
 

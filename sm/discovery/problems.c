@@ -266,8 +266,7 @@ void report_refusal(struct sm *sm, uint32_t end_port, const struct mad_result *s
 			set->status);
 }
 
-void sm_each_problem(const struct sm *sm, void (*visit)(void *context, const struct sm_problem *),
-		     void *context)
+void sm_each_problem(const struct sm *sm, sm_problem_fn *visit, void *context)
 {
 	struct map first_claims = { 0 };
 

@@ -20,6 +20,15 @@ static bool answered(struct sm *sm, const struct transaction *transaction,
 	return result->outcome == MAD_ANSWERED;
 }
 
+/* A link in Init may have gone down and come up again, and show nothing of it. */
+static void doubt_link(struct sm *sm, uint32_t port)
+{
+	watch_of(sm, port)->needs |= NEED_INFO | NEED_PROBE;
+	sm->discovery->hooks.reshaped(sm, port);
+	if (live_port(sm, port)->peer != NO_INDEX)
+		sm->discovery->hooks.reshaped(sm, live_port(sm, port)->peer);
+}
+
 static void need_ports_again(struct sm *sm, struct agent *agent, bool skip_fresh_links)
 {
 	for (uint32_t port = agent->port + 1; port <= agent->last_port; port++) {
@@ -28,7 +37,7 @@ static void need_ports_again(struct sm *sm, struct agent *agent, bool skip_fresh
 		if (state != PORT_INIT)
 			watch_of(sm, port)->needs |= NEED_INFO;
 		else if (!skip_fresh_links)
-			watch_of(sm, port)->needs |= NEED_INFO | NEED_PROBE;
+			doubt_link(sm, port);
 	}
 	agent->needs |= NEED_END_PORT | NEED_PORTS;
 }
@@ -62,18 +71,14 @@ static void took_switch_write(struct sm *sm, const struct transaction *transacti
 	bool first =
 		!agent->flag_ever_cleared && clock_now(sm->clock) - agent->found_at < FRESH_FOR;
 
+	if (result->mad)
+		note_multicast_top(sm, agent, result);
 	if (result->outcome == MAD_ANSWERED) {
 		absorb_switch_info(sm, agent, result->data, true);
-		agent->keeps_no_multicast_top |=
-			switch_field(result->data, IB_SW_MCAST_FDB_TOP_F) !=
-			switch_field(result->sent, IB_SW_MCAST_FDB_TOP_F);
 		if (agent->change_flagged && !clears)
 			agent->needs |= NEED_SWITCH_WRITE;
 	} else if (result->outcome == MAD_TIMED_OUT) {
 		agent->needs |= NEED_SWITCH_INFO;
-	} else if (result->outcome == MAD_REFUSED) {
-		agent->keeps_no_multicast_top = true;
-		note_once(sm, NOTE_SWITCH_INFO, agent->port, "take", "a SwitchInfo");
 	}
 	/* A Set whose answer was lost may have cleared the flag all the same. */
 	if (clears) {
@@ -105,6 +110,9 @@ static void took_port_info(struct sm *sm, const struct transaction *transaction,
 static void took_fdr10(struct sm *sm, const struct transaction *transaction,
 		       const struct mad_result *result)
 {
+	/* Some switches never answer this, so only one that is busy is asked again. */
+	if (result->status == UMAD_STATUS_BUSY)
+		port_need(sm, transaction->port, NEED_FDR10);
 	watch_of(sm, transaction->port)->fdr10 =
 		result->outcome == MAD_ANSWERED && (result->data[FDR10_ACTIVE_BYTE] & FDR10_BIT);
 	refresh_link_rate(sm, transaction->port);

@@ -5,7 +5,7 @@
  * behind it. */
 #include "sm/discovery/internal.h"
 
-enum { PORTS_IN_A_TURN = 16384 };
+enum { PORTS_IN_A_TURN = 16384, SLOW_ONE_IN = 4 };
 
 /* A copy must be taken in one turn of the loop, or it would mix two moments. Among 40,000 hosts it
  * is 40 MB, and the kernel takes several times longer to hand out that much than we to fill it. So
@@ -129,6 +129,47 @@ static void trim_agent(const struct sm *sm, const struct selection *selection,
 		map_remove(&snapshot->port_by_guid, end_port->guid);
 }
 
+/* Where many are slow, the cause is the manager's, and routing round them all would gain nothing.
+ */
+static bool few_switches_are_slow(const struct sm *sm)
+{
+	size_t slow = 0;
+
+	VEC_FOREACH (agent, &sm->discovery->agents)
+		slow += (*agent)->is_switch && agent_is_slow(*agent);
+	return slow && slow <= MAX(sm->live->switches.count / SLOW_ONE_IN, 1);
+}
+
+static bool is_armed(const struct fabric *fabric, const struct node *node)
+{
+	FOR_EACH_PORT (port, fabric, node)
+		if (port->state == PORT_INIT && port_peer_switch(fabric, port) != NO_INDEX)
+			return false;
+	return true;
+}
+
+/* Setting up a slow switch can take minutes, for which an apply would otherwise wait. The manager's
+ * own leaf cannot be done without. */
+static void avoid_unready_links(const struct sm *sm, struct fabric *snapshot)
+{
+	VEC_FOREACH (each, &sm->discovery->agents) {
+		const struct agent *agent = *each;
+		uint32_t copy =
+			agent->is_switch && agent_is_slow(agent) && agent->hops > 1
+				? fabric_find_node(snapshot, live_node(sm, agent->port)->guid)
+				: NO_INDEX;
+
+		if (copy == NO_INDEX || is_armed(snapshot, fabric_node(snapshot, copy)))
+			continue;
+		FOR_EACH_PORT (port, snapshot, fabric_node(snapshot, copy))
+			if (port->state != PORT_ACTIVE &&
+			    port_peer_switch(snapshot, port) != NO_INDEX) {
+				port->avoid |= AVOID_UNREADY;
+				port_peer(snapshot, port)->avoid |= AVOID_UNREADY;
+			}
+	}
+}
+
 struct fabric *sm_snapshot(struct sm *sm)
 {
 	if (!sm->discovery->root)
@@ -151,6 +192,8 @@ struct fabric *sm_snapshot(struct sm *sm)
 		if (copy != NO_INDEX)
 			trim_agent(sm, &selection, *agent, snapshot, fabric_node(snapshot, copy));
 	}
+	if (few_switches_are_slow(sm))
+		avoid_unready_links(sm, snapshot);
 	free(selection.nodes);
 	free(selection.agents);
 	free(selection.ends);

@@ -1,9 +1,9 @@
 /* What is done by the clock, because traps get lost and other people write to switches.
  *
  * The light sweep asks each switch for its change flag. The audit goes round all agents, a little
- * each second, and reads their attributes again. A manager that is not master can neither
- * clear the flags nor get traps, so for it the audit is the way to follow the fabric, and is
- * faster. */
+ * each second, and reads their attributes again. A standby does no more of that than a master,
+ * since it reads everything afresh before it takes over. An observer has to show the fabric as it
+ * is, without traps or flags of its own, so its audit is faster. */
 #include "sm/discovery/internal.h"
 
 #define TICK (1 * SECONDS)
@@ -70,15 +70,15 @@ static unsigned audit_rate(const struct sm *sm)
 	uint64_t smps = sm->discovery->agents.count * SMPS_PER_END_PORT +
 			sm->live->ports.count * SMPS_PER_SWITCH_PORT;
 
-	if (!sm->master)
+	if (sm->settings.follows)
 		return FOLLOWING_RATE;
 	return MAX(AUDIT_LEAST_RATE, smps * TICK / sm->settings.audit_period + 1);
 }
 
 static bool begin_audit_round(struct sm *sm)
 {
-	usec_t period = sm->master ? MIN(sm->settings.audit_period, AUDIT_LEAST_PERIOD)
-				   : sm->settings.sweep_period;
+	usec_t period = sm->settings.follows ? sm->settings.sweep_period
+					     : MIN(sm->settings.audit_period, AUDIT_LEAST_PERIOD);
 
 	if (clock_now(sm->clock) - sm->discovery->sweep.audit_began_at < period)
 		return false;
@@ -100,14 +100,18 @@ static unsigned audit_step(struct sm *sm)
 
 static void audit(struct sm *sm)
 {
-	if ((sm->master && !sm->settings.audit_period) || sm->discovery->hooks.is_busy(sm))
+	if ((!sm->settings.follows && !sm->settings.audit_period) ||
+	    sm->discovery->hooks.is_busy(sm))
 		return;
 	if (sm->discovery->sweep.next_to_audit >= sm->discovery->agents.count &&
 	    !begin_audit_round(sm))
 		return;
-	for (unsigned spent = 0, rate = audit_rate(sm);
-	     spent < rate && sm->discovery->sweep.next_to_audit < sm->discovery->agents.count;)
-		spent += audit_step(sm);
+
+	/* A large switch takes several seconds' worth. */
+	int *credit = &sm->discovery->sweep.audit_credit;
+	*credit = MIN(*credit, 0) + (int)audit_rate(sm);
+	while (*credit > 0 && sm->discovery->sweep.next_to_audit < sm->discovery->agents.count)
+		*credit -= (int)audit_step(sm);
 }
 
 void sweep_defer(struct sm *sm, const struct agent *agent, unsigned needs)

@@ -43,6 +43,8 @@ static void took_switch_info(struct sm *sm, const struct transaction *transactio
 {
 	struct agent *agent = transaction->agent;
 
+	if (result->mad)
+		note_multicast_top(sm, agent, result);
 	if (result->outcome != MAD_ANSWERED) {
 		agent->needs |= NEED_SWITCH_INFO;
 		return;

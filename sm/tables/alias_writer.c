@@ -50,7 +50,7 @@ static usec_t failed(void *record, unsigned block, const struct mad_result *resu
 			    result->outcome == MAD_REFUSED ? "refuses" : "timed out on");
 	port->complained = true;
 	table_request(&port->table, block, TASK_MEND);
-	return result->outcome == MAD_REFUSED ? NEVER : 1 * SECONDS;
+	return mad_is_unsupported(result) ? NEVER : result->mad ? POSTPONE : 1 * SECONDS;
 }
 
 static void mask(void *record, unsigned block, uint8_t *data)

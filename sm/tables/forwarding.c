@@ -193,7 +193,7 @@ void forwarding_begin(struct sm *sm, struct subnet *wanted, const table_write_ve
 			NOT_YET_WRITTEN);
 }
 
-void forwarding_compare(struct sm *sm, uint32_t end_port, const struct node *wanted)
+void forwarding_compare(struct sm *sm, uint32_t end_port, const struct node *wanted, bool unready)
 {
 	const struct tables *tables = sm->forwarding->wanted->tables;
 	struct lft *lft = lft_of(sm, end_port);
@@ -202,6 +202,7 @@ void forwarding_compare(struct sm *sm, uint32_t end_port, const struct node *wan
 		table_forget(&lft->table);
 		return;
 	}
+	lft->table.unawaited = unready;
 	lft->index = wanted->switch_index;
 	lft->former = lft->row;
 	lft->former_blocks = lft->table.count;
@@ -231,8 +232,10 @@ static void write_unordered(struct lft *lft)
 
 void forwarding_write_if_unused(struct sm *sm, uint32_t end_port)
 {
-	if (sm->forwarding->wanted && lft_of(sm, end_port)->unused)
-		write_unordered(lft_of(sm, end_port));
+	struct lft *lft = lft_of(sm, end_port);
+
+	if (lft->unused && (sm->forwarding->wanted || lft->table.unawaited))
+		write_unordered(lft);
 }
 
 void forwarding_write_unordered(struct sm *sm)
@@ -258,6 +261,7 @@ bool forwarding_write_step(struct sm *sm, bool opening)
 			forwarding_halt(sm);
 			continue;
 		}
+		lft->table.unawaited = false;
 		map_put(&self->sending, block_key(lft->index, writes[i].block), i);
 		table_request(&lft->table, writes[i].block, TASK_WRITE);
 		table_start(&lft->table);

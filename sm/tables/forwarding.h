@@ -17,8 +17,9 @@ bool forwarding_is_reading(const struct sm *sm);
 
 /* An apply calls these in this order. Its arguments must last until the end. */
 void forwarding_begin(struct sm *sm, struct subnet *wanted, const table_write_vec *writes);
-/* For every switch, with its node in the plan or NULL: finds the blocks that differ. */
-void forwarding_compare(struct sm *sm, uint32_t end_port, const struct node *wanted);
+/* For every switch, with its node in the plan or NULL: finds the blocks that differ. Nobody waits
+ * for those of one that is unready, and they may be written after the apply. */
+void forwarding_compare(struct sm *sm, uint32_t end_port, const struct node *wanted, bool unready);
 /* Starts to write the whole table, if no traffic depends on what it holds. */
 void forwarding_write_if_unused(struct sm *sm, uint32_t end_port);
 bool forwarding_is_writing(const struct sm *sm, uint32_t end_port);

@@ -1,14 +1,22 @@
-#include "sm/tables/port_tables.h"
-
 #include "fabric/names.h"
 #include "mad/reconciler.h"
+#include "sm/tables/port_blocks.h"
 
-enum { VLARB_BLOCKS = 4, VLARB_PER_BLOCK = 32, SL2VL_BYTES = SERVICE_LEVELS / 2 };
-enum { SL2VL_ALL_INPUTS = 1 << 17 };
+#include <stdio.h>
 
 struct port_tables {
 	struct reconciler reconcilers[PORT_TABLE_KINDS]; /* by end port */
 	struct intern_pool contents; /* in the form that a fabric keeps them in */
+};
+
+struct port_wish {
+	uint32_t contents; /* 0 for none */
+	/* No SL may be mapped to a VL that is never served. So arbitration is written first, unless
+	 * the old maps need the old one; and while that is refused, the maps are flat: all VL 0. */
+	bool maps_first, flat;
+	uint16_t readings; /* of its maps */
+	bool due;	   /* its QoS is being written */
+	bool drifted;	   /* perhaps because the port does not keep it, so it is read back */
 };
 
 /* One kind of table, of all the ports of one agent. Most hosts never need one. */
@@ -17,156 +25,228 @@ struct agent_tables {
 	struct sm *sm;
 	enum port_table kind;
 	uint32_t end_port;
-	unsigned run;	   /* blocks for each port */
-	uint32_t wanted[]; /* by port, in `contents`; 0 for none */
+	unsigned run;		   /* blocks for each port */
+	bool single_maps;	   /* it has failed to take one for every input */
+	bool withdrawn;		   /* so that nothing more is asked for */
+	uint16_t refusal;	   /* the last status */
+	struct port_wish wishes[]; /* by port */
 };
-
-struct contents {
-	const void *bytes;
-	size_t length;
-};
-
-static struct contents contents_in(const struct intern_pool *pool, uint32_t handle)
-{
-	return (struct contents){ intern_bytes(pool, handle), intern_length(pool, handle) };
-}
-
-/* The port's number if it is a switch's, which the modifier must name, and else 0. */
-static unsigned external_number(const struct sm *sm, uint32_t port)
-{
-	return live_node(sm, port)->type == NODE_SWITCH ? live_port(sm, port)->number : 0;
-}
-
-static unsigned encode_pkeys(const struct sm *sm, uint32_t port, struct contents table,
-			     unsigned item, struct mad_request *request, uint8_t *data)
-{
-	const uint16_t *keys = table.bytes;
-	unsigned first = item * PKEYS_PER_BLOCK;
-	unsigned end =
-		MIN(first + PKEYS_PER_BLOCK, port_pkey_capacity(sm->live, live_port(sm, port)));
-
-	request->attribute = UMAD_SM_ATTR_PKEY_TABLE;
-	request->modifier = external_number(sm, port) << 16 | item;
-	for (unsigned at = first; at < MIN(end, table.length / sizeof(*keys)); at++)
-		put_be16(data + (at - first) * sizeof(*keys), keys[at]);
-	return end > first ? (end - first) * sizeof(*keys) : 0;
-}
-
-static unsigned encode_vlarb(const struct sm *sm, uint32_t index, const struct qos_table *table,
-			     unsigned block, struct mad_request *request, uint8_t *data)
-{
-	const struct port *port = live_port(sm, index);
-	bool high = block >= VLARB_BLOCKS / 2;
-	unsigned first = block % 2 * VLARB_PER_BLOCK,
-		 capacity = high ? port->vlarb_high_cap : port->vlarb_low_cap;
-
-	if (port->vl_cap <= VLS_1 || capacity <= first)
-		return 0;
-
-	unsigned length = MIN(capacity - first, VLARB_PER_BLOCK) * sizeof(struct vlarb_entry);
-	request->attribute = UMAD_SM_ATTR_VL_ARB_TABLE;
-	request->modifier = (block + 1) << 16 | external_number(sm, index);
-	memcpy(data, (high ? table->high : table->low) + first, length);
-	return length;
-}
-
-static bool maps_all_inputs_at_once(const struct sm *sm, uint32_t port)
-{
-	return switch_field(live_switch(sm, port)->info, IB_SW_OPT_SLTOVL_MAPPING_F);
-}
-
-/* Arbitration comes first, so that no SL is mapped to a VL that is never served. */
-static unsigned encode_qos(const struct sm *sm, uint32_t port, struct contents contents,
-			   unsigned item, struct mad_request *request, uint8_t *data)
-{
-	const struct qos_table *table = contents.bytes;
-	unsigned number = external_number(sm, port), input = item - VLARB_BLOCKS;
-
-	if (item < VLARB_BLOCKS)
-		return encode_vlarb(sm, port, table, item, request, data);
-	/* A switch's external ports always map; the capability bit speaks for end ports. */
-	if (!number && (input || !(live_port(sm, port)->capabilities & CAP_SL_MAPPING)))
-		return 0;
-	request->attribute = UMAD_SM_ATTR_SLVL_TABLE;
-	request->modifier = input << 8 | number;
-	if (number && request->data && maps_all_inputs_at_once(sm, port))
-		request->modifier |= SL2VL_ALL_INPUTS;
-	for (unsigned sl = 0; sl < SERVICE_LEVELS; sl++)
-		data[sl / 2] |= table->sl_to_vl[sl] << (sl % 2 ? 0 : 4);
-	return SL2VL_BYTES;
-}
-
-static typeof(encode_pkeys) *const encoders[] = {
-	[PORT_PKEYS] = encode_pkeys, [PORT_QOS] = encode_qos
-};
-
-static unsigned blocks_for_each_port(const struct sm *sm, enum port_table kind, uint32_t end_port)
-{
-	const struct node *node = live_node(sm, end_port);
-	bool is_switch = node->type == NODE_SWITCH;
-	unsigned keys =
-		MAX(node->partition_cap, is_switch ? live_switch(sm, end_port)->partition_cap : 0);
-
-	if (kind == PORT_PKEYS)
-		return howmany(keys, PKEYS_PER_BLOCK);
-	return VLARB_BLOCKS + 1 +
-	       (is_switch && !maps_all_inputs_at_once(sm, end_port) ? node->port_count : 0);
-}
 
 static uint32_t port_of(const struct agent_tables *own, unsigned block)
 {
 	return own->end_port + block / own->run;
 }
 
+static bool maps_every_input_at_once(const struct agent_tables *own)
+{
+	return live_node(own->sm, own->end_port)->type == NODE_SWITCH && !own->single_maps &&
+	       switch_field(live_switch(own->sm, own->end_port)->info, IB_SW_OPT_SLTOVL_MAPPING_F);
+}
+
+static unsigned blocks_for_each_port(const struct agent_tables *own)
+{
+	const struct node *node = live_node(own->sm, own->end_port);
+	bool is_switch = node->type == NODE_SWITCH;
+	unsigned keys = MAX(node->partition_cap,
+			    is_switch ? live_switch(own->sm, own->end_port)->partition_cap : 0);
+
+	if (own->kind == PORT_PKEYS)
+		return howmany(keys, PKEYS_PER_BLOCK);
+	return VLARB_BLOCKS + 1 +
+	       (is_switch && !maps_every_input_at_once(own) ? node->port_count : 0);
+}
+
+/* Where one Set stands for every input, reading them all would take as many Gets. So readings
+ * alternate between input 0 and each of the others. */
+static unsigned input_of(const struct agent_tables *own, unsigned block, bool is_set)
+{
+	unsigned readings = own->wishes[block / own->run].readings;
+
+	if (block < own->run || !maps_every_input_at_once(own))
+		return block % own->run - VLARB_BLOCKS;
+	if (is_set)
+		return EVERY_INPUT;
+	return readings % 2 ? 1 + readings / 2 % (own->table.count / own->run - 1) : 0;
+}
+
+static unsigned encode_as(const struct agent_tables *own, unsigned block, struct port_wish wish,
+			  struct mad_request *request, uint8_t *data)
+{
+	const struct intern_pool *pool = &own->sm->port_tables->contents;
+	const void *bytes = intern_bytes(pool, wish.contents);
+	const struct qos_table *qos = bytes;
+	uint32_t port = port_of(own, block);
+	uint8_t map[SERVICE_LEVELS];
+
+	if (!wish.contents)
+		return 0;
+	if (own->kind == PORT_PKEYS)
+		return encode_pkeys(own->sm, port,
+				    (struct pkey_table){ bytes, intern_length(pool, wish.contents) /
+									sizeof(uint16_t) },
+				    block % own->run, request, data);
+	if (block % own->run < VLARB_BLOCKS)
+		return encode_vlarb(own->sm, port, qos, block % own->run, request, data);
+	for (unsigned sl = 0; sl < SERVICE_LEVELS; sl++)
+		map[sl] = wish.flat && qos->sl_to_vl[sl] != VL_DROP ? 0 : qos->sl_to_vl[sl];
+	return encode_sl_to_vl(own->sm, port, map, input_of(own, block, request->data), request,
+			       data);
+}
+
 static unsigned encode(void *record, unsigned block, struct mad_request *request, uint8_t *data)
 {
 	const struct agent_tables *own = record;
-	uint32_t wanted = own->wanted[block / own->run];
 
-	return !wanted ? 0
-		       : encoders[own->kind](own->sm, port_of(own, block),
-					     contents_in(&own->sm->port_tables->contents, wanted),
-					     block % own->run, request, data);
+	return encode_as(own, block, own->wishes[block / own->run], request, data);
 }
 
 static void submit(void *record, struct mad_request *request)
 {
-	const struct agent_tables *own = record;
+	struct agent_tables *own = record;
 
+	if (request->attribute == UMAD_SM_ATTR_SLVL_TABLE && !request->data)
+		own->wishes[request->modifier & 0xff].readings++;
 	discovery_submit(own->sm, own->end_port, request);
 }
 
+/* Gives a port another wish, and marks the blocks that it changes. */
+static void set_wish(struct agent_tables *own, unsigned number, struct port_wish before,
+		     struct port_wish wish)
+{
+	own->wishes[number] = wish;
+	for (unsigned block = number * own->run; block < (number + 1) * own->run; block++) {
+		uint8_t now[SMP_DATA_BYTES] = { 0 }, held[SMP_DATA_BYTES] = { 0 };
+		enum block_state state = table_state(&own->table, block);
+
+		encode_as(own, block, before, &(struct mad_request){ 0 }, held);
+		if (!encode_as(own, block, wish, &(struct mad_request){ 0 }, now))
+			table_mark(&own->table, block, BLOCK_IGNORED);
+		else if (state == BLOCK_IGNORED)
+			table_mark(&own->table, block, BLOCK_UNKNOWN);
+		else if (state == BLOCK_INSTALLED && memcmp(now, held, sizeof(now)) != 0)
+			table_mark(&own->table, block, BLOCK_STALE);
+	}
+}
+
+/* Asks for what is lacking of a port's blocks from `first` to `end`. Returns whether none is. */
+static bool request_blocks(struct agent_tables *own, unsigned number, unsigned first, unsigned end)
+{
+	/* A link in use most likely has its QoS from before a restart of the manager. */
+	bool is_new = own->kind == PORT_QOS &&
+		      live_port(own->sm, own->end_port + number)->state != PORT_ACTIVE;
+	bool whole = true;
+
+	for (unsigned block = number * own->run + first; block < number * own->run + end; block++) {
+		enum block_state state = table_state(&own->table, block);
+
+		whole &= state >= BLOCK_INSTALLED;
+		if (state < BLOCK_INSTALLED && !table_is_postponed(&own->table, block))
+			table_request(&own->table, block,
+				      own->wishes[number].drifted      ? TASK_WRITE | TASK_CONFIRM
+				      : state == BLOCK_STALE || is_new ? TASK_WRITE
+								       : TASK_MEND);
+	}
+	return whole;
+}
+
+static bool refuses_arbitration(const struct agent_tables *own, unsigned number)
+{
+	for (unsigned block = 0; block < VLARB_BLOCKS; block++)
+		if (table_is_postponed(&own->table, number * own->run + block))
+			return true;
+	return false;
+}
+
+/* Asks for the half of a port's QoS that is next. The model gets the table once both are held. */
+static void advance_qos(struct agent_tables *own, unsigned number)
+{
+	struct port_wish wish = own->wishes[number];
+
+	if (wish.flat != refuses_arbitration(own, number)) {
+		wish.flat = !wish.flat;
+		set_wish(own, number, own->wishes[number], wish);
+	}
+	if ((wish.maps_first || wish.flat) && !request_blocks(own, number, VLARB_BLOCKS, own->run))
+		return;
+	if (!request_blocks(own, number, 0, VLARB_BLOCKS) ||
+	    !request_blocks(own, number, VLARB_BLOCKS, own->run))
+		return;
+	own->wishes[number].maps_first = own->wishes[number].due = own->wishes[number].drifted =
+		false;
+	absorb_qos(own->sm, own->end_port + number,
+		   intern_bytes(&own->sm->port_tables->contents, wish.contents));
+}
+
+static void lay_out(struct agent_tables *own, unsigned ports)
+{
+	own->run = blocks_for_each_port(own);
+	/* Discovery has read the end port's P_Keys. */
+	table_resize(&own->table, own->kind == PORT_PKEYS ? own->run : 0, BLOCK_INSTALLED);
+	table_resize(&own->table, ports * own->run, BLOCK_UNKNOWN);
+}
+
+static void fall_back_to_single_maps(struct agent_tables *own)
+{
+	unsigned ports = own->table.count / own->run;
+
+	own->single_maps = true;
+	table_forget(&own->table);
+	lay_out(own, ports);
+	for (unsigned number = 0; number < ports; number++) {
+		set_wish(own, number, own->wishes[number], own->wishes[number]);
+		own->wishes[number].due = own->wishes[number].contents;
+		if (own->wishes[number].due)
+			advance_qos(own, number);
+	}
+}
+
+static void withdraw(struct agent_tables *own)
+{
+	own->withdrawn = true;
+	table_withdraw(&own->table);
+}
+
+static void tell_refusal(const struct agent_tables *own, unsigned block, sm_problem_fn *visit,
+			 void *context)
+{
+	const struct port *port = live_port(own->sm, port_of(own, block));
+	struct sm_problem problem = { "refuses", port_node(own->sm->live, port)->guid,
+				      port->number };
+
+	snprintf(problem.text, sizeof(problem.text),
+		 "%s refuses its %s table (status 0x%x); it is tried again",
+		 port_label(own->sm->live, port).text,
+		 own->kind == PORT_PKEYS	   ? "P_Key"
+		 : block % own->run < VLARB_BLOCKS ? "arbitration"
+						   : "SL to VL",
+		 own->refusal);
+	visit(context, &problem);
+}
+
+/* The port has advertised each of these tables, so even "unsupported" is not taken for final. */
 static usec_t failed(void *record, unsigned block, const struct mad_result *result)
 {
 	struct agent_tables *own = record;
 	uint32_t port = port_of(own, block);
-	bool refused = result->outcome == MAD_REFUSED, is_vlarb = block % own->run < VLARB_BLOCKS;
+	bool refused = result->outcome == MAD_REFUSED;
 
-	if (refused && own->kind == PORT_QOS) {
-		note_once(own->sm, is_vlarb ? NOTE_VLARB : NOTE_SL2VL, port, "take",
-			  is_vlarb ? "an arbitration table" : "an SL to VL table");
-		return NEVER;
+	if (result->attribute == UMAD_SM_ATTR_SLVL_TABLE && result->modifier >> 8 == EVERY_INPUT &&
+	    result->outcome != MAD_UNREACHABLE) {
+		fall_back_to_single_maps(own);
+	} else if (refused && (own->kind == PORT_QOS || port != own->end_port)) {
+		own->refusal = result->status;
+		if (!own->table.postponed)
+			tell_refusal(own, block, announce_shortfall, own->sm);
+		return POSTPONE;
+	} else {
+		if (refused)
+			report_refusal(own->sm, port, result);
+		/* A Set without an answer may have landed. */
+		table_request(&own->table, block, TASK_MEND);
 	}
-	if (refused && port != own->end_port) {
-		note_once(own->sm, NOTE_PKEYS, port, "take", "a P_Key table");
-		return NEVER;
-	}
-	if (refused)
-		report_refusal(own->sm, port, result);
-	/* A Set without an answer may have landed. */
-	table_request(&own->table, block, TASK_MEND);
 	if (condition_of(own->sm, port) & AGENT_UNRESPONSIVE || result->outcome == MAD_UNREACHABLE)
-		table_withdraw(&own->table);
+		withdraw(own);
 	return 0;
-}
-
-static void note_qos_if_whole(struct agent_tables *own, unsigned number)
-{
-	for (unsigned block = number * own->run; block < (number + 1) * own->run; block++)
-		if (table_state(&own->table, block) < BLOCK_INSTALLED)
-			return;
-	absorb_qos(own->sm, own->end_port + number,
-		   intern_bytes(&own->sm->port_tables->contents, own->wanted[number]));
 }
 
 static void holds(void *record, unsigned block, const uint8_t *data,
@@ -177,7 +257,7 @@ static void holds(void *record, unsigned block, const uint8_t *data,
 
 	if (own->kind == PORT_PKEYS)
 		absorb_pkeys(own->sm, port_of(own, block), block % own->run, data);
-	/* What a port makes of its QoS tables must not look like drift, at the cost of a plan each.
+	/* What a port makes of its QoS tables must not look like drift, at a plan's cost each time.
 	 */
 	else if (result->sent && memcmp(result->data, data, length) != 0 &&
 		 table_state(&own->table, block) == BLOCK_INSTALLED)
@@ -188,10 +268,12 @@ static void finished(void *record)
 {
 	struct agent_tables *own = record;
 
-	for (unsigned number = 0; own->kind == PORT_QOS && number < own->table.count / own->run;
-	     number++)
-		if (own->wanted[number])
-			note_qos_if_whole(own, number);
+	if (own->kind != PORT_QOS || own->withdrawn)
+		return;
+	for (unsigned number = 0; number < own->table.count / own->run; number++)
+		if (own->wishes[number].due)
+			advance_qos(own, number);
+	table_start(&own->table);
 }
 
 static void drifted(void *record, unsigned block, const uint8_t *data)
@@ -201,6 +283,7 @@ static void drifted(void *record, unsigned block, const uint8_t *data)
 	if (!data)
 		return;
 	table_mark(&own->table, block, BLOCK_STALE);
+	own->wishes[block / own->run].drifted = true;
 	if (own->kind == PORT_QOS)
 		absorb_qos(own->sm, port_of(own, block), NULL);
 	else
@@ -211,7 +294,6 @@ static void drifted(void *record, unsigned block, const uint8_t *data)
 	discovery_announce(own->sm, true);
 }
 
-/* A window of one keeps each port's blocks in order. */
 static const struct table_kind port_table_kind = {
 	.window = 1,
 	.total_window = 512,
@@ -233,87 +315,100 @@ static struct agent_tables *prepare(struct sm *sm, enum port_table kind, uint32_
 	const struct node *node = live_node(sm, end_port);
 	unsigned ports = 1 + (node->type == NODE_SWITCH ? node->port_count : 0);
 	struct agent_tables *own = table_get(&sm->port_tables->reconcilers[kind], end_port,
-					     sizeof(*own) + ports * sizeof(uint32_t));
+					     sizeof(*own) + ports * sizeof(*own->wishes));
 
 	if (!own->table.count) {
 		own->sm = sm;
 		own->kind = kind;
 		own->end_port = end_port;
-		memset(own->wanted, 0, ports * sizeof(uint32_t));
-		own->run = blocks_for_each_port(sm, kind, end_port);
-		/* Discovery has read the end port's P_Keys. */
-		table_resize(&own->table, kind == PORT_PKEYS ? own->run : 0, BLOCK_INSTALLED);
-		table_resize(&own->table, ports * own->run, BLOCK_UNKNOWN);
+		own->single_maps = false;
+		memset(own->wishes, 0, ports * sizeof(*own->wishes));
+		lay_out(own, ports);
 	}
 	return own;
 }
 
-/* `held` is what the port's installed blocks hold. */
-static void request_block(struct agent_tables *own, unsigned block, struct contents held)
+static uint32_t intern_keys(struct sm *sm, struct pkey_table table)
 {
-	uint8_t wanted[SMP_DATA_BYTES] = { 0 }, before[SMP_DATA_BYTES] = { 0 };
-	struct mad_request request = { 0 };
-	enum block_state state = table_state(&own->table, block);
-	bool is_qos = own->kind == PORT_QOS, exists = encode(own, block, &request, wanted);
-	uint32_t port = port_of(own, block);
-
-	if (held.length)
-		encoders[own->kind](own->sm, port, held, block % own->run, &request, before);
-
-	bool same = !memcmp(wanted, before, sizeof(wanted));
-	if (!exists || (state == BLOCK_IGNORED && (same || !is_qos))) {
-		table_mark(&own->table, block, BLOCK_IGNORED);
-	} else if (state == BLOCK_UNKNOWN) {
-		/* A link in use most likely has its QoS from before a restart of the manager. */
-		bool is_new = is_qos && live_port(own->sm, port)->state != PORT_ACTIVE;
-
-		table_request(&own->table, block, is_new ? TASK_WRITE : TASK_MEND);
-	} else if (state == BLOCK_STALE) {
-		/* It may have drifted because the port does not keep it. */
-		table_request(&own->table, block, TASK_MEND | TASK_CONFIRM);
-	} else if (!same) {
-		table_mark(&own->table, block, BLOCK_STALE);
-		table_request(&own->table, block, TASK_WRITE);
-	}
-}
-
-static void write_table(struct sm *sm, enum port_table kind, uint32_t index, struct contents table)
-{
-	const struct port *port = live_port(sm, index);
-	struct intern_pool *pool = &sm->port_tables->contents;
-	bool is_qos = kind == PORT_QOS;
-	struct contents held = contents_in(&sm->live->blobs, is_qos ? port->qos : port->pkeys);
-	bool same = held.length == table.length && !memcmp(held.bytes, table.bytes, held.length);
-	unsigned number = external_number(sm, index);
-
-	if (!table.length || (same && (is_qos || (!number && !find(sm, kind, index)))))
-		return;
-
-	struct agent_tables *own = prepare(sm, kind, index - number);
-	uint32_t before = own->wanted[number];
-
-	own->wanted[number] = intern_add(pool, table.bytes, table.length);
-	for (unsigned item = 0; item < own->run; item++)
-		request_block(own, number * own->run + item,
-			      is_qos ? contents_in(pool, before) : held);
-	if (is_qos) {
-		absorb_qos(sm, index, NULL);
-		note_qos_if_whole(own, number);
-	}
-	table_start(&own->table);
-}
-
-void port_table_write(struct sm *sm, enum port_table kind, uint32_t port, const struct fabric *plan,
-		      const struct port *wanted)
-{
-	write_table(sm, kind, port,
-		    contents_in(&plan->blobs, kind == PORT_QOS ? wanted->qos : wanted->pkeys));
+	return table.count ? intern_add(&sm->port_tables->contents, table.keys,
+					table.count * sizeof(*table.keys))
+			   : 0;
 }
 
 void port_pkeys_write(struct sm *sm, uint32_t port, struct pkey_table table)
 {
-	write_table(sm, PORT_PKEYS, port,
-		    (struct contents){ table.keys, table.count * sizeof(*table.keys) });
+	struct pkey_table held = port_pkeys(sm->live, live_port(sm, port));
+	unsigned number = external_number(sm, port);
+
+	if (!table.count || (!number && !find(sm, PORT_PKEYS, port) && pkeys_equal(held, table)))
+		return;
+
+	struct agent_tables *own = prepare(sm, PORT_PKEYS, port - number);
+	set_wish(own, number, (struct port_wish){ intern_keys(sm, held) },
+		 (struct port_wish){ intern_keys(sm, table),
+				     .drifted = own->wishes[number].drifted });
+	request_blocks(own, number, 0, own->run);
+	own->wishes[number].drifted = false;
+	table_start(&own->table);
+}
+
+static bool serves_all(const struct qos_table *table, const uint8_t *sl_to_vl)
+{
+	unsigned served = 1 << VL_DROP, mapped = 0;
+
+	for (unsigned i = 0; i < VLARB_ENTRIES; i++)
+		served |= !!table->high[i].weight << table->high[i].vl |
+			  !!table->low[i].weight << table->low[i].vl;
+	for (unsigned sl = 0; sl < SERVICE_LEVELS; sl++)
+		mapped |= 1 << sl_to_vl[sl];
+	return !(mapped & ~served);
+}
+
+void port_qos_write(struct sm *sm, uint32_t port, const struct qos_table *table)
+{
+	unsigned number = external_number(sm, port);
+	const struct qos_table *held = port_qos(sm->live, live_port(sm, port));
+
+	if (held && !memcmp(held, table, sizeof(*table)))
+		return;
+
+	struct agent_tables *own = prepare(sm, PORT_QOS, port - number);
+	struct port_wish wish = own->wishes[number];
+
+	wish.contents = intern_add(&sm->port_tables->contents, table, sizeof(*table));
+	wish.due = true;
+	own->withdrawn = false;
+	if (held)
+		wish.maps_first = !serves_all(table, held->sl_to_vl);
+	set_wish(own, number, own->wishes[number], wish);
+	absorb_qos(sm, port, NULL);
+	advance_qos(own, number);
+	table_start(&own->table);
+}
+
+void port_tables_forget_qos(struct sm *sm, uint32_t port)
+{
+	unsigned number = external_number(sm, port);
+	struct agent_tables *own = find(sm, PORT_QOS, port - number);
+
+	absorb_qos(sm, port, NULL);
+	if (!own || !own->table.count || !own->wishes[number].contents)
+		return;
+	discovery_announce(sm, true);
+	own->wishes[number] = (struct port_wish){ 0 };
+	set_wish(own, number, own->wishes[number], own->wishes[number]);
+}
+
+void port_tables_each_shortfall(const struct sm *sm, sm_problem_fn *visit, void *context)
+{
+	for (enum port_table kind = 0; kind < PORT_TABLE_KINDS; kind++)
+		FOR_EACH_TABLE (struct agent_tables, own, &sm->port_tables->reconcilers[kind])
+			for (unsigned block = 0; own->table.postponed && block < own->table.count;
+			     block++)
+				if (table_is_postponed(&own->table, block)) {
+					tell_refusal(own, block, visit, context);
+					block += own->run - 1 - block % own->run;
+				}
 }
 
 bool port_table_is_busy(const struct sm *sm, enum port_table kind, uint32_t end_port)
@@ -344,7 +439,8 @@ void port_tables_forget(struct sm *sm, uint32_t end_port)
 void port_tables_withdraw(struct sm *sm)
 {
 	for (enum port_table kind = 0; kind < PORT_TABLE_KINDS; kind++)
-		reconciler_withdraw(&sm->port_tables->reconcilers[kind]);
+		FOR_EACH_TABLE (struct agent_tables, own, &sm->port_tables->reconcilers[kind])
+			withdraw(own);
 }
 
 void port_tables_create(struct sm *sm)

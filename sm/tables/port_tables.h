@@ -13,9 +13,12 @@ void port_tables_stop(struct sm *sm);
 void port_tables_destroy(struct sm *sm);
 void port_tables_forget(struct sm *sm, uint32_t end_port);
 
-/* Starts to bring a port to the table that it has in a plan, if it has one there. */
-void port_table_write(struct sm *sm, enum port_table kind, uint32_t port, const struct fabric *plan,
-		      const struct port *wanted);
+void port_tables_forget_qos(struct sm *sm, uint32_t port);
+/* Ports that refuse a table. It is tried again until they take it. */
+void port_tables_each_shortfall(const struct sm *sm, sm_problem_fn *visit, void *context);
+
+/* These start to bring a port to a table. */
+void port_qos_write(struct sm *sm, uint32_t port, const struct qos_table *table);
 void port_pkeys_write(struct sm *sm, uint32_t port, struct pkey_table table);
 bool port_table_is_busy(const struct sm *sm, enum port_table kind, uint32_t end_port);
 /* Starts no more writes, until they are asked for again. */

@@ -109,16 +109,17 @@ TEST(retries_back_off_and_end_in_a_timeout)
 	bench_destroy(bench);
 }
 
-TEST(late_duplicate_and_malformed_answers_are_counted_and_dropped)
+TEST(a_late_answer_counts_and_duplicate_and_malformed_ones_are_dropped)
 {
 	struct bench *bench = bench_create();
 
 	submit(bench, UMAD_METHOD_GET, 1);
 	clock_advance(&bench->clock, 250 * MILLISECONDS);
-	answer(bench, 0);
 	answer_with(bench, 1, 0, 100);
 	ck_assert_uint_eq(bench->outcomes[MAD_ANSWERED], 0);
-	answer(bench, 1);
+	answer(bench, 0);
+	ck_assert_uint_eq(bench->outcomes[MAD_ANSWERED], 1);
+	answer(bench, 0);
 	answer(bench, 1);
 	ck_assert_uint_eq(bench->outcomes[MAD_ANSWERED], 1);
 	ck_assert_uint_eq(mad_engine_counters(bench->engine)->unmatched, 2);

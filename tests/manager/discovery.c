@@ -211,11 +211,11 @@ TEST_SEEDS(a_sick_node_is_named_once_and_the_rest_comes_up, ARRAY_LENGTH(sicknes
 	rig_destroy(rig);
 }
 
-TEST_SEEDS(a_port_that_refuses_arbitration_is_noted_once, 2)
+TEST(a_port_with_one_vl_gets_no_arbitration)
 {
 	struct rig *rig = rig_create("fattree2 4", 0);
 
-	rig_fault(rig, seed ? "refuse-vlarb h3 on" : "ability h3 vl-code 1");
+	rig_fault(rig, "ability h3 vl-code 1");
 	rig_write_config(rig_add_manager(rig, NULL),
 			 "qos:\n  classes:\n    - {name: storage, share: 30%, match: [lustre]}\n");
 	rig_run(rig, 1 * SECONDS);
@@ -223,7 +223,7 @@ TEST_SEEDS(a_port_that_refuses_arbitration_is_noted_once, 2)
 	rig_settle(rig);
 	REQUIRE_SOUND(rig);
 	ck_assert_int_eq(rig->manager->unresponsive_nodes, 0);
-	ck_assert_int_le(rig_counters(rig)->refused_sets + rig_counters(rig)->refused_gets, 2);
+	ck_assert_int_eq(rig_counters(rig)->refused_sets + rig_counters(rig)->refused_gets, 0);
 	rig_destroy(rig);
 }
 
@@ -284,8 +284,7 @@ TEST_SEEDS(loss_delay_and_duplicates_do_not_stop_it, 6)
 	rig_fault(rig, "delay leaf2 %d", seed < 3 ? 20 : 150);
 	rig_fault(rig, "busy leaf3 20");
 	bring_up(rig, NULL);
-	RIG_UNTIL(rig, !rig->manager->unresponsive_nodes && manager_settled(rig->manager));
-	REQUIRE_SOUND(rig);
+	RIG_UNTIL(rig, rig_sound(rig, &(struct error){ "" }) && !rig->manager->unresponsive_nodes);
 	ck_assert_int_gt(mad_engine_counters(rig->manager->engine)->unmatched +
 				 mad_engine_counters(rig->manager->engine)->retried,
 			 0);

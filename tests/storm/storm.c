@@ -28,6 +28,7 @@ static const char *const configurations[] = {
 	ALWAYS "routing: {engine: general}\n",
 	ALWAYS PARTITIONS "  - {name: a, pkey: 0x10, full: ['h[0-3]'], limited: ['h[4-5]']}\n",
 	ALWAYS PARTITIONS "  - {name: b, pkey: 0x11, full: [all-hosts]}\n",
+	ALWAYS "qos: {classes: [{name: a, share: 70%, sl: 3}]}\nsubnet: {max-vls: 2}\n",
 };
 
 void storm_say(const struct storm *storm, const char *format, ...)
@@ -109,6 +110,23 @@ static void survey_fabric(struct storm *storm)
 	}
 }
 
+/* In two storms of three, most nodes are real devices of one kind or another. */
+static void mix_devices(struct storm *storm, uint64_t seed)
+{
+	struct random random = { hash_mix(~seed) };
+
+	for (uint32_t node = 0; seed % 3 && node < storm->rig->fabric->nodes.count; node++) {
+		const struct sma_profile *profile;
+
+		do
+			profile = sma_profile_at(random_below(&random, 8));
+		while (profile && profile->type != sim_node(storm->rig->sim, node)->type);
+		if (profile)
+			sim_change_profile(storm->rig->sim, node, profile);
+	}
+	rig_run(storm->rig, seed % 3 ? 10 * MILLISECONDS : 0);
+}
+
 static void set_up(struct storm *storm, uint64_t seed)
 {
 	char recipe[96];
@@ -118,6 +136,7 @@ static void set_up(struct storm *storm, uint64_t seed)
 		 random_below(&storm->random, 2) ? " --shuffle" : "");
 	storm->rig = rig_create(recipe, seed);
 	storm_say(storm, "%s", recipe);
+	mix_devices(storm, seed);
 	survey_fabric(storm);
 	watching = storm->safety = safety_create(storm->rig);
 	REQUIRE(storm->hosts.count > storm->options->managers, "too many managers");

@@ -42,6 +42,16 @@ test_ports_become_active_through_switches() {
 	expect_tools_agree h2
 }
 
+# The kernel drops an answer that comes after the timeout that it was given.
+test_a_late_answer_passes_the_kernel() {
+	start_pair
+	sim_do delay h1 700
+	start_ibfmd
+	wait_active
+	expect_in ibfmd.log 'is slow'
+	expect_not_in ibfmd.log 'does not answer'
+}
+
 test_ports_become_active_back_to_back() {
 	start_pair
 	start_ibfmd

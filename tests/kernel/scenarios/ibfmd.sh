@@ -44,8 +44,8 @@ test_ports_become_active_through_switches() {
 
 # The kernel drops an answer that comes after the timeout that it was given.
 test_a_late_answer_passes_the_kernel() {
-	start_pair
-	sim_do delay h1 700
+	start_tree h0 h2
+	sim_do delay leaf1 700
 	start_ibfmd
 	wait_active
 	expect_in ibfmd.log 'is slow'

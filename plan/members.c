@@ -92,7 +92,7 @@ static void assign_set(struct assignment *job, const struct partition_policy *pa
 {
 	FOR_EACH_SELECTOR (selector, set) {
 		bool is_closed = partition->pkey == PKEY_DEFAULT && job->members->state->isolated &&
-				 (selector->kind == SELECT_ALL || selector->kind == SELECT_HOSTS);
+				 selector_picks_every_host(selector);
 		unsigned claim = selector_specificity(selector->kind) << SPECIFICITY_SHIFT |
 				 (is_closed ? MEMBER_LIMITED : membership);
 

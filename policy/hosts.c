@@ -98,6 +98,11 @@ bool selector_picks_absent(const struct host_selector *selector, uint64_t guid,
 	       (selector->kind == SELECT_GUID && selector->guid == guid);
 }
 
+bool selector_picks_every_host(const struct host_selector *selector)
+{
+	return selector_picks_absent(selector, 0, ANY_NAME);
+}
+
 bool host_set_contains(const struct host_set *set, const struct fabric *fabric,
 		       const struct port *port)
 {

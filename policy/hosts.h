@@ -70,6 +70,9 @@ bool selector_picks(const struct host_selector *selector, const struct fabric *f
 bool selector_picks_absent(const struct host_selector *selector, uint64_t guid,
 			   const char *description);
 /* For one end port. Takes time in proportion to the set: for many ports, use an index. */
+/* Only a pattern such as "*" picks this. */
+#define ANY_NAME "~"
+bool selector_picks_every_host(const struct host_selector *selector);
 bool host_set_contains(const struct host_set *set, const struct fabric *fabric,
 		       const struct port *port);
 

@@ -138,7 +138,7 @@ bool partitions_leave_default_open(const partition_list *listed)
 	const struct partition_policy *given = partition_by_pkey(listed, PKEY_DEFAULT);
 
 	return partitions_are_bare(listed) ||
-	       (given && partition_membership_of_absent(given, 0, NULL) & MEMBER_FULL);
+	       (given && partition_membership_of_absent(given, 0, ANY_NAME) & MEMBER_FULL);
 }
 
 const struct partition_policy *partition_by_pkey(const partition_list *list, uint16_t pkey)

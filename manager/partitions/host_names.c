@@ -159,5 +159,6 @@ static enum change_verdict confirm(struct change *change)
 const struct change_type accept_hosts_change = { sizeof(struct edit), .check = check_accept,
 						 .enact = enact, .confirm = confirm,
 						 .end = edit_end };
-const struct change_type forget_hosts_change = { sizeof(struct edit), .check = check_forget,
-						 .enact = enact, .confirm = confirm };
+const struct change_type forget_hosts_change = { sizeof(struct edit), .revokes = true,
+						 .check = check_forget, .enact = enact,
+						 .confirm = confirm };

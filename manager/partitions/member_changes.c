@@ -168,6 +168,7 @@ static bool take_out_of_others(struct subject *subject, bool *changed)
 		*changed |= erase_records(subject, seat->partition->pkey);
 		seat->commanded = 0;
 	}
+	records_write(change->draft, &moved_section, &subject->named.guid);
 	return true;
 }
 

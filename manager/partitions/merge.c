@@ -5,7 +5,8 @@
  *   Any two managers that merge the same come to the same, and a third's revocations follow it.
  * - Two with one name are taken for one, with only the members that both have.
  * - A member is dropped if the other side has deleted its partition, or made it anew.
- * - A port that each side has put into a different partition is left in neither. */
+ * - A port that each side has put into a different partition is left in neither.
+ * - A port that one side has moved is in no tenant that only the other has put it into. */
 #include "manager/partitions/partitions.h"
 #include "manager/partitions/records.h"
 
@@ -220,14 +221,18 @@ static void put_in_members(struct mending *mending, enum side side)
 	}
 }
 
-static bool makes_a_tenant(struct mending *mending, const struct stored_member *member)
+static bool is_a_tenants(struct mending *mending, const struct stored_member *member)
 {
 	const struct stored_partition *partition =
 		records_read(mending->merge->result, &partitions_section,
 			     &(struct stored_partition){ member->pkey }, &mending->arena);
 
-	return member->membership & MEMBER_FULL && member->pkey != PKEY_DEFAULT &&
-	       !(partition && partition->shared);
+	return member->pkey != PKEY_DEFAULT && !(partition && partition->shared);
+}
+
+static bool makes_a_tenant(struct mending *mending, const struct stored_member *member)
+{
+	return member->membership & MEMBER_FULL && is_a_tenants(mending, member);
 }
 
 static bool has_added(const struct mending *mending, enum side side,
@@ -257,6 +262,21 @@ static void undo_double_grants(struct mending *mending)
 		}
 }
 
+static void complete_moves(struct mending *mending, enum side side)
+{
+	VEC_FOREACH (member, &mending->added[side]) {
+		if (!member->membership || !is_a_tenants(mending, member) ||
+		    !merge_is_new(mending->merge, !side, &moved_section, &member->guid) ||
+		    has_added(mending, !side, member) || !in_result(mending, member))
+			continue;
+		records_erase(mending->merge->result, &members_section, member);
+		merge_report(mending->merge, &members_section, member,
+			     "port 0x%016" PRIx64 " was put into \"%s\" on one manager while "
+			     "another moved it elsewhere; it is no member",
+			     member->guid, member->partition);
+	}
+}
+
 void partitions_mend_merge(void *partitions, struct merge *merge)
 {
 	struct mending mending = { merge, partitions };
@@ -272,6 +292,8 @@ void partitions_mend_merge(void *partitions, struct merge *merge)
 		put_in_members(&mending, OURS);
 		put_in_members(&mending, THEIRS);
 		undo_double_grants(&mending);
+		complete_moves(&mending, OURS);
+		complete_moves(&mending, THEIRS);
 	}
 	for (enum side side = OURS; side <= THEIRS; side++) {
 		VEC_FREE(&mending.made[side]);

@@ -132,5 +132,5 @@ const struct feature moves_feature = {
 	.observed = look,
 	.published = published,
 	.status = add_status,
-	.sections = SECTIONS(&moves_section),
+	.sections = SECTIONS(&moves_section, &moved_section),
 };

@@ -80,6 +80,9 @@ const struct section moves_section = {
 			      .words = (const char *const[]){ "none", "limited", "full", "both" })),
 };
 
+const struct section moved_section = { "partition-moved-ports", SECTION_VERSIONED, sizeof(uint64_t),
+				       .key = NUMBER_FIELD(field_hex), .only_value = "moved" };
+
 const struct section names_section = {
 	"host-names",
 	SECTION_VERSIONED,

@@ -46,3 +46,7 @@ void partition_state_load_partitions(struct partition_state *state, struct recor
 				     struct arena *arena);
 
 void record_partition(struct records *records, const struct partition_policy *partition);
+
+/* By port GUID. Its version tells another manager that the port was taken out of every tenant,
+ * those that this one did not know it to be in as well. */
+extern const struct section moved_section;

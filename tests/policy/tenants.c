@@ -98,10 +98,11 @@ static struct rig *red_and_blue(void)
 	return with_tenants(started(bare_cluster()));
 }
 
-TEST_SEEDS(a_tenant_needs_a_limited_default_partition, 3)
+TEST_SEEDS(a_tenant_needs_a_limited_default_partition, 4)
 {
 	static const char *const files[] = { "version: 1", "partitions: []",
-					     "partitions: [{name: default, full: all}]" };
+					     "partitions: [{name: default, full: all}]",
+					     "partitions: [{name: default, full: ['*']}]" };
 	struct rig *rig = cluster_create(files[seed], 0);
 
 	rig->first->options.priority = 9;

@@ -32,7 +32,10 @@ struct order {
 	struct tenant_storm *storm;
 	struct disk *disk;
 	unsigned tenant, host;
-	enum verdict wanted, before[MOST_HOSTS];
+	enum verdict wanted, drained_before;
+	unsigned tenants; /* that there were */
+	bool moves;	  /* so it takes the host out of all other tenants */
+	enum verdict before[MOST_TENANTS][MOST_HOSTS];
 };
 
 #define SAY(storm, format, ...)                                                            \
@@ -44,10 +47,21 @@ static unsigned below(struct tenant_storm *storm, unsigned bound)
 	return random_below(&storm->random, bound);
 }
 
-static bool concerns(const struct order *order, unsigned host)
+static bool concerns(const struct order *order, unsigned tenant, unsigned host)
 {
-	return order->tenant < MOST_TENANTS && (order->host == host || order->host == EVERY_HOST);
+	return (order->tenant == tenant || order->moves) &&
+	       (order->host == host || order->host == EVERY_HOST);
 }
+
+static enum verdict wanted_in(const struct order *order, unsigned tenant)
+{
+	return order->tenant == tenant ? order->wanted : OUT;
+}
+
+#define FOR_EACH_CONCERNED(order, tenancy, tenant, host)                                          \
+	for (unsigned(tenant) = 0; (tenant) < (order)->tenants; (tenant)++)                       \
+		for (unsigned(host) = TENANT_MANAGERS; (host) < (tenancy)->hosts.count; (host)++) \
+			if (concerns(order, tenant, host))
 
 /* A refusal has changed nothing. A failure may have, and so may anything that a kill has cut off.
  */
@@ -64,27 +78,25 @@ static void on_answer(struct command_call *call, enum command_status status, jso
 	SAY(storm, "answer on t%u, host %u: %s", order->tenant, order->host,
 	    status ? json_get_text(result, "error") : "done");
 	storm->acknowledged += done;
-	for (unsigned host = TENANT_MANAGERS; host < tenancy->hosts.count; host++) {
-		if (!concerns(order, host))
-			continue;
+	FOR_EACH_CONCERNED (order, tenancy, tenant, host) {
+		struct grant *grant = &tenancy->grants[tenant][host];
 
-		struct grant *grant = &tenancy->grants[order->tenant][host];
 		grant->busy = false;
 		if (refused)
-			grant->verdict = order->before[host];
+			grant->verdict = order->before[tenant][host];
 		if (!done)
 			continue;
-		grant->verdict = order->wanted;
+		grant->verdict = wanted_in(order, tenant);
 		grant->lingers =
 			!json_get_flag(result, "applied") ||
 			clock_now(&storm->rig->clock) - tenancy->disturbed_at < 2 * SECONDS ||
 			!tenancy_joined(tenancy, order->disk->manager->port,
 					tenancy->hosts.items[host], true);
-		tenancy_acknowledged(tenancy, order->disk, order->tenant, host);
+		tenancy_acknowledged(tenancy, order->disk, tenant, host);
 	}
 	if (order->tenant == MOST_TENANTS && order->host) {
 		storm->draining = false;
-		storm->drained = done ? order->wanted : refused ? order->before[0] : UNSURE;
+		storm->drained = done ? order->wanted : refused ? order->drained_before : UNSURE;
 	}
 	json_decref(result);
 	json_decref((json_t *)call->arguments);
@@ -96,19 +108,19 @@ static void send_order(struct tenant_storm *storm, struct order order, const cha
 {
 	struct tenancy *tenancy = &storm->tenancy;
 
-	for (unsigned host = TENANT_MANAGERS; host < tenancy->hosts.count; host++)
-		if (concerns(&order, host) && tenancy->grants[order.tenant][host].busy) {
+	order.tenants = tenancy->tenants;
+	FOR_EACH_CONCERNED (&order, tenancy, tenant, host) {
+		if (tenancy->grants[tenant][host].busy) {
 			json_decref(arguments);
 			return;
 		}
-	for (unsigned host = TENANT_MANAGERS; host < tenancy->hosts.count; host++) {
-		if (!concerns(&order, host))
-			continue;
+	}
+	FOR_EACH_CONCERNED (&order, tenancy, tenant, host) {
+		struct grant *grant = &tenancy->grants[tenant][host];
 
-		struct grant *grant = &tenancy->grants[order.tenant][host];
-		order.before[host] = grant->verdict;
+		order.before[tenant][host] = grant->verdict;
 		grant->busy = true;
-		if (grant->verdict != order.wanted)
+		if (grant->verdict != wanted_in(&order, tenant))
 			grant->verdict = UNSURE;
 	}
 	json_object_set_new(arguments, "wait", json_boolean(below(storm, 4)));
@@ -142,11 +154,18 @@ static void command_members(struct tenant_storm *storm, struct disk *disk, unsig
 		if ((tenancy->grants[tenant][host].verdict == OUT) == adds)
 			break;
 	}
-	send_order(storm, (struct order){ .disk = disk, tenant, host, adds ? IN : OUT },
-		   adds ? "partitions add" : "partitions remove",
-		   json_pack("{so s[o]}", "name", json_sprintf("t%u", tenant), "host",
-			     json_guid(sim_end_port(storm->rig->sim, tenancy->hosts.items[host])
-					       ->guid)));
+
+	bool moves = adds && !below(storm, 4);
+	send_order(
+		storm,
+		(struct order){ .disk = disk, tenant, host, adds ? IN : OUT, .moves = moves },
+		moves  ? "partitions move"
+		: adds ? "partitions add"
+		       : "partitions remove",
+		json_pack(
+			"{so s[o]}", moves ? "to" : "name", json_sprintf("t%u", tenant), "host",
+			json_guid(
+				sim_end_port(storm->rig->sim, tenancy->hosts.items[host])->guid)));
 }
 
 static void command(struct tenant_storm *storm, struct disk *disk)
@@ -167,7 +186,7 @@ static void command(struct tenant_storm *storm, struct disk *disk)
 				       MOST_TENANTS,
 				       true,
 				       storm->drained == IN ? OUT : IN,
-				       { storm->drained } };
+				       storm->drained };
 
 		storm->draining = true;
 		send_order(storm, order, order.wanted == IN ? "drain" : "undrain",

@@ -11,3 +11,9 @@ tests_referee_referee_SOURCES = \
 	tests/referee/referee.h \
 	tests/referee/routes.c \
 	tests/referee/subnet.c
+
+check_PROGRAMS += tests/referee/attributes
+tests_referee_attributes_CPPFLAGS = $(tests_referee_referee_CPPFLAGS)
+tests_referee_attributes_CFLAGS = $(tests_referee_referee_CFLAGS)
+tests_referee_attributes_LDADD = $(tests_referee_referee_LDADD)
+tests_referee_attributes_SOURCES = tests/referee/attributes.c

@@ -11,6 +11,9 @@ AC_PROG_RANLIB
 AC_PROG_SED
 PKG_PROG_PKG_CONFIG
 
+# Autoconf 2.69 has no --runstatedir. Every version takes runstatedir=DIR.
+AC_SUBST([runstatedir], [${runstatedir:-'${localstatedir}/run'}])
+
 PKG_CHECK_MODULES([REQUIRED], [libibumad libibmad yaml-0.1 sqlite3 jansson >= 2.13 nettle libarchive])
 AC_CHECK_LIB([ev], [ev_run], [:], [AC_MSG_ERROR([libev is missing (libev-dev, libev-devel)])])
 AC_CHECK_LIB([csv], [csv_init], [:], [AC_MSG_ERROR([libcsv is missing (libcsv-dev, libcsv-devel)])])

@@ -13,16 +13,23 @@ enum {
 	MAX_CONNECTIONS = 128,
 	IDLE_SECONDS = 10,
 	REQUEST_BYTES = 16 << 10,
-	METRICS_BLOCK = 64 << 10,
+	BLOCK_BYTES = 64 << 10,
 	MAX_UNSENT_BYTES = 256 << 20, /* of all answers together */
 	SMALL_ANSWER_BYTES = 1 << 20, /* which are sent even beyond that */
 	NICENESS = 19,
 };
 
+/* RHEL 8 has libmicrohttpd 0.9.59, so nothing newer is called here. */
+#if MHD_VERSION >= 0x00097002
+typedef enum MHD_Result mhd_result;
+#else
+typedef int mhd_result;
+#endif
+
 static atomic_size_t unsent_bytes;
 
-static enum MHD_Result respond(struct MHD_Connection *connection, unsigned code, const char *type,
-			       struct MHD_Response *response)
+static mhd_result respond(struct MHD_Connection *connection, unsigned code, const char *type,
+			  struct MHD_Response *response)
 {
 	MHD_add_response_header(allocated(response), "Content-Type", type);
 	MHD_add_response_header(response, "Cache-Control", "no-store");
@@ -32,9 +39,18 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned code,
 	if (code == MHD_HTTP_METHOD_NOT_ALLOWED)
 		MHD_add_response_header(response, "Allow", "GET, HEAD");
 
-	enum MHD_Result result = MHD_queue_response(connection, code, response);
+	mhd_result result = MHD_queue_response(connection, code, response);
 	MHD_destroy_response(response);
 	return result;
+}
+
+/* The server knows the length, and asks for nothing beyond it. */
+static ssize_t read_text(void *text, uint64_t position, char *buffer, size_t size)
+{
+	size_t length = strnlen((char *)text + position, size);
+
+	memcpy(buffer, (char *)text + position, length);
+	return (ssize_t)length;
 }
 
 static void free_text(void *text)
@@ -44,8 +60,8 @@ static void free_text(void *text)
 }
 
 /* Takes over the text. */
-static enum MHD_Result respond_text(struct MHD_Connection *connection, unsigned code,
-				    const char *type, char *text)
+static mhd_result respond_text(struct MHD_Connection *connection, unsigned code, const char *type,
+			       char *text)
 {
 	if (strlen(text) > SMALL_ANSWER_BYTES && unsent_bytes > MAX_UNSENT_BYTES) {
 		free(text);
@@ -53,12 +69,12 @@ static enum MHD_Result respond_text(struct MHD_Connection *connection, unsigned 
 		code = MHD_HTTP_SERVICE_UNAVAILABLE;
 	}
 	unsent_bytes += strlen(text);
-	return respond(
-		connection, code, type,
-		MHD_create_response_from_buffer_with_free_callback(strlen(text), text, free_text));
+	return respond(connection, code, type,
+		       MHD_create_response_from_callback(strlen(text), BLOCK_BYTES, read_text, text,
+							 free_text));
 }
 
-static enum MHD_Result respond_json(struct MHD_Connection *connection, unsigned code, json_t *value)
+static mhd_result respond_json(struct MHD_Connection *connection, unsigned code, json_t *value)
 {
 	char *text = allocated(json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15)));
 
@@ -66,25 +82,22 @@ static enum MHD_Result respond_json(struct MHD_Connection *connection, unsigned 
 	return respond_text(connection, code, "application/json", text);
 }
 
-static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned code, const char *why)
+static mhd_result refuse(struct MHD_Connection *connection, unsigned code, const char *why)
 {
 	return respond_json(connection, code, json_pack("{ss}", "error", why));
 }
 
-static enum MHD_Result refuse_as_closed(struct MHD_Connection *connection)
+static mhd_result refuse_as_closed(struct MHD_Connection *connection)
 {
 	return refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping");
 }
 
-/* A flag may have no value: ?errors. Gives `absent` if it is not there. */
-static bool flag_of(struct MHD_Connection *connection, const char *name, bool absent)
+/* A flag may have no value, as in ?ports, and is then true. */
+static bool is_switched_off(struct MHD_Connection *connection, const char *flag)
 {
-	const char *value = NULL;
+	const char *value = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, flag);
 
-	if (MHD_lookup_connection_value_n(connection, MHD_GET_ARGUMENT_KIND, name, strlen(name),
-					  &value, NULL) != MHD_YES)
-		return absent;
-	return !value || (strcmp(value, "false") != 0 && strcmp(value, "0") != 0);
+	return value && (!strcmp(value, "false") || !strcmp(value, "0"));
 }
 
 struct query {
@@ -93,8 +106,8 @@ struct query {
 };
 
 /* What the command does not have is passed on too, to be refused by name. */
-static enum MHD_Result add_argument(void *context, UNUSED enum MHD_ValueKind kind, const char *name,
-				    const char *text)
+static mhd_result add_argument(void *context, UNUSED enum MHD_ValueKind kind, const char *name,
+			       const char *text)
 {
 	const struct query *query = context;
 	const struct argument *argument = command_argument(query->command, name);
@@ -108,8 +121,8 @@ static enum MHD_Result add_argument(void *context, UNUSED enum MHD_ValueKind kin
 	return MHD_YES;
 }
 
-static enum MHD_Result serve_command(struct MHD_Connection *connection, struct http_bridge *bridge,
-				     const struct command *command)
+static mhd_result serve_command(struct MHD_Connection *connection, struct http_bridge *bridge,
+				const struct command *command)
 {
 	struct query query = { command, json_object() };
 	enum command_status status;
@@ -128,7 +141,7 @@ static enum MHD_Result serve_command(struct MHD_Connection *connection, struct h
 			    result);
 }
 
-static enum MHD_Result serve_health(struct MHD_Connection *connection, struct http_bridge *bridge)
+static mhd_result serve_health(struct MHD_Connection *connection, struct http_bridge *bridge)
 {
 	json_t *status =
 		http_bridge_command(bridge, "status", json_object(), &(enum command_status){ 0 });
@@ -158,19 +171,20 @@ static void free_metrics(void *metrics)
 	metrics_destroy(metrics);
 }
 
-static enum MHD_Result serve_metrics(struct MHD_Connection *connection, struct http_bridge *bridge)
+static mhd_result serve_metrics(struct MHD_Connection *connection, struct http_bridge *bridge)
 {
-	struct metrics *metrics = http_bridge_metrics(bridge, flag_of(connection, "ports", true));
+	struct metrics *metrics =
+		http_bridge_metrics(bridge, !is_switched_off(connection, "ports"));
 
 	if (!metrics)
 		return refuse_as_closed(connection);
 	return respond(connection, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
-		       MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, METRICS_BLOCK,
+		       MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES,
 							 read_metrics, metrics, free_metrics));
 }
 
-static enum MHD_Result serve(struct MHD_Connection *connection, struct http_bridge *bridge,
-			     const char *path)
+static mhd_result serve(struct MHD_Connection *connection, struct http_bridge *bridge,
+			const char *path)
 {
 	const char *type;
 	char *file = page_file(path, &type);
@@ -189,12 +203,11 @@ static enum MHD_Result serve(struct MHD_Connection *connection, struct http_brid
 
 /* An answer on the first call, before any body has been read, also closes the connection. That is
  * wanted: no request has a body, and no idle client keeps a thread. */
-static enum MHD_Result on_request(void *bridge, struct MHD_Connection *connection, const char *path,
-				  const char *method, UNUSED const char *version,
-				  UNUSED const char *body, UNUSED size_t *body_size,
-				  UNUSED void **state)
+static mhd_result on_request(void *bridge, struct MHD_Connection *connection, const char *path,
+			     const char *method, UNUSED const char *version,
+			     UNUSED const char *body, UNUSED size_t *body_size, UNUSED void **state)
 {
-	setpriority(PRIO_PROCESS, gettid(), NICENESS);
+	setpriority(PRIO_PROCESS, 0, NICENESS); /* on Linux, of this thread alone */
 	if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
 		return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED,
 			      "nothing can be changed here");

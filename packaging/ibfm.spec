@@ -7,7 +7,8 @@ License:        GPL-2.0-only OR BSD-2-Clause
 Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc, make, libcsv-devel, libev-devel, opensm-devel
-BuildRequires:  pkgconfig(jansson), pkgconfig(libarchive), pkgconfig(libibmad), pkgconfig(libibumad)
+BuildRequires:  pkgconfig(jansson) >= 2.13
+BuildRequires:  pkgconfig(libarchive), pkgconfig(libibmad), pkgconfig(libibumad)
 BuildRequires:  pkgconfig(libmicrohttpd), pkgconfig(libpcap), pkgconfig(libsystemd)
 BuildRequires:  pkgconfig(nettle), pkgconfig(sqlite3), pkgconfig(yaml-0.1)
 
@@ -24,7 +25,7 @@ start the manager.
 %setup -q
 
 %build
-%configure --runstatedir=/run --docdir=%{_docdir}/%{name}
+%configure runstatedir=/run --docdir=%{_docdir}/%{name}
 %make_build
 
 %install

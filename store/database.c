@@ -132,16 +132,24 @@ static bool create_private(const char *path, int flags, struct error *error)
 	return false;
 }
 
+/* By the backup interface, since RHEL 8's SQLite has no VACUUM INTO. */
 static bool keep_copy(sqlite3 *database, long version, struct error *error)
 {
-	SCRATCH char *copy = xasprintf("%s.v%ld", sqlite3_db_filename(database, "main"), version);
-	char *sql = allocated(sqlite3_mprintf("VACUUM INTO %Q", copy));
-	bool kept =
-		create_private(copy, O_TRUNC, error) &&
-		(!sqlite3_exec(database, sql, NULL, NULL, NULL) || database_fail(database, error));
+	SCRATCH char *path = xasprintf("%s.v%ld", sqlite3_db_filename(database, "main"), version);
+	sqlite3 *copy = NULL;
+	sqlite3_backup *backup = NULL;
 
-	sqlite3_free(sql);
-	return kept;
+	if (!create_private(path, O_TRUNC, error))
+		return false;
+	if (!sqlite3_open_v2(path, &copy, SQLITE_OPEN_READWRITE, NULL))
+		backup = sqlite3_backup_init(copy, "main", database, "main");
+
+	int status = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(copy);
+	sqlite3_backup_finish(backup);
+	sqlite3_close(copy);
+	if (status != SQLITE_DONE)
+		error_set(error, "cannot write %s: %s", path, sqlite3_errstr(status));
+	return status == SQLITE_DONE;
 }
 
 /* One transaction, so a kill leaves the file at the old version or at the new. */

@@ -23,7 +23,11 @@ static size_t heap_bytes(void)
 {
 	if (__sanitizer_get_current_allocated_bytes)
 		return __sanitizer_get_current_allocated_bytes();
+#if __GLIBC_PREREQ(2, 33)
 	return mallinfo2().uordblks + mallinfo2().hblkhd;
+#else
+	return (size_t)mallinfo().uordblks + (size_t)mallinfo().hblkhd;
+#endif
 }
 
 /* Groups come and go, as those of jobs do. */

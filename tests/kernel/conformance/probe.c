@@ -7,6 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* So that `make test-programs` works on RHEL 8. The expected outcomes need the names. */
+#if !__GLIBC_PREREQ(2, 32)
+#define strerrorname_np strerror
+#endif
+
 static const uint64_t upper_tid = 0xaaaaaaaa00000000;
 
 void say(const char *format, ...)

@@ -39,6 +39,7 @@ include control/local.mk
 include daemon/local.mk
 include docs/local.mk
 include fabric/local.mk
+include hardware/local.mk
 include mad/local.mk
 include man/local.mk
 include manager/local.mk
@@ -46,6 +47,7 @@ include packaging/local.mk
 include perf/local.mk
 include plan/local.mk
 include policy/local.mk
+include probe/local.mk
 include report/local.mk
 include routing/local.mk
 include sa/local.mk

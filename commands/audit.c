@@ -4,13 +4,8 @@
 #include "fabric/components.h"
 #include "fabric/names.h"
 #include "mad/wire/port_info.h"
+#include "report/hardware.h"
 #include "routing/verify/verify.h"
-
-/* Adaptive routing is set through vendors' own attributes, so only the chip can be told. */
-enum {
-	VENDOR_QLOGIC = 0x00066a,
-	FIRST_ADAPTIVE_MELLANOX = 0xbd34, /* InfiniScale IV; later chips have higher numbers */
-};
 
 static PRINTF_LIKE(2, 3) void warn(json_t *warnings, const char *format, ...)
 {
@@ -20,18 +15,15 @@ static PRINTF_LIKE(2, 3) void warn(json_t *warnings, const char *format, ...)
 	json_array_append_new(warnings, json_text(text));
 }
 
-static unsigned count_adaptive_switches(const struct fabric *fabric)
+static void add_adaptive_routing(json_t *result, const struct fabric *fabric,
+				 const struct hardware *hardware)
 {
-	unsigned count = 0;
+	json_t *adaptive = adaptive_routing_json(fabric, hardware);
+	json_int_t count = (json_int_t)json_array_size(json_object_get(adaptive, "on")) +
+			   json_get_integer(adaptive, "unknown");
 
-	VEC_FOREACH (sw, &fabric->switches) {
-		const struct node *node = fabric_node(fabric, sw->node);
-
-		count += node->vendor_id == VENDOR_QLOGIC ||
-			 (node->vendor_id == VENDOR_MELLANOX &&
-			  node->device_id >= FIRST_ADAPTIVE_MELLANOX);
-	}
-	return count;
+	json_object_update_new(result, json_pack("{sI so}", "adaptive_switches", count,
+						 "adaptive_routing", adaptive));
 }
 
 /* Only an Active link carries packets, so a route over any other is broken. Returns how many host
@@ -110,17 +102,16 @@ static json_t *examine(const struct subnet *subnet, const struct policy *policy,
 				     cut_off));
 	if (proof.credit_loop)
 		json_array_append_new(faults, json_text(proof.loop.text));
-	json_object_update_new(result, json_pack("{sbsbsIsosi}", "verified", verified,
-						 "credit_loop", proof.credit_loop, "broken_routes",
-						 (json_int_t)proof.broken_routes, "faults", faults,
-						 "adaptive_switches",
-						 count_adaptive_switches(subnet->fabric)));
+	json_object_update_new(result,
+			       json_pack("{sbsbsIso}", "verified", verified, "credit_loop",
+					 proof.credit_loop, "broken_routes",
+					 (json_int_t)proof.broken_routes, "faults", faults));
 	planning_add_score(result, subnet, policy);
 	return result;
 }
 
 static int audit_subnet(const struct cli_call *call, const struct subnet *subnet,
-			struct policy *policy, json_t *warnings)
+			const struct hardware *hardware, struct policy *policy, json_t *warnings)
 {
 	struct error error;
 
@@ -135,6 +126,7 @@ static int audit_subnet(const struct cli_call *call, const struct subnet *subnet
 	struct plan *plan = planning_compute(subnet->fabric, policy, NULL, NULL, &error);
 	int status = json_get_flag(result, "verified") ? CLI_OK : CLI_BAD;
 
+	add_adaptive_routing(result, subnet->fabric, hardware);
 	if (plan)
 		json_object_set_new(result, "plan", planning_report(plan, policy));
 	else
@@ -150,8 +142,9 @@ int run_audit(struct cli_call *call)
 	json_auto_t *warnings = json_array();
 	struct error error;
 	struct policy *policy = planning_policy(call, warnings, &error);
-	struct subnet *subnet = policy ? live_read_subnet(call, &error) : NULL;
-	int status = subnet ? audit_subnet(call, subnet, policy, warnings)
+	SCRATCH struct hardware *hardware = NULL;
+	struct subnet *subnet = policy ? live_read_subnet(call, policy, &hardware, &error) : NULL;
+	int status = subnet ? audit_subnet(call, subnet, hardware, policy, warnings)
 			    : cli_fail(call, policy ? CLI_USAGE : CLI_BAD, "%s", error.text);
 
 	subnet_release(subnet);
@@ -176,12 +169,22 @@ static void print_verdict(const json_t *result)
 			   "A manager that spreads routes over VLs avoids such a loop only for "
 			   "programs "
 			   "that ask it for their SL. NCCL and UCX do not.");
-	if (json_get_integer(result, "adaptive_switches"))
-		print_line(
-			stdout, TONE_WARNING,
-			"%d switches may route adaptively: the proof and the figures cover their "
-			"static tables only",
-			(int)json_get_integer(result, "adaptive_switches"));
+}
+
+static void print_adaptive_routing(const json_t *adaptive)
+{
+	int unknown = (int)json_get_integer(adaptive, "unknown");
+
+	if (*json_get_text(adaptive, "text"))
+		print_line(stdout, TONE_WARNING, "Warning: %s", json_get_text(adaptive, "text"));
+	else if (!unknown && json_get_integer(adaptive, "off"))
+		print_line(stdout, TONE_PLAIN, "Adaptive routing is off in every switch");
+	if (unknown)
+		print_line(stdout, TONE_WARNING,
+			   "%d switches may route adaptively, and do not say: the proof and the "
+			   "figures cover their "
+			   "static tables only",
+			   unknown);
 }
 
 void print_audit(UNUSED const struct cli_call *call, const json_t *result)
@@ -193,6 +196,7 @@ void print_audit(UNUSED const struct cli_call *call, const json_t *result)
 		   (int)json_get_integer(result, "hosts"),
 		   (int)json_get_integer(result, "switches"));
 	print_verdict(result);
+	print_adaptive_routing(json_object_get(result, "adaptive_routing"));
 	planning_add_column(columns, "INSTALLED", result);
 	if (plan)
 		planning_add_column(columns, "IBFM'S PLAN", plan);

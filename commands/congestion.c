@@ -4,6 +4,7 @@
 #include "commands/congestion_simulate.h"
 #include "commands/offline.h"
 #include "congestion/report.h"
+#include "report/describe.h"
 
 static int number(const json_t *object, const char *key)
 {
@@ -160,8 +161,8 @@ static void print_log(UNUSED const struct cli_call *call, const json_t *result)
 		const char *peer = json_get_text(hot, "leads_to");
 
 		putchar('\n');
-		print_line(stdout, TONE_WARNING, "%s port %d, towards %s",
-			   json_get_text(hot, "node"), number(hot, "port"),
+		print_line(stdout, TONE_WARNING, "%s port %s, towards %s",
+			   json_get_text(hot, "node"), port_text(hot).text,
 			   *peer ? peer : "nothing");
 		print_flows(json_object_get(hot, "flows"));
 	}

@@ -1,21 +1,14 @@
 #include "commands/live.h"
 
+#include "hardware/inventory.h"
 #include "mad/umad/transport.h"
-#include "sm/sm.h"
 
 #include <poll.h>
 
-struct session {
-	struct clock clock;
-	struct transport *transport;
-	struct mad_engine *engine;
-	struct sm *sm;
-	struct event_sink events;
-	bool done;
-	struct subnet *installed;
-};
+/* Nodes that stay silent must not keep the operator waiting. */
+#define INVENTORY_TIME (10 * SECONDS)
 
-static void run_until_done(struct session *session)
+void live_run(struct live_session *session)
 {
 	struct pollfd mads = { local_transport_descriptor(session->transport), POLLIN };
 
@@ -29,16 +22,16 @@ static void run_until_done(struct session *session)
 	session->done = false;
 }
 
-static void on_observed(void *context)
+void live_done(void *context)
 {
-	struct session *session = context;
+	struct live_session *session = context;
 
 	session->done = true;
 }
 
 static void on_tables(void *context, struct subnet *installed)
 {
-	struct session *session = context;
+	struct live_session *session = context;
 
 	session->installed = installed;
 	session->done = true;
@@ -70,7 +63,21 @@ static struct transport *open_port(const struct cli_call *call, struct clock *cl
 	return transport;
 }
 
-static bool discover(struct session *session, const struct cli_call *call, struct error *error)
+static void offer_m_keys(struct sm *sm, const struct policy *policy)
+{
+	SCRATCH VEC(struct m_key_scheme) schemes = { 0 };
+
+	VEC_PUSH(&schemes, policy->subnet.m_key);
+	VEC_FOREACH (old, &policy->keys.old_m_keys) {
+		VEC_PUSH(&schemes, (struct m_key_scheme){ old->value, false });
+		if (policy->subnet.m_key.per_port)
+			VEC_PUSH(&schemes, (struct m_key_scheme){ old->value, true });
+	}
+	sm_set_m_keys(sm, schemes.items, schemes.count);
+}
+
+bool live_open(struct live_session *session, const struct cli_call *call,
+	       const struct policy *policy, struct error *error)
 {
 	log_set_threshold(LOG_LEVEL_WARNING);
 	clock_init_real(&session->clock);
@@ -78,16 +85,17 @@ static bool discover(struct session *session, const struct cli_call *call, struc
 	if (!session->transport)
 		return false;
 	session->engine = mad_engine_create(session->transport, &session->clock);
-	session->sm =
-		sm_create(session->engine, &session->clock, &session->events,
-			  &(struct sm_listener){ .observed = on_observed, .context = session });
-	run_until_done(session);
+	session->sm = sm_create(session->engine, &session->clock, &session->events,
+				&(struct sm_listener){ .observed = live_done, .context = session });
+	if (policy)
+		offer_m_keys(session->sm, policy);
+	live_run(session);
 	sm_pause(session->sm, true);
 	return sm_fabric(session->sm)->nodes.count ||
 	       FAIL(error, "the local port does not answer; check its driver and its M_Key");
 }
 
-static void end_session(struct session *session)
+void live_close(struct live_session *session)
 {
 	if (session->transport) {
 		sm_destroy(session->sm);
@@ -99,22 +107,53 @@ static void end_session(struct session *session)
 
 struct fabric *live_read_fabric(const struct cli_call *call, struct error *error)
 {
-	struct session session = { 0 };
-	struct fabric *fabric = discover(&session, call, error) ? sm_snapshot(session.sm) : NULL;
+	struct live_session session = { 0 };
+	struct fabric *fabric =
+		live_open(&session, call, NULL, error) ? sm_snapshot(session.sm) : NULL;
 
-	end_session(&session);
+	live_close(&session);
 	return fabric;
 }
 
-struct subnet *live_read_subnet(const struct cli_call *call, struct error *error)
+static void on_inventory(void *context)
 {
-	struct session session = { 0 };
+	struct live_session *session = context;
 
-	if (discover(&session, call, error)) {
+	session->done = session->inventory_ended = true;
+}
+
+struct hardware *live_read_hardware(struct live_session *session, const struct fabric *fabric,
+				    bool switches_only)
+{
+	struct inventory *inventory =
+		inventory_create(session->sm, session->engine, &session->clock,
+				 &(struct inventory_options){ switches_only, .passed = on_inventory,
+							      .context = session });
+	struct timer limit;
+
+	timer_init(&limit, &session->clock, on_inventory, session);
+	timer_start(&limit, INVENTORY_TIME);
+	inventory_start(inventory, 0);
+	while (!session->inventory_ended)
+		live_run(session);
+	timer_stop(&limit);
+
+	struct hardware *hardware = inventory_for(inventory, fabric);
+	inventory_destroy(inventory);
+	return hardware;
+}
+
+struct subnet *live_read_subnet(const struct cli_call *call, const struct policy *policy,
+				struct hardware **hardware, struct error *error)
+{
+	struct live_session session = { 0 };
+
+	if (live_open(&session, call, policy, error)) {
 		sm_read_tables(session.sm, on_tables, &session);
 		while (!session.installed)
-			run_until_done(&session);
+			live_run(&session);
+		*hardware = live_read_hardware(&session, session.installed->fabric, true);
 	}
-	end_session(&session);
+	live_close(&session);
 	return session.installed;
 }

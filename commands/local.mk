@@ -17,6 +17,8 @@ command_rows = \
 
 libibfm_a_SOURCES += \
 	$(command_rows) \
+	commands/archive.c \
+	commands/archive.h \
 	commands/audit.c \
 	commands/commands.c \
 	commands/commands.h \
@@ -29,7 +31,9 @@ libibfm_a_SOURCES += \
 	commands/offline.h \
 	commands/plan.c \
 	commands/planning.c \
-	commands/planning.h
+	commands/planning.h \
+	commands/probe.c \
+	commands/probe.h
 
 bin_PROGRAMS += ibfm
 ibfm_SOURCES = commands/main.c

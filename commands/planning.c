@@ -92,8 +92,10 @@ static json_t *json_port(const struct fabric *fabric, const struct port *port)
 {
 	const struct node *node = port_node(fabric, port);
 
-	return json_pack("{sososi}", "node", json_text(node_name(fabric, node).text), "guid",
-			 json_guid(node->guid), "port", port->number);
+	return with_panel_label(json_pack("{sososi}", "node",
+					  json_text(node_name(fabric, node).text), "guid",
+					  json_guid(node->guid), "port", port->number),
+				fabric, port);
 }
 
 void planning_add_score(json_t *result, const struct subnet *subnet, const struct policy *policy)
@@ -183,8 +185,7 @@ void planning_print_scores(const json_t *columns)
 
 static void port_cell(struct table *table, const json_t *port)
 {
-	table_cell(table, "%s:%d", json_get_text(port, "node"),
-		   (int)json_get_integer(port, "port"));
+	table_cell(table, "%s:%s", json_get_text(port, "node"), port_text(port).text);
 }
 
 void planning_print_busiest(const json_t *result)

@@ -2,6 +2,7 @@
 #include "manager/health/reports.h"
 #include "commands/commands.h"
 #include "perf/counters.h"
+#include "report/describe.h"
 #include "report/table.h"
 
 #include <string.h>
@@ -25,7 +26,7 @@ static const char *title_of(const json_t *node)
 static void end_cells(struct table *table, const json_t *end)
 {
 	table_cell(table, "%s", title_of(end));
-	table_cell(table, "%d", (int)json_get_integer(end, "port"));
+	table_cell(table, "%s", port_text(end).text);
 }
 
 static void share_cell(struct table *table, const json_t *share)
@@ -141,7 +142,8 @@ static void print_nodes(UNUSED const struct cli_call *call, const json_t *result
 {
 	struct table table = { 0 };
 
-	table_headings(&table, "NAME", "TYPE", "GUID", ">LID", ">LINKS", "HEALTH", "DESCRIPTION");
+	table_headings(&table, "NAME", "TYPE", "GUID", ">LID", ">LINKS", "HEALTH", "MODEL",
+		       "FIRMWARE", "PSID", "DESCRIPTION");
 	FOR_EACH_JSON (node, json_object_get(result, "nodes")) {
 		table_json_cell(&table, json_object_get(node, "name"));
 		table_json_cell(&table, json_object_get(node, "type"));
@@ -151,9 +153,14 @@ static void print_nodes(UNUSED const struct cli_call *call, const json_t *result
 			   (int)json_get_integer(node, "port_count"));
 		table_toned_cell(&table, tone_of(node), "%s",
 				 tone_of(node) ? json_get_text(node, "severity") : "ok");
+		table_json_cell(&table, json_object_get(node, "model"));
+		table_json_cell(&table, json_object_get(node, "firmware"));
+		table_json_cell(&table, json_object_get(node, "psid"));
 		table_json_cell(&table, json_object_get(node, "description"));
 	}
 	table_print(&table, stdout);
+	FOR_EACH_JSON (board, json_object_get(result, "mixed_firmware"))
+		cli_warn("%s", json_get_text(board, "text"));
 }
 
 static void print_ports(const json_t *ports)
@@ -165,11 +172,11 @@ static void print_ports(const json_t *ports)
 	FOR_EACH_JSON (port, ports) {
 		const json_t *peer = json_object_get(port, "peer");
 
-		table_json_cell(&table, json_object_get(port, "port"));
+		table_cell(&table, "%s", port_text(port).text);
 		table_json_cell(&table, json_object_get(port, "state"));
 		table_json_cell(&table, json_object_get(port, "rate"));
 		table_cell(&table, "%s", peer ? title_of(peer) : "-");
-		table_json_cell(&table, json_object_get(peer, "port"));
+		table_cell(&table, "%s", peer ? port_text(peer).text : "-");
 		share_cell(&table, json_object_get(port, "load"));
 		share_cell(&table, json_object_get(peer, "load"));
 		share_cell(&table, json_object_get(port, "wait"));
@@ -180,6 +187,22 @@ static void print_ports(const json_t *ports)
 		errors_cell(&table, port, TONE_PLAIN);
 	}
 	table_print(&table, stdout);
+}
+
+static void print_hardware(const json_t *node)
+{
+	static const char *const parts[][2] = { { "model", "" },
+						{ "firmware", "firmware " },
+						{ "psid", "PSID " },
+						{ "adaptive_routing", "adaptive routing " } };
+	struct error text = { "" };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
+		if (*json_get_text(node, parts[i][0]))
+			error_set(&text, "%s%s%s%s", text.text, *text.text ? ", " : "", parts[i][1],
+				  json_get_text(node, parts[i][0]));
+	if (*text.text)
+		print_line(stdout, TONE_PLAIN, "  %s", text.text);
 }
 
 static void print_node(UNUSED const struct cli_call *call, const json_t *result)
@@ -194,6 +217,7 @@ static void print_node(UNUSED const struct cli_call *call, const json_t *result)
 			   json_get_text(node, "description"), json_get_text(node, "type"),
 			   json_get_text(node, "guid"), (int)json_get_integer(node, "lid"),
 			   (unsigned)json_get_integer(node, "device_id"));
+		print_hardware(node);
 		print_ports(json_object_get(node, "ports"));
 		if (json_get_flag(node, "counters_unanswered"))
 			print_line(stdout, TONE_WARNING,
@@ -271,6 +295,9 @@ const struct command operator_commands[] = {
 	  .print = print_links },
 	{ .name = "nodes",
 	  .summary = "list the nodes, or those whose names match",
+	  .details = "Each has its model, firmware version and PSID, as far as it tells them. A "
+		     "warning\n"
+		     "names boards of one model and PSID that run different versions.",
 	  .arguments = ARGUMENTS({ "pattern", .type = ARGUMENT_NODE, .operand = OPTIONAL }),
 	  .route = "/api/nodes",
 	  .needs = NEEDS_FABRIC,

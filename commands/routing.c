@@ -30,9 +30,12 @@ const struct command routing_commands[] = {
 	  .details =
 		  "Reads every switch's forwarding table and writes nothing. It needs no daemon. "
 		  "It names a route that does not arrive and the ports of a credit loop, and "
-		  "exits with 1 if there is either. It also shows what ibfm's own plan would gain.",
-	  .arguments = ARGUMENTS({ "config", "FILE", "score and compare with this configuration" },
-				 CLI_PORT_OPTIONS),
+		  "exits with 1 if there is either. It also shows what ibfm's own plan would gain, "
+		  "and which switches route adaptively.",
+	  .arguments =
+		  ARGUMENTS({ "config", "FILE",
+			      "score and compare with this configuration, and use its M_Keys" },
+			    CLI_PORT_OPTIONS),
 	  .run = IN_IBFM(run_audit),
 	  .print = IN_IBFM(print_audit) },
 	{ 0 },

@@ -1,17 +1,15 @@
-/* `ibfm support`: what a bug report needs, in one archive. */
+/* `ibfm support`: what a bug report needs, in one archive; and the row of `ibfm probe`. */
 #include "base/alloc.h"
+#include "commands/archive.h"
 #include "commands/commands.h"
+#include "commands/live.h"
+#include "commands/probe.h"
 #include "conf/conf.h"
 #include "control/client.h"
 #include "fabric/topology/topology.h"
 #include "manager/core/manager.h"
 
-#include <archive.h>
-#include <archive_entry.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <time.h>
-#include <unistd.h>
 
 enum { TIMEOUT_SECONDS = 120 };
 
@@ -46,49 +44,6 @@ static char *fetch(const struct cli_call *call, const struct part *part, struct 
 	return text;
 }
 
-static bool add_file(struct archive *archive, const char *name, const char *text)
-{
-	struct archive_entry *entry = allocated(archive_entry_new());
-	ssize_t length = strlen(text);
-
-	archive_entry_set_pathname(entry, name);
-	archive_entry_set_mode(entry, AE_IFREG | 0644);
-	archive_entry_set_size(entry, length);
-	archive_entry_set_mtime(entry, time(NULL), 0);
-
-	bool added = archive_write_header(archive, entry) == ARCHIVE_OK &&
-		     archive_write_data(archive, text, length) == length;
-	archive_entry_free(entry);
-	return added;
-}
-
-/* Returns the exit status. */
-static int write_archive(const struct cli_call *call, const char *path, int descriptor)
-{
-	struct archive *archive = allocated(archive_write_new());
-	struct error error;
-	int status = CLI_OK;
-
-	archive_write_set_format_pax_restricted(archive);
-	archive_write_add_filter_gzip(archive);
-
-	bool written = archive_write_open_fd(archive, descriptor) == ARCHIVE_OK;
-	for (size_t i = 0; written && !status && i < ARRAY_LENGTH(parts); i++) {
-		char *text = fetch(call, &parts[i], &error);
-
-		if (text)
-			written = add_file(archive, parts[i].file, text);
-		else
-			status = cli_fail(call, CLI_USAGE, "%s", error.text);
-		free(text);
-	}
-	if (!status && (!written || archive_write_close(archive) != ARCHIVE_OK))
-		status = cli_fail(call, CLI_BAD, "cannot write %s: %s", path,
-				  strerror(archive_errno(archive)));
-	archive_write_free(archive);
-	return status;
-}
-
 static int run_support(struct cli_call *call)
 {
 	time_t now = time(NULL);
@@ -98,17 +53,24 @@ static int run_support(struct cli_call *call)
 		 localtime_r(&now, &(struct tm){ 0 }));
 
 	const char *path = cli_text(call, "file") ? cli_text(call, "file") : dated;
-	int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (descriptor < 0)
-		return cli_fail(call, CLI_USAGE, "cannot create %s: %s", path, strerror(errno));
+	struct new_archive out;
+	struct error error;
 
-	int status = write_archive(call, path, descriptor);
-	close(descriptor);
-	if (status)
-		unlink(path);
-	else
-		cli_print(call, json_pack("{so}", "archive", json_text(path)));
-	return status;
+	if (!new_archive_open(&out, path, &error))
+		return cli_fail(call, CLI_USAGE, "%s", error.text);
+	for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
+		SCRATCH char *text = fetch(call, &parts[i], &error);
+
+		if (!text) {
+			new_archive_discard(&out);
+			return cli_fail(call, CLI_USAGE, "%s", error.text);
+		}
+		new_archive_add(&out, parts[i].file, text);
+	}
+	if (!new_archive_close(&out, &error))
+		return cli_fail(call, CLI_BAD, "%s", error.text);
+	cli_print(call, json_pack("{so}", "archive", json_text(path)));
+	return CLI_OK;
 }
 
 /* Keys appear only as the names of their files. */
@@ -129,6 +91,19 @@ const struct command support_commands[] = {
 		     "loads it.",
 	  .arguments = ARGUMENTS({ "file", .operand = OPTIONAL }),
 	  .run = IN_IBFM(run_support) },
+	{ .name = "probe",
+	  .summary = "record what each kind of device answers, with Gets alone",
+	  .details = "It needs no daemon, and any manager may be running. It says which of ibfm's\n"
+		     "assumptions hold, and exits with 1 if one does not. FILE is a new .tar.gz "
+		     "with the\n"
+		     "topology, the answers and their times, and no keys. `ibfm-sim serve FILE` "
+		     "loads it.",
+	  .arguments = ARGUMENTS(
+		  { "file", .operand = REQUIRED },
+		  { "config", "FILE", "use the M_Keys and the CC_Key of this configuration" },
+		  CLI_PORT_OPTIONS),
+	  .run = IN_IBFM(run_probe),
+	  .print = IN_IBFM(print_probe) },
 	{ .name = "support settings", .serve = serve_settings },
 	{ 0 },
 };

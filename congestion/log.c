@@ -97,9 +97,12 @@ static json_t *hot_port_report(const struct fabric *fabric, const struct hot_por
 {
 	const struct node *node = port_node(fabric, hot->port);
 	const struct port *peer = port_peer(fabric, hot->port);
+	struct panel_label label = port_panel(fabric, hot->port);
 
-	return json_pack("{so so si so? si so}", "node", json_text(node_description(fabric, node)),
-			 "guid", json_guid(node->guid), "port", hot->port->number, "leads_to",
+	return json_pack("{so so si ss* so? si so}", "node",
+			 json_text(node_description(fabric, node)), "guid", json_guid(node->guid),
+			 "port", hot->port->number, "label", *label.text ? label.text : NULL,
+			 "leads_to",
 			 peer ? json_text(node_description(fabric, port_node(fabric, peer))) : NULL,
 			 "events", hot->marks, "flows", hot->flows);
 }

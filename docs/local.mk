@@ -17,6 +17,7 @@ referencedir = $(manualdir)/reference
 dist_reference_DATA = \
 	docs/reference/administration.md \
 	docs/reference/durability.md \
+	docs/reference/hardware.md \
 	docs/reference/interfaces.md \
 	docs/reference/monitoring.md \
 	docs/reference/partitions.md \

@@ -5,12 +5,15 @@ libibfm_a_SOURCES += \
 	fabric/components.h \
 	fabric/gid.c \
 	fabric/gid.h \
+	fabric/hardware.h \
 	fabric/m_key.c \
 	fabric/m_key.h \
 	fabric/multicast_tree.c \
 	fabric/multicast_tree.h \
 	fabric/names.c \
 	fabric/names.h \
+	fabric/panel.c \
+	fabric/panel.h \
 	fabric/port_tables.c \
 	fabric/port_tables.h \
 	fabric/subnet.c \

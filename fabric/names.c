@@ -50,12 +50,21 @@ struct name node_label(const struct fabric *fabric, const struct node *node)
 	return label;
 }
 
+struct name port_number_text(unsigned number, const char *label)
+{
+	struct name name;
+
+	snprintf(name.text, sizeof(name.text), *label ? "%u (%s)" : "%u", number, label);
+	return name;
+}
+
 struct name port_label(const struct fabric *fabric, const struct port *port)
 {
 	struct name label = node_label(fabric, port_node(fabric, port));
 	size_t used = strlen(label.text);
 
-	snprintf(label.text + used, sizeof(label.text) - used, " port %u", port->number);
+	snprintf(label.text + used, sizeof(label.text) - used, " port %s",
+		 port_number_text(port->number, port_panel(fabric, port).text).text);
 	return label;
 }
 
@@ -128,15 +137,31 @@ bool fabric_resolve_node(const struct fabric *fabric, const char *text, uint32_t
 	return true;
 }
 
+bool fabric_resolve_label(const struct fabric *fabric, const struct node *node, const char *label,
+			  uint64_t *number, struct error *error)
+{
+	if ((*number = panel_find(fabric, node, label)))
+		return true;
+	FOR_EACH_PORT (port, fabric, node)
+		if (*port_panel(fabric, port).text)
+			return FAIL(error, "%s has no single port labelled %s; its port %u is %s",
+				    node_label(fabric, node).text, label, port->number,
+				    port_panel(fabric, port).text);
+	return FAIL(error, "the labels of %s are not known; give the port's number, not %s",
+		    node_label(fabric, node).text, label);
+}
+
 bool fabric_resolve_place(const struct fabric *fabric, const char *text, uint32_t *node,
 			  uint32_t *port, struct error *error)
 {
 	const char *colon = strrchr(text, ':');
-	uint64_t number;
+	bool is_label = colon && panel_is_label(colon + 1);
+	uint64_t number = 0;
 
 	/* Descriptions may hold colons too, so the whole text gets the first try. */
 	*port = NO_INDEX;
-	if (!colon || !text_to_u64(colon + 1, &number) || first_match(fabric, text, node))
+	if (!colon || (!is_label && !text_to_u64(colon + 1, &number)) ||
+	    first_match(fabric, text, node))
 		return fabric_resolve_node(fabric, text, node, error);
 
 	SCRATCH char *name = allocated(strndup(text, colon - text));
@@ -144,6 +169,8 @@ bool fabric_resolve_place(const struct fabric *fabric, const char *text, uint32_
 		return false;
 
 	const struct node *owner = fabric_node(fabric, *node);
+	if (is_label && !fabric_resolve_label(fabric, owner, colon + 1, &number, error))
+		return false;
 	if (!number || number > owner->port_count)
 		return FAIL(error, "%s has ports 1 to %u, not %s", node_label(fabric, owner).text,
 			    owner->port_count, colon + 1);

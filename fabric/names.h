@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "fabric/fabric.h"
+#include "fabric/panel.h"
 
 /* Returned by value, for use within one expression: log_info("%s", node_name(f, n).text). */
 struct name {
@@ -17,8 +17,11 @@ const char *node_description(const struct fabric *fabric, const struct node *nod
 struct name node_name(const struct fabric *fabric, const struct node *node);
 /* For messages: "gpu001 mlx5_0" (0x0002c90300000010). Descriptions need not be unique. */
 struct name node_label(const struct fabric *fabric, const struct node *node);
-/* The same, followed by: port 7. */
+/* The same, followed by: port 7, or port 14 (1/7/2). */
 struct name port_label(const struct fabric *fabric, const struct port *port);
+
+/* "14 (1/7/2)", or with an empty label "14". */
+struct name port_number_text(unsigned number, const char *label);
 
 /* Appends the nodes that `text` names: by node or port GUID, topology file identifier or
  * description, or failing those by name, which all adapters of one host share. */
@@ -26,7 +29,10 @@ void fabric_match_nodes(const struct fabric *fabric, const char *text, index_vec
 /* The one node that `text` names. Fails if there is none, or if it could be several. */
 bool fabric_resolve_node(const struct fabric *fabric, const char *text, uint32_t *node,
 			 struct error *error);
-/* Reads NODE or NODE:PORT. Without a port, *port is NO_INDEX. */
+/* The number of the port that has this label on the front panel. */
+bool fabric_resolve_label(const struct fabric *fabric, const struct node *node, const char *label,
+			  uint64_t *number, struct error *error);
+/* Reads NODE or NODE:PORT, where PORT is a number or a label. Without a port, *port is NO_INDEX. */
 bool fabric_resolve_place(const struct fabric *fabric, const char *text, uint32_t *node,
 			  uint32_t *port, struct error *error);
 /* An end port from NODE or NODE:PORT. Of a host with several, the first in order of description. */

@@ -151,6 +151,8 @@ void mad_engine_routes_changed(struct mad_engine *engine);
 
 /* Whether SMPs wait for room in the window, so that submitting more would gain nothing. */
 bool mad_engine_has_backlog(const struct mad_engine *engine);
+/* Whether an SMP for that peer waits or is on its way. */
+bool mad_engine_has_smps_for(const struct mad_engine *engine, uint64_t peer);
 
 void mad_submit(struct mad_engine *engine, const struct mad_request *request);
 /* Drops every request with this context, without its callback. */

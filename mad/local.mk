@@ -1,5 +1,6 @@
 libibfm_a_SOURCES += \
 	mad/attempt.c \
+	mad/blank_keys.c \
 	mad/capture.h \
 	mad/engine.c \
 	mad/engine.h \
@@ -26,8 +27,10 @@ libibfm_a_SOURCES += \
 	mad/wire/mad.c \
 	mad/wire/mad.h \
 	mad/wire/packet.h \
-	mad/wire/port_info.h
+	mad/wire/port_info.h \
+	mad/wire/vendor.c \
+	mad/wire/vendor.h
 
 if HAVE_PCAP
-libibfm_a_SOURCES += mad/blank_keys.c mad/capture.c
+libibfm_a_SOURCES += mad/capture.c
 endif

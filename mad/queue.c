@@ -175,6 +175,11 @@ bool mad_engine_has_backlog(const struct mad_engine *engine)
 	return !TAILQ_EMPTY(&engine->smps.ready[MAD_PRIORITY_NORMAL]);
 }
 
+bool mad_engine_has_smps_for(const struct mad_engine *engine, uint64_t peer)
+{
+	return map_has(&engine->smps.peer_by_key, peer);
+}
+
 void queue_add(struct transaction *transaction)
 {
 	transaction->peer =

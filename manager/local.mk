@@ -34,6 +34,8 @@ libibfm_a_SOURCES += \
 	manager/features.c \
 	manager/features.h \
 	manager/health/events.c \
+	manager/health/hardware.c \
+	manager/health/hardware.h \
 	manager/health/health.c \
 	manager/health/health.h \
 	manager/health/reports.c \

@@ -31,8 +31,16 @@ void survey_destroy(struct survey *survey)
 	for (size_t i = 0; i < survey->fabric->nodes.count; i++)
 		node_counters_release(survey->counters[i]);
 	free(survey->counters);
+	free(survey->hardware);
 	subnet_release(survey->subnet);
 	free(survey);
+}
+
+const struct hardware *survey_hardware(const struct survey *survey, const struct node *node)
+{
+	static const struct hardware unread;
+
+	return survey->hardware ? &survey->hardware[node - survey->fabric->nodes.items] : &unread;
 }
 
 const struct port_counters *survey_port(const struct survey *survey, const struct port *port)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/log.h"
+#include "fabric/hardware.h"
 #include "fabric/subnet.h"
 #include "perf/counters.h"
 #include "policy/health.h"
@@ -11,6 +12,7 @@ struct survey {
 	struct subnet *subnet;
 	const struct fabric *fabric;
 	struct node_counters **counters; /* by node; NULL for one that was never asked */
+	struct hardware *hardware;	 /* by node, and its own; NULL if none was read */
 	struct health_limits limits;
 	usec_t now, wall;
 };
@@ -19,6 +21,8 @@ struct survey {
 struct survey *survey_create(struct subnet *subnet, const struct health_limits *limits);
 void survey_destroy(struct survey *survey);
 
+/* Never NULL. */
+const struct hardware *survey_hardware(const struct survey *survey, const struct node *node);
 /* Never NULL: those of a port that was not read are zero, `read_at` too. */
 const struct port_counters *survey_port(const struct survey *survey, const struct port *port);
 /* Shares from 0 to 1, between its last two readings: of its rate that it sent, and of the time that

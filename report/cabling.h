@@ -4,12 +4,13 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/json.h"
-#include "fabric/fabric.h"
+#include "fabric/panel.h"
 
 struct planned_end {
 	const char *name;
 	uint64_t guid; /* 0 if the plan has none; it counts for more than the name */
-	uint8_t port;  /* 0 for any port of an adapter */
+	uint8_t port;  /* 0 for any port of an adapter, or for the one with the label */
+	struct panel_label label;
 };
 
 struct planned_cable {

@@ -64,11 +64,14 @@ static uint32_t node_by_guid(const struct fabric *fabric, const struct planned_e
 	return fabric_find_owner(fabric, guid);
 }
 
-static void add_ports(const struct fabric *fabric, uint32_t index, unsigned number,
+static void add_ports(const struct fabric *fabric, uint32_t index, const struct planned_end *end,
 		      index_vec *ports)
 {
-	FOR_EACH_PORT (port, fabric, fabric_node(fabric, index))
-		if (!number || port->number == number)
+	const struct node *node = fabric_node(fabric, index);
+	unsigned number = end->port ? end->port : panel_find(fabric, node, end->label.text);
+
+	FOR_EACH_PORT (port, fabric, node)
+		if (port->number == number || (!number && !*end->label.text))
 			VEC_PUSH(ports, port_index(fabric, port));
 }
 
@@ -80,41 +83,44 @@ static bool find_ports(const struct comparison *comparison, const struct planned
 	uint32_t node = node_by_guid(comparison->fabric, end);
 
 	if (node != NO_INDEX) {
-		add_ports(comparison->fabric, node, end->port, ports);
+		add_ports(comparison->fabric, node, end, ports);
 		return true;
 	}
 
 	uint32_t first = map_get(&comparison->first_namesake, hash_name(end->name));
 	for (uint32_t at = first; at < comparison->namesakes.count;
 	     at = comparison->namesakes.items[at].next)
-		add_ports(comparison->fabric, comparison->namesakes.items[at].node, end->port,
-			  ports);
+		add_ports(comparison->fabric, comparison->namesakes.items[at].node, end, ports);
 	return first != NO_INDEX;
 }
 
 static json_t *planned_end_json(const struct planned_end *end)
 {
-	return json_pack("{so so*}", "name", json_text(end->name), "port",
-			 end->port ? json_integer(end->port) : NULL);
+	return json_pack("{so so* ss*}", "name", json_text(end->name), "port",
+			 end->port ? json_integer(end->port) : NULL, "label",
+			 *end->label.text ? end->label.text : NULL);
 }
 
-static struct name end_label(const char *name, unsigned port)
+static struct name end_label(const char *name, unsigned port, const char *on_panel)
 {
 	struct name label;
 
-	snprintf(label.text, sizeof(label.text), port ? "\"%.100s\" port %u" : "\"%.100s\"", name,
-		 port);
+	snprintf(label.text, sizeof(label.text), "\"%.100s\"%s%s", name,
+		 port || *on_panel ? " port " : "",
+		 port ? port_number_text(port, on_panel).text : on_panel);
 	return label;
 }
 
 static struct name found_label(const struct fabric *fabric, const struct port *port)
 {
-	return end_label(node_title(fabric, port_node(fabric, port)).text, port->number);
+	return end_label(node_title(fabric, port_node(fabric, port)).text, port->number,
+			 port_panel(fabric, port).text);
 }
 
 static struct name planned_label(const struct planned_cable *cable, int side)
 {
-	return end_label(cable->ends[side].name, cable->ends[side].port);
+	return end_label(cable->ends[side].name, cable->ends[side].port,
+			 cable->ends[side].label.text);
 }
 
 /* Either cable may be NULL. Frees the text. */
@@ -207,11 +213,32 @@ static const struct port *stray_at(const struct comparison *comparison,
 	return NULL;
 }
 
+/* Such a cable may well be in place, so the one at its other end is not called extra. */
+static bool has_unknown_label(struct comparison *comparison, const struct planned_cable *cable,
+			      int side)
+{
+	const struct planned_end *end = &cable->ends[side];
+	SCRATCH index_vec ports = { 0 };
+
+	if (end->port || !find_ports(comparison, end, &ports) || ports.count)
+		return false;
+
+	const struct port *stray = stray_at(comparison, &cable->ends[!side], &(bool){ false });
+	if (stray)
+		mark_cable(comparison, stray, ACCOUNTED_FOR);
+	report(comparison, "unknown-label", cable, stray,
+	       xasprintf("no port of \"%s\" is known by the label %s; give its number", end->name,
+			 end->label.text));
+	return true;
+}
+
 static void explain(struct comparison *comparison, const struct planned_cable *cable)
 {
 	const struct fabric *fabric = comparison->fabric;
 	bool has_node[2];
 
+	if (has_unknown_label(comparison, cable, 0) || has_unknown_label(comparison, cable, 1))
+		return;
 	for (int side = 0; side < 2; side++) {
 		const struct port *stray =
 			stray_at(comparison, &cable->ends[side], &has_node[side]);
@@ -244,7 +271,8 @@ static uint64_t identity_of(const struct planned_cable *cable)
 
 	for (int side = 0; side < 2; side++)
 		sum += hash_mix(hash_name(cable->ends[side].name) +
-				hash_mix(cable->ends[side].guid) + cable->ends[side].port);
+				hash_mix(cable->ends[side].guid) + cable->ends[side].port +
+				hash_name(cable->ends[side].label.text));
 	return sum;
 }
 

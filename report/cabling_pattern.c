@@ -79,11 +79,12 @@ static void report_count(struct inspection *inspection, uint32_t index, uint32_t
 
 	FOR_EACH_PORT (port, fabric, node)
 		if (port_peer_switch(fabric, port) == upper)
-			error_set(&ports, "%s%s%u", ports.text,
-				  *ports.text ? ", "
-				  : count > 1 ? " (ports "
-					      : " (port ",
-				  port->number);
+			error_set(
+				&ports, "%s%s%s", ports.text,
+				*ports.text ? ", "
+				: count > 1 ? " (ports "
+					    : " (port ",
+				port_number_text(port->number, port_panel(fabric, port).text).text);
 	report(inspection, count < usual ? "missing" : "extra", node_reference_json(fabric, node),
 	       node_reference_json(fabric, above),
 	       xasprintf("\"%s\" has %u cable%s to \"%s\"%s%s, where switches like it have %u",
@@ -123,9 +124,11 @@ static void check_level_cables(struct inspection *inspection, uint32_t index)
 		report(inspection, "extra", port_reference_json(fabric, port),
 		       port_reference_json(fabric, peer),
 		       xasprintf(
-			       "\"%s\" port %u leads to \"%s\" port %u, which is in the same tier",
-			       node_title(fabric, port_node(fabric, port)).text, port->number,
-			       node_title(fabric, port_node(fabric, peer)).text, peer->number));
+			       "\"%s\" port %s leads to \"%s\" port %s, which is in the same tier",
+			       node_title(fabric, port_node(fabric, port)).text,
+			       port_number_text(port->number, port_panel(fabric, port).text).text,
+			       node_title(fabric, port_node(fabric, peer)).text,
+			       port_number_text(peer->number, port_panel(fabric, peer).text).text));
 	}
 }
 

@@ -92,26 +92,45 @@ static bool is_heading(const struct sheet *sheet, const struct sheet_row *row)
 	       (columns.counts[NODE] >= 2 || columns.counts[GUID] >= 2);
 }
 
+static const char *after_port_word(const char *text)
+{
+	text += !strncasecmp(text, "port", 4) ? 4 : tolower((unsigned char)*text) == 'p';
+	return text + strspn(text, " ");
+}
+
+/* 1/7/2 or Port 1/7/2. Empty for anything else. */
+static struct panel_label port_as_label(const char *text)
+{
+	struct panel_label label = { "" };
+
+	if (panel_is_label(after_port_word(text)))
+		snprintf(label.text, sizeof(label.text), "%s", after_port_word(text));
+	return label;
+}
+
 /* 7, P7, Port 7, and 7.0 or 7,00 from a cell with decimals. Returns 0 for anything else. */
 static unsigned port_number(const char *text)
 {
 	char *end;
+	double number = strtod(after_port_word(text), &end);
 
-	text += !strncasecmp(text, "port", 4) ? 4 : tolower((unsigned char)*text) == 'p';
-
-	double number = strtod(text, &end);
 	if (*end == ',')
 		end += 1 + strspn(end + 1, "0");
 	return !*end && number >= 1 && number <= MAX_PORTS && number == floor(number) ? number : 0;
+}
+
+static bool is_port(const char *text)
+{
+	return port_number(text) || *port_as_label(text).text;
 }
 
 /* Without headings, a plan is: node, port, node, port, and perhaps rate. A run of numbers is
  * rather a directed route, from the progress lines of a dump. */
 static bool is_bare_cable(const struct sheet *sheet, const struct sheet_row *row)
 {
-	return *sheet_cell(sheet, row, 0) && port_number(sheet_cell(sheet, row, 1)) &&
+	return *sheet_cell(sheet, row, 0) && is_port(sheet_cell(sheet, row, 1)) &&
 	       sheet_cell(sheet, row, 2)[strspn(sheet_cell(sheet, row, 2), "0123456789")] &&
-	       port_number(sheet_cell(sheet, row, 3));
+	       is_port(sheet_cell(sheet, row, 3));
 }
 
 static const struct sheet_row *find_first_row(const struct sheet *sheet)
@@ -183,11 +202,12 @@ static bool read_end(struct plan_reader *reader, const struct sheet_row *row, in
 
 	end->name = arena_strdup(&reader->plan->arena, is_blank(name) ? guid : name);
 	end->port = port_number(port);
+	end->label = port_as_label(port);
 	end->guid = strtoull(guid, &guid_end, 16);
-	if (!end->port && !is_blank(port))
+	if (!is_port(port) && !is_blank(port))
 		return FAIL(reader->error,
 			    "%s:%u: \"%s\" is no port number; write it as `ibfm links` does, from "
-			    "1 to %d",
+			    "1 to %d, or as a label such as 1/7/2",
 			    reader->path, row->line, port, MAX_PORTS);
 	if (*guid_end && !is_blank(guid))
 		return FAIL(reader->error,
@@ -274,7 +294,7 @@ static struct planned_end end_in_dump(struct cabling_plan *plan, const struct fa
 	const struct node *node = port_node(dump, port);
 
 	return (struct planned_end){ arena_strdup(&plan->arena, node_title(dump, node).text),
-				     node->guid, port->number };
+				     node->guid, port->number, port_panel(dump, port) };
 }
 
 static bool read_dump(struct cabling_plan *plan, const char *text, const char *path,

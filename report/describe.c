@@ -61,7 +61,21 @@ json_t *port_reference_json(const struct fabric *fabric, const struct port *port
 	json_t *reference = node_reference_json(fabric, port_node(fabric, port));
 
 	json_object_set_new(reference, "port", json_integer(port->number));
-	return reference;
+	return with_panel_label(reference, fabric, port);
+}
+
+json_t *with_panel_label(json_t *object, const struct fabric *fabric, const struct port *port)
+{
+	struct panel_label label = port_panel(fabric, port);
+
+	if (*label.text)
+		json_object_set_new(object, "label", json_string(label.text));
+	return object;
+}
+
+struct name port_text(const json_t *object)
+{
+	return port_number_text(json_get_integer(object, "port"), json_get_text(object, "label"));
 }
 
 json_t *figure_json(double value)

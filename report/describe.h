@@ -13,9 +13,13 @@ struct name node_title(const struct fabric *fabric, const struct node *node);
 /* The caller frees the indices of all nodes, in the natural order of their titles. */
 uint32_t *nodes_in_order(const struct fabric *fabric);
 
-/* {"guid", "name", "description"}, and for a port also "port". */
+/* {"guid", "name", "description"}, and for a port also "port" and any "label". */
 json_t *node_reference_json(const struct fabric *fabric, const struct node *node);
 json_t *port_reference_json(const struct fabric *fabric, const struct port *port);
+/* Adds "label" if the port has one on the front panel. Returns the object. */
+json_t *with_panel_label(json_t *object, const struct fabric *fabric, const struct port *port);
+/* "14 (1/7/2)", from an object with "port" and perhaps "label". */
+struct name port_text(const json_t *object);
 /* To four decimals: further ones would be noise. */
 json_t *figure_json(double value);
 /* "2025-03-03T10:00:00.123Z", from microseconds since 1970. */

@@ -7,6 +7,8 @@ libibfm_a_SOURCES += \
 	report/describe.h \
 	report/exports.c \
 	report/exports.h \
+	report/hardware.c \
+	report/hardware.h \
 	report/health.h \
 	report/links.c \
 	report/map.c \

@@ -26,10 +26,17 @@ static json_t *cable_row(const struct survey *survey, const struct port *port, c
 	const struct port *peer = port_peer(survey->fabric, port);
 	struct link_health health = survey_link(survey, port);
 	double load = MAX(survey_load(survey, port), survey_load(survey, peer));
+	struct panel_label near = port_panel(survey->fabric, port),
+			   far = port_panel(survey->fabric, peer);
+	json_t *row = json_pack("[i i i i s i i i]", rows[port->node], port->number,
+				rows[peer->node], peer->number, link_rate_text(port->rate).text,
+				health.severity - LOG_LEVEL_INFO, health.troubles, percent(load));
 
-	return json_pack("[i i i i s i i i]", rows[port->node], port->number, rows[peer->node],
-			 peer->number, link_rate_text(port->rate).text,
-			 health.severity - LOG_LEVEL_INFO, health.troubles, percent(load));
+	if (*near.text || *far.text) {
+		json_array_append_new(row, json_string(near.text));
+		json_array_append_new(row, json_string(far.text));
+	}
+	return row;
 }
 
 json_t *report_map(const struct survey *survey, UNUSED const json_t *arguments,

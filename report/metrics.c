@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 enum { NODES_IN_CHUNK = 64 };
-enum { RATE_FAMILY = COUNTERS, UPLINK_FAMILY, INFO_FAMILY, FAMILIES };
+enum { RATE_FAMILY = COUNTERS, UPLINK_FAMILY, INFO_FAMILY, HARDWARE_FAMILY, FAMILIES };
 
 static const struct {
 	const char *name, *help;
@@ -32,6 +32,7 @@ static const struct {
 	[RATE_FAMILY] = { "port_rate_bytes_per_second", "The data rate that the link trained to" },
 	[UPLINK_FAMILY] = { "uplink_info", "What the port is cabled to" },
 	[INFO_FAMILY] = { "info", "The node's name and LID" },
+	[HARDWARE_FAMILY] = { "hardware_info", "The node's model, firmware version and PSID" },
 };
 
 struct metrics {
@@ -83,6 +84,10 @@ static void write_manager(const struct metrics *metrics, FILE *out)
 		  "The last pass's length" },
 		{ "ibfm_poll_nodes_unanswered", "counters", "nodes_unanswered",
 		  "Nodes that did not tell their counters" },
+		{ "ibfm_adaptive_switches", "adaptive_routing", "on",
+		  "Switches that have adaptive routing on" },
+		{ "ibfm_mixed_firmware", "firmware", "mixed",
+		  "Kinds of board that run several firmware versions" },
 		{ "ibfm_uptime_seconds", "daemon", "uptime_seconds",
 		  "Time since the daemon started" },
 	};
@@ -103,19 +108,34 @@ static void write_manager(const struct metrics *metrics, FILE *out)
 	write_problems(metrics, out);
 }
 
-static void write_name_label(FILE *out, const char *label, const struct fabric *fabric,
-			     const struct node *node)
+static void write_label(FILE *out, const char *label, const char *value)
 {
 	char text[PRINTABLE_SIZE(sizeof(struct name))];
 
 	fprintf(out, ",%s=\"", label);
-	for (const char *at = text_printable(text, sizeof(text), node_title(fabric, node).text);
-	     *at; at++) {
+	for (const char *at = text_printable(text, sizeof(text), value); *at; at++) {
 		if (*at == '"' || *at == '\\')
 			fputc('\\', out);
 		fputc(*at, out);
 	}
 	fputc('"', out);
+}
+
+static void write_name_label(FILE *out, const char *label, const struct fabric *fabric,
+			     const struct node *node)
+{
+	write_label(out, label, node_title(fabric, node).text);
+}
+
+static void write_hardware(FILE *out, const struct survey *survey, const struct node *node)
+{
+	const struct firmware *firmware = &survey_hardware(survey, node)->firmware;
+	const char *model = device_model(node->vendor_id, node->device_id);
+
+	write_label(out, "model", model ? model : "");
+	write_label(out, "firmware", firmware_version(firmware).text);
+	write_label(out, "psid", firmware->psid);
+	fputs("} 1\n", out);
 }
 
 static const char *kind_of(const struct node *node)
@@ -131,6 +151,10 @@ static void write_uplink(FILE *out, const struct fabric *fabric, const struct po
 
 	write_name_label(out, kind_of(port_node(fabric, port)), fabric, port_node(fabric, port));
 	write_name_label(out, "uplink", fabric, far);
+	if (*port_panel(fabric, port).text)
+		write_label(out, "port_label", port_panel(fabric, port).text);
+	if (*port_panel(fabric, peer).text)
+		write_label(out, "uplink_port_label", port_panel(fabric, peer).text);
 	fprintf(out,
 		",uplink_guid=\"0x%016" PRIx64 "\",uplink_lid=\"%u\",uplink_port=\"%u\","
 		"uplink_type=\"%s\"} 1\n",
@@ -151,6 +175,8 @@ static void write_port(FILE *out, const struct survey *survey, const struct port
 		write_name_label(out, kind_of(port_node(fabric, port)), fabric,
 				 port_node(fabric, port));
 		fprintf(out, ",lid=\"%u\"} 1\n", port->lid);
+	} else if (family == HARDWARE_FAMILY) {
+		write_hardware(out, survey, port_node(fabric, port));
 	} else if (family == UPLINK_FAMILY) {
 		fprintf(out, ",port=\"%u\"", port->number);
 		write_uplink(out, fabric, port);
@@ -184,7 +210,7 @@ static void write_nodes(struct metrics *metrics, FILE *out)
 		for (unsigned number = 0; number <= node->port_count; number++) {
 			const struct port *port = node_port(fabric, node, number);
 
-			if (family == INFO_FAMILY ? port_is_end(fabric, port)
+			if (family >= INFO_FAMILY ? port_is_end(fabric, port)
 						  : port->peer != NO_INDEX)
 				write_port(out, metrics->survey, port, family, name);
 		}

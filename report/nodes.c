@@ -1,6 +1,7 @@
 /* The reports on all nodes and on one, made from a survey alone. */
 #include "policy/pattern.h"
 #include "report/describe.h"
+#include "report/hardware.h"
 #include "report/health.h"
 
 #include <math.h>
@@ -25,6 +26,7 @@ static json_t *summary_json(const struct survey *survey, const struct node *node
 			       json_pack("{ss si si si ss}", "type", node_type_name(node), "lid",
 					 lid, "port_count", node->port_count, "links", cabled,
 					 "severity", log_level_name(severity)));
+	json_object_update_new(summary, hardware_json(node, survey_hardware(survey, node)));
 	return summary;
 }
 
@@ -45,7 +47,9 @@ json_t *report_nodes(const struct survey *survey, const json_t *arguments, struc
 		if (!*pattern || pattern_matches(pattern, node_name(fabric, node).text))
 			json_array_append_new(nodes, summary_json(survey, node));
 	}
-	return json_pack("{so}", "nodes", nodes);
+	return json_pack("{so so}", "nodes", nodes, "mixed_firmware",
+			 survey->hardware ? mixed_firmware_json(fabric, survey->hardware)
+					  : json_array());
 }
 
 static json_t *history_json(const struct survey *survey, const struct port_counters *counters)

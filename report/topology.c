@@ -58,8 +58,10 @@ static json_t *link_end_json(const struct fabric *fabric, const struct port *por
 {
 	const struct node *node = port_node(fabric, port);
 
-	return json_pack("{so so si}", "guid", json_guid(node->guid), "name",
-			 json_text(node_name(fabric, node).text), "port", port->number);
+	return with_panel_label(json_pack("{so so si}", "guid", json_guid(node->guid), "name",
+					  json_text(node_name(fabric, node).text), "port",
+					  port->number),
+				fabric, port);
 }
 
 static json_t *link_json(const struct fabric *fabric, const struct port *a, const struct port *b)

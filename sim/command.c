@@ -39,12 +39,19 @@ static bool parse_port(struct call *call, const char *word, bool external, bool 
 {
 	const struct fabric *fabric = call->sim->fabric;
 	const struct node *node = fabric_node(fabric, call->node);
+	struct node as_it_is = *node; /* it may have been given a profile */
 	uint64_t number;
 
-	if (!parse_number(call, word, external || node->type != NODE_SWITCH, node->port_count,
-			  &number))
+	as_it_is.vendor_id = sim_node(call->sim, call->node)->vendor_id;
+	as_it_is.device_id = sim_node(call->sim, call->node)->device_id;
+	if (panel_is_label(word)) {
+		if (!fabric_resolve_label(fabric, &as_it_is, word, &number, call->error))
+			return false;
+	} else if (!parse_number(call, word, external || node->type != NODE_SWITCH,
+				 node->port_count, &number)) {
 		return FAIL(call->error, "%s has no such port: %s", node_label(fabric, node).text,
 			    call->error->text);
+	}
 	*port = node->first_port + number;
 	if (cabled && fabric_port(fabric, *port)->peer == NO_INDEX)
 		return FAIL(call->error, "%s has no cable",
@@ -111,6 +118,10 @@ static bool parse_argument(struct call *call, const char *kind, const char *word
 		return parse_measure(call, word, !strcmp(kind, "MS"), argument);
 	if (!strcmp(kind, "NAME"))
 		return parse_name(call, word, &argument->number);
+	if (!strcmp(kind, "VERSION") || !strcmp(kind, "PSID")) {
+		argument->text = word;
+		return true;
+	}
 	if (!strcmp(kind, "TEXT")) {
 		argument->text = word;
 		return strlen(word) <= SMA_DESCRIPTION_BYTES ||

@@ -1,6 +1,7 @@
 /* The virtual fabric's own state. Not for use outside the files that implement sim.h. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/random.h"
 #include "sim/sim.h"
 
@@ -55,6 +56,8 @@ struct sim {
 	struct sim_node *nodes;
 	struct cable *cables; /* by port */
 	struct sim_counters counters;
+	VEC(const struct sma_profile *) profiles; /* the built-in ones, then the recorded */
+	struct arena arena;			  /* of the latter */
 	sim_set_fn *set_hook;
 	void *set_context;
 	uint64_t multicasts;

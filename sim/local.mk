@@ -6,6 +6,7 @@ libibfm_a_SOURCES += \
 	sim/hosts.c \
 	sim/internal.h \
 	sim/links.c \
+	sim/recorded.c \
 	sim/sim.c \
 	sim/sim.h \
 	sim/snapshot.c \
@@ -15,6 +16,8 @@ libibfm_a_SOURCES += \
 	sim/verbs.h \
 	sim/umad/channel.c \
 	sim/umad/channel.h \
+	sim/umad/load.c \
+	sim/umad/load.h \
 	sim/umad/mad_agents.c \
 	sim/umad/mad_layer.h \
 	sim/umad/mad_private.h \

@@ -86,6 +86,11 @@ static void build_node(struct sim *sim, struct sim_node *built, const struct nod
 	take_abilities(&sma->abilities, sim->fabric, node);
 	if (sma_profile_of(sma))
 		sma_take_profile(sma, sma_profile_of(sma));
+	else if (device_has_general_info(sma->vendor_id, sma->device_id))
+		sma->vendor = (struct sma_vendor){
+			{ { 1, 0, 0 }, "VIRTUAL" },
+			{ node->type == NODE_SWITCH ? 1 << VENDOR_CAP_AR_REVISION_1 : 0 }
+		};
 	sma_power_on(sma);
 }
 
@@ -102,6 +107,8 @@ struct sim *sim_create(const struct fabric *topology, struct clock *clock, uint6
 		.vl15_queue = 4,
 		.training_time = clock->is_virtual ? 1 * MILLISECONDS : 0,
 	};
+	for (size_t i = 0; sma_profile_at(i); i++)
+		VEC_PUSH(&sim->profiles, sma_profile_at(i));
 	sim->nodes = NEW_ARRAY(struct sim_node, topology->nodes.count);
 	sim->cables = NEW_ARRAY(struct cable, topology->ports.count);
 	for (uint32_t node = 0; node < topology->nodes.count; node++)
@@ -124,6 +131,8 @@ void sim_destroy(struct sim *sim)
 	fabric_destroy(sim->fabric);
 	free(sim->nodes);
 	free(sim->cables);
+	VEC_FREE(&sim->profiles);
+	arena_free(&sim->arena);
 	free(sim);
 }
 

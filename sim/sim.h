@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "fabric/fabric.h"
 #include "mad/transport.h"
+#include "probe/recording/recording.h"
 #include "sma/profiles.h"
 
 #include <stdio.h>
@@ -17,6 +18,9 @@
 struct sim *sim_create(const struct fabric *topology, struct clock *clock, uint64_t seed);
 /* Detach every host first. */
 void sim_destroy(struct sim *sim);
+/* Makes a profile of each kind, and restarts as that the nodes that were recorded as of it. Any
+ * other node gets the first with its IDs. */
+void sim_take_recording(struct sim *sim, const recording *kinds);
 /* Gives ports the LIDs and LMC that the topology records, as an earlier manager would have. */
 void sim_preset_lids(struct sim *sim);
 

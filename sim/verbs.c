@@ -194,10 +194,11 @@ static bool set_ability(struct call *call, const union argument *arguments)
 
 static bool change_profile(struct call *call, const union argument *arguments)
 {
-	const struct sma_profile *profile;
 	struct error names = { "" };
 
-	for (size_t i = 0; (profile = sma_profile_at(i)); i++) {
+	for (size_t i = 0; i < call->sim->profiles.count; i++) {
+		const struct sma_profile *profile = call->sim->profiles.items[i];
+
 		if (profile->type != sim_node(call->sim, call->node)->type)
 			continue;
 		if (!strcasecmp(profile->name, arguments[1].text)) {
@@ -207,6 +208,42 @@ static bool change_profile(struct call *call, const union argument *arguments)
 		error_set(&names, "%s %s", names.text, profile->name);
 	}
 	return FAIL(call->error, "such a node can be one of:%s", names.text);
+}
+
+static bool burn_firmware(struct call *call, const union argument *arguments)
+{
+	struct firmware *own = &sim_node(call->sim, call->node)->vendor.firmware, firmware = *own;
+	const char *at = arguments[1].text;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(firmware.version); i++) {
+		size_t digits = strspn(at, "0123456789");
+
+		if (!digits || digits > 9 ||
+		    at[digits] != (i + 1 < ARRAY_LENGTH(firmware.version) ? '.' : '\0'))
+			return FAIL(call->error, "\"%s\" is no version, such as 28.40.1000",
+				    arguments[1].text);
+		firmware.version[i] = strtoul(at, NULL, 10);
+		at += digits + 1;
+	}
+	if (call->count > 2) {
+		if (strlen(arguments[2].text) > PSID_BYTES)
+			return FAIL(call->error, "a PSID holds at most %d bytes", PSID_BYTES);
+		memset(firmware.psid, 0, sizeof(firmware.psid));
+		memcpy(firmware.psid, arguments[2].text, strlen(arguments[2].text));
+	}
+	*own = firmware;
+	sim_restart(call->sim, call->node);
+	return true;
+}
+
+static bool route_adaptively(struct call *call, const union argument *arguments)
+{
+	struct sma_node *node = sim_node(call->sim, call->node);
+
+	if (!sma_can_route_adaptively(node))
+		node->vendor.capabilities[0] |= 1 << VENDOR_CAP_AR_REVISION_1;
+	node->forwarding.adaptive = arguments[1].number;
+	return true;
 }
 
 static bool show_counters(struct call *call, UNUSED const union argument *arguments)
@@ -259,6 +296,9 @@ const struct sim_verb sim_verbs[] = {
 	  .names = ability_fields },
 	{ "profile", "NODE TEXT", "restart it as a real device, such as quantum-2",
 	  change_profile },
+	{ "firmware", "NODE VERSION [PSID]", "restart it with other firmware", burn_firmware },
+	{ "adaptive-routing", "NODE on|off", "say that it routes adaptively, until it restarts",
+	  route_adaptively, .needs_switch = true },
 	{ "silent", "NODE on|off [ATTRIBUTE]", "answer nothing, but forward", set_flag,
 	  FAULT(silent) },
 	{ "drop-sets", "NODE on|off [ATTRIBUTE]", "ignore Sets", set_flag, FAULT(drops_sets) },

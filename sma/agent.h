@@ -25,6 +25,12 @@ typedef uint16_t attribute_fn(struct request *request);
 attribute_fn sma_port_info, sma_vendor_port_info, sma_switch_info, sma_guid_info, sma_pkey_table,
 	sma_sl_to_vl_table, sma_vlarb_table, sma_linear_table, sma_multicast_table;
 
+/* NULL if the node has none for that attribute. */
+const struct sma_answer *sma_recorded_answer(const struct sma_node *node,
+					     const struct mad_header *header, bool any_modifier);
+/* For what no other handler takes. `recorded` may be NULL. */
+uint16_t sma_vendor_attribute(struct request *request, const struct sma_answer *recorded);
+
 enum sma_verdict sma_congestion_agent(struct request *request);
 enum sma_verdict sma_performance_agent(struct request *request);
 void sma_congestion_free(struct sma_congestion_state *state);

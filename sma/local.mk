@@ -11,4 +11,5 @@ libibfm_a_SOURCES += \
 	sma/sma.c \
 	sma/sma.h \
 	sma/table.c \
-	sma/traps.c
+	sma/traps.c \
+	sma/vendor.c

@@ -183,12 +183,13 @@ uint16_t sma_sl_to_vl_table(struct request *request)
 
 usec_t sma_extra_time(const struct sma_node *node, const struct mad_header *header)
 {
-	usec_t ports = node->port_count + 1;
+	const struct sma_answer *recorded = sma_recorded_answer(node, header, true);
+	usec_t ports = node->port_count + 1, time = recorded ? recorded->time : 0;
 
 	if (header->attribute != UMAD_SM_ATTR_SLVL_TABLE || header->method != UMAD_METHOD_SET)
-		return 0;
-	return node->abilities.map_time * (header->modifier & ALL_INPUTS ? ports : 1) *
-	       (header->modifier & ALL_OUTPUTS ? ports : 1);
+		return time;
+	return time + node->abilities.map_time * (header->modifier & ALL_INPUTS ? ports : 1) *
+			      (header->modifier & ALL_OUTPUTS ? ports : 1);
 }
 
 void sma_lose_qos(struct sma_node *node, unsigned port)

@@ -1,6 +1,7 @@
-/* The masks, sizes and response times of Quantum-2, its aggregation node and ConnectX-7 were read
- * from a running NDR fabric, and ConnectX-3's mask and GUIDs from users' reports. Switch-IB 2's
- * numbers are assumed, and so is the time that a switch takes to write its SL to VL maps. */
+/* The masks, sizes, firmware and response times of Quantum-2, its aggregation node and ConnectX-7
+ * were read from a running NDR fabric, and ConnectX-3's mask and GUIDs from users' reports.
+ * Switch-IB 2's numbers are assumed, and so is the time that a switch takes to write its SL to VL
+ * maps. */
 #include "sma/profiles.h"
 
 #define REAL_DEVICE                                                                    \
@@ -17,26 +18,30 @@ static const struct sma_profile profiles[] = {
 	  SMA_SWITCH,
 	  VENDOR_MELLANOX,
 	  DEVICE_QUANTUM_2,
-	  { 0xe550e848, 0x043b, REAL_SWITCH, .mft_cap = 8192, .response_time = 19 } },
+	  { 0xe550e848, 0x043b, REAL_SWITCH, .mft_cap = 8192, .response_time = 19 },
+	  { { { 31, 2012, 1024 }, "MT_0000000579" }, { 0xa02d3775, 0x20305000 } } },
 	{ "quantum-2-managed",
 	  SMA_SWITCH,
 	  VENDOR_MELLANOX,
 	  DEVICE_QUANTUM_2,
 	  { 0xe750e848, 0x043a, REAL_SWITCH, .mft_cap = 10240, .response_time = 19,
-	    .enhanced_port0 = true, .congestion_blocks = 2 } },
+	    .enhanced_port0 = true, .congestion_blocks = 2 },
+	  { { { 31, 2012, 1024 }, "MT_0000000577" }, { 0xa02d3775, 0x20305000 } } },
 	{ "switch-ib-2",
 	  SMA_SWITCH,
 	  VENDOR_MELLANOX,
 	  DEVICE_SWITCH_IB_2,
 	  { 0x6050c848, 0, REAL_SWITCH, .mft_cap = 15872, .response_time = 19,
-	    .congestion = SMA_CC_LOG_ONLY } },
+	    .congestion = SMA_CC_LOG_ONLY },
+	  { { { 15, 2008, 3328 }, "MT_2630110032" }, { 1 << VENDOR_CAP_AR_REVISION_1 } } },
 	{ "connectx-7",
 	  SMA_CA,
 	  VENDOR_MELLANOX,
 	  DEVICE_CONNECTX_7,
 	  { 0xa751e848, 0x0432, REAL_DEVICE, .partition_cap = 128, .vl_cap = VLS_4,
 	    .vlarb_high_cap = 8, .vlarb_low_cap = 8, .guid_cap = 8, .response_time = 16,
-	    .congestion_blocks = 2 } },
+	    .congestion_blocks = 2 },
+	  { { { 28, 40, 1000 }, "MT_0000001120" }, { 0x434b8770, 0x00017000, 0x4 } } },
 	{ "connectx-3",
 	  SMA_CA,
 	  VENDOR_MELLANOX,
@@ -74,4 +79,5 @@ void sma_take_profile(struct sma_node *node, const struct sma_profile *profile)
 	node->vendor_id = profile->vendor_id;
 	node->device_id = profile->device_id;
 	node->abilities = profile->abilities;
+	node->vendor = profile->vendor;
 }

@@ -9,6 +9,7 @@ struct sma_profile {
 	uint32_t vendor_id;
 	uint16_t device_id;
 	struct sma_abilities abilities;
+	struct sma_vendor vendor;
 };
 
 /* NULL past the last. */

@@ -136,7 +136,7 @@ static uint16_t node_description(struct request *request)
 	return STATUS_OK;
 }
 
-static uint16_t subnet_attribute(struct request *request)
+static uint16_t subnet_attribute(struct request *request, const struct sma_answer *recorded)
 {
 	static const struct {
 		uint16_t id;
@@ -161,7 +161,7 @@ static uint16_t subnet_attribute(struct request *request)
 		    !(attributes[i].read_only && request->is_set) &&
 		    (!attributes[i].of_switches || request->node->type == SMA_SWITCH))
 			return attributes[i].handle(request);
-	return STATUS_UNSUPPORTED;
+	return sma_vendor_attribute(request, recorded);
 }
 
 /* The lease lets a subnet whose manager died with its key be read again, and so recovered. */
@@ -231,7 +231,13 @@ static enum sma_verdict subnet_agent(struct request *request)
 		return SMA_CONSUMED;
 	if (!request->is_set)
 		memset(request->data, 0, SMP_DATA_BYTES);
-	return sma_answer(request, subnet_attribute(request));
+
+	const struct sma_answer *recorded = sma_recorded_answer(request->node, header, false);
+	if (recorded && recorded->silent)
+		return SMA_CONSUMED;
+	return sma_answer(request, recorded && recorded->status
+					   ? recorded->status
+					   : subnet_attribute(request, recorded));
 }
 
 enum sma_verdict sma_process(struct sma_node *node, unsigned port, uint16_t source_lid,

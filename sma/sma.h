@@ -10,6 +10,7 @@
 #include "mad/wire/devices.h"
 #include "mad/wire/link.h"
 #include "mad/wire/mad.h"
+#include "mad/wire/vendor.h"
 
 enum sma_node_type { SMA_CA = 1, SMA_SWITCH = 2, SMA_ROUTER = 3 };
 enum sma_state { SMA_DOWN = 1, SMA_INIT = 2, SMA_ARMED = 3, SMA_ACTIVE = 4 };
@@ -88,6 +89,25 @@ struct sma_abilities {
 	bool repeats_traps;	    /* until they are repressed; otherwise each is sent once */
 };
 
+/* What a real device answered to a Get of an SMP attribute. */
+struct sma_answer {
+	uint16_t attribute, status;
+	uint32_t modifier;
+	bool silent;
+	usec_t time;
+	uint8_t data[SMP_DATA_BYTES];
+};
+
+/* With neither firmware nor capabilities, a node has no GeneralInfo. */
+struct sma_vendor {
+	struct firmware firmware;
+	uint32_t capabilities[GENERAL_CAPABILITY_WORDS];
+	/* Not its own. It takes as long as these did, refuses what they refused, and gives them for
+	 * attributes that it has no other knowledge of. */
+	const struct sma_answer *answers;
+	size_t answer_count;
+};
+
 /* A table that grows as it is written. Bytes past `size` have their value from power-on. */
 struct sma_table {
 	uint8_t *bytes;
@@ -123,6 +143,7 @@ struct sma_switch {
 	uint16_t lft_top, mft_top;
 	uint8_t default_port, default_multicast[2], lifetime;
 	bool port_state_change;
+	bool adaptive; /* ARInfo says so; packets still follow `lft` */
 	struct sma_table lft, mft;
 };
 
@@ -149,6 +170,7 @@ struct sma_node {
 	uint8_t port_count;
 	char description[SMA_DESCRIPTION_BYTES]; /* not terminated if full */
 	struct sma_abilities abilities;
+	struct sma_vendor vendor;
 
 	struct sma_port *ports;		/* 0 to port_count; only a switch uses 0 */
 	struct sma_end_port *end_ports; /* see sma_end_port() */
@@ -237,6 +259,7 @@ static inline bool sma_owns_lid(const struct sma_end_port *end, unsigned lid)
 
 /* What the node holds, without the checks of a Get. An index past the end gives 0. */
 uint32_t sma_capabilities(const struct sma_node *node, unsigned port);
+bool sma_can_route_adaptively(const struct sma_node *node);
 unsigned sma_pkey_capacity(const struct sma_node *node, unsigned port);
 uint16_t sma_pkey(const struct sma_node *node, unsigned port, unsigned index);
 uint64_t sma_guid(const struct sma_node *node, unsigned port, unsigned index);

@@ -40,6 +40,9 @@ tests_unit_SOURCES = $(test_support) \
 	tests/fabric/model.c \
 	tests/fabric/topology.c \
 	tests/fuzz/corpus.c \
+	tests/hardware/inventory.c \
+	tests/hardware/labels.c \
+	tests/hardware/probe.c \
 	tests/mad/engine.c \
 	tests/mad/ports.c \
 	tests/mad/reconciler.c \

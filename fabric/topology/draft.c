@@ -223,6 +223,22 @@ static bool add_end(struct assembly *assembly, const struct draft_end *end)
 			     guid ? guid : node->guid + end->number);
 }
 
+static void keep_labels(struct assembly *assembly, struct node *node)
+{
+	struct panel_label labels[MAX_PORTS + 1] = { 0 };
+	bool any = false;
+
+	for (unsigned number = 1; number <= node->port_count; number++) {
+		const struct draft_end *end = end_of_port(assembly, node->first_port + number);
+
+		if (end)
+			labels[number] = end->label;
+		any |= *labels[number].text != '\0';
+	}
+	if (any)
+		panel_set(assembly->fabric, node, labels);
+}
+
 static bool assemble(struct assembly *assembly)
 {
 	struct draft *draft = assembly->draft;
@@ -245,6 +261,8 @@ static bool assemble(struct assembly *assembly)
 	VEC_FOREACH (end, &draft->ends)
 		if (!add_end(assembly, end))
 			return false;
+	VEC_FOREACH (sw, &fabric->switches)
+		keep_labels(assembly, fabric_node(fabric, sw->node));
 	/* A node on its own is believed only if the dump was taken on it. */
 	if (!draft->ends.count && fabric_find_node(fabric, draft->origin_node) == NO_INDEX)
 		return FAIL_AT(draft->error, draft->nodes.items[draft->nodes.count - 1].place,

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/place.h"
+#include "fabric/panel.h"
 #include "fabric/topology/topology.h"
 
 struct draft_node {
@@ -27,6 +28,7 @@ struct draft_end {
 	uint16_t lid;
 	uint8_t number, peer_number, lmc;
 	struct link_rate rate;
+	struct panel_label label;
 };
 
 struct draft {

@@ -11,6 +11,7 @@ struct reader {
 	struct record_parser records;
 	port_list ports;
 	unsigned includes, depth;
+	bool from_archive; /* which somebody else has made */
 };
 
 static bool parse_text(struct reader *reader, char *text, const char *name);
@@ -21,6 +22,9 @@ static bool include(struct reader *reader, struct place place, const char *path)
 	struct draft *draft = &reader->draft;
 	const char *slash = strrchr(place.file, '/');
 
+	if (reader->from_archive)
+		return FAIL_AT(draft->error, place,
+			       "a topology in an archive may not include files");
 	if (++reader->includes > MAX_INCLUDES || reader->depth == MAX_INCLUDE_DEPTH)
 		return FAIL_AT(draft->error, place, "more than %d includes, or more than %d deep",
 			       MAX_INCLUDES, MAX_INCLUDE_DEPTH);
@@ -83,9 +87,12 @@ static bool parse_all(struct reader *reader, char *text, const char *name)
 }
 
 /* Frees the text, and does so before the fabric is built, which keeps the peak of memory low. */
-static struct fabric *read_and_free(char *text, const char *name, struct error *error)
+static struct fabric *read_and_free(char *text, const char *name, bool from_archive,
+				    struct error *error)
 {
-	struct reader reader = { .draft.error = error, .records.draft = &reader.draft };
+	struct reader reader = { .draft.error = error,
+				 .records.draft = &reader.draft,
+				 .from_archive = from_archive };
 	bool parsed = parse_all(&reader, text + text_byte_order_mark(text), name);
 
 	free(text);
@@ -98,13 +105,28 @@ static struct fabric *read_and_free(char *text, const char *name, struct error *
 
 struct fabric *topology_read_text(const char *text, const char *name, struct error *error)
 {
-	return read_and_free(xstrdup(text), name, error);
+	return read_and_free(xstrdup(text), name, false, error);
+}
+
+struct fabric *topology_read_with_devices(const char *path, char **devices, struct error *error)
+{
+	struct topology_files files;
+
+	if (devices)
+		*devices = NULL;
+	if (!topology_load(path, &files, error))
+		return NULL;
+
+	struct fabric *fabric = read_and_free(
+		files.text, strcmp(path, "-") ? path : "standard input", files.from_archive, error);
+	if (fabric && devices)
+		*devices = files.devices;
+	else
+		free(files.devices);
+	return fabric;
 }
 
 struct fabric *topology_read_file(const char *path, struct error *error)
 {
-	char *text = topology_load_text(path, error);
-
-	return text ? read_and_free(text, strcmp(path, "-") ? path : "standard input", error)
-		    : NULL;
+	return topology_read_with_devices(path, NULL, error);
 }

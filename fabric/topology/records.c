@@ -160,7 +160,7 @@ static struct link_rate parse_rate(const struct record_parser *parser, char *wor
 
 /* ibdiagnet's label of a port: (7), (1/4/2) or (sw17p2). One that could be a GUID is taken for a
  * label only if the GUID follows. On a switch none does, but no GUID is used there either. */
-static void skip_port_label(char **cursor)
+static void scan_port_label(char **cursor, struct panel_label *label)
 {
 	char *at = *cursor, *after_guid = at;
 	uint64_t guid;
@@ -168,18 +168,28 @@ static void skip_port_label(char **cursor)
 
 	if (!scan_word(&at, "("))
 		return;
-	at += strcspn(at, "()\"#");
-	if (scan_word(&at, ")") && (!could_be_guid || *at == '('))
-		*cursor = at;
+
+	const char *text = at;
+	size_t length = strcspn(at, "()\"#");
+	struct panel_label found = { "" };
+
+	at += length;
+	if (!scan_word(&at, ")") || (could_be_guid && *at != '('))
+		return;
+	*cursor = at;
+	if (length < sizeof(found.text))
+		memcpy(found.text, text, length);
+	if (label && panel_is_label(found.text))
+		*label = found;
 }
 
-/* What may follow a port's number: its label on the chassis, and its GUID. */
-static uint64_t scan_port_suffix(char **cursor)
+/* What may follow a port's number: its label on the chassis, and its GUID. `label` may be NULL. */
+static uint64_t scan_port_suffix(char **cursor, struct panel_label *label)
 {
-	uint64_t label, guid;
+	uint64_t on_chassis, guid;
 
-	scan_enclosed(cursor, "[ext", 10, "]", &label);
-	skip_port_label(cursor);
+	scan_enclosed(cursor, "[ext", 10, "]", &on_chassis);
+	scan_port_label(cursor, label);
 	return scan_enclosed(cursor, "(", 16, ")", &guid) ? guid : 0;
 }
 
@@ -187,9 +197,10 @@ static uint64_t scan_port_suffix(char **cursor)
 static bool parse_cable(struct record_parser *parser, struct place place, uint64_t number, char *at)
 {
 	struct draft *draft = parser->draft;
-	struct draft_end end = { .place = place, .guid = scan_port_suffix(&at) };
+	struct draft_end end = { .place = place };
 	uint64_t peer_number = 1;
 
+	end.guid = scan_port_suffix(&at, &end.label);
 	if (*skip_blanks(at) != '"')
 		return true; /* a shell reports its jobs as [1] */
 
@@ -205,7 +216,7 @@ static bool parse_cable(struct record_parser *parser, struct place place, uint64
 	end.number = number;
 	end.peer_identifier = intern_add(&draft->identifiers, peer, strlen(peer));
 	end.peer_number = peer_number;
-	end.peer_guid = scan_port_suffix(&at);
+	end.peer_guid = scan_port_suffix(&at, NULL);
 
 	char *comment = strchr(at, '#'), *description_end = strrchr(at, '"');
 	if (comment)
@@ -227,7 +238,7 @@ static void parse_guid(struct record_parser *parser, struct place place, enum no
 	if (!relative)
 		parser->guid_base[type] = value;
 	parser->guid_offset[type] = relative ? value : 0;
-	parser->next.port_guid = scan_port_suffix(&at);
+	parser->next.port_guid = scan_port_suffix(&at, NULL);
 	parser->next.place = place;
 	parser->next_has_guid = true;
 }

@@ -14,12 +14,18 @@
 enum { TOPOLOGY_MAX_NODES = 100000, TOPOLOGY_MAX_BYTES = 256 << 20 };
 
 #define TOPOLOGY_IN_ARCHIVE "ibfm-support/fabric.topo"
+#define PROBE_DIRECTORY "ibfm-probe/"
+#define TOPOLOGY_IN_PROBE PROBE_DIRECTORY "fabric.topo"
+#define DEVICES_IN_PROBE PROBE_DIRECTORY "devices.json"
 
-/* Each of these three returns a fabric for the caller to destroy, or NULL and why. */
+/* Each of these four returns a fabric for the caller to destroy, or NULL and why. */
 
 /* Reads the output of ibnetdiscover (plain, -g, -f or -p) or ibdiagnet, or a file for ibsim.
- * It may be compressed with gzip, or be in a support archive. The path "-" is standard input. */
+ * It may be compressed with gzip, or be in an archive of ours. The path "-" is standard input. */
 struct fabric *topology_read_file(const char *path, struct error *error);
+/* The same. From a probe's archive, *devices gets the text of its recording, for the caller to
+ * free; otherwise NULL. `devices` may be NULL. */
+struct fabric *topology_read_with_devices(const char *path, char **devices, struct error *error);
 /* `name` stands for the file in messages. */
 struct fabric *topology_read_text(const char *text, const char *name, struct error *error);
 /* From a recipe such as "fattree3 12 --cut 0.02 --shuffle --seed 3". Node 0 is "h0 mlx5_0". */
@@ -36,3 +42,11 @@ uint32_t topology_first_host(const struct fabric *fabric);
 
 /* A whole text file for the caller to free, without its byte order mark; or NULL and why. */
 char *topology_load_text(const char *path, struct error *error);
+
+struct topology_files {
+	char *text, *devices; /* the latter only from a probe's archive */
+	bool from_archive;
+};
+
+/* The same, with what lies beside it. After a failure there is nothing to free. */
+bool topology_load(const char *path, struct topology_files *files, struct error *error);

@@ -4,6 +4,7 @@
 
 #include "base/rate_limit.h"
 #include "manager/commands/dispatch.h"
+#include "manager/health/hardware.h"
 
 #include <inttypes.h>
 
@@ -39,9 +40,13 @@ static struct health *health_of(struct manager *manager)
 
 struct survey *health_survey(struct manager *manager)
 {
-	return manager->published ? poller_survey(health_poller(manager), manager->published,
-						  &manager->policy->health.limits)
-				  : NULL;
+	if (!manager->published)
+		return NULL;
+
+	struct survey *survey = poller_survey(health_poller(manager), manager->published,
+					      &manager->policy->health.limits);
+	survey->hardware = manager_hardware(manager);
+	return survey;
 }
 
 struct poller *health_poller(struct manager *manager)

@@ -12,14 +12,14 @@
  * @property {number} load
  *
  * @typedef {{severity: number, load: number}} Condition severity indexes TONES; load is a percentage
- * @typedef {{node: FabricNode, port: number}} End
+ * @typedef {{node: FabricNode, port: number, label?: string}} End
  * @typedef {Condition & {ends: End[], rate: string, troubles: string[]}} Cable
  * @typedef {{nodes: FabricNode[], switches: FabricNode[], cables: Cable[], byGuid: Map<string, FabricNode>}} Fabric
  * @typedef {"health" | "load"} Mode
  *
  * @typedef {object} MapData as report/map.c writes it
  * @property {[string, string, number, number][]} nodes
- * @property {[number, number, number, number, string, number, number, number][]} cables
+ * @property {[number, number, number, number, string, number, number, number, string?, string?][]} cables
  * @property {string[]} troubles
  * @property {string} [title]
  */
@@ -34,8 +34,8 @@ const LOAD_STEPS = [0, 5, 25, 50, 80];
 function buildFabric(data) {
 	/** @type {FabricNode[]} */
 	const nodes = data.nodes.map(([guid, name, tier, group]) => ({ guid, name, tier, group, cables: [], severity: 0, load: 0 }));
-	const cables = data.cables.map(([a, portA, b, portB, rate, severity, troubles, load]) => ({
-		ends: [{ node: nodes[a], port: portA }, { node: nodes[b], port: portB }],
+	const cables = data.cables.map(([a, portA, b, portB, rate, severity, troubles, load, labelA, labelB]) => ({
+		ends: [{ node: nodes[a], port: portA, label: labelA }, { node: nodes[b], port: portB, label: labelB }],
 		troubles: data.troubles.filter((_, bit) => (troubles >> bit) & 1),
 		rate, severity, load,
 	}));

@@ -103,9 +103,16 @@ function table(headings, rows) {
 }
 
 /**
+ * @param {{port: number, label?: string}} end
+ */
+function portText(end) {
+	return end.label ? `${end.port} (${end.label})` : String(end.port);
+}
+
+/**
  * @param {string} guid
  * @param {string} name
- * @param {number} port
+ * @param {string} port
  * @param {string[]} notes
  */
 function peerCell(guid, name, port, notes) {
@@ -117,13 +124,13 @@ function peerCell(guid, name, port, notes) {
  * @param {PortReport[]} reports from the daemon, if there is one
  */
 function nodeDetail(node, reports) {
-	const portOf = (/** @type {Cable} */ cable) => cable.ends[cable.ends[0].node === node ? 0 : 1].port;
-	const rows = [...node.cables].sort((a, b) => b.severity - a.severity || portOf(a) - portOf(b)).map(cable => {
-		const far = farEnd(cable, node), report = reports[portOf(cable) - 1];
+	const nearEnd = (/** @type {Cable} */ cable) => cable.ends[cable.ends[0].node === node ? 0 : 1];
+	const rows = [...node.cables].sort((a, b) => b.severity - a.severity || nearEnd(a).port - nearEnd(b).port).map(cable => {
+		const far = farEnd(cable, node), report = reports[nearEnd(cable).port - 1];
 		const errors = Object.entries((report && report.errors) || {}).map(([key, total]) => `${key.replace(/_/g, " ")} ${total}`);
 
-		return /** @type {[string, ...(Node | string)[]]} */ ([cable.severity ? TONES[cable.severity] : "", String(portOf(cable)),
-			peerCell(far.node.guid, far.node.name, far.port, [...cable.troubles, ...errors]),
+		return /** @type {[string, ...(Node | string)[]]} */ ([cable.severity ? TONES[cable.severity] : "", portText(nearEnd(cable)),
+			peerCell(far.node.guid, far.node.name, portText(far), [...cable.troubles, ...errors]),
 			cable.rate, reports.length ? `${cable.load}%` : "\u2013"]);
 	});
 
@@ -138,8 +145,8 @@ function nodeDetail(node, reports) {
  */
 function traceDetail(source, destination, trace) {
 	const rows = (trace.hops || []).map(hop => /** @type {[string, ...(Node | string)[]]} */ ([hop.severity,
-		peerCell(hop.from.guid, hop.from.name, hop.from.port, hop.troubles),
-		peerCell(hop.to.guid, hop.to.name, hop.to.port, []), hop.rate, String(hop.vl === null ? "?" : hop.vl),
+		peerCell(hop.from.guid, hop.from.name, portText(hop.from), hop.troubles),
+		peerCell(hop.to.guid, hop.to.name, portText(hop.to), []), hop.rate, String(hop.vl === null ? "?" : hop.vl),
 		hop.from.load === undefined ? "\u2013" : `${Math.round(100 * hop.from.load)}%`]));
 
 	return [element("h3", "", `${source} \u2192 ${destination}`),

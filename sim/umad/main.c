@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "fabric/topology/topology.h"
+#include "sim/umad/load.h"
 #include "sim/umad/server.h"
 
 #include <errno.h>
@@ -16,7 +17,7 @@
 enum { EXIT_BAD = 1, EXIT_USAGE = 2, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 struct arguments {
-	const char *socket, *node;
+	const char *socket, *node, *profiles;
 	uint64_t seed;
 	bool no_lids;
 	int count;
@@ -25,7 +26,8 @@ struct arguments {
 
 static void print_usage(FILE *out)
 {
-	fputs("Usage: ibfm-sim serve TOPOLOGY --socket PATH [--no-lids] [--seed N]\n"
+	fputs("Usage: ibfm-sim serve TOPOLOGY --socket PATH [--no-lids] [--seed N] [--profiles "
+	      "FILE]\n"
 	      "       ibfm-sim exec --socket PATH [--node NODE] -- COMMAND...\n"
 	      "       ibfm-sim ctl --socket PATH FAULT...\n"
 	      "       ibfm-sim generate SHAPE SIZE... [OPTION...]\n"
@@ -64,13 +66,12 @@ static int serve(const struct arguments *arguments)
 	if (arguments->count != 1)
 		return complain(EXIT_USAGE, "serve takes one topology file");
 
-	struct fabric *topology = topology_read_file(arguments->operands[0], &error);
-	if (!topology)
-		return complain(EXIT_BAD, "%s", error.text);
 	clock_init_real(&clock);
 
-	struct sim *sim = sim_create(topology, &clock, arguments->seed);
-	fabric_destroy(topology);
+	struct sim *sim = sim_load(arguments->operands[0], arguments->profiles, &clock,
+				   arguments->seed, &error);
+	if (!sim)
+		return complain(EXIT_BAD, "%s", error.text);
 	if (!arguments->no_lids)
 		sim_preset_lids(sim);
 
@@ -196,11 +197,9 @@ static int generate(int count, char **words)
 }
 
 static const struct option options[] = {
-	{ "socket", required_argument, NULL, 's' },
-	{ "node", required_argument, NULL, 'n' },
-	{ "seed", required_argument, NULL, 'r' },
-	{ "no-lids", no_argument, NULL, 'l' },
-	{ NULL },
+	{ "socket", required_argument, NULL, 's' },   { "node", required_argument, NULL, 'n' },
+	{ "seed", required_argument, NULL, 'r' },     { "no-lids", no_argument, NULL, 'l' },
+	{ "profiles", required_argument, NULL, 'p' }, { NULL },
 };
 
 static const struct subcommand {
@@ -209,7 +208,7 @@ static const struct subcommand {
 	bool ends_at_operand; /* what follows is not ours to interpret */
 	int (*run)(const struct arguments *arguments);
 } subcommands[] = {
-	{ "serve", "srl", false, serve },
+	{ "serve", "srlp", false, serve },
 	{ "exec", "sn", true, execute },
 	{ "ctl", "s", false, control },
 };
@@ -230,6 +229,8 @@ static int run_subcommand(const struct subcommand *subcommand, int count, char *
 			arguments.socket = optarg;
 		else if (code == 'n')
 			arguments.node = optarg;
+		else if (code == 'p')
+			arguments.profiles = optarg;
 		else if (code == 'l')
 			arguments.no_lids = true;
 		else if (!text_to_u64(optarg, &arguments.seed))

@@ -3,6 +3,7 @@
 #include "conf/opensm.h"
 #include "connections/connections.h"
 #include "fabric/topology/topology.h"
+#include "probe/findings.h"
 #include "report/cabling.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -134,4 +135,26 @@ void fuzz_captures(struct fuzz_input input)
 	VEC_FOREACH (connection, &connections.list)
 		json_decref(connection_to_json(connection));
 	connections_free(&connections);
+}
+
+/* The devices of a probe's archive. */
+void fuzz_recording(struct fuzz_input input)
+{
+	SCRATCH char *text = xcalloc(input.left + 1, 1);
+	recording kinds = { 0 };
+
+	if (input.left)
+		memcpy(text, input.at, input.left);
+	if (recording_read(&kinds, text, &(struct error){ "" })) {
+		struct rig *rig = fuzz_rig("version: 1");
+
+		VEC_FOREACH (kind, &kinds) {
+			json_decref(probe_assumptions(kind));
+			json_decref(probe_open_questions(kind));
+		}
+		sim_take_recording(rig->sim, &kinds);
+		rig_run(rig, 2 * SECONDS);
+		fuzz_finish(rig);
+	}
+	recording_free(&kinds);
 }

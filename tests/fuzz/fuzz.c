@@ -6,9 +6,15 @@
 #define COMMAND_PATIENCE (3 * SECONDS)
 
 const struct fuzz_target fuzz_targets[FUZZ_TARGETS] = {
-	{ "smps", fuzz_smps },	     { "gmp-answers", fuzz_gmp_answers }, { "sa", fuzz_sa },
-	{ "control", fuzz_control }, { "topology", fuzz_topology },	  { "yaml", fuzz_yaml },
-	{ "opensm", fuzz_opensm },   { "captures", fuzz_captures },
+	{ "smps", fuzz_smps },
+	{ "gmp-answers", fuzz_gmp_answers },
+	{ "sa", fuzz_sa },
+	{ "control", fuzz_control },
+	{ "topology", fuzz_topology },
+	{ "yaml", fuzz_yaml },
+	{ "opensm", fuzz_opensm },
+	{ "captures", fuzz_captures },
+	{ "recording", fuzz_recording },
 };
 
 struct fuzz_input fuzz_bytes(struct fuzz_input *input, size_t most)

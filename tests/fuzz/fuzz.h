@@ -15,7 +15,7 @@ struct fuzz_target {
 	void (*run)(struct fuzz_input input);
 };
 
-enum { FUZZ_TARGETS = 8 };
+enum { FUZZ_TARGETS = 9 };
 
 extern const struct fuzz_target fuzz_targets[FUZZ_TARGETS];
 
@@ -27,6 +27,7 @@ void fuzz_topology(struct fuzz_input input);
 void fuzz_yaml(struct fuzz_input input);
 void fuzz_opensm(struct fuzz_input input);
 void fuzz_captures(struct fuzz_input input);
+void fuzz_recording(struct fuzz_input input);
 
 /* These take from the front of the input. A byte past its end is 0. */
 uint8_t fuzz_byte(struct fuzz_input *input);

@@ -40,4 +40,22 @@ test_child_interfaces_keep_to_their_partition() {
 	expect_no_ping h1 h2
 }
 
+test_ibfm_probe_sends_no_set() {
+	generate fattree2 4 | sed 's/devid=0xd2f0/devid=0xd2f2/; s/devid=0x101b/devid=0x1021/' >fabric.topo
+	start_fabric fabric.topo h0 h2
+	start_opensm
+	wait_active
+	stop opensm KILL
+	sim_do adaptive-routing spine1 on
+	sim_do clear-counters
+	NODE=h2 expect_status 1 on_fabric ibfm probe probe.tar.gz
+	expect_in out 'holds +firmware .*"28.40.1000"'
+	expect_in out 'holds +counters'
+	expect_in out 'FAILS +static-routes'
+	expect_in out 'Assumptions that fail: 1\.'
+	sim_do counters >counted
+	expect_in counted '^gets=[1-9][0-9]{2}'
+	expect_in counted '^sets=0$'
+}
+
 run_cases "$@"

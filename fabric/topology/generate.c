@@ -12,12 +12,12 @@
 
 enum { GUID_STEP = 16 };
 
-static const struct link_rate cable_rate = { 4, SPEED_HDR };
+static const struct link_rate cable_rate = { 4, SPEED_HDR }, slow_rate = { 4, SPEED_EDR };
 
 struct recipe {
 	const struct shape *shape;
 	unsigned sizes[SHAPE_MAX_SIZES], size_count;
-	double cut;
+	double cut, slow;
 	bool shuffle;
 	uint64_t seed;
 };
@@ -39,13 +39,16 @@ static bool parse_option(struct recipe *recipe, const char *option, char **words
 	if (!strcmp(option, "--seed"))
 		return (value && text_to_u64(value, &recipe->seed)) ||
 		       FAIL(error, "--seed takes a whole number");
-	if (strcmp(option, "--cut") != 0)
-		return FAIL(error, "unknown option %s; there are --cut, --shuffle and --seed",
+
+	bool is_cut = !strcmp(option, "--cut");
+	double *fraction = is_cut ? &recipe->cut : &recipe->slow;
+	if (!is_cut && strcmp(option, "--slow") != 0)
+		return FAIL(error, "unknown option %s; there are --cut, --slow, --shuffle and --seed",
 			    option);
 	if (value)
-		recipe->cut = strtod(value, &end);
-	return (end && !*end && recipe->cut >= 0 && recipe->cut <= 1) ||
-	       FAIL(error, "--cut takes a fraction from 0 to 1");
+		*fraction = strtod(value, &end);
+	return (end && !*end && *fraction >= 0 && *fraction <= 1) ||
+	       FAIL(error, "%s takes a fraction from 0 to 1", option);
 }
 
 static bool parse_operand(struct recipe *recipe, const char *word, struct error *error)
@@ -143,9 +146,12 @@ static void add_cables(struct fabric *fabric, struct sketch *sketch, const struc
 		}
 		if (cut[i])
 			continue;
+
+		bool slow = !sketch->nodes.items[sketch->cables.items[i].nodes[1]].is_host &&
+			    random_fraction(&sketch->random) < recipe->slow;
 		fabric_connect(fabric, ends[0], ends[1]);
 		fabric_port(fabric, ends[0])->rate = fabric_port(fabric, ends[1])->rate =
-			cable_rate;
+			slow ? slow_rate : cable_rate;
 	}
 }
 

@@ -4,7 +4,7 @@
 
 enum { ABSENT = -1, COORDINATE_BITS = 18 };
 
-enum role { PLAIN, LEAF, SPINE, CORE };
+enum role { PLAIN, LEAF, SPINE, CORE, BOARD };
 
 /* A switch, named by its role and up to three coordinates: "leaf2.7". */
 struct spot {
@@ -17,7 +17,7 @@ struct spot {
 
 static uint32_t switch_at(struct sketch *sketch, struct spot spot)
 {
-	static const char *const prefixes[] = { "sw", "leaf", "spine", "core" };
+	static const char *const prefixes[] = { "sw", "leaf", "spine", "core", "board" };
 	uint64_t key = spot.role;
 
 	for (int axis = 0; axis < 3; axis++)
@@ -121,6 +121,100 @@ static void draw_fattree3(struct sketch *sketch, const unsigned *sizes)
 			for (unsigned core = 0; core < half; core++)
 				join(sketch, SPOT2(SPINE, pod, spine), SPOT2(CORE, spine, core));
 	}
+}
+
+struct site {
+	unsigned half, edges, directors, cables; /* the last from each edge to each director */
+	unsigned direct_hosts;			 /* on each director */
+	unsigned boards, spines;		 /* in each director, at most */
+};
+
+enum { MAX_SPARE_BOARDS = 2 };
+
+static struct site site_of(const unsigned *sizes)
+{
+	struct site site = { sizes[0] / 2, sizes[1], sizes[2], sizes[3], sizes[4] };
+	uint64_t sockets = (uint64_t)site.edges * site.cables + site.direct_hosts;
+
+	site.boards = MIN(howmany(sockets, site.half), TOPOLOGY_MAX_NODES) + MAX_SPARE_BOARDS;
+	/* A director of half the size has half the spines, and two cables from a board to each. */
+	site.spines = site.boards - MAX_SPARE_BOARDS <= site.half ? howmany(site.half, 2) : site.half;
+	return site;
+}
+
+static double count_directors(const unsigned *sizes)
+{
+	struct site site = site_of(sizes);
+
+	return site.edges * (site.half + 1.0) +
+	       site.directors * ((double)site.boards + site.spines + site.direct_hosts);
+}
+
+/* The ways in which installers fill a director's sockets. */
+enum cabling {
+	IN_STEP,   /* each cable goes to the next board */
+	BUNDLED,   /* each board is filled before the next */
+	STRIPED,   /* the first cables of all edges, then the second ones */
+	SCATTERED, /* any free socket */
+	CABLINGS
+};
+
+/* Sockets are numbered board by board. */
+static uint32_t socket_of(const struct site *site, enum cabling cabling, unsigned edge,
+			  unsigned cable)
+{
+	unsigned nth = edge * site->cables + cable;
+	unsigned boards = howmany(site->edges * site->cables, site->half);
+
+	if (cabling == IN_STEP)
+		return nth % boards * site->half + nth / boards;
+	return cabling == STRIPED ? cable * site->edges + edge : nth;
+}
+
+static void draw_director(struct sketch *sketch, const struct site *site, int director,
+			  enum cabling cabling)
+{
+	unsigned boards = site->boards - random_below(&sketch->random, MAX_SPARE_BOARDS + 1);
+	unsigned count = boards * site->half;
+	SCRATCH uint32_t *sockets = index_sequence(count);
+	SCRATCH bool *taken = NEW_ARRAY(bool, count);
+
+	if (cabling == SCATTERED)
+		random_shuffle(&sketch->random, sockets, count);
+	for (unsigned edge = 0; edge < site->edges; edge++)
+		for (unsigned cable = 0; cable < site->cables; cable++) {
+			uint32_t socket = socket_of(site, cabling, edge, cable);
+
+			taken[socket] = true;
+			join(sketch, SPOT1(LEAF, edge),
+			     SPOT2(BOARD, director, sockets[socket] / site->half));
+		}
+	for (unsigned socket = count, left = site->direct_hosts; left; left -= !taken[socket])
+		if (!taken[--socket])
+			add_hosts(sketch, SPOT2(BOARD, director, sockets[socket] / site->half), 1);
+	for (unsigned board = 0; board < boards; board++)
+		for (unsigned cable = 0; cable < site->half; cable++)
+			join(sketch, SPOT2(BOARD, director, board),
+			     SPOT2(CORE, director, cable % site->spines));
+}
+
+/* The seed decides how many edges are partly filled, and whether the directors are cabled alike. */
+static void draw_directors(struct sketch *sketch, const unsigned *sizes)
+{
+	struct site site = site_of(sizes);
+	unsigned partly_filled = random_below(&sketch->random, 4); /* of every eight */
+	unsigned common = random_below(&sketch->random, CABLINGS + 2);
+
+	sketch->too_many_ports = site.half + (uint64_t)site.directors * site.cables > MAX_PORTS;
+	for (unsigned edge = 0; edge < site.edges; edge++) {
+		bool full = random_below(&sketch->random, 8) >= partly_filled;
+
+		add_hosts(sketch, SPOT1(LEAF, edge),
+			  full ? site.half : 1 + random_below(&sketch->random, site.half));
+	}
+	for (unsigned director = 0; director < site.directors && !sketch->too_many_ports; director++)
+		draw_director(sketch, &site, director,
+			      common < CABLINGS ? common : random_below(&sketch->random, CABLINGS));
 }
 
 static double count_torus(const unsigned *sizes)
@@ -230,6 +324,7 @@ static void draw_random(struct sketch *sketch, const unsigned *sizes)
 static const struct shape shapes[] = {
 	{ "fattree2", 1, 1, { 2, 0 }, count_fattree2, draw_fattree2 },
 	{ "fattree3", 1, 1, { 2, 0 }, count_fattree3, draw_fattree3 },
+	{ "directors", 4, 1, { 2, 1, 1, 1, 0 }, count_directors, draw_directors },
 	{ "torus", 4, 0, { 1, 1, 1, 1 }, count_torus, draw_torus },
 	{ "dragonfly", 3, 0, { 1, 1, 1 }, count_dragonfly, draw_dragonfly },
 	{ "dragonfly+", 2, 0, { 1, 1 }, count_dragonfly_plus, draw_dragonfly_plus },
@@ -240,6 +335,9 @@ static const struct shape shapes[] = {
 const char topology_recipe_help[] =
 	"  fattree2 RADIX [LEAVES]          two levels, RADIX/2 hosts on a leaf\n"
 	"  fattree3 RADIX [PODS]            three levels, RADIX*RADIX/4 hosts in a pod\n"
+	"  directors RADIX EDGES COUNT CABLES [HOSTS]\n"
+	"                                   CABLES from each edge switch to each of COUNT directors,\n"
+	"                                   which have HOSTS of their own; the seed varies the rest\n"
 	"  torus X Y Z HOSTS                HOSTS on each switch\n"
 	"  dragonfly SWITCHES GLOBAL HOSTS  SWITCHES*GLOBAL+1 groups of SWITCHES each\n"
 	"  dragonfly+ LEAVES GROUPS         LEAVES leaves and as many spines in a group\n"
@@ -247,6 +345,7 @@ const char topology_recipe_help[] =
 	"  ring SWITCHES HOSTS\n"
 	"  --cut FRACTION   leave out that share of the cables between switches, but stay "
 	"connected\n"
+	"  --slow FRACTION  run that share of the cables between switches at half the rate\n"
 	"  --shuffle        hand out GUIDs and port numbers at random\n"
 	"  --seed N         of all that is random (default 1)\n";
 

@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "fabric/topology/topology.h"
 
-enum { SHAPE_MAX_SIZES = 4 };
+enum { SHAPE_MAX_SIZES = 5 };
 
 struct sketch_node {
 	char name[24];

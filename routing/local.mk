@@ -74,6 +74,7 @@ libibfm_a_SOURCES += \
 	routing/tree/engine.c \
 	routing/tree/levels.c \
 	routing/tree/routes.c \
+	routing/tree/shape.c \
 	routing/tree/tree.h \
 	routing/updown/ranking.c \
 	routing/updown/switch_routes.c \

@@ -54,7 +54,9 @@ struct turn_order turn_order_create(struct arena *arena, const struct graph *gra
 			uint32_t beyond = ranking->rank[graph->channels[c].to];
 
 			order.position[c] = beyond < rank ? -(float)rank : (float)rank;
-			if (beyond < foremost) {
+			if (ranking->spur[c]) {
+				order.position[c] = (float)graph->switch_count * (rank ? 1.0f : -1.0f);
+			} else if (beyond < foremost) {
 				foremost = beyond;
 				parent = c;
 			}

@@ -1,42 +1,56 @@
-/* Finds the levels of a tree from where the hosts are, with no list of roots. */
+/* Finds the levels of a tree from where the hosts are, with no list of roots.
+ *
+ * A level is at first the distance from the leaves. That puts a switch with nothing below it, such
+ * as an empty leaf or a director's spare board, above its own parents. There it would pass for a
+ * top switch and join planes that are really apart, so it is moved down. */
 #include "fabric/components.h"
 #include "routing/tree/tree.h"
 
-#include <string.h>
-
 enum {
-	LEAF_SHARE = 4,	 /* a leaf has over a quarter as many hosts as the fullest switch */
-	STRAY_SHARE = 4, /* at most a quarter of the hosts may be above the leaves */
+	LEAF_SHARE = 4, /* a leaf has over a quarter as many hosts as the fullest switch */
+	MAX_LOWERINGS = 4,
 };
 
+/* See is_director_spine. */
+#define TWINS 0.5f
+#define LESS_ALIKE 0.8f
+
 /* Of two neighbours with hosts, the one with fewer is a spine. */
-static void find_leaves(const struct graph *graph, bool *leaf)
+static void find_leaves(const struct graph *graph, const uint32_t *hosts, bool *leaf)
 {
 	SCRATCH uint32_t *order = index_sequence(graph->switch_count);
 	SCRATCH uint32_t *emptiness = NEW_ARRAY(uint32_t, graph->switch_count);
 
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		emptiness[sw] = ~graph->job_hosts[sw];
+		emptiness[sw] = ~hosts[sw];
 	index_sort(order, graph->switch_count, emptiness);
 	for (uint32_t i = 0; i < graph->switch_count; i++) {
 		uint32_t sw = order[i];
 
-		leaf[sw] = !i || graph->job_hosts[sw] * LEAF_SHARE > graph->job_hosts[order[0]];
+		leaf[sw] = !i || hosts[sw] * LEAF_SHARE > hosts[order[0]];
 		FOR_EACH_CHANNEL (c, graph, sw)
 			leaf[sw] &= !leaf[graph->channels[c].to];
 	}
 }
 
-/* Levels are distances from the leaves. */
-static void measure_levels(struct tree *tree, const bool *leaf)
+/* `lowered` has the level of each switch that was moved down to one above the leaves, or 0. */
+static void measure_levels(struct tree *tree, const bool *leaf, const uint32_t *lowered)
 {
 	const struct graph *graph = tree->graph;
 	uint32_t count = 0;
+	bool moved = false;
 
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
 		if (leaf[sw])
 			tree->by_level[count++] = sw;
 	graph_search(graph, tree->by_level, count, tree->level);
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		if (lowered[sw] && lowered[sw] < tree->level[sw]) {
+			tree->level[sw] = lowered[sw];
+			moved = true;
+		}
+	if (moved)
+		index_sort(tree->by_level, graph->switch_count, tree->level);
 	tree->levels = tree->level[tree->by_level[graph->switch_count - 1]] + 1;
 }
 
@@ -71,174 +85,97 @@ static bool joins_nothing(const struct tree *tree, uint32_t sw, const uint32_t *
 	return first != NO_INDEX;
 }
 
-/* A leaf with few hosts or none first appears above its own parents. There it would pass for a
- * top switch, and join planes that are really apart. */
-static void lower_empty_leaves(struct tree *tree, bool *leaf)
+/* Lists a switch's neighbours on one level, each once. `listed` is by switch, and all false before
+ * and after. */
+static uint32_t list_neighbours(const struct tree *tree, uint32_t sw, uint32_t level, bool *listed,
+				uint32_t *list)
 {
-	for (uint32_t level = 2; level < MIN(tree->levels, 2 * TREE_MAX_LEVELS); level += 2) {
-		tree_label_components(tree, 0, level - 1, tree->pod);
-		for (uint32_t sw = 0; sw < tree->graph->switch_count; sw++)
-			if (tree->level[sw] == level && joins_nothing(tree, sw, tree->pod))
-				leaf[sw] = true;
-	}
-	measure_levels(tree, leaf);
+	uint32_t count = 0;
+
+	FOR_EACH_LINK (link, tree->graph, sw)
+		if (tree->level[link->to] == level && !listed[link->to])
+			listed[list[count++] = link->to] = true;
+	for (uint32_t i = 0; i < count; i++)
+		listed[list[i]] = false;
+	return count;
 }
 
-static void levels_from_roots(struct tree *tree, struct arena *arena)
+/* How alike the neighbours of a switch, on the level below it, are to those of the switches on
+ * `level` that share one of them. It is 1 if they all have the same, and 0 if none shares two. */
+static float likeness(const struct tree *tree, uint32_t sw, uint32_t level, bool *listed)
 {
-	uint32_t count = tree->graph->switch_count, *top_first = ARENA_NEW(arena, uint32_t, count);
+	uint32_t between = tree->level[sw] - 1, own[MAX_PORTS], others[MAX_PORTS];
+	uint32_t own_count = list_neighbours(tree, sw, between, listed, own);
+	float common = 0, either = 0;
+	SCRATCH_MAP(shared);
+
+	for (uint32_t i = 0; i < own_count; i++)
+		for (uint32_t n = list_neighbours(tree, own[i], level, listed, others); n--;)
+			if (others[n] != sw)
+				map_count(&shared, others[n]);
+	MAP_FOREACH (other, &shared) {
+		uint32_t count = list_neighbours(tree, other->key, between, listed, others);
+
+		common += (float)(other->value * (other->value - 1));
+		either += (float)(other->value * (own_count + count - other->value - 1));
+	}
+	return common > 0 ? common / either : 0;
+}
+
+/* Edge switches that are cabled across a director's boards make them all one pod, so its spines
+ * seem to join nothing. But they are cabled like each other, and unlike the edges. */
+static bool is_director_spine(const struct tree *tree, uint32_t sw, bool *listed)
+{
+	float to_peers = likeness(tree, sw, tree->level[sw], listed);
+
+	return to_peers >= TWINS &&
+	       likeness(tree, sw, tree->level[sw] - 2, listed) < LESS_ALIKE * to_peers;
+}
+
+/* Marks the switches to move down from every other level, from `first` on. Returns whether there
+ * are any. */
+static bool find_misplaced(struct tree *tree, uint32_t first, bool *leaf, uint32_t *lowered)
+{
+	SCRATCH bool *listed = NEW_ARRAY(bool, tree->graph->switch_count);
+	bool found = false;
+
+	for (uint32_t level = first; level < MIN(tree->levels, 2 * TREE_MAX_LEVELS); level += 2) {
+		tree_label_components(tree, 0, level - 1, tree->pod);
+		for (uint32_t sw = 0; sw < tree->graph->switch_count; sw++) {
+			if (tree->level[sw] != level || !joins_nothing(tree, sw, tree->pod) ||
+			    is_director_spine(tree, sw, listed))
+				continue;
+			if (level % 2)
+				lowered[sw] = level - 2;
+			else
+				leaf[sw] = true;
+			found = true;
+		}
+	}
+	return found;
+}
+
+void tree_levels_from_hosts(struct tree *tree, const uint32_t *hosts)
+{
+	SCRATCH bool *leaf = NEW_ARRAY(bool, tree->graph->switch_count);
+	SCRATCH uint32_t *lowered = NEW_ARRAY(uint32_t, tree->graph->switch_count);
+
+	find_leaves(tree->graph, hosts, leaf);
+	measure_levels(tree, leaf, lowered);
+	/* Leaves first, since they take their parents down with them. */
+	for (unsigned round = 0; round < MAX_LOWERINGS; round++) {
+		if (!find_misplaced(tree, 2, leaf, lowered) && !find_misplaced(tree, 3, leaf, lowered))
+			break;
+		measure_levels(tree, leaf, lowered);
+	}
+}
+
+void tree_levels_from_roots(struct tree *tree)
+{
+	uint32_t count = tree->graph->switch_count;
+	SCRATCH uint32_t *top_first = NEW_ARRAY(uint32_t, count);
 
 	tree->levels = graph_levels_below_roots(tree->graph, top_first, tree->level);
 	for (uint32_t i = 0; i < count; i++)
 		tree->by_level[i] = top_first[count - 1 - i];
-}
-
-static bool has_tree_shape(const struct tree *tree, struct error *why_not)
-{
-	const struct graph *graph = tree->graph;
-	uint32_t strays = 0;
-
-	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		strays += tree->level[sw] ? graph->job_hosts[sw] : 0;
-	if (!graph->roots.count && strays * STRAY_SHARE > graph_loaded_hosts(graph))
-		return FAIL(why_not, "switches with hosts are cabled to each other, not to spines");
-	if (tree->levels > TREE_MAX_LEVELS)
-		return FAIL(why_not, "it would have %u levels, and a tree has at most %u",
-			    tree->levels, TREE_MAX_LEVELS);
-	return true;
-}
-
-static void sort_channels(struct tree *tree, struct arena *arena)
-{
-	const struct graph *graph = tree->graph;
-	uint32_t count = 0;
-
-	tree->sorted = ARENA_NEW(arena, uint32_t, graph->channel_count);
-	tree->first = ARENA_NEW(arena, uint32_t, graph->switch_count * DIRECTIONS + 1);
-	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		for (int direction = 0; direction < DIRECTIONS; direction++) {
-			FOR_EACH_CHANNEL (c, graph, sw) {
-				uint32_t beyond = tree->level[graph->channels[c].to];
-
-				if (SIDEWAYS + COMPARE(tree->level[sw], beyond) == direction)
-					tree->sorted[count++] = c;
-			}
-			tree->first[sw * DIRECTIONS + direction + 1] = count;
-		}
-}
-
-static void find_pods(struct tree *tree)
-{
-	SCRATCH uint32_t *label = NEW_ARRAY(uint32_t, tree->graph->switch_count);
-
-	for (uint32_t level = 0; level < tree->levels; level++) {
-		tree_label_components(tree, 0, level, label);
-		for (uint32_t sw = 0; sw < tree->graph->switch_count; sw++)
-			if (tree->level[sw] == level)
-				tree->pod[sw] = label[sw];
-	}
-}
-
-/* The best cabled leaf: the more of the tree lies above the pivot, the fewer turns are lost. */
-static uint32_t choose_pivot(const struct tree *tree)
-{
-	const struct graph *graph = tree->graph;
-	SCRATCH double *ways_up = NEW_ARRAY(double, graph->switch_count);
-	uint32_t pivot = tree->by_level[0];
-
-	for (uint32_t i = graph->switch_count; i--;) {
-		uint32_t sw = tree->by_level[i];
-
-		FOR_EACH_WAY (c, tree, sw, UPWARDS)
-			ways_up[sw] += 1 + ways_up[graph->channels[*c].to];
-		if (!tree->level[sw] && ways_up[sw] >= ways_up[pivot])
-			pivot = sw;
-	}
-	return pivot;
-}
-
-bool tree_recognise(struct tree *tree, struct arena *arena, const struct graph *graph,
-		    struct error *why_not)
-{
-	bool *leaf = ARENA_NEW(arena, bool, graph->switch_count);
-
-	*tree = (struct tree){
-		.graph = graph,
-		.level = ARENA_NEW(arena, uint32_t, graph->switch_count),
-		.by_level = ARENA_NEW(arena, uint32_t, graph->switch_count),
-		.pod = ARENA_NEW(arena, uint32_t, graph->switch_count),
-	};
-	if (graph->roots.count) {
-		levels_from_roots(tree, arena);
-	} else {
-		find_leaves(graph, leaf);
-		measure_levels(tree, leaf);
-		lower_empty_leaves(tree, leaf);
-	}
-	if (!has_tree_shape(tree, why_not))
-		return false;
-	sort_channels(tree, arena);
-	find_pods(tree);
-	tree->ranking = ranking_from_levels(arena, graph, tree->level, choose_pivot(tree));
-	return true;
-}
-
-static uint64_t gather(const struct tree *tree, uint32_t sw, enum direction direction,
-		       const uint64_t *sets)
-{
-	uint64_t set = 0;
-
-	FOR_EACH_WAY (c, tree, sw, direction)
-		set |= sets[tree->graph->channels[*c].to];
-	return set;
-}
-
-/* Finds which of up to 64 leaves each switch has a path to, as bits. */
-static void find_reach(const struct tree *tree, const uint32_t *leaves, uint32_t count,
-		       uint64_t *below, uint64_t *reach)
-{
-	uint32_t switches = tree->graph->switch_count;
-
-	memset(below, 0, switches * sizeof(*below));
-	for (uint32_t i = 0; i < count; i++)
-		below[leaves[i]] = UINT64_C(1) << i;
-	for (uint32_t i = 0; i < switches; i++)
-		below[tree->by_level[i]] |= gather(tree, tree->by_level[i], DOWNWARDS, below);
-	for (uint32_t i = switches; i--;) {
-		uint32_t sw = tree->by_level[i];
-
-		reach[sw] = below[sw] | gather(tree, sw, SIDEWAYS, below) |
-			    gather(tree, sw, UPWARDS, reach);
-	}
-}
-
-bool tree_is_whole(const struct tree *tree, struct error *why_not)
-{
-	SCRATCH_ARENA(scratch);
-	const struct graph *graph = tree->graph;
-	uint64_t *below = ARENA_NEW(&scratch, uint64_t, graph->switch_count);
-	uint64_t *reach = ARENA_NEW(&scratch, uint64_t, graph->switch_count);
-	uint32_t *leaves = ARENA_NEW(&scratch, uint32_t, graph->switch_count), count = 0;
-
-	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-		if (graph->job_hosts[sw] && !tree_count_ways(tree, sw, DOWNWARDS))
-			leaves[count++] = sw;
-	for (uint32_t first = 0; first < count; first += 64) {
-		uint32_t batch = MIN(count - first, 64);
-
-		find_reach(tree, leaves + first, batch, below, reach);
-		for (uint32_t i = 0; i < count; i++) {
-			uint64_t missing = ~reach[leaves[i]] & UINT64_MAX >> (64 - batch);
-
-			if (!missing)
-				continue;
-
-			const struct node *other =
-				graph_node(graph, leaves[first + __builtin_ctzll(missing)]);
-			return FAIL(why_not, "leaves %s and %s share no upper switch",
-				    node_label(graph->fabric, graph_node(graph, leaves[i])).text,
-				    node_label(graph->fabric, other).text);
-		}
-	}
-	return true;
 }

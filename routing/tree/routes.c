@@ -41,9 +41,11 @@ struct job {
 	bool *uneven;		  /* by switch: its channels in one direction differ in worth */
 };
 
-/* Takes the shortest of the switch's channels in one direction that keep to the ranking. */
+/* Takes the switch's channels in one direction that keep to the ranking. Sideways and down only
+ * the shortest count. Upwards all do: two edges that share a board would else send everything to
+ * each other through it. */
 static void find_choice(const struct job *job, struct worker *worker, uint32_t sw,
-			enum direction direction)
+			enum direction direction, bool with_spurs)
 {
 	const struct tree *tree = job->tree;
 	const uint32_t *rank = tree->ranking.rank;
@@ -54,17 +56,20 @@ static void find_choice(const struct job *job, struct worker *worker, uint32_t s
 	FOR_EACH_WAY (c, tree, sw, direction) {
 		uint32_t to = job->graph->channels[*c].to;
 		const struct choice *beyond = &worker->choices[to];
+		bool spur = tree->ranking.spur[*c];
 
-		if (beyond->distance > nearest || (beyond->climbs && rank[to] > rank[sw]) ||
-		    (direction != UPWARDS && beyond->direction != DOWNWARDS))
+		if (beyond->distance == NO_INDEX ||
+		    (spur ? !with_spurs : beyond->climbs && rank[to] > rank[sw]))
 			continue;
-		if (beyond->distance < nearest) {
-			nearest = beyond->distance;
-			count = 0;
-			climbs = false;
+		if (direction != UPWARDS) {
+			if (beyond->direction != DOWNWARDS || beyond->distance > nearest)
+				continue;
+			if (beyond->distance < nearest)
+				count = climbs = 0;
 		}
+		nearest = MIN(nearest, beyond->distance);
 		listed[count++] = *c;
-		climbs |= rank[to] < rank[sw];
+		climbs |= rank[to] < rank[sw] && !spur;
 	}
 	if (count)
 		worker->choices[sw] = (struct choice){ nearest + 1, count, direction, climbs };
@@ -82,7 +87,8 @@ static void find_detour(const struct job *job, struct worker *worker, uint32_t s
 		uint32_t to = graph->channels[c].to;
 		const struct choice *beyond = &worker->choices[to];
 
-		if (beyond->distance > nearest || (beyond->climbs && rank[to] > rank[sw]))
+		if (beyond->distance > nearest || (beyond->climbs && rank[to] > rank[sw]) ||
+		    job->tree->ranking.spur[c])
 			continue;
 		if (beyond->distance < nearest)
 			count = 0;
@@ -109,31 +115,49 @@ static void choose_by_ranking(const struct job *job, struct worker *worker, uint
 	}
 }
 
+/* The front may begin a route on a spur only if no other switch sends through it. */
+static void open_spurs(const struct job *job, struct worker *worker)
+{
+	const struct graph *graph = job->graph;
+	uint32_t front = job->tree->ranking.order[0];
+
+	FOR_EACH_LINK (link, graph, front) {
+		const uint32_t *listed = worker->channels + graph->first_channel[link->to];
+
+		for (uint32_t i = 0; i < worker->choices[link->to].count; i++)
+			if (listed[i] == link->reverse)
+				return;
+	}
+	find_choice(job, worker, front, UPWARDS, true);
+}
+
 static void find_choices(const struct job *job, struct worker *worker, uint32_t destination)
 {
 	const struct tree *tree = job->tree;
 	struct choice *choices = worker->choices;
-	uint32_t count = job->graph->switch_count;
+	uint32_t count = job->graph->switch_count, front = tree->ranking.order[0];
 
 	for (uint32_t sw = 0; sw < count; sw++)
 		choices[sw] = (struct choice){ .distance = NO_INDEX };
 	choices[destination] = (struct choice){ .direction = DOWNWARDS };
 	for (uint32_t i = 0; i < count; i++)
 		if (tree->level[tree->by_level[i]] > tree->level[destination])
-			find_choice(job, worker, tree->by_level[i], DOWNWARDS);
+			find_choice(job, worker, tree->by_level[i], DOWNWARDS, destination == front);
 	for (uint32_t i = count; i--;) {
 		uint32_t sw = tree->by_level[i];
 
 		if (choices[sw].distance == NO_INDEX)
-			find_choice(job, worker, sw, SIDEWAYS);
+			find_choice(job, worker, sw, SIDEWAYS, false);
 		if (choices[sw].distance == NO_INDEX)
-			find_choice(job, worker, sw, UPWARDS);
+			find_choice(job, worker, sw, UPWARDS, false);
 	}
-	if (choices[tree->ranking.order[0]].distance == NO_INDEX)
+	if (choices[front].distance == NO_INDEX)
 		choose_by_ranking(job, worker, destination);
 	for (uint32_t rank = 1; rank < count; rank++)
 		if (choices[tree->ranking.order[rank]].distance == NO_INDEX)
 			find_detour(job, worker, tree->ranking.order[rank]);
+	if (choices[front].direction == UPWARDS)
+		open_spurs(job, worker);
 }
 
 /* One switch's choice, laid out for picking. */
@@ -200,6 +224,15 @@ static uint8_t pick_downwards(const struct job *job, const struct candidates *ca
 
 		if (candidates->port[slot])
 			return candidates->port[slot];
+	}
+	/* From beside the down path, joining it saves sharing another host's last cable. */
+	for (uint32_t i = 0; up != NO_INDEX && level > 1 && i < candidates->count; i++) {
+		const struct channel *channel =
+			&graph->channels[candidates->channels[(i + target->down_path.serial) %
+							      candidates->count]];
+
+		if (channel->to == graph->channels[up].from)
+			return channel->port;
 	}
 	return graph->channels[take_turn(job, candidates, target->down_path.serial)].port;
 }

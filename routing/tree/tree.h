@@ -51,6 +51,10 @@ bool tree_recognise(struct tree *tree, struct arena *arena, const struct graph *
 /* Whether every two leaves with hosts are joined by a path up and down. */
 bool tree_is_whole(const struct tree *tree, struct error *why_not);
 
+/* Each fills in the levels. `hosts` is by switch, and counts those that may make it a leaf. */
+void tree_levels_from_hosts(struct tree *tree, const uint32_t *hosts);
+void tree_levels_from_roots(struct tree *tree);
+
 /* Labels the components of levels `low` to `high`, each by its lowest switch. Other switches get
  * NO_INDEX. Cables within level `high` do not count. */
 void tree_label_components(const struct tree *tree, uint32_t low, uint32_t high, uint32_t *label);

@@ -14,6 +14,7 @@ static struct ranking ranking_create(struct arena *arena, const struct graph *gr
 	return (struct ranking){
 		.order = ARENA_NEW(arena, uint32_t, graph->switch_count),
 		.rank = ARENA_NEW(arena, uint32_t, graph->switch_count),
+		.spur = ARENA_NEW(arena, bool, graph->channel_count),
 	};
 }
 
@@ -43,6 +44,27 @@ static uint32_t highest_waiting(index_vec *waiting, uint32_t levels, const uint3
 	return NO_INDEX;
 }
 
+/* If two parents of the pivot both came before a parent that they share, no route could turn there
+ * from one to the other. That would close a director's spines to some of its boards. So the pivot
+ * leads to one of them only, and its cables to the others are spurs. */
+static void find_spurs(const struct graph *graph, const uint32_t *level, uint32_t pivot, bool *spur)
+{
+	SCRATCH uint32_t *reached_by = NEW_ARRAY(uint32_t, graph->switch_count); /* plus 1 */
+
+	FOR_EACH_CHANNEL (c, graph, pivot) {
+		uint32_t parent = graph->channels[c].to;
+
+		if (level[parent] <= level[pivot])
+			continue;
+		FOR_EACH_LINK (link, graph, parent)
+			spur[c] |= reached_by[link->to] && reached_by[link->to] != parent + 1;
+		spur[graph->channels[c].reverse] = spur[c];
+		FOR_EACH_LINK (link, graph, parent)
+			if (!spur[c] && level[link->to] > level[parent])
+				reached_by[link->to] = parent + 1;
+	}
+}
+
 /* A turn is illegal only at a switch that stands behind both of its neighbours. Higher switches
  * go first, so most have nothing ahead of them but their parents, and no route of a tree turns
  * between two parents. A switch that can only be reached from below follows that child at once,
@@ -58,6 +80,8 @@ struct ranking ranking_from_levels(struct arena *arena, const struct graph *grap
 		ranking.rank[sw] = NO_INDEX;
 	}
 
+	find_spurs(graph, level, pivot, ranking.spur);
+
 	SCRATCH index_vec *waiting = NEW_ARRAY(index_vec, levels);
 	for (uint32_t sw = pivot; sw != NO_INDEX;
 	     sw = highest_waiting(waiting, levels, ranking.rank)) {
@@ -66,7 +90,7 @@ struct ranking ranking_from_levels(struct arena *arena, const struct graph *grap
 			FOR_EACH_CHANNEL (c, graph, ranking.order[visited]) {
 				uint32_t to = graph->channels[c].to;
 
-				if (ranking.rank[to] != NO_INDEX)
+				if (ranking.rank[to] != NO_INDEX || ranking.spur[c])
 					continue;
 				if (level[to] > level[ranking.order[visited]])
 					ranking.order[ranking.rank[to] = ranked++] = to;

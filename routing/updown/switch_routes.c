@@ -60,7 +60,8 @@ static void extend(const struct job *job, struct lanes *lanes, uint32_t sw, uint
 	for (uint32_t i = 0; i < count; i++, slot = slot + 1 < count ? slot + 1 : 0) {
 		const struct channel *channel = &graph->channels[first + slot];
 
-		if ((job->ranking->rank[channel->to] < job->ranking->rank[sw]) == upwards)
+		if ((job->ranking->rank[channel->to] < job->ranking->rank[sw]) == upwards &&
+		    !job->ranking->spur[first + slot])
 			offer(&best, &lanes[channel->to], channel->port);
 	}
 	take_where_far(&lanes[sw], &best);

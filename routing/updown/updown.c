@@ -15,8 +15,10 @@ struct ways ways_create(struct arena *arena, const struct graph *graph)
 
 /* A table cannot tell how a packet came in, so a switch that can descend all the way must. Returns
  * how many can. */
-static uint32_t find_descents(struct ways *ways, const struct graph *graph, const uint32_t *rank)
+static uint32_t find_descents(struct ways *ways, const struct graph *graph,
+			      const struct ranking *ranking)
 {
+	const uint32_t *rank = ranking->rank;
 	uint32_t found = 1, listed = 0;
 
 	for (uint32_t place = 0; place < found; place++) {
@@ -25,6 +27,8 @@ static uint32_t find_descents(struct ways *ways, const struct graph *graph, cons
 		FOR_EACH_CHANNEL (c, graph, sw) {
 			uint32_t to = graph->channels[c].to;
 
+			if (ranking->spur[c])
+				continue;
 			if (rank[to] > rank[sw] && distance && ways->distance[to] == distance - 1) {
 				ways->channels[listed++] = c;
 			} else if (rank[to] < rank[sw] && ways->distance[to] == NO_INDEX) {
@@ -43,7 +47,7 @@ void ways_find(struct ways *ways, const struct graph *graph, const struct rankin
 	memset(ways->distance, 0xff, graph->switch_count * sizeof(*ways->distance));
 	ways->distance[ways->order[0] = destination] = 0;
 
-	uint32_t found = find_descents(ways, graph, ranking->rank);
+	uint32_t found = find_descents(ways, graph, ranking);
 	for (uint32_t rank = 0; rank < graph->switch_count; rank++) {
 		uint32_t sw = ranking->order[rank], nearest = NO_INDEX, listed = 0;
 
@@ -53,7 +57,7 @@ void ways_find(struct ways *ways, const struct graph *graph, const struct rankin
 		FOR_EACH_CHANNEL (c, graph, sw) {
 			uint32_t to = graph->channels[c].to, distance = ways->distance[to];
 
-			if (distance > nearest || distance == NO_INDEX)
+			if (distance > nearest || distance == NO_INDEX || ranking->spur[c])
 				continue;
 			if (distance < nearest)
 				listed = ways->first[found];

@@ -10,6 +10,9 @@ extern const struct engine updown_engine;
 struct ranking {
 	uint32_t *order; /* the switches, front first */
 	uint32_t *rank;	 /* by switch: its place in `order` */
+	/* By channel: its cable is one of the front's that stand outside the ranking. A route may
+	 * begin or end with such a spur, whatever else it does, but never pass through on one. */
+	bool *spur;
 };
 
 /* Keeps legal nearly every route that goes up and then down through the given levels, though a

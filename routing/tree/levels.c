@@ -123,12 +123,13 @@ static float likeness(const struct tree *tree, uint32_t sw, uint32_t level, bool
 }
 
 /* Edge switches that are cabled across a director's boards make them all one pod, so its spines
- * seem to join nothing. But they are cabled like each other, and unlike the edges. */
+ * seem to join nothing. But they are cabled like each other, and unlike the edges. Higher up, that is
+ * also true of the leaves of an empty pod. */
 static bool is_director_spine(const struct tree *tree, uint32_t sw, bool *listed)
 {
 	float to_peers = likeness(tree, sw, tree->level[sw], listed);
 
-	return to_peers >= TWINS &&
+	return tree->level[sw] <= 3 && to_peers >= TWINS &&
 	       likeness(tree, sw, tree->level[sw] - 2, listed) < LESS_ALIKE * to_peers;
 }
 

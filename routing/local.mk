@@ -1,4 +1,6 @@
 libibfm_a_SOURCES += \
+	routing/contest.c \
+	routing/contest.h \
 	routing/export.c \
 	routing/export.h \
 	routing/routing.c \
@@ -73,6 +75,7 @@ libibfm_a_SOURCES += \
 	routing/tree/down_paths.c \
 	routing/tree/engine.c \
 	routing/tree/levels.c \
+	routing/tree/regular.c \
 	routing/tree/routes.c \
 	routing/tree/shape.c \
 	routing/tree/tree.h \

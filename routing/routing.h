@@ -1,8 +1,7 @@
 /* Unicast routing from scratch: recognise the fabric, run an engine, prove the result. */
 #pragma once
 
-#include "base/error.h"
-#include "routing/graph/options.h"
+#include "routing/contest.h"
 
 struct routing {
 	struct tables *tables;
@@ -10,6 +9,7 @@ struct routing {
 	char reason[512];     /* why this engine, for the operator */
 	bool has_credit_loop; /* in proved tables, only ever under allow_credit_loops */
 	double route_seconds, verify_seconds;
+	struct contest contest; /* that `auto` held in the largest component */
 };
 
 /* Routes every LID of the fabric. It keeps off links with `avoid` set, except where that would cut

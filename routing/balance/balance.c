@@ -5,10 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#define ALREADY_MET 0.6f   /* the discount for flows that share the channel before */
-#define HOP_TOLL 0.5f	   /* keeps routes from wandering over idle channels */
 #define IDLE_FLOW 0.0625f  /* from a switch without hosts, so that its route is sensible too */
-#define WORTH_MOVING 1e-4f /* a smaller saving is rounding */
 #define SHIFT_REACH 0.5f   /* about the most that a flow gains in shifts by one choice */
 
 enum { JITTER_STARTS = 1024 };
@@ -24,7 +21,7 @@ static float mean_host_rate(const struct graph *graph)
 }
 
 void balancer_init(struct balancer *balancer, struct arena *arena, const struct turn_order *order,
-		   uint32_t destinations)
+		   const struct tariff *tariff, uint32_t destinations)
 {
 	const struct graph *graph = order->graph;
 	float line_rate = mean_host_rate(graph);
@@ -32,6 +29,7 @@ void balancer_init(struct balancer *balancer, struct arena *arena, const struct 
 	*balancer = (struct balancer){
 		.graph = graph,
 		.order = order,
+		.tariff = *tariff,
 		.descent_price = FORBIDDEN,
 		.load = ARENA_NEW(arena, float, graph->channel_count),
 		.turns = turn_weights_create(arena, graph),
@@ -50,7 +48,7 @@ void balancer_init(struct balancer *balancer, struct arena *arena, const struct 
 		float slowness = line_rate / graph->channels[c].rate;
 
 		balancer->pair_cost[c] = slowness / (float)MAX(destinations, 1);
-		balancer->toll[c] = HOP_TOLL + MAX(slowness - 1, 0);
+		balancer->toll[c] = tariff->toll + MAX(slowness - 1, 0);
 	}
 }
 
@@ -124,7 +122,7 @@ static inline void note_onward(struct balancer *balancer, uint32_t sw)
 	balancer->onward[sw] = (struct onward){
 		.cost = cost_by(balancer, c),
 		.position = balancer->order->position[c],
-		.discount = ALREADY_MET * balancer->pair_cost[c],
+		.discount = balancer->tariff.already_met * balancer->pair_cost[c],
 		.slot = c - balancer->graph->first_channel[sw],
 	};
 }
@@ -171,7 +169,7 @@ static void price_channels(const struct balancer *balancer, uint32_t sw, float *
 		for (uint32_t slot = 0; slot < count; slot++)
 			costs[slot] +=
 				prices[position[in] >= position[first + slot]] -
-				share * ALREADY_MET * met[slot] * balancer->pair_cost[first + slot];
+				share * balancer->tariff.already_met * met[slot] * balancer->pair_cost[first + slot];
 		costs[graph->channels[in].reverse - first] = INFINITY;
 	}
 }
@@ -196,7 +194,7 @@ static void price_shifts(struct balancer *balancer, uint32_t sw, float *costs)
 	costs[present - first] += balancer->shift_weight *
 				  shifts_loss(balancer->shifts, balancer->next, present, INFINITY);
 
-	float least = costs[present - first] - WORTH_MOVING;
+	float least = costs[present - first] - balancer->tariff.inertia;
 	for (uint32_t i = 0; i < count; i++) {
 		float *cost = &costs[rivals[i] - first];
 
@@ -235,13 +233,14 @@ static void choose_channel(struct balancer *balancer, uint32_t sw)
 		for (uint32_t slot = 0; slot < count; slot++)
 			costs[slot] += balancer->noise * balancer->jitter[start + slot];
 	}
-	costs[present - first] -= WORTH_MOVING;
+	costs[present - first] -= balancer->tariff.inertia;
 	while (best = first + cheapest_slot(costs, count),
 	       costs[best - first] < costs[present - first]) {
 		if (!leads_through(balancer, best, sw)) {
 			add_flow(balancer, present, -balancer->flow[sw]);
 			add_flow(balancer, best, balancer->flow[sw]);
 			balancer->next[sw] = best;
+			balancer->saved += balancer->flow[sw] * (costs[present - first] - costs[best - first] + balancer->tariff.inertia);
 			return;
 		}
 		costs[best - first] = INFINITY;
@@ -287,12 +286,6 @@ bool balancer_legalise(struct balancer *balancer)
 	}
 	balancer_adopt(balancer);
 	return ever_moved;
-}
-
-void balancer_add_toll(struct balancer *balancer, float toll)
-{
-	for (uint32_t c = 0; c < balancer->graph->channel_count; c++)
-		balancer->toll[c] += toll;
 }
 
 void balancer_step(struct balancer *balancer, const struct host *host, unsigned lid, float hosts)

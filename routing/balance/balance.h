@@ -20,9 +20,23 @@ struct onward {
 	uint32_t slot;
 };
 
+/* What a route costs beside the flows that it meets, and in their units. */
+struct tariff {
+	float toll;	   /* on every hop: it keeps routes from wandering over idle channels */
+	float already_met; /* the discount for flows that share the channel before */
+	float inertia;	   /* a smaller saving moves no route */
+};
+
+/* For routes that have no pattern worth keeping. */
+#define PLAIN_TARIFF                                                  \
+	{                                                             \
+		.toll = 0.5f, .already_met = 0.6f, .inertia = 1e-4f \
+	}
+
 struct balancer {
 	const struct graph *graph;
 	const struct turn_order *order;
+	struct tariff tariff;
 
 	/* Settings, which may change between steps. Costs are in flows met. */
 	float descent_price; /* of an illegal turn; FORBIDDEN at first */
@@ -34,6 +48,7 @@ struct balancer {
 	struct turn_weights turns;
 	float *pair_cost; /* by channel: what each of those costs */
 	float *toll;	  /* by channel: what it costs when empty */
+	double saved;	  /* by all choices so far, for all their flows */
 	struct random random;
 	float *jitter; /* random fractions, drawn once since the noise needs so many */
 
@@ -60,10 +75,7 @@ static inline double affordable_steps(const struct graph *graph, double work)
 
 /* `destinations` is how many hosts will be loaded. */
 void balancer_init(struct balancer *balancer, struct arena *arena, const struct turn_order *order,
-		   uint32_t destinations);
-
-/* Makes every hop dearer, and so routes shorter. */
-void balancer_add_toll(struct balancer *balancer, float toll);
+		   const struct tariff *tariff, uint32_t destinations);
 
 /* Takes a route from the tables in hand. */
 void balancer_read(struct balancer *balancer, uint32_t destination, unsigned lid);

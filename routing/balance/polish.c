@@ -1,6 +1,5 @@
 #include "routing/balance/polish.h"
 
-#include "routing/balance/balance.h"
 #include "routing/balance/shifts.h"
 
 #include <string.h>
@@ -16,30 +15,40 @@
 enum { MIN_DISTINCT_LIDS = 4, PASSES_PER_LID = 2 };
 
 static void load_group(struct balancer *balancer, struct arena *arena,
-		       const struct turn_order *order, enum host_role group)
+		       const struct turn_order *order, const struct tariff *tariff, enum host_role group)
 {
 	const struct graph *graph = order->graph;
 	uint32_t first = graph->first_host[group], end = graph->first_host[group + 1];
 
-	balancer_init(balancer, arena, order, end - first);
+	balancer_init(balancer, arena, order, tariff, end - first);
 	for (uint32_t rank = first; rank < end; rank++) {
 		balancer_read(balancer, graph->hosts.items[rank].sw, graph->hosts.items[rank].lid);
 		balancer_load(balancer, 1);
 	}
 }
 
-void polish_loads(const struct turn_order *order, enum host_role group, unsigned passes)
+void polish_loads(const struct turn_order *order, enum host_role group, const struct tariff *tariff,
+		  double passes, double enough)
 {
 	const struct graph *graph = order->graph;
-	const struct host *hosts = graph->hosts.items;
+	const struct host *hosts = graph->hosts.items + graph->first_host[group];
+	uint32_t count = graph->first_host[group + 1] - graph->first_host[group];
 	struct balancer balancer;
 	SCRATCH_ARENA(scratch);
 
-	load_group(&balancer, &scratch, order, group);
-	while (passes--)
-		for (uint32_t rank = graph->first_host[group]; rank < graph->first_host[group + 1];
-		     rank++)
-			balancer_step(&balancer, &hosts[rank], hosts[rank].lid, 1);
+	load_group(&balancer, &scratch, order, tariff, group);
+	for (unsigned pass = 0; pass < passes; pass++) {
+		uint64_t steps = (uint64_t)(MIN(passes - pass, 1) * count);
+
+		balancer.saved = 0;
+		for (uint64_t step = 0; step < steps; step++) {
+			const struct host *host = &hosts[step * count / steps];
+
+			balancer_step(&balancer, host, host->lid, 1);
+		}
+		if (balancer.saved < enough * count * graph_loaded_hosts(graph))
+			break;
+	}
 }
 
 static double random_loss(const struct score *before, const struct score *after)
@@ -52,9 +61,9 @@ static double shift_gain(const struct score *before, const struct score *after)
 	return after->shift_throughput / before->shift_throughput - 1;
 }
 
-bool is_worthwhile(const struct score *before, const struct score *after)
+double merit(const struct score *before, const struct score *after)
 {
-	return random_loss(before, after) < WORTH_OF_SHIFTS * shift_gain(before, after);
+	return WORTH_OF_SHIFTS * shift_gain(before, after) - random_loss(before, after);
 }
 
 /* What a weight costs depends on the fabric. This lowers it while random traffic loses too much. */
@@ -99,7 +108,7 @@ static void polish_under_watch(struct balancer *balancer, unsigned passes, doubl
 		now = score_throughput(graph->fabric, graph->tables, options);
 		balancer->shift_weight *= weight_correction(&before, &now);
 	}
-	if (!is_worthwhile(&before, &now))
+	if (!(merit(&before, &now) > 0))
 		graph_restore_tables(graph, unpolished);
 }
 
@@ -115,8 +124,7 @@ void polish_shifts(const struct turn_order *order, const struct polish_style *st
 
 	if (!shifts)
 		return;
-	load_group(&balancer, &scratch, order, HOSTS_COMPUTE);
-	balancer_add_toll(&balancer, style->toll);
+	load_group(&balancer, &scratch, order, &style->tariff, HOSTS_COMPUTE);
 	balancer.shifts = shifts;
 	balancer.shift_weight = style->weight;
 
@@ -170,9 +178,11 @@ void route_further_lids(const struct turn_order *order)
 
 	double distinct =
 		MAX(affordable_steps(graph, LMC_WORK) / PASSES_PER_LID / hosts, MIN_DISTINCT_LIDS);
-	balancer_init(&balancer, &scratch, order, lids);
+	struct tariff tariff = PLAIN_TARIFF;
+
 	/* Avoiding one channel is worth a detour of two more, and no longer. */
-	balancer_add_toll(&balancer, TAKEN_TOLL / 3);
+	tariff.toll += TAKEN_TOLL / 3;
+	balancer_init(&balancer, &scratch, order, &tariff, lids);
 	for (uint32_t rank = 0; rank < hosts; rank++)
 		route_range(&balancer, &graph->hosts.items[rank],
 			    (unsigned)MIN(distinct, UINT16_MAX));

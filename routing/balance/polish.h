@@ -1,21 +1,24 @@
 /* Passes over routes that are already in the tables and legal, and stay so. */
 #pragma once
 
-#include "routing/balance/turn_order.h"
+#include "routing/balance/balance.h"
 #include "routing/score/score.h"
 
-/* Whether a change of tables gains more than it loses. Random throughput counts for much more than
+/* What a change of tables gains, as a share of random throughput. That counts for much more than
  * shifts, which are far easier to raise. */
-bool is_worthwhile(const struct score *before, const struct score *after);
+double merit(const struct score *before, const struct score *after);
 
-/* Evens out the loads of one group's base LIDs. */
-void polish_loads(const struct turn_order *order, enum host_role group, unsigned passes);
+/* Evens out the loads of one group's base LIDs, in at most so many passes. A fraction of a pass
+ * takes that share of the hosts. It ends early after a pass that saves less than `enough` for the
+ * mean flow. */
+void polish_loads(const struct turn_order *order, enum host_role group, const struct tariff *tariff,
+		  double passes, double enough);
 
 struct polish_style {
 	unsigned passes;
 	float weight; /* of shifts against loads, at first */
-	float toll;   /* on every hop, against detours */
-	double work;  /* see shifts_work */
+	struct tariff tariff;
+	double work; /* see shifts_work */
 };
 
 /* Improves the compute hosts' shifts and loads together, if the fabric is small enough. */

@@ -1,13 +1,11 @@
 #include "routing/general/anneal.h"
 
-#include "routing/balance/balance.h"
-
 enum {
 	MIN_PASSES = 5,
 	ENOUGH_PASSES = 100, /* beyond these, work is better spent on more routes */
 	MAX_PASSES = 200,
 	MAX_ATTEMPTS = 4,
-	MAX_GENTLE_PASSES = 12,
+	GENTLE_PASSES = 4,
 	MOVES_PER_PASS = 2,
 	STEPS_PER_MOVE = 6, /* times the switches' degree: what moving the order costs */
 	STEPS_PER_SETTLE = 3,
@@ -52,25 +50,33 @@ static double affordable_passes(const struct graph *graph, uint32_t routes_per_s
 		1);
 }
 
-struct anneal_plan anneal_plan(const struct graph *graph, bool from_good_routes)
+struct anneal_plan anneal_plan(const struct graph *graph)
 {
+	/* With more than two, the routes of a switch go their own ways and no pattern emerges. */
 	struct anneal_plan plan = {
 		.attempts = 1,
-		.routes_per_switch = from_good_routes ? MAX_PORTS : 1,
-		.from_good_routes = from_good_routes,
+		.routes_per_switch = affordable_passes(graph, 2) >= ENOUGH_PASSES ? 2 : 1,
 	};
-
-	/* With more than two, the routes of a switch go their own ways and no pattern emerges. */
-	if (!from_good_routes && affordable_passes(graph, 2) >= ENOUGH_PASSES)
-		plan.routes_per_switch = 2;
-
 	double passes = affordable_passes(graph, plan.routes_per_switch);
+
 	if (passes >= MIN_PASSES && graph->channel_count && graph_loaded_hosts(graph))
-		plan.passes =
-			(unsigned)MIN(passes, from_good_routes ? MAX_GENTLE_PASSES : MAX_PASSES);
+		plan.passes = (unsigned)MIN(passes, MAX_PASSES);
 	if (plan.passes == MAX_PASSES && graph_is_worth_scoring(graph))
 		plan.attempts = (unsigned)MIN(passes / MAX_PASSES, MAX_ATTEMPTS);
 	return plan;
+}
+
+struct anneal_plan anneal_plan_gently(const struct graph *graph)
+{
+	bool affordable = affordable_passes(graph, MAX_PORTS) >= GENTLE_PASSES &&
+			  graph->channel_count && graph_loaded_hosts(graph);
+
+	return (struct anneal_plan){
+		.passes = affordable ? GENTLE_PASSES : 0,
+		.attempts = 1,
+		.routes_per_switch = MAX_PORTS,
+		.from_good_routes = true,
+	};
 }
 
 static void load_models(struct annealer *annealer, uint32_t routes_per_switch)
@@ -169,7 +175,7 @@ static void settle_all(struct annealer *annealer)
 		copy_to_range(graph, &hosts[rank], graph_own_lids(graph, hosts[rank].sw).lid);
 }
 
-void anneal(struct turn_order *order, const struct anneal_plan *plan,
+void anneal(struct turn_order *order, const struct anneal_plan *plan, const struct tariff *tariff,
 	    const struct routing_options *options)
 {
 	SCRATCH_ARENA(scratch);
@@ -182,7 +188,7 @@ void anneal(struct turn_order *order, const struct anneal_plan *plan,
 		.weight = ARENA_NEW(&scratch, float, count),
 	};
 
-	balancer_init(&annealer.balancer, &scratch, order, count);
+	balancer_init(&annealer.balancer, &scratch, order, tariff, count);
 	annealer.balancer.random.state += plan->seed;
 	load_models(&annealer, plan->routes_per_switch);
 	run_passes(&annealer, order, plan, options);

@@ -3,7 +3,7 @@
  * the two agree. */
 #pragma once
 
-#include "routing/balance/turn_order.h"
+#include "routing/balance/balance.h"
 
 struct anneal_plan {
 	unsigned passes;
@@ -14,9 +14,11 @@ struct anneal_plan {
 };
 
 /* What the graph can afford. It has no passes if too few would be of no use. */
-struct anneal_plan anneal_plan(const struct graph *graph, bool from_good_routes);
+struct anneal_plan anneal_plan(const struct graph *graph);
+/* The same for routes that are good already, and only need some turns that they lack. */
+struct anneal_plan anneal_plan_gently(const struct graph *graph);
 
 /* Starts from complete tables. Leaves all routes legal in the new order, but for the further LIDs
  * of the loaded hosts. */
-void anneal(struct turn_order *order, const struct anneal_plan *plan,
+void anneal(struct turn_order *order, const struct anneal_plan *plan, const struct tariff *tariff,
 	    const struct routing_options *options);

@@ -132,23 +132,14 @@ static void colour_level(const struct tree *tree, struct colouring *colouring, u
 	map_free(&painter.usual);
 }
 
-static float capacity(const struct tree *tree, uint32_t sw, enum direction direction)
-{
-	float sum = 0;
-
-	FOR_EACH_WAY (c, tree, sw, direction)
-		sum += tree->graph->channels[*c].rate;
-	return sum;
-}
-
 /* How far a switch gets the traffic from below, for comparing it with others of its level: at the
  * top, the switches that it reaches; elsewhere, the share that it can pass on. */
 static float usefulness(const struct tree *tree, uint32_t sw, bool meshed)
 {
-	float down = capacity(tree, sw, DOWNWARDS), children = 0;
+	float down = tree_capacity(tree, sw, DOWNWARDS), children = 0;
 
 	if (tree->level[sw] + 1 < tree->levels || meshed) {
-		float onward = capacity(tree, sw, UPWARDS) + capacity(tree, sw, SIDEWAYS);
+		float onward = tree_capacity(tree, sw, UPWARDS) + tree_capacity(tree, sw, SIDEWAYS);
 
 		return onward < down ? onward / down : 1;
 	}

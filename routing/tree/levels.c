@@ -146,7 +146,7 @@ static bool find_misplaced(struct tree *tree, uint32_t first, bool *leaf, uint32
 			if (tree->level[sw] != level || !joins_nothing(tree, sw, tree->pod) ||
 			    is_director_spine(tree, sw, listed))
 				continue;
-			if (level % 2)
+			if (level % 2 || (level > 2 && likeness(tree, sw, level - 2, listed) >= TWINS))
 				lowered[sw] = level - 2;
 			else
 				leaf[sw] = true;

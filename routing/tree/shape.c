@@ -220,6 +220,11 @@ bool tree_recognise(struct tree *tree, struct arena *arena, const struct graph *
 				 : read_best(tree, arena, graph, why_not)))
 		return false;
 	find_pods(tree);
-	tree->ranking = ranking_from_levels(arena, graph, tree->level, choose_pivot(tree));
+
+	/* Hosts on different directors reach each other through the pivot. Unless there is about one
+	 * such flow at a time or less, they need all of its cables. */
+	uint64_t raised = count_raised_hosts(tree, true);
+	tree->ranking = ranking_from_levels(arena, graph, tree->level, choose_pivot(tree),
+					    raised * raised <= 2 * (uint64_t)graph_loaded_hosts(graph));
 	return true;
 }

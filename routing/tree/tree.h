@@ -51,6 +51,13 @@ bool tree_recognise(struct tree *tree, struct arena *arena, const struct graph *
 /* Whether every two leaves with hosts are joined by a path up and down. */
 bool tree_is_whole(const struct tree *tree, struct error *why_not);
 
+/* Whether the pods are complete and the switches of each level alike, but for a fiftieth of the
+ * cables and hosts. Colours then load the cables of a level evenly and give each host a down path
+ * of its own where there are enough, which leaves nothing for a search to find. */
+bool tree_is_regular(const struct tree *tree);
+/* What the cables of a switch carry in one direction, in Gb/s. */
+float tree_capacity(const struct tree *tree, uint32_t sw, enum direction direction);
+
 /* Each fills in the levels. `hosts` is by switch, and counts those that may make it a leaf. */
 void tree_levels_from_hosts(struct tree *tree, const uint32_t *hosts);
 void tree_levels_from_roots(struct tree *tree);

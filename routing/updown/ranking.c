@@ -70,7 +70,7 @@ static void find_spurs(const struct graph *graph, const uint32_t *level, uint32_
  * between two parents. A switch that can only be reached from below follows that child at once,
  * before any other child. */
 struct ranking ranking_from_levels(struct arena *arena, const struct graph *graph,
-				   const uint32_t *level, uint32_t pivot)
+				   const uint32_t *level, uint32_t pivot, bool with_spurs)
 {
 	struct ranking ranking = ranking_create(arena, graph);
 	uint32_t levels = 0, ranked = 0, visited = 0;
@@ -80,7 +80,8 @@ struct ranking ranking_from_levels(struct arena *arena, const struct graph *grap
 		ranking.rank[sw] = NO_INDEX;
 	}
 
-	find_spurs(graph, level, pivot, ranking.spur);
+	if (with_spurs)
+		find_spurs(graph, level, pivot, ranking.spur);
 
 	SCRATCH index_vec *waiting = NEW_ARRAY(index_vec, levels);
 	for (uint32_t sw = pivot; sw != NO_INDEX;
@@ -165,7 +166,7 @@ struct ranking ranking_choose(struct arena *arena, const struct graph *graph)
 	for (uint32_t trial = 0; trial < trials; trial++) {
 		uint32_t root = candidate_root(graph, trial, trials);
 		struct ranking ranking = graph->roots.count
-						 ? ranking_from_levels(arena, graph, level, root)
+						 ? ranking_from_levels(arena, graph, level, root, false)
 						 : ranking_from_root(arena, graph, root);
 		double found = crowding(graph, &ranking);
 

@@ -16,9 +16,10 @@ struct ranking {
 };
 
 /* Keeps legal nearly every route that goes up and then down through the given levels, though a
- * tree has many top switches and a ranking has one front. That front is the pivot, a leaf. */
+ * tree has many top switches and a ranking has one front. That front is the pivot, a leaf. Spurs
+ * keep more of those routes legal, and leave fewer cables to the others, which pass the pivot. */
 struct ranking ranking_from_levels(struct arena *arena, const struct graph *graph,
-				   const uint32_t *level, uint32_t pivot);
+				   const uint32_t *level, uint32_t pivot, bool with_spurs);
 /* Tries some roots, or follows the operator's, for the ranking that spreads load best. */
 struct ranking ranking_choose(struct arena *arena, const struct graph *graph);
 

@@ -302,6 +302,10 @@ void print_plan(UNUSED const struct cli_call *call, const json_t *result)
 	}
 	if (!comparison)
 		planning_add_column(columns, "AFTER", result);
+	if (!comparison)
+		planning_print_candidates(result);
+	FOR_EACH_JSON (other, comparison)
+		planning_print_candidates(other);
 	planning_print_scores(columns);
 	planning_print_busiest(result);
 	json_decref(columns);

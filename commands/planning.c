@@ -121,6 +121,23 @@ void planning_add_score(json_t *result, const struct subnet *subnet, const struc
 				  (json_int_t)score.busiest[0].pairs, "busiest_links", busiest));
 }
 
+static json_t *candidates_json(const struct routing *routing)
+{
+	json_t *candidates = json_array();
+
+	for (unsigned i = 0; i < routing->contest.count; i++) {
+		const struct candidate *candidate = &routing->contest.candidates[i];
+
+		json_array_append_new(
+			candidates,
+			json_pack("{sssbsoso}", "engine", candidate->engine, "chosen",
+				  !strcmp(candidate->engine, routing->engine), "random_throughput",
+				  figure_json(candidate->random_throughput), "shift_throughput",
+				  figure_json(candidate->shift_throughput)));
+	}
+	return candidates;
+}
+
 json_t *planning_report(const struct plan *plan, const struct policy *policy)
 {
 	const struct routing *routing = &plan->reroute.routing;
@@ -132,6 +149,7 @@ json_t *planning_report(const struct plan *plan, const struct policy *policy)
 			  json_text(routing->reason), "verified", !routing->has_credit_loop,
 			  "credit_loop", routing->has_credit_loop, "route_seconds",
 			  routing->route_seconds, "verify_seconds", routing->verify_seconds));
+	json_object_set_new(result, "candidates", candidates_json(routing));
 	planning_add_score(result, plan->subnet, policy);
 	return result;
 }
@@ -178,6 +196,24 @@ void planning_print_scores(const json_t *columns)
 					   row->scale * json_get_number(column, row->member),
 					   row->unit);
 		}
+	}
+	putchar('\n');
+	table_print(&table, stdout);
+}
+
+void planning_print_candidates(const json_t *result)
+{
+	const json_t *candidates = json_object_get(result, "candidates");
+	struct table table = { 0 };
+
+	if (!json_array_size(candidates))
+		return;
+	table_headings(&table, "COMPARED", ">RANDOM", ">SHIFT", "");
+	FOR_EACH_JSON (candidate, candidates) {
+		table_cell(&table, "%s", json_get_text(candidate, "engine"));
+		table_cell(&table, "%.1f%%", 100 * json_get_number(candidate, "random_throughput"));
+		table_cell(&table, "%.1f%%", 100 * json_get_number(candidate, "shift_throughput"));
+		table_cell(&table, "%s", json_get_flag(candidate, "chosen") ? "chosen" : "");
 	}
 	putchar('\n');
 	table_print(&table, stdout);

@@ -25,6 +25,7 @@ json_t *planning_report(const struct plan *plan, const struct policy *policy);
 void planning_print_scores(const json_t *columns);
 /* A copy of a result with that heading, appended to the array. */
 void planning_add_column(json_t *columns, const char *heading, const json_t *result);
+void planning_print_candidates(const json_t *result);
 void planning_print_busiest(const json_t *result);
 
 int run_plan(struct cli_call *call);

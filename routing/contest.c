@@ -6,9 +6,10 @@
 
 /* Beyond the noise of the score. Within it the earlier engine stays, whose routes are plainer. */
 #define CLEARLY_BETTER 0.005
+#define WORTH_A_TRADE 0.01 /* of one throughput for the other */
 
 /* The updown engine cannot stop early, so it takes part only if all its work is less than this. */
-#define UPDOWN_WORK 100e6
+#define UPDOWN_WORK 50e6
 
 struct standing {
 	const struct engine *leader;
@@ -36,6 +37,14 @@ static struct score enter(struct contest *contest, const struct engine *engine,
 	return score;
 }
 
+static bool beats(const struct score *score, const struct score *leader)
+{
+	bool trades = score->random_throughput < leader->random_throughput ||
+		      score->shift_throughput < leader->shift_throughput;
+
+	return merit(leader, score) >= (trades ? WORTH_A_TRADE : CLEARLY_BETTER);
+}
+
 /* The tables hold the leader's routes, before and after. */
 static void challenge(struct standing *standing, struct contest *contest,
 		      const struct engine *engine, const struct graph *graph,
@@ -49,7 +58,7 @@ static void challenge(struct standing *standing, struct contest *contest,
 	engine->route(graph, options, &reason);
 
 	struct score score = enter(contest, engine, graph, options);
-	if (merit(&standing->score, &score) >= CLEARLY_BETTER)
+	if (beats(&score, &standing->score))
 		*standing = (struct standing){ engine, score, reason };
 	else
 		graph_restore_tables(graph, by_leader);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "fabric/components.h"
+#include "routing/contest.h"
 #include "routing/general/engine.h"
 #include "routing/tree/tree.h"
 #include "routing/verify/verify.h"
@@ -54,7 +55,8 @@ static const struct engine *route_component(const struct graph *graph,
 	return NULL;
 }
 
-/* The largest component speaks for the fabric. It goes last, so that its scores count all routes. */
+/* The largest component speaks for the fabric. It goes last, so that its scores count all routes.
+ */
 static bool route_components(const struct fabric *fabric, const graph_vec *graphs,
 			     const struct routing_options *options, struct routing *routing,
 			     struct error *error)
@@ -66,7 +68,8 @@ static bool route_components(const struct fabric *fabric, const graph_vec *graph
 	for (size_t i = graphs->count; i--;) {
 		const struct graph *graph = &graphs->items[i];
 		struct error story = { "" };
-		const struct engine *engine = route_component(graph, options, &routing->contest, &story);
+		const struct engine *engine =
+			route_component(graph, options, &routing->contest, &story);
 
 		if (!engine && split)
 			return FAIL(error, "in the piece around %s, %s",

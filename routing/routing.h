@@ -1,7 +1,21 @@
 /* Unicast routing from scratch: recognise the fabric, run an engine, prove the result. */
 #pragma once
 
-#include "routing/contest.h"
+#include "base/error.h"
+#include "routing/graph/options.h"
+
+enum { MAX_CANDIDATES = 3 };
+
+struct candidate {
+	const char *engine; /* a constant */
+	double random_throughput, shift_throughput;
+};
+
+/* What `auto` compared, in the order of trying. It is empty if only one engine ran. */
+struct contest {
+	struct candidate candidates[MAX_CANDIDATES];
+	unsigned count;
+};
 
 struct routing {
 	struct tables *tables;
@@ -9,7 +23,7 @@ struct routing {
 	char reason[512];     /* why this engine, for the operator */
 	bool has_credit_loop; /* in proved tables, only ever under allow_credit_loops */
 	double route_seconds, verify_seconds;
-	struct contest contest; /* that `auto` held in the largest component */
+	struct contest contest; /* in the largest component */
 };
 
 /* Routes every LID of the fabric. It keeps off links with `avoid` set, except where that would cut

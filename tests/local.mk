@@ -90,6 +90,8 @@ tests_unit_SOURCES = $(test_support) \
 	tests/report/cabling.c \
 	tests/report/commands.c \
 	tests/report/exports.c \
+	tests/routing/contest.c \
+	tests/routing/directors.c \
 	tests/routing/engines.c \
 	tests/routing/fabrics.c \
 	tests/routing/fabrics.h \

@@ -43,7 +43,8 @@ static bool parse_option(struct recipe *recipe, const char *option, char **words
 	bool is_cut = !strcmp(option, "--cut");
 	double *fraction = is_cut ? &recipe->cut : &recipe->slow;
 	if (!is_cut && strcmp(option, "--slow") != 0)
-		return FAIL(error, "unknown option %s; there are --cut, --slow, --shuffle and --seed",
+		return FAIL(error,
+			    "unknown option %s; there are --cut, --slow, --shuffle and --seed",
 			    option);
 	if (value)
 		*fraction = strtod(value, &end);

@@ -138,7 +138,8 @@ static struct site site_of(const unsigned *sizes)
 
 	site.boards = MIN(howmany(sockets, site.half), TOPOLOGY_MAX_NODES) + MAX_SPARE_BOARDS;
 	/* A director of half the size has half the spines, and two cables from a board to each. */
-	site.spines = site.boards - MAX_SPARE_BOARDS <= site.half ? howmany(site.half, 2) : site.half;
+	site.spines =
+		site.boards - MAX_SPARE_BOARDS <= site.half ? howmany(site.half, 2) : site.half;
 	return site;
 }
 
@@ -212,7 +213,8 @@ static void draw_directors(struct sketch *sketch, const unsigned *sizes)
 		add_hosts(sketch, SPOT1(LEAF, edge),
 			  full ? site.half : 1 + random_below(&sketch->random, site.half));
 	}
-	for (unsigned director = 0; director < site.directors && !sketch->too_many_ports; director++)
+	for (unsigned director = 0; director < site.directors && !sketch->too_many_ports;
+	     director++)
 		draw_director(sketch, &site, director,
 			      common < CABLINGS ? common : random_below(&sketch->random, CABLINGS));
 }
@@ -336,8 +338,10 @@ const char topology_recipe_help[] =
 	"  fattree2 RADIX [LEAVES]          two levels, RADIX/2 hosts on a leaf\n"
 	"  fattree3 RADIX [PODS]            three levels, RADIX*RADIX/4 hosts in a pod\n"
 	"  directors RADIX EDGES COUNT CABLES [HOSTS]\n"
-	"                                   CABLES from each edge switch to each of COUNT directors,\n"
-	"                                   which have HOSTS of their own; the seed varies the rest\n"
+	"                                   CABLES from each edge switch to each of COUNT "
+	"directors,\n"
+	"                                   which have HOSTS of their own; the seed varies the "
+	"rest\n"
 	"  torus X Y Z HOSTS                HOSTS on each switch\n"
 	"  dragonfly SWITCHES GLOBAL HOSTS  SWITCHES*GLOBAL+1 groups of SWITCHES each\n"
 	"  dragonfly+ LEAVES GROUPS         LEAVES leaves and as many spines in a group\n"

@@ -5,8 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-#define IDLE_FLOW 0.0625f  /* from a switch without hosts, so that its route is sensible too */
-#define SHIFT_REACH 0.5f   /* about the most that a flow gains in shifts by one choice */
+#define IDLE_FLOW 0.0625f /* from a switch without hosts, so that its route is sensible too */
+#define SHIFT_REACH 0.5f  /* about the most that a flow gains in shifts by one choice */
 
 enum { JITTER_STARTS = 1024 };
 
@@ -167,9 +167,9 @@ static void price_channels(const struct balancer *balancer, uint32_t sw, float *
 		const float *position = balancer->order->position;
 
 		for (uint32_t slot = 0; slot < count; slot++)
-			costs[slot] +=
-				prices[position[in] >= position[first + slot]] -
-				share * balancer->tariff.already_met * met[slot] * balancer->pair_cost[first + slot];
+			costs[slot] += prices[position[in] >= position[first + slot]] -
+				       share * balancer->tariff.already_met * met[slot] *
+					       balancer->pair_cost[first + slot];
 		costs[graph->channels[in].reverse - first] = INFINITY;
 	}
 }
@@ -240,7 +240,9 @@ static void choose_channel(struct balancer *balancer, uint32_t sw)
 			add_flow(balancer, present, -balancer->flow[sw]);
 			add_flow(balancer, best, balancer->flow[sw]);
 			balancer->next[sw] = best;
-			balancer->saved += balancer->flow[sw] * (costs[present - first] - costs[best - first] + balancer->tariff.inertia);
+			balancer->saved +=
+				balancer->flow[sw] * (costs[present - first] - costs[best - first] +
+						      balancer->tariff.inertia);
 			return;
 		}
 		costs[best - first] = INFINITY;

@@ -28,8 +28,8 @@ struct tariff {
 };
 
 /* For routes that have no pattern worth keeping. */
-#define PLAIN_TARIFF                                                  \
-	{                                                             \
+#define PLAIN_TARIFF                                                \
+	{                                                           \
 		.toll = 0.5f, .already_met = 0.6f, .inertia = 1e-4f \
 	}
 

@@ -15,7 +15,8 @@
 enum { MIN_DISTINCT_LIDS = 4, PASSES_PER_LID = 2 };
 
 static void load_group(struct balancer *balancer, struct arena *arena,
-		       const struct turn_order *order, const struct tariff *tariff, enum host_role group)
+		       const struct turn_order *order, const struct tariff *tariff,
+		       enum host_role group)
 {
 	const struct graph *graph = order->graph;
 	uint32_t first = graph->first_host[group], end = graph->first_host[group + 1];

@@ -55,7 +55,8 @@ struct turn_order turn_order_create(struct arena *arena, const struct graph *gra
 
 			order.position[c] = beyond < rank ? -(float)rank : (float)rank;
 			if (ranking->spur[c]) {
-				order.position[c] = (float)graph->switch_count * (rank ? 1.0f : -1.0f);
+				order.position[c] =
+					(float)graph->switch_count * (rank ? 1.0f : -1.0f);
 			} else if (beyond < foremost) {
 				foremost = beyond;
 				parent = c;

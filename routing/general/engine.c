@@ -7,8 +7,7 @@
 #include <string.h>
 
 #define LOAD_WORK 200e6
-#define SINGLE_PASS_WORK 800e6 /* the first pass over good routes gains most, and may take more */
-#define SETTLED 0.003	       /* flows met, see polish_loads */
+#define SETTLED 0.003 /* flows met, see polish_loads */
 enum { MAX_LOAD_PASSES = 3, MAX_GENTLE_PASSES = 8 };
 
 static const struct tariff plain = PLAIN_TARIFF;
@@ -16,8 +15,9 @@ static const struct polish_style boldly = {
 	.passes = 4, .weight = 5, .tariff = { 0.7f, 0.6f, 1e-4f }, .work = 200e6
 };
 
-/* A flow gets the share of its worst cable, so in a tree two more idle ones cost it next to nothing.
- * The inertia keeps the pattern that makes good shifts wherever loads have little to gain. */
+/* A flow gets the share of its worst cable, so in a tree two more idle ones cost it next to
+ * nothing. The inertia keeps the pattern that makes good shifts wherever loads have little to gain.
+ */
 static const struct tariff gentle = { .toll = 0.03f, .already_met = 0.9f, .inertia = 0.1f };
 static const struct polish_style gently = {
 	.passes = 4, .weight = 3, .tariff = { 0.03f, 0.9f, 1e-4f }, .work = 100e6
@@ -30,19 +30,32 @@ static double affordable_passes(const struct graph *graph, double work)
 
 static void even_out_gently(const struct turn_order *order)
 {
-	double passes = MAX(affordable_passes(order->graph, LOAD_WORK),
-			    MIN(affordable_passes(order->graph, SINGLE_PASS_WORK), 1));
+	double passes = affordable_passes(order->graph, LOAD_WORK);
 
 	for (unsigned group = 0; group < HOSTS_AGGREGATION; group++)
 		polish_loads(order, group, &gentle, MIN(passes, MAX_GENTLE_PASSES), SETTLED);
+}
+
+/* Whether some hosts' routes do more than go up and down, so that another order might suit them. */
+static bool lacks_turns(const struct tree *tree)
+{
+	struct error why_not;
+
+	for (uint32_t sw = 0; sw < tree->graph->switch_count; sw++)
+		if (tree_count_ways(tree, sw, SIDEWAYS) ||
+		    (tree->level[sw] && tree->graph->job_hosts[sw]))
+			return true;
+	return !tree_is_whole(tree, &why_not);
 }
 
 static void route_near_tree(const struct tree *tree, const struct routing_options *options)
 {
 	SCRATCH_ARENA(scratch);
 	struct turn_order order = turn_order_create(&scratch, tree->graph, &tree->ranking);
-	struct anneal_plan plan = anneal_plan_gently(tree->graph);
+	struct anneal_plan plan = { 0 };
 
+	if (lacks_turns(tree))
+		plan = anneal_plan_gently(tree->graph);
 	tree_route(tree);
 	if (plan.passes)
 		anneal(&order, &plan, &gentle, options);
@@ -152,7 +165,8 @@ static void route_any_graph(const struct graph *graph, const struct routing_opti
 	updown_route(graph, &ranking);
 	improve(&order, &plan, options);
 
-	bool unannealed = graph_is_worth_scoring(graph) && affordable_passes(graph, LOAD_WORK) >= 1 &&
+	bool unannealed = graph_is_worth_scoring(graph) &&
+			  affordable_passes(graph, LOAD_WORK) >= MAX_LOAD_PASSES &&
 			  try_again(&order, &ranking, plan, options);
 	polish_shifts(&order, unannealed ? &gently : &boldly, options);
 	if (plan.passes)

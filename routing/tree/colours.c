@@ -67,7 +67,8 @@ static void number_cables(const struct tree *tree, struct painter *painter, uint
 	FOR_EACH_WAY (c, tree, sw, UPWARDS) {
 		uint32_t to = channels[*c].to, landing = painter->landing[to];
 		uint32_t nth = map_get(&painter->usual, pair(to, map_count(&parallel, to)));
-		bool free = nth < map_get(&cables, landing) && !map_count(&taken, pair(landing, nth));
+		bool free =
+			nth < map_get(&cables, landing) && !map_count(&taken, pair(landing, nth));
 
 		painter->nth[*c] = free ? nth : NO_INDEX;
 	}

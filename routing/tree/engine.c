@@ -2,9 +2,8 @@
 #include "routing/balance/polish.h"
 #include "routing/tree/tree.h"
 
-/* Detours would cost a tree more than they gain. */
 static const struct polish_style gently = {
-	.passes = 2, .weight = 2, .tariff = { 5.5f, 0.6f, 1e-4f }, .work = 40e6
+	.passes = 2, .weight = 2, .tariff = { 0.05f, 0.6f, 1e-4f }, .work = 40e6
 };
 
 static void describe(const struct tree *tree, struct error *reason)

@@ -123,8 +123,8 @@ static float likeness(const struct tree *tree, uint32_t sw, uint32_t level, bool
 }
 
 /* Edge switches that are cabled across a director's boards make them all one pod, so its spines
- * seem to join nothing. But they are cabled like each other, and unlike the edges. Higher up, that is
- * also true of the leaves of an empty pod. */
+ * seem to join nothing. But they are cabled like each other, and unlike the edges. Higher up, that
+ * is also true of the leaves of an empty pod. */
 static bool is_director_spine(const struct tree *tree, uint32_t sw, bool *listed)
 {
 	float to_peers = likeness(tree, sw, tree->level[sw], listed);
@@ -146,7 +146,8 @@ static bool find_misplaced(struct tree *tree, uint32_t first, bool *leaf, uint32
 			if (tree->level[sw] != level || !joins_nothing(tree, sw, tree->pod) ||
 			    is_director_spine(tree, sw, listed))
 				continue;
-			if (level % 2 || (level > 2 && likeness(tree, sw, level - 2, listed) >= TWINS))
+			if (level % 2 ||
+			    (level > 2 && likeness(tree, sw, level - 2, listed) >= TWINS))
 				lowered[sw] = level - 2;
 			else
 				leaf[sw] = true;
@@ -165,7 +166,8 @@ void tree_levels_from_hosts(struct tree *tree, const uint32_t *hosts)
 	measure_levels(tree, leaf, lowered);
 	/* Leaves first, since they take their parents down with them. */
 	for (unsigned round = 0; round < MAX_LOWERINGS; round++) {
-		if (!find_misplaced(tree, 2, leaf, lowered) && !find_misplaced(tree, 3, leaf, lowered))
+		if (!find_misplaced(tree, 2, leaf, lowered) &&
+		    !find_misplaced(tree, 3, leaf, lowered))
 			break;
 		measure_levels(tree, leaf, lowered);
 	}

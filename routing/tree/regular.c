@@ -1,7 +1,7 @@
 /* Tells a tree that was built to plan from one that was not, or that has lost much since. */
 #include "routing/tree/tree.h"
 
-#define TOLERANCE 0.02
+#define TOLERANCE 0.03
 
 float tree_capacity(const struct tree *tree, uint32_t sw, enum direction direction)
 {

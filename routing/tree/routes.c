@@ -142,7 +142,8 @@ static void find_choices(const struct job *job, struct worker *worker, uint32_t 
 	choices[destination] = (struct choice){ .direction = DOWNWARDS };
 	for (uint32_t i = 0; i < count; i++)
 		if (tree->level[tree->by_level[i]] > tree->level[destination])
-			find_choice(job, worker, tree->by_level[i], DOWNWARDS, destination == front);
+			find_choice(job, worker, tree->by_level[i], DOWNWARDS,
+				    destination == front);
 	for (uint32_t i = count; i--;) {
 		uint32_t sw = tree->by_level[i];
 

@@ -88,7 +88,8 @@ static void find_reach(const struct tree *tree, const uint32_t *leaves, uint32_t
 	}
 }
 
-/* The hosts on switches that are above others, and perhaps also on those that only stand as high. */
+/* The hosts on switches that are above others, and perhaps also on those that only stand as high.
+ */
 static uint32_t count_raised_hosts(const struct tree *tree, bool childless_too)
 {
 	uint32_t count = 0;
@@ -221,10 +222,11 @@ bool tree_recognise(struct tree *tree, struct arena *arena, const struct graph *
 		return false;
 	find_pods(tree);
 
-	/* Hosts on different directors reach each other through the pivot. Unless there is about one
-	 * such flow at a time or less, they need all of its cables. */
+	/* Hosts on different directors reach each other through the pivot. Unless there is about
+	 * one such flow at a time or less, they need all of its cables. */
 	uint64_t raised = count_raised_hosts(tree, true);
-	tree->ranking = ranking_from_levels(arena, graph, tree->level, choose_pivot(tree),
-					    raised * raised <= 2 * (uint64_t)graph_loaded_hosts(graph));
+	tree->ranking =
+		ranking_from_levels(arena, graph, tree->level, choose_pivot(tree),
+				    raised * raised <= 2 * (uint64_t)graph_loaded_hosts(graph));
 	return true;
 }

@@ -51,7 +51,7 @@ bool tree_recognise(struct tree *tree, struct arena *arena, const struct graph *
 /* Whether every two leaves with hosts are joined by a path up and down. */
 bool tree_is_whole(const struct tree *tree, struct error *why_not);
 
-/* Whether the pods are complete and the switches of each level alike, but for a fiftieth of the
+/* Whether the pods are complete and the switches of each level alike, but for 3% of the
  * cables and hosts. Colours then load the cables of a level evenly and give each host a down path
  * of its own where there are enough, which leaves nothing for a search to find. */
 bool tree_is_regular(const struct tree *tree);

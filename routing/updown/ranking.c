@@ -165,9 +165,9 @@ struct ranking ranking_choose(struct arena *arena, const struct graph *graph)
 					 level);
 	for (uint32_t trial = 0; trial < trials; trial++) {
 		uint32_t root = candidate_root(graph, trial, trials);
-		struct ranking ranking = graph->roots.count
-						 ? ranking_from_levels(arena, graph, level, root, false)
-						 : ranking_from_root(arena, graph, root);
+		struct ranking ranking =
+			graph->roots.count ? ranking_from_levels(arena, graph, level, root, false)
+					   : ranking_from_root(arena, graph, root);
 		double found = crowding(graph, &ranking);
 
 		if (found < least) {

@@ -67,6 +67,20 @@ TEST_SEEDS(shapes_have_their_sizes_and_survive_a_file, ARRAY_LENGTH(sizes))
 	fabric_destroy(copy);
 }
 
+TEST(only_cables_between_switches_are_slow)
+{
+	struct fabric *fabric = generate("fattree2 16 --slow 0.25");
+	unsigned slow_ends = 0;
+
+	VEC_FOREACH (port, &fabric->ports)
+		if (port->peer != NO_INDEX && port->rate.speed != SPEED_HDR) {
+			ck_assert_uint_ne(port_peer_switch(fabric, port), NO_INDEX);
+			slow_ends++;
+		}
+	REQUIRE(slow_ends > 40 && slow_ends < 90, "%u of 256 ends are slow", slow_ends);
+	fabric_destroy(fabric);
+}
+
 TEST(bad_recipes_are_refused)
 {
 	static const char *const cases[][2] = {
@@ -76,6 +90,10 @@ TEST(bad_recipes_are_refused)
 		{ "ring 3 1 1", "at most 2" },
 		{ "ring 0 1", "from 1 to" },
 		{ "ring 3 1 --cut 2", "fraction" },
+		{ "ring 3 1 --slow", "--slow takes a fraction" },
+		{ "directors 8 4 200 2", "more than 254 ports" },
+		{ "directors 4 600 1 1", "more than 254 ports" },
+		{ "directors 2 99999 99999 99999", "more than 100000 nodes" },
 		{ "ring 3 1 --seed", "whole number" },
 		{ "ring 3 253", "more than 254 ports" },
 		{ "dragonfly 1 40000 1", "more than 254 ports" },

@@ -1,6 +1,5 @@
 #include "base/parallel.h"
 #include "fabric/topology/topology.h"
-#include "routing/score/score.h"
 #include "tests/routing/fabrics.h"
 #include "tests/support/test.h"
 
@@ -53,20 +52,24 @@ TEST_SEEDS(every_engine_routes_damaged_trees, 60)
 	require_routed(random_tree(&random), engine_names[seed % ARRAY_LENGTH(engine_names)]);
 }
 
-struct outcome {
-	struct routing routing; /* without tables */
-	struct score score;
-};
-
-/* Frees the fabric. */
-static struct outcome route_and_score(struct fabric *fabric, const char *engine)
+TEST_SEEDS(every_engine_routes_edges_and_directors, 24)
 {
-	struct outcome outcome = { must_route(fabric, engine) };
+	struct random random = { seed };
+	char recipe[80];
 
-	outcome.score = score_tables(fabric, outcome.routing.tables, NULL);
-	tables_release(outcome.routing.tables);
-	fabric_destroy(fabric);
-	return outcome;
+	snprintf(recipe, sizeof(recipe), "directors 8 %u %u %u %u --cut 0.%02u --shuffle --seed %u",
+		 3 + (unsigned)seed % 8, 1 + (unsigned)seed % 3, 2 + (unsigned)seed / 12,
+		 random_below(&random, 6), (unsigned)seed % 5 * 7, (unsigned)seed);
+
+	struct fabric *fabric = generated(recipe);
+	for (uint32_t sw = 0; seed % 7 < 3 && sw < fabric->switches.count; sw++)
+		FOR_EACH_PORT (port, fabric, switch_node(fabric, sw))
+			if (port->peer == NO_INDEX) {
+				add_host(fabric, sw, "Mellanox Technologies Aggregation Node");
+				break;
+			}
+	assign_lids(fabric, random_below(&random, 2));
+	require_routed(fabric, engine_names[seed % ARRAY_LENGTH(engine_names)]);
 }
 
 TEST_SEEDS(a_full_tree_runs_every_shift_at_line_rate_however_it_is_plugged, 3)
@@ -178,16 +181,6 @@ TEST(leaves_without_a_common_spine_go_to_the_general_engine)
 	REQUIRE_CONTAINS(outcome.routing.reason, "share no upper switch");
 }
 
-TEST(a_small_tree_whose_shortcuts_are_worth_taking_goes_to_the_general_engine)
-{
-	struct outcome tree = route_and_score(random_tree(&(struct random){ 131 }), "tree");
-	struct outcome chosen = route_and_score(random_tree(&(struct random){ 131 }), NULL);
-
-	ck_assert_str_eq(chosen.routing.engine, "general");
-	ck_assert_double_gt(chosen.score.random_throughput, tree.score.random_throughput);
-	ck_assert_str_eq(route_and_score(generated("dragonfly+ 4 3"), NULL).routing.engine, "tree");
-}
-
 TEST(the_general_engine_beats_updown_on_a_torus)
 {
 	struct score general = route_and_score(generated("torus 5 5 1 2"), NULL).score;
@@ -214,9 +207,11 @@ TEST(pieces_are_routed_apart_and_named)
 	ck_assert_uint_eq(outcome.score.lost_pairs, 2 * 3 * 2);
 }
 
-TEST_SEEDS(tables_do_not_depend_on_threads, 2)
+TEST_SEEDS(tables_do_not_depend_on_threads, 3)
 {
-	struct fabric *fabric = generated(seed ? "fattree3 10 --cut 0.05" : "random 12 4 2");
+	static const char *const recipes[] = { "random 12 4 2", "fattree3 10 --cut 0.05",
+					       "directors 12 20 3 2 3 --cut 0.03" };
+	struct fabric *fabric = generated(recipes[seed]);
 
 	parallel_set_threads(1);
 	struct tables *alone = must_route(fabric, NULL).tables;

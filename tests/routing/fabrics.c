@@ -149,6 +149,16 @@ struct fabric *generated(const char *recipe)
 	return fabric;
 }
 
+struct outcome route_and_score(struct fabric *fabric, const char *engine)
+{
+	struct outcome outcome = { must_route(fabric, engine) };
+
+	outcome.score = score_tables(fabric, outcome.routing.tables, NULL);
+	tables_release(outcome.routing.tables);
+	fabric_destroy(fabric);
+	return outcome;
+}
+
 struct port *uplink(const struct fabric *fabric, const char *name, unsigned nth)
 {
 	struct error error;

@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "routing/routing.h"
+#include "routing/score/score.h"
 
 /* Switches of 40 ports with no cables. */
 struct fabric *bare_switches(uint32_t count);
@@ -21,6 +22,14 @@ struct routing must_route(const struct fabric *fabric, const char *engine);
 struct fabric *random_tree(struct random *random);
 /* From a recipe, with LIDs. */
 struct fabric *generated(const char *recipe);
+
+struct outcome {
+	struct routing routing; /* without tables */
+	struct score score;
+};
+
+/* Like must_route, and frees the fabric. */
+struct outcome route_and_score(struct fabric *fabric, const char *engine);
 
 /* The nth port of the named switch that leads to another switch. */
 struct port *uplink(const struct fabric *fabric, const char *name, unsigned nth);

@@ -65,6 +65,8 @@ test_ibdmchk_finds_no_credit_loop() {
 	done <<-EOF
 		tree fattree3 8 --cut 0.08 --shuffle
 		tree dragonfly+ 4 3 --shuffle
+		tree directors 12 14 3 2 2 --cut 0.03 --shuffle
+		general directors 12 14 3 2 8 --slow 0.1 --shuffle
 		general fattree3 6 --cut 0.3 --shuffle
 		general random 24 5 2 --shuffle
 		general ring 7 2
@@ -124,6 +126,27 @@ test_real_clusters_reach_the_best_of_opensm() {
 		jq -e ".verified and .random_throughput >= 0.99 * $random and .shift_throughput >= 0.95 * $shift" \
 			plan.json || fail "$fabric falls short: $(cat plan.json)"
 	done < <(grep '\.topo' "$SHARED/opensm-best.tsv")
+}
+
+test_edges_and_directors_are_trees_of_three_levels() {
+	local name
+	for name in edges-and-directors edges-and-directors-in-step; do
+		need_shared cases/$name.topo
+		ibfm plan "$SHARED/cases/$name.topo" --routing tree --json >plan.json
+		expect_in plan.json 'a tree of 3 levels \(14 \+ 21 \+ 12 switches\)'
+		jq -e '.random_throughput > 0.64 and .shift_throughput > 0.9' plan.json
+	done
+}
+
+test_plan_shows_what_was_compared() {
+	generate directors 12 14 3 2 --cut 0.1 >fabric.topo
+	ibfm plan fabric.topo --json >plan.json
+	expect_equal "$(jq -c '[.candidates[].engine]' plan.json)" '["tree","general","updown"]'
+	jq -e '[.candidates[] | select(.chosen)] ==
+		[{ engine, chosen: true, random_throughput, shift_throughput }]' plan.json
+	expect_status 0 ibfm plan fabric.topo
+	expect_in out "^$(jq -r .engine plan.json) +[0-9.]+% +[0-9.]+% +chosen$"
+	expect_in out '^updown +[0-9.]+% +[0-9.]+%$'
 }
 
 test_plan_shows_what_a_failure_costs() {

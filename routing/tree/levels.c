@@ -11,7 +11,7 @@ enum {
 	MAX_LOWERINGS = 4,
 };
 
-/* See is_director_spine. */
+/* Of likeness; see struct kinship. */
 #define TWINS 0.5f
 #define LESS_ALIKE 0.8f
 
@@ -33,7 +33,7 @@ static void find_leaves(const struct graph *graph, const uint32_t *hosts, bool *
 	}
 }
 
-/* `lowered` has the level of each switch that was moved down to one above the leaves, or 0. */
+/* `lowered` has the level of each switch that was moved down but is no leaf, and otherwise 0. */
 static void measure_levels(struct tree *tree, const bool *leaf, const uint32_t *lowered)
 {
 	const struct graph *graph = tree->graph;
@@ -73,16 +73,20 @@ void tree_label_components(const struct tree *tree, uint32_t low, uint32_t high,
 		label[sw] = is_within(tree, sw, low, high) ? component_of(forest, sw) : NO_INDEX;
 }
 
-/* Whether all of a switch's cables lead down, into one pod. */
-static bool joins_nothing(const struct tree *tree, uint32_t sw, const uint32_t *pod)
+/* Whether all of a switch's cables lead down, into one pod or to switches that were moved down. */
+static bool joins_nothing(const struct tree *tree, uint32_t sw, const uint32_t *lowered)
 {
-	const struct graph *graph = tree->graph;
-	uint32_t first = pod[graph->channels[graph->first_channel[sw]].to];
+	uint32_t first = NO_INDEX;
 
-	FOR_EACH_CHANNEL (c, graph, sw)
-		if (pod[graph->channels[c].to] != first)
+	FOR_EACH_LINK (link, tree->graph, sw) {
+		uint32_t pod = tree->pod[link->to];
+
+		if (pod == NO_INDEX || (!lowered[link->to] && first != NO_INDEX && pod != first))
 			return false;
-	return first != NO_INDEX;
+		if (!lowered[link->to])
+			first = pod;
+	}
+	return true;
 }
 
 /* Lists a switch's neighbours on one level, each once. `listed` is by switch, and all false before
@@ -100,37 +104,57 @@ static uint32_t list_neighbours(const struct tree *tree, uint32_t sw, uint32_t l
 	return count;
 }
 
-/* How alike the neighbours of a switch, on the level below it, are to those of the switches on
- * `level` that share one of them. It is 1 if they all have the same, and 0 if none shares two. */
-static float likeness(const struct tree *tree, uint32_t sw, uint32_t level, bool *listed)
+/* Compares a switch with those of one level that share a neighbour with it on the level below its
+ * own. Two are as alike as their neighbours there: 1 if all are the same, and 0 if only one is. */
+struct kinship {
+	float likeness; /* the mean, in which those that share most count most */
+	float twins;	/* the share of the neighbours' cables to that level that lead to twins */
+};
+
+static struct kinship kinship(const struct tree *tree, uint32_t sw, uint32_t level, bool *listed)
 {
 	uint32_t between = tree->level[sw] - 1, own[MAX_PORTS], others[MAX_PORTS];
 	uint32_t own_count = list_neighbours(tree, sw, between, listed, own);
-	float common = 0, either = 0;
+	float sum = 0, weights = 0, to_twins = 0, to_all = 0;
 	SCRATCH_MAP(shared);
+	SCRATCH_MAP(cables);
 
-	for (uint32_t i = 0; i < own_count; i++)
+	for (uint32_t i = 0; i < own_count; i++) {
 		for (uint32_t n = list_neighbours(tree, own[i], level, listed, others); n--;)
-			if (others[n] != sw)
-				map_count(&shared, others[n]);
+			map_count(&shared, others[n]);
+		FOR_EACH_LINK (link, tree->graph, own[i])
+			map_count(&cables, link->to);
+	}
 	MAP_FOREACH (other, &shared) {
 		uint32_t count = list_neighbours(tree, other->key, between, listed, others);
+		float common = (float)other->value, either = (float)(own_count + count) - common;
+		float likeness = (common - 1) / MAX(either - 1, 1);
+		float weight = other->key == sw ? 0 : common * common;
 
-		common += (float)(other->value * (other->value - 1));
-		either += (float)(other->value * (own_count + count - other->value - 1));
+		sum += weight * likeness;
+		weights += weight;
+		to_twins += likeness >= TWINS ? (float)map_get(&cables, other->key) : 0;
+		to_all += (float)map_get(&cables, other->key);
 	}
-	return common > 0 ? common / either : 0;
+	return (struct kinship){ sum / MAX(weights, 1), to_twins / MAX(to_all, 1) };
 }
 
 /* Edge switches that are cabled across a director's boards make them all one pod, so its spines
  * seem to join nothing. But they are cabled like each other, and unlike the edges. Higher up, that
  * is also true of the leaves of an empty pod. */
-static bool is_director_spine(const struct tree *tree, uint32_t sw, bool *listed)
+static bool is_director_spine(const struct tree *tree, uint32_t sw, const uint32_t *lowered,
+			      bool *listed)
 {
-	float to_peers = likeness(tree, sw, tree->level[sw], listed);
+	struct kinship peers = kinship(tree, sw, tree->level[sw], listed);
 
-	return tree->level[sw] <= 3 && to_peers >= TWINS &&
-	       likeness(tree, sw, tree->level[sw] - 2, listed) < LESS_ALIKE * to_peers;
+	if (tree->level[sw] > 3 || peers.likeness < TWINS || peers.twins < 0.5f)
+		return false;
+	/* A board without edges hangs from it. */
+	FOR_EACH_LINK (link, tree->graph, sw)
+		if (lowered[link->to])
+			return true;
+	return kinship(tree, sw, tree->level[sw] - 2, listed).likeness <
+	       LESS_ALIKE * peers.likeness;
 }
 
 /* Marks the switches to move down from every other level, from `first` on. Returns whether there
@@ -143,11 +167,12 @@ static bool find_misplaced(struct tree *tree, uint32_t first, bool *leaf, uint32
 	for (uint32_t level = first; level < MIN(tree->levels, 2 * TREE_MAX_LEVELS); level += 2) {
 		tree_label_components(tree, 0, level - 1, tree->pod);
 		for (uint32_t sw = 0; sw < tree->graph->switch_count; sw++) {
-			if (tree->level[sw] != level || !joins_nothing(tree, sw, tree->pod) ||
-			    is_director_spine(tree, sw, listed))
+			if (tree->level[sw] != level || !joins_nothing(tree, sw, lowered) ||
+			    is_director_spine(tree, sw, lowered, listed))
 				continue;
+			/* Some may be spare boards, of directors that stand above pods. */
 			if (level % 2 ||
-			    (level > 2 && likeness(tree, sw, level - 2, listed) >= TWINS))
+			    (level > 2 && kinship(tree, sw, level - 2, listed).likeness >= TWINS))
 				lowered[sw] = level - 2;
 			else
 				leaf[sw] = true;

@@ -23,7 +23,7 @@ static void unplug_hosts(struct fabric *fabric, const char *name)
 }
 
 /* Every third has boards full of hosts, and every fourth an edge without any. */
-TEST_SEEDS(edges_boards_and_spines_are_three_levels_however_they_are_cabled, 24)
+TEST_SEEDS(edges_boards_and_spines_are_three_levels_however_they_are_cabled, 48)
 {
 	char recipe[80], levels[80];
 

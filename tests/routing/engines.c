@@ -58,7 +58,7 @@ TEST_SEEDS(every_engine_routes_edges_and_directors, 24)
 	char recipe[80];
 
 	snprintf(recipe, sizeof(recipe), "directors 8 %u %u %u %u --cut 0.%02u --shuffle --seed %u",
-		 3 + (unsigned)seed % 8, 1 + (unsigned)seed % 3, 2 + (unsigned)seed / 12,
+		 3 + (unsigned)seed % 8, 1 + (unsigned)seed % 3, 2 + (unsigned)seed / 12 % 2,
 		 random_below(&random, 6), (unsigned)seed % 5 * 7, (unsigned)seed);
 
 	struct fabric *fabric = generated(recipe);

@@ -2,7 +2,8 @@
 # Throughput beside OpenSM's best engine for each fabric, as the referee finds it on ibsim. An
 # engine counts if it connects all hosts with no credit loop on one VL.
 #
-#	[KEPT=FILE] bench/routing-throughput.sh ['RECIPE'...]
+#	[KEPT=FILE] bench/routing-throughput.sh ['RECIPE' | TOPOLOGY...]
+#	xargs -d '\n' -a bench/directors.txt bench/routing-throughput.sh
 #
 # OpenSM's figures take most of the time. They are added to the file KEPT, and are taken from there
 # for a fabric that it has already.
@@ -10,7 +11,8 @@
 source "$(dirname "$0")/lib.sh"
 
 [ $# -gt 0 ] || set -- 'fattree3 12 --shuffle' 'fattree3 12 --cut 0.05 --shuffle' \
-	'fattree3 12 --cut 0.25' 'dragonfly+ 6 4' 'torus 4 4 3 4' 'dragonfly 5 2 4' 'random 40 6 8'
+	'fattree3 12 --cut 0.25' 'dragonfly+ 6 4' 'torus 4 4 3 4' 'dragonfly 5 2 4' 'random 40 6 8' \
+	'directors 24 24 3 4 --seed 2 --shuffle' 'directors 16 40 4 2 --seed 5 --cut 0.03 --shuffle'
 kept=$(cd "$CALLED_FROM" && realpath "${KEPT:-$SCRATCH/kept}")
 touch "$kept"
 
@@ -46,9 +48,9 @@ try_all_of_opensm() {
 	sed "s/^/$sum /" opensm.figures >>"$kept"
 }
 
-printf '%-58s %7s %7s %7s %7s  %s\n' fabric random ratio shift ratio "OpenSM's best"
+printf '%-64s %7s %7s %7s %7s  %s\n' fabric random ratio shift ratio "OpenSM's best"
 for recipe; do
-	generate "$recipe" >fabric.topo
+	(cd "$CALLED_FROM" && if [ -f "$recipe" ]; then cat "$recipe"; else generate "$recipe"; fi) >fabric.topo
 	try_all_of_opensm
 	read -r best_random best_shift engine < <(awk '{ print $1 * $2, $0 }' opensm.figures |
 		sort -gr | cut -d ' ' -f 2-) || fail "no engine of OpenSM is sound on $recipe"
@@ -59,9 +61,9 @@ for recipe; do
 	finish ibfmd
 	read -r random shift _ < <(sound_figures ibfm) || fail "the referee objects: $(cat referee.out)"
 	stop ibsim
-	printf '%-58s %7s %7s %7s %7s  %s\n' "$recipe" "$random" "$(calculate "$random / $best_random")" \
+	printf '%-64s %7s %7s %7s %7s  %s\n' "$recipe" "$random" "$(calculate "$random / $best_random")" \
 		"$shift" "$(calculate "$shift / $best_shift")" "$engine" | tee -a rows
 done
 
 awk '{ random += log($(NF - 3)); shift += log($(NF - 1)) }
-	END { printf "%-58s %15.3f %15.3f\n", "geometric mean", exp(random / NR), exp(shift / NR) }' rows
+	END { printf "%-64s %15.3f %15.3f\n", "geometric mean", exp(random / NR), exp(shift / NR) }' rows

@@ -162,7 +162,8 @@ TEST(extras_on_a_tree_leave_it_a_tree)
 	struct rig *rig = rig_create_from(fabric, 0);
 	bring_up(rig, "h0");
 	require_clean(rig);
-	ck_assert_str_eq(rig->manager->plan->reroute.routing.engine, "tree");
+	REQUIRE_CONTAINS(rig->manager->plan->reroute.routing.reason,
+			 "a tree of 2 levels (4 + 3 switches) in which every two leaves");
 	rig_destroy(rig);
 }
 

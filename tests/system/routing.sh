@@ -131,7 +131,7 @@ test_real_clusters_reach_the_best_of_opensm() {
 test_edges_and_directors_are_trees_of_three_levels() {
 	local name
 	for name in edges-and-directors edges-and-directors-in-step; do
-		need_shared cases/$name.topo
+		need_shared "cases/$name.topo"
 		ibfm plan "$SHARED/cases/$name.topo" --routing tree --json >plan.json
 		expect_in plan.json 'a tree of 3 levels \(14 \+ 21 \+ 12 switches\)'
 		jq -e '.random_throughput > 0.64 and .shift_throughput > 0.9' plan.json

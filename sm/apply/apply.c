@@ -367,7 +367,7 @@ static bool any_link_must_restart(struct sm *sm, const struct fabric *plan)
 		const struct port *port = live_port(sm, index);
 
 		if (port->state == PORT_ACTIVE)
-			part->restarted_in = 0;
+			memset(part->restarts, 0, sizeof(part->restarts));
 		else if (part->planned && !found)
 			found = link_must_restart(
 				sm, index,

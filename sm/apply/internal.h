@@ -35,7 +35,7 @@ struct port_part {
 	uint32_t participant;
 	uint32_t unkept; /* by enum port_field: acknowledged, but not kept */
 	uint8_t refusals;
-	uint8_t restarted_in; /* a bit for each state, since it was last Active */
+	uint8_t restarts[PORT_ACTIVE]; /* by the state that it was in, since it was last Active */
 	bool loses_key; /* that another is to gain; or it is the switch port before such a one */
 	bool planned, to_switch; /* the plan has this very cable; and where that leads */
 };

@@ -208,7 +208,7 @@ static void set_port_info(struct sm *sm, uint32_t port, const struct port *wante
 			port_info_set(info, field, settings.values[field]);
 	port_info_set(info, FIELD_STATE, state);
 	if (state == PORT_DOWN) {
-		part_of(sm, port)->restarted_in |= 1 << live_port(sm, port)->state;
+		part_of(sm, port)->restarts[live_port(sm, port)->state]++;
 		port_tables_forget_qos(sm, port);
 		port_tables_forget_qos(sm, live_port(sm, port)->peer);
 	}
@@ -243,18 +243,21 @@ static bool link_differs(struct sm *sm, uint32_t port, const struct port *wanted
 }
 
 /* An adapter takes up a new MTU or number of VLs only when its link restarts, and an Armed port
- * must first get back to Init. Once for each is enough: a port that forgets them is not restarted
- * for ever. */
+ * must first get back to Init. That Set can be lost to the restart of a link on its way, and is
+ * then repeated. A port that forgets them is not restarted for ever. */
 bool link_must_restart(struct sm *sm, uint32_t index, const struct port *wanted)
 {
+	enum { MOST_RESTARTS = 4 };
 	const struct port *port = live_port(sm, index), *peer = port_peer(sm->live, port);
 	const struct port_part *part = part_of(sm, index);
 	unsigned differing = (port->mtu != wanted->mtu) << FIELD_MTU | (port->vls != wanted->vls)
 									       << FIELD_VLS;
 
-	return differing & ~part->unkept && peer && peer->state != PORT_ACTIVE &&
-	       !(part->restarted_in >> port->state & 1) &&
-	       (port->state == PORT_ARMED || (port->state == PORT_INIT && is_end(sm, index)));
+	if (!(differing & ~part->unkept) || !peer || peer->state == PORT_ACTIVE)
+		return false;
+	if (port->state == PORT_ARMED)
+		return part->restarts[PORT_ARMED] < MOST_RESTARTS;
+	return port->state == PORT_INIT && is_end(sm, index) && !part->restarts[PORT_INIT];
 }
 
 static bool can_be_armed(struct sm *sm, uint32_t port, UNUSED const struct port *wanted)

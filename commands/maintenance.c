@@ -4,9 +4,10 @@
 #include "manager/maintenance/freeze.h"
 #include "report/table.h"
 
-#define FORCE                                                           \
-	{                                                               \
-		"force", .help = "go ahead even if that cuts hosts off" \
+#define FORCE                                                                                    \
+	{                                                                                        \
+		"force", .help = "go ahead even if that cuts hosts off, or leaves a leaf under " \
+				 "half of its uplinks"                                           \
 	}
 #define REASON                                                                  \
 	{                                                                       \
@@ -21,6 +22,23 @@
 			print_line(stdout, tone, __VA_ARGS__);          \
 	} while (0)
 
+static void print_cost(const json_t *result)
+{
+	const json_t *leaf = json_object_get(result, "tightest_leaf");
+	const json_t *before = json_object_get(result, "before");
+
+	if (leaf)
+		print_line(stdout, TONE_PLAIN,
+			   "cost: %g Gb/s of uplinks; %s keeps the least, %.0f%%",
+			   json_get_number(result, "uplink_gbps_taken"),
+			   json_get_text(leaf, "name"), 100 * json_get_number(leaf, "share_left"));
+	if (before)
+		print_line(stdout, TONE_PLAIN, "random throughput: %.1f%% before, %.1f%% after",
+			   100 * json_get_number(before, "random_throughput"),
+			   100 * json_get_number(json_object_get(result, "after"),
+						 "random_throughput"));
+}
+
 static void print_drain(UNUSED const struct cli_call *call, const json_t *result)
 {
 	json_int_t routes = json_get_integer(result, "routes");
@@ -31,6 +49,7 @@ static void print_drain(UNUSED const struct cli_call *call, const json_t *result
 	else
 		print_fact(result, TONE_GOOD, "%s is drained: no traffic between hosts uses it",
 			   json_get_text(result, "place"));
+	print_cost(result);
 }
 
 static void print_undrain(UNUSED const struct cli_call *call, const json_t *result)
@@ -44,6 +63,7 @@ static void print_undrain(UNUSED const struct cli_call *call, const json_t *resu
 static void print_disable(UNUSED const struct cli_call *call, const json_t *result)
 {
 	print_fact(result, TONE_PLAIN, "%s is disabled", json_get_text(result, "place"));
+	print_cost(result);
 }
 
 static void print_enable(UNUSED const struct cli_call *call, const json_t *result)

@@ -122,8 +122,8 @@ static json_t *report_failure(struct session *session, const struct plan *intact
 		result, "failure",
 		json_pack("{sOsIsIso}", "failed", json_object_get(session->call->arguments, "fail"),
 			  "hosts_lost", (json_int_t)components_hosts_cut_off(whole, rest),
-			  "entries_moved", (json_int_t)damaged->reroute.entries_moved, "before",
-			  before));
+			  "entries_moved", (json_int_t)damaged->reroute.order.entries_moved,
+			  "before", before));
 	return result;
 }
 

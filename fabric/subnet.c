@@ -43,6 +43,7 @@ void subnet_release(struct subnet *subnet)
 	fabric_destroy(subnet->fabric);
 	tables_release(subnet->tables);
 	free(subnet->port_by_lid);
+	VEC_FREE(&subnet->doubts);
 	free(subnet);
 }
 

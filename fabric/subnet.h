@@ -27,7 +27,8 @@ struct subnet {
 	struct fabric *fabric;
 	struct tables *tables;
 	struct subnet_settings settings;
-	uint32_t *port_by_lid; /* up to tables->top_lid */
+	uint32_t *port_by_lid;	/* up to tables->top_lid */
+	table_doubt_vec doubts; /* only in what the switches are found to hold */
 };
 
 /* Takes over the fabric and one reference to the tables. The caller holds the one reference. */

@@ -59,9 +59,20 @@ struct table_write {
 	bool opens;    /* of the first step, and to be sent before any link between switches is made
 			  Active */
 	bool withheld; /* not to be sent, and the block must stay as earlier writes left it */
+	bool in_gap;   /* its step withdraws working routes, or gives them back */
 	uint8_t ports[LFT_BLOCK];
 };
 
 /* A safe way from the previous tables to new ones, in order of step. A block may be written
  * several times. Blocks that it does not mention can be written at any time. */
 typedef VEC(struct table_write) table_write_vec;
+
+/* A block of a switch's table whose contents are not known. */
+struct table_doubt {
+	uint64_t guid;
+	uint16_t block;
+	bool unread;		     /* it may hold anything */
+	uint8_t ports[2][LFT_BLOCK]; /* or else: before and after a write that was not confirmed */
+};
+
+typedef VEC(struct table_doubt) table_doubt_vec;

@@ -45,6 +45,10 @@ libibfm_a_SOURCES += \
 	manager/health/trace.c \
 	manager/maintenance/cables.c \
 	manager/maintenance/cables.h \
+	manager/maintenance/capacity.c \
+	manager/maintenance/capacity.h \
+	manager/maintenance/comparison.c \
+	manager/maintenance/comparison.h \
 	manager/maintenance/damping.c \
 	manager/maintenance/damping.h \
 	manager/maintenance/drain_changes.c \

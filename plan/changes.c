@@ -145,7 +145,7 @@ json_t *plan_changes(const struct fabric *installed, const partition_list *named
 		named,
 		&plan->partitions->in_force,
 		json_pack("{ss sI s{}}", "engine", plan->reroute.routing.engine, "routes_moved",
-			  (json_int_t)plan->reroute.entries_moved, "counts"),
+			  (json_int_t)plan->reroute.order.entries_moved, "counts"),
 	};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++) {

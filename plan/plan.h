@@ -13,6 +13,7 @@ struct plan_input {
 	const struct routing_memory *memory; /* from the plan that made `previous`, or NULL */
 	bool from_scratch;		     /* route anew, though the previous routes are sound */
 	bool repair_only;		     /* move no route that still works, even for balance */
+	bool looks_ahead; /* take in what the plan after an adoption would move, for a preview */
 
 	/* Remembered state. */
 	struct map lids; /* by port GUID: the base LID that it last had, present or not */

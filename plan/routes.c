@@ -80,6 +80,7 @@ static bool update(struct plan_input *input, const struct routing_options *optio
 		.memory = input->memory,
 		.from_scratch = input->from_scratch,
 		.repair_only = input->repair_only,
+		.looks_ahead = input->looks_ahead,
 		.fixed = fixed,
 	};
 

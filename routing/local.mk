@@ -1,10 +1,4 @@
 libibfm_a_SOURCES += \
-	routing/contest.c \
-	routing/contest.h \
-	routing/export.c \
-	routing/export.h \
-	routing/routing.c \
-	routing/routing.h \
 	routing/balance/balance.c \
 	routing/balance/balance.h \
 	routing/balance/polish.c \
@@ -13,6 +7,10 @@ libibfm_a_SOURCES += \
 	routing/balance/shifts.h \
 	routing/balance/turn_order.c \
 	routing/balance/turn_order.h \
+	routing/contest.c \
+	routing/contest.h \
+	routing/export.c \
+	routing/export.h \
 	routing/general/anneal.c \
 	routing/general/anneal.h \
 	routing/general/engine.c \
@@ -31,6 +29,8 @@ libibfm_a_SOURCES += \
 	routing/multicast/multicast.h \
 	routing/multicast/planner.c \
 	routing/multicast/planner.h \
+	routing/repair/arrival.c \
+	routing/repair/arrival.h \
 	routing/repair/attainable.c \
 	routing/repair/attainable.h \
 	routing/repair/baseline.c \
@@ -40,6 +40,10 @@ libibfm_a_SOURCES += \
 	routing/repair/column.c \
 	routing/repair/column.h \
 	routing/repair/detour.c \
+	routing/repair/ease.c \
+	routing/repair/ease.h \
+	routing/repair/fence.c \
+	routing/repair/fence.h \
 	routing/repair/home.c \
 	routing/repair/home.h \
 	routing/repair/mend.c \
@@ -50,6 +54,8 @@ libibfm_a_SOURCES += \
 	routing/repair/opening.h \
 	routing/repair/order.c \
 	routing/repair/order.h \
+	routing/repair/passage.c \
+	routing/repair/passage.h \
 	routing/repair/patch.c \
 	routing/repair/patch.h \
 	routing/repair/reach.c \
@@ -60,12 +66,16 @@ libibfm_a_SOURCES += \
 	routing/repair/review.h \
 	routing/repair/schedule.c \
 	routing/repair/schedule.h \
+	routing/repair/stages.c \
+	routing/repair/stages.h \
 	routing/repair/survey.c \
 	routing/repair/survey.h \
 	routing/repair/turns.c \
 	routing/repair/turns.h \
 	routing/repair/unseen.c \
 	routing/repair/unseen.h \
+	routing/routing.c \
+	routing/routing.h \
 	routing/score/loads.c \
 	routing/score/measure.h \
 	routing/score/score.c \

@@ -83,6 +83,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/repair/adoption.c \
 	tests/repair/balance.c \
 	tests/repair/faults.c \
+	tests/repair/maintenance.c \
 	tests/repair/order.c \
 	tests/repair/site.c \
 	tests/repair/site.h \
@@ -124,6 +125,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/store/records.c \
 	tests/store/sections.c \
 	tests/store/store.c \
+	tests/storm/blind.c \
 	tests/storm/faults.c \
 	tests/storm/hard.c \
 	tests/storm/planted.c \

@@ -30,6 +30,27 @@ static bool was_warned(const struct plan *plan, const char *text)
 	return false;
 }
 
+static void announce_order(const struct manager *manager, const struct write_order *order,
+			   const struct write_order *before)
+{
+	if (order->waits && !(before && before->waits))
+		log_warning("some routes stay as they are until every switch can be written to "
+			    "again; `ibfm status` names those that cannot");
+	if (order->fenced && !(before && before->fenced && !order->cut))
+		event_emit(
+			&manager->events, (struct event){ LOG_LEVEL_WARNING, "routes-withdrawn" },
+			"%llu entries of forwarding tables, which %llu routes used, are withdrawn "
+			"until every node answers, since they could form a credit loop; "
+			"`ibfm status` names those that do not",
+			(unsigned long long)order->fenced, (unsigned long long)order->cut);
+	if (order->gap)
+		event_emit(
+			&manager->events, (struct event){ LOG_LEVEL_WARNING, "route-gap" },
+			"%llu routes are withdrawn for two steps of writes, since they cannot move "
+			"otherwise without the risk of a credit loop",
+			(unsigned long long)order->gap);
+}
+
 void announce_plan(const struct manager *manager, const struct plan *plan, const struct plan *last)
 {
 	const struct reroute *reroute = &plan->reroute, *before = last ? &last->reroute : NULL;
@@ -39,10 +60,11 @@ void announce_plan(const struct manager *manager, const struct plan *plan, const
 	if (reroute->note[0])
 		event_emit(&manager->events, (struct event){ LOG_LEVEL_INFO, "reroute" }, "%s",
 			   reroute->note);
+	announce_order(manager, &reroute->order, before ? &before->order : NULL);
 	log_debug(
 		"plan: routed in %.3f s, proved in %.3f s, %llu entries move in %zu ordered writes",
 		reroute->routing.route_seconds, reroute->routing.verify_seconds,
-		(unsigned long long)reroute->entries_moved, reroute->writes.count);
+		(unsigned long long)reroute->order.entries_moved, reroute->order.writes.count);
 	VEC_FOREACH (warning, &plan->warnings)
 		if (!was_warned(last, *warning))
 			log_warning("%s", *warning);

@@ -120,13 +120,6 @@ static void set_obstacle(struct cycle *cycle, const struct error *error, bool is
 		CALL_FEATURES(manager, planned, NULL, error);
 }
 
-static bool withholds(const struct plan *plan)
-{
-	const table_write_vec *writes = plan ? &plan->reroute.writes : NULL;
-
-	return writes && writes->count && writes->items[writes->count - 1].withheld;
-}
-
 static void plan_done(struct planning *planning)
 {
 	struct manager *manager = planning->manager;
@@ -149,11 +142,8 @@ static void plan_done(struct planning *planning)
 	cycle->phase = APPLYING;
 	cycle->applying = planning->plan;
 	announce_plan(manager, planning->plan, cycle->applied);
-	if (withholds(planning->plan) && !withholds(cycle->applied))
-		log_warning("some routes stay as they are until every switch can be written to "
-			    "again; `ibfm status` names those that cannot");
 	CALL_FEATURES(manager, planned, planning->plan, NULL);
-	sm_apply(manager->sm, planning->plan->subnet, &planning->plan->reroute.writes);
+	sm_apply(manager->sm, planning->plan->subnet, &planning->plan->reroute.order.writes);
 }
 
 void cycle_activating(void *context)
@@ -189,6 +179,7 @@ void cycle_applied(void *context, bool whole)
 		forget_plan_of_former_master(cycle);
 	if (!whole || cycle->role_changed)
 		return;
+	cycle->replan |= reroute_owes_balance(&plan->reroute) && !manager->frozen;
 	cycle->written = cycle->attempted;
 	cycle->up_is_due = true;
 	if (!cycle->unannounced_since)

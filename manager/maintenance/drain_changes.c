@@ -1,8 +1,19 @@
 /* `ibfm drain` and `ibfm undrain`. */
 #include "manager/commands/behind.h"
+#include "manager/maintenance/comparison.h"
 #include "manager/maintenance/damping.h"
 #include "manager/maintenance/maintenance.h"
 #include "manager/maintenance/place.h"
+
+struct draining {
+	struct target place;
+	struct comparison comparison;
+};
+
+static struct comparison *comparison_of(const struct change *change)
+{
+	return &((struct draining *)change->own)->comparison;
+}
 
 /* A cable has one record, whichever end is named. Returns it, or NULL. */
 static struct drain *move_to_record(struct change *change)
@@ -31,11 +42,23 @@ static bool check_drain(struct change *change)
 	return true;
 }
 
+static void adjust_drain(struct change *change, UNUSED struct plan_input *input)
+{
+	comparison_begin(comparison_of(change), change);
+}
+
+static void examine_drain(struct change *change, UNUSED const struct plan_input *input,
+			  const struct plan *plan)
+{
+	comparison_score(comparison_of(change), plan);
+}
+
 /* Routes that cannot move now do so as soon as they can, so they are no reason to refuse. */
 static bool judge_drain(struct change *change, const struct plan *plan)
 {
 	const char *hindrance;
 
+	comparison_report(comparison_of(change), change);
 	if (place_count_routes(change, plan, &hindrance) && change->dry_run)
 		change_warn(change, "routes would still use it, since %s", hindrance);
 	return true;
@@ -58,9 +81,15 @@ static enum change_verdict confirm_drain(struct change *change)
 	return CHANGE_CONFIRMED;
 }
 
-const struct change_type drain_change = { sizeof(struct target), .revokes = true,
-					  .check = check_drain, .judge = judge_drain,
-					  .confirm = confirm_drain };
+static void end_drain(struct change *change)
+{
+	comparison_end(comparison_of(change));
+}
+
+const struct change_type drain_change = { sizeof(struct draining),  .revokes = true,
+					  .check = check_drain,	    .adjust = adjust_drain,
+					  .examine = examine_drain, .judge = judge_drain,
+					  .confirm = confirm_drain, .end = end_drain };
 
 static bool check_undrain(struct change *change)
 {

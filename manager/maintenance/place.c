@@ -1,6 +1,7 @@
 #include "manager/maintenance/place.h"
 
 #include "fabric/names.h"
+#include "manager/maintenance/capacity.h"
 
 static bool resolve_in(const struct fabric *fabric, const char *text, struct spot *spot,
 		       struct error *error)
@@ -80,6 +81,8 @@ bool place_spares_hosts(struct change *change)
 	/* Some may not have been planned yet. */
 	drain_mark_recorded(change->draft, &drains_section, fabric);
 	drain_mark_recorded(change->draft, &disabled_section, fabric);
+
+	struct fabric *before = fabric_clone(fabric);
 	drain_and_find_cut_off(fabric, place->spot, &hosts);
 
 	size_t count = hosts.count;
@@ -91,11 +94,16 @@ bool place_spares_hosts(struct change *change)
 	if (count && forced)
 		change_warn(change, "%s", cause.text);
 	change_report(change, json_pack("{sI}", "hosts_cut_off", (json_int_t)count));
+
+	bool allowed =
+		count && !forced
+			? REFUSE(change, "%s; nothing was changed. Add --force to cut off %s",
+				 cause.text, count > 1 ? "these hosts" : "this host")
+			: capacity_allows(change, before, fabric, place->label);
 	VEC_FREE(&hosts);
+	fabric_destroy(before);
 	fabric_destroy(fabric);
-	return !count || forced ||
-	       REFUSE(change, "%s; nothing was changed. Add --force to cut off %s", cause.text,
-		      count > 1 ? "these hosts" : "this host");
+	return allowed;
 }
 
 unsigned place_count_routes(struct change *change, const struct plan *plan, const char **hindrance)

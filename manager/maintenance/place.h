@@ -13,7 +13,8 @@ struct target {
 bool place_read(struct change *change);
 void place_move(struct change *change, struct spot spot);
 void place_record(struct change *change, const struct section *section);
-/* Refuses if taking the place out would cut a host off, unless it is forced. */
+/* Refuses if taking the place out would cut a host off, or leave a leaf under half of its
+ * uplinks, unless it is forced. */
 bool place_spares_hosts(struct change *change);
 /* The routes over it in a trial plan or, given NULL, in the switches. The number goes into the
  * result too, and `hindrance` says why there are any, as a clause. */

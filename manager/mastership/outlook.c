@@ -70,6 +70,11 @@ static void compare_port(json_t *result, const struct fabric *installed, const s
 		note_port(result, "links_changed", planned, will, "another MTU or number of VLs");
 }
 
+static void look_ahead(UNUSED struct trial *trial, struct plan_input *input)
+{
+	input->looks_ahead = true;
+}
+
 static void examine_takeover(struct trial *trial, const struct plan_input *input,
 			     const struct plan *plan)
 {
@@ -84,9 +89,9 @@ static void examine_takeover(struct trial *trial, const struct plan_input *input
 	outlook->examined = json_pack(
 		"{so so sI si si si si si si s[]}", "engine", json_text(reroute->routing.engine),
 		"reason", json_text(*reroute->note ? reroute->note : reroute->routing.reason),
-		"routes_moved", (json_int_t)reroute->entries_moved, "lids_changed", 0, "lids_given",
-		0, "pkey_tables_changed", 0, "qos_tables_written", 0, "links_changed", 0,
-		"ports_activated", 0, "examples");
+		"routes_moved", (json_int_t)reroute->order.entries_moved, "lids_changed", 0,
+		"lids_given", 0, "pkey_tables_changed", 0, "qos_tables_written", 0, "links_changed",
+		0, "ports_activated", 0, "examples");
 	VEC_FOREACH (port, &planned->ports) {
 		uint32_t was =
 			fabric_find_port(installed, port_node(planned, port)->guid, port->number);
@@ -118,7 +123,7 @@ static void examine_rebalance(struct trial *trial, const struct plan_input *inpu
 			  gain_percent(before.random_throughput, after.random_throughput),
 			  "shift_throughput_gain_percent",
 			  gain_percent(before.shift_throughput, after.shift_throughput),
-			  "routes_moved", (json_int_t)plan->reroute.entries_moved);
+			  "routes_moved", (json_int_t)plan->reroute.order.entries_moved);
 }
 
 static void answer_calls(struct outlook *outlook, const char *failure)
@@ -213,7 +218,7 @@ static void wake(void *context)
 		outlook->trial =
 			is_master(outlook)
 				? (struct trial){ trial_route_anew, examine_rebalance, on_planned }
-				: (struct trial){ NULL, examine_takeover, on_planned };
+				: (struct trial){ look_ahead, examine_takeover, on_planned };
 		manager_try_plan(manager, &outlook->trial);
 	}
 }

@@ -78,6 +78,7 @@ void graph_free(struct graph *graph)
 {
 	VEC_FREE(&graph->hosts);
 	VEC_FREE(&graph->roots);
+	VEC_FREE(&graph->exits);
 	arena_free(&graph->arena);
 }
 

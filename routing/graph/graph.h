@@ -47,8 +47,10 @@ struct graph {
 	uint16_t top_lid, manager_lid;	  /* the latter is 0 if unknown */
 	struct destination *destinations; /* by LID */
 	uint32_t host_lids;
-	uint32_t *senders, sender_count;      /* the switches with hosts */
-	bool *is_sender, *is_silent;	      /* by switch */
+	uint32_t *senders, sender_count; /* the switches with hosts */
+	bool *is_sender, *is_silent;	 /* by switch */
+	bool *is_exit;			 /* by channel: Active, with its far end unknown */
+	index_vec exits;
 	uint32_t *mbps;			      /* by channel */
 	uint32_t *component, component_count; /* by switch, as they are without the avoided links */
 	uint16_t *crossings; /* by pair of components: the fewest avoided links between */

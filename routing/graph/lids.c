@@ -1,6 +1,7 @@
 #include "routing/graph/lids.h"
 
 #include "fabric/components.h"
+#include "mad/wire/port_info.h"
 
 #include <string.h>
 
@@ -19,13 +20,18 @@ static void add_destination(struct graph *graph, const struct port *port,
 	}
 }
 
+void graph_add_sender(struct graph *graph, uint32_t at)
+{
+	if (!graph->is_sender[at])
+		graph->senders[graph->sender_count++] = at;
+	graph->is_sender[at] = true;
+}
+
 static void add_host(struct graph *graph, uint32_t at, uint8_t number, const struct port *host)
 {
 	bool runs_jobs = !node_is_aggregation(port_node(graph->fabric, host));
 
-	if (!graph->is_sender[at])
-		graph->senders[graph->sender_count++] = at;
-	graph->is_sender[at] = true;
+	graph_add_sender(graph, at);
 	graph->job_hosts[at] += runs_jobs;
 	add_destination(graph, host, (struct destination){ at, number, TO_HOST, runs_jobs });
 }
@@ -47,6 +53,11 @@ static void add_switch(struct graph *graph, uint32_t at)
 			graph->mbps[channel] = mbps ? mbps : link_data_mbps(usual_rate);
 		} else if (port->peer != NO_INDEX && port_peer_switch(fabric, port) == NO_INDEX) {
 			add_host(graph, at, port->number, port_peer(fabric, port));
+		} else if (port->peer == NO_INDEX &&
+			   port_info_get(port->info, FIELD_STATE) == PORT_ACTIVE) {
+			/* By what the switch said: a cable that is only thought away is no exit. */
+			graph->is_exit[channel] = true;
+			VEC_PUSH(&graph->exits, channel);
 		}
 	}
 }
@@ -114,6 +125,7 @@ void graph_init_with_lids(struct graph *graph, const struct fabric *fabric, uint
 	graph->destinations = ARENA_NEW(arena, struct destination, top_lid + 1u);
 	graph->senders = ARENA_NEW(arena, uint32_t, switches);
 	graph->is_sender = ARENA_NEW(arena, bool, switches);
+	graph->is_exit = ARENA_NEW(arena, bool, graph->channel_count);
 	graph->is_silent = ARENA_NEW(arena, bool, switches);
 	graph->component = ARENA_NEW(arena, uint32_t, switches);
 	for (uint32_t at = 0; at < switches; at++)

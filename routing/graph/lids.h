@@ -17,6 +17,27 @@ struct destination {
 /* `top_lid` is at least the fabric's. */
 void graph_init_with_lids(struct graph *graph, const struct fabric *fabric, uint16_t top_lid);
 
+/* For a switch that traffic enters though it has no known host. */
+void graph_add_sender(struct graph *graph, uint32_t at);
+
+/* Whether a channel's link is up, but not Active yet. */
+static inline bool graph_is_dormant(const struct graph *graph, uint32_t index)
+{
+	const struct channel *channel = &graph->channels[index];
+	uint8_t state =
+		node_port(graph->fabric, graph_node(graph, channel->from), channel->port)->state;
+
+	return state == PORT_INIT || state == PORT_ARMED;
+}
+
+/* Whether a table entry selects an Active port whose far end is unknown. */
+static inline bool graph_exits(const struct graph *graph, uint32_t at, uint8_t port)
+{
+	uint32_t channel = graph->first_channel[at] + port;
+
+	return channel < graph->first_channel[at + 1] && graph->is_exit[channel];
+}
+
 /* Stands for a channel in any fabric: it changes with either end, the rate and avoidance. */
 uint64_t graph_channel_identity(const struct graph *graph, uint32_t channel);
 

@@ -21,6 +21,17 @@ struct baseline *baseline_create(const struct survey *survey)
 	return baseline;
 }
 
+struct baseline *baseline_of(const struct graph *graph, const struct tables *tables)
+{
+	struct survey survey;
+
+	survey_tables(&survey, graph, tables, (struct survey_scope){ .skips_health = true });
+
+	struct baseline *baseline = baseline_create(&survey);
+	survey_free(&survey);
+	return baseline;
+}
+
 struct baseline *baseline_retain(struct baseline *baseline)
 {
 	if (baseline)

@@ -9,6 +9,7 @@ struct baseline;
 
 /* NULL for routes with a credit loop. */
 struct baseline *baseline_create(const struct survey *survey);
+struct baseline *baseline_of(const struct graph *graph, const struct tables *tables);
 /* Both accept NULL. */
 struct baseline *baseline_retain(struct baseline *baseline);
 void baseline_release(struct baseline *baseline);

@@ -36,6 +36,52 @@ static struct tables *carry_over(const struct change *change, struct tables *pre
 	return tables;
 }
 
+static void take_doubt(struct change *change, uint32_t at, unsigned block,
+		       const struct table_doubt *doubt)
+{
+	size_t blocks = change->installed->stride / LFT_BLOCK;
+
+	if (!change->doubts) {
+		struct tables *shared = change->installed;
+
+		change->installed = tables_resized(shared, shared->top_lid);
+		tables_release(shared);
+		change->doubts = ARENA_NEW(&change->arena, const struct table_doubt *,
+					   change->now.switch_count *blocks);
+	}
+	change->doubts[at * blocks + block] = doubt;
+	for (unsigned i = 0, lid = block * LFT_BLOCK; i < LFT_BLOCK && lid <= change->now.top_lid;
+	     i++, lid++) {
+		const struct destination *destination = &change->now.destinations[lid];
+		bool is_own = destination->kind != TO_NOBODY && destination->last_switch == at;
+
+		/* Whoever made a host's link Active has led its LID there first. */
+		if (doubt->unread)
+			tables_row(change->installed, at)[lid] = is_own && change->now.is_silent[at]
+									 ? destination->last_port
+									 : NO_ROUTE;
+		else if (doubt->ports[0][i] != doubt->ports[1][i])
+			tables_row(change->installed, at)[lid] = NO_ROUTE;
+	}
+}
+
+static void take_doubts(struct change *change, const struct subnet *previous)
+{
+	static const struct table_doubt unread = { .unread = true };
+	unsigned blocks = change->installed->stride / LFT_BLOCK;
+
+	VEC_FOREACH (doubt, &previous->doubts) {
+		uint32_t at = fabric_find_switch(change->now.fabric, doubt->guid);
+
+		if (at != NO_INDEX && change->has_table[at] && doubt->block < blocks)
+			take_doubt(change, at, doubt->block, doubt);
+	}
+	for (uint32_t at = 0; at < change->now.switch_count; at++)
+		if (change->now.is_silent[at] && !change->has_table[at])
+			for (unsigned block = 0; block < blocks; block++)
+				take_doubt(change, at, block, &unread);
+}
+
 static void compare_cables(struct change *change, uint32_t at, uint32_t before)
 {
 	const struct graph *now = &change->now;
@@ -58,6 +104,13 @@ static void compare_cables(struct change *change, uint32_t at, uint32_t before)
 		change->suspect[lid] |= lost[row[lid]];
 }
 
+static void note_renewed(struct change *change, uint32_t at)
+{
+	change->renewed = true;
+	FOR_EACH_LINK (channel, &change->now, at)
+		change->gained |= !channel->avoided;
+}
+
 static void compare(struct change *change, struct tables *previous)
 {
 	const struct graph *now = &change->now;
@@ -72,10 +125,11 @@ static void compare(struct change *change, struct tables *previous)
 	change->installed = carry_over(change, previous, before);
 	for (uint32_t at = 0; at < now->switch_count; at++) {
 		if (!kept_its_table(change, at, before[at])) {
-			change->gained = true;
+			note_renewed(change, at);
 			continue;
 		}
-		change->gained |= change->before.is_silent[before[at]] && !now->is_silent[at];
+		if (change->before.is_silent[before[at]] && !now->is_silent[at])
+			note_renewed(change, at);
 		change->has_table[at] = true;
 		change->was_sender[at] = change->before.is_sender[before[at]];
 		compare_cables(change, at, before[at]);
@@ -119,7 +173,7 @@ static bool same_cables(const struct graph *a, const struct graph *b)
 		const struct channel *x = &a->channels[index], *y = &b->channels[index];
 
 		if (x->reverse != y->reverse || x->avoided != y->avoided ||
-		    a->mbps[index] != b->mbps[index])
+		    a->mbps[index] != b->mbps[index] || (b->is_exit[index] && !a->is_exit[index]))
 			return false;
 	}
 	return true;
@@ -138,8 +192,10 @@ void change_init(struct change *change, const struct fabric *fabric, const struc
 		       covers(&change->before, &change->now);
 
 	change->matters = !covered || !same_cables(&change->before, &change->now);
-	if (change->matters)
+	if (change->matters) {
 		compare(change, previous->tables);
+		take_doubts(change, previous);
+	}
 	change->only_lost = covered && !change->gained;
 }
 

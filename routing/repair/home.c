@@ -40,6 +40,20 @@ struct home *home_create(const struct graph *graph, struct tables *tables)
 	return home;
 }
 
+struct home *home_adopt(const struct graph *graph, struct tables *tables, const uint64_t *loads,
+			bool *has_idle_cable)
+{
+	struct home *home = home_create(graph, tables);
+	size_t usable = home->channels.count;
+
+	for (uint32_t channel = 0; channel < graph->channel_count; channel++)
+		if (is_usable(graph, channel) && !loads[channel] &&
+		    !loads[graph->channels[channel].reverse])
+			map_remove(&home->channels, graph_channel_identity(graph, channel));
+	*has_idle_cable = home->channels.count < usable;
+	return home;
+}
+
 struct home *home_retain(struct home *home)
 {
 	home->references++;
@@ -69,7 +83,7 @@ bool home_knows_lid(const struct home *home, const struct graph *graph, uint16_t
 	return row != NO_INDEX && tables_port(home->tables, row, lid) == destination->last_port;
 }
 
-static bool misses_a_cable(const struct home *home, const struct graph *graph)
+bool home_misses_a_cable(const struct home *home, const struct graph *graph)
 {
 	uint32_t present = 0;
 
@@ -98,7 +112,7 @@ struct home *home_extend(struct home *home, const struct graph *graph, const str
 	for (unsigned lid = 1; lid <= tables->top_lid; lid++)
 		if (is_new[lid])
 			VEC_PUSH(&lids, lid);
-	if (lids.count && misses_a_cable(home, graph))
+	if (lids.count && home_misses_a_cable(home, graph))
 		lids.count = 0;
 	if (!lids.count && (!recabled || knows_graph(home, graph)))
 		return home_retain(home);

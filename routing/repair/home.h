@@ -9,6 +9,10 @@
 struct home;
 
 struct home *home_create(const struct graph *graph, struct tables *tables);
+/* For tables made by others, perhaps while cables were missing. It does not know the cables that
+ * carry no load, by channel, in either direction, and says whether there are any. */
+struct home *home_adopt(const struct graph *graph, struct tables *tables, const uint64_t *loads,
+			bool *has_idle_cable);
 struct home *home_retain(struct home *home);
 void home_release(struct home *home);
 
@@ -20,6 +24,8 @@ struct home *home_extend(struct home *home, const struct graph *graph, const str
 
 /* Whether its routes were made with this channel, at its present rate. */
 bool home_knows(const struct home *home, const struct graph *graph, uint32_t channel);
+/* Whether the graph lacks, or avoids, a cable that it knows. */
+bool home_misses_a_cable(const struct home *home, const struct graph *graph);
 /* Whether it has routes to where the LID lives now. */
 bool home_knows_lid(const struct home *home, const struct graph *graph, uint16_t lid);
 /* Puts its entries into `tables`, except at switches that cannot be written. Hosts that it does not

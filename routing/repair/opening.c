@@ -1,23 +1,22 @@
 #include "routing/repair/opening.h"
 
-#include "routing/repair/unseen.h"
+#include "routing/repair/stages.h"
 
 #include <string.h>
 
 struct opening {
 	const struct graph *graph;
 	const struct tables *installed, *wanted;
+	uint32_t step;
 	bool *closed, *has_dormant; /* by switch */
 	bool *changes;		    /* by LID, at a switch that is not closed */
 };
 
 static bool is_dormant(const struct graph *graph, uint32_t at, uint8_t port)
 {
-	if (graph_egress(graph, at, port) == NO_INDEX)
-		return false;
+	uint32_t channel = graph_egress(graph, at, port);
 
-	uint8_t state = node_port(graph->fabric, graph_node(graph, at), port)->state;
-	return state == PORT_INIT || state == PORT_ARMED;
+	return channel != NO_INDEX && graph_is_dormant(graph, channel);
 }
 
 /* Returns whether any link is dormant. */
@@ -34,8 +33,8 @@ static bool classify_switches(struct opening *opening)
 			entered |= !is_dormant(graph, channel->to,
 					       graph->channels[channel->reverse].port);
 		}
-		FOR_EACH_PORT (port, graph->fabric, graph_node(graph, at))
-			entered |= leads_to_unknown(port);
+		FOR_EACH_CHANNEL (channel, graph, at)
+			entered |= graph->is_exit[channel];
 		opening->closed[at] = opening->has_dormant[at] && !entered;
 		any |= opening->has_dormant[at];
 	}
@@ -56,10 +55,11 @@ static void find_changing_lids(struct opening *opening)
 	}
 }
 
-static bool has_active_port(const struct fabric *fabric, uint32_t at)
+static bool has_active_port(const struct graph *graph, uint32_t at)
 {
-	FOR_EACH_PORT (port, fabric, switch_node(fabric, at))
-		if (port->peer != NO_INDEX ? port->state == PORT_ACTIVE : leads_to_unknown(port))
+	FOR_EACH_PORT (port, graph->fabric, graph_node(graph, at))
+		if (port->peer != NO_INDEX ? port->state == PORT_ACTIVE
+					   : graph_exits(graph, at, port->number))
 			return true;
 	return false;
 }
@@ -73,12 +73,12 @@ static void prepare_switch(const struct opening *opening, uint32_t at, uint8_t *
 
 	if (opening->closed[at])
 		memcpy(row, new, opening->wanted->stride);
-	if (has_active_port(graph->fabric, at))
+	if (has_active_port(graph, at))
 		for (unsigned lid = 1; lid <= graph->top_lid; lid++)
 			if (opening->changes[lid] && is_dormant(graph, at, row[lid]))
 				row[lid] = NO_ROUTE;
 	for (unsigned first = 0; first < opening->wanted->stride; first += LFT_BLOCK) {
-		struct table_write write = { at, 0, first / LFT_BLOCK, .opens = true };
+		struct table_write write = { at, opening->step, first / LFT_BLOCK, .opens = true };
 
 		/* What a closed switch is believed to hold may be no more than a guess. */
 		memcpy(write.ports, row + first, LFT_BLOCK);
@@ -97,6 +97,7 @@ struct tables *prepare_opening(const struct graph *graph, struct tables *install
 		.graph = graph,
 		.installed = installed,
 		.wanted = wanted,
+		.step = step_after(writes),
 		.closed = ARENA_NEW(&arena, bool, graph->switch_count),
 		.has_dormant = ARENA_NEW(&arena, bool, graph->switch_count),
 		.changes = ARENA_NEW(&arena, bool, wanted->stride),

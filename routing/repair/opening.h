@@ -9,7 +9,7 @@
 #include "routing/graph/lids.h"
 
 /* Withdraws only the entries of LIDs whose routes change somewhere, unless `thoroughly`. Appends
- * the writes, as step 0, and returns the tables after them for the caller to release. */
+ * the writes, as one step, and returns the tables after them for the caller to release. */
 struct tables *prepare_opening(const struct graph *graph, struct tables *installed,
 			       const struct tables *wanted, bool thoroughly,
 			       table_write_vec *writes);

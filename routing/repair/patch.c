@@ -44,6 +44,13 @@ static void break_stale_loops(const struct graph *graph, struct tables *tables)
 	}
 }
 
+/* Whether more can be wrong with the tables than what leads into a lost cable. */
+static bool may_be_anyhow(const struct patch_request *request)
+{
+	return !request->proved || request->restores || request->change->gained ||
+	       request->change->renewed;
+}
+
 static struct tables *starting_tables(const struct patch_request *request)
 {
 	const struct change *change = request->change;
@@ -51,7 +58,7 @@ static struct tables *starting_tables(const struct patch_request *request)
 
 	if (request->restores)
 		home_restore(request->home, &change->now, tables);
-	if (request->home && (request->restores || change->gained || !request->proved))
+	if (request->home && may_be_anyhow(request))
 		break_stale_loops(&change->now, tables);
 	return tables;
 }
@@ -61,8 +68,8 @@ static struct tables *starting_tables(const struct patch_request *request)
 static void survey_all(const struct patch_request *request, struct patch *patch)
 {
 	const struct change *change = request->change;
-	bool all_suspect = !request->proved || request->restores || change->gained;
-	struct survey_scope scope = { .suspect_lids = all_suspect ? NULL : change->suspect };
+	struct survey_scope scope = { .suspect_lids =
+					      may_be_anyhow(request) ? NULL : change->suspect };
 
 	survey_tables(&patch->survey, &change->now, patch->tables, scope);
 	if (!patch->survey.has_credit_loop || !request->home ||

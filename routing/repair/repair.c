@@ -4,10 +4,8 @@
 #include "routing/repair/repair.h"
 
 #include "base/clock.h"
-#include "fabric/names.h"
 #include "routing/repair/order.h"
 #include "routing/repair/review.h"
-#include "routing/repair/unseen.h"
 #include "routing/verify/verify.h"
 
 #include <stdio.h>
@@ -28,7 +26,7 @@ struct update {
 	struct change change;
 	struct reroute *reroute;
 	bool owes_restore;
-	struct baseline *baseline; /* of the result */
+	bool may_review, reviewed; /* the latter if a fresh plan was preferred */
 };
 
 /* Takes over a reference to `home`. */
@@ -49,67 +47,16 @@ static void add_note(struct reroute *reroute, const char *what, const char *why)
 		 what, why);
 }
 
-/* Goes before the other notes, so that a long reason cannot push it out. */
-static void add_warning(struct reroute *reroute, const char *why)
+/* `survey` is that of the wanted tables, and gains the turns of the way there. */
+static struct write_order order_for(const struct update *update, const struct tables *wanted,
+				    struct survey *survey)
 {
-	struct error note;
-
-	error_set(&note, "no order of writes that is safe throughout was found: %s%s%s", why,
-		  *reroute->note ? "; " : "", reroute->note);
-	snprintf(reroute->note, sizeof(reroute->note), "%.*s", (int)sizeof(reroute->note) - 1,
-		 note.text);
-}
-
-/* `turns` is as order_writes left it. */
-static bool order_is_safe(const struct update *update, const struct write_order *order,
-			  const struct tables *wanted, struct turns *turns, struct error *error)
-{
-	const struct change *change = &update->change;
-
-	if (order->unsafe_lids)
-		return FAIL(error,
-			    "the old and new routes to %u LIDs could form a credit loop until all "
-			    "are written",
-			    order->unsafe_lids);
-	if (order->stuck_in_loop)
-		return FAIL(error,
-			    "the routes that must stay while a switch takes no writes could form "
-			    "a credit loop");
-
-	const struct node *unread = unseen_table(&change->now, change->installed);
-	if (unread)
-		return FAIL(error,
-			    "the routes could form a credit loop with those of %s, whose table "
-			    "could not be read",
-			    node_label(change->now.fabric, unread).text);
-
-	const struct port *port =
-		unseen_risk(&change->now, change->installed, wanted, order->staged ? NULL : turns);
-	return !port ||
-	       FAIL(error,
-		    "the routes could form a credit loop with traffic through %s, which is "
-		    "Active while its far end is unknown",
-		    port_label(change->now.fabric, port).text);
-}
-
-/* `survey` is that of the wanted tables. */
-static void plan_writes(struct update *update, const struct tables *wanted, struct survey *survey)
-{
-	struct reroute *reroute = update->reroute;
 	struct turns *turns = survey->has_credit_loop ? NULL : &survey->turns;
 
-	update->baseline = baseline_create(survey);
 	if (turns && !admit_routes_over_avoided(&update->change.now, wanted, turns))
 		turns = NULL;
-
-	struct write_order order =
-		order_writes(&update->change.now, update->change.installed, wanted, turns);
-	struct error why;
-
-	reroute->writes = order.writes;
-	reroute->entries_moved = order.entries_moved;
-	if (turns && !order_is_safe(update, &order, wanted, turns, &why))
-		add_warning(reroute, why.text);
+	return order_writes(&update->change, wanted, turns,
+			    update->reroute->routing.has_credit_loop);
 }
 
 /* Tables that owe nothing to the installed ones. */
@@ -146,7 +93,8 @@ static void install(struct update *update, struct replacement *replacement)
 	reroute->routing.tables = tables_retain(replacement->widened);
 	remember(reroute, home_create(&update->change.now, replacement->widened), true)->went_home =
 		true;
-	plan_writes(update, replacement->widened, &replacement->survey);
+	reroute->memory->baseline = baseline_create(&replacement->survey);
+	reroute->order = order_for(update, replacement->widened, &replacement->survey);
 }
 
 static bool route_anew(const struct reroute_input *input, struct routing *routing,
@@ -193,9 +141,26 @@ static bool review(struct update *update, const struct patch_request *request,
 	if (better) {
 		add_note(update->reroute, "routed from scratch", why.text);
 		install(update, &fresh);
+		update->reviewed = true;
 	}
 	replacement_free(&fresh);
 	return better;
+}
+
+static bool review_idle_cables(struct update *update, const struct patch_request *request,
+			       const struct patch *patch)
+{
+	struct patch_request next = *request;
+	bool has_idle_cable;
+	struct home *home = home_adopt(&update->change.now, patch->tables, patch->survey.loads,
+				       &has_idle_cable);
+
+	next.home = home;
+	next.restores = true;
+
+	bool replaced = has_idle_cable && review(update, &next, patch, false);
+	home_release(home);
+	return replaced;
 }
 
 static void adopt(struct update *update, const struct patch *patch)
@@ -206,11 +171,15 @@ static void adopt(struct update *update, const struct patch *patch)
 	snprintf(reroute->routing.engine, sizeof(reroute->routing.engine), "adopted");
 	snprintf(reroute->routing.reason, sizeof(reroute->routing.reason),
 		 "the routes that the switches held were kept");
-	if (reroute->writes.count &&
+	if (reroute->order.writes.count &&
 	    !verify_routes(update->input->fabric, update->change.installed, NULL, &fault))
 		add_note(reroute, "the installed routes were kept, but some needed mending",
 			 fault.text);
-	remember(reroute, home_create(&update->change.now, patch->tables), false);
+
+	bool has_idle_cable;
+	struct home *home = home_adopt(&update->change.now, patch->tables, patch->survey.loads,
+				       &has_idle_cable);
+	remember(reroute, home, false)->owes_restore = has_idle_cable;
 }
 
 static void carry_on(struct update *update, const struct patch *patch, uint32_t arrivals)
@@ -240,7 +209,10 @@ static bool use_patch(struct update *update, const struct patch_request *request
 	struct reroute *reroute = update->reroute;
 	uint32_t arrivals = past ? past->arrivals + patch->arrivals : 0;
 
-	if (past && !update->input->repair_only) {
+	if (!past && update->input->looks_ahead && !update->input->repair_only &&
+	    review_idle_cables(update, request, patch))
+		return true;
+	if (update->may_review) {
 		bool due = review_is_due(request, patch, arrivals, past->own_routes);
 
 		if ((due || review_sees_new_cable(request)) && review(update, request, patch, due))
@@ -253,8 +225,10 @@ static bool use_patch(struct update *update, const struct patch_request *request
 			   error))
 		return FAIL(error, "the mended tables were refused: %s", error->text);
 	reroute->routing = proved;
-	plan_writes(update, patch->tables, &patch->survey);
-	if (!reroute->writes.count) {
+
+	struct baseline *baseline = baseline_create(&patch->survey);
+	reroute->order = order_for(update, patch->tables, &patch->survey);
+	if (!reroute->order.writes.count) {
 		tables_release(patch->tables);
 		patch->tables = tables_retain(update->change.installed);
 	}
@@ -263,6 +237,7 @@ static bool use_patch(struct update *update, const struct patch_request *request
 		carry_on(update, patch, arrivals);
 	else
 		adopt(update, patch);
+	reroute->memory->baseline = baseline;
 	return true;
 }
 
@@ -272,6 +247,103 @@ static bool holds_routes(const struct tables *tables)
 		if (tables->ports[i] != NO_ROUTE && tables->ports[i] != 0)
 			return true;
 	return false;
+}
+
+static bool try_patch(struct update *update, const struct patch_request *request, struct error *why)
+{
+	struct patch patch;
+	bool patched =
+		patch_tables(request, &patch, why) && use_patch(update, request, &patch, why);
+
+	patch_free(&patch);
+	return patched;
+}
+
+static uint64_t harm_of(const struct reroute *reroute)
+{
+	return reroute->order.gap + reroute->order.cut;
+}
+
+/* Takes an unreviewed patch in place of the reroute, if that interrupts less traffic. */
+static bool prefer_patch(const struct update *update, const struct patch_request *request)
+{
+	struct reroute reroute = { 0 };
+	struct update other = *update;
+
+	other.reroute = &reroute;
+	other.may_review = false;
+	if (!try_patch(&other, request, &(struct error){ 0 }) ||
+	    harm_of(&reroute) >= harm_of(update->reroute)) {
+		reroute_free(&reroute);
+		return false;
+	}
+	reroute_free(update->reroute);
+	*update->reroute = reroute;
+	return true;
+}
+
+static void balance_gently(struct update *update, struct tables *goal)
+{
+	struct reroute *reroute = update->reroute;
+	struct routing_memory *memory = reroute->memory;
+	struct write_order repairs = reroute->order;
+	struct routing gentle = { order_go_on(&reroute->order, &update->change,
+					      reroute->routing.tables, goal,
+					      update->input->options) };
+
+	if (!routing_prove(update->input->fabric, false, &gentle, &(struct error){ 0 })) {
+		tables_release(gentle.tables);
+		reroute->order.writes.count = repairs.writes.count;
+		reroute->order.entries_moved = repairs.entries_moved;
+		return;
+	}
+	tables_release(reroute->routing.tables);
+	tables_release(memory->routing.tables);
+	baseline_release(memory->baseline);
+	reroute->routing.tables = gentle.tables;
+	memory->routing.tables = tables_retain(gentle.tables);
+	memory->baseline = baseline_of(&update->change.now, gentle.tables);
+	/* A home that a review has found wanting is no place to come back to. */
+	if (update->reviewed && !home_misses_a_cable(memory->home, &update->change.now)) {
+		home_release(memory->home);
+		memory->home = home_create(&update->change.now, gentle.tables);
+	}
+}
+
+/* The reroute's tables, for the caller to release, if it pays to go as far towards them as is
+ * harmless. Half of a fresh plan is worse than none, so most of that must be within reach. */
+static struct tables *worthy_goal(const struct reroute *reroute, bool is_patch)
+{
+	enum { MOVES_FOR_EACH_HELD_BACK = 20 };
+	const struct write_order *order = &reroute->order;
+
+	return order->gap && !order->stops_short &&
+			       (is_patch ||
+				order->gap * MOVES_FOR_EACH_HELD_BACK < order->entries_moved)
+		       ? tables_retain(reroute->routing.tables)
+		       : NULL;
+}
+
+/* Balance is no reason to interrupt traffic. So a fresh plan gives way to the home's routes, and
+ * those to a mere repair. What can then move for balance without harm still does. */
+static void spare_traffic(struct update *update, struct patch_request request, bool is_patch)
+{
+	struct reroute *reroute = update->reroute;
+	struct tables *goal = worthy_goal(reroute, is_patch);
+	bool spared = update->reviewed && prefer_patch(update, &request);
+
+	if (spared && !goal)
+		goal = worthy_goal(reroute, true);
+	if (request.restores && harm_of(reroute)) {
+		request.restores = false;
+		spared |= prefer_patch(update, &request);
+	}
+	if (spared && !reroute->order.stops_short)
+		balance_gently(update, goal);
+	if (spared)
+		add_note(reroute, "routes moved for balance only where no packet is lost",
+			 "`ibfm rebalance` moves the others");
+	tables_release(goal);
 }
 
 static bool repair(struct update *update, bool proved, struct error *error)
@@ -287,16 +359,18 @@ static bool repair(struct update *update, bool proved, struct error *error)
 			    (update->change.gained || update->owes_restore),
 		.proved = proved,
 	};
-	struct patch patch;
 	struct error why;
 
 	if (!holds_routes(update->change.installed))
 		return replace_all(update, NULL, error);
+	update->may_review = past && !input->repair_only;
 
-	bool patched =
-		patch_tables(&request, &patch, &why) && use_patch(update, &request, &patch, &why);
-	patch_free(&patch);
-	return patched || replace_all(update, why.text, error);
+	bool patched = try_patch(update, &request, &why);
+	if (!patched && !replace_all(update, why.text, error))
+		return false;
+	if (harm_of(update->reroute))
+		spare_traffic(update, request, patched && !update->reviewed);
+	return true;
 }
 
 static void keep_all(const struct routing_memory *past, struct reroute *reroute)
@@ -314,16 +388,12 @@ static bool start_cold(const struct reroute_input *input, struct reroute *rerout
 		       struct error *error)
 {
 	struct graph graph;
-	struct survey survey;
 
 	if (!route_anew(input, &reroute->routing, error))
 		return false;
 	graph_init_with_lids(&graph, input->fabric, reroute->routing.tables->top_lid);
 	remember(reroute, home_create(&graph, reroute->routing.tables), true)->went_home = true;
-	survey_tables(&survey, &graph, reroute->routing.tables,
-		      (struct survey_scope){ .skips_health = true });
-	reroute->memory->baseline = baseline_create(&survey);
-	survey_free(&survey);
+	reroute->memory->baseline = baseline_of(&graph, reroute->routing.tables);
 	graph_free(&graph);
 	return true;
 }
@@ -355,8 +425,6 @@ bool routing_update(const struct reroute_input *input, struct reroute *reroute, 
 		done = replace_all(&update, NULL, error);
 	else
 		done = repair(&update, proved, error);
-	if (update.baseline)
-		reroute->memory->baseline = update.baseline;
 	change_free(&update.change);
 	reroute->routing.route_seconds =
 		stopwatch_seconds() - began - reroute->routing.verify_seconds;
@@ -377,6 +445,6 @@ void reroute_free(struct reroute *reroute)
 		free(reroute->memory);
 	}
 	tables_release(reroute->routing.tables);
-	VEC_FREE(&reroute->writes);
+	VEC_FREE(&reroute->order.writes);
 	*reroute = (struct reroute){ 0 };
 }

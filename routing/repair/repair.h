@@ -18,21 +18,33 @@ struct reroute_input {
 	bool from_scratch; /* asked for: a rebalance or a new routing policy */
 	/* Move no working route for the sake of balance. The next update without it catches up. */
 	bool repair_only;
+	/* When adopting, give idle cables their share at once, in place of the next update. */
+	bool looks_ahead;
 	/* Proved tables for this fabric, to be installed in place of any routing; or NULL. */
 	struct tables *fixed;
+};
+
+struct write_order {
+	table_write_vec writes;
+	uint64_t entries_moved;
+	uint64_t gap;	  /* routes in use that are withdrawn for a moment */
+	uint64_t cut;	  /* and those that are, until all of the fabric answers */
+	uint64_t fenced;  /* entries that are withdrawn so long, in use or not */
+	bool waits;	  /* some routes do, for a silent switch */
+	bool stops_short; /* of the wanted tables: the blocks that do are marked as withheld */
 };
 
 struct reroute {
 	struct routing routing;
 	struct routing_memory *memory;
-	table_write_vec writes; /* the safe order from `previous` */
-	uint64_t entries_moved; /* that had a port before and have another now */
-	char note[512]; /* for the log, if not empty: why all was rerouted, or order is unsafe */
+	struct write_order order; /* from `previous` */
+	char note[512]; /* for the log, if not empty: why all was rerouted, and the like */
 };
 
 /* Succeeds only with proved tables. */
 bool routing_update(const struct reroute_input *input, struct reroute *reroute,
 		    struct error *error);
-/* Whether something has returned, and gets its routes only once more than repairs are allowed. */
+/* Whether a cable waits for its share of the routes, which it gets from the next update that may do
+ * more than repair. */
 bool reroute_owes_balance(const struct reroute *reroute);
 void reroute_free(struct reroute *reroute);

@@ -5,10 +5,13 @@ enum { STEP_NOT_SET = UINT16_MAX };
 /* The worst that can happen to a packet at a switch, from better to worse. */
 enum outlook { OUTLOOK_UNKNOWN, DELIVERS, MAY_DROP, MAY_LOOP };
 
-struct schedule schedule_create(struct arena *arena, const struct graph *graph)
+struct schedule schedule_create(struct arena *arena, const struct unseen *unseen)
 {
+	const struct graph *graph = unseen->graph;
+
 	return (struct schedule){
 		.graph = graph,
+		.unseen = unseen,
 		.step = ARENA_NEW(arena, uint16_t, graph->switch_count),
 		.outlook = ARENA_NEW(arena, uint8_t, graph->switch_count),
 	};
@@ -30,6 +33,8 @@ static enum outlook outlook_by(struct schedule *schedule, uint32_t at, uint8_t p
 
 	if (egress != NO_INDEX)
 		return outlook_at(schedule, schedule->graph->channels[egress].to);
+	if (unseen_takes(schedule->unseen, at, schedule->lid, port))
+		return MAY_LOOP;
 	return destination->kind != TO_NOBODY && at == destination->last_switch &&
 			       port == destination->last_port
 		       ? DELIVERS
@@ -67,7 +72,8 @@ static bool is_ready(struct schedule *schedule, uint32_t at)
 		return outlook == DELIVERS;
 	/* Nothing is lost by a drop if the packets had no owner, or were dropped here anyway. */
 	return schedule->destination->kind == TO_NOBODY ||
-	       graph_egress(schedule->graph, at, old) == NO_INDEX;
+	       (graph_egress(schedule->graph, at, old) == NO_INDEX &&
+		!graph_exits(schedule->graph, at, old));
 }
 
 /* Gives `last_step` to the waiting switches that are ready, and returns how many those are. */

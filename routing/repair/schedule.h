@@ -5,10 +5,12 @@
  * old and new routes are both shortest, as in a tree, that is at once. */
 #pragma once
 
-#include "routing/graph/lids.h"
+#include "routing/repair/unseen.h"
 
 struct schedule {
 	const struct graph *graph;
+	const struct unseen *unseen;
+	unsigned lid;
 	const struct destination *destination;
 	const uint8_t *old_entries, *new_entries; /* in tiles */
 	index_vec changed;			  /* switches */
@@ -20,7 +22,7 @@ struct schedule {
 	bool cautious;
 };
 
-struct schedule schedule_create(struct arena *arena, const struct graph *graph);
+struct schedule schedule_create(struct arena *arena, const struct unseen *unseen);
 void schedule_free(struct schedule *schedule);
 
 /* Gives a step to each switch in `changed`. A cautious schedule writes a switch only after all that

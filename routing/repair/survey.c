@@ -246,11 +246,11 @@ bool admit_routes_over_avoided(const struct graph *graph, const struct tables *t
 {
 	SCRATCH_ARENA(scratch);
 	bool *crosses = ARENA_NEW(&scratch, bool, graph->top_lid + 1u), admitted = true;
-	struct reach reach = reach_create(&scratch, graph);
+	struct reach reach = reach_create(&scratch, graph, NULL);
 
 	find_lids_over_avoided(graph, tables, crosses);
 	for (unsigned lid = 1; admitted && lid <= graph->top_lid; lid++) {
-		struct mixture entries = { tables->ports + lid, tables->ports + lid,
+		struct mixture entries = { lid, tables->ports + lid, tables->ports + lid,
 					   tables->stride };
 
 		if (!crosses[lid] || graph->destinations[lid].kind != TO_HOST)

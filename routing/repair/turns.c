@@ -29,6 +29,11 @@ static uint64_t bit_of(const struct turns *turns, struct turn turn)
 	return 1ull << turns->graph->channels[turn.to].port % 64;
 }
 
+bool turns_have(const struct turns *turns, struct turn turn)
+{
+	return turns->used[word_of(turns, turn)] & bit_of(turns, turn);
+}
+
 /* Lists the channels that `from` turns into, and returns how many. */
 static unsigned list_next(const struct turns *turns, uint32_t from, uint32_t next[MAX_PORTS])
 {

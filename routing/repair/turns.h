@@ -35,6 +35,7 @@ static inline void turns_mark(struct turns *turns, uint32_t from, uint8_t port)
 void turns_merge(struct turns *turns, const struct turns *other);
 bool turns_sort(struct turns *turns);
 
+bool turns_have(const struct turns *turns, struct turn turn);
 /* Adds a turn, unless the set is sorted and the turn would close a cycle. */
 bool turns_admit(struct turns *turns, struct turn turn);
 /* Keeps, or takes back, what was admitted since the last call of either. */

@@ -1,117 +1,141 @@
 #include "routing/repair/unseen.h"
 
-#include "mad/wire/port_info.h"
-#include "routing/repair/reach.h"
+static bool is_unread(const struct unseen *unseen, uint32_t at, unsigned lid)
+{
+	return unseen_is_doubtful(unseen, at, lid) &&
+	       change_doubt(unseen->change, at, lid / LFT_BLOCK)->unread;
+}
 
-struct unseen {
-	const struct graph *graph;
-	const struct tables *installed, *wanted; /* of one size */
-	struct turns *turns;
-	struct reach reach;
-	VEC(const struct port *) ports;
+bool unseen_may_send(const struct unseen *unseen, const struct tables *tables,
+		     const struct channel *channel, unsigned lid)
+{
+	uint8_t port = tables_row(tables, channel->from)[lid];
+
+	return port == channel->port ||
+	       (port == NO_ROUTE && unseen_is_doubtful(unseen, channel->from, lid));
+}
+
+static bool comes_from_a_switch(const struct unseen *unseen, const struct tables *tables,
+				uint32_t at, unsigned lid)
+{
+	const struct graph *graph = unseen->graph;
+
+	FOR_EACH_LINK (channel, graph, at)
+		if (unseen_may_send(unseen, tables, &graph->channels[channel->reverse], lid))
+			return true;
+	return false;
+}
+
+/* A cycle through the unknown needs a known host's packets to pass through it, and a turn from a
+ * known cable into it. */
+struct passage {
+	bool is_passed, is_turned_into;
 };
 
-/* Goes by what the switch said, since a cable that is only thought away has nothing behind it. */
-bool leads_to_unknown(const struct port *port)
+static void note_lids_leaving(struct unseen *unseen, const struct tables *tables,
+			      const struct channel *exit, struct passage *passage)
 {
-	return port->peer == NO_INDEX && port_info_get(port->info, FIELD_STATE) == PORT_ACTIVE;
-}
+	for (unsigned lid = 1; lid <= unseen->graph->top_lid; lid++) {
+		enum destination_kind kind = unseen->graph->destinations[lid].kind;
 
-static uint32_t switch_of(const struct unseen *unseen, const struct port *port)
-{
-	return port_node(unseen->graph->fabric, port)->switch_index;
-}
-
-/* Admits the turns from the queued switches to a LID, by any mixture of old and new entries. */
-static bool admit_queued(struct unseen *unseen, unsigned lid)
-{
-	struct mixture mixture = { unseen->installed->ports + lid, unseen->wanted->ports + lid,
-				   unseen->wanted->stride };
-
-	return reach_admit(&unseen->reach, &mixture, unseen->turns);
-}
-
-/* Whether packets for a LID are harmless, given that they leave by one of the ports. */
-static bool admit_leaving(struct unseen *unseen, unsigned lid)
-{
-	const struct graph *graph = unseen->graph;
-
-	/* Those for a known host may come back in by any other such port. */
-	if (graph->destinations[lid].kind != TO_NOBODY)
-		return graph->destinations[lid].kind == TO_SWITCH || unseen->ports.count == 1;
-	reach_from_senders(&unseen->reach);
-	VEC_FOREACH (port, &unseen->ports)
-		reach_from(&unseen->reach, switch_of(unseen, *port));
-	return admit_queued(unseen, lid);
-}
-
-static bool admit_port(struct unseen *unseen, const struct port *port)
-{
-	const struct graph *graph = unseen->graph;
-	uint32_t at = switch_of(unseen, port);
-	const uint8_t *installed = tables_row(unseen->installed, at);
-
-	for (unsigned lid = 1; lid <= graph->top_lid; lid++) {
-		if (installed[lid] == port->number && !admit_leaving(unseen, lid))
-			return false;
-		if (graph->is_sender[at] || graph->destinations[lid].kind != TO_HOST)
+		if (kind == TO_SWITCH || !unseen_may_send(unseen, tables, exit, lid))
 			continue;
-		reach_from(&unseen->reach, at);
-		if (!admit_queued(unseen, lid))
-			return false;
+		unseen->carries_data[lid] = true;
+		passage->is_passed |= kind == TO_HOST;
+		passage->is_turned_into = passage->is_turned_into ||
+					  comes_from_a_switch(unseen, tables, exit->from, lid);
 	}
-	return true;
 }
 
-const struct port *unseen_risk(const struct graph *graph, const struct tables *installed,
-			       const struct tables *wanted, struct turns *turns)
+/* Where a silent switch sends a known host's packets through the unknown, that cannot be stopped.
+ * Whatever else leaves by the same exit waits behind them. */
+static void note_lasting_passage(struct unseen *unseen, const struct channel *exit)
 {
-	SCRATCH_ARENA(scratch);
-	struct unseen unseen = { graph, installed, wanted, turns, reach_create(&scratch, graph) };
-	const struct port *risk = NULL;
+	const struct tables *installed = unseen->change->installed;
+	const struct graph *graph = unseen->graph;
+	bool is_passed = false;
 
-	for (uint32_t at = 0; at < graph->switch_count; at++)
-		FOR_EACH_PORT (port, graph->fabric, graph_node(graph, at))
-			if (leads_to_unknown(port))
-				VEC_PUSH(&unseen.ports, port);
-	for (size_t i = 0; !risk && i < unseen.ports.count; i++)
-		if (!admit_port(&unseen, unseen.ports.items[i]))
-			risk = unseen.ports.items[i];
-	VEC_FREE(&unseen.ports);
-	return risk;
+	for (unsigned lid = 1; graph->is_silent[exit->from] && lid <= graph->top_lid; lid++)
+		is_passed |= graph->destinations[lid].kind == TO_HOST &&
+			     unseen_may_send(unseen, installed, exit, lid);
+	for (unsigned lid = 1; is_passed && lid <= graph->top_lid; lid++)
+		unseen->may_pass[lid] |= unseen_may_send(unseen, installed, exit, lid);
 }
 
-static bool is_unread(const struct graph *graph, const struct tables *installed,
-		      const struct node *node)
+void unseen_init(struct unseen *unseen, const struct change *change, const struct tables *wanted)
 {
-	/* Any table that was read or written leads the switch's own LID to its port 0. */
-	return graph->is_silent[node->switch_index] &&
-	       tables_port(installed, node->switch_index, node_port(graph->fabric, node, 0)->lid) !=
-		       0;
+	const struct graph *graph = &change->now;
+	index_vec *entrances = &unseen->entrances;
+	struct passage passage = { false, false };
+
+	*unseen = (struct unseen){
+		change,
+		graph,
+		.hides_traffic = graph->exits.count || change->doubts,
+		.may_pass = NEW_ARRAY(bool, wanted->stride),
+		.carries_data = NEW_ARRAY(bool, wanted->stride),
+	};
+	for (unsigned lid = 1; lid <= graph->top_lid; lid++) {
+		unseen->carries_data[lid] = graph->destinations[lid].kind == TO_HOST;
+		unseen->may_pass[lid] = graph->destinations[lid].kind != TO_NOBODY;
+	}
+	VEC_FOREACH (index, &graph->exits) {
+		const struct channel *exit = &graph->channels[*index];
+
+		if (!graph->is_sender[exit->from] &&
+		    (!entrances->count || entrances->items[entrances->count - 1] != exit->from))
+			VEC_PUSH(entrances, exit->from);
+		note_lids_leaving(unseen, change->installed, exit, &passage);
+		note_lids_leaving(unseen, wanted, exit, &passage);
+	}
+	unseen->may_return = graph->exits.count > 1 && passage.is_passed && passage.is_turned_into;
+	VEC_FOREACH (index, &graph->exits)
+		if (unseen->may_return)
+			note_lasting_passage(unseen, &graph->channels[*index]);
 }
 
-const struct node *unseen_table(const struct graph *graph, const struct tables *installed)
+void unseen_free(struct unseen *unseen)
 {
-	for (uint32_t at = 0; at < graph->switch_count; at++)
-		if (is_unread(graph, installed, graph_node(graph, at)))
-			return graph_node(graph, at);
-	return NULL;
+	VEC_FREE(&unseen->entrances);
+	free(unseen->carries_data);
+	free(unseen->may_pass);
 }
 
-bool is_surely_broken(const struct graph *graph, const struct tables *installed, uint32_t at,
-		      unsigned lid)
+/* The tables that we found had no forwarding loop, or the fabric would have stood still. */
+static bool comes_back(const struct unseen *unseen, const struct channel *channel, unsigned lid)
 {
-	const struct fabric *fabric = graph->fabric;
-	struct path path;
+	const struct graph *graph = unseen->graph;
+	uint32_t at = channel->to;
 
-	if (tables_walk(fabric, installed, switch_node(fabric, at)->first_port, lid, &path))
-		return false;
+	for (uint32_t hops = 0; at != channel->from && hops < graph->switch_count; hops++) {
+		uint32_t egress =
+			graph_egress(graph, at, tables_row(unseen->change->installed, at)[lid]);
 
-	const struct node *last = port_node(fabric, fabric_port(fabric, path.last_port));
-	if (last->type != NODE_SWITCH)
-		return true;
-	if (path.end == PATH_NO_CABLE)
-		return !leads_to_unknown(
-			node_port(fabric, last, tables_port(installed, last->switch_index, lid)));
-	return path.end != PATH_NO_ROUTE || !is_unread(graph, installed, last);
+		if (egress == NO_INDEX)
+			break;
+		at = graph->channels[egress].to;
+	}
+	return at == channel->from;
+}
+
+unsigned unseen_ports(const struct unseen *unseen, uint32_t at, unsigned lid, uint32_t from,
+		      uint8_t ports[MAX_PORTS])
+{
+	const struct graph *graph = unseen->graph;
+	unsigned count = 0;
+
+	if (!is_unread(unseen, at, lid)) {
+		for (; count < 2; count++)
+			ports[count] = change_doubt(unseen->change, at, lid / LFT_BLOCK)
+					       ->ports[count][lid % LFT_BLOCK];
+		return count;
+	}
+	FOR_EACH_CHANNEL (index, graph, at) {
+		const struct channel *channel = &graph->channels[index];
+
+		if (graph->is_exit[index] || (channel->to != NO_INDEX && channel->to != from &&
+					      !comes_back(unseen, channel, lid)))
+			ports[count++] = channel->port;
+	}
+	return count;
 }

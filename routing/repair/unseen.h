@@ -1,22 +1,48 @@
-/* Traffic that the graph does not show.
+/* Traffic that the graph does not show, and the worst that it can do.
  *
- * A switch port can be Active while its far end is unknown: that node does not answer, or has not
- * yet. Packets pass there all the same. A host behind it sends and receives by the tables, and a
- * cable to another switch carries routes that look broken. Neither is part of any proof. */
+ * - An exit is a switch port that is Active while its far end is unknown. Packets for any host may
+ *   come in there. A packet for a known host that leaves there may come back by any other exit. A
+ *   LID that nobody owns and that leaves there is a host's, and ends there (but see passage.h).
+ * - A silent switch may send a LID by either port of a write that it did not confirm. If its table
+ *   could not be read, it may send it by any port from which it does not come back. */
 #pragma once
 
-#include "routing/repair/turns.h"
+#include "routing/repair/change.h"
 
-/* Returns such a port if what passes it could close a credit loop, during the writes or after them;
- * else NULL. `turns` holds every turn that the known traffic takes meanwhile, and is left with
- * more. It is NULL if those have a cycle when taken together. */
-const struct port *unseen_risk(const struct graph *graph, const struct tables *installed,
-			       const struct tables *wanted, struct turns *turns);
-/* Whether a switch's port is Active with no far end in the fabric. */
-bool leads_to_unknown(const struct port *port);
-/* A silent switch whose table could not be read, or NULL. */
-const struct node *unseen_table(const struct graph *graph, const struct tables *installed);
-/* Whether a switch's route to a LID fails. One that ends in an unread table, or leaves by a port
- * whose far end is unknown, may well arrive. */
-bool is_surely_broken(const struct graph *graph, const struct tables *installed, uint32_t at,
-		      unsigned lid);
+struct unseen {
+	const struct change *change;
+	const struct graph *graph;
+	bool hides_traffic;
+	index_vec entrances; /* switches without known hosts that have an exit */
+	bool *carries_data;  /* by LID: it is a host's, known or not */
+	bool *may_pass;	     /* by LID: it need not end where it leaves */
+	bool may_return;     /* and so close a cycle: the packets that leave by an exit */
+};
+
+void unseen_init(struct unseen *unseen, const struct change *change, const struct tables *wanted);
+void unseen_free(struct unseen *unseen);
+
+/* For a switch whose entry is blank: whether it may forward the LID all the same. */
+static inline bool unseen_is_doubtful(const struct unseen *unseen, uint32_t at, unsigned lid)
+{
+	const struct table_doubt *doubt = change_doubt(unseen->change, at, lid / LFT_BLOCK);
+
+	return doubt && unseen->graph->is_silent[at] &&
+	       (doubt->unread ||
+		doubt->ports[0][lid % LFT_BLOCK] != doubt->ports[1][lid % LFT_BLOCK]);
+}
+
+bool unseen_may_send(const struct unseen *unseen, const struct tables *tables,
+		     const struct channel *channel, unsigned lid);
+/* Lists the ports by which a doubtful entry may send, and returns how many. `from` is the switch
+ * that the packet came from, or NO_INDEX. */
+unsigned unseen_ports(const struct unseen *unseen, uint32_t at, unsigned lid, uint32_t from,
+		      uint8_t ports[MAX_PORTS]);
+
+/* Whether a packet that takes this entry goes where no table that we know leads it. */
+static inline bool unseen_takes(const struct unseen *unseen, uint32_t at, unsigned lid,
+				uint8_t port)
+{
+	return port == NO_ROUTE ? unseen_is_doubtful(unseen, at, lid)
+				: graph_exits(unseen->graph, at, port) && unseen->may_pass[lid];
+}

@@ -30,6 +30,31 @@ unsigned linear_top(const struct switch_node *model)
 	return top < model->lft_cap && top <= LID_UNICAST_MAX ? top : 0;
 }
 
+static struct table_doubt *find_doubt(const struct lft *lft, unsigned block)
+{
+	VEC_FOREACH (doubt, &lft->doubts)
+		if (doubt->block == block)
+			return doubt;
+	return NULL;
+}
+
+struct table_doubt *doubt_block(struct lft *lft, unsigned block)
+{
+	if (!find_doubt(lft, block))
+		VEC_PUSH(&lft->doubts, (struct table_doubt){ live_node(lft->sm, lft->port)->guid,
+							     block, .unread = true });
+	return find_doubt(lft, block);
+}
+
+void set_installed(struct sm *sm, struct subnet *subnet)
+{
+	FOR_EACH_TABLE (struct lft, lft, &sm->forwarding->reconciler)
+		VEC_FOREACH (doubt, &lft->doubts)
+			VEC_PUSH(&subnet->doubts, *doubt);
+	subnet_release(sm->forwarding->installed);
+	sm->forwarding->installed = subnet;
+}
+
 static uint64_t block_key(uint32_t switch_index, unsigned block)
 {
 	return (uint64_t)switch_index << 16 | block;
@@ -82,7 +107,10 @@ static void holds(void *record, unsigned block, const uint8_t *data,
 	struct lft *lft = record;
 	struct forwarding *self = lft->sm->forwarding;
 	const struct table_write *write = being_sent(lft, block);
+	struct table_doubt *doubt = find_doubt(lft, block);
 
+	if (doubt && result->method == UMAD_METHOD_SET)
+		*doubt = lft->doubts.items[--lft->doubts.count];
 	if (!write)
 		return;
 	if (!memcmp(data, write->ports, LFT_BLOCK))
@@ -109,13 +137,6 @@ static void ordered_write_failed(struct lft *lft, unsigned block, const struct m
 				node_label(sm->live, node).text);
 		/* It may have landed, and the next plan's order depends on whether it has. */
 		table_request(&lft->table, block, TASK_READ);
-	} else if (!sm->forwarding->doubt_logged) {
-		sm->forwarding->doubt_logged = true;
-		event_emit(sm->events,
-			   (struct event){ LOG_LEVEL_WARNING, "table-in-doubt", node->guid },
-			   "%s may or may not have taken new routes; until it answers, routes that "
-			   "move elsewhere could form a loop with them",
-			   node_label(sm->live, node).text);
 	}
 }
 
@@ -128,6 +149,8 @@ static usec_t failed(void *record, unsigned block, const struct mad_result *resu
 		report_refusal(lft->sm, lft->port, result);
 	if (being_sent(lft, block)) {
 		table_request(&lft->table, block, 0);
+		if (result->outcome == MAD_REFUSED && result->method == UMAD_METHOD_SET)
+			map_remove(&lft->sm->forwarding->sending, block_key(lft->index, block));
 		ordered_write_failed(lft, block, result);
 	} else if (!can_be_written(lft) || result->outcome == MAD_UNREACHABLE) {
 		table_withdraw(&lft->table);
@@ -176,7 +199,7 @@ void forwarding_forget(struct sm *sm, uint32_t end_port)
 	if (table_is_busy(&lft->table) && sm->forwarding->sending.count)
 		forwarding_halt(sm);
 	table_forget(&lft->table);
-	lft->unread = false;
+	VEC_FREE(&lft->doubts);
 	lft->failed_readings = 0;
 }
 
@@ -187,7 +210,7 @@ void forwarding_begin(struct sm *sm, struct subnet *wanted, const table_write_ve
 	self->wanted = wanted;
 	self->writes = writes;
 	self->next_write = 0;
-	self->halted = self->doubt_logged = false;
+	self->halted = false;
 	VEC_FOREACH (write, writes)
 		map_put(&self->landed, block_key(write->switch_index, write->block),
 			NOT_YET_WRITTEN);
@@ -200,6 +223,7 @@ void forwarding_compare(struct sm *sm, uint32_t end_port, const struct node *wan
 
 	if (!wanted) {
 		table_forget(&lft->table);
+		VEC_FREE(&lft->doubts);
 		return;
 	}
 	lft->table.unawaited = unready;
@@ -244,12 +268,30 @@ void forwarding_write_unordered(struct sm *sm)
 		write_unordered(*lft);
 }
 
+/* `next` is the first write of the step that begins, or NULL. */
+static void time_gap(struct sm *sm, const struct table_write *next)
+{
+	struct forwarding *self = sm->forwarding;
+	bool in_gap = next && next->in_gap;
+
+	if (in_gap && !self->gap_began)
+		self->gap_began = clock_now(sm->clock);
+	if (in_gap || !self->gap_began || self->halted)
+		return;
+	event_emit(sm->events, (struct event){ LOG_LEVEL_INFO, "route-gap" },
+		   "the withdrawn routes are back after %.1f ms",
+		   (double)(clock_now(sm->clock) - self->gap_began) / MILLISECONDS);
+	self->gap_began = 0;
+}
+
 bool forwarding_write_step(struct sm *sm, bool opening)
 {
 	struct forwarding *self = sm->forwarding;
 	const struct table_write *writes = self->writes->items;
 	size_t first = self->next_write;
 
+	if (!opening)
+		time_gap(sm, first < self->writes->count ? &writes[first] : NULL);
 	for (size_t i = first; i < self->writes->count && writes[i].step == writes[first].step &&
 			       (writes[i].opens || !opening) && !self->halted;
 	     i = ++self->next_write) {
@@ -310,18 +352,51 @@ static void put_held_block(const struct lft *lft, unsigned block, uint8_t *ports
 		memset(ports, NO_ROUTE, LFT_BLOCK);
 }
 
+/* An ordered write that left and was not confirmed may have landed or not. Returns whether the
+ * block had one. */
+static bool doubt_unconfirmed(struct lft *lft, unsigned block, const uint8_t *held)
+{
+	const struct table_write *write = being_sent(lft, block);
+
+	if (!write || table_state(&lft->table, block) != BLOCK_UNKNOWN ||
+	    !memcmp(held, write->ports, LFT_BLOCK))
+		return false;
+
+	bool is_first = !find_doubt(lft, block);
+	struct table_doubt *doubt = doubt_block(lft, block);
+
+	doubt->unread = !is_first;
+	memcpy(doubt->ports[0], held, LFT_BLOCK);
+	memcpy(doubt->ports[1], write->ports, LFT_BLOCK);
+	lft->failed_readings = 0;
+	return true;
+}
+
 /* Puts what a switch holds in place of what it should, in tables that are made when needed. */
 static void record_row(struct lft *lft, const struct tables *wanted, struct tables **held)
 {
+	const struct node *node = live_node(lft->sm, lft->port);
+	bool unconfirmed = false;
+
 	for (unsigned block = 0; block < lft->table.count; block++) {
 		if (table_state(&lft->table, block) == BLOCK_INSTALLED)
 			continue;
 		if (!*held)
 			*held = tables_resized(wanted, wanted->stride - 1);
-		put_held_block(lft, block, tables_row(*held, lft->index) + offset_of(block));
+
+		uint8_t *ports = tables_row(*held, lft->index) + offset_of(block);
+		put_held_block(lft, block, ports);
+		unconfirmed |= doubt_unconfirmed(lft, block, ports);
 		if (table_state(&lft->table, block) == BLOCK_STALE)
 			table_mark(&lft->table, block, BLOCK_INSTALLED);
 	}
+	if (unconfirmed)
+		event_emit(
+			lft->sm->events,
+			(struct event){ LOG_LEVEL_WARNING, "table-in-doubt", node->guid },
+			"%s may or may not have taken new routes; until it says, no route counts "
+			"on either",
+			node_label(lft->sm->live, node).text);
 }
 
 void forwarding_end(struct sm *sm)
@@ -335,10 +410,13 @@ void forwarding_end(struct sm *sm)
 	FOR_EACH_TABLE (struct lft, lft, &self->reconciler)
 		if (held && lft->table.count)
 			lft->row = tables_row(held, lft->index);
-	subnet_release(self->installed);
-	self->installed =
-		held ? subnet_create(fabric_clone(wanted->fabric), held, &wanted->settings)
-		     : subnet_retain(wanted);
+	if (held) {
+		set_installed(sm,
+			      subnet_create(fabric_clone(wanted->fabric), held, &wanted->settings));
+	} else {
+		subnet_release(self->installed);
+		self->installed = subnet_retain(wanted);
+	}
 	self->wanted = NULL;
 	map_free(&self->landed);
 	map_free(&self->sending);
@@ -367,6 +445,8 @@ void forwarding_destroy(struct sm *sm)
 {
 	struct forwarding *self = sm->forwarding;
 
+	FOR_EACH_TABLE (struct lft, lft, &self->reconciler)
+		VEC_FREE(&lft->doubts);
 	reconciler_free(&self->reconciler);
 	subnet_release(self->installed);
 	map_free(&self->landed);

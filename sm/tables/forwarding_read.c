@@ -1,5 +1,6 @@
 /* Reads forwarding tables from the switches, to show them or to adopt them as what is installed.
  * A reading has tables of its own, so it changes nothing until it has ended. */
+#include "base/arena.h"
 #include "sm/tables/forwarding_state.h"
 
 enum { READ_ATTEMPTS = 8, MOST_FAILED_READINGS = 3 };
@@ -8,6 +9,7 @@ struct reading {
 	struct reconciler reconciler;
 	struct fabric *fabric;
 	struct tables *tables;
+	struct arena arena;
 	bool adopts;
 	void (*done)(void *context, struct subnet *installed);
 	void *context;
@@ -18,7 +20,8 @@ struct row_reading {
 	struct lft *lft;
 	uint8_t *row;
 	unsigned top; /* its LinearFDBTop */
-	bool unread;
+	bool *unread; /* by block */
+	bool asked;
 };
 
 static unsigned encode(UNUSED void *record, unsigned block, struct mad_request *request,
@@ -41,7 +44,6 @@ static usec_t failed(void *record, UNUSED unsigned block, UNUSED const struct ma
 {
 	struct row_reading *each = record;
 
-	each->unread = true;
 	table_withdraw(&each->table);
 	recheck_switch(each->lft->sm, each->lft->port);
 	return 0;
@@ -53,8 +55,11 @@ static void holds(void *record, unsigned block, const uint8_t *data,
 	struct row_reading *each = record;
 	unsigned first = block * LFT_BLOCK;
 
+	each->unread[block] = false;
 	/* What lies above the top is not in use, but would be if the top were raised. */
-	memcpy(each->row + first, data, MIN(LFT_BLOCK, each->top + 1 - first));
+	memset(each->row + first, NO_ROUTE, LFT_BLOCK);
+	if (first <= each->top)
+		memcpy(each->row + first, data, MIN(LFT_BLOCK, each->top + 1 - first));
 	table_mark(&each->table, block,
 		   memcmp(each->row + first, data, LFT_BLOCK) ? BLOCK_UNKNOWN : BLOCK_INSTALLED);
 }
@@ -77,6 +82,7 @@ void stop_reading(struct sm *sm)
 	reconciler_free(&reading->reconciler);
 	fabric_destroy(reading->fabric);
 	tables_release(reading->tables);
+	arena_free(&reading->arena);
 	free(reading);
 	sm->forwarding->reading = NULL;
 }
@@ -94,7 +100,7 @@ static bool is_silent(const struct lft *lft)
 /* Writing in a safe order needs to know what a table holds, so it is worth asking again. */
 static bool deserves_another_reading(const struct lft *lft)
 {
-	return lft->unread && lft->failed_readings < MOST_FAILED_READINGS && !is_silent(lft);
+	return lft->doubts.count && lft->failed_readings < MOST_FAILED_READINGS && !is_silent(lft);
 }
 
 static void copy_states(struct table *to, const struct table *from)
@@ -103,10 +109,28 @@ static void copy_states(struct table *to, const struct table *from)
 		table_mark(to, block, table_state(from, block));
 }
 
+/* What was known of a block that has not answered still holds. */
+static void adopt_doubts(struct lft *lft, const struct row_reading *each)
+{
+	size_t kept = 0;
+
+	VEC_FOREACH (doubt, &lft->doubts)
+		if (doubt->block < each->table.count && each->unread[doubt->block])
+			lft->doubts.items[kept++] = *doubt;
+	lft->doubts.count = kept;
+	for (unsigned block = 0; block < each->table.count; block++)
+		if (each->unread[block])
+			doubt_block(lft, block);
+	lft->failed_readings = lft->doubts.count ? lft->failed_readings + each->asked : 0;
+}
+
 static void adopt(struct sm *sm, struct subnet *subnet)
 {
-	VEC_FOREACH (lft, &sm->forwarding->reconciler.tables)
-		table_forget(*lft);
+	FOR_EACH_TABLE (struct lft, lft, &sm->forwarding->reconciler) {
+		table_forget(&lft->table);
+		if (fabric_find_switch(subnet->fabric, live_node(sm, lft->port)->guid) == NO_INDEX)
+			VEC_FREE(&lft->doubts);
+	}
 	for (uint32_t index = 0; index < subnet->tables->switch_count; index++) {
 		const struct row_reading *each =
 			table_find(&sm->forwarding->reading->reconciler, index);
@@ -115,14 +139,12 @@ static void adopt(struct sm *sm, struct subnet *subnet)
 		if (live_node(sm, lft->port)->epoch != switch_node(subnet->fabric, index)->epoch ||
 		    !condition_of(sm, lft->port))
 			continue;
-		lft->unread = each->unread;
-		lft->failed_readings += each->unread && !is_silent(lft);
+		adopt_doubts(lft, each);
 		lft->row = each->row;
 		table_resize(&lft->table, each->table.count, BLOCK_UNKNOWN);
 		copy_states(&lft->table, &each->table);
 	}
-	subnet_release(sm->forwarding->installed);
-	sm->forwarding->installed = subnet_retain(subnet);
+	set_installed(sm, subnet_retain(subnet));
 }
 
 static void end_reading(void *context)
@@ -148,17 +170,23 @@ static void start_row(struct sm *sm, struct reading *reading, uint32_t index)
 
 	each->row = tables_row(reading->tables, index);
 	each->top = linear_top(live_switch(sm, lft->port));
-	each->unread = is_silent(lft);
+	each->unread = ARENA_NEW(&reading->arena, bool, blocks);
 	table_resize(&each->table, blocks, BLOCK_UNKNOWN);
-	if (reading->adopts && lft->table.count && !deserves_another_reading(lft)) {
-		each->unread &= lft->unread;
+	if (reading->adopts && lft->table.count) {
 		memcpy(each->row, lft->row, (size_t)MIN(blocks, lft->table.count) * LFT_BLOCK);
 		copy_states(&each->table, &lft->table);
-	} else if (each->top && !each->unread) {
-		for (unsigned block = 0; block < MIN(blocks, each->top / LFT_BLOCK + 1); block++)
-			table_request(&each->table, block, TASK_READ);
-		table_start(&each->table);
+		VEC_FOREACH (doubt, &lft->doubts)
+			if (doubt->block < blocks)
+				each->unread[doubt->block] = true;
+		each->asked = deserves_another_reading(lft);
+	} else {
+		memset(each->unread, true, each->top ? MIN(blocks, each->top / LFT_BLOCK + 1) : 0);
+		each->asked = !is_silent(lft);
 	}
+	for (unsigned block = 0; each->asked && block < blocks; block++)
+		if (each->unread[block])
+			table_request(&each->table, block, TASK_READ);
+	table_start(&each->table);
 }
 
 static void start_reading(struct sm *sm, bool adopts, void (*done)(void *, struct subnet *),

@@ -10,7 +10,7 @@ struct lft {
 	struct sm *sm;
 	uint32_t port;
 	uint8_t *row; /* what the states refer to: in the running plan, or else in `installed` */
-	bool unread;  /* it was to be adopted, and did not answer */
+	table_doubt_vec doubts; /* until the block has been read or written */
 	uint8_t failed_readings;
 
 	/* While an apply runs. */
@@ -31,7 +31,8 @@ struct forwarding {
 	size_t next_write;
 	struct map landed;  /* for each ordered block, its last write that did */
 	struct map sending; /* the present step's writes, until they land */
-	bool halted, doubt_logged;
+	bool halted;
+	usec_t gap_began; /* while working routes are withdrawn; else 0 */
 };
 
 struct lft *lft_of(const struct sm *sm, uint32_t end_port);
@@ -39,4 +40,8 @@ struct lft *lft_of(const struct sm *sm, uint32_t end_port);
 struct lft *lft_like(const struct sm *sm, const struct fabric *fabric, uint32_t switch_index);
 /* LinearFDBTop, or 0 if that makes no sense. */
 unsigned linear_top(const struct switch_node *model);
+/* A block's doubt, which is added, as unread, if there is none. */
+struct table_doubt *doubt_block(struct lft *lft, unsigned block);
+/* Makes a subnet, with the present doubts, what the next plan starts from. Takes it over. */
+void set_installed(struct sm *sm, struct subnet *subnet);
 void stop_reading(struct sm *sm);

@@ -312,8 +312,12 @@ TEST_SEEDS(a_drain_that_leaves_traffic_fails_and_ends_when_it_can, 2)
 
 	rig_fault(rig, seed ? "drop-sets leaf2 on" : "flap spine0 3 3 300");
 	rig_run(rig, 3 * SECONDS);
-	REQUIRE_CONTAINS(refusal(rig, "drain", place_at("spine1", 3)),
-			 seed ? "takes no writes" : "held");
+	if (seed)
+		REQUIRE_CONTAINS(refusal(rig, "drain", place_at("spine1", 3)), "takes no writes");
+	else
+		REQUIRE_CONTAINS(rig_text(rig, rig_command(rig->first, "drain",
+							   "{'place': 'spine1:3', 'force': true}")),
+				 "held");
 	ck_assert_int_gt(routes_over(rig, "spine1:3"), 0);
 	REQUIRE_CONTAINS(rig_text(rig, rig_command(rig->first, "status", NULL)),
 			 "still carries routes");

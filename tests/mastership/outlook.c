@@ -50,13 +50,14 @@ TEST(status_says_what_a_rebalance_would_gain_over_adopted_routes)
 	struct rig *rig = rig_with_master(0);
 	char host[8];
 
-	/* Sound, but everything goes by spine0. */
+	/* Sound, and every cable is used, but only two routes go by spine1. */
 	rig_kill(rig->first);
 	for (unsigned number = 0; number < 8; number++) {
 		snprintf(host, sizeof(host), "h%u", number);
 		for (unsigned leaf = 0; leaf < 4; leaf++)
 			if (leaf != number / 2)
-				rig_fault(rig, "route leaf%u %u 3", leaf, rig_lid(rig, host));
+				rig_fault(rig, "route leaf%u %u %u", leaf, rig_lid(rig, host),
+					  leaf % 2 == 0 && number == 2 * leaf + 2 ? 4 : 3);
 	}
 	sim_clear_counters(rig->sim);
 	rig_start(rig->first);
@@ -85,5 +86,23 @@ TEST(unsound_tables_are_replaced_with_the_reason)
 	rig_wait_up(standby);
 	REQUIRE_SOUND(rig);
 	REQUIRE(test_log_count("loop"), "no reason was logged");
+	rig_destroy(rig);
+}
+
+TEST(a_preview_counts_the_routes_that_an_unused_cable_would_get)
+{
+	struct rig *rig = rig_with_master(0);
+	char host[8];
+
+	for (unsigned number = 0; number < 8; number++) {
+		snprintf(host, sizeof(host), "h%u", number);
+		for (unsigned leaf = 0; leaf < 4; leaf++)
+			if (leaf != number / 2)
+				rig_fault(rig, "route leaf%u %u 3", leaf, rig_lid(rig, host));
+	}
+
+	json_t *preview = rig_command(start_observer(rig, NULL), "preview", NULL);
+	ck_assert_int_gt(json_get_integer(preview, "routes_moved"), 0);
+	REQUIRE_CONTAINS(json_get_text(preview, "reason"), "made without the cable");
 	rig_destroy(rig);
 }

@@ -67,7 +67,7 @@ TEST(missing_entries_are_filled_in_without_moving_the_rest)
 		tables_row(site->subnet->tables, at)[host_lid(site, 2)] = NO_ROUTE;
 	tables_row(site->subnet->tables, 5)[host_lid(site, 0)] = NO_ROUTE;
 	site_restart(site);
-	ck_assert_uint_eq(site->last.entries_moved, 0);
+	ck_assert_uint_eq(site->last.order.entries_moved, 0);
 	REQUIRE_CONTAINS(site->last.note, "needed mending");
 	site_destroy(site);
 }
@@ -106,7 +106,7 @@ TEST(entries_for_an_absent_host_outlast_a_restart)
 	for (int down = 1; down >= 0; down--) {
 		site->node_down[host] = down;
 		site_restart(site);
-		ck_assert_uint_eq(site->last.writes.count, 0);
+		ck_assert_uint_eq(site->last.order.writes.count, 0);
 	}
 	site_destroy(site);
 }

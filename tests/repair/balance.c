@@ -149,7 +149,7 @@ TEST_SEEDS(one_new_host_moves_nothing_and_takes_an_idle_way, 4)
 	site_update(site);
 	site->node_down[host] = false;
 	site_update(site);
-	ck_assert_uint_eq(site->last.entries_moved, 0);
+	ck_assert_uint_eq(site->last.order.entries_moved, 0);
 	ck_assert_double_ge(site_score(site).random_throughput,
 			    0.98 * site_fresh_score(site).random_throughput);
 	site_destroy(site);

@@ -33,7 +33,7 @@ TEST_SEEDS(a_lost_cable_moves_only_its_routes_and_gets_them_back, 16)
 	site->cable_down[isl] = true;
 	site_update(site);
 	require_only_broken_moved(site, first.engine);
-	ck_assert_uint_gt(site->last.entries_moved, 0);
+	ck_assert_uint_gt(site->last.order.entries_moved, 0);
 
 	site->cable_down[isl] = false;
 	site_update(site);
@@ -90,7 +90,7 @@ TEST_SEEDS(a_rebooted_host_costs_no_write, 8)
 		site->node_down[host] = down;
 		fabric_node(site->whole, host)->epoch++;
 		site_update(site);
-		ck_assert_uint_eq(site->last.writes.count, 0);
+		ck_assert_uint_eq(site->last.order.writes.count, 0);
 		ck_assert_ptr_eq(site->subnet->tables, tables);
 	}
 	site_destroy(site);

@@ -48,7 +48,7 @@ TEST_SEEDS(every_write_is_safe_through_random_changes, 24)
 	site_update(site);
 	site->options.engines = updown; /* quick, and unlike the first routes */
 	for (int round = 0; round < 12; round++) {
-		bool gains = disturb(site, &random);
+		bool gains = disturb(site, &random) || reroute_owes_balance(&site->last);
 
 		site->from_scratch = !random_below(&random, 12);
 		if (random_below(&random, 12))
@@ -59,7 +59,7 @@ TEST_SEEDS(every_write_is_safe_through_random_changes, 24)
 		    !strstr(site->last.routing.engine, "adopted"))
 			REQUIRE_CONTAINS(site->last.note, "would close a credit loop");
 		if (!gains && !site->from_scratch && !site->intact_routes_moved)
-			REQUIRE(!strstr(site->last.note, "no order"), "%s", site->last.note);
+			ck_assert_uint_eq(site->last.order.gap, 0);
 	}
 	site_destroy(site);
 }
@@ -93,7 +93,7 @@ TEST(blank_switches_are_written_in_one_step)
 }
 
 /* Up/down routes around a ring from opposite roots: together they go all the way round. */
-TEST_SEEDS(routes_that_clash_move_in_stages_or_with_a_warning, 8)
+TEST_SEEDS(routes_that_clash_move_in_stages_or_with_a_gap, 8)
 {
 	enum { RING = 8 };
 	static const char *const updown[] = { "updown", NULL };
@@ -113,8 +113,31 @@ TEST_SEEDS(routes_that_clash_move_in_stages_or_with_a_warning, 8)
 	site->from_scratch = true;
 	site_update(site);
 	if (seed == RING / 2)
-		REQUIRE(site_steps(site) > 2 || strstr(site->last.note, "no order"),
-			"no care taken");
+		REQUIRE(site_steps(site) > 2 || site->last.order.gap, "no care taken");
 	VEC_FREE(&site->options.roots);
+	site_destroy(site);
+}
+
+/* site_update looks for credit loops after the writes. */
+TEST_SEEDS(a_cable_that_returns_takes_a_share_and_interrupts_nothing, 4)
+{
+	struct random random = { seed };
+	struct site *site = site_create(seed % 2 ? "dragonfly 4 2 2" : "torus 4 4 4 2");
+
+	site_update(site);
+
+	double cold = site_score(site).random_throughput;
+	for (int round = 0; round < 3; round++) {
+		uint32_t isl = site_pick_isl(site, &random);
+		bool was_used = site_routes_through(site, isl);
+
+		site->cable_down[isl] = true;
+		site_update(site);
+		site->cable_down[isl] = false;
+		site_update(site);
+		ck_assert_uint_eq(site->last.order.gap, 0);
+		ck_assert(!was_used || site_routes_through(site, isl));
+		ck_assert_double_ge(site_score(site).random_throughput, 0.98 * cold);
+	}
 	site_destroy(site);
 }

@@ -116,7 +116,7 @@ static uint64_t count_moved(const struct subnet *new, const struct tables *held)
 
 /* A write changes only the routes through its own switch, so it is enough to walk from there. */
 static void check_write(const struct subnet *new, struct tables *held,
-			const struct table_write *write)
+			const struct table_write *write, const struct write_order *order)
 {
 	uint32_t from = port_zero(new->fabric, write->switch_index);
 	struct path before, after, final;
@@ -131,7 +131,8 @@ static void check_write(const struct subnet *new, struct tables *held,
 		tables_walk(new->fabric, held, from, lid, &after);
 		REQUIRE(after.end != PATH_LOOPS || before.end == PATH_LOOPS,
 			"step %u makes a loop for LID %u", write->step, lid);
-		REQUIRE(after.end == PATH_ARRIVED || before.end != PATH_ARRIVED ||
+		REQUIRE(after.end == PATH_ARRIVED || before.end != PATH_ARRIVED || write->in_gap ||
+				order->cut ||
 				!tables_walk(new->fabric, new->tables, from, lid, &final),
 			"step %u makes a black hole for LID %u", write->step, lid);
 	}
@@ -149,12 +150,12 @@ static bool has_credit_loop(const struct fabric *fabric, const struct tables *ta
 /* The writes of a step land in random order. Of many, a sample is checked for credit loops. */
 static void replay(const struct subnet *new, struct tables *held, const struct reroute *reroute)
 {
-	enum { LOOP_CHECKS = 16 };
-	const struct table_write *writes = reroute->writes.items;
-	uint32_t count = reroute->writes.count, *order = NEW_ARRAY(uint32_t, count);
+	enum { LOOP_CHECKS = 64 };
+	const struct table_write *writes = reroute->order.writes.items;
+	uint32_t count = reroute->order.writes.count, *order = NEW_ARRAY(uint32_t, count);
 	struct random random = { count };
 	bool complete = true;
-	bool promised = !strstr(reroute->note, "no order") && !has_credit_loop(new->fabric, held);
+	bool promised = !has_credit_loop(new->fabric, held);
 
 	for (uint32_t first = 0, end = 0; first < count; first = end) {
 		REQUIRE(!first || writes[first].step > writes[first - 1].step,
@@ -166,7 +167,7 @@ static void replay(const struct subnet *new, struct tables *held, const struct r
 	for (uint32_t i = 0; i < count; i++) {
 		complete &= !writes[order[i]].withheld;
 		if (!writes[order[i]].withheld)
-			check_write(new, held, &writes[order[i]]);
+			check_write(new, held, &writes[order[i]], &reroute->order);
 		if (promised && random_below(&random, count) < LOOP_CHECKS)
 			REQUIRE(!has_credit_loop(new->fabric, held), "credit loop in step %u",
 				writes[order[i]].step);
@@ -291,7 +292,7 @@ unsigned site_routes_through(const struct site *site, uint32_t index)
 
 unsigned site_steps(const struct site *site)
 {
-	const table_write_vec *writes = &site->last.writes;
+	const table_write_vec *writes = &site->last.order.writes;
 
 	return writes->count ? writes->items[writes->count - 1].step + 1 : 0;
 }

@@ -261,6 +261,19 @@ static void kill_manager(struct storm *storm)
 	remedy->subject = index;
 }
 
+void storm_blind_manager(struct storm *storm)
+{
+	static const char *const ways[] = { "on", "on", "on 0x19" };
+	struct victim node = some_node(storm);
+	usec_t duration = (15 + below(storm, 45)) * SECONDS;
+
+	safety_disturb_node(storm->safety, node.node, duration);
+	fault(storm, "silent %s %s", node.name, ways[below(storm, ARRAY_LENGTH(ways))]);
+	later(storm, duration, "silent %s off", node.name);
+	if (below(storm, 4))
+		kill_manager(storm);
+}
+
 static void reload(struct storm *storm)
 {
 	storm_configure(storm, below(storm, UINT16_MAX));

@@ -21,6 +21,8 @@ static const uint64_t hard_seeds[] = {
 	7978,  /* a disabled port that came up again has become the only way */
 	8691,  /* a table cannot be read at the first try */
 	8777,  /* a switch's only Active port leads to a silent host */
+	1071,  /* an absent host's route would lead into an entry in doubt */
+	1913,  /* the Set that restarts an Armed link is lost */
 	17365, /* the GUID of a disabled port's switch passes to a host */
 };
 

@@ -7,7 +7,7 @@ enum { SEEDS_TO_FIND_IT = 56 };
 
 static table_write_vec *writes_of(const struct plan *plan)
 {
-	return (table_write_vec *)&plan->reroute.writes;
+	return (table_write_vec *)&plan->reroute.order.writes;
 }
 
 static void write_in_any_order(UNUSED void *manager, const struct plan *plan,
@@ -28,7 +28,7 @@ static void open_links_first(UNUSED void *manager, const struct plan *plan,
 static void drop_a_route(UNUSED void *manager, const struct plan *plan,
 			 UNUSED const struct error *error)
 {
-	if (plan && plan->reroute.writes.count)
+	if (plan && plan->reroute.order.writes.count)
 		memset(writes_of(plan)->items[0].ports, NO_ROUTE, LFT_BLOCK);
 }
 

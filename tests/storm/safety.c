@@ -27,8 +27,9 @@ struct safety {
 	uint64_t *waits_for;
 	uint8_t *visited;
 	uint64_t cycle;	    /* the nodes on the way to the last one that was found, and round it */
-	uint64_t unplanned; /* nodes that the manager could not see, and that may still forward */
-	bool credit_loop, credit_loops_allowed, multicast_loop;
+	uint64_t unplanned; /* nodes that the manager could not see, whose multicast tables stand */
+	uint64_t may_withdraw; /* routes that the last plan announced that it would */
+	bool credit_loop, multicast_loop;
 	unsigned checks;
 	struct error objection;
 };
@@ -95,6 +96,7 @@ static bool leads_back(struct safety *safety, uint32_t port)
 	safety->visited[port] = ON_THE_WAY;
 	for (uint64_t rest = safety->waits_for[port]; rest; rest &= rest - 1)
 		if (leads_back(safety, first + __builtin_ctzll(rest))) {
+			log_debug("a cycle passes %s", port_label(safety->fabric, far).text);
 			safety->cycle |= BIT(far->node);
 			return true;
 		}
@@ -147,7 +149,7 @@ static bool is_excused(const struct safety *safety, const struct flight *before,
 	if (time < safety->tables_calm)
 		return true;
 	if (now->fate == LOOPS)
-		return now->nodes & safety->unplanned;
+		return false;
 	for (uint64_t rest = before->nodes | now->nodes; rest; rest &= rest - 1)
 		if (time < safety->node_calm[__builtin_ctzll(rest)])
 			return true;
@@ -175,6 +177,10 @@ static void judge(struct safety *safety, const struct sim_set *set, const struct
 	if (now->fate == before->fate || (now->fate != LOOPS && before->fate != ARRIVES) ||
 	    is_excused(safety, before, now))
 		return;
+	if (now->fate == DROPPED && safety->may_withdraw) {
+		safety->may_withdraw--;
+		return;
+	}
 	error_set(&harm, "made a %s from %s to %s (LID %u)",
 		  now->fate == LOOPS ? "forwarding loop" : "black hole",
 		  fabric_node(fabric, from)->description,
@@ -216,8 +222,7 @@ static void survey(struct safety *safety, const struct sim_set *set)
 	}
 
 	bool credit_loop = has_cycle(safety);
-	if (set && credit_loop && !safety->credit_loop && !safety->credit_loops_allowed &&
-	    !(safety->cycle & safety->unplanned) &&
+	if (set && credit_loop && !safety->credit_loop &&
 	    clock_now(&safety->rig->clock) >= safety->tables_calm)
 		object(safety, set, "made a credit loop");
 	safety->credit_loop = credit_loop;
@@ -343,7 +348,7 @@ void safety_corrupt(struct safety *safety)
 
 void safety_note_plan(struct safety *safety, const struct plan *plan)
 {
-	safety->credit_loops_allowed = strstr(plan->reroute.note, "could form a credit loop");
+	safety->may_withdraw = plan->reroute.order.gap + plan->reroute.order.cut;
 	safety->unplanned = 0;
 	VEC_FOREACH (each, &safety->fabric->switches) {
 		uint64_t guid = fabric_node(safety->fabric, each->node)->guid;

@@ -51,6 +51,9 @@ struct storm {
 void storm_say(const struct storm *storm, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Does one thing, chosen at random. */
 void storm_strike(struct storm *storm);
+/* An extra fault: a node, or its forwarding table, hangs for long while it goes on forwarding, and
+ * as a rule a manager restarts. */
+void storm_blind_manager(struct storm *storm);
 /* Undoes at once whatever still lasts. */
 void storm_abate(struct storm *storm);
 void storm_start_manager(struct storm *storm, struct rig_manager *manager);

@@ -117,6 +117,57 @@ test_audit_finds_the_credit_loop_of_a_real_cluster() {
 	expect_equal "$(jq -c '[.verified, .credit_loop, .broken_routes, .plan.verified]' out)" '[false,true,0,true]'
 }
 
+NDR_SPINES=(A10-P1-IBSPINE-0{1..4} B10-P1-IBSPINE-0{5..9})
+
+start_ndr() {
+	need_shared fabrics/ndr-542.topo
+	start_sim "$SHARED/fabrics/ndr-542.topo"
+	start_ibfmd
+	wait_up 1
+}
+
+installed_throughput() {
+	on_fabric ibfm audit --json | jq .random_throughput
+}
+
+expect_throughput() {
+	local now
+	now=$(installed_throughput)
+	jq -en "$now >= 0.98 * $1" >/dev/null || fail "random throughput is $now, and was $1"
+}
+
+test_spines_of_a_real_cluster_return_while_no_manager_runs() {
+	local cold spine
+	start_ndr
+	cold=$(installed_throughput)
+	for spine in "${NDR_SPINES[@]:0:4}"; do sim_do power "$spine" off; done
+	wait_until status_is .switches 36
+	stop ibfmd
+	for spine in "${NDR_SPINES[@]:0:4}"; do sim_do power "$spine" on; done
+	start_ibfmd
+	wait_up 1
+	expect_throughput "$cold"
+}
+
+test_spines_of_a_real_cluster_are_drained() {
+	local cold drained spine
+	start_ndr
+	cold=$(installed_throughput)
+	ask drain "${NDR_SPINES[0]}" >out
+	expect_in out 'keeps the least, [0-9]+%'
+	drained=$(installed_throughput)
+	sim_do power "${NDR_SPINES[0]}" off
+	wait_until status_is .switches 39
+	sim_do power "${NDR_SPINES[0]}" on
+	wait_until status_is '"\(.switches) \(.state)"' '40 up'
+	expect_equal "$(installed_throughput)" "$drained" throughput
+	for spine in "${NDR_SPINES[@]:1:2}"; do ask drain "$spine" >out; done
+	expect_status 1 ask drain "${NDR_SPINES[3]}"
+	expect_in err 'of its uplink capacity left.*--force'
+	for spine in "${NDR_SPINES[@]:0:3}"; do ask undrain "$spine" >out; done
+	expect_throughput "$cold"
+}
+
 # The floors of the table, by our own score. bench/routing-table.sh asks the referee.
 test_real_clusters_reach_the_best_of_opensm() {
 	need_shared opensm-best.tsv

@@ -1,0 +1,124 @@
+#include "routing/repair/passage.h"
+
+#include "routing/repair/reach.h"
+
+enum { NOT_REACHED, BY_OLD_TURNS, BY_A_NEW_TURN };
+
+struct passages {
+	const struct graph *graph;
+	bool *lids;		 /* that may pass */
+	bool *leave, *come_back; /* by switch: they may, there */
+	struct turns found, possible;
+	uint8_t *reached; /* by channel */
+	index_vec queue;
+};
+
+static bool find_passages(struct passages *self, const struct unseen *unseen, unsigned lid)
+{
+	const struct graph *graph = self->graph;
+	const struct tables *installed = unseen->change->installed;
+	unsigned leaving = 0;
+
+	VEC_FOREACH (exit, &graph->exits)
+		leaving += unseen_may_send(unseen, installed, &graph->channels[*exit], lid);
+	if (leaving < 2)
+		return false;
+	/* It cannot come back by the port that it would then leave by again. */
+	VEC_FOREACH (index, &graph->exits) {
+		const struct channel *exit = &graph->channels[*index];
+		bool returns = tables_row(installed, exit->from)[lid] != exit->port;
+
+		self->lids[lid] |= returns;
+		self->come_back[exit->from] |= returns;
+		self->leave[exit->from] |= unseen_may_send(unseen, installed, exit, lid);
+	}
+	return self->lids[lid];
+}
+
+/* The turns of any mixture of the two tables. */
+static void collect(const struct unseen *unseen, const struct tables *other, struct turns *turns)
+{
+	const struct tables *installed = unseen->change->installed;
+	SCRATCH_ARENA(arena);
+	struct unseen fearless = *unseen;
+	struct reach reach = reach_create(&arena, unseen->graph, &fearless);
+
+	fearless.may_return = false;
+	turns_init(turns, unseen->graph);
+	for (unsigned lid = 1; lid <= unseen->graph->top_lid; lid++) {
+		if (!unseen->carries_data[lid])
+			continue;
+		reach_from_senders(&reach);
+		reach_admit(&reach,
+			    &(struct mixture){ lid, installed->ports + lid, other->ports + lid,
+					       installed->stride },
+			    turns);
+	}
+}
+
+static void visit(struct passages *self, const struct channel *channel, bool is_new)
+{
+	const struct graph *graph = self->graph;
+	uint32_t index = channel - graph->channels;
+	uint8_t how = is_new || graph_is_dormant(graph, index) ? BY_A_NEW_TURN : BY_OLD_TURNS;
+
+	if (self->reached[index] < how) {
+		self->reached[index] = how;
+		VEC_PUSH(&self->queue, index);
+	}
+}
+
+static bool new_turn_leads_round(struct passages *self)
+{
+	const struct graph *graph = self->graph;
+
+	for (uint32_t at = 0; at < graph->switch_count; at++)
+		FOR_EACH_LINK (channel, graph, at)
+			if (self->come_back[at])
+				visit(self, channel, false);
+	for (size_t done = 0; done < self->queue.count; done++) {
+		uint32_t index = self->queue.items[done], at = graph->channels[index].to;
+		bool is_new = self->reached[index] == BY_A_NEW_TURN;
+
+		if (is_new && self->leave[at])
+			return true;
+		FOR_EACH_LINK (channel, graph, at) {
+			struct turn turn = { index, channel - graph->channels };
+
+			if (turns_have(&self->possible, turn))
+				visit(self, channel, is_new || !turns_have(&self->found, turn));
+		}
+	}
+	return false;
+}
+
+bool passage_is_feared(struct unseen *unseen, const struct tables *wanted)
+{
+	const struct graph *graph = unseen->graph;
+	SCRATCH_ARENA(arena);
+	struct passages self = {
+		graph,
+		ARENA_NEW(&arena, bool, wanted->stride),
+		ARENA_NEW(&arena, bool, graph->switch_count),
+		ARENA_NEW(&arena, bool, graph->switch_count),
+		.reached = ARENA_NEW(&arena, uint8_t, graph->channel_count),
+	};
+	bool any = false;
+
+	for (unsigned lid = 1; lid <= graph->top_lid; lid++)
+		if (unseen->carries_data[lid] && graph->destinations[lid].kind == TO_NOBODY)
+			any |= find_passages(&self, unseen, lid);
+	if (!any)
+		return false;
+	collect(unseen, unseen->change->installed, &self.found);
+	collect(unseen, wanted, &self.possible);
+
+	bool feared = new_turn_leads_round(&self);
+	for (unsigned lid = 1; feared && lid <= graph->top_lid; lid++)
+		unseen->may_pass[lid] |= self.lids[lid];
+	unseen->may_return |= feared;
+	turns_free(&self.found);
+	turns_free(&self.possible);
+	VEC_FREE(&self.queue);
+	return feared;
+}

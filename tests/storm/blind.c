@@ -1,0 +1,26 @@
+/* Storms in which managers often start beside nodes that they cannot read. */
+#include "tests/storm/storm.h"
+
+static void weather(uint64_t seed)
+{
+	struct storm_options options = { .extra_fault = storm_blind_manager };
+	struct error error;
+
+	REQUIRE(storm_run(seed, &options, &error), "%s", error.text);
+}
+
+TEST_SEEDS(what_is_unknown_closes_no_loop, storm_seed_count(28))
+{
+	weather(storm_seed(seed));
+}
+
+static const uint64_t hard_seeds[] = {
+	122, 179, /* an unseen host's packets pass through an unseen switch */
+	440,	  /* a silent switch sends through an unseen one */
+	596,	  /* the gap takes in an unseen host's routes */
+};
+
+TEST_SEEDS(hard_storms_pass, ARRAY_LENGTH(hard_seeds))
+{
+	weather(hard_seeds[seed]);
+}

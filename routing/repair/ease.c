@@ -142,7 +142,7 @@ static void polish(const struct turns *turns, struct tables *tables,
 		   const struct routing_options *options)
 {
 	static const struct polish_style style = {
-		.passes = 4, .weight = 5, .tariff = PLAIN_TARIFF, .work = 200e6
+		.passes = 4, .weight = 2, .tariff = PLAIN_TARIFF, .work = 200e6
 	};
 	graph_vec parts = graphs_create(turns->graph->fabric, options, tables);
 	const struct graph *part = parts.items;

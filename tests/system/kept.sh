@@ -54,11 +54,11 @@ test_revocation_outlasts_a_kill() {
 test_changes_made_during_a_cut_stay() {
 	local port
 	two_managers
-	for port in 5 6 7 8; do sim_do unlink leaf0 $port; done
+	for port in 5 6 7 8; do sim_do unlink leaf0 "$port"; done
 	wait_up 1 b
 	NAME=b ask partitions remove old h9 --wait
 	NAME=b ask drain spine2
-	for port in 5 6 7 8; do sim_do relink leaf0 $port; done
+	for port in 5 6 7 8; do sim_do relink leaf0 "$port"; done
 	NAME=b wait_until status_is .role standby
 	wait_until status_is '[.role, .drains, .changes.applied == .changes.stored] | join(" ")' 'master 1 true'
 	h9_has_lost_the_key

@@ -77,7 +77,20 @@ static bool moves_lid(const struct tables *installed, const struct tables *wante
 	return false;
 }
 
-/* The one exit by which a LID that nobody owns leaves, which is then its host's port; or NULL. */
+static bool leaves_by(const struct graph *graph, const struct tables *tables, uint32_t at,
+		      unsigned lid, const struct channel *exit)
+{
+	uint32_t egress, hops = 0;
+
+	while ((egress = graph_egress(graph, at, tables_row(tables, at)[lid])) != NO_INDEX &&
+	       hops++ < graph->switch_count)
+		at = graph->channels[egress].to;
+	return at == exit->from && tables_row(tables, at)[lid] == exit->port;
+}
+
+/* The one exit by which a LID that nobody owns leaves, and for good; or NULL. The packets cannot
+ * come back at a switch from which they would leave there again, or the fabric had a loop. At any
+ * other exit they may, and a mended route would close the loop. */
 static const struct channel *sole_exit(const struct unseen *unseen, unsigned lid)
 {
 	const struct graph *graph = unseen->graph;
@@ -94,6 +107,10 @@ static const struct channel *sole_exit(const struct unseen *unseen, unsigned lid
 			return NULL;
 		found = exit;
 	}
+	VEC_FOREACH (index, &graph->exits)
+		if (found && !leaves_by(graph, unseen->change->installed,
+					graph->channels[*index].from, lid, found))
+			return NULL;
 	return found;
 }
 
@@ -103,16 +120,9 @@ static bool strands_unseen_host(const struct unseen *unseen, const struct tables
 	const struct graph *graph = unseen->graph;
 	const struct channel *exit = sole_exit(unseen, lid);
 
-	for (uint32_t i = 0; exit && i < graph->sender_count; i++) {
-		uint32_t at = graph->senders[i], egress, hops = 0;
-
-		while ((egress = graph_egress(graph, at, tables_row(tables, at)[lid])) !=
-			       NO_INDEX &&
-		       hops++ < graph->switch_count)
-			at = graph->channels[egress].to;
-		if (at != exit->from || tables_row(tables, at)[lid] != exit->port)
+	for (uint32_t i = 0; exit && i < graph->sender_count; i++)
+		if (!leaves_by(graph, tables, graph->senders[i], lid, exit))
 			return true;
-	}
 	return false;
 }
 

@@ -8,7 +8,7 @@ test_a_slow_leaf_comes_up_after_the_others() {
 	start_sim fabric.topo
 	sim_do delay leaf3 550
 	start_ibfmd
-	wait_up
+	wait_up 1
 	expect_in ibfmd.log 'SUBNET UP: 6 hosts'
 	wait_log ibfmd 'SUBNET UP: 8 hosts'
 	wait_until status_is '[.state, .problems[].kind] | join(" ")' 'up slow'
@@ -23,7 +23,7 @@ test_links_restart_for_fewer_vls_on_ibsim() {
 	generate fattree2 4 >fabric.topo
 	start_ibsim fabric.topo
 	start_ibfmd --config ibfm.yaml
-	wait_up
+	wait_up 1
 	wait_until referee_passes
 	on_fabric smpquery -D portinfo 0,1,2 1 >port
 	expect_in port 'OperVLs:\.*VL0-1$'

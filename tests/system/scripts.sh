@@ -63,4 +63,36 @@ test_a_library_that_appears_later_is_configured_in() {
 	[ ! -e built/config.log ] || fail 'it was configured again for nothing'
 }
 
+# project_script PATH COMMANDS
+project_script() {
+	mkdir -p "project/${1%/*}"
+	printf '#!/bin/bash\n%s\n' "$2" >"project/$1"
+	chmod +x "project/$1"
+}
+
+test_benchmarks_are_capped_kept_and_resumed() {
+	project_script scripts/build :
+	project_script scripts/install-packages :
+	project_script bench/a-greedy.sh 'dd if=/dev/zero of=/dev/null bs=200M count=1'
+	project_script bench/b-quick.sh "echo ran >>$SCRATCH/runs; echo figure 7"
+	cp "$ROOT/bench/all.sh" project/bench
+	export RESULTS=kept
+
+	MEGABYTES=100 expect_status 1 project/bench/all.sh
+	expect_in out '^unfinished: a-greedy$'
+	expect_in kept/a-greedy.unfinished 'memory exhausted'
+	expect_in kept/b-quick.txt '^figure 7$'
+
+	MEGABYTES=400 expect_status 0 project/bench/all.sh
+	expect_in out '^2 of 2 results'
+	expect_in out '^figure 7$'
+	expect_equal "$(<runs)" ran
+
+	project_script bench/endless.sh "(trap '' TERM; exec flock $SCRATCH/lock sleep 600) & wait"
+	MINUTES=0.01 expect_status 1 project/bench/all.sh endless
+	expect_in kept/endless.unfinished '^stopped at the cap'
+	wait_until flock -n lock true
+	expect_status 2 project/bench/all.sh unheard-of
+}
+
 run_cases "$@"

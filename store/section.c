@@ -101,7 +101,8 @@ static bool read_members(const struct record_field *field, const char *text, cha
 
 const char *section_key(const struct section *section, const void *record, struct arena *arena)
 {
-	return section->key ? write_words(section->key, record, arena) : section->only_key;
+	return section->key && record ? write_words(section->key, record, arena)
+				      : section->only_key;
 }
 
 const char *section_value(const struct section *section, const void *record, struct arena *arena)

@@ -274,7 +274,7 @@ static void pass_on_versioned(void *context, const char *section, const char *ke
 	const struct selection *selection = context;
 
 	if (record_bears_on_versions(selection->records, section, key) &&
-	    strcmp(section, writers_section.name))
+	    strcmp(section, writers_section.name) != 0)
 		selection->visit(selection->context, section, key, value);
 }
 

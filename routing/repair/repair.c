@@ -212,7 +212,7 @@ static bool use_patch(struct update *update, const struct patch_request *request
 	if (!past && update->input->looks_ahead && !update->input->repair_only &&
 	    review_idle_cables(update, request, patch))
 		return true;
-	if (update->may_review) {
+	if (past && update->may_review) {
 		bool due = review_is_due(request, patch, arrivals, past->own_routes);
 
 		if ((due || review_sees_new_cable(request)) && review(update, request, patch, due))

@@ -362,8 +362,8 @@ static bool any_link_must_restart(struct sm *sm, const struct fabric *plan)
 {
 	bool found = false;
 
-	for (uint32_t index = 0; index < sm->apply->ports.count; index++) {
-		struct port_part *part = &sm->apply->ports.items[index];
+	VEC_FOREACH (part, &sm->apply->ports) {
+		uint32_t index = (uint32_t)(part - sm->apply->ports.items);
 		const struct port *port = live_port(sm, index);
 
 		if (port->state == PORT_ACTIVE)

@@ -229,9 +229,9 @@ TEST(a_standby_that_cannot_store_is_named_and_delays_one_change)
 }
 
 /* Seeds swap the sides, so that priority is seen not to matter. */
-#define SIDES(pair, one, other)                                   \
-	struct disk *one = seed ? &(pair).second : &(pair).first, \
-		    *other = seed ? &(pair).first : &(pair).second
+#define SIDES(pair, one, other)                                     \
+	struct disk *(one) = seed ? &(pair).second : &(pair).first, \
+		    *(other) = seed ? &(pair).first : &(pair).second
 
 TEST_SEEDS(a_removal_wins_over_a_grant_and_is_an_error_until_it_is_settled, 2)
 {

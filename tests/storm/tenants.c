@@ -329,6 +329,7 @@ static void set_up(struct tenant_storm *storm, uint64_t seed)
 	for (unsigned i = 0; i < TENANT_MANAGERS; i++) {
 		struct rig_manager *manager = rig_add_manager(rig, NULL);
 
+		ck_assert_ptr_nonnull(tenancy->hosts.items);
 		manager->port = tenancy->hosts.items[i];
 		manager->options.priority = (int)below(storm, 3);
 		manager->workers.duration = (usec_t)100 << below(storm, 9);

@@ -40,15 +40,45 @@ struct home *home_create(const struct graph *graph, struct tables *tables)
 	return home;
 }
 
-struct home *home_adopt(const struct graph *graph, struct tables *tables, const uint64_t *loads,
-			bool *has_idle_cable)
+static bool is_idle(const struct graph *graph, const uint64_t *loads, uint32_t channel)
+{
+	return !loads[channel] && !loads[graph->channels[channel].reverse];
+}
+
+static bool is_selected(const struct tables *tables, const struct channel *channel)
+{
+	return memchr(tables_row(tables, channel->from), channel->port, tables->stride);
+}
+
+static bool is_idle_uplink(const struct graph *graph, const uint64_t *loads,
+			   const struct channel *channel)
+{
+	FOR_EACH_LINK (other, graph, channel->to)
+		if (!is_idle(graph, loads, other - graph->channels))
+			return false;
+	return graph->is_sender[channel->from];
+}
+
+/* Engines leave cables without load that they know of, as min-hop does at the top of a tree. But
+ * they send some LID over each, if only a switch's, and leave no switch above a leaf unused. */
+static bool was_away(const struct graph *graph, const struct tables *installed,
+		     const uint64_t *loads, uint32_t index)
+{
+	const struct channel *out = &graph->channels[index], *back = &graph->channels[out->reverse];
+
+	return is_idle(graph, loads, index) &&
+	       ((!is_selected(installed, out) && !is_selected(installed, back)) ||
+		is_idle_uplink(graph, loads, out) || is_idle_uplink(graph, loads, back));
+}
+
+struct home *home_adopt(const struct graph *graph, const struct tables *installed,
+			struct tables *tables, const uint64_t *loads, bool *has_idle_cable)
 {
 	struct home *home = home_create(graph, tables);
 	size_t usable = home->channels.count;
 
 	for (uint32_t channel = 0; channel < graph->channel_count; channel++)
-		if (is_usable(graph, channel) && !loads[channel] &&
-		    !loads[graph->channels[channel].reverse])
+		if (is_usable(graph, channel) && was_away(graph, installed, loads, channel))
 			map_remove(&home->channels, graph_channel_identity(graph, channel));
 	*has_idle_cable = home->channels.count < usable;
 	return home;

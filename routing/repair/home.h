@@ -9,10 +9,10 @@
 struct home;
 
 struct home *home_create(const struct graph *graph, struct tables *tables);
-/* For tables made by others, perhaps while cables were missing. It does not know the cables that
- * carry no load, by channel, in either direction, and says whether there are any. */
-struct home *home_adopt(const struct graph *graph, struct tables *tables, const uint64_t *loads,
-			bool *has_idle_cable);
+/* For tables mended from `installed`, which others made, perhaps while cables were missing. It does
+ * not know those cables, and says whether there are any. `loads` are by channel. */
+struct home *home_adopt(const struct graph *graph, const struct tables *installed,
+			struct tables *tables, const uint64_t *loads, bool *has_idle_cable);
 struct home *home_retain(struct home *home);
 void home_release(struct home *home);
 

@@ -152,8 +152,8 @@ static bool review_idle_cables(struct update *update, const struct patch_request
 {
 	struct patch_request next = *request;
 	bool has_idle_cable;
-	struct home *home = home_adopt(&update->change.now, patch->tables, patch->survey.loads,
-				       &has_idle_cable);
+	struct home *home = home_adopt(&update->change.now, update->change.installed, patch->tables,
+				       patch->survey.loads, &has_idle_cable);
 
 	next.home = home;
 	next.restores = true;
@@ -177,8 +177,8 @@ static void adopt(struct update *update, const struct patch *patch)
 			 fault.text);
 
 	bool has_idle_cable;
-	struct home *home = home_adopt(&update->change.now, patch->tables, patch->survey.loads,
-				       &has_idle_cable);
+	struct home *home = home_adopt(&update->change.now, update->change.installed, patch->tables,
+				       patch->survey.loads, &has_idle_cable);
 	remember(reroute, home, false)->owes_restore = has_idle_cable;
 }
 

@@ -126,7 +126,7 @@ test_a_change_says_what_it_would_do_and_what_it_has_done() {
 	expect_in out '^Dry run: nothing was changed'
 	expect_not_in out 'is drained'
 	expect_status 0 ask drain spine1 --no-wait
-	expect_equal "$(cut -d ';' -f 1 out)" 'Change 1 is accepted'
+	expect_equal "$(cut -d ';' -f 1 out | cut -d : -f 1)" $'cost\nrandom throughput\nChange 1 is accepted'
 	wait_until status_is .changes.confirmed 1
 	expect_status 2 ask undrain spine1 --wait --no-wait
 	expect_status 2 ask partitions add default h1 --membership ''

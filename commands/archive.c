@@ -9,16 +9,30 @@
 #include <time.h>
 #include <unistd.h>
 
+static FILE *create(const char *path, struct error *error)
+{
+	int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (descriptor >= 0)
+		return allocated(fdopen(descriptor, "w"));
+	error_set(error, "cannot create %s: %s", path, strerror(errno));
+	return NULL;
+}
+
 bool new_archive_open(struct new_archive *out, const char *path, struct error *error)
 {
-	*out = (struct new_archive){ path,
-				     open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) };
-	if (out->descriptor < 0)
-		return FAIL(error, "cannot create %s: %s", path, strerror(errno));
-	out->archive = allocated(archive_write_new());
+	FILE *trial = create(path, error);
+
+	if (!trial)
+		return false;
+	fclose(trial);
+	unlink(path);
+	*out = (struct new_archive){ path, allocated(archive_write_new()) };
+	out->stream = allocated(open_memstream(&out->bytes, &out->length));
 	archive_write_set_format_pax_restricted(out->archive);
 	archive_write_add_filter_gzip(out->archive);
-	out->written = archive_write_open_fd(out->archive, out->descriptor) == ARCHIVE_OK;
+	archive_write_set_bytes_in_last_block(out->archive, 1);
+	out->written = archive_write_open_FILE(out->archive, out->stream) == ARCHIVE_OK;
 	return true;
 }
 
@@ -36,25 +50,34 @@ void new_archive_add(struct new_archive *out, const char *name, const char *text
 	archive_entry_free(entry);
 }
 
-static void release(struct new_archive *out)
-{
-	archive_write_free(out->archive);
-	close(out->descriptor);
-}
-
 void new_archive_discard(struct new_archive *out)
 {
-	release(out);
+	archive_write_free(out->archive);
+	fclose(out->stream);
+	free(out->bytes);
+}
+
+static bool save(const struct new_archive *out, struct error *error)
+{
+	FILE *file = create(out->path, error);
+
+	if (!file)
+		return false;
+
+	bool written = fwrite(out->bytes, 1, out->length, file) == out->length;
+	if (!fclose(file) && written)
+		return true;
+	error_set(error, "cannot write %s: %s", out->path, strerror(errno));
 	unlink(out->path);
+	return false;
 }
 
 bool new_archive_close(struct new_archive *out, struct error *error)
 {
-	if (out->written && archive_write_close(out->archive) == ARCHIVE_OK) {
-		release(out);
-		return true;
-	}
-	error_set(error, "cannot write %s: %s", out->path, strerror(archive_errno(out->archive)));
+	bool packed = out->written && archive_write_close(out->archive) == ARCHIVE_OK &&
+		      !fflush(out->stream);
+	bool saved = packed ? save(out, error) : FAIL(error, "cannot pack %s", out->path);
+
 	new_archive_discard(out);
-	return false;
+	return saved;
 }

@@ -130,6 +130,27 @@ test_probe_holds_no_keys_and_its_archive_is_played() {
 	expect_in out 'unknown +counters'
 }
 
+test_a_probe_that_is_cut_short_leaves_no_file() {
+	need_programs prlimit
+	generate_ndr ring 3 1 >fabric.topo
+	start_sim fabric.topo
+	sim_do delay sw1 550
+	start_on_fabric probe ibfm probe probe.tar.gz
+	wait_log probe 'is slow'
+	stop probe KILL
+	[ ! -e probe.tar.gz ] || fail "a killed probe has left its file"
+	sim_do heal
+	(
+		trap '' XFSZ
+		expect_status 1 on_fabric prlimit --fsize=1000 ibfm probe probe.tar.gz
+	)
+	expect_in err 'cannot write probe.tar.gz: File too large'
+	on_fabric ibfm probe probe.tar.gz
+	gzip -t probe.tar.gz
+	expect_status 2 on_fabric ibfm probe probe.tar.gz
+	expect_in err 'File exists'
+}
+
 # expect_refused PATTERN: of bad.tar.gz, packed anew unless it exists.
 expect_refused() {
 	[ -e bad.tar.gz ] || tar -czf bad.tar.gz ibfm-probe

@@ -1,6 +1,7 @@
 #include "manager/partitions/edit.h"
 
 #include "manager/commands/behind.h"
+#include "manager/partitions/member_request.h"
 #include "plan/changes.h"
 
 const struct policy *deciding_policy(const struct change *change)
@@ -53,13 +54,35 @@ static const struct port *live_port(const struct manager *manager, uint64_t guid
 	return port_is_end(live, fabric_port(live, index)) ? fabric_port(live, index) : NULL;
 }
 
+/* Whether the plan keeps the edit's key from one of its ports. *why then says so. */
+static bool key_is_withheld(struct change *change, struct error *why)
+{
+	const struct edit *edit = change->own;
+
+	VEC_FOREACH (withheld, &change->manager->plan->partitions->withheld)
+		VEC_FOREACH (guid, &edit->guids)
+			if (edit->membership && *guid == withheld->guid &&
+			    same_partition(withheld->key, edit->partition.pkey)) {
+				error_set(why,
+					  "%s does not get the key, which a manager that is away "
+					  "seems to have revoked; start that manager, or see `ibfm "
+					  "conflicts settle --help`",
+					  member_label(change, *guid).text);
+				return true;
+			}
+	return false;
+}
+
 /* A repeat needs no plan, though it may have to wait for the first. */
 void edit_describe(struct change *change, bool changed, const char *verb)
 {
 	const struct edit *edit = change->own;
 	uint16_t pkey = edit->partition.pkey;
 	json_t *absent = json_array();
+	struct error why;
 
+	if (key_is_withheld(change, &why))
+		change_warn(change, "%s", why.text);
 	VEC_FOREACH (guid, &edit->guids)
 		if (!live_port(change->manager, *guid))
 			json_array_append_new(absent, json_guid(*guid));
@@ -115,6 +138,7 @@ enum change_verdict edit_confirm(struct change *change)
 {
 	const struct edit *edit = change->own;
 	const struct manager *manager = change->manager;
+	struct error why;
 
 	if (manager_progress(manager)->applied < change->number ||
 	    edit->exists != plan_has_partition(manager->plan, &edit->partition))
@@ -122,6 +146,8 @@ enum change_verdict edit_confirm(struct change *change)
 	VEC_FOREACH (guid, &edit->guids)
 		if (edit->membership && confirm_all_keys(change, *guid) == CHANGE_FAILED)
 			return CHANGE_FAILED;
+	if (key_is_withheld(change, &why))
+		return FAILED(change, "the change stays stored, but %s", why.text);
 
 	enum change_verdict verdict = confirm_ports(change, edit->guids.items, edit->guids.count);
 	VEC_FOREACH (guid, &edit->guids) {

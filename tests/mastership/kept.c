@@ -181,6 +181,13 @@ TEST(a_manager_that_may_be_behind_withholds_a_key_until_it_is_told)
 	disk_boot(&pair.first);
 	run_without_h9(&pair);
 	REQUIRE_CONTAINS(status_text(pair.first.manager), "keys-withheld");
+	REQUIRE_CONTAINS(rig_text(pair.rig, ADD(&pair.first, "old", "h9")), "does not get the key");
+	REQUIRE_CONTAINS(
+		json_get_text(
+			rig_command_expecting(pair.first.manager, COMMAND_REFUSED, "partitions add",
+					      "{'name': 'old', 'host': ['h9'], 'wait': true}"),
+			"error"),
+		"does not get the key");
 	rig_command(pair.first.manager, "conflicts settle", "{'forget_managers': true}");
 	rig_settle(pair.rig);
 	ck_assert(holds(&pair, "h9", 0x10));

@@ -184,8 +184,10 @@ const struct command partition_commands[] = {
 	  .print = print_edit },
 	{ .name = "partitions move",
 	  .summary = "take hosts out of their partitions, and then add them to another",
-	  .details = "No adapter of a host gets the new key before all have given up the old ones. "
-		     "Hosts stay in the default partition and in shared ones.",
+	  .details =
+		  "No adapter of a host gets the new key before all have given up the old ones. "
+		  "Hosts stay in the default partition and in shared ones. A move to the default "
+		  "partition grants nothing, unless --membership is given.",
 	  .arguments =
 		  ARGUMENTS({ "host", .type = ARGUMENT_NODE, .operand = REQUIRED, .repeats = true },
 			    { "to", "NAME", "the partition" },

@@ -11,6 +11,7 @@ struct edit {
 	struct partition_policy partition;
 	bool exists;	     /* afterwards */
 	unsigned membership; /* that the ports get, or 0 if they leave */
+	bool told_of_reach;  /* of one that is a full member of the default partition */
 	VEC(uint64_t) guids; /* of the ports concerned */
 };
 

@@ -247,6 +247,25 @@ static void hold_back(struct subject *subject, unsigned keeps)
 		records_write(change->draft, &moves_section, &moving);
 }
 
+/* A full member of the default partition talks to all the limited ones. */
+static void warn_of_reach(struct subject *subject)
+{
+	struct change *change = subject->change;
+	struct edit *edit = change->own;
+
+	if (edit->told_of_reach || edit->membership == MEMBER_LIMITED ||
+	    !is_a_tenants(&edit->partition) || default_is_open(change))
+		return;
+	VEC_FOREACH (seat, &subject->seats)
+		edit->told_of_reach |= seat->partition->pkey == PKEY_DEFAULT &&
+				       (seat->commanded | seat->ruled) & MEMBER_FULL;
+	if (edit->told_of_reach)
+		change_warn(change,
+			    "%s is a full member of the default partition, so it still reaches "
+			    "every tenant's hosts; `ibfm partitions show default` lists all such",
+			    member_label(change, subject->named.guid).text);
+}
+
 static bool put_in(struct subject *subject, bool moves, bool *changed)
 {
 	struct change *change = subject->change;
@@ -267,6 +286,7 @@ static bool put_in(struct subject *subject, bool moves, bool *changed)
 	*changed |= record_member(index_of(change), change->draft,
 				  &(struct stored_member){ partition->pkey, subject->named.guid,
 							   edit->membership, partition->name });
+	warn_of_reach(subject);
 	/* A key that was removed a moment ago may still be on the port. */
 	if (moves || partition->exclusive)
 		hold_back(subject, had);
@@ -286,6 +306,7 @@ static bool edit_port(struct change *change, struct named_port named, bool moves
 		VEC_PUSH(&edit->guids, named.guid);
 
 	bool done = skipped || (edit->membership ? put_in(&subject, moves, changed)
+				: moves		 ? take_out_of_others(&subject, changed)
 						 : take_out(&subject, changed));
 	VEC_FREE(&subject.records);
 	VEC_FREE(&subject.seats);
@@ -350,7 +371,7 @@ static bool find_partition(struct change *change, const char *name)
 
 static bool edit_members(struct change *change, const char *name, bool moves, const char *verb)
 {
-	struct edit *edit = edit_begin(change);
+	struct edit *edit = change->own;
 	struct member_request request = { .grants = edit->membership };
 	bool changed = false,
 	     done = find_partition(change, name) &&
@@ -376,11 +397,11 @@ static bool edit_members(struct change *change, const char *name, bool moves, co
 	return true;
 }
 
-static void read_membership(struct change *change)
+static void read_membership(struct change *change, unsigned usual)
 {
 	struct edit *edit = change->own;
 
-	edit->membership = MEMBER_FULL;
+	edit->membership = usual;
 	for (unsigned membership = MEMBER_LIMITED; membership <= MEMBER_BOTH; membership++)
 		if (!strcasecmp(json_get_text(change->arguments, "membership"),
 				membership_name(membership)))
@@ -389,12 +410,14 @@ static void read_membership(struct change *change)
 
 static bool check_add(struct change *change)
 {
-	read_membership(change);
+	edit_begin(change);
+	read_membership(change, MEMBER_FULL);
 	return edit_members(change, json_get_text(change->arguments, "name"), false, "added");
 }
 
 static bool check_remove(struct change *change)
 {
+	edit_begin(change);
 	return edit_members(change, json_get_text(change->arguments, "name"), false, "removed");
 }
 
@@ -403,8 +426,12 @@ static bool check_move(struct change *change)
 	change->misused = !*json_get_text(change->arguments, "to");
 	if (change->misused)
 		return REFUSE(change, "give the partition with --to");
-	read_membership(change);
-	return edit_members(change, json_get_text(change->arguments, "to"), true, "moved in");
+
+	/* Every port is in the default partition. As a full member, it would reach all tenants. */
+	const char *name = json_get_text(change->arguments, "to");
+	const struct partition_policy *to = partition_find(&edit_begin(change)->known, name);
+	read_membership(change, to && to->pkey == PKEY_DEFAULT ? 0 : MEMBER_FULL);
+	return edit_members(change, name, true, "moved in");
 }
 
 const struct change_type add_members_change = { sizeof(struct edit), .untried = true,

@@ -366,6 +366,35 @@ TEST_SEEDS(a_move_revokes_before_it_grants, 3)
 	rig_destroy(rig);
 }
 
+TEST(a_host_that_is_moved_back_to_the_default_partition_reaches_no_tenant)
+{
+	struct rig *rig = red_and_blue();
+
+	edit(rig, "add", "red", "h1");
+	edit(rig, "add", "red", "h5");
+	edit(rig, "move", "default", "h1");
+	REQUIRE_PKEYS(rig, "h1", "7fff");
+	ck_assert_ptr_null(strstr(rig_text(rig, edit(rig, "move", "blue", "h1")), "still reaches"));
+	ck_assert(!can_send(rig, "h1", "h5", 0xffff) && !can_send(rig, "h1", "h5", 0x7fff));
+
+	run(rig, "partitions move", "{'to': 'default', 'host': ['h1'], 'membership': 'full'}");
+	REQUIRE_CONTAINS(rig_text(rig, edit(rig, "move", "blue", "h1")), "still reaches");
+	ck_assert(can_send(rig, "h1", "h5", 0xffff));
+	rig_destroy(rig);
+}
+
+TEST(a_move_to_an_open_default_partition_changes_no_membership_of_it)
+{
+	struct rig *rig = cluster_create("partitions: []", 0);
+
+	started(rig);
+	edit(rig, "move", "default", "h1");
+	REQUIRE_PKEYS(rig, "h1", "ffff");
+	run(rig, "partitions isolate", "{'wait': true}");
+	REQUIRE_PKEYS(rig, "h1", "7fff");
+	rig_destroy(rig);
+}
+
 TEST_SEEDS(a_move_waits_for_every_port_through_a_takeover, 4)
 {
 	struct rig *rig = red_and_blue();

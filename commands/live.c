@@ -7,6 +7,8 @@
 
 /* Nodes that stay silent must not keep the operator waiting. */
 #define INVENTORY_TIME (10 * SECONDS)
+#define LOCAL_PORT_TIME (4 * SECONDS)
+#define TIME_FOR_A_KEY SECONDS
 
 void live_run(struct live_session *session)
 {
@@ -63,7 +65,8 @@ static struct transport *open_port(const struct cli_call *call, struct clock *cl
 	return transport;
 }
 
-static void offer_m_keys(struct sm *sm, const struct policy *policy)
+/* Returns how many there are to try. */
+static size_t offer_m_keys(struct sm *sm, const struct policy *policy)
 {
 	SCRATCH VEC(struct m_key_scheme) schemes = { 0 };
 
@@ -74,6 +77,15 @@ static void offer_m_keys(struct sm *sm, const struct policy *policy)
 			VEC_PUSH(&schemes, (struct m_key_scheme){ old->value, true });
 	}
 	sm_set_m_keys(sm, schemes.items, schemes.count);
+	return schemes.count;
+}
+
+/* Discovery itself would go on asking for ever, as a daemon must. */
+static void give_up_on_local_port(void *context)
+{
+	struct live_session *session = context;
+
+	session->done |= !sm_fabric(session->sm)->nodes.count;
 }
 
 bool live_open(struct live_session *session, const struct cli_call *call,
@@ -87,12 +99,18 @@ bool live_open(struct live_session *session, const struct cli_call *call,
 	session->engine = mad_engine_create(session->transport, &session->clock);
 	session->sm = sm_create(session->engine, &session->clock, &session->events,
 				&(struct sm_listener){ .observed = live_done, .context = session });
-	if (policy)
-		offer_m_keys(session->sm, policy);
+
+	struct timer limit;
+	timer_init(&limit, &session->clock, give_up_on_local_port, session);
+	timer_start(&limit,
+		    LOCAL_PORT_TIME + (usec_t)offer_m_keys(session->sm, policy) * TIME_FOR_A_KEY);
 	live_run(session);
+	timer_stop(&limit);
 	sm_pause(session->sm, true);
 	return sm_fabric(session->sm)->nodes.count ||
-	       FAIL(error, "the local port does not answer; check its driver and its M_Key");
+	       FAIL(error,
+		    "the local port does not answer; check its driver, or give --config with "
+		    "the M_Key that protects it");
 }
 
 void live_close(struct live_session *session)
@@ -105,11 +123,12 @@ void live_close(struct live_session *session)
 	clock_free(&session->clock);
 }
 
-struct fabric *live_read_fabric(const struct cli_call *call, struct error *error)
+struct fabric *live_read_fabric(const struct cli_call *call, const struct policy *policy,
+				struct error *error)
 {
 	struct live_session session = { 0 };
 	struct fabric *fabric =
-		live_open(&session, call, NULL, error) ? sm_snapshot(session.sm) : NULL;
+		live_open(&session, call, policy, error) ? sm_snapshot(session.sm) : NULL;
 
 	live_close(&session);
 	return fabric;

@@ -19,10 +19,11 @@
 /* Reads those options. */
 bool cli_port_choice(const struct cli_call *call, struct port_choice *choice, struct error *error);
 
-/* Both warn of nodes that do not answer. NULL means that there is nothing to talk to. */
-struct fabric *live_read_fabric(const struct cli_call *call, struct error *error);
-/* With every switch's forwarding table, and the switches' hardware for the caller to free. It tries
- * the policy's M_Keys. */
+/* Both try the policy's M_Keys, and warn of nodes that do not answer. NULL means that there is
+ * nothing to talk to. */
+struct fabric *live_read_fabric(const struct cli_call *call, const struct policy *policy,
+				struct error *error);
+/* With every switch's forwarding table, and the switches' hardware for the caller to free. */
 struct subnet *live_read_subnet(const struct cli_call *call, const struct policy *policy,
 				struct hardware **hardware, struct error *error);
 
@@ -37,8 +38,7 @@ struct live_session {
 	struct subnet *installed;
 };
 
-/* Discovers the fabric. The session starts as zero, and is closed even if this fails. `policy` may
- * be NULL. */
+/* Discovers the fabric. The session starts as zero, and is closed even if this fails. */
 bool live_open(struct live_session *session, const struct cli_call *call,
 	       const struct policy *policy, struct error *error);
 void live_close(struct live_session *session);

@@ -2,6 +2,7 @@
 #include "fabric/topology/topology.h"
 #include "commands/commands.h"
 #include "commands/live.h"
+#include "commands/planning.h"
 #include "manager/health/reports.h"
 #include "report/cabling.h"
 #include "report/table.h"
@@ -36,6 +37,16 @@ static void print_topology(UNUSED const struct cli_call *call, const json_t *res
 		fputs(json_get_text(result, "text"), stdout);
 }
 
+static struct fabric *discover(const struct cli_call *call, struct error *error)
+{
+	json_auto_t *warnings = json_array();
+	struct policy *policy = planning_policy(call, warnings, error);
+	struct fabric *fabric = policy ? live_read_fabric(call, policy, error) : NULL;
+
+	policy_release(policy);
+	return fabric;
+}
+
 /* From the daemon, a file or the fabric itself. NULL once it has said why not, and set *status. */
 static struct fabric *obtain_fabric(struct cli_call *call, int *status)
 {
@@ -45,7 +56,7 @@ static struct fabric *obtain_fabric(struct cli_call *call, int *status)
 	struct error error;
 
 	if (live || file) {
-		fabric = live ? live_read_fabric(call, &error) : topology_read_file(file, &error);
+		fabric = live ? discover(call, &error) : topology_read_file(file, &error);
 	} else {
 		json_t *dump = cli_ask(call, "topology", status);
 
@@ -119,6 +130,8 @@ static int run_topology(struct cli_call *call)
 		return cli_fail(call, CLI_USAGE, "give either --live or --from");
 	if (!live && (cli_text(call, "device") || cli_text(call, "port") || cli_text(call, "guid")))
 		return cli_fail(call, CLI_USAGE, "-C, -P and -g go with --live");
+	if (!live && cli_text(call, "config"))
+		return cli_fail(call, CLI_USAGE, "--config goes with --live");
 	if (check + (plan != NULL) + (cli_text(call, "format") != NULL) > 1)
 		return cli_fail(call, CLI_USAGE, "give only one of --format, --diff and --check");
 	return check || plan ? check_cabling(call, plan) : dump(call);
@@ -141,6 +154,8 @@ const struct command topology_commands[] = {
 		  { "check", .help = "point out cables that break a tree's pattern",
 		    .local = true },
 		  { "live", .help = "discover the fabric here, without a daemon", .local = true },
+		  { "config", "FILE", "with --live, use the M_Keys of this configuration",
+		    .local = true },
 		  { "from", "FILE", "read a topology file; - is standard input", .local = true },
 		  CLI_PORT_OPTIONS),
 	  .route = "/api/topology",

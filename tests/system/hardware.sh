@@ -102,6 +102,10 @@ test_probe_holds_no_keys_and_its_archive_is_played() {
 	sim_do adaptive-routing spine0 on
 	bring_up_once --config "$SCRATCH/ibfm.yaml"
 	expect_status 255 on_fabric smpquery -t 50 -D nodeinfo 0,1
+	expect_status 2 on_fabric ibfm probe probe.tar.gz
+	expect_in err 'does not answer.*--config'
+	on_fabric ibfm topology --live --config ibfm.yaml >live.topo
+	expect_equal "$(grep -c ^Switch live.topo)" 12 switches
 	sim_do clear-counters
 	NODE=h2 expect_status 1 on_fabric ibfm probe probe.tar.gz --config ibfm.yaml --json
 	mv out first.json

@@ -112,6 +112,13 @@ static int probe_into(struct new_archive *out, const struct cli_call *call,
 	recording_free(&harvest.kinds);
 	fabric_destroy(harvest.fabric);
 	free(harvest.hardware);
+	if (!json_array_size(json_object_get(result, "kinds"))) {
+		new_archive_discard(out);
+		return cli_fail(
+			call, CLI_BAD,
+			"no node answers beyond the local port, so nothing was recorded; if an "
+			"M_Key protects them, give --config");
+	}
 	if (!new_archive_close(out, &error))
 		return cli_fail(call, CLI_BAD, "%s", error.text);
 	if (harvest.left_out)

@@ -144,6 +144,10 @@ test_a_probe_that_is_cut_short_leaves_no_file() {
 	stop probe KILL
 	[ ! -e probe.tar.gz ] || fail "a killed probe has left its file"
 	sim_do heal
+	sim_do silent sw0 on
+	expect_status 1 on_fabric ibfm probe probe.tar.gz
+	expect_in err 'nothing was recorded'
+	sim_do heal
 	(
 		trap '' XFSZ
 		expect_status 1 on_fabric prlimit --fsize=1000 ibfm probe probe.tar.gz

@@ -250,6 +250,20 @@ uint32_t fabric_find_port(const struct fabric *fabric, uint64_t node_guid, unsig
 	return fabric_node(fabric, node)->first_port + number;
 }
 
+uint32_t *fabric_switch_by_port(const struct fabric *fabric)
+{
+	size_t bytes = fabric->ports.count * sizeof(uint32_t);
+	uint32_t *switches = memset(xmalloc(bytes), 0xff, bytes);
+
+	for (uint32_t index = 0; index < fabric->switches.count; index++) {
+		const struct node *node = switch_node(fabric, index);
+
+		for (unsigned number = 0; number <= node->port_count; number++)
+			switches[node->first_port + number] = index;
+	}
+	return switches;
+}
+
 uint32_t fabric_count_hosts(const struct fabric *fabric)
 {
 	uint32_t count = 0;
@@ -265,8 +279,8 @@ uint16_t fabric_top_lid(const struct fabric *fabric)
 {
 	unsigned top = 0;
 
-	VEC_FOREACH (port, &fabric->ports)
-		if (port->lid && port->lid <= LID_UNICAST_MAX && port_is_end(fabric, port))
+	FOR_EACH_END_PORT (port, fabric)
+		if (port->lid && port->lid <= LID_UNICAST_MAX)
 			top = MAX(top, port->lid + (1u << port->lmc) - 1);
 	return MIN(top, LID_UNICAST_MAX);
 }

@@ -124,6 +124,10 @@ uint32_t fabric_find_end_port(const struct fabric *fabric, uint64_t port_guid);
 uint32_t fabric_find_owner(const struct fabric *fabric, uint64_t node_or_port_guid); /* a node */
 uint32_t fabric_find_port(const struct fabric *fabric, uint64_t node_guid, unsigned number);
 
+/* By port index: the index of the switch that it belongs to, or NO_INDEX. For passes over all
+ * cables, since this fits in the processor's cache where the ports do not. The caller frees it. */
+uint32_t *fabric_switch_by_port(const struct fabric *fabric);
+
 /* Cabled ports of nodes other than switches, aggregation nodes among them. */
 uint32_t fabric_count_hosts(const struct fabric *fabric);
 /* The highest LID of any end port, or 0. */
@@ -208,6 +212,21 @@ static inline bool port_has_link(const struct fabric *fabric, const struct port 
 	for (struct port * (each) = node_port(fabric, node, 1); \
 	     (each) <= node_port(fabric, node, (node)->port_count); (each)++)
 
-#define FOR_EACH_END_PORT(each, fabric)      \
-	VEC_FOREACH (each, &(fabric)->ports) \
-		if (port_is_end(fabric, each))
+/* The first end port from this index on, or NULL. */
+static inline struct port *fabric_next_end_port(const struct fabric *fabric, uint32_t index)
+{
+	while (index < fabric->ports.count) {
+		struct port *port = fabric_port(fabric, index);
+		const struct node *node = port_node(fabric, port);
+
+		if (port_is_end(fabric, port))
+			return port;
+		index = node->type == NODE_SWITCH ? node->first_port + node->port_count + 1
+						  : index + 1;
+	}
+	return NULL;
+}
+
+#define FOR_EACH_END_PORT(each, fabric)                                    \
+	for (struct port * (each) = fabric_next_end_port(fabric, 0); each; \
+	     (each) = fabric_next_end_port(fabric, port_index(fabric, each) + 1))

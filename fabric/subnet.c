@@ -9,8 +9,8 @@ static uint32_t *index_lids(const struct fabric *fabric, unsigned top_lid)
 	size_t bytes = (top_lid + 1) * sizeof(uint32_t);
 	uint32_t *port_by_lid = memset(xmalloc(bytes), 0xff, bytes);
 
-	VEC_FOREACH (port, &fabric->ports)
-		if (port->lid && port_is_end(fabric, port))
+	FOR_EACH_END_PORT (port, fabric)
+		if (port->lid)
 			for (unsigned lid = port->lid;
 			     lid < port->lid + (1u << port->lmc) && lid <= top_lid; lid++)
 				port_by_lid[lid] = port_index(fabric, port);

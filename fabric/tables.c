@@ -2,18 +2,77 @@
 
 #include <string.h>
 
-struct tables *tables_create(uint32_t switch_count, uint16_t top_lid)
+static size_t bytes_of(const struct tables *tables)
 {
+	return (size_t)tables->switch_count * tables->stride;
+}
+
+static struct tables *allocate(uint32_t switch_count, uint16_t top_lid)
+{
+	static _Atomic uint64_t last_edition;
 	struct tables *tables = NEW(struct tables);
 
 	tables->references = 1;
+	tables->edition = ++last_edition;
 	tables->switch_count = switch_count;
 	tables->top_lid = top_lid;
 	tables->stride = roundup(top_lid + 1u, LFT_BLOCK);
-
-	size_t bytes = (size_t)switch_count * tables->stride;
-	tables->ports = memset(xmalloc(bytes), NO_ROUTE, bytes);
+	tables->ports = xmalloc(bytes_of(tables));
+	tables->rows = NEW_ARRAY(uint8_t *, switch_count);
+	for (uint32_t at = 0; at < switch_count; at++)
+		tables->rows[at] = tables->ports + (size_t)at * tables->stride;
 	return tables;
+}
+
+struct tables *tables_create(uint32_t switch_count, uint16_t top_lid)
+{
+	struct tables *tables = allocate(switch_count, top_lid);
+
+	memset(tables->ports, NO_ROUTE, bytes_of(tables));
+	return tables;
+}
+
+struct tables *tables_revise(const struct tables *origin)
+{
+	struct tables *tables = allocate(origin->switch_count, origin->top_lid);
+
+	for (uint32_t at = 0; at < tables->switch_count; at++)
+		memcpy(tables_row(tables, at), tables_row(origin, at), tables->stride);
+	tables->origin = origin->edition;
+	return tables;
+}
+
+struct tables *tables_view(struct tables *viewed, const uint32_t *rows, uint32_t count)
+{
+	struct tables *view = NEW(struct tables);
+
+	*view = (struct tables){
+		.references = 1,
+		.switch_count = count,
+		.stride = viewed->stride,
+		.top_lid = viewed->top_lid,
+		.rows = NEW_ARRAY(uint8_t *, count),
+		.viewed = tables_retain(viewed),
+		.edition = viewed->edition,
+	};
+	for (uint32_t at = 0; at < count; at++)
+		view->rows[at] = tables_row(viewed, rows[at]);
+	return view;
+}
+
+void tables_keep_rows(struct tables *tables, const uint32_t *rows, uint32_t count)
+{
+	for (uint32_t at = 0; at < count; at++)
+		if (rows[at] != at)
+			tables_copy_row(tables, at, tables, rows[at]);
+	tables->switch_count = count;
+}
+
+void tables_set(struct tables *tables, uint32_t switch_index, uint16_t lid, uint8_t port)
+{
+	tables_row(tables, switch_index)[lid] = port;
+	if (tables->origin)
+		VEC_PUSH(&tables->edits, (struct table_edit){ switch_index, lid });
 }
 
 void tables_copy_row(struct tables *to, uint32_t to_row, const struct tables *from,
@@ -42,7 +101,10 @@ void tables_release(struct tables *tables)
 {
 	if (!tables || --tables->references)
 		return;
+	tables_release(tables->viewed);
 	free(tables->ports);
+	free(tables->rows);
+	VEC_FREE(&tables->edits);
 	free(tables);
 }
 

@@ -7,19 +7,39 @@
 
 enum { LFT_BLOCK = 64, NO_ROUTE = 0xff };
 
-/* One row for each switch of a fabric, by switch index. Immutable once shared. */
+struct table_edit {
+	uint32_t switch_index;
+	uint16_t lid;
+};
+
+/* One row for each switch of a fabric, by switch index. Immutable once shared.
+ *
+ * A revision is a copy that lists every entry in which it differs from its origin, so that nobody
+ * has to search for those. It may lack the rows of switches that have gone. */
 struct tables {
 	atomic_uint references;
 	uint32_t switch_count;
 	uint32_t stride; /* bytes in a row: whole blocks, NO_ROUTE after top_lid */
 	uint16_t top_lid;
-	uint8_t *ports;
+	uint8_t **rows;
+	uint8_t *ports;	       /* the rows, one after the other; NULL in a view */
+	struct tables *viewed; /* whose rows a view has */
+	uint64_t edition;      /* the same only for tables that give each switch the same row */
+	uint64_t origin;       /* the edition that they are a revision of, or 0 */
+	VEC(struct table_edit) edits;
 };
 
 /* Every entry is NO_ROUTE. The caller holds the one reference. */
 struct tables *tables_create(uint32_t switch_count, uint16_t top_lid);
 /* A copy for the caller to change, with that top LID. */
 struct tables *tables_resized(const struct tables *tables, uint16_t top_lid);
+/* A revision without edits so far. It must be changed only by tables_set. */
+struct tables *tables_revise(const struct tables *origin);
+/* Some rows of other tables, which it retains, without a copy. */
+struct tables *tables_view(struct tables *viewed, const uint32_t *rows, uint32_t count);
+/* Removes all rows but these, which are given in ascending order. */
+void tables_keep_rows(struct tables *tables, const uint32_t *rows, uint32_t count);
+void tables_set(struct tables *tables, uint32_t switch_index, uint16_t lid, uint8_t port);
 /* As many entries as both have. */
 void tables_copy_row(struct tables *to, uint32_t to_row, const struct tables *from,
 		     uint32_t from_row);
@@ -28,12 +48,17 @@ void tables_release(struct tables *tables);
 
 static inline uint8_t *tables_row(const struct tables *tables, uint32_t switch_index)
 {
-	return tables->ports + (size_t)switch_index * tables->stride;
+	return tables->rows[switch_index];
 }
 
 static inline uint8_t tables_port(const struct tables *tables, uint32_t switch_index, unsigned lid)
 {
 	return lid <= tables->top_lid ? tables_row(tables, switch_index)[lid] : NO_ROUTE;
+}
+
+static inline bool tables_are_revision_of(const struct tables *tables, const struct tables *origin)
+{
+	return tables->origin == origin->edition;
 }
 
 enum path_end { PATH_ARRIVED, PATH_NO_ROUTE, PATH_NO_CABLE, PATH_WRONG_PORT, PATH_LOOPS };

@@ -24,6 +24,20 @@ enum block_state table_state(const struct table *table, unsigned block)
 	return table->blocks[block] & STATE;
 }
 
+unsigned table_next_uninstalled(const struct table *table, unsigned block)
+{
+	const uint64_t each_byte = UINT64_MAX / UINT8_MAX;
+
+	for (uint64_t eight; block + sizeof(eight) <= table->count; block += sizeof(eight)) {
+		memcpy(&eight, table->blocks + block, sizeof(eight));
+		if ((eight & STATE * each_byte) != BLOCK_INSTALLED * each_byte)
+			break;
+	}
+	while (block < table->count && table_state(table, block) == BLOCK_INSTALLED)
+		block++;
+	return block;
+}
+
 bool table_is_postponed(const struct table *table, unsigned block)
 {
 	return table->blocks[block] & POSTPONED;

@@ -118,6 +118,8 @@ void table_free(struct table *table);
 /* New blocks get `state`. Those that go must have no task. */
 void table_resize(struct table *table, unsigned count, enum block_state state);
 enum block_state table_state(const struct table *table, unsigned block);
+/* The first block from this one on that is not installed, or the count of blocks. */
+unsigned table_next_uninstalled(const struct table *table, unsigned block);
 bool table_is_postponed(const struct table *table, unsigned block);
 void table_mark(struct table *table, unsigned block, enum block_state state);
 

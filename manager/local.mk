@@ -30,6 +30,7 @@ libibfm_a_SOURCES += \
 	manager/core/pacing.c \
 	manager/core/pacing.h \
 	manager/core/planning.c \
+	manager/core/readiness.c \
 	manager/core/status.c \
 	manager/features.c \
 	manager/features.h \

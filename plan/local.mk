@@ -5,6 +5,7 @@ libibfm_a_SOURCES += \
 	plan/enforcement.c \
 	plan/fixed_tables.c \
 	plan/fixed_tables.h \
+	plan/inherit.c \
 	plan/kept_keys.c \
 	plan/lids.c \
 	plan/links.c \

@@ -25,20 +25,30 @@ static bool prove_service_levels(struct plan_input *input, UNUSED struct plan *p
 	return verify_service_levels(input->fabric, error);
 }
 
-static plan_step_fn *const steps[] = {
-	keep_prefix, plan_names,	   plan_lids,	plan_links, plan_partitions,
-	plan_qos,    prove_service_levels, plan_routes,
-};
+static bool plan_settings(struct plan_input *input, struct plan *plan, struct error *error)
+{
+	static plan_step_fn *const steps[] = {
+		keep_prefix, plan_names,	   plan_lids, plan_links, plan_partitions,
+		plan_qos,    prove_service_levels,
+	};
+
+	plan->settings = input->policy->subnet;
+	for (size_t i = 0; i < ARRAY_LENGTH(steps); i++)
+		if (!steps[i](input, plan, error))
+			return false;
+	return true;
+}
 
 struct plan *plan_compute(struct plan_input *input, struct error *error)
 {
 	struct plan *plan = NEW(struct plan);
-	bool planned = true;
 
 	plan->references = 1;
-	plan->settings = input->policy->subnet;
-	for (size_t i = 0; planned && i < ARRAY_LENGTH(steps); i++)
-		planned = steps[i](input, plan, error);
+	plan->arena_users = 1;
+
+	bool planned = (input->settled ? plan_inherit : plan_settings)(input, plan, error);
+	plan->setting_warnings = plan->warnings.count;
+	planned = planned && plan_routes(input, plan, error);
 	if (planned) {
 		plan->subnet =
 			subnet_create(input->fabric, tables_retain(plan->reroute.routing.tables),
@@ -65,8 +75,13 @@ void plan_destroy(struct plan *plan)
 	subnet_release(plan->subnet);
 	reroute_free(&plan->reroute);
 	VEC_FREE(&plan->warnings);
-	arena_free(&plan->arena);
-	free(plan);
+	while (plan && !--plan->arena_users) {
+		struct plan *settled = plan->settled;
+
+		arena_free(&plan->arena);
+		free(plan);
+		plan = settled;
+	}
 }
 
 void plan_input_free(struct plan_input *input)

@@ -15,6 +15,12 @@ struct plan_input {
 	bool repair_only;		     /* move no route that still works, even for balance */
 	bool looks_ahead; /* take in what the plan after an adoption would move, for a preview */
 
+	/* If not NULL, `fabric` is what is left of this plan's, with its settings, and nothing else
+	 * has changed. Only the routes are planned then. */
+	struct plan *settled;
+	struct groundwork *groundwork; /* for this and the next, see struct reroute_input */
+	bool thorough;
+
 	/* Remembered state. */
 	struct map lids; /* by port GUID: the base LID that it last had, present or not */
 	const struct partition_state *partitions; /* name bindings and the like, or NULL */
@@ -33,7 +39,12 @@ struct plan {
 	struct reroute reroute;
 	const struct partition_result *partitions; /* in `arena`, or NULL */
 	VEC(const char *) warnings;
+	size_t setting_warnings; /* those that come before the routes' */
 	struct arena arena;
+
+	/* A plan that takes over another's settings points into its arena. */
+	struct plan *settled;
+	atomic_uint arena_users;
 };
 
 /* Returns a verified plan, or NULL. Either way it has taken input->fabric. */

@@ -14,8 +14,9 @@ static void avoid_cable(struct fabric *fabric, struct port *port)
 static void mark_avoided(struct fabric *fabric, const struct routing_policy *policy,
 			 struct plan *plan)
 {
-	VEC_FOREACH (port, &fabric->ports)
-		port->avoid &= ~AVOID_POLICY;
+	if (!plan->settled)
+		VEC_FOREACH (port, &fabric->ports)
+			port->avoid &= ~AVOID_POLICY;
 	VEC_FOREACH (avoided, &policy->avoid) {
 		uint32_t node, port;
 		struct error error;
@@ -82,6 +83,8 @@ static bool update(struct plan_input *input, const struct routing_options *optio
 		.repair_only = input->repair_only,
 		.looks_ahead = input->looks_ahead,
 		.fixed = fixed,
+		.groundwork = input->groundwork,
+		.thorough = input->thorough,
 	};
 
 	return routing_update(&reroute, &plan->reroute, error);

@@ -42,8 +42,11 @@ libibfm_a_SOURCES += \
 	routing/repair/detour.c \
 	routing/repair/ease.c \
 	routing/repair/ease.h \
+	routing/repair/entries.c \
 	routing/repair/fence.c \
 	routing/repair/fence.h \
+	routing/repair/groundwork.c \
+	routing/repair/groundwork.h \
 	routing/repair/home.c \
 	routing/repair/home.h \
 	routing/repair/mend.c \
@@ -74,6 +77,8 @@ libibfm_a_SOURCES += \
 	routing/repair/turns.h \
 	routing/repair/unseen.c \
 	routing/repair/unseen.h \
+	routing/repair/vicinity.c \
+	routing/repair/vicinity.h \
 	routing/routing.c \
 	routing/routing.h \
 	routing/score/loads.c \
@@ -94,6 +99,7 @@ libibfm_a_SOURCES += \
 	routing/updown/updown.c \
 	routing/updown/updown.h \
 	routing/verify/credit_loop.c \
+	routing/verify/revision.c \
 	routing/verify/routes.c \
 	routing/verify/service_levels.c \
 	routing/verify/verify.h \

@@ -71,6 +71,11 @@ bool sm_nodes_met(const struct sm *sm, uint32_t gone, uint32_t present);
 struct fabric *sm_snapshot(struct sm *sm);
 /* Rises whenever a snapshot would call for a new plan. */
 uint64_t sm_generation(const struct sm *sm);
+/* The same, but not when a switch, or a cable between two, is merely lost. */
+uint64_t sm_news(const struct sm *sm);
+/* In place of a snapshot, if there has been no news since that of a plan which is in force: the
+ * plan's fabric without what has been lost. NULL if any of the rest is not Active. */
+struct fabric *sm_remainder(struct sm *sm, const struct fabric *planned);
 /* Rises with changes that call for no plan, such as of a capability mask or by our own Sets. */
 uint64_t sm_detail_generation(const struct sm *sm);
 /* A copy of a subnet with the attributes and port states that were last read. */
@@ -115,6 +120,10 @@ void sm_set_multicast_top(struct sm *sm, uint16_t top);
 /* Starts to bring the fabric to `wanted`, which it retains. `writes` must stay valid until
  * `applied`. One apply runs at a time. */
 void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *writes);
+/* The same for a subnet that has the settings of the last, which was applied whole, and was made
+ * from sm_remainder() at that generation. Only the forwarding tables are looked at. */
+void sm_apply_routes(struct sm *sm, struct subnet *wanted, const table_write_vec *writes,
+		     uint64_t generation);
 /* Asks every host, at the next apply, to register with the SA again. */
 void sm_request_reregistration(struct sm *sm);
 

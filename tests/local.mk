@@ -51,6 +51,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/manager/damping.c \
 	tests/manager/discovery.c \
 	tests/manager/healing.c \
+	tests/manager/incremental.c \
 	tests/manager/maintenance.c \
 	tests/mastership/election.c \
 	tests/mastership/kept.c \
@@ -97,6 +98,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/routing/fabrics.c \
 	tests/routing/fabrics.h \
 	tests/routing/options.c \
+	tests/routing/revision.c \
 	tests/routing/score.c \
 	tests/routing/verify.c \
 	tests/sa/client.c \
@@ -132,6 +134,8 @@ tests_unit_SOURCES = $(test_support) \
 	tests/storm/safety.c \
 	tests/storm/safety.h \
 	tests/storm/seeds.c \
+	tests/storm/shortcuts.c \
+	tests/storm/shortcuts.h \
 	tests/storm/soak.c \
 	tests/storm/storm.c \
 	tests/storm/storm.h \

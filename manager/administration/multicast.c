@@ -53,11 +53,16 @@ static void plan_trees(struct job *job)
 {
 	struct round *round = CONTAINER_OF(job, struct round, job);
 
-	if (!round->planner)
-		round->planner = multicast_planner_create(round->subnet->fabric, &round->stuck);
 	for (size_t i = 0; i < round->orders.count; i++) {
 		struct tree_order *order = &round->orders.items[i];
 
+		if (!order->members.count && !order->installed.branches.count) {
+			multicast_tree_free(&order->installed);
+			continue;
+		}
+		if (!round->planner)
+			round->planner =
+				multicast_planner_create(round->subnet->fabric, &round->stuck);
 		multicast_plan(round->planner, &order->installed, &order->members,
 			       &round->changes[i]);
 		multicast_tree_free(&order->installed);

@@ -61,10 +61,12 @@ void announce_plan(const struct manager *manager, const struct plan *plan, const
 		event_emit(&manager->events, (struct event){ LOG_LEVEL_INFO, "reroute" }, "%s",
 			   reroute->note);
 	announce_order(manager, &reroute->order, before ? &before->order : NULL);
-	log_debug(
-		"plan: routed in %.3f s, proved in %.3f s, %llu entries move in %zu ordered writes",
-		reroute->routing.route_seconds, reroute->routing.verify_seconds,
-		(unsigned long long)reroute->order.entries_moved, reroute->order.writes.count);
+	log_debug("plan: routed in %.3f s, proved in %.3f s, %llu entries move in %zu ordered "
+		  "writes%s%s",
+		  reroute->routing.route_seconds, reroute->routing.verify_seconds,
+		  (unsigned long long)reroute->order.entries_moved, reroute->order.writes.count,
+		  plan->settled ? "; settings kept" : "",
+		  reroute->proved_in_part ? "; only changes proved" : "");
 	VEC_FOREACH (warning, &plan->warnings)
 		if (!was_warned(last, *warning))
 			log_warning("%s", *warning);

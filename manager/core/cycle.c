@@ -23,18 +23,20 @@ struct cycle {
 	enum cycle_phase phase;
 	struct timer wake;
 	struct pacing pacing;
+	struct readiness *readiness;
 	bool observed;	   /* the sm has seen the whole fabric since this became master */
 	bool role_changed; /* since the running plan was started, which makes that void */
 
 	/* What is asked for. */
 	bool replan, rebalance, read_tables;
 	/* The sm's counts of changes, as of the last plan and of what is published. */
-	uint64_t planned_generation, planned_details, published_details;
+	uint64_t planned_generation, planned_news, planned_details, published_details;
 
 	unsigned adoptions;	   /* how often tables were read for the plan that is due */
 	uint32_t adopted_at_epoch; /* switches that have returned since then must be read again */
 	bool rebalancing;
 	struct plan *applying, *applied, *published_plan;
+	bool is_settled; /* the last plan that was begun has been applied whole */
 	bool up_is_due;
 	usec_t unannounced_since; /* when the first plan after the last SUBNET UP was in place,
 				   * or 0 */
@@ -124,14 +126,16 @@ static void plan_done(struct planning *planning)
 {
 	struct manager *manager = planning->manager;
 	struct cycle *cycle = manager->cycle;
+	struct plan *plan = planning->plan;
 
 	cycle->phase = IDLE;
 	wake_soon(cycle);
+	readiness_take_back(cycle->readiness, planning->input.groundwork);
 	if (manager->stopped || cycle->role_changed) {
-		plan_destroy(planning->plan);
+		plan_destroy(plan);
 		return;
 	}
-	if (!planning->plan) {
+	if (!plan) {
 		error_set(&planning->error, "nothing is written, for there is no valid plan: %s",
 			  planning->error.text);
 		set_obstacle(cycle, &planning->error, true);
@@ -140,10 +144,14 @@ static void plan_done(struct planning *planning)
 	cycle->obstacle.text[0] = '\0';
 	cycle->progress.planned = cycle->attempted;
 	cycle->phase = APPLYING;
-	cycle->applying = planning->plan;
-	announce_plan(manager, planning->plan, cycle->applied);
-	CALL_FEATURES(manager, planned, planning->plan, NULL);
-	sm_apply(manager->sm, planning->plan->subnet, &planning->plan->reroute.order.writes);
+	cycle->applying = plan;
+	announce_plan(manager, plan, cycle->applied);
+	CALL_FEATURES(manager, planned, plan, NULL);
+	if (plan->settled)
+		sm_apply_routes(manager->sm, plan->subnet, &plan->reroute.order.writes,
+				cycle->planned_generation);
+	else
+		sm_apply(manager->sm, plan->subnet, &plan->reroute.order.writes);
 }
 
 void cycle_activating(void *context)
@@ -157,8 +165,9 @@ void cycle_activating(void *context)
 }
 
 /* The routes that a plan remembers are out of date once another master has written its own. */
-static void forget_plan_of_former_master(struct cycle *cycle)
+static void forget_plan(struct cycle *cycle)
 {
+	cycle->is_settled = false;
 	plan_destroy(cycle->applied);
 	cycle->applied = NULL;
 }
@@ -176,12 +185,13 @@ void cycle_applied(void *context, bool whole)
 	wake_soon(cycle);
 	cycle->rebalance |= cycle->rebalancing && !whole;
 	if (cycle->role_changed)
-		forget_plan_of_former_master(cycle);
+		forget_plan(cycle);
 	if (!whole || cycle->role_changed)
 		return;
 	cycle->replan |= reroute_owes_balance(&plan->reroute) && !manager->frozen;
 	cycle->written = cycle->attempted;
-	cycle->up_is_due = true;
+	cycle->up_is_due = cycle->is_settled = true;
+	readiness_follow(cycle->readiness, plan);
 	if (!cycle->unannounced_since)
 		cycle->unannounced_since = clock_now(manager->clock);
 	plan_destroy(cycle->published_plan);
@@ -210,16 +220,36 @@ static bool is_cut_off(struct cycle *cycle, const struct fabric *snapshot)
 	return true;
 }
 
+/* Whether the plan that is due has nothing to take in but lost switches and cables between them. */
+static bool has_only_lost(const struct cycle *cycle)
+{
+	const struct manager *manager = cycle->manager;
+	struct subnet *installed = sm_installed(manager->sm);
+	bool only_lost = cycle->is_settled && installed == cycle->applied->subnet &&
+			 !cycle->replan && cycle->planned_news == sm_news(manager->sm) &&
+			 cycle->attempted == cycle->progress.stored;
+
+	subnet_release(installed);
+	VEC_FOREACH (running, &manager->features)
+		if (only_lost && running->feature->unsettles_plan)
+			only_lost = !running->feature->unsettles_plan(running->state);
+	return only_lost;
+}
+
 static void start_plan(struct cycle *cycle)
 {
 	struct manager *manager = cycle->manager;
-	struct fabric *snapshot = sm_snapshot(manager->sm);
+	struct fabric *remainder =
+		has_only_lost(cycle) ? sm_remainder(manager->sm, cycle->applied->subnet->fabric)
+				     : NULL;
+	struct fabric *snapshot = remainder ? remainder : sm_snapshot(manager->sm);
 
 	pacing_plan_starts(&cycle->pacing, clock_now(manager->clock));
 	cycle->planned_generation = sm_generation(manager->sm);
+	cycle->planned_news = sm_news(manager->sm);
 	cycle->planned_details = sm_detail_generation(manager->sm);
 	cycle->attempted = cycle->progress.stored;
-	cycle->role_changed = false;
+	cycle->role_changed = cycle->is_settled = false;
 	cycle->rebalancing = cycle->rebalance;
 	cycle->replan = cycle->rebalance = cycle->up_is_due = false;
 	cycle->adoptions = 0;
@@ -228,8 +258,10 @@ static void start_plan(struct cycle *cycle)
 		return;
 	}
 
+	struct plan_input given = { snapshot, .settled = remainder ? cycle->applied : NULL,
+				    .groundwork = readiness_lend(cycle->readiness) };
 	struct planning *planning =
-		planning_prepare(manager, snapshot, manager->records, cycle->applied);
+		planning_prepare(manager, given, manager->records, cycle->applied);
 	planning->input.from_scratch |= cycle->rebalancing;
 	planning->done = plan_done;
 	cycle->phase = PLANNING;
@@ -339,6 +371,7 @@ void cycle_role_changed(struct cycle *cycle)
 {
 	struct manager *manager = cycle->manager;
 
+	readiness_follow(cycle->readiness, NULL);
 	cycle->role_changed = true;
 	cycle->up_is_due = false;
 	cycle->obstacle.text[0] = '\0';
@@ -350,7 +383,7 @@ void cycle_role_changed(struct cycle *cycle)
 	cycle->observed &= manager->role != ROLE_MASTER;
 	manager->tables_read = false;
 	if (manager->role == ROLE_STANDBY)
-		forget_plan_of_former_master(cycle);
+		forget_plan(cycle);
 	manager->plan = NULL;
 	plan_destroy(cycle->published_plan);
 	cycle->published_plan = NULL;
@@ -453,11 +486,23 @@ struct plan *cycle_last_applied(const struct cycle *cycle)
 	return cycle->applied;
 }
 
+/* Only a fault of ours leads here. Without its memory, the next plan examines every route. */
+static void plan_refuted(struct manager *manager, const struct error *why)
+{
+	event_emit(&manager->events, (struct event){ LOG_LEVEL_ERROR, "proof-failed" },
+		   "the installed routes fail a second proof, and are mended; please report this "
+		   "as a bug: %s",
+		   why->text);
+	forget_plan(manager->cycle);
+	manager_replan(manager);
+}
+
 struct cycle *cycle_create(struct manager *manager)
 {
 	struct cycle *cycle = NEW(struct cycle);
 
 	cycle->manager = manager;
+	cycle->readiness = readiness_create(manager, plan_refuted);
 	timer_init(&cycle->wake, manager->clock, wake, cycle);
 	return cycle;
 }
@@ -465,6 +510,7 @@ struct cycle *cycle_create(struct manager *manager)
 void cycle_stop(struct cycle *cycle)
 {
 	timer_stop(&cycle->wake);
+	readiness_follow(cycle->readiness, NULL);
 }
 
 void cycle_destroy(struct cycle *cycle)
@@ -472,5 +518,6 @@ void cycle_destroy(struct cycle *cycle)
 	plan_destroy(cycle->applying);
 	plan_destroy(cycle->applied);
 	plan_destroy(cycle->published_plan);
+	readiness_destroy(cycle->readiness);
 	free(cycle);
 }

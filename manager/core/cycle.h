@@ -40,13 +40,26 @@ struct planning {
 	void (*done)(struct planning *planning);
 };
 
-/* Fills in the input from `fabric`, the sm, the records and the features. */
-struct planning *planning_prepare(struct manager *manager, struct fabric *fabric,
+/* Completes an input that has its fabric, from the sm, the records and the features. */
+struct planning *planning_prepare(struct manager *manager, struct plan_input given,
 				  struct records *records, struct plan *last_applied);
 /* Frees the planning after its `done`. */
 void planning_start(struct planning *planning);
 /* The plan that the fabric was last brought to, or NULL. */
 struct plan *cycle_last_applied(const struct cycle *cycle);
+
+/* In readiness.c: keeps groundwork for the plan in force, which is made on a worker when all is
+ * calm. `refuted` is called with the manager if the proof of that plan's tables fails there. */
+struct readiness *readiness_create(struct manager *manager,
+				   void (*refuted)(struct manager *manager,
+						   const struct error *why));
+void readiness_destroy(struct readiness *readiness);
+/* For a plan that has been applied whole; or, with NULL, for none. */
+void readiness_follow(struct readiness *readiness, const struct plan *plan);
+/* The groundwork that there is, or NULL, for the length of one plan. No other is begun until the
+ * next readiness_follow. */
+struct groundwork *readiness_lend(struct readiness *readiness);
+void readiness_take_back(struct readiness *readiness, struct groundwork *groundwork);
 
 /* In announce.c. `last` may be NULL. */
 void announce_plan(const struct manager *manager, const struct plan *plan, const struct plan *last);

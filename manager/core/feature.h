@@ -23,6 +23,9 @@ struct feature {
 
 	/* True holds back the next plan until manager_feature_idle(). */
 	bool (*holds_plan)(void *state);
+	/* True keeps the next plan from taking over the settings of the last, as it otherwise does
+	 * when only switches and their cables were lost and nobody has called manager_replan(). */
+	bool (*unsettles_plan)(void *state);
 	/* Adds remembered state to the input of a plan, be it real or a trial. The records of
 	 * a trial may be a draft. */
 	void (*prepare_plan)(void *state, struct records *records, struct plan_input *input);

@@ -94,7 +94,7 @@ static void planned(void *state, const struct plan *plan, UNUSED const struct er
 {
 	struct remembered_lids *lids = state;
 
-	if (!plan)
+	if (!plan || (plan->settled && !lids->noting))
 		return;
 	stop(lids);
 	lids->noting = subnet_retain(plan->subnet);
@@ -106,7 +106,8 @@ static void prepare_plan(void *state, UNUSED struct records *records, struct pla
 {
 	struct remembered_lids *lids = state;
 
-	input->lids = map_clone(&lids->lid_by_guid);
+	if (!input->settled)
+		input->lids = map_clone(&lids->lid_by_guid);
 }
 
 uint16_t manager_remembered_lid(const struct manager *manager, uint64_t port_guid)

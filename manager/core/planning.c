@@ -1,14 +1,14 @@
 /* Runs the plan function on a worker, for the loop and for trials. */
 #include "manager/core/cycle.h"
 
-struct planning *planning_prepare(struct manager *manager, struct fabric *fabric,
+struct planning *planning_prepare(struct manager *manager, struct plan_input given,
 				  struct records *records, struct plan *last_applied)
 {
 	struct planning *planning = NEW(struct planning);
 	struct plan_input *input = &planning->input;
 
 	planning->manager = manager;
-	input->fabric = fabric;
+	*input = given;
 	input->policy = policy_retain(manager->policy);
 	input->engine = manager->options.engine;
 	if (manager->role == ROLE_MASTER)
@@ -69,9 +69,9 @@ static void trial_done(struct planning *planning)
 
 void manager_try_plan(struct manager *manager, struct trial *trial)
 {
-	struct planning *planning = planning_prepare(manager, sm_snapshot(manager->sm),
-						     trial->draft ? trial->draft : manager->records,
-						     cycle_last_applied(manager->cycle));
+	struct planning *planning = planning_prepare(
+		manager, (struct plan_input){ sm_snapshot(manager->sm) },
+		trial->draft ? trial->draft : manager->records, cycle_last_applied(manager->cycle));
 
 	planning->trial = trial;
 	planning->done = trial_done;

@@ -92,6 +92,17 @@ static void prepare_plan(UNUSED void *manager, struct records *records, struct p
 	}
 }
 
+/* Whether one node stands in for another depends on which are there. */
+static bool unsettles_plan(void *state)
+{
+	SCRATCH_ARENA(arena);
+
+	FOR_EACH_RECORD (struct replacement, replacement, ((struct manager *)state)->records,
+			 &section, &arena)
+		return true;
+	return false;
+}
+
 static void end_those_that_are_back(void *state)
 {
 	struct manager *manager = state;
@@ -116,7 +127,8 @@ static void end_those_that_are_back(void *state)
 	}
 }
 
-const struct feature replacements_feature = { .prepare_plan = prepare_plan,
+const struct feature replacements_feature = { .unsettles_plan = unsettles_plan,
+					      .prepare_plan = prepare_plan,
 					      .subnet_up = end_those_that_are_back,
 					      .sections = SECTIONS(&section) };
 

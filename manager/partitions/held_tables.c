@@ -79,7 +79,7 @@ static void planned(void *state, const struct plan *plan, UNUSED const struct er
 {
 	struct held_tables *tables = state;
 
-	if (!plan)
+	if (!plan || plan->settled)
 		return;
 	stop(tables);
 	tables->plan = plan_retain((struct plan *)plan);
@@ -90,9 +90,11 @@ static void planned(void *state, const struct plan *plan, UNUSED const struct er
 static void published(void *state, UNUSED const struct subnet *before)
 {
 	struct held_tables *tables = state;
+	const struct plan *plan = tables->manager->plan;
 
-	if (!tables->plan || tables->plan != tables->manager->plan ||
-	    timer_running(&tables->next_turn))
+	while (plan && plan->settled)
+		plan = plan->settled;
+	if (!tables->plan || tables->plan != plan || timer_running(&tables->next_turn))
 		return;
 	tables->next = 0;
 	tables->passed_over = false;

@@ -49,9 +49,7 @@ static void weigh_table(struct evidence *evidence, struct pkey_table table, bool
 
 static void weigh_fabric(struct evidence *evidence, const struct fabric *fabric)
 {
-	VEC_FOREACH (port, &fabric->ports) {
-		if (!port_is_end(fabric, port))
-			continue;
+	FOR_EACH_END_PORT (port, fabric) {
 		weigh_table(evidence, port_pkeys(fabric, port), port_is_host(fabric, port));
 		evidence->saw_other_host |= port_is_host(fabric, port) &&
 					    port_index(fabric, port) != fabric->manager_port;
@@ -117,7 +115,7 @@ static void planned(void *state, const struct plan *plan, UNUSED const struct er
 {
 	struct manager *manager = state;
 
-	if (plan && !manager->isolates_tenants)
+	if (plan && !plan->settled && !manager->isolates_tenants)
 		manager->isolates_tenants = isolates(manager, plan);
 }
 

@@ -134,7 +134,8 @@ struct partition_state *partitions_prepare(struct partitions *partitions, struct
 
 static void prepare_plan(void *state, struct records *records, struct plan_input *input)
 {
-	partitions_prepare(state, records, input, false);
+	if (!input->settled)
+		partitions_prepare(state, records, input, false);
 }
 
 static void announce_claimants(struct partitions *partitions, const struct plan *plan)

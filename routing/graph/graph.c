@@ -19,26 +19,29 @@ static void number_channels(struct graph *graph, const bool *chosen)
 	}
 }
 
+/* `switch_by_port` may be NULL. */
 static struct channel channel_of(const struct graph *graph, uint32_t sw, const struct port *port,
-				 const uint32_t *number)
+				 const uint32_t *number, const uint32_t *switch_by_port)
 {
-	const struct port *peer = port_peer(graph->fabric, port);
-	uint32_t far = port_peer_switch(graph->fabric, port);
+	uint32_t far = switch_by_port && port->peer != NO_INDEX
+			       ? switch_by_port[port->peer]
+			       : port_peer_switch(graph->fabric, port);
 	struct channel channel = { sw, NO_INDEX, NO_INDEX, port->number ? port_gbps(port) : 0,
 				   port->number };
 
 	if (far != NO_INDEX && number[far] != sw) {
+		unsigned peer = port->peer - switch_node(graph->fabric, far)->first_port;
+
 		channel.to = number[far];
-		channel.reverse =
-			graph->first_channel[channel.to] +
-			(graph->slot ? graph->slot[channel.to][peer->number] : peer->number);
-		channel.avoided = port->avoid || peer->avoid;
+		channel.reverse = graph->first_channel[channel.to] +
+				  (graph->slot ? graph->slot[channel.to][peer] : peer);
+		channel.avoided = port->avoid;
 	}
 	return channel;
 }
 
-void graph_init_part(struct graph *graph, const struct fabric *fabric, const bool *chosen,
-		     const index_vec *switches, const uint32_t *number)
+static void build(struct graph *graph, const struct fabric *fabric, const bool *chosen,
+		  const index_vec *switches, const uint32_t *number, const uint32_t *switch_by_port)
 {
 	*graph = (struct graph){ .fabric = fabric, .switch_count = switches->count };
 	graph->fabric_switch =
@@ -54,15 +57,26 @@ void graph_init_part(struct graph *graph, const struct fabric *fabric, const boo
 		for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
 		     port++)
 			if (!chosen || chosen[port])
-				*next++ = channel_of(graph, sw, fabric_port(fabric, port), number);
+				*next++ = channel_of(graph, sw, fabric_port(fabric, port), number,
+						     switch_by_port);
 	}
+	for (const struct channel *each = graph->channels; each < next; each++)
+		if (each->avoided)
+			graph->channels[each->reverse].avoided = true;
+}
+
+void graph_init_part(struct graph *graph, const struct fabric *fabric, const bool *chosen,
+		     const index_vec *switches, const uint32_t *number)
+{
+	build(graph, fabric, chosen, switches, number, NULL);
 }
 
 void graph_init(struct graph *graph, const struct fabric *fabric, const bool *chosen)
 {
 	SCRATCH index_vec all = { index_sequence(fabric->switches.count), fabric->switches.count };
+	SCRATCH uint32_t *switch_by_port = fabric_switch_by_port(fabric);
 
-	graph_init_part(graph, fabric, chosen, &all, all.items);
+	build(graph, fabric, chosen, &all, all.items, switch_by_port);
 }
 
 void graph_add_host(struct graph *graph, uint32_t sw, const struct port *port, enum host_role group)

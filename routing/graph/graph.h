@@ -51,6 +51,7 @@ struct graph {
 	bool *is_sender, *is_silent;	 /* by switch */
 	bool *is_exit;			 /* by channel: Active, with its far end unknown */
 	index_vec exits;
+	bool *is_dormant, has_dormant;	      /* by channel: its link is up, but not Active yet */
 	uint32_t *mbps;			      /* by channel */
 	uint32_t *component, component_count; /* by switch, as they are without the avoided links */
 	uint16_t *crossings; /* by pair of components: the fewest avoided links between */

@@ -47,6 +47,8 @@ static void add_switch(struct graph *graph, uint32_t at)
 	FOR_EACH_PORT (port, fabric, node) {
 		uint32_t channel = graph->first_channel[at] + port->number;
 
+		graph->is_dormant[channel] = port->state == PORT_INIT || port->state == PORT_ARMED;
+		graph->has_dormant |= graph->is_dormant[channel];
 		if (graph->channels[channel].to != NO_INDEX) {
 			uint32_t mbps = link_data_mbps(port->rate);
 
@@ -126,6 +128,7 @@ void graph_init_with_lids(struct graph *graph, const struct fabric *fabric, uint
 	graph->senders = ARENA_NEW(arena, uint32_t, switches);
 	graph->is_sender = ARENA_NEW(arena, bool, switches);
 	graph->is_exit = ARENA_NEW(arena, bool, graph->channel_count);
+	graph->is_dormant = ARENA_NEW(arena, bool, graph->channel_count);
 	graph->is_silent = ARENA_NEW(arena, bool, switches);
 	graph->component = ARENA_NEW(arena, uint32_t, switches);
 	for (uint32_t at = 0; at < switches; at++)

@@ -23,11 +23,7 @@ void graph_add_sender(struct graph *graph, uint32_t at);
 /* Whether a channel's link is up, but not Active yet. */
 static inline bool graph_is_dormant(const struct graph *graph, uint32_t index)
 {
-	const struct channel *channel = &graph->channels[index];
-	uint8_t state =
-		node_port(graph->fabric, graph_node(graph, channel->from), channel->port)->state;
-
-	return state == PORT_INIT || state == PORT_ARMED;
+	return graph->is_dormant[index];
 }
 
 /* Whether a table entry selects an Active port whose far end is unknown. */

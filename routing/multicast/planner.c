@@ -9,9 +9,12 @@ enum { WORD_BITS = 64 };
 static void choose_links(const struct fabric *fabric, const bool *unwritable, bool avoided,
 			 uint32_t *forest, bool *chosen)
 {
+	SCRATCH uint32_t *switch_by_port = fabric_switch_by_port(fabric);
+
 	for (uint32_t from = 0; from < fabric->switches.count; from++)
 		FOR_EACH_PORT (port, fabric, switch_node(fabric, from)) {
-			uint32_t to = port_peer_switch(fabric, port);
+			uint32_t to =
+				port->peer == NO_INDEX ? NO_INDEX : switch_by_port[port->peer];
 
 			if (to == NO_INDEX || to <= from || avoided != (port->avoid != 0))
 				continue;

@@ -1,10 +1,9 @@
 #include "routing/repair/baseline.h"
 
-#include <string.h>
-
 struct baseline {
 	atomic_uint references;
 	uint64_t *loads, *turns;
+	uint32_t *order; /* of the channels, in which the turns ascend */
 };
 
 struct baseline *baseline_create(const struct survey *survey)
@@ -18,6 +17,8 @@ struct baseline *baseline_create(const struct survey *survey)
 	baseline->references = 1;
 	baseline->loads = xmemdup(survey->loads, bytes);
 	baseline->turns = xmemdup(survey->turns.used, bytes * survey->turns.words);
+	baseline->order = xmemdup(survey->turns.at_position,
+				  survey->turns.graph->channel_count * sizeof(*baseline->order));
 	return baseline;
 }
 
@@ -45,6 +46,7 @@ void baseline_release(struct baseline *baseline)
 		return;
 	free(baseline->loads);
 	free(baseline->turns);
+	free(baseline->order);
 	free(baseline);
 }
 
@@ -54,18 +56,31 @@ void baseline_survey(const struct baseline *baseline, const struct change *chang
 	const struct graph *graph = &change->now;
 
 	survey_init(survey, graph);
-	survey->loaded_on = &change->before;
+	survey->loaded_before = change;
 
-	size_t words = survey->turns.words;
-	for (uint32_t channel = 0; channel < graph->channel_count; channel++) {
-		if (graph->channels[channel].to == NO_INDEX)
+	size_t words = survey->turns.words,
+	       former_words = howmany(change->before.most_ports + 1, 64);
+	SCRATCH uint32_t *order = NEW_ARRAY(uint32_t, graph->channel_count);
+	for (uint32_t position = 0, count = 0; position < change->before.channel_count;
+	     position++) {
+		uint32_t former = baseline->order[position],
+			 channel = change_channel(change, former);
+
+		if (channel == NO_INDEX)
 			continue;
-		survey->loads[channel] = baseline->loads[channel];
-		memcpy(survey->turns.used + channel * words, baseline->turns + channel * words,
-		       words * sizeof(*baseline->turns));
+		order[count++] = channel;
+		/* An avoided cable may lead elsewhere now, and is no gain. */
+		if (graph->channels[channel].to == NO_INDEX ||
+		    change->former[graph->channels[channel].to] !=
+			    change->before.channels[former].to)
+			continue;
+		survey->loads[channel] = baseline->loads[former];
+		for (size_t word = 0; word < words; word++)
+			survey->turns.used[channel * words + word] =
+				baseline->turns[former * former_words + word];
 	}
+	turns_take_order(&survey->turns, order);
 	for (unsigned lid = 1; lid <= graph->top_lid; lid++)
 		if (change->suspect[lid] && graph->destinations[lid].kind != TO_NOBODY)
 			survey->health[lid] = LID_DAMAGED;
-	survey->has_credit_loop = !turns_sort(&survey->turns);
 }

@@ -1,5 +1,7 @@
 #include "routing/repair/change.h"
 
+#include <string.h>
+
 /* The tables do not shrink when the highest LID leaves, since it will probably be back. */
 static uint16_t choose_top_lid(const struct fabric *fabric, const struct tables *previous)
 {
@@ -17,10 +19,15 @@ static bool kept_its_table(const struct change *change, uint32_t at, uint32_t be
 					     switch_node(change->now.fabric, at)->epoch;
 }
 
-static struct tables *carry_over(const struct change *change, struct tables *previous,
-				 const uint32_t *before)
+static bool all_is_seen(const struct graph *graph)
+{
+	return !graph->exits.count && !memchr(graph->is_silent, true, graph->switch_count);
+}
+
+static struct tables *carry_over(const struct change *change, struct tables *previous, bool covered)
 {
 	const struct graph *now = &change->now;
+	const uint32_t *before = change->former;
 	bool same =
 		previous->switch_count == now->switch_count && previous->top_lid == now->top_lid;
 
@@ -28,6 +35,8 @@ static struct tables *carry_over(const struct change *change, struct tables *pre
 		same = before[at] == at && kept_its_table(change, at, at);
 	if (same)
 		return tables_retain(previous);
+	if (covered && all_is_seen(now))
+		return tables_view(previous, before, now->switch_count);
 
 	struct tables *tables = tables_create(now->switch_count, now->top_lid);
 	for (uint32_t at = 0; at < now->switch_count; at++)
@@ -82,6 +91,18 @@ static void take_doubts(struct change *change, const struct subnet *previous)
 				take_doubt(change, at, block, &unread);
 }
 
+/* Whether two channels have the same far end, rate and avoidance. */
+static bool is_same_cable(const struct change *change, uint32_t old, uint32_t present)
+{
+	const struct graph *before = &change->before, *now = &change->now;
+	const struct channel *x = &before->channels[old], *y = &now->channels[present];
+
+	return x->to == change->former[y->to] &&
+	       x->reverse - before->first_channel[x->to] ==
+		       y->reverse - now->first_channel[y->to] &&
+	       x->avoided == y->avoided && before->mbps[old] == now->mbps[present];
+}
+
 static void compare_cables(struct change *change, uint32_t at, uint32_t before)
 {
 	const struct graph *now = &change->now;
@@ -93,12 +114,14 @@ static void compare_cables(struct change *change, uint32_t at, uint32_t before)
 		uint32_t present = graph_egress(now, at, port);
 		bool avoided = present != NO_INDEX && now->channels[present].avoided;
 		bool same = old != NO_INDEX && present != NO_INDEX &&
-			    graph_channel_identity(&change->before, old) ==
-				    graph_channel_identity(now, present);
+			    is_same_cable(change, old, present);
 
 		change->gained |= present != NO_INDEX && !same && !avoided;
-		lost[port] = avoided || (old != NO_INDEX && !same);
-		any_lost |= lost[port];
+		if (!avoided && (old == NO_INDEX || same))
+			continue;
+		any_lost = lost[port] = true;
+		if (now->first_channel[at] + port < now->first_channel[at + 1])
+			VEC_PUSH(&change->lost, now->first_channel[at] + port);
 	}
 	for (unsigned lid = 1; any_lost && lid <= now->top_lid; lid++)
 		change->suspect[lid] |= lost[row[lid]];
@@ -111,18 +134,16 @@ static void note_renewed(struct change *change, uint32_t at)
 		change->gained |= !channel->avoided;
 }
 
-static void compare(struct change *change, struct tables *previous)
+static void compare(struct change *change, struct tables *previous, bool covered)
 {
 	const struct graph *now = &change->now;
-	uint32_t *before = ARENA_NEW(&change->arena, uint32_t, now->switch_count); /* or NO_INDEX */
+	const uint32_t *before = change->former;
 
 	change->was_sender = ARENA_NEW(&change->arena, bool, now->switch_count);
 	change->has_table = ARENA_NEW(&change->arena, bool, now->switch_count);
 	change->stayed = ARENA_NEW(&change->arena, bool, now->top_lid + 1u);
 	change->suspect = ARENA_NEW(&change->arena, bool, now->top_lid + 1u);
-	for (uint32_t at = 0; at < now->switch_count; at++)
-		before[at] = fabric_find_switch(change->before.fabric, graph_node(now, at)->guid);
-	change->installed = carry_over(change, previous, before);
+	change->installed = carry_over(change, previous, covered);
 	for (uint32_t at = 0; at < now->switch_count; at++) {
 		if (!kept_its_table(change, at, before[at])) {
 			note_renewed(change, at);
@@ -144,31 +165,56 @@ static void compare(struct change *change, struct tables *previous)
 	}
 }
 
-/* Whether `b` has the switches of `a` in their order, and no host that `a` lacks. */
-static bool covers(const struct graph *a, const struct graph *b)
+static void match_switches(struct change *change)
 {
-	if (a->switch_count != b->switch_count || a->top_lid != b->top_lid)
-		return false;
-	for (uint32_t at = 0; at < a->switch_count; at++) {
-		const struct node *x = graph_node(a, at), *y = graph_node(b, at);
+	const struct graph *before = &change->before, *now = &change->now;
 
-		if (x->guid != y->guid || x->epoch != y->epoch || x->port_count != y->port_count ||
-		    (x->silent && !y->silent) || (b->is_sender[at] && !a->is_sender[at]))
+	change->former = ARENA_NEW(&change->arena, uint32_t, now->switch_count);
+	change->present = ARENA_NEW(&change->arena, uint32_t, before->switch_count);
+	memset(change->present, 0xff, before->switch_count * sizeof(*change->present));
+	for (uint32_t at = 0; at < now->switch_count; at++) {
+		change->former[at] = fabric_find_switch(before->fabric, graph_node(now, at)->guid);
+		if (change->former[at] != NO_INDEX)
+			change->present[change->former[at]] = at;
+	}
+}
+
+/* Whether the fabric has the switches that it had, in their order, and no new host. Those that ran
+ * no jobs may be missing. */
+static bool is_covered(const struct change *change)
+{
+	const struct graph *a = &change->before, *b = &change->now;
+
+	for (uint32_t at = 0; at < a->switch_count; at++)
+		if (change->present[at] == NO_INDEX && a->job_hosts[at])
+			return false;
+	for (uint32_t at = 0; at < b->switch_count; at++) {
+		uint32_t former = change->former[at];
+
+		if (former == NO_INDEX || (at && former < change->former[at - 1]))
+			return false;
+
+		const struct node *x = graph_node(a, former), *y = graph_node(b, at);
+		if (x->epoch != y->epoch || x->port_count != y->port_count ||
+		    (x->silent && !y->silent) || (b->is_sender[at] && !a->is_sender[former]))
 			return false;
 	}
 	for (unsigned lid = 0; lid <= a->top_lid; lid++) {
 		const struct destination *x = &a->destinations[lid], *y = &b->destinations[lid];
 
 		if (y->kind != TO_NOBODY &&
-		    (x->kind != y->kind || x->last_switch != y->last_switch ||
+		    (x->kind != y->kind || x->last_switch != change->former[y->last_switch] ||
 		     x->last_port != y->last_port))
 			return false;
 	}
 	return true;
 }
-/* Only if `a` covers `b`. */
+
+/* Only if the change is covered. */
 static bool same_cables(const struct graph *a, const struct graph *b)
 {
+	if (a->switch_count != b->switch_count)
+		return false;
 	for (uint32_t index = 0; index < a->channel_count; index++) {
 		const struct channel *x = &a->channels[index], *y = &b->channels[index];
 
@@ -180,20 +226,26 @@ static bool same_cables(const struct graph *a, const struct graph *b)
 }
 
 void change_init(struct change *change, const struct fabric *fabric, const struct subnet *previous,
-		 bool may_stay)
+		 struct groundwork *groundwork, bool may_stay)
 {
 	uint16_t top_lid = choose_top_lid(fabric, previous->tables);
+	bool same_top = top_lid == previous->tables->top_lid;
 
-	*change = (struct change){ 0 };
-	graph_init_with_lids(&change->before, previous->fabric, top_lid);
+	*change = (struct change){ .previous = previous->tables };
+	if (groundwork && groundwork->subnet == previous && same_top) {
+		change->groundwork = groundwork;
+		change->before = groundwork->graph;
+	} else {
+		graph_init_with_lids(&change->before, previous->fabric, top_lid);
+	}
 	graph_init_with_lids(&change->now, fabric, top_lid);
+	match_switches(change);
 
-	bool covered = may_stay && top_lid == previous->tables->top_lid &&
-		       covers(&change->before, &change->now);
+	bool covered = may_stay && same_top && is_covered(change);
 
 	change->matters = !covered || !same_cables(&change->before, &change->now);
 	if (change->matters) {
-		compare(change, previous->tables);
+		compare(change, previous->tables, covered);
 		take_doubts(change, previous);
 	}
 	change->only_lost = covered && !change->gained;
@@ -201,8 +253,22 @@ void change_init(struct change *change, const struct fabric *fabric, const struc
 
 void change_free(struct change *change)
 {
-	graph_free(&change->before);
+	if (!change->groundwork)
+		graph_free(&change->before);
 	graph_free(&change->now);
 	tables_release(change->installed);
+	VEC_FREE(&change->lost);
 	arena_free(&change->arena);
+}
+
+struct tables *change_revise(const struct change *change)
+{
+	struct groundwork *groundwork = change->groundwork;
+	struct tables *revision = groundwork ? groundwork->revision : NULL;
+
+	if (!revision || !tables_are_revision_of(revision, change->installed))
+		return tables_revise(change->installed);
+	groundwork->revision = NULL;
+	tables_keep_rows(revision, change->former, change->now.switch_count);
+	return revision;
 }

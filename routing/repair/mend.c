@@ -36,13 +36,15 @@ static void classify(struct mender *mender, uint16_t lid)
 
 	column_start(column, lid, mender->entries, 1);
 	memset(mender->pinned, false, graph->switch_count);
-	for (uint32_t i = 0; i < graph->sender_count; i++)
-		if (survey_counts(mender->survey, graph->senders[i], lid))
-			column_follow(column, graph->senders[i]);
+	for (uint32_t i = 0; i < mender->sender_count; i++)
+		if (survey_counts(mender->survey, mender->senders[i], lid))
+			column_follow(column, mender->senders[i]);
 	for (uint32_t i = 0; i < column->intact_count; i++)
 		mender->pinned[column->intact[i]] = true;
 	mender->broken.count = 0;
-	for (uint32_t at = 0; at < graph->switch_count; at++) {
+	for (uint32_t i = 0; i < mender->switch_count; i++) {
+		uint32_t at = mender->switches[i];
+
 		mender->cost[at] = INFINITY;
 		if (column->fate[at] == FATE_INTACT || column_follow(column, at))
 			continue;
@@ -163,18 +165,25 @@ static uint32_t pairs_from(const struct mender *mender, uint32_t sender)
 	return mender->column.destination->runs_jobs ? mender->graph->job_hosts[sender] : 0;
 }
 
-static void unload_broken_routes(struct mender *mender)
+static void unload_broken_routes(struct mender *mender, uint16_t lid)
 {
-	const struct graph *before = mender->survey->loaded_on;
+	const struct change *change = mender->survey->loaded_before;
+	const struct graph *before = &change->before;
 	uint64_t *loads = mender->survey->loads;
 
 	VEC_FOREACH (sender, &mender->broken) {
 		uint32_t pairs = pairs_from(mender, *sender);
 
-		for (uint32_t at = *sender, egress;
-		     pairs && (egress = graph_egress(before, at, mender->entries[at])) != NO_INDEX;
-		     at = before->channels[egress].to)
-			loads[egress] -= MIN(pairs, loads[egress]);
+		for (uint32_t at = change->former[*sender], egress;
+		     pairs &&
+		     (egress = graph_egress(before, at, tables_row(change->previous, at)[lid])) !=
+			     NO_INDEX;
+		     at = before->channels[egress].to) {
+			uint32_t channel = change_channel(change, egress);
+
+			if (channel != NO_INDEX)
+				loads[channel] -= MIN(pairs, loads[channel]);
+		}
 	}
 }
 
@@ -198,8 +207,11 @@ static bool place_route(struct mender *mender, uint32_t sender)
 	struct turn refused;
 
 	lay_path(mender, sender);
-	if (!mender_admit_path(mender, &refused) && !mender_find_detour(mender, sender))
-		return false;
+	if (!mender_admit_path(mender, &refused)) {
+		mender_load_rest(mender);
+		if (!mender_find_detour(mender, sender))
+			return false;
+	}
 	VEC_FOREACH (channel, &mender->path) {
 		uint32_t at = graph->channels[*channel].from;
 
@@ -216,10 +228,10 @@ static bool place_route(struct mender *mender, uint32_t sender)
 static bool place_routes(struct mender *mender, struct mending *mending, uint16_t lid,
 			 enum fate fate)
 {
-	const struct graph *graph = mender->graph;
+	const uint32_t *senders = mender->senders;
 
-	for (uint32_t i = 0; i < graph->sender_count; i++) {
-		uint32_t sender = graph->senders[i];
+	for (uint32_t i = 0, count = mender->sender_count; i < count; i++) {
+		uint32_t sender = senders[i];
 
 		if (mender->column.fate[sender] != fate ||
 		    mender->column.egress[sender] == NO_INDEX ||
@@ -278,52 +290,35 @@ static void reopen_spare_gaps(struct mender *mender)
 			egress[*at] = NO_INDEX;
 }
 
-static void load_column(struct mender *mender, const struct mending *mending, uint16_t lid)
+/* Loads as few entries as will do, and classifies them. */
+static void take_up(struct mender *mender, uint16_t lid)
 {
-	if (mender->tile_block != lid / LFT_BLOCK) {
-		mender->tile_block = lid / LFT_BLOCK;
-		tile_load(mender->tile, mending->tables, mender->tile_block);
-		if (mending->installed)
-			tile_load(mender->held_tile, mending->installed, mender->tile_block);
+	uint32_t upstream;
+
+	if (mender_load_vicinity(mender, lid, &upstream)) {
+		classify(mender, lid);
+		/* Otherwise a neighbour has no route, and its own neighbours matter. */
+		if (mender->broken.count == upstream)
+			return;
 	}
-
-	const uint8_t *held_tile = mending->installed ? mender->held_tile : mender->tile;
-	for (uint32_t at = 0; at < mender->graph->switch_count; at++) {
-		mender->entries[at] = mender->tile[at * LFT_BLOCK + lid % LFT_BLOCK];
-		mender->held[at] = held_tile[at * LFT_BLOCK + lid % LFT_BLOCK];
-	}
-}
-
-static void store_column(const struct mender *mender, struct tables *tables, uint16_t lid)
-{
-	const struct destination *destination = mender->column.destination;
-
-	for (uint32_t at = 0; at < tables->switch_count; at++) {
-		uint32_t egress = mender->column.egress[at];
-		uint8_t port = egress != NO_INDEX ? mender->graph->channels[egress].port
-			       : at == destination->last_switch ? destination->last_port
-								: NO_ROUTE;
-
-		if (port != mender->tile[at * LFT_BLOCK + lid % LFT_BLOCK])
-			tables_row(tables, at)[lid] = port;
-	}
+	mender_load_all(mender, lid);
+	classify(mender, lid);
 }
 
 static bool mend_lid(struct mender *mender, struct mending *mending, uint16_t lid)
 {
 	bool is_host = mender->graph->destinations[lid].kind == TO_HOST;
 
-	load_column(mender, mending, lid);
 	mender->checks_turns = is_host && !mender->survey->has_credit_loop;
 	mender->converges = mending->is_new[lid];
 	mender->keeps_gaps =
 		mender->converges || lid == mender->graph->manager_lid ? NULL : mending->keeps_gaps;
-	classify(mender, lid);
+	take_up(mender, lid);
 	if (!is_host) {
 		bridge_breaks(mender);
 		classify(mender, lid);
-	} else if (mender->survey->loaded_on) {
-		unload_broken_routes(mender);
+	} else if (mender->survey->loaded_before) {
+		unload_broken_routes(mender, lid);
 	}
 	connect_broken(mender);
 	if (is_host && !(place_routes(mender, mending, lid, FATE_INTACT) &&
@@ -332,7 +327,7 @@ static bool mend_lid(struct mender *mender, struct mending *mending, uint16_t li
 	if (!mender->converges)
 		spare_idle_entries(mender);
 	reopen_spare_gaps(mender);
-	store_column(mender, mending->tables, lid);
+	mender_store(mender);
 	return true;
 }
 
@@ -346,18 +341,23 @@ static bool mend_once(struct mender *mender, struct mending *mending, uint16_t l
 	return true;
 }
 
-static void mender_init(struct mender *mender, struct survey *survey, struct arena *arena)
+static void mender_init(struct mender *mender, struct survey *survey, const struct mending *mending,
+			struct arena *arena)
 {
 	const struct graph *graph = survey->turns.graph;
 
 	*mender = (struct mender){
 		.graph = graph,
 		.survey = survey,
+		.mending = mending,
+		.vicinity = vicinity_create(arena, graph),
+		.all_switches = index_sequence(graph->switch_count),
 		.peak_use = survey_peak_use(survey),
 		.tile_block = NO_INDEX,
 		.tile = ARENA_NEW(arena, uint8_t, graph->switch_count * LFT_BLOCK),
 		.held_tile = ARENA_NEW(arena, uint8_t, graph->switch_count * LFT_BLOCK),
 		.held = ARENA_NEW(arena, uint8_t, graph->switch_count),
+		.loaded = ARENA_NEW(arena, uint8_t, graph->switch_count),
 		.pinned = ARENA_NEW(arena, bool, graph->switch_count),
 		.entries = ARENA_NEW(arena, uint8_t, graph->switch_count),
 		.cost = ARENA_NEW(arena, double, graph->switch_count),
@@ -377,11 +377,13 @@ bool mend_tables(struct survey *survey, struct mending *mending)
 	struct mender mender;
 	bool mended = true;
 
-	mender_init(&mender, survey, &arena);
+	mender_init(&mender, survey, mending, &arena);
 	for (size_t i = mending->urgent_lids.count; mended && i--;)
 		mended = mend_once(&mender, mending, mending->urgent_lids.items[i]);
 	for (unsigned lid = 1; mended && lid <= mender.graph->top_lid; lid++)
 		mended = mend_once(&mender, mending, lid);
+	free(mender.all_switches);
+	VEC_FREE(&mender.near_senders);
 	VEC_FREE(&mender.broken);
 	VEC_FREE(&mender.offers);
 	VEC_FREE(&mender.visited);

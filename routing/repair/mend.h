@@ -13,6 +13,8 @@ struct mending {
 	 * Other managers leave many out that no host uses, and a fault is no time to
 	 * write those. */
 	const bool *keeps_gaps;
+	/* If not NULL, no route is broken but those into these channels. */
+	const index_vec *lost;
 	index_vec urgent_lids; /* get the first pick of turns, starting with the last */
 
 	uint64_t routes_placed; /* from a sender to a host LID */

@@ -103,7 +103,7 @@ struct tables *prepare_opening(const struct graph *graph, struct tables *install
 		.changes = ARENA_NEW(&arena, bool, wanted->stride),
 	};
 
-	if (!classify_switches(&opening))
+	if (!graph->has_dormant || !classify_switches(&opening))
 		return tables_retain(installed);
 	if (thoroughly)
 		memset(opening.changes, true, wanted->stride);

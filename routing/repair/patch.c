@@ -124,9 +124,12 @@ static bool prepare(const struct patch_request *request, bool retrying, struct p
 		    struct error *error)
 {
 	const struct graph *graph = &request->change->now;
+	bool has_baseline = request->baseline && request->change->only_lost && !retrying;
+	bool revises = has_baseline && !may_be_anyhow(request) && !request->thorough;
 
-	*patch = (struct patch){ .tables = starting_tables(request) };
-	if (request->baseline && request->change->only_lost && !retrying)
+	*patch = (struct patch){ .tables = revises ? change_revise(request->change)
+						   : starting_tables(request) };
+	if (has_baseline)
 		baseline_survey(request->baseline, request->change, &patch->survey);
 	else
 		survey_all(request, patch);
@@ -151,6 +154,7 @@ bool patch_tables(const struct patch_request *request, struct patch *patch, stru
 
 		mending.tables = patch->tables;
 		mending.keeps_gaps = request->proved ? request->change->has_table : NULL;
+		mending.lost = patch->tables->origin ? &request->change->lost : NULL;
 		mending.is_new = patch->is_new;
 		mending.routes_placed = 0;
 		mended = mend_tables(&patch->survey, &mending);

@@ -11,6 +11,7 @@ struct patch_request {
 	const struct home *home;	 /* NULL if the installed tables are being adopted */
 	const struct baseline *baseline; /* of the installed tables, or NULL */
 	bool restores;			 /* start from the home's routes */
+	bool thorough;			 /* take no shortcut */
 	bool proved;			 /* the installed tables were, on the fabric before */
 };
 

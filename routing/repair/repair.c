@@ -201,6 +201,20 @@ static void carry_on(struct update *update, const struct patch *patch, uint32_t 
 	memory->arrivals = arrivals;
 }
 
+static bool prove_patch(const struct update *update, struct routing *routing, struct error *error)
+{
+	const struct reroute_input *input = update->input;
+	const struct groundwork *groundwork = update->change.groundwork;
+	double began = stopwatch_seconds();
+
+	update->reroute->proved_in_part =
+		groundwork && groundwork->record &&
+		verify_revision(groundwork->record, input->fabric, routing->tables);
+	routing->verify_seconds = stopwatch_seconds() - began;
+	return update->reroute->proved_in_part ||
+	       routing_prove(input->fabric, input->options->allow_credit_loops, routing, error);
+}
+
 /* Installs the patch, or a fresh plan if a review prefers that. */
 static bool use_patch(struct update *update, const struct patch_request *request,
 		      struct patch *patch, struct error *error)
@@ -221,14 +235,13 @@ static bool use_patch(struct update *update, const struct patch_request *request
 	}
 
 	struct routing proved = { patch->tables };
-	if (!routing_prove(update->input->fabric, request->options->allow_credit_loops, &proved,
-			   error))
+	if (!prove_patch(update, &proved, error))
 		return FAIL(error, "the mended tables were refused: %s", error->text);
 	reroute->routing = proved;
 
 	struct baseline *baseline = baseline_create(&patch->survey);
 	reroute->order = order_for(update, patch->tables, &patch->survey);
-	if (!reroute->order.writes.count) {
+	if (!reroute->order.writes.count && !update->change.installed->viewed) {
 		tables_release(patch->tables);
 		patch->tables = tables_retain(update->change.installed);
 	}
@@ -243,9 +256,11 @@ static bool use_patch(struct update *update, const struct patch_request *request
 
 static bool holds_routes(const struct tables *tables)
 {
-	for (size_t i = 0; i < (size_t)tables->switch_count * tables->stride; i++)
-		if (tables->ports[i] != NO_ROUTE && tables->ports[i] != 0)
-			return true;
+	for (uint32_t at = 0; at < tables->switch_count; at++)
+		for (unsigned lid = 0; lid < tables->stride; lid++)
+			if (tables_row(tables, at)[lid] != NO_ROUTE &&
+			    tables_row(tables, at)[lid] != 0)
+				return true;
 	return false;
 }
 
@@ -357,6 +372,7 @@ static bool repair(struct update *update, bool proved, struct error *error)
 		.baseline = past ? past->baseline : NULL,
 		.restores = past && !input->repair_only &&
 			    (update->change.gained || update->owes_restore),
+		.thorough = input->thorough,
 		.proved = proved,
 	};
 	struct error why;
@@ -417,7 +433,7 @@ bool routing_update(const struct reroute_input *input, struct reroute *reroute, 
 
 	bool catches_up = update.owes_restore && !input->repair_only;
 
-	change_init(&update.change, input->fabric, input->previous,
+	change_init(&update.change, input->fabric, input->previous, input->groundwork,
 		    proved && !replaces && !catches_up);
 	if (past && !update.change.matters)
 		keep_all(past, reroute);

@@ -6,6 +6,7 @@
 
 /* What one update leaves for the next, such as the balanced routes to return to. Immutable. */
 struct routing_memory;
+struct groundwork;
 
 struct reroute_input {
 	const struct fabric *fabric; /* with the LIDs to route */
@@ -22,6 +23,8 @@ struct reroute_input {
 	bool looks_ahead;
 	/* Proved tables for this fabric, to be installed in place of any routing; or NULL. */
 	struct tables *fixed;
+	struct groundwork *groundwork; /* for `previous`, or else ignored; may be NULL */
+	bool thorough;		       /* take no shortcut, as a check of those */
 };
 
 struct write_order {
@@ -38,6 +41,7 @@ struct reroute {
 	struct routing routing;
 	struct routing_memory *memory;
 	struct write_order order; /* from `previous` */
+	bool proved_in_part;	  /* only where the tables differ from the previous */
 	char note[512]; /* for the log, if not empty: why all was rerouted, and the like */
 };
 

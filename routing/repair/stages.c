@@ -4,6 +4,7 @@
 #include "routing/repair/column.h"
 #include "routing/repair/reach.h"
 #include "routing/repair/schedule.h"
+#include "routing/repair/vicinity.h"
 
 #include <string.h>
 
@@ -25,6 +26,9 @@ struct mover {
 	struct schedule schedule;
 	VEC(struct changed_block *) in_hand; /* like the schedule's changed switches */
 	uint8_t *old_tile, *new_tile;
+	bool stays_near; /* the tiles may hold no more of a LID than its vicinity */
+	bool is_near;	 /* and do so */
+	struct vicinity vicinity;
 	struct reach reach;
 	struct arrival before, after;
 	uint64_t cut;
@@ -36,23 +40,40 @@ static const uint8_t *block_of(const struct tables *tables, const struct changed
 	return tables_row(tables, block->switch_index) + block->block * LFT_BLOCK;
 }
 
-static int by_block(const void *a, const void *b)
+static void mark(uint64_t *bits, size_t bit)
 {
-	const struct changed_block *x = a, *y = b;
+	bits[bit / 64] |= UINT64_C(1) << bit % 64;
+}
 
-	return x->block != y->block ? COMPARE(x->block, y->block)
-				    : COMPARE(x->switch_index, y->switch_index);
+static bool differs(const struct tables *from, const struct tables *to,
+		    const struct changed_block *place)
+{
+	return memcmp(block_of(from, place), block_of(to, place), LFT_BLOCK) != 0;
 }
 
 void find_changed_blocks(const struct tables *from, const struct tables *to, block_vec *blocks)
 {
+	size_t switches = to->switch_count, words = howmany(to->stride / LFT_BLOCK * switches, 64);
+	SCRATCH uint64_t *suspects = NEW_ARRAY(uint64_t, words); /* a bit by block, then switch */
 	struct changed_block place = { 0 };
 
-	for (; place.switch_index < to->switch_count; place.switch_index++)
-		for (place.block = 0; place.block < to->stride / LFT_BLOCK; place.block++)
-			if (memcmp(block_of(from, &place), block_of(to, &place), LFT_BLOCK) != 0)
+	if (tables_are_revision_of(to, from))
+		VEC_FOREACH (edit, &to->edits)
+			mark(suspects, edit->lid / LFT_BLOCK * switches + edit->switch_index);
+	else
+		for (; place.switch_index < switches; place.switch_index++)
+			for (place.block = 0; place.block < to->stride / LFT_BLOCK; place.block++)
+				if (differs(from, to, &place))
+					mark(suspects, place.block * switches + place.switch_index);
+	for (size_t word = 0; word < words; word++) {
+		for (uint64_t bits = suspects[word]; bits; bits &= bits - 1) {
+			size_t bit = word * 64 + __builtin_ctzll(bits);
+
+			place = (struct changed_block){ bit % switches, bit / switches };
+			if (differs(from, to, &place))
 				VEC_PUSH(blocks, place);
-	VEC_SORT(blocks, by_block);
+		}
+	}
 }
 
 static void mover_init(struct mover *mover, const struct unseen *unseen, const struct tables *from,
@@ -66,6 +87,7 @@ static void mover_init(struct mover *mover, const struct unseen *unseen, const s
 	mover->old_tile = ARENA_NEW(arena, uint8_t, graph->switch_count * LFT_BLOCK);
 	mover->new_tile = ARENA_NEW(arena, uint8_t, graph->switch_count * LFT_BLOCK);
 	mover->schedule = schedule_create(arena, unseen);
+	mover->vicinity = vicinity_create(arena, graph);
 	mover->reach = reach_create(arena, graph, unseen);
 	mover->before = arrival_create(arena, unseen);
 	mover->after = arrival_create(arena, unseen);
@@ -75,8 +97,11 @@ static void mover_init(struct mover *mover, const struct unseen *unseen, const s
 		uint8_t *progress = mover->progress + place->block * LFT_BLOCK;
 
 		for (unsigned i = 0; i < LFT_BLOCK; i++) {
-			mover->pending_count += old[i] != new[i] && progress[i] == UNCHANGED;
-			progress[i] |= old[i] != new[i] ? PENDING : UNCHANGED;
+			if (old[i] == new[i])
+				continue;
+			place->differing |= UINT64_C(1) << i;
+			mover->pending_count += progress[i] == UNCHANGED;
+			progress[i] = PENDING;
 		}
 	}
 }
@@ -93,6 +118,11 @@ static void mover_free(struct mover *mover)
 static uint64_t entry_bit(const struct mover *mover)
 {
 	return UINT64_C(1) << mover->schedule.lid % LFT_BLOCK;
+}
+
+static const struct tables *current_tables(const struct mover *mover)
+{
+	return mover->current ? mover->current : mover->from;
 }
 
 static void set_current(struct mover *mover, uint32_t at, uint8_t port)
@@ -119,7 +149,7 @@ static void finish_lid(struct mover *mover)
 	mover->pending_count--;
 }
 
-/* `first` to `end` are the changed blocks of the LID, whose tiles are loaded. */
+/* `first` to `end` are the changed blocks of the LID. */
 static void aim_schedule(struct mover *mover, unsigned lid, struct changed_block *first,
 			 const struct changed_block *end)
 {
@@ -131,12 +161,35 @@ static void aim_schedule(struct mover *mover, unsigned lid, struct changed_block
 	schedule->new_entries = mover->new_tile + lid % LFT_BLOCK;
 	schedule->changed.count = mover->in_hand.count = 0;
 	for (; first < end; first++) {
-		if (schedule->old_entries[first->switch_index * LFT_BLOCK] ==
-		    schedule->new_entries[first->switch_index * LFT_BLOCK])
+		if (!(first->differing & entry_bit(mover)) ||
+		    block_of(current_tables(mover), first)[lid % LFT_BLOCK] ==
+			    block_of(mover->to, first)[lid % LFT_BLOCK])
 			continue;
 		VEC_PUSH(&schedule->changed, first->switch_index);
 		VEC_PUSH(&mover->in_hand, first);
 	}
+}
+
+/* Loads the entries that the aimed LID's moving packets can meet, unless those are many. */
+static bool load_vicinity(struct mover *mover)
+{
+	struct vicinity *vicinity = &mover->vicinity;
+	unsigned lid = mover->schedule.lid;
+
+	vicinity_start(vicinity, lid);
+	VEC_FOREACH (at, &mover->schedule.changed)
+		vicinity_add(vicinity, *at);
+	if (!vicinity_add_upstream(vicinity, mover->from))
+		return false;
+	vicinity_add_downstream(vicinity, mover->from, mover->to);
+	for (uint32_t i = 0; i < vicinity->count; i++) {
+		uint32_t at = vicinity->switches[i];
+
+		mover->old_tile[at * LFT_BLOCK + lid % LFT_BLOCK] =
+			tables_row(mover->from, at)[lid];
+		mover->new_tile[at * LFT_BLOCK + lid % LFT_BLOCK] = tables_row(mover->to, at)[lid];
+	}
+	return true;
 }
 
 typedef void lid_fn(struct mover *mover, struct turns *turns);
@@ -144,27 +197,39 @@ typedef void lid_fn(struct mover *mover, struct turns *turns);
 /* Begins a stage, and aims the schedule at each pending LID in turn. */
 static void for_each_pending(struct mover *mover, lid_fn *take, struct turns *turns)
 {
-	const struct tables *current = mover->current ? mover->current : mover->from;
 	struct changed_block *first = mover->blocks.items, *end = first;
 	const struct changed_block *last = first + mover->blocks.count;
 
 	mover->first_step = mover->next_step;
 	for (; first < last; first = end) {
 		unsigned base = first->block * LFT_BLOCK;
+		bool has_tiles = false;
 
 		while (end < last && end->block == first->block)
 			end++;
-		if (!memchr(mover->progress + base, PENDING, LFT_BLOCK))
-			continue;
-		tile_load(mover->old_tile, current, first->block);
-		tile_load(mover->new_tile, mover->to, first->block);
 		for (unsigned lid = base; lid < base + LFT_BLOCK; lid++) {
 			if (mover->progress[lid] != PENDING)
 				continue;
 			aim_schedule(mover, lid, first, end);
+			mover->is_near = mover->stays_near && load_vicinity(mover);
+			if (!mover->is_near && !has_tiles) {
+				tile_load(mover->old_tile, current_tables(mover), first->block);
+				tile_load(mover->new_tile, mover->to, first->block);
+				has_tiles = true;
+			}
 			take(mover, turns);
 		}
 	}
+}
+
+/* Senders outside the vicinity meet no changed entry, so theirs are turns of the new tables. */
+static void start_reach(struct mover *mover)
+{
+	if (!mover->is_near)
+		reach_from_senders(&mover->reach);
+	for (uint32_t i = 0; mover->is_near && i < mover->vicinity.count; i++)
+		if (mover->graph->is_sender[mover->vicinity.switches[i]])
+			reach_from(&mover->reach, mover->vicinity.switches[i]);
 }
 
 /* Admits every turn that the scheduled LID's packets can take in any step, or else none. */
@@ -177,7 +242,7 @@ static bool admit_transition(struct mover *mover, struct turns *turns)
 	if (!turns || !mover->unseen->carries_data[schedule->lid])
 		return true;
 	for (; mixture.step <= schedule->last_step; mixture.step++) {
-		reach_from_senders(&mover->reach);
+		start_reach(mover);
 		if (!reach_admit(&mover->reach, &mixture, turns)) {
 			turns_roll_back(turns);
 			return false;
@@ -377,6 +442,7 @@ bool move_at_once(const struct unseen *unseen, const struct tables *from, const 
 	struct mover mover;
 
 	mover_init(&mover, unseen, from, to, writes);
+	mover.stays_near = tables_are_revision_of(to, from) && !unseen->hides_traffic;
 	for_each_pending(&mover, try_quickly, turns);
 
 	bool safe = !mover.pending_count;

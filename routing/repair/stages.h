@@ -13,6 +13,7 @@
 /* One block of one switch, and when its entries change. */
 struct changed_block {
 	uint32_t switch_index, block;
+	uint64_t differing; /* a bit for each entry */
 	uint64_t broken, gapped,
 		moved;		  /* sets of entries: the first two are withdrawn for a time */
 	uint16_t step[LFT_BLOCK]; /* in which each moved one is written */

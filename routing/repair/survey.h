@@ -1,6 +1,7 @@
 /* One pass over a set of tables: which LIDs need mending, and what the intact routes occupy. */
 #pragma once
 
+#include "routing/repair/change.h"
 #include "routing/repair/turns.h"
 
 enum lid_health {
@@ -23,8 +24,8 @@ struct survey {
 	struct survey_scope scope;
 	uint8_t *health; /* by LID: enum lid_health */
 	uint64_t *loads; /* by channel: pairs of hosts that run jobs */
-	/* If not NULL, the loads still include the broken routes, as they ran on this graph. */
-	const struct graph *loaded_on;
+	/* If not NULL, the loads still include the broken routes, as they ran before this. */
+	const struct change *loaded_before;
 	struct turns turns;
 	bool has_credit_loop; /* and then `turns` admits nothing */
 };

@@ -48,16 +48,23 @@ static unsigned list_next(const struct turns *turns, uint32_t from, uint32_t nex
 	return count;
 }
 
-bool turns_sort(struct turns *turns)
+static void make_room_for_order(struct turns *turns)
 {
-	uint32_t count = turns->graph->channel_count, placed = 0, next[MAX_PORTS];
-	SCRATCH uint32_t *waiting = NEW_ARRAY(uint32_t, count);
+	uint32_t count = turns->graph->channel_count;
 
 	turns->refused = ARENA_NEW(&turns->arena, uint64_t, (size_t)count * turns->words);
 	turns->position = ARENA_NEW(&turns->arena, uint32_t, count);
 	turns->at_position = ARENA_NEW(&turns->arena, uint32_t, count);
 	turns->found = ARENA_NEW(&turns->arena, uint32_t, count);
 	turns->reached = ARENA_NEW(&turns->arena, bool, count);
+}
+
+bool turns_sort(struct turns *turns)
+{
+	uint32_t count = turns->graph->channel_count, placed = 0, next[MAX_PORTS];
+	SCRATCH uint32_t *waiting = NEW_ARRAY(uint32_t, count);
+
+	make_room_for_order(turns);
 	for (uint32_t channel = 0; channel < count; channel++)
 		for (unsigned i = list_next(turns, channel, next); i--;)
 			waiting[next[i]]++;
@@ -101,6 +108,13 @@ static void place(struct turns *turns, uint32_t channel, uint32_t position)
 {
 	turns->position[channel] = position;
 	turns->at_position[position] = channel;
+}
+
+void turns_take_order(struct turns *turns, const uint32_t *order)
+{
+	make_room_for_order(turns);
+	for (uint32_t position = 0; position < turns->graph->channel_count; position++)
+		place(turns, order[position], position);
 }
 
 /* Moves the marked channels, in their order, to just after `turn.from`. */

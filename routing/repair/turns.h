@@ -34,6 +34,8 @@ static inline void turns_mark(struct turns *turns, uint32_t from, uint8_t port)
 
 void turns_merge(struct turns *turns, const struct turns *other);
 bool turns_sort(struct turns *turns);
+/* In place of sorting: takes an order of all channels in which every turn is known to ascend. */
+void turns_take_order(struct turns *turns, const uint32_t *order);
 
 bool turns_have(const struct turns *turns, struct turn turn);
 /* Adds a turn, unless the set is sorted and the turn would close a cycle. */

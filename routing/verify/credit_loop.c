@@ -26,15 +26,16 @@ static uint32_t next_wait(const struct wiring *wiring, uint32_t egress, uint16_t
 	return NO_INDEX;
 }
 
-static uint32_t find_egress_on_cycle(const struct wiring *wiring)
+/* `starts` is NULL for every port. */
+static uint32_t find_egress_on_cycle(const struct wiring *wiring, const index_vec *starts)
 {
 	SCRATCH_ARENA(scratch);
 	uint8_t *visit = ARENA_NEW(&scratch, uint8_t, wiring->egress_count);
 	uint16_t *cursor = ARENA_NEW(&scratch, uint16_t, wiring->egress_count);
 	uint32_t *stack = ARENA_NEW(&scratch, uint32_t, wiring->egress_count);
 
-	for (uint32_t start = 0; start < wiring->egress_count; start++) {
-		uint32_t depth = 0;
+	for (uint32_t i = 0; i < (starts ? starts->count : wiring->egress_count); i++) {
+		uint32_t start = starts ? starts->items[i] : i, depth = 0;
 
 		if (visit[start] == UNSEEN)
 			visit[stack[depth++] = start] = OPEN;
@@ -101,7 +102,7 @@ static void describe(const struct wiring *wiring, const index_vec *cycle, struct
 
 bool wiring_find_credit_loop(const struct wiring *wiring, struct error *description)
 {
-	uint32_t start = find_egress_on_cycle(wiring);
+	uint32_t start = find_egress_on_cycle(wiring, NULL);
 
 	if (start == NO_INDEX)
 		return false;
@@ -109,4 +110,9 @@ bool wiring_find_credit_loop(const struct wiring *wiring, struct error *descript
 	SCRATCH index_vec cycle = shortest_cycle(wiring, start);
 	describe(wiring, &cycle, description);
 	return true;
+}
+
+bool wiring_leads_to_credit_loop(const struct wiring *wiring, const index_vec *starts)
+{
+	return starts->count && find_egress_on_cycle(wiring, starts) != NO_INDEX;
 }

@@ -25,8 +25,6 @@ struct worker {
 struct job {
 	struct wiring wiring;
 	const struct tables *tables;
-	uint32_t *owner; /* by LID: an end port, or NO_INDEX */
-	uint32_t manager_switch;
 	uint64_t broken_routes, first_broken; /* of all workers */
 };
 
@@ -36,54 +34,6 @@ struct columns {
 	uint32_t component[LFT_BLOCK]; /* NO_INDEX if no switch has to deliver the LID */
 	bool to_host[LFT_BLOCK];
 };
-
-/* The switch port that delivers to an end port, or NULL between two hosts back to back. */
-static const struct port *last_egress(const struct fabric *fabric, uint32_t end_port)
-{
-	const struct port *port = fabric_port(fabric, end_port);
-
-	if (port_node(fabric, port)->type != NODE_SWITCH)
-		port = port_peer(fabric, port);
-	return port && port_node(fabric, port)->type == NODE_SWITCH ? port : NULL;
-}
-
-static bool claim_lids(struct job *job, const struct port *port, struct error *error)
-{
-	const struct fabric *fabric = job->wiring.fabric;
-	unsigned end = port->lid + (1u << port->lmc);
-
-	if (!port->lid)
-		return FAIL(error, "%s has no LID", port_label(fabric, port).text);
-	if (end - 1 > LID_UNICAST_MAX)
-		return FAIL(error, "%s has LID %u, which is not a unicast LID",
-			    port_label(fabric, port).text, end - 1);
-	for (unsigned lid = port->lid; lid < end; lid++) {
-		if (job->owner[lid] != NO_INDEX)
-			return FAIL(error, "LID %u is held by both %s and %s", lid,
-				    port_label(fabric, fabric_port(fabric, job->owner[lid])).text,
-				    port_label(fabric, port).text);
-		job->owner[lid] = port_index(fabric, port);
-	}
-	return true;
-}
-
-static bool index_lids(struct job *job, struct error *error)
-{
-	const struct fabric *fabric = job->wiring.fabric;
-
-	memset(job->owner, 0xff, (LID_UNICAST_MAX + 1) * sizeof(*job->owner));
-	VEC_FOREACH (node, &fabric->nodes) {
-		unsigned last = node->type == NODE_SWITCH ? 0 : node->port_count;
-
-		for (unsigned number = 0; number <= last; number++) {
-			const struct port *port = node_port(fabric, node, number);
-
-			if (port_is_end(fabric, port) && !claim_lids(job, port, error))
-				return false;
-		}
-	}
-	return true;
-}
 
 static void load_row(uint16_t *restrict cells, const uint8_t *restrict entries, uint8_t port_count)
 {
@@ -107,7 +57,9 @@ static void load_tile(const struct job *job, tile_row *tile, struct columns *col
 	for (unsigned column = 0; column < LFT_BLOCK; column++) {
 		unsigned lid = columns->first_lid + column;
 		const struct port *egress =
-			job->owner[lid] == NO_INDEX ? NULL : last_egress(fabric, job->owner[lid]);
+			job->wiring.owner[lid] == NO_INDEX
+				? NULL
+				: wiring_last_egress(fabric, job->wiring.owner[lid]);
 
 		columns->component[column] = NO_INDEX;
 		if (!egress)
@@ -188,12 +140,12 @@ static void check_sender(const struct wiring *shared, struct worker *worker,
 static void check_management(const struct job *job, struct worker *worker, unsigned lid)
 {
 	const struct wiring *wiring = &job->wiring;
-	bool to_manager = job->owner[lid] == wiring->fabric->manager_port;
-	uint32_t first = to_manager ? 0 : job->manager_switch;
-	uint32_t last = to_manager ? wiring->switch_count - 1 : job->manager_switch;
+	bool to_manager = job->wiring.owner[lid] == wiring->fabric->manager_port;
+	uint32_t first = to_manager ? 0 : job->wiring.manager_switch;
+	uint32_t last = to_manager ? wiring->switch_count - 1 : job->wiring.manager_switch;
 
 	for (uint32_t sw = first; sw <= last; sw++)
-		if (wiring->component[sw] == wiring->component[job->manager_switch] &&
+		if (wiring->component[sw] == wiring->component[job->wiring.manager_switch] &&
 		    worker->tile[sw][lid % LFT_BLOCK] <= CELL_PORT)
 			check_route(wiring, worker, sw, lid, false);
 }
@@ -205,10 +157,10 @@ static void check_block(const struct job *job, struct worker *worker, uint32_t b
 	load_tile(job, worker->tile, &columns);
 	for (uint32_t i = 0; i < job->wiring.sender_count; i++)
 		check_sender(&job->wiring, worker, &columns, job->wiring.senders[i]);
-	if (job->manager_switch == NO_INDEX)
+	if (job->wiring.manager_switch == NO_INDEX)
 		return;
 	for (unsigned column = 0; column < LFT_BLOCK; column++)
-		if (columns.component[column] == job->wiring.component[job->manager_switch])
+		if (columns.component[column] == job->wiring.component[job->wiring.manager_switch])
 			check_management(job, worker, columns.first_lid + column);
 }
 
@@ -271,18 +223,15 @@ static void describe_broken_route(const struct job *job, struct proof *proof)
 
 	describe_end(job, sw, lid, &proof->broken);
 	error_set(&proof->broken, "%s cannot reach %s at LID %u: %s (broken routes: %" PRIu64 ")",
-		  sender_label(fabric, sw, job->owner[lid]).text,
-		  port_label(fabric, fabric_port(fabric, job->owner[lid])).text, lid,
+		  sender_label(fabric, sw, job->wiring.owner[lid]).text,
+		  port_label(fabric, fabric_port(fabric, job->wiring.owner[lid])).text, lid,
 		  proof->broken.text, proof->broken_routes);
 }
 
 static void examine(struct job *job, struct proof *proof)
 {
 	const struct fabric *fabric = job->wiring.fabric;
-	const struct port *manager =
-		fabric->manager_port == NO_INDEX ? NULL : last_egress(fabric, fabric->manager_port);
 
-	job->manager_switch = manager ? port_node(fabric, manager)->switch_index : NO_INDEX;
 	parallel_run(fabric_top_lid(fabric) / LFT_BLOCK + 1, check_blocks, job);
 	proof->broken_routes = job->broken_routes;
 	if (proof->broken_routes)
@@ -290,22 +239,37 @@ static void examine(struct job *job, struct proof *proof)
 	proof->credit_loop = wiring_find_credit_loop(&job->wiring, &proof->loop);
 }
 
+/* Leaves the waits in the job's wiring. */
+static bool prove(struct job *job, struct proof *proof, struct error *error)
+{
+	proof->bad_lids = !wiring_index_lids(&job->wiring, &proof->broken);
+	if (!proof->bad_lids)
+		examine(job, proof);
+	if (!proof_all_arrive(proof))
+		return FAIL(error, "%s", proof->broken.text);
+	return !proof->credit_loop || FAIL(error, "%s", proof->loop.text);
+}
+
 bool verify_routes(const struct fabric *fabric, const struct tables *tables, struct proof *proof,
 		   struct error *error)
 {
 	SCRATCH_ARENA(arena);
-	struct job job = { wiring_create(&arena, fabric), tables,
-			   ARENA_NEW(&arena, uint32_t, LID_UNICAST_MAX + 1),
-			   .first_broken = UINT64_MAX };
+	struct job job = { wiring_create(&arena, fabric), tables, .first_broken = UINT64_MAX };
 	struct proof found = { 0 };
-
-	found.bad_lids = !index_lids(&job, &found.broken);
-	if (!found.bad_lids)
-		examine(&job, &found);
+	bool proved = prove(&job, &found, error);
 
 	if (proof)
 		*proof = found;
-	if (!proof_all_arrive(&found))
-		return FAIL(error, "%s", found.broken.text);
-	return !found.credit_loop || FAIL(error, "%s", found.loop.text);
+	return proved;
+}
+
+struct proof_record *verify_and_record(const struct fabric *fabric, const struct tables *tables,
+				       struct error *error)
+{
+	SCRATCH_ARENA(arena);
+	struct job job = { wiring_create(&arena, fabric), tables, .first_broken = UINT64_MAX };
+
+	return prove(&job, &(struct proof){ 0 }, error)
+		       ? proof_record_create(&job.wiring, &arena, tables)
+		       : NULL;
 }

@@ -24,6 +24,18 @@ struct proof {
 bool verify_routes(const struct fabric *fabric, const struct tables *tables, struct proof *proof,
 		   struct error *error);
 
+/* What a proof has rested on, for proving a revision of its tables. Immutable. */
+struct proof_record;
+
+/* As verify_routes, with NULL for a refusal. */
+struct proof_record *verify_and_record(const struct fabric *fabric, const struct tables *tables,
+				       struct error *error);
+void proof_record_free(struct proof_record *record);
+/* Proves a revision of the recorded tables, on a fabric that has gained nothing, in time that grows
+ * with the ports and with what has changed. False only means that verify_routes must decide. */
+bool verify_revision(const struct proof_record *record, const struct fabric *fabric,
+		     const struct tables *tables);
+
 /* Whether every packet arrives, leaving credit loops aside. */
 static inline bool proof_all_arrive(const struct proof *proof)
 {

@@ -376,6 +376,19 @@ static bool any_link_must_restart(struct sm *sm, const struct fabric *plan)
 	return found;
 }
 
+static void begin(struct sm *sm, struct subnet *wanted, const table_write_vec *writes)
+{
+	struct apply *apply = sm->apply;
+
+	subnet_release(apply->wanted);
+	apply->wanted = subnet_retain(wanted);
+	apply->manager_lid = fabric_port(wanted->fabric, wanted->fabric->manager_port)->lid;
+	apply->at_work = apply->awaited = apply->generation_checked = 0;
+	apply->activates = apply->reregister;
+	apply->interrupted = apply->incomplete = apply->reregister = false;
+	forwarding_begin(sm, wanted, writes);
+}
+
 void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *writes)
 {
 	struct apply *apply = sm->apply;
@@ -385,17 +398,35 @@ void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *write
 	VEC_FOREACH (each, &apply->participants)
 		match_agent(sm, wanted->fabric, each);
 	match_cables(sm, wanted->fabric);
-	subnet_release(apply->wanted);
-	apply->wanted = subnet_retain(wanted);
-	apply->manager_lid = fabric_port(wanted->fabric, wanted->fabric->manager_port)->lid;
+	begin(sm, wanted, writes);
 	apply->stage = find_lost_keys(sm, wanted->fabric) ? STAGE_UNDO : STAGE_PREPARE;
 	if (any_link_must_restart(sm, wanted->fabric))
 		apply->stage = STAGE_UNDO;
-	apply->at_work = apply->awaited = apply->generation_checked = 0;
-	apply->activates = apply->reregister;
-	apply->interrupted = apply->incomplete = apply->reregister = false;
-	forwarding_begin(sm, wanted, writes);
 	start_admitting(sm);
+}
+
+void sm_apply_routes(struct sm *sm, struct subnet *wanted, const table_write_vec *writes,
+		     uint64_t generation)
+{
+	struct apply *apply = sm->apply;
+
+	if (apply->at_work || apply->reregister || apply->interrupted ||
+	    generation != sm_generation(sm) ||
+	    wanted->tables->top_lid != apply->wanted->tables->top_lid) {
+		sm_apply(sm, wanted, writes);
+		return;
+	}
+	begin(sm, wanted, writes);
+	apply->generation_checked = generation;
+	VEC_FOREACH (each, &apply->participants) {
+		each->wanted = NULL;
+		if (!each->is_switch)
+			continue;
+		match_agent(sm, wanted->fabric, each);
+		forwarding_compare(sm, each->port, each->wanted, false);
+	}
+	apply->stage = STAGE_OPENING;
+	timer_start(&apply->advance, 0);
 }
 
 void sm_request_reregistration(struct sm *sm)

@@ -114,6 +114,7 @@ void absorb_port_info(struct sm *sm, uint32_t index, const uint8_t *info, bool e
 	struct port *port = live_port(sm, index), before = *port;
 	struct agent *agent = watch_of(sm, index)->agent;
 	bool is_end = index == agent->port;
+	uint64_t generation = sm->discovery->generation;
 
 	memcpy(port->info, info, sizeof(port->info));
 	port_info_set(port->info, FIELD_M_KEY, 0);
@@ -132,6 +133,9 @@ void absorb_port_info(struct sm *sm, uint32_t index, const uint8_t *info, bool e
 		absorb_m_key(sm, agent, info);
 	if (port->vls != before.vls || (port->state <= PORT_INIT && before.state > PORT_INIT))
 		sm->discovery->hooks.reshaped(sm, index);
+	/* If it led to a host, that one's departure is the news. */
+	if (!is_end && port->state == PORT_DOWN)
+		sm->discovery->losses += sm->discovery->generation - generation;
 	if (port->number)
 		follow_link_state(sm, index, before.state);
 }

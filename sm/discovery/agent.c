@@ -172,6 +172,7 @@ void agent_depart(struct sm *sm, struct agent *agent)
 		.last_seen_at = MAX(agent->answered_at, clock_now(sm->clock) - LOSS_NOTICED_WITHIN),
 	};
 	sm->discovery->generation++;
+	sm->discovery->losses += agent->is_switch;
 	sm->discovery->hooks.reset(sm, agent->port);
 }
 
@@ -277,13 +278,15 @@ static void transaction_ended(void *context, const struct mad_result *answer)
 	struct sm *sm = context;
 	struct transaction transaction = sm->discovery->agent.transactions.items[answer->tag];
 	struct mad_result result = *answer;
-	uint64_t generation = sm_generation(sm);
+	uint64_t generation = sm_generation(sm), losses = sm->discovery->losses;
 
 	VEC_PUSH(&sm->discovery->agent.free, answer->tag);
 	result.tag = transaction.tag;
 	take_outcome(sm, &transaction, &result);
-	if (agent_is_out_of_sight(sm, transaction.agent))
+	if (agent_is_out_of_sight(sm, transaction.agent)) {
 		sm->discovery->generation = generation;
+		sm->discovery->losses = losses;
+	}
 }
 
 static void transaction_late(void *context, uint64_t tag)

@@ -162,6 +162,11 @@ uint64_t sm_generation(const struct sm *sm)
 	return sm->discovery->generation;
 }
 
+uint64_t sm_news(const struct sm *sm)
+{
+	return sm->discovery->generation - sm->discovery->losses;
+}
+
 uint64_t sm_detail_generation(const struct sm *sm)
 {
 	return sm->discovery->detail_generation;

@@ -131,7 +131,8 @@ struct discovery {
 	VEC(struct agent *) agents;
 	struct agent *root; /* the manager's own port; NULL until that has answered */
 	uint64_t generation, detail_generation;
-	bool discovered;    /* the first discovery has ended */
+	uint64_t losses; /* the part of `generation` that came of losing switches or their cables */
+	bool discovered; /* the first discovery has ended */
 	bool routes_stale;  /* shorter directed routes may exist */
 	unsigned observing; /* agents and probes that are waited for */
 	struct timer settle;
@@ -240,6 +241,8 @@ void path_submit(struct sm *sm, const struct agent *agent, unsigned probed_port,
 		 struct mad_request *request);
 /* Finds who can still be reached, and how. */
 void paths_recompute(struct sm *sm);
+/* An agent's route has lost its last cable. */
+void paths_mend(struct sm *sm, struct agent *agent);
 /* Whether every switch on the way to an agent has been heard from since then, or given up. */
 bool path_is_proven(struct sm *sm, const struct agent *agent, usec_t since);
 

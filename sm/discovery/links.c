@@ -62,12 +62,13 @@ void links_drop(struct sm *sm, uint32_t port)
 	fabric_disconnect(sm->live, port);
 	watch_of(sm, peer)->seen_guid = 0;
 	sm->discovery->generation++;
+	sm->discovery->losses += near->is_switch && far->is_switch;
 	if (far->via == port && !far->is_switch)
 		agent_depart(sm, far);
 	else if (near->via == peer && !near->is_switch)
 		agent_depart(sm, near);
 	else if (far->via == port || near->via == peer)
-		paths_recompute(sm);
+		paths_mend(sm, far->via == port ? far : near);
 	if (far->present)
 		look_again(sm, peer);
 }

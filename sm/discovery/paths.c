@@ -167,6 +167,31 @@ void paths_recompute(struct sm *sm)
 	mad_engine_routes_changed(sm->engine);
 }
 
+static bool is_way_in(const struct sm *sm, const struct agent *agent)
+{
+	for (; agent; agent = parent_of(sm, agent))
+		if (agent_is_silent(sm, agent))
+			return false;
+	return true;
+}
+
+/* A switch that dies loses its cables one by one. Another way of the same length changes nothing
+ * for those behind it, and saves a search of the whole fabric. */
+void paths_mend(struct sm *sm, struct agent *agent)
+{
+	for (uint32_t port = agent->port; port <= agent->last_port; port++) {
+		const struct agent *parent = agent_behind(sm, port);
+
+		if (parent && parent->present && parent->is_switch &&
+		    parent->hops + 1 == agent->hops && is_way_in(sm, parent)) {
+			agent->via = live_port(sm, port)->peer;
+			mad_engine_routes_changed(sm->engine);
+			return;
+		}
+	}
+	paths_recompute(sm);
+}
+
 static const struct agent *find_agent(const struct sm *sm, uint64_t node_guid, uint8_t number)
 {
 	uint32_t port = fabric_find_port(sm->live, node_guid, number);

@@ -7,6 +7,9 @@
 
 enum { PORTS_IN_A_TURN = 16384, SLOW_ONE_IN = 4 };
 
+/* A repair should have the processor and the memory to itself. */
+#define USUAL_REPAIR (200 * MILLISECONDS)
+
 /* A copy must be taken in one turn of the loop, or it would mix two moments. Among 40,000 hosts it
  * is 40 MB, and the kernel takes several times longer to hand out that much than we to fill it. So
  * the memory for the next is made ready a little at a time. */
@@ -24,13 +27,13 @@ void snapshot_prepare(void *context)
 		timer_start(&sm->discovery->snapshot.prepare, 0);
 }
 
-static struct fabric *spare_take(struct sm *sm)
+static struct fabric *spare_take(struct sm *sm, usec_t next_after)
 {
 	struct fabric *taken = sm->discovery->snapshot.spare;
 
 	sm->discovery->snapshot.spare = fabric_create();
 	taken->ports.count = 0;
-	timer_start(&sm->discovery->snapshot.prepare, 0);
+	timer_start(&sm->discovery->snapshot.prepare, next_after);
 	return taken;
 }
 
@@ -185,7 +188,7 @@ struct fabric *sm_snapshot(struct sm *sm)
 	select_usable(sm, &selection);
 
 	struct fabric *snapshot =
-		fabric_copy_subset(spare_take(sm), sm->live, selection.nodes, moved);
+		fabric_copy_subset(spare_take(sm, 0), sm->live, selection.nodes, moved);
 	VEC_FOREACH (agent, &sm->discovery->agents) {
 		uint32_t copy = moved[live_port(sm, (*agent)->port)->node];
 
@@ -200,6 +203,21 @@ struct fabric *sm_snapshot(struct sm *sm)
 	return snapshot;
 }
 
+static void refresh_port(struct port *to, const struct port *from)
+{
+	memcpy(to->info, from->info, sizeof(to->info));
+	to->state = from->state;
+	to->capabilities = from->capabilities;
+}
+
+static void refresh_switch(const struct sm *sm, struct fabric *fabric, const struct node *node,
+			   const struct node *live)
+{
+	if (node->type == NODE_SWITCH)
+		memcpy(fabric->switches.items[node->switch_index].info,
+		       sm->live->switches.items[live->switch_index].info, SWITCH_INFO_BYTES);
+}
+
 static void refresh_node(const struct sm *sm, struct fabric *fabric, const struct node *node)
 {
 	uint32_t index = fabric_find_node(sm->live, node->guid);
@@ -207,24 +225,94 @@ static void refresh_node(const struct sm *sm, struct fabric *fabric, const struc
 
 	if (!live || live->port_count != node->port_count || live->type != node->type)
 		return;
-	if (node->type == NODE_SWITCH)
-		memcpy(fabric->switches.items[node->switch_index].info,
-		       sm->live->switches.items[live->switch_index].info, SWITCH_INFO_BYTES);
-	for (unsigned number = 0; number <= node->port_count; number++) {
-		const struct port *from = node_port(sm->live, live, number);
-		struct port *to = node_port(fabric, node, number);
-
-		memcpy(to->info, from->info, sizeof(to->info));
-		to->state = from->state;
-		to->capabilities = from->capabilities;
-	}
+	refresh_switch(sm, fabric, node, live);
+	for (unsigned number = 0; number <= node->port_count; number++)
+		refresh_port(node_port(fabric, node, number), node_port(sm->live, live, number));
 }
 
 struct subnet *sm_refreshed(struct sm *sm, const struct subnet *subnet)
 {
-	struct fabric *fabric = fabric_copy(spare_take(sm), subnet->fabric);
+	struct fabric *fabric = fabric_copy(spare_take(sm, 0), subnet->fabric);
 
 	VEC_FOREACH (node, &fabric->nodes)
 		refresh_node(sm, fabric, node);
 	return subnet_create(fabric, tables_retain(subnet->tables), &subnet->settings);
+}
+
+/* Finds each node of a plan in the live model, whose order it has. Returns how many are present. */
+static uint32_t find_live_nodes(const struct sm *sm, const struct fabric *planned, uint32_t *live,
+				bool *present)
+{
+	uint32_t count = 0;
+
+	for (uint32_t index = 0, at = 0; index < planned->nodes.count; index++, at++) {
+		const struct node *node = fabric_node(planned, index);
+
+		while (at < sm->live->nodes.count && fabric_node(sm->live, at)->guid != node->guid)
+			at++;
+		if (at == sm->live->nodes.count)
+			return 0;
+		present[index] = node->type != NODE_SWITCH || sm_node_present(sm, at);
+		if (present[index])
+			live[count++] = at;
+	}
+	return count;
+}
+
+/* A host that a plan has left out cuts nothing else off. */
+static bool follow_port(const struct sm *sm, struct port *to, const struct port *from)
+{
+	if (from->peer == NO_INDEX && from->number) {
+		uint32_t node = to->node;
+
+		/* The handles of its tables belong to the live model. */
+		*to = *from;
+		to->node = node;
+		to->pkeys = to->qos = to->lid = 0;
+		return true;
+	}
+	refresh_port(to, from);
+	to->rate = from->rate;
+	to->best_rate = from->best_rate;
+	to->avoid = 0;
+	if (to->peer != NO_INDEX)
+		return from->state == PORT_ACTIVE;
+	return from->peer == NO_INDEX || port_is_host(sm->live, from) ||
+	       port_is_host(sm->live, live_port(sm, from->peer));
+}
+
+static bool follow_node(const struct sm *sm, struct fabric *fabric, const struct node *node,
+			const struct node *live)
+{
+	if (live->epoch != node->epoch || live->port_count != node->port_count ||
+	    live->type != node->type)
+		return false;
+	refresh_switch(sm, fabric, node, live);
+	for (unsigned number = 0; number <= node->port_count; number++)
+		if (!follow_port(sm, node_port(fabric, node, number),
+				 node_port(sm->live, live, number)))
+			return false;
+	return true;
+}
+
+struct fabric *sm_remainder(struct sm *sm, const struct fabric *planned)
+{
+	SCRATCH uint32_t *live = NEW_ARRAY(uint32_t, planned->nodes.count);
+	SCRATCH bool *present = NEW_ARRAY(bool, planned->nodes.count);
+	uint32_t count = find_live_nodes(sm, planned, live, present);
+
+	if (!count)
+		return NULL;
+
+	struct fabric *spare = spare_take(sm, USUAL_REPAIR);
+	struct fabric *fabric = count == planned->nodes.count
+					? fabric_copy(spare, planned)
+					: fabric_copy_subset(spare, planned, present, NULL);
+	for (uint32_t index = 0; index < count; index++)
+		if (!follow_node(sm, fabric, fabric_node(fabric, index),
+				 fabric_node(sm->live, live[index]))) {
+			fabric_destroy(fabric);
+			return NULL;
+		}
+	return fabric;
 }

@@ -217,6 +217,7 @@ void peers_follow_fabric(struct peers *peers)
 {
 	const struct fabric *fabric = sm_fabric(peers->sm);
 	uint64_t generation = sm_generation(peers->sm) + sm_detail_generation(peers->sm);
+	uint64_t news = sm_news(peers->sm) + sm_detail_generation(peers->sm);
 
 	if (generation == peers->followed_generation)
 		return;
@@ -224,6 +225,9 @@ void peers_follow_fabric(struct peers *peers)
 	for (size_t i = peers->all.count; i-- > 0;)
 		if (!can_be_peer(peers, peer_port(peers->all.items[i])))
 			drop(peers->all.items[i], "is gone: its port has left the subnet");
+	if (news == peers->followed_news)
+		return;
+	peers->followed_news = news;
 	VEC_FOREACH (port, &fabric->ports)
 		if (port->capabilities & CAP_IS_SM && can_be_peer(peers, port) &&
 		    !peers_find(peers, port->guid))

@@ -47,7 +47,7 @@ struct peers {
 	struct peers_listener listener;
 	bool on_own_port_too; /* an observer may share its port with a manager */
 	VEC(struct peer *) all;
-	uint64_t followed_generation;
+	uint64_t followed_generation, followed_news;
 };
 
 void peers_free(struct peers *peers);

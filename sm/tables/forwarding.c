@@ -55,6 +55,10 @@ void set_installed(struct sm *sm, struct subnet *subnet)
 	sm->forwarding->installed = subnet;
 }
 
+#define FOR_EACH_UNINSTALLED(block, table)                                                 \
+	for (unsigned(block) = table_next_uninstalled(table, 0); (block) < (table)->count; \
+	     (block) = table_next_uninstalled(table, (block) + 1))
+
 static uint64_t block_key(uint32_t switch_index, unsigned block)
 {
 	return (uint64_t)switch_index << 16 | block;
@@ -203,6 +207,23 @@ void forwarding_forget(struct sm *sm, uint32_t end_port)
 	lft->failed_readings = 0;
 }
 
+/* A revision says where it differs, which saves reading both tables. */
+static void mark_edited(struct sm *sm, const struct subnet *wanted)
+{
+	SCRATCH struct lft **lfts = NEW_ARRAY(struct lft *, wanted->tables->switch_count);
+
+	VEC_FOREACH (edit, &wanted->tables->edits) {
+		struct lft **lft = &lfts[edit->switch_index];
+		unsigned block = edit->lid / LFT_BLOCK;
+
+		if (!*lft)
+			*lft = lft_like(sm, wanted->fabric, edit->switch_index);
+		if (*lft && block < (*lft)->table.count &&
+		    table_state(&(*lft)->table, block) == BLOCK_INSTALLED)
+			table_mark(&(*lft)->table, block, BLOCK_STALE);
+	}
+}
+
 void forwarding_begin(struct sm *sm, struct subnet *wanted, const table_write_vec *writes)
 {
 	struct forwarding *self = sm->forwarding;
@@ -211,6 +232,10 @@ void forwarding_begin(struct sm *sm, struct subnet *wanted, const table_write_ve
 	self->writes = writes;
 	self->next_write = 0;
 	self->halted = false;
+	self->revises =
+		self->installed && tables_are_revision_of(wanted->tables, self->installed->tables);
+	if (self->revises)
+		mark_edited(sm, wanted);
 	VEC_FOREACH (write, writes)
 		map_put(&self->landed, block_key(write->switch_index, write->block),
 			NOT_YET_WRITTEN);
@@ -233,13 +258,17 @@ void forwarding_compare(struct sm *sm, uint32_t end_port, const struct node *wan
 	lft->row = tables_row(tables, lft->index);
 	lft->unused = !lft->table.count || !carries_traffic(sm, end_port);
 	table_resize(&lft->table, tables->stride / LFT_BLOCK, BLOCK_UNKNOWN);
-	for (unsigned block = 0; block < lft->table.count; block++)
-		if (offset_of(block) >= live_switch(sm, end_port)->lft_cap)
-			table_mark(&lft->table, block, BLOCK_INSTALLED);
-		else if (lft->former != lft->row &&
-			 table_state(&lft->table, block) == BLOCK_INSTALLED &&
-			 memcmp(lft->former + offset_of(block), lft->row + offset_of(block),
-				LFT_BLOCK) != 0)
+
+	unsigned held =
+		MIN(howmany(live_switch(sm, end_port)->lft_cap, LFT_BLOCK), lft->table.count);
+	for (unsigned block = held; block < lft->table.count; block++)
+		table_mark(&lft->table, block, BLOCK_INSTALLED);
+	if (lft->former == lft->row || sm->forwarding->revises)
+		return;
+	for (unsigned block = 0; block < held; block++)
+		if (table_state(&lft->table, block) == BLOCK_INSTALLED &&
+		    memcmp(lft->former + offset_of(block), lft->row + offset_of(block),
+			   LFT_BLOCK) != 0)
 			table_mark(&lft->table, block, BLOCK_STALE);
 }
 
@@ -247,9 +276,8 @@ static void write_unordered(struct lft *lft)
 {
 	if (!can_be_written(lft))
 		return;
-	for (unsigned block = 0; block < lft->table.count; block++)
-		if (table_state(&lft->table, block) != BLOCK_INSTALLED &&
-		    !map_has(&lft->sm->forwarding->landed, block_key(lft->index, block)))
+	FOR_EACH_UNINSTALLED (block, &lft->table)
+		if (!map_has(&lft->sm->forwarding->landed, block_key(lft->index, block)))
 			table_request(&lft->table, block, TASK_WRITE);
 	table_start(&lft->table);
 }
@@ -378,9 +406,7 @@ static void record_row(struct lft *lft, const struct tables *wanted, struct tabl
 	const struct node *node = live_node(lft->sm, lft->port);
 	bool unconfirmed = false;
 
-	for (unsigned block = 0; block < lft->table.count; block++) {
-		if (table_state(&lft->table, block) == BLOCK_INSTALLED)
-			continue;
+	FOR_EACH_UNINSTALLED (block, &lft->table) {
 		if (!*held)
 			*held = tables_resized(wanted, wanted->stride - 1);
 

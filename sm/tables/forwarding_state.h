@@ -31,6 +31,7 @@ struct forwarding {
 	size_t next_write;
 	struct map landed;  /* for each ordered block, its last write that did */
 	struct map sending; /* the present step's writes, until they land */
+	bool revises;	    /* the wanted tables are a revision of the installed ones */
 	bool halted;
 	usec_t gap_began; /* while working routes are withdrawn; else 0 */
 };

@@ -1,7 +1,8 @@
 #include "tests/repair/site.h"
 
-#include "routing/verify/verify.h"
+#include "routing/repair/groundwork.h"
 #include "tests/routing/fabrics.h"
+#include "tests/storm/shortcuts.h"
 
 #include <string.h>
 
@@ -178,6 +179,25 @@ static void replay(const struct subnet *new, struct tables *held, const struct r
 	free(order);
 }
 
+/* Routes with every shortcut, and requires the same result without. */
+static void route_both_ways(struct reroute_input input, struct subnet *previous,
+			    struct reroute *reroute)
+{
+	struct reroute thorough;
+	struct error error;
+
+	input.groundwork = previous ? groundwork_create(previous, NULL) : NULL;
+	REQUIRE(routing_update(&input, reroute, &error), "%s", error.text);
+	groundwork_destroy(input.groundwork);
+	if (!previous || !tables_are_revision_of(reroute->routing.tables, previous->tables))
+		return;
+	input.groundwork = NULL;
+	input.thorough = true;
+	REQUIRE(routing_update(&input, &thorough, &error), "%s", error.text);
+	REQUIRE(shortcuts_compare_routes(reroute, &thorough, &error), "%s", error.text);
+	reroute_free(&thorough);
+}
+
 void site_update(struct site *site)
 {
 	struct fabric *fabric = visible_part(site);
@@ -192,7 +212,7 @@ void site_update(struct site *site)
 	struct reroute reroute;
 	struct error error;
 
-	REQUIRE(routing_update(&input, &reroute, &error), "%s", error.text);
+	route_both_ways(input, site->subnet, &reroute);
 	REQUIRE(verify_routes(fabric, reroute.routing.tables, NULL, &error), "%s", error.text);
 	REQUIRE(!strstr(reroute.note, "were refused"), "%s", reroute.note);
 

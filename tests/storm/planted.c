@@ -1,6 +1,7 @@
 /* Storms must be able to fail. Each bug here is planted in a manager, and has to be found among
  * seeds that pass without it. */
 #include "manager/core/feature.h"
+#include "routing/repair/groundwork.h"
 #include "tests/storm/storm.h"
 
 enum { SEEDS_TO_FIND_IT = 56 };
@@ -41,6 +42,23 @@ static void stop_looking(void *state)
 			  NULL);
 }
 
+static void edit_unlisted(UNUSED void *manager, UNUSED struct records *records,
+			  struct plan_input *input)
+{
+	struct tables *tables = input->groundwork ? input->groundwork->revision : NULL;
+
+	if (tables)
+		for (uint32_t at = 0; at < tables->switch_count; at++)
+			tables_row(tables, at)[tables->top_lid] = NO_ROUTE;
+}
+
+static void keep_wrong_setting(UNUSED void *manager, UNUSED struct records *records,
+			       struct plan_input *input)
+{
+	if (input->settled)
+		fabric_port(input->fabric, input->fabric->manager_port)->mtu--;
+}
+
 static const struct bug {
 	struct feature feature;
 	const char *symptom;
@@ -49,6 +67,8 @@ static const struct bug {
 	{ { .planned = open_links_first }, "forwarding loop" },
 	{ { .planned = drop_a_route }, "black hole" },
 	{ { .subnet_up = stop_looking }, "after the last fault" },
+	{ { .prepare_plan = edit_unlisted }, "the full verifier refuses" },
+	{ { .prepare_plan = keep_wrong_setting }, "differ in the MTU" },
 };
 
 static const struct bug *planted;
@@ -69,4 +89,20 @@ TEST_SEEDS(a_planted_bug_is_found_and_replays, ARRAY_LENGTH(bugs))
 		REQUIRE(++storm < SEEDS_TO_FIND_IT, "no storm shows \"%s\"", planted->symptom);
 	ck_assert(!storm_run(storm, &options, &again));
 	ck_assert_str_eq(again.text, error.text);
+}
+
+TEST(storms_take_every_shortcut)
+{
+	const struct storm_options options = { 0 };
+	bool all_at_once = false;
+
+	for (uint64_t number = 0; !all_at_once; number++) {
+		struct storm *storm = storm_begin(number, &options);
+		struct error error;
+
+		REQUIRE(number < SEEDS_TO_FIND_IT, "no plan for a lost switch has taken them all");
+		REQUIRE(storm_round(storm, &error), "%s", error.text);
+		all_at_once = storm->shortcuts.for_a_switch;
+		storm_end(storm);
+	}
 }

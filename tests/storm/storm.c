@@ -86,6 +86,7 @@ void storm_start_manager(struct storm *storm, struct rig_manager *manager)
 			  ->description);
 	rig_start(manager);
 	manager_add_feature(manager->manager, &witness);
+	shortcuts_watch(manager->manager, &storm->shortcuts);
 	if (storm->options->started)
 		storm->options->started(manager);
 }
@@ -154,6 +155,8 @@ static void set_up(struct storm *storm, uint64_t seed)
 
 static bool is_safe(struct storm *storm, struct error *error)
 {
+	if (storm->shortcuts.objection.text[0])
+		return FAIL(error, "%s", storm->shortcuts.objection.text);
 	if (safety_objection(storm->safety))
 		return FAIL(error, "%s", safety_objection(storm->safety));
 	return !storm->options->invariant || storm->options->invariant(storm->rig, error);
@@ -312,7 +315,9 @@ bool storm_round(struct storm *storm, struct error *error)
 
 void storm_end(struct storm *storm)
 {
-	storm_say(storm, "%u Sets were watched", safety_checks(storm->safety));
+	storm_say(storm, "%u Sets were watched; %u plans kept settings, %u were proved in part",
+		  safety_checks(storm->safety), storm->shortcuts.settled,
+		  storm->shortcuts.proved_in_part);
 	storm_abate(storm);
 	safety_destroy(storm->safety);
 	rig_destroy(storm->rig);

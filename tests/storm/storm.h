@@ -1,6 +1,7 @@
 /* Fault storms. A seed picks a small fabric and a few dozen things that go wrong with it, in bursts
  * and with lulls, mixed with joins, reloads, maintenance and restarts of the manager. Every Set is
- * watched (safety.h). When the faults stop, the fabric must become sound and quiet by a deadline.
+ * watched (safety.h), and every shortcut of a plan (shortcuts.h). When the faults stop, the fabric
+ * must become sound and quiet by a deadline.
  *
  * Nothing but the seed decides a run. To see one, with each fault and the manager's log:
  *
@@ -11,6 +12,7 @@
 #pragma once
 
 #include "tests/storm/safety.h"
+#include "tests/storm/shortcuts.h"
 
 struct storm;
 
@@ -41,6 +43,7 @@ uint64_t storm_seed(int run);
 struct storm {
 	struct rig *rig;
 	struct safety *safety;
+	struct shortcuts shortcuts;
 	struct random random;
 	const struct storm_options *options;
 	index_vec hosts, switches, trunks; /* ports, nodes and ports */

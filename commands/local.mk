@@ -4,6 +4,7 @@ command_rows = \
 	commands/congestion.c \
 	commands/connections.c \
 	commands/groups.c \
+	commands/jobs.c \
 	commands/maintenance.c \
 	commands/mastership.c \
 	commands/partitions.c \
@@ -25,6 +26,8 @@ libibfm_a_SOURCES += \
 	commands/congestion_plot.c \
 	commands/congestion_simulate.c \
 	commands/congestion_simulate.h \
+	commands/job_file.c \
+	commands/job_file.h \
 	commands/live.c \
 	commands/live.h \
 	commands/offline.c \

@@ -1,8 +1,10 @@
 /* `ibfm plan`: what the daemon would do with a topology file. */
+#include "commands/job_file.h"
 #include "commands/planning.h"
 #include "fabric/components.h"
 #include "fabric/names.h"
 #include "fabric/topology/topology.h"
+#include "manager/jobs/describe.h"
 #include "report/page.h"
 #include "routing/export.h"
 
@@ -18,6 +20,7 @@ struct session {
 	json_t *warnings;
 	const char *engines[MAX_ENGINES]; /* one NULL if the policy decides */
 	unsigned engine_count;
+	job_record_list jobs;
 	struct arena arena;
 	struct error error;
 };
@@ -99,7 +102,51 @@ static json_t *report(struct session *session, const struct plan *plan)
 		warn_once(session->warnings, json_text(*warning));
 	if (*plan->reroute.note)
 		warn_once(session->warnings, json_text(plan->reroute.note));
-	return planning_report(plan, session->policy);
+
+	json_t *result = planning_report(plan, session->policy);
+	if (session->jobs.count)
+		planning_add_jobs(result, plan, &session->jobs);
+	return result;
+}
+
+static void warn_of_unknown_hosts(struct session *session, const struct fabric *fabric)
+{
+	struct roster *roster = roster_create(fabric);
+
+	VEC_FOREACH (job, &session->jobs) {
+		struct wanted_job wanted = job_wanted(job);
+		text_list unknown = { 0 };
+
+		roster_place(roster, &wanted, &session->arena, &unknown);
+		if (unknown.count)
+			json_array_append_new(
+				session->warnings,
+				json_text(describe_unknown_hosts(job->id, &unknown, NULL).text));
+	}
+	roster_destroy(roster);
+}
+
+/* Replaces *plan and *result by what they become once the jobs have their routes. */
+static int start_jobs(struct session *session, struct plan **plan, json_t **result)
+{
+	if (!session->jobs.count)
+		return CLI_OK;
+
+	struct plan *after =
+		planning_with_jobs((*plan)->subnet->fabric, session->policy, session->engines[0],
+				   *plan, &session->jobs, &session->error);
+	if (!after)
+		return CLI_BAD;
+
+	json_t *ordinary = *result;
+	warn_of_unknown_hosts(session, after->subnet->fabric);
+	*result = report(session, after);
+	json_object_set(*result, "verify_seconds", json_object_get(ordinary, "verify_seconds"));
+	json_object_del(ordinary, "jobs");
+	json_object_set_new(*result, "ordinary", ordinary);
+	plan_destroy(*plan);
+	*plan = after;
+	return CLI_OK;
 }
 
 /* Takes `before`. A repair keeps the first plan's reason, which may no longer be true. */
@@ -139,8 +186,8 @@ static int suffer_failures(struct session *session, struct plan **plan, json_t *
 	if (!damaged)
 		return CLI_USAGE;
 
-	struct plan *after = planning_compute(damaged, session->policy, session->engines[0], *plan,
-					      &session->error);
+	struct plan *after = planning_with_jobs(damaged, session->policy, session->engines[0],
+						*plan, &session->jobs, &session->error);
 	fabric_destroy(damaged);
 	if (!after)
 		return CLI_BAD;
@@ -220,7 +267,9 @@ static int plan_fabric(struct session *session)
 	if (!plan)
 		return refuse(session, CLI_BAD);
 
-	int status = suffer_failures(session, &plan, &result);
+	int status = start_jobs(session, &plan, &result);
+	if (status == CLI_OK)
+		status = suffer_failures(session, &plan, &result);
 	if (status == CLI_OK && !write_files(session->call, plan->subnet, &session->error))
 		status = CLI_USAGE;
 	if (status == CLI_OK) {
@@ -237,6 +286,7 @@ static int plan_fabric(struct session *session)
 int run_plan(struct cli_call *call)
 {
 	struct session session = { .call = call, .warnings = json_array() };
+	const char *jobs = cli_text(call, "jobs");
 	int status;
 
 	if (!read_engines(&session))
@@ -244,7 +294,10 @@ int run_plan(struct cli_call *call)
 	else if (session.engine_count > 1 &&
 		 json_array_size(json_object_get(call->arguments, "fail")))
 		status = cli_fail(call, CLI_USAGE, "--fail takes one engine at a time");
-	else if (!(session.policy = planning_policy(call, session.warnings, &session.error)) ||
+	else if (session.engine_count > 1 && jobs)
+		status = cli_fail(call, CLI_USAGE, "--jobs takes one engine at a time");
+	else if ((jobs && !job_file_read(jobs, &session.jobs, &session.arena, &session.error)) ||
+		 !(session.policy = planning_policy(call, session.warnings, &session.error)) ||
 		 !(session.fabric = topology_read_file(cli_text(call, "file"), &session.error)))
 		status = cli_fail(call, CLI_BAD, "%s", session.error.text);
 	else
@@ -280,6 +333,7 @@ void print_plan(UNUSED const struct cli_call *call, const json_t *result)
 {
 	const json_t *failure = json_object_get(result, "failure");
 	const json_t *comparison = json_object_get(result, "comparison");
+	const json_t *ordinary = json_object_get(result, "ordinary");
 	json_t *columns = json_array();
 
 	print_line(stdout, TONE_PLAIN, "%d hosts, %d switches",
@@ -300,8 +354,10 @@ void print_plan(UNUSED const struct cli_call *call, const json_t *result)
 			   lost == 1 ? "" : "s", json_get_integer(failure, "entries_moved"));
 		planning_add_column(columns, "BEFORE", json_object_get(failure, "before"));
 	}
+	if (ordinary)
+		planning_add_column(columns, "ORDINARY", ordinary);
 	if (!comparison)
-		planning_add_column(columns, "AFTER", result);
+		planning_add_column(columns, ordinary ? "FOR THE JOBS" : "AFTER", result);
 	if (!comparison)
 		planning_print_candidates(result);
 	FOR_EACH_JSON (other, comparison)

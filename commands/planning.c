@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "conf/conf.h"
 #include "fabric/names.h"
+#include "manager/jobs/describe.h"
 #include "report/describe.h"
 #include "routing/score/score.h"
 
@@ -40,8 +41,9 @@ static void show_progress(void *context, const char *phase, double fraction)
 		100 * fraction);
 }
 
-struct plan *planning_compute(const struct fabric *fabric, struct policy *policy,
-			      const char *engine, const struct plan *before, struct error *error)
+static struct plan *compute(const struct fabric *fabric, struct policy *policy, const char *engine,
+			    const struct plan *before, const job_record_list *jobs,
+			    struct error *error)
 {
 	struct progress progress = { stopwatch_seconds(), isatty(STDERR_FILENO) };
 	struct plan_input input = {
@@ -50,15 +52,51 @@ struct plan *planning_compute(const struct fabric *fabric, struct policy *policy
 		.engine = engine,
 		.previous = before ? subnet_retain(before->subnet) : NULL,
 		.memory = before ? before->reroute.memory : NULL,
+		.ledger = before ? before->ledger : NULL,
 		.progress = show_progress,
 		.progress_context = &progress,
 	};
-	struct plan *plan = plan_compute(&input, error);
 
+	VEC_FOREACH (job, jobs)
+		POLICY_LIST_PUSH(&input.jobs, &input.arena, job_wanted(job));
+
+	struct plan *plan = plan_compute(&input, error);
 	if (progress.line_open)
 		fputs("\r\033[K", stderr);
 	plan_input_free(&input);
 	return plan;
+}
+
+struct plan *planning_compute(const struct fabric *fabric, struct policy *policy,
+			      const char *engine, const struct plan *before, struct error *error)
+{
+	return compute(fabric, policy, engine, before, &(job_record_list){ 0 }, error);
+}
+
+struct plan *planning_with_jobs(const struct fabric *fabric, struct policy *policy,
+				const char *engine, const struct plan *before,
+				const job_record_list *jobs, struct error *error)
+{
+	struct plan *first = compute(fabric, policy, engine, before, jobs, error);
+
+	if (!first || !first->ledger || !first->ledger->defers)
+		return first;
+
+	struct plan *second = compute(fabric, policy, engine, first, jobs, error);
+	if (second)
+		second->reroute.order.entries_moved += first->reroute.order.entries_moved;
+	plan_destroy(first);
+	return second;
+}
+
+void planning_add_jobs(json_t *result, const struct plan *plan, const job_record_list *jobs)
+{
+	SCRATCH uint8_t *outcomes = NEW_ARRAY(uint8_t, jobs->count);
+
+	for (size_t i = 0; i < jobs->count; i++)
+		outcomes[i] = ledger_outcome(plan->ledger, job_wanted(&jobs->items[i]).identity);
+	json_object_update_new(
+		result, describe_jobs(&(struct job_scene){ plan->subnet, true, *jobs, outcomes }));
 }
 
 json_t *planning_census(const struct fabric *fabric)
@@ -169,6 +207,8 @@ void planning_print_scores(const json_t *columns)
 		double scale;
 		int decimals;
 	} rows[] = {
+		{ "Jobs' rings", "job_ring", "%", 100, 1 },
+		{ "Jobs' all-to-all", "job_all_to_all", "%", 100, 1 },
 		{ "Random throughput", "random_throughput", "%", 100, 1 },
 		{ "Shift throughput", "shift_throughput", "%", 100, 1 },
 		{ "Stretch", "stretch", "", 1, 3 },
@@ -186,6 +226,9 @@ void planning_print_scores(const json_t *columns)
 					 json_get_text(column, "heading"));
 	}
 	for (const struct row *row = rows; row < rows + ARRAY_LENGTH(rows); row++) {
+		if (!strncmp(row->member, "job_", strlen("job_")) &&
+		    !json_object_get(json_array_get(columns, 0), row->member))
+			continue;
 		table_cell(&table, "%s", row->title);
 		json_array_foreach (columns, i, column) {
 			table.to_the_right[i + 1] = true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "manager/jobs/records.h"
 #include "plan/plan.h"
 #include "report/table.h"
 
@@ -12,6 +13,13 @@ struct policy *planning_policy(const struct cli_call *call, json_t *warnings, st
  * plan as a running manager would. `engine` may be NULL. */
 struct plan *planning_compute(const struct fabric *fabric, struct policy *policy,
 			      const char *engine, const struct plan *before, struct error *error);
+
+/* The same after `before`, while these jobs run. It goes on until their routes are in place. */
+struct plan *planning_with_jobs(const struct fabric *fabric, struct policy *policy,
+				const char *engine, const struct plan *before,
+				const job_record_list *jobs, struct error *error);
+/* Adds the members of describe_jobs. */
+void planning_add_jobs(json_t *result, const struct plan *plan, const job_record_list *jobs);
 
 /* An object with the counts of hosts and switches. */
 json_t *planning_census(const struct fabric *fabric);

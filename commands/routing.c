@@ -20,6 +20,9 @@ const struct command routing_commands[] = {
 			    { "fail", "NODE[:PORT]",
 			      "show what losing this node or cable would cost; may be repeated",
 			      .repeats = true },
+			    { "jobs", "FILE",
+			      "show what these jobs gain from routes of their own; each line has "
+			      "one job's hosts" },
 			    { "html", "FILE", "write a map of the fabric as one web page" },
 			    { "tables", "DIRECTORY",
 			      "write the tables there, for ibdmchk and for OpenSM's file engine" }),

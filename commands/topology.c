@@ -141,14 +141,12 @@ const struct command topology_commands[] = {
 	{ .name = "topology",
 	  .summary = "dump the fabric's nodes and cables, or check the cabling",
 	  .details = "The formats are ibnetdiscover (the default), json, csv, dot, slurm "
-		     "(topology.conf)\n"
-		     "and slurm-yaml. With --diff or --check, the exit status is 1 if a cable is "
-		     "out of\n"
-		     "place.",
+		     "(topology.conf), slurm-yaml and kubernetes (node labels). With --diff or "
+		     "--check, the exit status is 1 if a cable is out of place.",
 	  .arguments = ARGUMENTS(
 		  { "format", "FORMAT", "what to write",
-		    .choices =
-			    CHOICES("ibnetdiscover", "json", "csv", "dot", "slurm", "slurm-yaml") },
+		    .choices = CHOICES("ibnetdiscover", "json", "csv", "dot", "slurm", "slurm-yaml",
+				       "kubernetes") },
 		  { "diff", "FILE", "hold the cables against a dump or a CSV cabling plan",
 		    .local = true },
 		  { "check", .help = "point out cables that break a tree's pattern",

@@ -81,6 +81,10 @@ version: 1
 #health:
 #  enabled: true
 
+# The scheduler's user may tell ibfmd about jobs, and nothing else.
+#jobs:
+#  users: [slurm]
+
 # The web page and metrics.
 #http:
 #  port: 9315

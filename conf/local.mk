@@ -47,6 +47,7 @@ libibfm_a_SOURCES += \
 	conf/section_groups.c \
 	conf/section_health.c \
 	conf/section_http.c \
+	conf/section_jobs.c \
 	conf/section_keys.c \
 	conf/section_mastership.c \
 	conf/section_partitions.c \

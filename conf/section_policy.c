@@ -161,6 +161,8 @@ static const struct conf_field fields[] = {
 	  .doc = "Links that flap." },
 	{ "health", &conf_struct, AT(health), .section = &health_section,
 	  .doc = "Port counters and the health of links." },
+	{ "jobs", &conf_struct, AT(jobs), .section = &jobs_section,
+	  .doc = "Routes that know the jobs." },
 	{ "http", &conf_struct, AT(http), .section = &http_section,
 	  .doc = "The web page and metrics." },
 	{ 0 },

@@ -20,12 +20,16 @@ struct line_reader {
 static int connect_to(const char *path, unsigned timeout, struct error *error)
 {
 	struct timeval limit = { .tv_sec = timeout };
+	SCRATCH char *for_jobs = xasprintf("%s" JOBS_SOCKET_SUFFIX, path);
 	int fd = control_connect(path);
+	bool denied = fd < 0 && errno == EACCES;
 
+	if (denied)
+		fd = control_connect(for_jobs);
 	if (fd >= 0) {
 		setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit));
 		setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
-	} else if (errno == EACCES) {
+	} else if (denied) {
 		error_set(error, "%s: permission denied; only root and ibfmd's group may use it",
 			  path);
 	} else {

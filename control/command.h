@@ -14,9 +14,10 @@ struct cli_call;
 /* The values are the exit statuses of `ibfm`. */
 enum command_status { COMMAND_OK = 0, COMMAND_REFUSED = 1, COMMAND_MISUSED = 2 };
 
-/* Who has sent a call. Each may do what those before it may. */
+/* Who has sent a call. The first two may run only the commands whose rows say so. */
 enum caller {
-	CALLER_ANYBODY = -1, /* whoever reaches the HTTP port */
+	CALLER_ANYBODY = -2, /* whoever reaches the HTTP port */
+	CALLER_SCHEDULER,    /* a user who may use the socket for jobs */
 	CALLER_OPERATOR,     /* whoever can open the control socket, and the daemon itself */
 	CALLER_CLI,	     /* `ibfm`, for the part of a command that it does by itself */
 };
@@ -83,7 +84,8 @@ struct command {
 	const struct argument *arguments;
 
 	/* Who may run it, and where. */
-	const char *route; /* at which anybody may, over HTTP; else it is for operators alone */
+	const char *route; /* at which anybody may, over HTTP; else it is for operators */
+	bool for_schedulers;
 	enum command_needs needs;
 
 	/* In the daemon, a command has `serve` if it only reads, or else `change`. Either gets the

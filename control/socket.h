@@ -6,6 +6,9 @@
 
 #include "base/error.h"
 
+/* Added to a control socket's path for that of the socket for jobs. */
+#define JOBS_SOCKET_SUFFIX ".jobs"
+
 /* Both return a descriptor, or -1 with errno set. The path may be longer than sockaddr_un holds. */
 int control_connect(const char *path);
 int control_bind(const char *path);

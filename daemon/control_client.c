@@ -291,15 +291,13 @@ static void on_readable(struct ev_loop *ev, ev_io *watcher, UNUSED int events)
 		end_request(client);
 }
 
-void control_client_start(struct control_server *server, int fd)
+void control_client_start(struct control_server *server, int fd, uid_t user)
 {
 	struct control_client *client = NEW(struct control_client);
-	struct ucred peer = { .uid = (uid_t)-1 };
 
-	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
 	client->server = server;
 	client->fd = fd;
-	client->uid = peer.uid;
+	client->uid = user;
 	client->call = (struct command_call){ .answer = on_answer, .stream = on_item };
 	STAILQ_INIT(&client->outputs);
 	TAILQ_INSERT_TAIL(&server->clients, client, link);

@@ -8,6 +8,7 @@
 struct control_server {
 	struct loop *loop;
 	control_dispatch_fn *dispatch; /* NULL once stopped */
+	control_admit_fn *admits;
 	void *context;
 	char *path;
 	ev_io listener;
@@ -18,7 +19,7 @@ struct control_server {
 };
 
 /* Takes over the descriptor. */
-void control_client_start(struct control_server *server, int fd);
+void control_client_start(struct control_server *server, int fd, uid_t user);
 /* Drops the oldest client that has not yet sent its request. False if there is none. */
 bool control_clients_drop_idlest(struct control_server *server);
 void control_clients_destroy(struct control_server *server);

@@ -13,16 +13,22 @@
 
 #define PAUSE_WITHOUT_DESCRIPTORS (200 * MILLISECONDS)
 
-static void turn_away(int fd)
+static void turn_away(int fd, json_t *why)
 {
-	json_t *result = json_pack("{so}", "error",
-				   json_sprintf("ibfmd is busy with %d other commands; try again",
-						CONTROL_MAX_CLIENTS));
+	json_t *result = json_pack("{so}", "error", why);
 	SCRATCH char *line = control_answer_line(COMMAND_MISUSED, result);
 
 	send(fd, line, strlen(line), MSG_NOSIGNAL);
 	close(fd);
 	json_decref(result);
+}
+
+static uid_t user_of(int fd)
+{
+	struct ucred peer = { .uid = (uid_t)-1 };
+
+	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+	return peer.uid;
 }
 
 static void on_connection(struct ev_loop *ev, ev_io *watcher, UNUSED int events)
@@ -36,10 +42,14 @@ static void on_connection(struct ev_loop *ev, ev_io *watcher, UNUSED int events)
 		control_clients_drop_idlest(server);
 		ev_io_stop(ev, watcher);
 		timer_start(&server->resume_listening, PAUSE_WITHOUT_DESCRIPTORS);
+	} else if (server->admits && !server->admits(server->context, user_of(fd))) {
+		turn_away(fd, json_string("permission denied; only root, ibfmd's group and the "
+					  "users in jobs.users may use ibfmd"));
 	} else if (server->connected < CONTROL_MAX_CLIENTS || control_clients_drop_idlest(server)) {
-		control_client_start(server, fd);
+		control_client_start(server, fd, user_of(fd));
 	} else {
-		turn_away(fd);
+		turn_away(fd, json_sprintf("ibfmd is busy with %d other commands; try again",
+					   CONTROL_MAX_CLIENTS));
 	}
 }
 
@@ -71,7 +81,7 @@ static bool clear_path(const char *path, struct error *error)
 }
 
 /* Nobody can connect before listen(), so the mode is right before anyone could slip in. */
-static int listen_at(const char *path, struct error *error)
+static int listen_at(const char *path, mode_t mode, struct error *error)
 {
 	char *copy = xstrdup(path);
 
@@ -81,7 +91,7 @@ static int listen_at(const char *path, struct error *error)
 		return -1;
 
 	int fd = control_bind(path);
-	if (fd >= 0 && !chmod(path, 0660) && !fcntl(fd, F_SETFL, O_NONBLOCK) &&
+	if (fd >= 0 && !chmod(path, mode) && !fcntl(fd, F_SETFL, O_NONBLOCK) &&
 	    !listen(fd, SOMAXCONN))
 		return fd;
 	error_set(error, "cannot make the control socket %s: %s", path, strerror(errno));
@@ -91,18 +101,20 @@ static int listen_at(const char *path, struct error *error)
 }
 
 struct control_server *control_server_open(const char *path, struct loop *loop,
-					   control_dispatch_fn *dispatch, void *context,
-					   struct error *error)
+					   control_dispatch_fn *dispatch, control_admit_fn *admits,
+					   void *context, struct error *error)
 {
-	int fd = listen_at(path, error);
+	int fd = listen_at(path, admits ? 0666 : 0660, error);
 
 	if (fd < 0)
 		return NULL;
 
 	struct control_server *server = NEW(struct control_server);
-	*server = (struct control_server){
-		.loop = loop, .dispatch = dispatch, .context = context, .path = xstrdup(path)
-	};
+	*server = (struct control_server){ .loop = loop,
+					   .dispatch = dispatch,
+					   .admits = admits,
+					   .context = context,
+					   .path = xstrdup(path) };
 	TAILQ_INIT(&server->clients);
 	timer_init(&server->resume_listening, &loop->clock, listen_again, server);
 	ev_io_init(&server->listener, on_connection, fd, EV_READ);

@@ -71,7 +71,8 @@ static bool open_resources(struct daemon *daemon, struct error *error)
 				   &loop->pool.workers, error);
 	if (!daemon->store)
 		return false;
-	daemon->control = control_server_open(daemon->home.socket, loop, dispatch, daemon, error);
+	daemon->control =
+		control_server_open(daemon->home.socket, loop, dispatch, NULL, daemon, error);
 	return daemon->control;
 }
 
@@ -101,6 +102,7 @@ static bool create_manager(struct daemon *daemon, struct policy *policy, struct 
 	manager_add_feature(daemon->manager, &events_feature);
 	daemon_attach_hooks(daemon);
 	daemon_attach_http(daemon);
+	daemon_attach_jobs_socket(daemon);
 	return true;
 }
 
@@ -165,6 +167,8 @@ static void stop(struct daemon *daemon)
 	loop_drain(&daemon->loop);
 	if (daemon->control)
 		control_server_destroy(daemon->control);
+	if (daemon->for_jobs)
+		control_server_destroy(daemon->for_jobs);
 	ev_io_stop(daemon->loop.ev, &daemon->mads);
 	if (daemon->transport)
 		daemon->transport->ops->close(daemon->transport);

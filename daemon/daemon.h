@@ -17,7 +17,7 @@ struct daemon {
 	struct store *store;
 	struct transport *transport;
 	struct manager *manager;
-	struct control_server *control;
+	struct control_server *control, *for_jobs;
 	struct watchdog watchdog;
 	ev_io mads;
 	ev_signal terminate, interrupt, hang_up;
@@ -34,3 +34,4 @@ void daemon_attach_basics(struct daemon *daemon);
 bool daemon_attach_capture(struct daemon *daemon, struct error *error);
 void daemon_attach_hooks(struct daemon *daemon);
 void daemon_attach_http(struct daemon *daemon);
+void daemon_attach_jobs_socket(struct daemon *daemon);

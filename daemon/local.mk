@@ -14,6 +14,7 @@ libibfm_a_SOURCES += \
 	daemon/http_bridge.c \
 	daemon/http_bridge.h \
 	daemon/http_server.h \
+	daemon/jobs_socket.c \
 	daemon/loop.c \
 	daemon/loop.h \
 	daemon/options.c \

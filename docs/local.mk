@@ -5,6 +5,7 @@ dist_manual_DATA = \
 	docs/configure.md \
 	docs/congestion.md \
 	docs/install.md \
+	docs/jobs.md \
 	docs/leave-opensm.md \
 	docs/limits.md \
 	docs/operate.md \

@@ -75,6 +75,24 @@ void tables_set(struct tables *tables, uint32_t switch_index, uint16_t lid, uint
 		VEC_PUSH(&tables->edits, (struct table_edit){ switch_index, lid });
 }
 
+void tables_trace(struct tables *tables, const struct tables *origin)
+{
+	tables->origin = origin->edition;
+	tables->edits.count = 0;
+	for (uint32_t at = 0; at < tables->switch_count; at++) {
+		const uint8_t *new = tables_row(tables, at), *old = tables_row(origin, at);
+
+		if (!memcmp(new, old, tables->stride))
+			continue;
+		for (unsigned first = 0; first < tables->stride; first += LFT_BLOCK)
+			if (memcmp(new + first, old + first, LFT_BLOCK) != 0)
+				for (unsigned lid = first; lid < first + LFT_BLOCK; lid++)
+					if (new[lid] != old[lid])
+						VEC_PUSH(&tables->edits,
+							 (struct table_edit){ at, lid });
+	}
+}
+
 void tables_copy_row(struct tables *to, uint32_t to_row, const struct tables *from,
 		     uint32_t from_row)
 {
@@ -89,6 +107,16 @@ struct tables *tables_resized(const struct tables *tables, uint16_t top_lid)
 	for (uint32_t at = 0; at < tables->switch_count; at++)
 		tables_copy_row(copy, at, tables, at);
 	return copy;
+}
+
+void tables_compare_row(const uint8_t *a, const uint8_t *b, size_t count, bool *differs)
+{
+	for (size_t first = 0, end; first < count; first = end) {
+		end = MIN(first + LFT_BLOCK, count);
+		if (memcmp(a + first, b + first, end - first) != 0)
+			for (size_t lid = first; lid < end; lid++)
+				differs[lid] |= a[lid] != b[lid];
+	}
 }
 
 struct tables *tables_retain(struct tables *tables)

@@ -40,9 +40,13 @@ struct tables *tables_view(struct tables *viewed, const uint32_t *rows, uint32_t
 /* Removes all rows but these, which are given in ascending order. */
 void tables_keep_rows(struct tables *tables, const uint32_t *rows, uint32_t count);
 void tables_set(struct tables *tables, uint32_t switch_index, uint16_t lid, uint8_t port);
+/* Makes tables of the same size, however they were changed, a revision of `origin`. */
+void tables_trace(struct tables *tables, const struct tables *origin);
 /* As many entries as both have. */
 void tables_copy_row(struct tables *to, uint32_t to_row, const struct tables *from,
 		     uint32_t from_row);
+/* Sets `differs` for each of so many entries in which two rows do. */
+void tables_compare_row(const uint8_t *a, const uint8_t *b, size_t count, bool *differs);
 struct tables *tables_retain(struct tables *tables);
 void tables_release(struct tables *tables);
 

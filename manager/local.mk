@@ -44,6 +44,14 @@ libibfm_a_SOURCES += \
 	manager/health/since.c \
 	manager/health/since.h \
 	manager/health/trace.c \
+	manager/jobs/changes.c \
+	manager/jobs/describe.c \
+	manager/jobs/describe.h \
+	manager/jobs/jobs.c \
+	manager/jobs/jobs.h \
+	manager/jobs/listing.c \
+	manager/jobs/records.c \
+	manager/jobs/records.h \
 	manager/maintenance/cables.c \
 	manager/maintenance/cables.h \
 	manager/maintenance/capacity.c \

@@ -51,5 +51,6 @@ systemctl daemon-reload >/dev/null 2>&1 || :
 %{_prefix}/lib/systemd/system/ibfmd*.service
 %{_prefix}/lib/modules-load.d/ibfm.conf
 %{_datadir}/bash-completion/completions/*
+%{_datadir}/ibfm
 %{_mandir}/man*/ibfm*
 %doc %{_docdir}/%{name}/

@@ -18,6 +18,9 @@ examplesdir = $(docdir)/examples
 dist_examples_DATA = packaging/examples/alerts.yml
 dist_examples_SCRIPTS = packaging/examples/slurm-drain-hook
 
+slurmdir = $(datadir)/ibfm/slurm
+dist_slurm_SCRIPTS = packaging/slurm/prolog packaging/slurm/epilog packaging/slurm/sync
+
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = packaging/ibfm.bash
 

@@ -20,6 +20,8 @@ libibfm_a_SOURCES += \
 	plan/plan.h \
 	plan/qos.c \
 	plan/room.c \
+	plan/roster.c \
+	plan/roster.h \
 	plan/routes.c \
 	plan/separation.c \
 	plan/steps.h

@@ -74,6 +74,7 @@ void plan_destroy(struct plan *plan)
 		return;
 	subnet_release(plan->subnet);
 	reroute_free(&plan->reroute);
+	ledger_destroy(plan->ledger);
 	VEC_FREE(&plan->warnings);
 	while (plan && !--plan->arena_users) {
 		struct plan *settled = plan->settled;
@@ -90,6 +91,7 @@ void plan_input_free(struct plan_input *input)
 	policy_release(input->policy);
 	subnet_release(input->previous);
 	map_free(&input->lids);
+	ledger_destroy(input->inherited);
 	arena_free(&input->arena);
 	*input = (struct plan_input){ 0 };
 }

@@ -2,8 +2,9 @@
  * daemon runs it on a worker and `ibfm plan` runs it on a file. */
 #pragma once
 
+#include "plan/roster.h"
 #include "policy/policy.h"
-#include "routing/repair/repair.h"
+#include "routing/jobs/ledger.h"
 
 struct plan_input {
 	struct fabric *fabric; /* as observed; the plan takes it over and writes its settings in */
@@ -25,6 +26,10 @@ struct plan_input {
 	struct map lids; /* by port GUID: the base LID that it last had, present or not */
 	const struct partition_state *partitions; /* name bindings and the like, or NULL */
 
+	wanted_job_list jobs;	     /* in order of their start */
+	const struct ledger *ledger; /* from the plan that made `previous`, or else `inherited` */
+	struct ledger *inherited;    /* from the master before, or NULL */
+
 	/* For `ibfm plan`; see struct routing_options. */
 	void (*progress)(void *context, const char *phase, double fraction);
 	void *progress_context;
@@ -37,6 +42,7 @@ struct plan {
 	struct subnet *subnet;
 	struct subnet_settings settings; /* the policy's, as the steps have completed them */
 	struct reroute reroute;
+	struct ledger *ledger;			   /* NULL without jobs */
 	const struct partition_result *partitions; /* in `arena`, or NULL */
 	VEC(const char *) warnings;
 	size_t setting_warnings; /* those that come before the routes' */
@@ -52,7 +58,7 @@ struct plan *plan_compute(struct plan_input *input, struct error *error);
 /* Each plan_retain takes one more plan_destroy. */
 struct plan *plan_retain(struct plan *plan);
 void plan_destroy(struct plan *plan);
-/* Releases the fabric, policy, previous subnet, LIDs and arena. */
+/* Releases the fabric, policy, previous subnet, LIDs, inherited ledger and arena. */
 void plan_input_free(struct plan_input *input);
 
 /* What a plan would make of the names in a fabric. It reads the state's bindings and tables. */

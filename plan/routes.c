@@ -1,6 +1,7 @@
 /* Resolves the routing policy against the fabric, and routes by it. */
 #include "plan/fixed_tables.h"
 #include "plan/steps.h"
+#include "routing/jobs/overlay.h"
 
 static void avoid_cable(struct fabric *fabric, struct port *port)
 {
@@ -71,6 +72,24 @@ static void resolve_hosts(const struct fabric *fabric, const struct routing_poli
 			  place_prefix(policy->roots.items[0].place).text);
 }
 
+static void route_jobs(const struct plan_input *input, const struct reroute_input *update,
+		       struct plan *plan)
+{
+	struct ledger *ledger = ledger_follow(input->ledger, update, &plan->reroute);
+
+	if (overlay_may_go_on(ledger, input->ledger, update, &plan->reroute)) {
+		struct roster *roster = roster_create(input->fabric);
+		SCRATCH job_layout_vec jobs = { 0 };
+		SCRATCH_ARENA(arena);
+
+		VEC_FOREACH (job, &input->jobs)
+			VEC_PUSH(&jobs, roster_place(roster, job, &arena, NULL));
+		roster_destroy(roster);
+		overlay_jobs(ledger, &jobs, update, &plan->reroute);
+	}
+	plan->ledger = ledger_close(ledger, plan->reroute.routing.tables, input->jobs.count);
+}
+
 static bool update(struct plan_input *input, const struct routing_options *options,
 		   struct tables *fixed, struct plan *plan, struct error *error)
 {
@@ -87,7 +106,11 @@ static bool update(struct plan_input *input, const struct routing_options *optio
 		.thorough = input->thorough,
 	};
 
-	return routing_update(&reroute, &plan->reroute, error);
+	if (!routing_update(&reroute, &plan->reroute, error))
+		return false;
+	if (input->jobs.count || input->ledger)
+		route_jobs(input, &reroute, plan);
+	return true;
 }
 
 static bool take_file(struct plan_input *input, const struct routing_options *options,
@@ -135,6 +158,7 @@ bool plan_routes(struct plan_input *input, struct plan *plan, struct error *erro
 	const struct routing_policy *policy = &input->policy->routing;
 	const char **engines = ARENA_NEW(&plan->arena, const char *, policy->engines.count + 2);
 	struct routing_options options = {
+		.held = input->ledger ? input->ledger->held : NULL,
 		.allow_credit_loops = policy->allow_credit_loops,
 		.progress = input->progress,
 		.progress_context = input->progress_context,

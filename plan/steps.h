@@ -12,4 +12,4 @@ plan_step_fn plan_links;      /* port->mtu, port->vls */
 plan_step_fn plan_partitions; /* port->pkeys, port->enforce_partitions */
 plan_step_fn plan_qos;	      /* port->qos */
 plan_step_fn plan_inherit;    /* in place of those above: what input->settled says of them */
-plan_step_fn plan_routes;     /* port->avoid by policy, plan->reroute */
+plan_step_fn plan_routes;     /* port->avoid by policy, plan->reroute, plan->ledger */

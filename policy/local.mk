@@ -7,6 +7,8 @@ libibfm_a_SOURCES += \
 	policy/health.h \
 	policy/host_index.c \
 	policy/host_parse.c \
+	policy/hostlist.c \
+	policy/hostlist.h \
 	policy/hosts.c \
 	policy/hosts.h \
 	policy/list.h \

@@ -38,6 +38,10 @@ struct damping_policy {
 	usec_t forget_after;
 };
 
+struct jobs_policy {
+	text_list users; /* may run the commands for jobs, and no other */
+};
+
 /* The web page and metrics. */
 struct http_policy {
 	unsigned port; /* 0 for off */
@@ -103,6 +107,7 @@ struct policy {
 	struct mastership_policy mastership;
 	struct damping_policy damping;
 	struct health_policy health;
+	struct jobs_policy jobs;
 	struct http_policy http;
 
 	/* How it came about. */

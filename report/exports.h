@@ -11,3 +11,5 @@ void export_dot(const struct fabric *fabric, FILE *out);
 /* Slurm's topology.conf, and its topology.yaml. */
 void export_slurm(const struct fabric *fabric, FILE *out);
 void export_slurm_yaml(const struct fabric *fabric, FILE *out);
+/* A line for each host: its name, and a label for each tier. */
+void export_kubernetes(const struct fabric *fabric, FILE *out);

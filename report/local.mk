@@ -19,6 +19,9 @@ libibfm_a_SOURCES += \
 	report/page.h \
 	report/sheet.c \
 	report/sheet.h \
+	report/host_places.c \
+	report/host_places.h \
+	report/kubernetes.c \
 	report/slurm.c \
 	report/table.c \
 	report/table.h \

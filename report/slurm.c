@@ -6,6 +6,7 @@
 #include "policy/list.h"
 #include "report/describe.h"
 #include "report/exports.h"
+#include "report/host_places.h"
 #include "report/tiers.h"
 
 #include <ctype.h>
@@ -29,58 +30,15 @@ struct slurm_tree {
 	unsigned left_out;
 };
 
-static bool is_plain(char character)
-{
-	return isascii(character) && (isalnum(character) || strchr("-_.", character));
-}
-
-/* Whether the name is new to the pool, which then has it. */
-static bool claim(struct intern_pool *pool, const char *name)
-{
-	size_t before = pool->words.count;
-
-	intern_add(pool, name, strlen(name));
-	return pool->words.count != before;
-}
-
 static const char *unique_name(struct slurm_tree *tree, const char *wish, uint64_t guid)
 {
 	char *name = arena_printf(&tree->arena, "%.*s", MAX_NAME, wish);
 
 	for (char *at = name; *at; at++)
-		*at = is_plain(*at) && (at > name || isalnum(*at)) ? *at : '_';
-	while (!claim(&tree->switch_names, name))
+		*at = is_plain_character(*at) && (at > name || isalnum(*at)) ? *at : '_';
+	while (!claim_name(&tree->switch_names, name))
 		name = arena_printf(&tree->arena, "%.*s_%" PRIx64 "x", MAX_NAME / 2, name, guid++);
 	return name;
-}
-
-/* Adapters that no host has named say what they are: "MT4123 ConnectX6 Mellanox Technologies".
- * Those named too early in the boot say "localhost". */
-static bool names_a_host(const char *name, const char *description)
-{
-	for (const char *at = name; *at; at++)
-		if (!is_plain(*at))
-			return false;
-	return isalnum(*name) && strncmp(name, "localhost", strlen("localhost")) != 0 &&
-	       strstr(description, name) && !strstr(description, "Mellanox Technologies");
-}
-
-static void place_host(struct slurm_tree *tree, const struct node *node, struct intern_pool *placed)
-{
-	const struct fabric *fabric = tree->fabric;
-	struct name name = node_name(fabric, node);
-
-	if (!names_a_host(name.text, node_description(fabric, node))) {
-		tree->left_out++;
-		return;
-	}
-	FOR_EACH_PORT (port, fabric, node) {
-		uint32_t parent = port_peer_switch(fabric, port);
-
-		if (parent != NO_INDEX && claim(placed, name.text))
-			POLICY_LIST_PUSH(&tree->branches[parent].hosts, &tree->arena,
-					 arena_strdup(&tree->arena, name.text));
-	}
 }
 
 /* Hosts on a switch that also has switches below it get a leaf of their own. */
@@ -156,17 +114,18 @@ static struct slurm_tree grow_tree(const struct fabric *fabric)
 {
 	struct slurm_tree tree = { .fabric = fabric, .tiers = tiers_find(fabric) };
 	SCRATCH uint32_t *order = nodes_in_order(fabric);
-	struct intern_pool placed = { 0 };
+	struct host_places places = host_places_find(fabric, &tree.arena);
 
+	tree.left_out = places.left_out;
 	tree.branches = ARENA_NEW(&tree.arena, struct branch, fabric->switches.count);
 	for (size_t i = 0; i < fabric->nodes.count; i++) {
 		const struct node *node = fabric_node(fabric, order[i]);
 
 		if (node->type == NODE_SWITCH)
-			tree.branches[node->switch_index].name =
-				unique_name(&tree, node_name(fabric, node).text, node->guid);
-		else if (node->type == NODE_CA && !node_is_aggregation(node))
-			place_host(&tree, node, &placed);
+			tree.branches[node->switch_index] =
+				(struct branch){ unique_name(&tree, node_name(fabric, node).text,
+							     node->guid),
+						 places.names[node->switch_index] };
 	}
 	for (unsigned tier = 0; tier < tree.tiers.count; tier++) {
 		for (size_t i = 0; i < fabric->nodes.count; i++) {
@@ -177,7 +136,6 @@ static struct slurm_tree grow_tree(const struct fabric *fabric)
 		}
 	}
 	add_root_if_needed(&tree);
-	intern_free(&placed);
 	return tree;
 }
 

@@ -16,6 +16,7 @@ static const struct topology_format formats[] = {
 	{ "dot", export_dot },
 	{ "slurm", export_slurm },
 	{ "slurm-yaml", export_slurm_yaml },
+	{ "kubernetes", export_kubernetes },
 };
 
 const struct topology_format *topology_format_find(const char *name, struct error *error)

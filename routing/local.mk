@@ -25,6 +25,22 @@ libibfm_a_SOURCES += \
 	routing/graph/lids.h \
 	routing/graph/options.h \
 	routing/graph/split.c \
+	routing/jobs/flows.c \
+	routing/jobs/forecast.c \
+	routing/jobs/forecast.h \
+	routing/jobs/layout.h \
+	routing/jobs/ledger.c \
+	routing/jobs/ledger.h \
+	routing/jobs/overlay.c \
+	routing/jobs/overlay.h \
+	routing/jobs/price.c \
+	routing/jobs/traffic.c \
+	routing/jobs/traffic.h \
+	routing/jobs/tune.c \
+	routing/jobs/tune.h \
+	routing/jobs/tuner.h \
+	routing/jobs/way.c \
+	routing/jobs/way.h \
 	routing/multicast/multicast.c \
 	routing/multicast/multicast.h \
 	routing/multicast/planner.c \
@@ -49,6 +65,8 @@ libibfm_a_SOURCES += \
 	routing/repair/groundwork.h \
 	routing/repair/home.c \
 	routing/repair/home.h \
+	routing/repair/memory.c \
+	routing/repair/memory.h \
 	routing/repair/mend.c \
 	routing/repair/mend.h \
 	routing/repair/mender.c \

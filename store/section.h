@@ -58,9 +58,9 @@ extern const struct field_type field_decimal, /* an unsigned integer of any widt
 	field_digest,			      /* the same, without the 0x */
 	field_word,			      /* the same, as one of the field's words */
 	field_flag,			      /* bool */
-	field_text,			      /* const char *; among words, only as the last */
-	field_bytes,			      /* an array, in hexadecimal */
-	field_map;			      /* `items` and a size_t `count`; only in JSON */
+	field_text,  /* const char *; among words, only the last may have blanks */
+	field_bytes, /* an array, in hexadecimal */
+	field_map;   /* `items` and a size_t `count`; only in JSON */
 
 enum section_reach {
 	SECTION_REPLICATED, /* standbys get it */

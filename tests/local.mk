@@ -46,6 +46,12 @@ tests_unit_SOURCES = $(test_support) \
 	tests/mad/engine.c \
 	tests/mad/ports.c \
 	tests/mad/reconciler.c \
+	tests/jobs/cluster.c \
+	tests/jobs/cluster.h \
+	tests/jobs/commands.c \
+	tests/jobs/faults.c \
+	tests/jobs/hosts.c \
+	tests/jobs/routes.c \
 	tests/manager/changes.c \
 	tests/manager/commands.c \
 	tests/manager/damping.c \
@@ -130,6 +136,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/storm/blind.c \
 	tests/storm/faults.c \
 	tests/storm/hard.c \
+	tests/storm/jobs.c \
 	tests/storm/planted.c \
 	tests/storm/safety.c \
 	tests/storm/safety.h \

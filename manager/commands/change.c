@@ -297,7 +297,7 @@ static void commit(struct passage *passage)
 		passage->type->enact(change);
 	manager_note_change(manager, change->number);
 	if (change->needs_plan)
-		manager_replan_promptly(manager);
+		(passage->type->routes_only ? manager_reroute : manager_replan_promptly)(manager);
 }
 
 static void begin_work(struct passage *passage)

@@ -50,6 +50,7 @@ struct change_type {
 			       reserve */
 	bool shows_effects; /* its result says what plan_changes finds, as that of any dry run does
 			     */
+	bool routes_only;   /* no port's settings depend on it */
 	bool stores_nothing; /* so it does not wait for the disk, nor outlast a restart */
 	bool acts_late;	     /* in `confirm`, which therefore runs even if nobody waits */
 

@@ -11,7 +11,8 @@ void manager_command(struct manager *manager, const char *name, struct command_c
 
 	if (!command || !state || (!command->serve && !command->change))
 		command_fail(call, COMMAND_MISUSED, "the daemon has no command \"%.100s\"", name);
-	else if (call->caller == CALLER_ANYBODY && !command->route)
+	else if ((call->caller == CALLER_ANYBODY && !command->route) ||
+		 (call->caller == CALLER_SCHEDULER && !command->for_schedulers))
 		command_fail(call, COMMAND_REFUSED, "%s is only for the daemon's operators", name);
 	else if (!command_check_arguments(command, call->arguments, call->caller, &error))
 		command_fail(call, COMMAND_MISUSED, "%s", error.text);

@@ -28,7 +28,7 @@ struct cycle {
 	bool role_changed; /* since the running plan was started, which makes that void */
 
 	/* What is asked for. */
-	bool replan, rebalance, read_tables;
+	bool replan, reroute, rebalance, read_tables;
 	/* The sm's counts of changes, as of the last plan and of what is published. */
 	uint64_t planned_generation, planned_news, planned_details, published_details;
 
@@ -69,7 +69,8 @@ static void publish(struct cycle *cycle, struct subnet *subnet)
 
 static bool plan_is_due(const struct cycle *cycle)
 {
-	return cycle->replan || cycle->planned_generation != sm_generation(cycle->manager->sm);
+	return cycle->replan || cycle->reroute ||
+	       cycle->planned_generation != sm_generation(cycle->manager->sm);
 }
 
 static bool some_feature_is_busy(const struct manager *manager)
@@ -220,14 +221,15 @@ static bool is_cut_off(struct cycle *cycle, const struct fabric *snapshot)
 	return true;
 }
 
-/* Whether the plan that is due has nothing to take in but lost switches and cables between them. */
+/* Whether the plan that is due has nothing to take in but lost switches and cables between them,
+ * and what bears on routes alone. */
 static bool has_only_lost(const struct cycle *cycle)
 {
 	const struct manager *manager = cycle->manager;
 	struct subnet *installed = sm_installed(manager->sm);
 	bool only_lost = cycle->is_settled && installed == cycle->applied->subnet &&
 			 !cycle->replan && cycle->planned_news == sm_news(manager->sm) &&
-			 cycle->attempted == cycle->progress.stored;
+			 (cycle->reroute || cycle->attempted == cycle->progress.stored);
 
 	subnet_release(installed);
 	VEC_FOREACH (running, &manager->features)
@@ -251,7 +253,7 @@ static void start_plan(struct cycle *cycle)
 	cycle->attempted = cycle->progress.stored;
 	cycle->role_changed = cycle->is_settled = false;
 	cycle->rebalancing = cycle->rebalance;
-	cycle->replan = cycle->rebalance = cycle->up_is_due = false;
+	cycle->replan = cycle->reroute = cycle->rebalance = cycle->up_is_due = false;
 	cycle->adoptions = 0;
 	if (snapshot->manager_port == NO_INDEX || is_cut_off(cycle, snapshot)) {
 		fabric_destroy(snapshot);
@@ -378,7 +380,7 @@ void cycle_role_changed(struct cycle *cycle)
 	cycle->pacing = (struct pacing){ 0 };
 	cycle->adoptions = 0;
 	cycle->written = cycle->progress.applied;
-	cycle->rebalance = false;
+	cycle->reroute = cycle->rebalance = false;
 	cycle->replan = manager->role == ROLE_MASTER;
 	cycle->observed &= manager->role != ROLE_MASTER;
 	manager->tables_read = false;
@@ -400,6 +402,12 @@ void manager_replan_promptly(struct manager *manager)
 {
 	manager->cycle->pacing.prompt = true;
 	manager_replan(manager);
+}
+
+void manager_reroute(struct manager *manager)
+{
+	manager->cycle->pacing.prompt = manager->cycle->reroute = true;
+	wake_soon(manager->cycle);
 }
 
 void manager_rebalance(struct manager *manager)

@@ -84,7 +84,9 @@ void manager_set_policy(struct manager *manager, struct policy *policy);
 void manager_replan(struct manager *manager);
 /* The same for a command, without the pause that a burst of changes calls for. */
 void manager_replan_promptly(struct manager *manager);
-/* The same, giving up the installed routes for freshly balanced ones. */
+/* The same for what bears on routes alone, so that the plan may keep the last one's settings. */
+void manager_reroute(struct manager *manager);
+/* A plan that gives up the installed routes for freshly balanced ones. */
 void manager_rebalance(struct manager *manager);
 /* Whether the fabric holds the latest plan and nothing waits. */
 bool manager_settled(const struct manager *manager);

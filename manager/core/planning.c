@@ -18,6 +18,7 @@ struct planning *planning_prepare(struct manager *manager, struct plan_input giv
 	if (last_applied && input->previous) {
 		planning->memory_owner = plan_retain(last_applied);
 		input->memory = last_applied->reroute.memory;
+		input->ledger = last_applied->ledger;
 	}
 	CALL_FEATURES(manager, prepare_plan, records, input);
 	return planning;

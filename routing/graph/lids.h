@@ -51,3 +51,19 @@ static inline bool graph_is_open(const struct graph *graph, const struct channel
 	return crossings[graph->component[channel->to]] <
 	       crossings[graph->component[channel->from]];
 }
+
+/* Of a host's LID, in Gb/s. */
+static inline float line_rate(const struct graph *graph, uint16_t lid)
+{
+	const struct destination *host = &graph->destinations[lid];
+
+	return graph->channels[graph->first_channel[host->last_switch] + host->last_port].rate;
+}
+
+/* `each` is every channel between switches on the way from one to a LID. A forwarding loop is
+ * followed only so far. */
+#define FOR_EACH_HOP(each, graph, tables, from, lid)                                         \
+	for (uint32_t at_ = (from), left_ = PATH_MAX_CABLES, (each);                         \
+	     left_-- &&                                                                      \
+	     ((each) = graph_egress(graph, at_, tables_port(tables, at_, lid))) != NO_INDEX; \
+	     at_ = (graph)->channels[each].to)

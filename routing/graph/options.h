@@ -9,6 +9,9 @@ struct routing_options {
 	index_vec host_order;	    /* host ports to rank first, ahead of the order of names */
 	index_vec storage;	    /* host ports that are balanced among themselves, apart */
 	index_vec compute;	    /* if any: only these host ports count as running jobs */
+	/* By LID, for all that a subnet can have: its routes are a job's, and do not move for
+	 * balance. NULL if there are no jobs. */
+	const bool *held;
 	bool allow_credit_loops;
 	void (*progress)(void *context, const char *phase, double fraction); /* may be NULL */
 	void *progress_context;

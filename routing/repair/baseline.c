@@ -50,6 +50,17 @@ void baseline_release(struct baseline *baseline)
 	free(baseline);
 }
 
+void baseline_recall(const struct baseline *baseline, const struct graph *graph,
+		     struct survey *survey)
+{
+	size_t bytes = graph->channel_count * sizeof(uint64_t);
+
+	survey_init(survey, graph);
+	memcpy(survey->loads, baseline->loads, bytes);
+	memcpy(survey->turns.used, baseline->turns, bytes * survey->turns.words);
+	turns_take_order(&survey->turns, baseline->order);
+}
+
 void baseline_survey(const struct baseline *baseline, const struct change *change,
 		     struct survey *survey)
 {

@@ -263,12 +263,9 @@ void change_free(struct change *change)
 
 struct tables *change_revise(const struct change *change)
 {
-	struct groundwork *groundwork = change->groundwork;
-	struct tables *revision = groundwork ? groundwork->revision : NULL;
+	struct tables *revision = groundwork_revise(change->groundwork, change->installed);
 
-	if (!revision || !tables_are_revision_of(revision, change->installed))
-		return tables_revise(change->installed);
-	groundwork->revision = NULL;
-	tables_keep_rows(revision, change->former, change->now.switch_count);
+	if (revision->switch_count != change->now.switch_count)
+		tables_keep_rows(revision, change->former, change->now.switch_count);
 	return revision;
 }

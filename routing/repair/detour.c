@@ -13,15 +13,10 @@ struct search {
 
 static bool may_turn(const struct search *search, struct turn turn)
 {
-	struct turns *turns = &search->mender->survey->turns;
-
 	for (unsigned i = 0; i < search->excluded_count; i++)
 		if (search->excluded[i].from == turn.from && search->excluded[i].to == turn.to)
 			return false;
-
-	bool admitted = turns_admit(turns, turn);
-	turns_roll_back(turns);
-	return admitted;
+	return turns_would_admit(&search->mender->survey->turns, turn);
 }
 
 /* A switch has one entry for the LID, so a route cannot pass it twice. The first channel of a

@@ -39,3 +39,13 @@ void groundwork_destroy(struct groundwork *groundwork)
 	subnet_release(groundwork->subnet);
 	free(groundwork);
 }
+
+struct tables *groundwork_revise(struct groundwork *groundwork, const struct tables *tables)
+{
+	struct tables *revision = groundwork ? groundwork->revision : NULL;
+
+	if (!revision || !tables_are_revision_of(revision, tables))
+		return tables_revise(tables);
+	groundwork->revision = NULL;
+	return revision;
+}

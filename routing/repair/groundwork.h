@@ -18,4 +18,6 @@ struct groundwork {
 
 /* Takes over `former`, which may be NULL, and uses what still holds of it. */
 struct groundwork *groundwork_create(struct subnet *subnet, struct groundwork *former);
+/* A revision of these tables without edits: the groundwork's, if it has one. That may be NULL. */
+struct tables *groundwork_revise(struct groundwork *groundwork, const struct tables *tables);
 void groundwork_destroy(struct groundwork *groundwork);

@@ -167,7 +167,20 @@ struct home *home_extend(struct home *home, const struct graph *graph, const str
 	return wider;
 }
 
-void home_restore(const struct home *home, const struct graph *graph, struct tables *tables)
+void home_compare(const struct home *home, const struct graph *graph, const struct tables *tables,
+		  bool *differs)
+{
+	for (uint32_t at = 0; at < graph->switch_count; at++) {
+		uint32_t row = row_of(home, graph, at);
+
+		if (row != NO_INDEX)
+			tables_compare_row(tables_row(home->tables, row), tables_row(tables, at),
+					   MIN(home->tables->stride, tables->stride), differs);
+	}
+}
+
+void home_restore(const struct home *home, const struct graph *graph, struct tables *tables,
+		  const bool *held)
 {
 	size_t count = MIN(home->tables->top_lid, tables->top_lid) + 1u;
 
@@ -182,10 +195,12 @@ void home_restore(const struct home *home, const struct graph *graph, struct tab
 		if (!memcmp(from, to, count))
 			continue;
 		for (size_t lid = 0; lid < count; lid++)
-			to[lid] = from[lid] == NO_ROUTE ? to[lid] : from[lid];
+			to[lid] =
+				from[lid] == NO_ROUTE || (held && held[lid]) ? to[lid] : from[lid];
 	}
 	for (unsigned lid = 1; lid <= tables->top_lid; lid++) {
-		if (graph->destinations[lid].kind != TO_HOST || home_knows_lid(home, graph, lid))
+		if (graph->destinations[lid].kind != TO_HOST || (held && held[lid]) ||
+		    home_knows_lid(home, graph, lid))
 			continue;
 		for (uint32_t at = 0; at < graph->switch_count; at++)
 			if (!graph->is_silent[at])

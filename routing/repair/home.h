@@ -29,5 +29,10 @@ bool home_misses_a_cable(const struct home *home, const struct graph *graph);
 /* Whether it has routes to where the LID lives now. */
 bool home_knows_lid(const struct home *home, const struct graph *graph, uint16_t lid);
 /* Puts its entries into `tables`, except at switches that cannot be written. Hosts that it does not
- * know were routed around faults, and lose their entries so that they are placed anew. */
-void home_restore(const struct home *home, const struct graph *graph, struct tables *tables);
+ * know were routed around faults, and lose their entries so that they are placed anew. The LIDs
+ * in `held`, which may be NULL, stay as they are. */
+void home_restore(const struct home *home, const struct graph *graph, struct tables *tables,
+		  const bool *held);
+/* Sets `differs` for each LID whose entries are not its own. */
+void home_compare(const struct home *home, const struct graph *graph, const struct tables *tables,
+		  bool *differs);

@@ -4,6 +4,7 @@
 #include "routing/repair/ease.h"
 #include "routing/repair/opening.h"
 #include "routing/repair/stages.h"
+#include "routing/repair/survey.h"
 
 #include <string.h>
 
@@ -142,4 +143,51 @@ struct tables *order_go_on(struct write_order *order, const struct change *chang
 	order->entries_moved = count_moved(change->installed, &order->writes);
 	unseen_free(&unseen);
 	return tables;
+}
+
+/* A LID stays as it is if a silent switch would have to change for it. */
+static struct tables *sparing_silent(const struct graph *graph, const struct tables *from,
+				     struct tables *goal)
+{
+	SCRATCH bool *stays = NEW_ARRAY(bool, goal->stride);
+
+	for (uint32_t at = 0; at < graph->switch_count; at++)
+		if (graph->is_silent[at])
+			tables_compare_row(tables_row(from, at), tables_row(goal, at), goal->stride,
+					   stays);
+	if (!memchr(stays, true, goal->stride))
+		return tables_retain(goal);
+
+	struct tables *tables = tables_resized(goal, goal->top_lid);
+	for (uint32_t at = 0; at < graph->switch_count; at++)
+		for (unsigned lid = 0; lid < goal->stride; lid++)
+			if (stays[lid])
+				tables_row(tables, at)[lid] = tables_row(from, at)[lid];
+	return tables;
+}
+
+struct tables *order_move_on(struct write_order *order, struct tables *reached, struct tables *goal,
+			     struct turns *turns)
+{
+	const struct change change = { .now = *turns->graph, .installed = reached };
+	struct tables *target = sparing_silent(&change.now, reached, goal);
+	table_write_vec *writes = &order->writes;
+	size_t earlier = writes->count;
+	struct unseen unseen;
+
+	unseen_init(&unseen, &change, target);
+	if (target != goal || unseen.hides_traffic ||
+	    !admit_routes_over_avoided(&change.now, goal, turns) ||
+	    !move_at_once(&unseen, reached, goal, turns, writes)) {
+		struct tables *start = tables_retain(reached);
+
+		move_towards(&unseen, &start, target, writes);
+		target = start;
+	}
+	if (writes->count > earlier)
+		order->entries_moved +=
+			count_moved(reached, &(table_write_vec){ writes->items + earlier,
+								 writes->count - earlier });
+	unseen_free(&unseen);
+	return target;
 }

@@ -19,3 +19,6 @@ struct write_order order_writes(const struct change *change, const struct tables
 struct tables *order_go_on(struct write_order *order, const struct change *change,
 			   struct tables *reached, struct tables *goal,
 			   const struct routing_options *options);
+/* The same towards `goal` alone, with no table in doubt. `turns` is as for order_writes. */
+struct tables *order_move_on(struct write_order *order, struct tables *reached, struct tables *goal,
+			     struct turns *turns);

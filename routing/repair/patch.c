@@ -57,7 +57,7 @@ static struct tables *starting_tables(const struct patch_request *request)
 	struct tables *tables = tables_resized(change->installed, change->now.top_lid);
 
 	if (request->restores)
-		home_restore(request->home, &change->now, tables);
+		home_restore(request->home, &change->now, tables, request->options->held);
 	if (request->home && may_be_anyhow(request))
 		break_stale_loops(&change->now, tables);
 	return tables;

@@ -4,22 +4,13 @@
 #include "routing/repair/repair.h"
 
 #include "base/clock.h"
+#include "routing/repair/memory.h"
 #include "routing/repair/order.h"
 #include "routing/repair/review.h"
 #include "routing/verify/verify.h"
 
 #include <stdio.h>
 #include <string.h>
-
-struct routing_memory {
-	struct routing routing; /* the update's own result */
-	struct home *home;
-	struct baseline *baseline;
-	bool own_routes;   /* the home was planned, not adopted */
-	bool owes_restore; /* something returned while only repairs were allowed */
-	bool went_home; /* its writes were for balance, and are still owed if they were cut short */
-	uint32_t arrivals; /* host LIDs that were fitted in since the last review */
-};
 
 struct update {
 	const struct reroute_input *input;
@@ -28,16 +19,6 @@ struct update {
 	bool owes_restore;
 	bool may_review, reviewed; /* the latter if a fresh plan was preferred */
 };
-
-/* Takes over a reference to `home`. */
-static struct routing_memory *remember(struct reroute *reroute, struct home *home, bool own_routes)
-{
-	reroute->memory = NEW(struct routing_memory);
-	*reroute->memory =
-		(struct routing_memory){ reroute->routing, home, .own_routes = own_routes };
-	tables_retain(reroute->routing.tables);
-	return reroute->memory;
-}
 
 static void add_note(struct reroute *reroute, const char *what, const char *why)
 {
@@ -89,10 +70,11 @@ static void install(struct update *update, struct replacement *replacement)
 {
 	struct reroute *reroute = update->reroute;
 
+	reroute->is_fresh = true;
 	reroute->routing = replacement->routing;
 	reroute->routing.tables = tables_retain(replacement->widened);
-	remember(reroute, home_create(&update->change.now, replacement->widened), true)->went_home =
-		true;
+	reroute_remember(reroute, home_create(&update->change.now, replacement->widened), true)
+		->went_home = true;
 	reroute->memory->baseline = baseline_create(&replacement->survey);
 	reroute->order = order_for(update, replacement->widened, &replacement->survey);
 }
@@ -179,7 +161,7 @@ static void adopt(struct update *update, const struct patch *patch)
 	bool has_idle_cable;
 	struct home *home = home_adopt(&update->change.now, update->change.installed, patch->tables,
 				       patch->survey.loads, &has_idle_cable);
-	remember(reroute, home, false)->owes_restore = has_idle_cable;
+	reroute_remember(reroute, home, false)->owes_restore = has_idle_cable;
 }
 
 static void carry_on(struct update *update, const struct patch *patch, uint32_t arrivals)
@@ -195,7 +177,7 @@ static void carry_on(struct update *update, const struct patch *patch, uint32_t 
 	struct home *home = owes_restore ? home_retain(past->home)
 					 : home_extend(past->home, &update->change.now,
 						       patch->tables, patch->is_new, returned);
-	struct routing_memory *memory = remember(update->reroute, home, past->own_routes);
+	struct routing_memory *memory = reroute_remember(update->reroute, home, past->own_routes);
 	memory->owes_restore = owes_restore;
 	memory->went_home = returned && !owes_restore;
 	memory->arrivals = arrivals;
@@ -238,6 +220,7 @@ static bool use_patch(struct update *update, const struct patch_request *request
 	if (!prove_patch(update, &proved, error))
 		return FAIL(error, "the mended tables were refused: %s", error->text);
 	reroute->routing = proved;
+	reroute->restored = request->restores;
 
 	struct baseline *baseline = baseline_create(&patch->survey);
 	reroute->order = order_for(update, patch->tables, &patch->survey);
@@ -299,30 +282,18 @@ static bool prefer_patch(const struct update *update, const struct patch_request
 
 static void balance_gently(struct update *update, struct tables *goal)
 {
+	const struct routing_options *options = update->input->options;
+	const struct graph *graph = &update->change.now;
 	struct reroute *reroute = update->reroute;
-	struct routing_memory *memory = reroute->memory;
 	struct write_order repairs = reroute->order;
-	struct routing gentle = { order_go_on(&reroute->order, &update->change,
-					      reroute->routing.tables, goal,
-					      update->input->options) };
+	struct tables *gentle = order_go_on(&reroute->order, &update->change,
+					    reroute->routing.tables, goal, options);
 
-	if (!routing_prove(update->input->fabric, false, &gentle, &(struct error){ 0 })) {
-		tables_release(gentle.tables);
-		reroute->order.writes.count = repairs.writes.count;
-		reroute->order.entries_moved = repairs.entries_moved;
-		return;
-	}
-	tables_release(reroute->routing.tables);
-	tables_release(memory->routing.tables);
-	baseline_release(memory->baseline);
-	reroute->routing.tables = gentle.tables;
-	memory->routing.tables = tables_retain(gentle.tables);
-	memory->baseline = baseline_of(&update->change.now, gentle.tables);
 	/* A home that a review has found wanting is no place to come back to. */
-	if (update->reviewed && !home_misses_a_cable(memory->home, &update->change.now)) {
-		home_release(memory->home);
-		memory->home = home_create(&update->change.now, gentle.tables);
-	}
+	if (reroute_end_with(update->input, reroute, graph, gentle, NULL, &repairs) &&
+	    update->reviewed && !options->held &&
+	    !home_misses_a_cable(reroute_home(reroute), graph))
+		reroute_set_home(reroute, home_create(graph, gentle));
 }
 
 /* The reroute's tables, for the caller to release, if it pays to go as far towards them as is
@@ -394,7 +365,7 @@ static void keep_all(const struct routing_memory *past, struct reroute *reroute)
 	reroute->routing = past->routing;
 	reroute->routing.verify_seconds = 0;
 	tables_retain(past->routing.tables);
-	remember(reroute, home_retain(past->home), past->own_routes);
+	reroute_remember(reroute, home_retain(past->home), past->own_routes);
 	reroute->memory->baseline = baseline_retain(past->baseline);
 	reroute->memory->owes_restore = past->owes_restore;
 	reroute->memory->arrivals = past->arrivals;
@@ -407,8 +378,10 @@ static bool start_cold(const struct reroute_input *input, struct reroute *rerout
 
 	if (!route_anew(input, &reroute->routing, error))
 		return false;
+	reroute->is_fresh = true;
 	graph_init_with_lids(&graph, input->fabric, reroute->routing.tables->top_lid);
-	remember(reroute, home_create(&graph, reroute->routing.tables), true)->went_home = true;
+	reroute_remember(reroute, home_create(&graph, reroute->routing.tables), true)->went_home =
+		true;
 	reroute->memory->baseline = baseline_of(&graph, reroute->routing.tables);
 	graph_free(&graph);
 	return true;
@@ -445,22 +418,4 @@ bool routing_update(const struct reroute_input *input, struct reroute *reroute, 
 	reroute->routing.route_seconds =
 		stopwatch_seconds() - began - reroute->routing.verify_seconds;
 	return done;
-}
-
-bool reroute_owes_balance(const struct reroute *reroute)
-{
-	return reroute->memory && reroute->memory->owes_restore;
-}
-
-void reroute_free(struct reroute *reroute)
-{
-	if (reroute->memory) {
-		tables_release(reroute->memory->routing.tables);
-		home_release(reroute->memory->home);
-		baseline_release(reroute->memory->baseline);
-		free(reroute->memory);
-	}
-	tables_release(reroute->routing.tables);
-	VEC_FREE(&reroute->order.writes);
-	*reroute = (struct reroute){ 0 };
 }

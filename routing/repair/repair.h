@@ -7,6 +7,8 @@
 /* What one update leaves for the next, such as the balanced routes to return to. Immutable. */
 struct routing_memory;
 struct groundwork;
+struct graph;
+struct survey;
 
 struct reroute_input {
 	const struct fabric *fabric; /* with the LIDs to route */
@@ -42,6 +44,8 @@ struct reroute {
 	struct routing_memory *memory;
 	struct write_order order; /* from `previous` */
 	bool proved_in_part;	  /* only where the tables differ from the previous */
+	bool is_fresh;		  /* the tables owe nothing to the installed ones */
+	bool restored;		  /* they have started from the home's routes */
 	char note[512]; /* for the log, if not empty: why all was rerouted, and the like */
 };
 
@@ -51,4 +55,14 @@ bool routing_update(const struct reroute_input *input, struct reroute *reroute,
 /* Whether a cable waits for its share of the routes, which it gets from the next update that may do
  * more than repair. */
 bool reroute_owes_balance(const struct reroute *reroute);
+/* The loads and turns of its tables. There may be more turns than are in use. */
+void reroute_survey(const struct reroute *reroute, const struct graph *graph,
+		    struct survey *survey);
+struct home *reroute_home(const struct reroute *reroute);
+/* Takes over a reference. */
+void reroute_set_home(struct reroute *reroute, struct home *home);
+/* Goes on from the reroute's tables towards `goal`, as far as that is proved and drops no packet.
+ * The survey is the goal's, and may have more turns. */
+void reroute_go_on(const struct reroute_input *input, struct reroute *reroute,
+		   struct survey *survey, struct tables *goal);
 void reroute_free(struct reroute *reroute);

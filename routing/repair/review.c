@@ -67,11 +67,30 @@ bool review_finds_unfair_share(const struct patch_request *request, const struct
 	return false;
 }
 
+/* A job's routes are meant to differ, so the fresh ones stand in for them. */
+static struct score score_but_for_jobs(const struct patch_request *request, struct tables *tables,
+				       const struct tables *fresh)
+{
+	const bool *held = request->options->held;
+	struct tables *judged =
+		held ? tables_resized(tables, tables->top_lid) : tables_retain(tables);
+
+	for (uint32_t at = 0; held && at < judged->switch_count; at++)
+		for (unsigned lid = 1; lid <= judged->top_lid; lid++)
+			if (held[lid])
+				tables_row(judged, at)[lid] = tables_row(fresh, at)[lid];
+
+	struct score score =
+		score_throughput(request->change->now.fabric, judged, request->options);
+	tables_release(judged);
+	return score;
+}
+
 bool review_finds_lost_throughput(const struct patch_request *request, const struct patch *patch,
 				  const struct tables *fresh, struct error *why)
 {
 	const struct fabric *fabric = request->change->now.fabric;
-	struct score kept = score_throughput(fabric, patch->tables, request->options);
+	struct score kept = score_but_for_jobs(request, patch->tables, fresh);
 	struct score best = score_throughput(fabric, fresh, request->options);
 	double share = MIN(kept.random_throughput / best.random_throughput,
 			   kept.shift_throughput / best.shift_throughput);

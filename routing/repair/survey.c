@@ -219,6 +219,18 @@ void survey_free(struct survey *survey)
 	turns_free(&survey->turns);
 }
 
+void survey_load_lid(struct survey *survey, const struct tables *tables, uint16_t lid, int sign)
+{
+	const struct graph *graph = survey->turns.graph;
+
+	for (uint32_t i = 0; graph->destinations[lid].runs_jobs && i < graph->sender_count; i++) {
+		uint64_t pairs = graph->job_hosts[graph->senders[i]];
+
+		FOR_EACH_HOP (hop, graph, tables, graph->senders[i], lid)
+			survey->loads[hop] += sign > 0 ? pairs : -MIN(pairs, survey->loads[hop]);
+	}
+}
+
 double survey_peak_use(const struct survey *survey)
 {
 	const struct graph *graph = survey->turns.graph;

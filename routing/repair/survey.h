@@ -42,6 +42,9 @@ void survey_free(struct survey *survey);
 bool admit_routes_over_avoided(const struct graph *graph, const struct tables *tables,
 			       struct turns *turns);
 
+/* Adds the loads of a host's LID or, with -1, takes them away. */
+void survey_load_lid(struct survey *survey, const struct tables *tables, uint16_t lid, int sign);
+
 /* Host pairs for each Mb/s, on the channel that has the most. */
 double survey_peak_use(const struct survey *survey);
 

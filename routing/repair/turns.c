@@ -179,3 +179,11 @@ void turns_roll_back(struct turns *turns)
 		turns->used[word_of(turns, *turn)] &= ~bit_of(turns, *turn);
 	turns->pending.count = 0;
 }
+
+bool turns_would_admit(struct turns *turns, struct turn turn)
+{
+	bool admitted = turns_admit(turns, turn);
+
+	turns_roll_back(turns);
+	return admitted;
+}

@@ -40,6 +40,8 @@ void turns_take_order(struct turns *turns, const uint32_t *order);
 bool turns_have(const struct turns *turns, struct turn turn);
 /* Adds a turn, unless the set is sorted and the turn would close a cycle. */
 bool turns_admit(struct turns *turns, struct turn turn);
+/* Asks without adding. Nothing may be pending. */
+bool turns_would_admit(struct turns *turns, struct turn turn);
 /* Keeps, or takes back, what was admitted since the last call of either. */
 void turns_commit(struct turns *turns);
 void turns_roll_back(struct turns *turns);

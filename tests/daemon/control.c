@@ -42,7 +42,7 @@ static void open_server(void)
 
 	path = test_path("control.sock");
 	loop_init(&loop, ev_loop_new(0));
-	server = control_server_open(path, &loop, dispatch, NULL, &error);
+	server = control_server_open(path, &loop, dispatch, NULL, NULL, &error);
 	REQUIRE(server, "%s", error.text);
 }
 

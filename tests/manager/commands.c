@@ -30,6 +30,9 @@ static const char *const examples[][2] = {
 	{ "unfreeze", "" },
 	{ "handover", "" },
 	{ "conflicts settle", "" },
+	{ "jobs add", "'id': '2', 'hosts': ['h[0-3]']" },
+	{ "jobs remove", "'id': '1'" },
+	{ "jobs sync", "'job': ['2 h[0-3]']" },
 };
 
 static const struct command *nth_change(unsigned n)
@@ -66,6 +69,7 @@ static struct rig *busy_cluster(void)
 	start_standby(rig, "h1", 1);
 	rig_command(master, "partitions create", "{'name': 'c'}");
 	rig_command(master, "partitions add", "{'name': 'c', 'host': ['h1']}");
+	rig_command(master, "jobs add", "{'id': '1', 'hosts': ['h4', 'h6']}");
 	rig_command(master, "drain", "{'place': 'spine1:2'}");
 	rig_command(master, "port disable", "{'place': 'spine1:4'}");
 	rig_fault(rig, "power h5 off");
@@ -139,7 +143,7 @@ static json_t *with_operands(const struct command *command)
 	json_t *arguments = json_object();
 
 	FOR_EACH_ARGUMENT (argument, command)
-		if (argument->operand)
+		if (argument->operand && !argument->local)
 			json_object_set_new(arguments, argument->name,
 					    json_pack(argument->repeats ? "[s]" : "s", "h1"));
 	return arguments;
@@ -193,6 +197,10 @@ TEST(every_command_refuses_wrong_arguments_by_name_and_strangers_without_a_route
 		REQUIRE_CONTAINS(refusal(rig, command, CALLER_ANYBODY, "colour", json_true()),
 				 command->route ? expected.text
 						: "only for the daemon's operators");
+		REQUIRE_CONTAINS(refusal(rig, command, CALLER_SCHEDULER, "colour", json_true()),
+				 !strncmp(command->name, "jobs", strlen("jobs"))
+					 ? expected.text
+					 : "only for the daemon's operators");
 		FOR_EACH_ARGUMENT (argument, command) {
 			error_set(&expected, "2 \"%s\" %s", argument->name,
 				  argument->local ? "is only" : "takes");

@@ -5,6 +5,7 @@ tests_referee_referee_CFLAGS = -std=c11 $(WARNING_CFLAGS)
 tests_referee_referee_LDADD = -libnetdisc -libmad -libumad
 tests_referee_referee_SOURCES = \
 	tests/referee/changes.c \
+	tests/referee/jobs.c \
 	tests/referee/main.c \
 	tests/referee/paths.c \
 	tests/referee/quality.c \

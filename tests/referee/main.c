@@ -4,7 +4,7 @@ int main(int argc, char **argv)
 {
 	int classes[] = { IB_SMI_CLASS, IB_SMI_DIRECT_CLASS, IB_SA_CLASS }, bad_lids = 0;
 	long sa_queries = 0;
-	const char *save = NULL, *since = NULL;
+	const char *save = NULL, *since = NULL, *jobs = NULL;
 
 	for (int i = 1; i < argc; i++)
 		if (!strcmp(argv[i], "--sa") && i + 1 < argc)
@@ -13,8 +13,11 @@ int main(int argc, char **argv)
 			save = argv[++i];
 		else if (!strcmp(argv[i], "--since") && i + 1 < argc)
 			since = argv[++i];
+		else if (!strcmp(argv[i], "--jobs") && i + 1 < argc)
+			jobs = argv[++i];
 		else
-			return fputs("usage: referee [--sa QUERIES] [--save FILE] [--since FILE]\n",
+			return fputs("usage: referee [--sa QUERIES] [--save FILE] [--since FILE] "
+				     "[--jobs FILE]\n",
 				     stderr),
 			       2;
 
@@ -48,6 +51,8 @@ int main(int argc, char **argv)
 		print_sa_rate(sa_queries);
 	if (!lost && ncompute > 1)
 		print_quality();
+	if (!lost && jobs)
+		print_jobs(jobs);
 	if (since)
 		compare_tables(since);
 	if (save)

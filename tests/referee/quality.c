@@ -1,7 +1,7 @@
 /* How well the routes spread traffic. */
 #include "referee.h"
 
-static double host_rate(int h)
+double host_rate(int h)
 {
 	return chans[sws[hosts[h].sw].first_channel + hosts[h].sw_port].rate;
 }

@@ -72,7 +72,12 @@ void print_sa_rate(long count);
 int depend_by_sl(void);
 
 /* quality.c */
+double host_rate(int h);
 void print_quality(void);
+
+/* jobs.c */
+/* Each line of the file is one job: its hosts in order of rank. */
+void print_jobs(const char *path);
 
 /* changes.c */
 void save_tables(const char *path);

@@ -40,6 +40,32 @@ TEST(slurm_gets_a_tree_with_ranges_and_one_root)
 	fabric_destroy(ring);
 }
 
+static const char *tier_of(const char *labels, const char *host, unsigned tier, char value[64])
+{
+	char start[32], key[16];
+
+	snprintf(start, sizeof(start), "\n%s ", host);
+	snprintf(key, sizeof(key), "/tier-%u=", tier);
+	sscanf(strstr(strstr(labels, start), key) + strlen(key), "%63s", value);
+	return value;
+}
+
+/* Leaves have two hosts, and pods four. */
+TEST(kubernetes_gets_one_value_for_hosts_that_meet_within_a_tier)
+{
+	struct fabric *fabric = topology_generate("fattree3 4", &error);
+	const char *labels = exported(export_kubernetes, fabric);
+	static const char *const others[] = { "h5", "h6", "h9" };
+	char own[64], theirs[64];
+
+	for (unsigned tier = 0; tier < 3; tier++)
+		for (unsigned meets = 0; meets < 3; meets++)
+			ck_assert_int_eq(!strcmp(tier_of(labels, "h4", tier, own),
+						 tier_of(labels, others[meets], tier, theirs)),
+					 meets <= tier);
+	fabric_destroy(fabric);
+}
+
 TEST(descriptions_stay_text)
 {
 	struct fabric *fabric = topology_generate("fattree2 4 2", &error);

@@ -11,6 +11,7 @@ struct watch {
 	struct manager *manager;
 	struct shortcuts *findings;
 	struct plan *thorough; /* for the running plan, if that takes over settings */
+	bool has_jobs;	       /* whose routes only a whole plan makes */
 };
 
 static bool same_write(const struct table_write *a, const struct table_write *b)
@@ -124,6 +125,7 @@ static void prepare_plan(void *state, struct records *records, struct plan_input
 	struct watch *watch = state;
 	struct manager *manager = watch->manager;
 
+	watch->has_jobs = input->jobs.count || input->ledger;
 	if (!input->settled)
 		return;
 
@@ -174,7 +176,7 @@ static bool check(const struct watch *watch, const struct plan *plan,
 	if (!verify_routes(plan->subnet->fabric, tables, NULL, error))
 		return FAIL(error, "the full verifier refuses it: %s", error->text);
 	if (!plan->settled)
-		return route_thoroughly(watch->manager, plan, installed, error);
+		return watch->has_jobs || route_thoroughly(watch->manager, plan, installed, error);
 	if (!watch->thorough)
 		return FAIL(error, "there is no plan without it");
 	return compare_settings(plan, watch->thorough, error) &&

@@ -56,17 +56,26 @@ static void drop_answer(struct command_call *call, enum command_status status, j
 	free(call);
 }
 
-void storm_command(struct storm *storm, const char *name, const char *place)
+void storm_call(struct storm *storm, const char *name, json_t *arguments)
 {
 	struct rig_manager *master = rig_master(storm->rig);
 
-	if (!master)
+	if (!master) {
+		json_decref(arguments);
 		return;
-	storm_say(storm, "ibfm %s %s", name, place ? place : "");
+	}
+
+	SCRATCH char *text = json_dumps(arguments, 0);
+	storm_say(storm, "ibfm %s %s", name, text);
 
 	struct command_call *call = NEW(struct command_call);
-	*call = (struct command_call){ json_pack("{ss*}", "place", place), "storm", drop_answer };
+	*call = (struct command_call){ arguments, "storm", drop_answer };
 	manager_command(master->manager, name, call);
+}
+
+void storm_command(struct storm *storm, const char *name, const char *place)
+{
+	storm_call(storm, name, json_pack("{ss*}", "place", place));
 }
 
 static struct safety *watching;
@@ -174,6 +183,8 @@ static bool rage(struct storm *storm, struct error *error)
 		if (!is_safe(storm, error))
 			return false;
 		storm_strike(storm);
+		if (storm->options->after_fault)
+			storm->options->after_fault(storm);
 	}
 	return true;
 }

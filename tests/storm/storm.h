@@ -22,6 +22,7 @@ struct storm_options {
 	/* Each is optional. */
 	void (*started)(struct rig_manager *manager); /* after every start of one */
 	void (*extra_fault)(struct storm *storm);     /* takes the place of one fault in eight */
+	void (*after_fault)(struct storm *storm);
 	bool (*invariant)(struct rig *rig,
 			  struct error *error); /* between faults, and at the end */
 };
@@ -63,6 +64,7 @@ void storm_start_manager(struct storm *storm, struct rig_manager *manager);
 /* The nth of the configurations that reloads choose from. */
 void storm_configure(struct storm *storm, unsigned nth);
 /* Sends a command to the master, if there is one, and does not wait for the answer. */
+void storm_call(struct storm *storm, const char *name, json_t *arguments);
 void storm_command(struct storm *storm, const char *name, const char *place);
 /* A request to join or leave the nth multicast group. */
 void storm_write_membership(const struct storm *storm, uint8_t *mad, uint32_t host, unsigned nth,

@@ -3,13 +3,6 @@
 # shellcheck source=lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
-# A TCP port that nothing here uses, from below those that the kernel hands out.
-free_port() {
-	local port
-	while port=$((20000 + SRANDOM % 12000)); grep -qs ":$(printf %04X $port) " /proc/net/tcp{,6}; do :; done
-	echo $port
-}
-
 # start_with_http [SETTING...]: starts ibfmd, sets URL, and waits for its first counters.
 # shellcheck disable=SC2120
 start_with_http() {

@@ -153,6 +153,13 @@ stop_all() {
 	PID=()
 }
 
+# A TCP port that nothing here uses, from below those that the kernel hands out.
+free_port() {
+	local port
+	while port=$((20000 + SRANDOM % 12000)); grep -qs ":$(printf %04X $port) " /proc/net/tcp{,6}; do :; done
+	echo $port
+}
+
 # --- Simulators. What follows works on whichever of the two was started last.
 
 # generate SHAPE ARGUMENT...: a topology file, on standard output.

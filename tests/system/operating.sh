@@ -3,6 +3,8 @@
 # shellcheck disable=SC2317,SC2016 # cases are found by name; single quotes keep code as text
 # shellcheck source=http-lib.sh
 source "$(dirname "$0")/http-lib.sh"
+# shellcheck source=jobs-lib.sh
+source "$(dirname "$0")/jobs-lib.sh"
 
 # A fat tree in which h1, h2 and leaf1 have descriptions that would be code to someone.
 write_hostile_fabric() {
@@ -72,7 +74,7 @@ test_ibsim_graphviz_and_slurm_accept_the_exports() {
 
 	ibfm topology --from fabric.topo --format slurm >topology.conf
 	ibfm topology --from fabric.topo >clean.topo
-	start_slurm 'h[0,3-31]'
+	start_slurm 'h[0,3-31]' TopologyPlugin=topology/tree
 	scontrol show topology >out
 	expect_in out '^SwitchName=a_b_c__d Level=0 .*Nodes=h\[4-7\]'
 	expect_in out '^SwitchName=spine3 Level=1 .*Nodes=h\[0,3-31\]'
@@ -84,29 +86,6 @@ test_ibsim_graphviz_and_slurm_accept_the_exports() {
 	start_ibsim clean.topo
 	on_fabric ibnetdiscover >dump.topo
 	ibfm topology --from dump.topo --diff fabric.topo
-}
-
-# start_slurm HOSTS: a controller of our own, on this machine's loopback, with no one to run jobs.
-start_slurm() {
-	export SLURM_CONF=$SCRATCH/slurm.conf
-	cat >slurm.conf <<-END
-		ClusterName=test
-		SlurmctldHost=localhost(127.0.0.1)
-		SlurmctldPort=$(free_port)
-		CommunicationParameters=NoCtldInAddrAny
-		SlurmUser=$(id -un)
-		AuthType=auth/none
-		CredType=cred/none
-		StateSaveLocation=$SCRATCH/slurm
-		SlurmctldPidFile=$SCRATCH/slurmctld.pid
-		MailProg=/bin/true
-		TopologyPlugin=topology/tree
-		NodeName=$1 State=CLOUD
-		PrivateData=cloud
-		PartitionName=all Nodes=ALL
-	END
-	start slurmctld slurmctld -D
-	wait_log slurmctld 'Running as primary controller'
 }
 
 test_metrics_pass_promtool_and_cost_no_mad() {

@@ -2,21 +2,7 @@
 
 #include "daemon/daemon.h"
 
-#include <malloc.h>
 #include <stdio.h>
-
-/* Each plan takes and frees megabytes, on whichever worker is free. Getting them from the kernel
- * again takes longer than a small repair, so they stay in one heap. */
-static void keep_freed_memory(void)
-{
-#ifdef M_ARENA_MAX
-	enum { MEGABYTE = 1 << 20 };
-
-	mallopt(M_ARENA_MAX, 1);
-	mallopt(M_MMAP_THRESHOLD, 32 * MEGABYTE);
-	mallopt(M_TRIM_THRESHOLD, 64 * MEGABYTE);
-#endif
-}
 
 int main(int argc, char **argv)
 {
@@ -24,7 +10,6 @@ int main(int argc, char **argv)
 	struct daemon_options options;
 	struct error error;
 
-	keep_freed_memory();
 	if (!daemon_options_parse(&options, given, argc, argv, &error)) {
 		log_error("%s; see ibfmd --help", error.text);
 		return DAEMON_UNUSABLE;

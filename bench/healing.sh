@@ -3,6 +3,8 @@
 # leaf's uplink, a spine and a leaf of a three-level fat tree.
 #
 #	bench/healing.sh [RADIX [FAULT...]]     default: 36, which has 11,664 hosts; uplink spine leaf
+#
+# The referee takes most of the time. With REFEREE=no, only the seconds are measured.
 # shellcheck source=lib.sh
 source "$(dirname "$0")/lib.sh"
 
@@ -49,7 +51,8 @@ timed() {
 }
 
 examine() {
-	referee_passes "$@" || true
+	: >referee.out
+	[ "${REFEREE:-}" = no ] || referee_passes "$@" || true
 }
 
 settle() {
@@ -92,10 +95,12 @@ measure() {
 }
 
 row() {
+	[ -n "${result[ibfmd $fault $2]}" ] || return 0
 	compare "$1" "${result[ibfmd $fault $2]}" "${result[opensm $fault $2]}"
 }
 
-need_programs ibsim opensm referee
+need_programs ibsim opensm
+[ "${REFEREE:-}" = no ] || need_programs referee
 generate fattree3 "$radix" >fabric.topo
 measure ibfmd
 measure opensm -R ftree --maxsmps 64

@@ -211,3 +211,28 @@ TEST(routes_are_mended_around_a_switch_that_cannot_be_written)
 	subnet_release(before);
 	site_destroy(site);
 }
+
+TEST_SEEDS(drained_cables_that_swap_their_ends_are_only_a_loss, 16)
+{
+	struct random random = { seed };
+	struct site *site = routed_tree(seed);
+	struct fabric *whole = site->whole;
+	uint32_t a = site_pick_isl(site, &random), b;
+
+	do
+		b = site_pick_isl(site, &random);
+	while (b == a || b == fabric_port(whole, a)->peer);
+
+	uint32_t far_a = fabric_port(whole, a)->peer, far_b = fabric_port(whole, b)->peer;
+	fabric_disconnect(whole, a);
+	fabric_disconnect(whole, b);
+	fabric_connect(whole, a, far_b);
+	fabric_connect(whole, b, far_a);
+	site_avoid(site, a, AVOID_DRAINED);
+	site_avoid(site, b, AVOID_DRAINED);
+	site_update(site);
+	ck_assert_uint_eq(site_routes_through(site, a) + site_routes_through(site, b), 0);
+	site->cable_down[site_pick_isl(site, &random)] = true;
+	site_update(site);
+	site_destroy(site);
+}

@@ -191,6 +191,12 @@ struct fabric *fabric_subset(const struct fabric *fabric, const bool *keep, uint
 struct fabric *fabric_copy_subset(struct fabric *subset, const struct fabric *fabric,
 				  const bool *keep, uint32_t *new_index)
 {
+	if (!fabric->nodes.count || !memchr(keep, false, fabric->nodes.count)) {
+		for (uint32_t node = 0; new_index && node < fabric->nodes.count; node++)
+			new_index[node] = node;
+		return fabric_copy(subset, fabric);
+	}
+
 	SCRATCH uint32_t *own_index = new_index ? NULL : NEW_ARRAY(uint32_t, fabric->nodes.count);
 	uint32_t *new_node = new_index ? new_index : own_index;
 	SCRATCH uint32_t *new_port = NEW_ARRAY(uint32_t, fabric->ports.count);

@@ -65,9 +65,9 @@ void table_request(struct table *table, unsigned block, unsigned tasks)
 {
 	if (tasks & TASK_WRITE && table_state(table, block) == BLOCK_INSTALLED)
 		table_mark(table, block, BLOCK_STALE);
+	table->first_due = table->due ? MIN(table->first_due, block) : block;
 	table->due += !!tasks - !!(table->blocks[block] & TASKS);
 	table->blocks[block] = (table->blocks[block] & ~TASKS) | tasks;
-	table->first_due = MIN(table->first_due, block);
 }
 
 /* Without a task, for the audit. Returns false if there is no such block. */

@@ -320,7 +320,7 @@ static void planned(void *state, const struct plan *plan, UNUSED const struct er
 	struct multicast *multicast = state;
 
 	end_opening(multicast);
-	if (plan && multicast_has_links_to_open(plan->subnet->fabric)) {
+	if (plan && !plan->settled && multicast_has_links_to_open(plan->subnet->fabric)) {
 		need_writer(multicast);
 		multicast->opening = subnet_retain(plan->subnet);
 	}

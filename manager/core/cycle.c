@@ -36,7 +36,8 @@ struct cycle {
 	uint32_t adopted_at_epoch; /* switches that have returned since then must be read again */
 	bool rebalancing;
 	struct plan *applying, *applied, *published_plan;
-	bool is_settled; /* the last plan that was begun has been applied whole */
+	struct subnet *outcome; /* of an apply that has ended whole, until it is published */
+	bool is_settled;	/* the last plan that was begun has been applied whole */
 	bool up_is_due;
 	usec_t unannounced_since; /* when the first plan after the last SUBNET UP was in place,
 				   * or 0 */
@@ -173,22 +174,25 @@ static void forget_plan(struct cycle *cycle)
 	cycle->applied = NULL;
 }
 
-void cycle_applied(void *context, bool whole)
+/* `outcome` is NULL unless the plan was applied whole, and is taken over. */
+static void end_apply(struct cycle *cycle, struct subnet *outcome)
 {
-	struct manager *manager = context;
-	struct cycle *cycle = manager->cycle;
+	struct manager *manager = cycle->manager;
 	struct plan *plan = cycle->applying;
 
 	cycle->phase = IDLE;
 	cycle->applying = NULL;
+	cycle->outcome = NULL;
 	plan_destroy(cycle->applied);
 	cycle->applied = plan;
 	wake_soon(cycle);
-	cycle->rebalance |= cycle->rebalancing && !whole;
+	cycle->rebalance |= cycle->rebalancing && !outcome;
 	if (cycle->role_changed)
 		forget_plan(cycle);
-	if (!whole || cycle->role_changed)
+	if (!outcome || cycle->role_changed) {
+		subnet_release(outcome);
 		return;
+	}
 	cycle->replan |= reroute_owes_balance(&plan->reroute) && !manager->frozen;
 	cycle->written = cycle->attempted;
 	cycle->up_is_due = cycle->is_settled = true;
@@ -197,11 +201,27 @@ void cycle_applied(void *context, bool whole)
 		cycle->unannounced_since = clock_now(manager->clock);
 	plan_destroy(cycle->published_plan);
 	manager->plan = cycle->published_plan = plan_retain(plan);
+	publish(cycle, outcome);
+}
 
-	bool current = cycle->planned_details == sm_detail_generation(manager->sm);
+void cycle_applied(void *context, bool whole)
+{
+	struct manager *manager = context;
+	struct cycle *cycle = manager->cycle;
+	struct subnet *subnet = cycle->applying->subnet;
+
+	if (!whole || cycle->role_changed) {
+		end_apply(cycle, whole ? subnet_retain(subnet) : NULL);
+		return;
+	}
 	cycle->published_details = sm_detail_generation(manager->sm);
-	publish(cycle,
-		current ? subnet_retain(plan->subnet) : sm_refreshed(manager->sm, plan->subnet));
+	if (cycle->planned_details == cycle->published_details) {
+		end_apply(cycle, subnet_retain(subnet));
+		return;
+	}
+	/* Copying a large fabric and publishing it take a turn of the loop each. */
+	cycle->outcome = sm_refreshed(manager->sm, subnet);
+	wake_soon(cycle);
 }
 
 /* Alone, the manager keeps its last plan, so that no route moves when its link returns. */
@@ -347,7 +367,9 @@ static void wake(void *context)
 {
 	struct cycle *cycle = context;
 
-	if (cycle->phase == IDLE && cycle->observed)
+	if (cycle->outcome)
+		end_apply(cycle, cycle->outcome);
+	else if (cycle->phase == IDLE && cycle->observed)
 		(cycle->manager->role == ROLE_MASTER ? lead : follow)(cycle);
 	if (cycle->progress.applied < cycle->written && !some_feature_is_busy(cycle->manager)) {
 		cycle->progress.applied = cycle->written;
@@ -523,6 +545,7 @@ void cycle_stop(struct cycle *cycle)
 
 void cycle_destroy(struct cycle *cycle)
 {
+	subnet_release(cycle->outcome);
 	plan_destroy(cycle->applying);
 	plan_destroy(cycle->applied);
 	plan_destroy(cycle->published_plan);

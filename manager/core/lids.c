@@ -19,7 +19,7 @@ static const struct section section = {
 };
 
 /* At 40,000 hosts the first plan has more records than one turn of the loop should write. */
-enum { PORTS_IN_A_TURN = 32768 };
+enum { PORTS_IN_A_TURN = 8192 };
 
 struct remembered_lids {
 	struct manager *manager;

@@ -7,7 +7,7 @@
 #include "manager/partitions/records.h"
 
 /* At 40,000 hosts the first plan has more records than one turn of the loop should write. */
-enum { RECORDS_IN_A_TURN = 4096 };
+enum { RECORDS_IN_A_TURN = 1024 };
 
 struct held_tables {
 	struct manager *manager;

@@ -6,7 +6,7 @@
 enum { MAX_CLAIMANTS_NAMED = 20, MAX_FAULTS_NAMED = 10 };
 
 /* At 40,000 hosts the first plan has more records than one turn of the loop should write. */
-enum { RECORDS_IN_A_TURN = 4096 };
+enum { RECORDS_IN_A_TURN = 1024 };
 
 struct partitions *manager_partitions(const struct manager *manager)
 {

@@ -203,8 +203,8 @@ void apply_advance(void *context)
 		VEC_FOREACH (each, &apply->participants)
 			if (each->at_work)
 				take_steps(sm, each);
-	if (!apply_is_running(sm) || timer_running(&apply->admit) || apply->awaited ||
-	    !forwarding_is_idle(sm))
+	if (!apply_is_running(sm) || timer_running(&apply->survey) ||
+	    timer_running(&apply->admit) || apply->awaited || !forwarding_is_idle(sm))
 		return;
 	if (apply->interrupted || !stages[apply->stage].goes_on ||
 	    !stages[apply->stage].goes_on(sm))
@@ -252,8 +252,7 @@ static bool is_unready(const struct fabric *plan, const struct node *node)
 	bool unready = false;
 
 	FOR_EACH_PORT (port, plan, node) {
-		if (node->type != NODE_SWITCH ||
-		    (port_peer_switch(plan, port) != NO_INDEX && !(port->avoid & AVOID_UNREADY)))
+		if (port_peer_switch(plan, port) != NO_INDEX && !(port->avoid & AVOID_UNREADY))
 			return false;
 		unready |= port->avoid & AVOID_UNREADY;
 	}
@@ -272,8 +271,8 @@ static void match_agent(struct sm *sm, const struct fabric *plan, struct partici
 		    node_port(plan, wanted, port->number)->lid;
 
 	participant->wanted = fits ? wanted : NULL;
-	participant->unready =
-		fits && is_unready(plan, wanted) && !carries_traffic(sm, participant->port);
+	participant->unready = fits && participant->is_switch &&
+			       !carries_traffic(sm, participant->port) && is_unready(plan, wanted);
 	participant->step = participant->cursor = 0;
 	participant->admitted = participant->at_work = participant->awaited = false;
 	participant->must_reregister |= sm->apply->reregister && port->state == PORT_ACTIVE &&
@@ -282,14 +281,18 @@ static void match_agent(struct sm *sm, const struct fabric *plan, struct partici
 
 static void match_cables(struct sm *sm, const struct fabric *plan)
 {
-	uint32_t count = sm->live->ports.count, *in_plan = NEW_ARRAY(uint32_t, count);
+	uint32_t count = sm->live->ports.count;
+	size_t bytes = count * sizeof(uint32_t);
+	SCRATCH uint32_t *in_plan = memset(xmalloc(bytes), 0xff, bytes);
+	SCRATCH bool *on_switch = NEW_ARRAY(bool, count);
 
-	for (uint32_t port = 0; port < count; port++) {
-		const struct participant *owner = participant_at(sm, port);
+	VEC_FOREACH (each, &sm->apply->participants) {
+		unsigned number = live_port(sm, each->port)->number;
 
-		in_plan[port] = owner && owner->wanted
-					? owner->wanted->first_port + live_port(sm, port)->number
-					: NO_INDEX;
+		for (uint32_t port = each->port; each->wanted && port <= each->last_port; port++) {
+			in_plan[port] = each->wanted->first_port + number++;
+			on_switch[port] = each->is_switch;
+		}
 	}
 	for (uint32_t port = 0; port < count; port++) {
 		struct port_part *part = &sm->apply->ports.items[port];
@@ -298,9 +301,8 @@ static void match_cables(struct sm *sm, const struct fabric *plan)
 		part->planned = peer != NO_INDEX && in_plan[port] != NO_INDEX &&
 				in_plan[peer] != NO_INDEX &&
 				fabric_port(plan, in_plan[port])->peer == in_plan[peer];
-		part->to_switch = part->planned && participant_at(sm, peer)->is_switch;
+		part->to_switch = part->planned && on_switch[peer];
 	}
-	free(in_plan);
 }
 
 /* Marks the partitions in which `more` has more than `less`. Returns whether one was marked in
@@ -376,6 +378,21 @@ static bool any_link_must_restart(struct sm *sm, const struct fabric *plan)
 	return found;
 }
 
+/* The rest of sm_apply. Among 40,000 hosts, one turn of the loop would be too long for both. */
+static void survey(void *context)
+{
+	struct sm *sm = context;
+	const struct fabric *plan = sm->apply->wanted->fabric;
+
+	enlist_new_agents(sm);
+	match_cables(sm, plan);
+
+	bool loses_keys = find_lost_keys(sm, plan);
+	if (!any_link_must_restart(sm, plan) && !loses_keys)
+		sm->apply->stage = STAGE_PREPARE;
+	start_admitting(sm);
+}
+
 static void begin(struct sm *sm, struct subnet *wanted, const table_write_vec *writes)
 {
 	struct apply *apply = sm->apply;
@@ -397,12 +414,9 @@ void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *write
 	enlist_new_agents(sm);
 	VEC_FOREACH (each, &apply->participants)
 		match_agent(sm, wanted->fabric, each);
-	match_cables(sm, wanted->fabric);
 	begin(sm, wanted, writes);
-	apply->stage = find_lost_keys(sm, wanted->fabric) ? STAGE_UNDO : STAGE_PREPARE;
-	if (any_link_must_restart(sm, wanted->fabric))
-		apply->stage = STAGE_UNDO;
-	start_admitting(sm);
+	apply->stage = STAGE_UNDO;
+	timer_start(&apply->survey, 0);
 }
 
 void sm_apply_routes(struct sm *sm, struct subnet *wanted, const table_write_vec *writes,
@@ -479,12 +493,14 @@ void apply_create(struct sm *sm)
 {
 	sm->apply = NEW(struct apply);
 	sm->apply->stage = STAGE_END;
+	timer_init(&sm->apply->survey, sm->clock, survey, sm);
 	timer_init(&sm->apply->admit, sm->clock, keep_admitting, sm);
 	timer_init(&sm->apply->advance, sm->clock, apply_advance, sm);
 }
 
 void apply_stop(struct sm *sm)
 {
+	timer_stop(&sm->apply->survey);
 	timer_stop(&sm->apply->admit);
 	timer_stop(&sm->apply->advance);
 }

@@ -50,7 +50,7 @@ struct apply {
 	enum stage open_stage; /* the last one whose steps may be taken */
 	uint32_t next_to_admit;
 	unsigned at_work, awaited; /* participants */
-	struct timer admit, advance;
+	struct timer survey, admit, advance;
 	bool interrupted;
 	bool incomplete; /* something was passed over that another plan can do */
 	bool activates;	 /* any port, or has hosts register again */

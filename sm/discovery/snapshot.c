@@ -23,6 +23,9 @@ void snapshot_prepare(void *context)
 	VEC_RESERVE(&spare->ports, wanted);
 	while (spare->ports.count < ready)
 		spare->ports.items[spare->ports.count++].peer = NO_INDEX;
+	VEC_RESERVE(&spare->nodes, sm->live->nodes.count);
+	while (ready && spare->nodes.count <= live_port(sm, ready - 1)->node)
+		spare->nodes.items[spare->nodes.count++].guid = 0;
 	if (ready < wanted)
 		timer_start(&sm->discovery->snapshot.prepare, 0);
 }
@@ -32,7 +35,7 @@ static struct fabric *spare_take(struct sm *sm, usec_t next_after)
 	struct fabric *taken = sm->discovery->snapshot.spare;
 
 	sm->discovery->snapshot.spare = fabric_create();
-	taken->ports.count = 0;
+	taken->ports.count = taken->nodes.count = 0;
 	timer_start(&sm->discovery->snapshot.prepare, next_after);
 	return taken;
 }
@@ -43,39 +46,46 @@ static bool agent_is_usable(const struct sm *sm, const struct agent *agent)
 	       (!agent_is_unresponsive(sm, agent) || carries_traffic(sm, agent->port));
 }
 
-/* All that the search needs to know of a port. The search jumps about, and these fit in the
- * processor's cache where the ports themselves would not. */
+/* All that the search needs to know of a port, and of an agent. The search jumps about, and these
+ * fit in the processor's cache where the ports and agents themselves would not. */
 struct link_end {
 	uint32_t peer, agent;
 	bool usable, active, can_be_activated;
 	bool selected;
 };
 
-static struct link_end *gather_link_ends(const struct sm *sm)
+struct candidate {
+	uint32_t port, last_port, node;
+	bool unresponsive;
+	bool selected;
+};
+
+struct selection {
+	struct link_end *ends;	      /* by port */
+	struct candidate *candidates; /* by agent */
+	bool *nodes;
+};
+
+static void gather(const struct sm *sm, const struct agent *agent, struct selection *selection)
 {
-	struct link_end *ends = NEW_ARRAY(struct link_end, sm->live->ports.count);
+	bool usable = agent_is_usable(sm, agent), unresponsive = agent_is_unresponsive(sm, agent);
+	bool has_problems = sm->discovery->problems.all.count;
 
-	for (uint32_t port = 0; port < sm->live->ports.count; port++)
-		ends[port].peer = NO_INDEX;
-	VEC_FOREACH (each, &sm->discovery->agents) {
-		const struct agent *agent = *each;
-		bool usable = agent_is_usable(sm, agent),
-		     unresponsive = agent_is_unresponsive(sm, agent);
+	selection->candidates[agent->index] =
+		(struct candidate){ agent->port, agent->last_port, live_port(sm, agent->port)->node,
+				    unresponsive };
+	for (uint32_t port = agent->port; port <= agent->last_port; port++) {
+		uint8_t state = live_port(sm, port)->state;
 
-		for (uint32_t port = agent->port; port <= agent->last_port; port++) {
-			uint8_t state = live_port(sm, port)->state;
-
-			ends[port] = (struct link_end){
-				.peer = live_port(sm, port)->peer,
-				.agent = agent->index,
-				.usable = usable,
-				.active = state == PORT_ACTIVE,
-				.can_be_activated = state != PORT_DOWN && !unresponsive &&
-						    !watch_of(sm, port)->problem,
-			};
-		}
+		selection->ends[port] = (struct link_end){
+			.peer = live_port(sm, port)->peer,
+			.agent = agent->index,
+			.usable = usable,
+			.active = state == PORT_ACTIVE,
+			.can_be_activated = state != PORT_DOWN && !unresponsive &&
+					    !(has_problems && watch_of(sm, port)->problem),
+		};
 	}
-	return ends;
 }
 
 static bool link_is_usable(const struct link_end *near, const struct link_end *far)
@@ -84,47 +94,49 @@ static bool link_is_usable(const struct link_end *near, const struct link_end *f
 	       ((near->active && far->active) || (near->can_be_activated && far->can_be_activated));
 }
 
-struct selection {
-	bool *nodes, *agents;
-	struct link_end *ends;
-};
-
 static void select_usable(const struct sm *sm, struct selection *selection)
 {
 	SCRATCH index_vec queue = { 0 };
 
 	VEC_PUSH(&queue, sm->discovery->root->index);
-	selection->agents[sm->discovery->root->index] = true;
+	selection->candidates[sm->discovery->root->index].selected = true;
 	for (size_t next = 0; next < queue.count; next++) {
-		const struct agent *agent = sm->discovery->agents.items[queue.items[next]];
+		const struct candidate *agent = &selection->candidates[queue.items[next]];
 
-		selection->nodes[live_port(sm, agent->port)->node] = true;
+		selection->nodes[agent->node] = true;
 		for (uint32_t port = agent->port; port <= agent->last_port; port++) {
 			struct link_end *near = &selection->ends[port];
 			const struct link_end *far =
 				near->peer == NO_INDEX ? NULL : &selection->ends[near->peer];
 
 			near->selected = far && link_is_usable(near, far);
-			if (!near->selected || selection->agents[far->agent])
+			if (!near->selected || selection->candidates[far->agent].selected)
 				continue;
-			selection->agents[far->agent] = true;
+			selection->candidates[far->agent].selected = true;
 			VEC_PUSH(&queue, far->agent);
 		}
 	}
 }
 
 /* Takes out what is not selected of an agent whose node is in the snapshot. */
-static void trim_agent(const struct sm *sm, const struct selection *selection,
-		       const struct agent *agent, struct fabric *snapshot, struct node *copy)
+static void trim_agent(const struct sm *sm, const struct link_end *ends,
+		       const struct candidate *agent, struct fabric *snapshot, struct node *copy)
 {
-	uint32_t shift = copy->first_port - live_node(sm, agent->port)->first_port;
+	bool is_whole = agent->selected && !agent->unresponsive;
+
+	for (uint32_t port = agent->port; is_whole && port <= agent->last_port; port++)
+		is_whole = ends[port].peer == NO_INDEX || ends[port].selected;
+	if (is_whole)
+		return;
+
+	uint32_t shift = copy->first_port - fabric_node(sm->live, agent->node)->first_port;
 	struct port *end_port = fabric_port(snapshot, agent->port + shift);
 
 	for (uint32_t port = agent->port; port <= agent->last_port; port++)
-		if (selection->ends[port].peer != NO_INDEX && !selection->ends[port].selected)
+		if (ends[port].peer != NO_INDEX && !ends[port].selected)
 			fabric_disconnect(snapshot, port + shift);
-	if (selection->agents[agent->index]) {
-		copy->silent |= agent_is_unresponsive(sm, agent);
+	if (agent->selected) {
+		copy->silent |= agent->unresponsive;
 		return;
 	}
 	end_port->lid = 0;
@@ -179,26 +191,27 @@ struct fabric *sm_snapshot(struct sm *sm)
 		return fabric_create();
 
 	SCRATCH uint32_t *moved = NEW_ARRAY(uint32_t, sm->live->nodes.count);
+	size_t agents = sm->discovery->agents.count;
 	struct selection selection = {
+		.ends = NEW_ARRAY(struct link_end, sm->live->ports.count),
+		.candidates = NEW_ARRAY(struct candidate, agents),
 		.nodes = NEW_ARRAY(bool, sm->live->nodes.count),
-		.agents = NEW_ARRAY(bool, sm->discovery->agents.count),
-		.ends = gather_link_ends(sm),
 	};
 
+	VEC_FOREACH (agent, &sm->discovery->agents)
+		gather(sm, *agent, &selection);
 	select_usable(sm, &selection);
 
 	struct fabric *snapshot =
 		fabric_copy_subset(spare_take(sm, 0), sm->live, selection.nodes, moved);
-	VEC_FOREACH (agent, &sm->discovery->agents) {
-		uint32_t copy = moved[live_port(sm, (*agent)->port)->node];
-
-		if (copy != NO_INDEX)
-			trim_agent(sm, &selection, *agent, snapshot, fabric_node(snapshot, copy));
-	}
+	for (const struct candidate *agent = selection.candidates; agents--; agent++)
+		if (moved[agent->node] != NO_INDEX)
+			trim_agent(sm, selection.ends, agent, snapshot,
+				   fabric_node(snapshot, moved[agent->node]));
 	if (few_switches_are_slow(sm))
 		avoid_unready_links(sm, snapshot);
 	free(selection.nodes);
-	free(selection.agents);
+	free(selection.candidates);
 	free(selection.ends);
 	return snapshot;
 }
@@ -218,12 +231,10 @@ static void refresh_switch(const struct sm *sm, struct fabric *fabric, const str
 		       sm->live->switches.items[live->switch_index].info, SWITCH_INFO_BYTES);
 }
 
-static void refresh_node(const struct sm *sm, struct fabric *fabric, const struct node *node)
+static void refresh_node(const struct sm *sm, struct fabric *fabric, const struct node *node,
+			 const struct node *live)
 {
-	uint32_t index = fabric_find_node(sm->live, node->guid);
-	const struct node *live = index == NO_INDEX ? NULL : fabric_node(sm->live, index);
-
-	if (!live || live->port_count != node->port_count || live->type != node->type)
+	if (live->port_count != node->port_count || live->type != node->type)
 		return;
 	refresh_switch(sm, fabric, node, live);
 	for (unsigned number = 0; number <= node->port_count; number++)
@@ -233,9 +244,18 @@ static void refresh_node(const struct sm *sm, struct fabric *fabric, const struc
 struct subnet *sm_refreshed(struct sm *sm, const struct subnet *subnet)
 {
 	struct fabric *fabric = fabric_copy(spare_take(sm, 0), subnet->fabric);
+	uint32_t index = NO_INDEX;
 
-	VEC_FOREACH (node, &fabric->nodes)
-		refresh_node(sm, fabric, node);
+	VEC_FOREACH (node, &fabric->nodes) {
+		const struct node *next =
+			++index < sm->live->nodes.count ? fabric_node(sm->live, index) : NULL;
+
+		/* The hash would miss the cache. A node that has gone may still have the GUID. */
+		if (!next || next->guid != node->guid || next->epoch != node->epoch)
+			index = fabric_find_node(sm->live, node->guid);
+		if (index != NO_INDEX)
+			refresh_node(sm, fabric, node, fabric_node(sm->live, index));
+	}
 	return subnet_create(fabric, tables_retain(subnet->tables), &subnet->settings);
 }
 
@@ -304,10 +324,8 @@ struct fabric *sm_remainder(struct sm *sm, const struct fabric *planned)
 	if (!count)
 		return NULL;
 
-	struct fabric *spare = spare_take(sm, USUAL_REPAIR);
-	struct fabric *fabric = count == planned->nodes.count
-					? fabric_copy(spare, planned)
-					: fabric_copy_subset(spare, planned, present, NULL);
+	struct fabric *fabric =
+		fabric_copy_subset(spare_take(sm, USUAL_REPAIR), planned, present, NULL);
 	for (uint32_t index = 0; index < count; index++)
 		if (!follow_node(sm, fabric, fabric_node(fabric, index),
 				 fabric_node(sm->live, live[index]))) {

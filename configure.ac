@@ -39,7 +39,7 @@ AC_DEFUN([OPTIONAL_LIBRARY], [
 	AM_CONDITIONAL([HAVE_$2], [test $have_$1 = 1])
 ])
 OPTIONAL_LIBRARY([systemd], [SYSTEMD], [libsystemd], [readiness and watchdog])
-OPTIONAL_LIBRARY([http], [HTTP], [libmicrohttpd], [web page and metrics])
+OPTIONAL_LIBRARY([http], [HTTP], [libmicrohttpd gnutls], [web page, metrics and API])
 OPTIONAL_LIBRARY([pcap], [PCAP], [libpcap], [packet captures])
 OPTIONAL_LIBRARY([check], [CHECK], [check], [unit tests])
 

@@ -140,7 +140,7 @@ json_t *cli_ask(struct cli_call *call, const char *request, int *status)
 	}
 	if (*status == CLI_OK)
 		return result;
-	if (call->json || json_object_size(result) > 1)
+	if (call->json || json_object_size(result) > 1u + !!json_object_get(result, "refusal"))
 		cli_print(call, json_incref(result));
 	complain(json_get_text(result, "error"));
 	json_decref(result);
@@ -155,14 +155,6 @@ int cli_forward(struct cli_call *call)
 	if (result)
 		cli_print(call, result);
 	return status;
-}
-
-static bool has_commands_under(command_table commands, const char *word)
-{
-	FOR_EACH_COMMAND (each, commands)
-		if (cli_command_is_under(each, word))
-			return true;
-	return false;
 }
 
 static int run_command(struct cli_call *call)
@@ -193,7 +185,7 @@ static int dispatch(struct cli_call *call, command_table commands, int argc, cha
 
 	if (help)
 		command = cli_find_command(commands, &argc, argv, &word);
-	if (word && !has_commands_under(commands, word))
+	if (word && !cli_has_commands_under(commands, word))
 		return cli_fail(call, CLI_USAGE, "unknown command \"%s\"; see ibfm --help", word);
 
 	bool parsed = cli_parse(command ? command : &no_command, &cli_common, argc, argv,

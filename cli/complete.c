@@ -27,16 +27,16 @@ static void offer_options(const struct command *command)
 		puts(argument_label(option).text);
 }
 
-/* First words, or the second ones after `word`. */
-static void offer_commands(command_table commands, const char *word)
+/* First words, or the ones that can follow `words`. */
+static void offer_commands(command_table commands, const char *words)
 {
 	FOR_EACH_COMMAND (each, commands) {
-		int first = (int)strcspn(each->name, " ");
+		if (words ? !cli_command_is_under(each, words) || !strcmp(each->name, words)
+			  : !each->summary)
+			continue;
 
-		if (!word && each->summary)
-			printf("%.*s\n", first, each->name);
-		else if (word && cli_command_is_under(each, word) && each->name[first])
-			puts(each->name + first + 1);
+		const char *next = words ? each->name + strlen(words) + 1 : each->name;
+		printf("%.*s\n", (int)strcspn(next, " "), next);
 	}
 }
 
@@ -77,7 +77,7 @@ int cli_complete(command_table commands, int argc, char **argv)
 		offer_options(&cli_common);
 		return CLI_OK;
 	}
-	if (!awaited && !operands && !(found && strchr(found->name, ' ')))
+	if (!awaited && !operands)
 		offer_commands(commands, word);
 	if (awaited || (awaited = operand_after(command, operands)))
 		offer_values(awaited, socket);

@@ -31,49 +31,38 @@ static void remove_word(int *argc, char **argv, int at)
 	memmove(argv + at, argv + at + 1, (--*argc - at) * sizeof(*argv));
 }
 
-bool cli_command_is_under(const struct command *command, const char *word)
+bool cli_command_is_under(const struct command *command, const char *words)
 {
-	size_t length = strcspn(command->name, " ");
+	size_t length = strlen(words);
 
-	return command->summary && strlen(word) == length && !strncmp(command->name, word, length);
+	return command->summary && !strncmp(command->name, words, length) &&
+	       (!command->name[length] || command->name[length] == ' ');
+}
+
+bool cli_has_commands_under(command_table commands, const char *words)
+{
+	FOR_EACH_COMMAND (each, commands)
+		if (cli_command_is_under(each, words))
+			return true;
+	return false;
 }
 
 const struct command *cli_find_command(command_table commands, int *argc, char **argv,
-				       const char **word)
+				       const char **words)
 {
-	const struct command *found = NULL;
-	int first = next_word(*argc, argv, 1), second = next_word(*argc, argv, first + 1);
+	static struct error taken;
+	struct error longer;
 
-	*word = first < *argc ? argv[first] : NULL;
-	if (!*word)
-		return NULL;
-	remove_word(argc, argv, first);
-	second--;
-	FOR_EACH_COMMAND (each, commands) {
-		const char *subcommand = strchr(each->name, ' ');
-
-		if (!cli_command_is_under(each, *word))
-			continue;
-		if (!subcommand) {
-			found = each;
-		} else if (second < *argc && !strcmp(subcommand + 1, argv[second])) {
-			remove_word(argc, argv, second);
-			return each;
-		}
+	*words = NULL;
+	for (int at; (at = next_word(*argc, argv, 1)) < *argc; *words = taken.text) {
+		error_set(&longer, "%s%s%s", *words ? *words : "", *words ? " " : "", argv[at]);
+		if (*words && !cli_has_commands_under(commands, longer.text))
+			break;
+		taken = longer;
+		remove_word(argc, argv, at);
 	}
-	return found;
-}
-
-static void store(const struct argument *argument, const char *text, json_t *arguments)
-{
-	json_t *value = argument_from_text(argument, text ? text : "");
-
-	if (argument->repeats && !json_object_get(arguments, argument->name))
-		json_object_set_new(arguments, argument->name, json_array());
-	if (argument->repeats)
-		json_array_append_new(json_object_get(arguments, argument->name), value);
-	else
-		json_object_set_new(arguments, argument->name, value);
+	return *words && cli_has_commands_under(commands, *words) ? command_find(commands, *words)
+								  : NULL;
 }
 
 struct option_table {
@@ -118,7 +107,7 @@ static bool read_options(const struct option_table *table, int argc, char **argv
 			return FAIL(error, "unknown option %s", argv[optind - 1]);
 		for (size_t i = 0; i < table->options.count; i++)
 			if (table->longs.items[i].val == code)
-				store(table->options.items[i], optarg, arguments);
+				argument_store(table->options.items[i], optarg, arguments);
 	}
 	return true;
 }
@@ -128,7 +117,7 @@ static bool read_operands(const struct command *command, char **word, char **end
 {
 	FOR_EACH_ARGUMENT (argument, command)
 		for (bool takes = argument->operand; takes && word < end; takes = argument->repeats)
-			store(argument, *word++, arguments);
+			argument_store(argument, *word++, arguments);
 	return word == end || FAIL(error, "unexpected argument \"%s\"", *word);
 }
 

@@ -10,17 +10,19 @@ extern const struct command cli_common;
 	FOR_EACH_ARGUMENT (each, command) \
 		if (!(each)->operand)
 
-/* Finds the command that the words of `argv` name, and removes those words. If there is none,
- * *word is the first word, or NULL. */
+/* Finds the command that the words of `argv` name, and removes those words. *words is what
+ * it has removed, until the next call: the first word, and all others that some command goes on
+ * with. */
 const struct command *cli_find_command(command_table commands, int *argc, char **argv,
-				       const char **word);
+				       const char **words);
 /* Reads options, those of `common` too unless it is NULL, and then operands unless help or the
  * version is wanted. */
 bool cli_parse(const struct command *command, const struct command *common, int argc, char **argv,
 	       json_t *arguments, struct error *error);
 
-/* Whether `command` is `word` or one of its subcommands, and not hidden. */
-bool cli_command_is_under(const struct command *command, const char *word);
+/* Whether `command` is `words` or one of its subcommands, and not hidden. */
+bool cli_command_is_under(const struct command *command, const char *words);
+bool cli_has_commands_under(command_table commands, const char *words);
 /* Lists all commands, or those under `word`. */
 void cli_print_overview(command_table commands, const char *word);
 /* Either may be NULL. */

@@ -163,6 +163,7 @@ const struct command policy_commands[] = {
 	  .summary = "print the configuration in force",
 	  .arguments = ARGUMENTS(
 		  { "defaults", .help = "include the settings that are at their default" }),
+	  .audience = FOR_NO_OTHERS,
 	  .serve = serve_config,
 	  .print = print_yaml },
 	{ .name = "reload",

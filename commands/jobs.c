@@ -142,9 +142,9 @@ static int run_sync(struct cli_call *call)
 	{                                 \
 		"id", .operand = REQUIRED \
 	}
-#define CHANGES_JOBS(type)                                                       \
-	.for_schedulers = true, .needs = NEEDS_MASTER, .feature = &jobs_feature, \
-	.change = &(type), .while_frozen = true, .timeout = 60
+#define CHANGES_JOBS(type)                                                                        \
+	.audience = FOR_JOBS, .needs = NEEDS_MASTER, .feature = &jobs_feature, .change = &(type), \
+	.while_frozen = true, .timeout = 60
 
 const struct command job_commands[] = {
 	{ .name = "jobs",
@@ -152,13 +152,13 @@ const struct command job_commands[] = {
 	  .details =
 		  "Throughput is a share of line rate, from a flow model in which all jobs run at "
 		  "once and each goes at the pace of its slowest flow.",
-	  .for_schedulers = true,
+	  .audience = FOR_JOBS,
 	  .serve = serve_jobs,
 	  .print = print_jobs },
 	{ .name = "jobs show",
 	  .summary = "show one job, running or past",
 	  .arguments = ARGUMENTS(JOB_ID),
-	  .for_schedulers = true,
+	  .audience = FOR_JOBS,
 	  .serve = serve_job,
 	  .print = print_job },
 	{ .name = "jobs history",
@@ -167,7 +167,7 @@ const struct command job_commands[] = {
 				 { "user", "NAME", "only this user's jobs" },
 				 { "limit", "N", "the newest so many; by default 100",
 				   ARGUMENT_INTEGER, .least = 1, .most = PAST_JOBS + MAX_JOBS }),
-	  .for_schedulers = true,
+	  .audience = FOR_JOBS,
 	  .serve = serve_past_jobs,
 	  .print = print_history },
 	{ .name = "jobs add",

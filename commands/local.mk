@@ -1,5 +1,6 @@
 # The files with rows are built once more for ibfmd; see IN_IBFM.
 command_rows = \
+	commands/api.c \
 	commands/configuration.c \
 	commands/congestion.c \
 	commands/connections.c \

@@ -114,6 +114,7 @@ const struct command mastership_commands[] = {
 	  .summary = "show what this standby or observer would change on taking over",
 	  .details =
 		  "It reads every forwarding table, plans as a master would, and writes nothing.",
+	  .audience = FOR_NO_OTHERS,
 	  .feature = &outlook_feature,
 	  .serve = serve_preview,
 	  .print = print_preview },

@@ -128,6 +128,19 @@ static void print_decision(UNUSED const struct cli_call *call, const json_t *res
 #define READS(function) .needs = NEEDS_FABRIC, .feature = &partitions_feature, .serve = (function)
 #define CHANGES(type) \
 	.needs = NEEDS_PLAN, .feature = &partitions_feature, .change = &(type), .timeout = 30
+#define CHANGES_TENANTS(type) CHANGES(type), .audience = FOR_TENANTS
+#define SL                                                                                \
+	{                                                                                 \
+		"sl", "N", "the service level of its paths", ARGUMENT_INTEGER, .most = 15 \
+	}
+#define RATE                                                                                   \
+	{                                                                                      \
+		"rate", "GBPS", "the highest rate of its paths; 0 for no limit", ARGUMENT_REAL \
+	}
+#define INDEX0                                                                      \
+	{                                                                           \
+		"index0", .help = "put the key at index 0 of these members' tables" \
+	}
 
 const struct command partition_commands[] = {
 	{ .name = "partitions",
@@ -160,10 +173,18 @@ const struct command partition_commands[] = {
 		  { "pkey", "PKEY", "its P_Key (default: the lowest free one)", ARGUMENT_INTEGER },
 		  { "ipoib", .help = "create its IPoIB broadcast group" },
 		  { "mtu", "BYTES", "the same, with this MTU (default: 2048)", ARGUMENT_INTEGER },
-		  { "index0", .help = "put its key at index 0 of its members' tables" },
+		  SL, RATE, { "index0", .help = "put its key at index 0 of its members' tables" },
 		  { "exclusive", .help = "refuse members of other exclusive partitions" },
 		  { "shared", .help = "it is not meant to isolate its members" }),
-	  CHANGES(create_partition_change),
+	  CHANGES_TENANTS(create_partition_change),
+	  .print = print_edit },
+	{ .name = "partitions set",
+	  .summary = "change the settings of a partition that was made by command",
+	  .arguments = ARGUMENTS({ "name", .operand = REQUIRED },
+				 { "ipoib", .help = "create its IPoIB broadcast group" },
+				 { "mtu", "BYTES", "the same, with this MTU", ARGUMENT_INTEGER },
+				 SL, RATE),
+	  CHANGES_TENANTS(set_partition_change),
 	  .print = print_edit },
 	{ .name = "partitions add",
 	  .summary = "add members to a partition",
@@ -172,15 +193,16 @@ const struct command partition_commands[] = {
 		  ARGUMENTS({ "name", .operand = REQUIRED },
 			    { "host", .type = ARGUMENT_NODE, .operand = REQUIRED, .repeats = true },
 			    { "membership", "KIND", "full (the default), limited or both",
-			      .choices = CHOICES("full", "limited", "both") }),
-	  CHANGES(add_members_change),
+			      .choices = CHOICES("full", "limited", "both") },
+			    INDEX0),
+	  CHANGES_TENANTS(add_members_change),
 	  .print = print_edit },
 	{ .name = "partitions remove",
 	  .summary = "remove members that were added by command",
 	  .arguments = ARGUMENTS(
 		  { "name", .operand = REQUIRED },
 		  { "host", .type = ARGUMENT_NODE, .operand = REQUIRED, .repeats = true }),
-	  CHANGES(remove_members_change),
+	  CHANGES_TENANTS(remove_members_change),
 	  .print = print_edit },
 	{ .name = "partitions move",
 	  .summary = "take hosts out of their partitions, and then add them to another",
@@ -192,13 +214,14 @@ const struct command partition_commands[] = {
 		  ARGUMENTS({ "host", .type = ARGUMENT_NODE, .operand = REQUIRED, .repeats = true },
 			    { "to", "NAME", "the partition" },
 			    { "membership", "KIND", "full (the default), limited or both",
-			      .choices = CHOICES("full", "limited", "both") }),
-	  CHANGES(move_members_change),
+			      .choices = CHOICES("full", "limited", "both") },
+			    INDEX0),
+	  CHANGES_TENANTS(move_members_change),
 	  .print = print_edit },
 	{ .name = "partitions delete",
 	  .summary = "delete a partition that is not the configuration's",
 	  .arguments = ARGUMENTS({ "name", .operand = REQUIRED }),
-	  CHANGES(delete_partition_change),
+	  CHANGES_TENANTS(delete_partition_change),
 	  .print = print_edit },
 	{ .name = "hosts",
 	  .summary = "list the ports that claim a name that is not bound to them",

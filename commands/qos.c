@@ -139,14 +139,17 @@ static void print_qos(UNUSED const struct cli_call *call, const json_t *result)
 static json_t *explain_offline(const struct cli_call *call, const struct subnet *subnet,
 			       const struct policy *policy, struct error *error)
 {
-	return qos_explain(subnet, policy, call->arguments, error);
+	return qos_explain(subnet, policy, &policy->partitions, call->arguments, error);
 }
 
 static void serve_explanation(void *state, struct command_call *call)
 {
 	const struct manager *manager = state;
 	struct error error;
-	json_t *result = qos_explain(manager->published, manager->policy, call->arguments, &error);
+	json_t *result = qos_explain(manager->published, manager->policy,
+				     manager->plan ? &manager->plan->partitions->in_force
+						   : &manager->policy->partitions,
+				     call->arguments, &error);
 
 	if (result)
 		command_reply(call, result);

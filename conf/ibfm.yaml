@@ -88,3 +88,7 @@ version: 1
 # The web page and metrics.
 #http:
 #  port: 9315
+
+# The API for clouds, over HTTPS. `ibfm api tokens create` lets a client in.
+#api:
+#  port: 9443

@@ -5,7 +5,6 @@
 #include "conf/files.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/random.h>
@@ -27,45 +26,6 @@ struct setup {
 	VEC(const struct key_file *) unnamed;
 	struct error *error;
 };
-
-static const char *folder_of(const char *path, struct arena *arena)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? arena_printf(arena, "%.*s", (int)MAX(slash - path, 1), path) : ".";
-}
-
-static bool sync_folder_of(const char *path)
-{
-	SCRATCH_ARENA(arena);
-	int folder = open(folder_of(path, &arena), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	bool synced = folder >= 0 && !fsync(folder);
-
-	if (folder >= 0)
-		close(folder);
-	return synced;
-}
-
-/* Writes a private file beside `path`, and returns its name, or NULL with errno set. */
-static char *write_beside(const char *path, const char *text, struct arena *arena)
-{
-	const char *slash = strrchr(path, '/');
-	/* Hidden, so that no pattern of drop-ins matches it. */
-	char *name =
-		arena_printf(arena, "%.*s.ibfm-XXXXXX", slash ? (int)(slash + 1 - path) : 0, path);
-	int fd = mkostemp(name, O_CLOEXEC);
-
-	if (fd < 0)
-		return NULL;
-
-	bool written = dprintf(fd, "%s", text) == (int)strlen(text) && !fsync(fd);
-	int cause = errno;
-	close(fd);
-	if (!written)
-		unlink(name);
-	errno = cause;
-	return written ? name : NULL;
-}
 
 /* By a link, so that the file appears whole or not at all, and replaces nothing. */
 bool conf_write_key(const char *path, uint64_t key, bool *existed, struct error *error)

@@ -1,4 +1,4 @@
-/* The http section. The address must be numeric, so that no name is ever looked up. */
+/* The http and api sections. An address must be numeric, so that no name is ever looked up. */
 #include "conf/sections.h"
 
 #include <arpa/inet.h>
@@ -26,3 +26,50 @@ static bool check(struct conf_reader *reader, const struct conf_node *node, void
 }
 
 const struct conf_section http_section = { .fields = fields, .check = check };
+
+static const struct conf_field client_fields[] = {
+	{ "name", &conf_text, CONF_AT(struct api_client, name), .required = true,
+	  .doc = "A DNS name in the client's certificate." },
+	{ "role", &conf_choice, CONF_AT(struct api_client, role), .required = true,
+	  .choices = (const char *const[]){ "read", "jobs", "tenants", "admin", NULL },
+	  .doc = "What it may do." },
+	{ 0 },
+};
+
+static const struct conf_section client_section = { .fields = client_fields };
+
+#define API(member) CONF_AT(struct api_policy, member)
+
+static const struct conf_field api_fields[] = {
+	{ "port", &conf_number, API(listener.port), .min = 1, .max = UINT16_MAX,
+	  .doc = "The TCP port. Without it, there is no API." },
+	{ "address", &conf_text, API(listener.address),
+	  .doc = "The IPv4 or IPv6 address to listen on; 0.0.0.0 is all of IPv4." },
+	{ "certificate-file", &conf_path, API(certificate_file),
+	  .doc = "The server's certificate and those of its issuers, in PEM. It is read again "
+		 "when it changes. Without it, ibfmd makes one and keeps it in its state "
+		 "directory." },
+	{ "key-file", &conf_path, API(key_file),
+	  .doc = "That certificate's private key, in PEM, unless the same file has it." },
+	{ "client-ca-file", &conf_path, API(client_ca_file),
+	  .doc = "The authorities whose client certificates are believed, in PEM." },
+	{ "clients", &conf_list, CONF_LIST_AT(struct api_policy, clients), .item = &conf_struct,
+	  .section = &client_section, .doc = "The roles of clients with such certificates." },
+	{ 0 },
+};
+
+static bool check_api(struct conf_reader *reader, const struct conf_node *node, void *object)
+{
+	struct api_policy *api = object;
+
+	if (api->key_file && !api->certificate_file)
+		return CONF_FAIL(reader, conf_at(node, "key-file"),
+				 "this key has no certificate; add certificate-file");
+	if (api->clients.count && !api->client_ca_file)
+		return CONF_FAIL(
+			reader, conf_at(node, "clients"),
+			"anybody can make a certificate with such a name; add client-ca-file");
+	return check(reader, node, &api->listener);
+}
+
+const struct conf_section api_section = { .fields = api_fields, .check = check_api };

@@ -121,6 +121,8 @@ static const struct conf_field partition_fields[] = {
 		 "it." },
 	{ "sl", &conf_number, PARTITION(sl), .max = 15,
 	  .doc = "The service level of paths in this partition that no QoS rule claims." },
+	{ "rate", &conf_rate, PARTITION(rate_mbps),
+	  .doc = "The highest rate of paths and groups in this partition." },
 	{ "ipoib", &ipoib_type, PARTITION(ipoib), .section = &broadcast_section,
 	  .doc = "Creates the broadcast group that IP over InfiniBand needs. The default partition "
 		 "has one unless this is false." },

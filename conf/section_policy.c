@@ -165,6 +165,8 @@ static const struct conf_field fields[] = {
 	  .doc = "Routes that know the jobs." },
 	{ "http", &conf_struct, AT(http), .section = &http_section,
 	  .doc = "The web page and metrics." },
+	{ "api", &conf_struct, AT(api), .section = &api_section,
+	  .doc = "The API over HTTPS, for clouds and their tenants." },
 	{ 0 },
 };
 

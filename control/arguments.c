@@ -42,6 +42,29 @@ json_t *argument_from_text(const struct argument *argument, const char *text)
 	return json_string_nocheck(text); /* a file's name need not be UTF-8 */
 }
 
+void argument_store(const struct argument *argument, const char *text, json_t *arguments)
+{
+	json_t *value = argument_from_text(argument, text ? text : "");
+
+	if (argument->repeats && !json_object_get(arguments, argument->name))
+		json_object_set_new(arguments, argument->name, json_array());
+	if (argument->repeats)
+		json_array_append_new(json_object_get(arguments, argument->name), value);
+	else
+		json_object_set_new(arguments, argument->name, value);
+}
+
+void command_take_argument(const struct command *command, const char *name, const char *text,
+			   json_t *arguments)
+{
+	const struct argument *argument = command_argument(command, name);
+
+	if (argument)
+		argument_store(argument, text, arguments);
+	else
+		json_object_set_new(arguments, name, json_null());
+}
+
 static bool is_choice(const struct argument *argument, const json_t *value, struct error *expected)
 {
 	for (const char *const *choice = argument->choices; *choice; choice++) {
@@ -112,7 +135,7 @@ static bool check_argument(const struct command *command, const struct argument 
 		return argument->operand != REQUIRED || FAIL(error, "%s is missing", label.text);
 	if (argument->local && caller != CALLER_CLI)
 		return FAIL(error, "%s is only for the command line", label.text);
-	if (argument->not_over_http && caller == CALLER_ANYBODY)
+	if (argument->not_over_http && caller_is_remote(caller))
 		return FAIL(error, "%s cannot be given over HTTP", label.text);
 	if (!argument->repeats)
 		return check_value(command, argument, value, label.text, error);

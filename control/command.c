@@ -23,6 +23,20 @@ const struct command *command_find(command_table table, const char *name)
 	return NULL;
 }
 
+bool command_admits(const struct command *command, enum caller caller)
+{
+	if (caller == CALLER_ANYBODY)
+		return command->route;
+	if (caller == CALLER_SCHEDULER)
+		return command->audience == FOR_JOBS;
+	if (caller >= CALLER_ADMIN)
+		return true;
+	if (!command->change)
+		return command->audience != FOR_NO_OTHERS;
+	return (caller == CALLER_JOBS && command->audience == FOR_JOBS) ||
+	       (caller == CALLER_TENANTS && command->audience == FOR_TENANTS);
+}
+
 static const struct argument change_arguments[] = {
 	{ "dry_run", .help = "only show what would change" },
 	{ "wait", .help = "succeed only when the fabric holds the change" },

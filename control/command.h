@@ -14,12 +14,32 @@ struct cli_call;
 /* The values are the exit statuses of `ibfm`. */
 enum command_status { COMMAND_OK = 0, COMMAND_REFUSED = 1, COMMAND_MISUSED = 2 };
 
-/* Who has sent a call. The first two may run only the commands whose rows say so. */
+/* Who has sent a call. */
 enum caller {
-	CALLER_ANYBODY = -2, /* whoever reaches the HTTP port */
-	CALLER_SCHEDULER,    /* a user who may use the socket for jobs */
-	CALLER_OPERATOR,     /* whoever can open the control socket, and the daemon itself */
-	CALLER_CLI,	     /* `ibfm`, for the part of a command that it does by itself */
+	CALLER_ANYBODY = -6, /* whoever reaches the HTTP port */
+	/* The API's roles. Stored by name. */
+	CALLER_READ,
+	CALLER_JOBS,
+	CALLER_TENANTS,
+	CALLER_ADMIN,
+	CALLER_SCHEDULER, /* a user who may use the socket for jobs */
+	CALLER_OPERATOR,  /* whoever can open the control socket, and the daemon itself */
+	CALLER_CLI,	  /* `ibfm`, for the part of a command that it does by itself */
+};
+
+#define ROLE_NAMES CHOICES("read", "jobs", "tenants", "admin")
+
+static inline bool caller_is_remote(enum caller caller)
+{
+	return caller <= CALLER_ADMIN;
+}
+
+/* Whom a command is for, beside operators and administrators. */
+enum command_audience {
+	FOR_READERS, /* every role if it only reads, and else none */
+	FOR_JOBS,    /* the same, and the role `jobs` and the scheduler's user in any case */
+	FOR_TENANTS, /* the same, and the role `tenants` in any case */
+	FOR_NO_OTHERS,
 };
 
 /* Lives until it has been answered, even if its client has gone. */
@@ -77,7 +97,7 @@ enum command_needs {
 };
 
 struct command {
-	const char *name; /* one word, or two for a subcommand: "partitions create" */
+	const char *name; /* one word, or more for a subcommand: "partitions create" */
 	const char
 		*summary; /* one line, in lower case; NULL hides a command that only ibfm sends */
 	const char *details; /* paragraphs for the help, or NULL */
@@ -85,7 +105,7 @@ struct command {
 
 	/* Who may run it, and where. */
 	const char *route; /* at which anybody may, over HTTP; else it is for operators */
-	bool for_schedulers;
+	enum command_audience audience;
 	enum command_needs needs;
 
 	/* In the daemon, a command has `serve` if it only reads, or else `change`. Either gets the
@@ -116,6 +136,7 @@ typedef const struct command *const *command_table;
 		for (const struct command *(each) = *list_; (each)->name; (each)++)
 
 const struct command *command_find(command_table table, const char *name);
+bool command_admits(const struct command *command, enum caller caller);
 
 /* Its own arguments, and then those that every change takes. NULL has none. */
 #define FOR_EACH_ARGUMENT(each, command)                                                   \
@@ -141,6 +162,11 @@ struct argument_label {
 
 /* As the command line has it: "--dry-run", "NAME", "[HOST...]". */
 struct argument_label argument_label(const struct argument *argument);
+/* Adds an argument from a URL. One that the command lacks is added too, to be refused by name. */
+void command_take_argument(const struct command *command, const char *name, const char *text,
+			   json_t *arguments);
+/* Sets it or, if it repeats, appends to it. */
+void argument_store(const struct argument *argument, const char *text, json_t *arguments);
 /* The value that a text stands for, as from a command line or a URL. One that makes no sense for
  * the type stays a string, for the check to refuse. */
 json_t *argument_from_text(const struct argument *argument, const char *text);

@@ -33,5 +33,6 @@ void daemon_quit(struct daemon *daemon, int exit_status);
 void daemon_attach_basics(struct daemon *daemon);
 bool daemon_attach_capture(struct daemon *daemon, struct error *error);
 void daemon_attach_hooks(struct daemon *daemon);
+void daemon_attach_tls(struct daemon *daemon);
 void daemon_attach_http(struct daemon *daemon);
 void daemon_attach_jobs_socket(struct daemon *daemon);

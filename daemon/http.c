@@ -1,11 +1,19 @@
-/* Keeps the HTTP server as the policy has it. A port that is taken does not stop the manager: it is
+/* Keeps each server as the policy has it. A port that is taken does not stop the manager: it is
  * reported, and tried again. */
 #include "daemon/http_server.h"
 
 #define RETRY_TIME (10 * SECONDS)
 
+struct server_kind {
+	const char *title, *problem;
+	size_t policy; /* the offset of its struct http_policy */
+	unsigned questions_at_once;
+	server_start_fn *start;
+};
+
 struct http {
 	struct manager *manager;
+	const struct server_kind *kind;
 	struct daemon *daemon;
 	struct http_bridge *bridge; /* with `server` */
 	struct MHD_Daemon *server;
@@ -15,25 +23,31 @@ struct http {
 	struct error failure; /* empty if there is none */
 };
 
+static const struct http_policy *policy_of(const struct http *http, const struct policy *policy)
+{
+	return (const void *)((const char *)policy + http->kind->policy);
+}
+
 static void start(void *context)
 {
 	struct http *http = context;
-	const struct http_policy *policy = &http->manager->policy->http;
+	const struct http_policy *policy = policy_of(http, http->manager->policy);
 	bool had_failed = http->failure.text[0];
 
 	http->failure.text[0] = '\0';
 	if (!policy->port || http->stopped || http->server)
 		return;
-	http->bridge = http_bridge_open(http->daemon);
-	http->server = http_server_start(policy, http->bridge, &http->failure);
+	http->bridge = http_bridge_open(http->daemon, http->kind->questions_at_once);
+	http->server = http->kind->start(http->daemon, http->bridge, &http->failure);
 	if (http->server) {
-		log_info("serving HTTP on %s port %u", policy->address, policy->port);
+		log_info("serving %s on %s port %u", http->kind->title, policy->address,
+			 policy->port);
 		return;
 	}
 	http_bridge_close(http->bridge);
 	http_bridge_destroy(http->bridge);
-	error_set(&http->failure, "cannot serve HTTP on %s port %u: %s", policy->address,
-		  policy->port, http->failure.text);
+	error_set(&http->failure, "cannot serve %s on %s port %u: %s", http->kind->title,
+		  policy->address, policy->port, http->failure.text);
 	if (!had_failed)
 		log_warning("%s", http->failure.text);
 	timer_start(&http->retry, RETRY_TIME);
@@ -70,9 +84,10 @@ static void restart(struct http *http)
 static void policy_changed(void *state, const struct policy *before)
 {
 	struct http *http = state;
-	const struct http_policy *policy = &http->manager->policy->http;
+	const struct http_policy *policy = policy_of(http, http->manager->policy);
 
-	if (policy->port != before->http.port || strcmp(policy->address, before->http.address) != 0)
+	if (!http->server || policy->port != policy_of(http, before)->port ||
+	    strcmp(policy->address, policy_of(http, before)->address) != 0)
 		restart(http);
 }
 
@@ -81,7 +96,8 @@ static void add_status(void *state, json_t *status)
 	const struct http *http = state;
 
 	if (http->failure.text[0])
-		status_add_problem(status, LOG_LEVEL_WARNING, "http", "%s", http->failure.text);
+		status_add_problem(status, LOG_LEVEL_WARNING, http->kind->problem, "%s",
+				   http->failure.text);
 }
 
 static void init(void *state, struct manager *manager)
@@ -106,8 +122,18 @@ void daemon_attach_http(struct daemon *daemon)
 						.stop = stop,
 						.policy_changed = policy_changed,
 						.status = add_status };
-	struct http *http = manager_add_feature(daemon->manager, &feature);
+	static const struct server_kind kinds[] = {
+		{ "HTTP", "http", offsetof(struct policy, http), 2, http_server_start },
+		{ "the API", "api", offsetof(struct policy, api.listener), API_MAX_CONNECTIONS,
+		  api_server_start },
+	};
 
-	http->daemon = daemon;
-	start(http);
+	daemon_attach_tls(daemon);
+	for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++) {
+		struct http *http = manager_add_feature(daemon->manager, &feature);
+
+		http->kind = &kinds[i];
+		http->daemon = daemon;
+		start(http);
+	}
 }

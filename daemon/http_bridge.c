@@ -5,13 +5,13 @@
 
 #include <sys/queue.h>
 
-enum { QUESTIONS_AT_ONCE = 2 };
-
 /* Held by its thread and, once taken up, by the loop. Whichever lets go last frees it. */
 struct question {
 	TAILQ_ENTRY(question) link;
 	struct http_bridge *bridge; /* NULL once its thread has given up */
-	const char *command;	    /* NULL for metrics */
+	const char *command;	    /* NULL for metrics and for the API */
+	byte_vec request;	    /* to the API */
+	struct api_answer answer;
 	bool with_ports;
 	struct command_call call;
 	enum { WAITING, RUNNING, ANSWERED } state;
@@ -25,7 +25,7 @@ struct http_bridge {
 	ev_async wake;
 	pthread_cond_t changed;
 	TAILQ_HEAD(, question) waiting;
-	unsigned running;
+	unsigned running, at_once;
 	bool closed;
 };
 
@@ -38,6 +38,8 @@ static void free_question(struct question *question)
 	json_decref(question->result);
 	if (question->metrics)
 		metrics_destroy(question->metrics);
+	VEC_FREE(&question->request);
+	free(question->answer.body);
 	free(question);
 }
 
@@ -61,6 +63,14 @@ static void on_answer(struct command_call *call, enum command_status status, jso
 	pthread_mutex_unlock(&lock);
 }
 
+static void on_api_answer(void *context, struct api_answer answer)
+{
+	struct question *question = context;
+
+	question->answer = answer;
+	on_answer(&question->call, COMMAND_OK, NULL);
+}
+
 static struct metrics *gather_metrics(struct manager *manager, bool with_ports)
 {
 	static const unsigned none[TROUBLES];
@@ -79,7 +89,7 @@ static void on_wake(UNUSED struct ev_loop *ev, ev_async *watcher, UNUSED int eve
 	pthread_mutex_lock(&lock);
 
 	struct question *question =
-		bridge->running < QUESTIONS_AT_ONCE ? TAILQ_FIRST(&bridge->waiting) : NULL;
+		bridge->running < bridge->at_once ? TAILQ_FIRST(&bridge->waiting) : NULL;
 	if (question) {
 		TAILQ_REMOVE(&bridge->waiting, question, link);
 		question->state = RUNNING;
@@ -89,6 +99,11 @@ static void on_wake(UNUSED struct ev_loop *ev, ev_async *watcher, UNUSED int eve
 	pthread_mutex_unlock(&lock);
 	if (question && question->command) {
 		manager_command(manager, question->command, &question->call);
+	} else if (question && question->request.count) {
+		byte_vec request = question->request;
+
+		question->request = (byte_vec){ 0 };
+		api_serve(manager, request, on_api_answer, question);
 	} else if (question) {
 		question->metrics = gather_metrics(manager, question->with_ports);
 		on_answer(&question->call, COMMAND_OK, NULL);
@@ -147,11 +162,27 @@ struct metrics *http_bridge_metrics(struct http_bridge *bridge, bool with_ports)
 	return metrics;
 }
 
-struct http_bridge *http_bridge_open(struct daemon *daemon)
+struct api_answer http_bridge_api(struct http_bridge *bridge, const struct api_request *request)
+{
+	struct question *question = NEW(struct question);
+
+	question->request = api_request_pack(request);
+	if (!ask(bridge, question))
+		return (struct api_answer){ HTTP_UNAVAILABLE,
+					    xstrdup("{\"error\":\"the server is stopping\"}") };
+
+	struct api_answer answer = question->answer;
+	question->answer.body = NULL;
+	free_question(question);
+	return answer;
+}
+
+struct http_bridge *http_bridge_open(struct daemon *daemon, unsigned at_once)
 {
 	struct http_bridge *bridge = NEW(struct http_bridge);
 
 	bridge->daemon = daemon;
+	bridge->at_once = at_once;
 	pthread_cond_init(&bridge->changed, NULL);
 	TAILQ_INIT(&bridge->waiting);
 	ev_async_init(&bridge->wake, on_wake);

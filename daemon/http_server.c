@@ -1,78 +1,17 @@
 #include "daemon/http_server.h"
 
 #include "commands/commands.h"
+#include "daemon/http_wire.h"
 #include "report/page.h"
 
-#include <errno.h>
-#include <microhttpd.h>
-#include <netdb.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 enum {
 	MAX_CONNECTIONS = 128,
 	IDLE_SECONDS = 10,
 	REQUEST_BYTES = 16 << 10,
-	BLOCK_BYTES = 64 << 10,
-	MAX_UNSENT_BYTES = 256 << 20, /* of all answers together */
-	SMALL_ANSWER_BYTES = 1 << 20, /* which are sent even beyond that */
 	NICENESS = 19,
 };
-
-/* RHEL 8 has libmicrohttpd 0.9.59, so nothing newer is called here. */
-#if MHD_VERSION >= 0x00097002
-typedef enum MHD_Result mhd_result;
-#else
-typedef int mhd_result;
-#endif
-
-static atomic_size_t unsent_bytes;
-
-static mhd_result respond(struct MHD_Connection *connection, unsigned code, const char *type,
-			  struct MHD_Response *response)
-{
-	MHD_add_response_header(allocated(response), "Content-Type", type);
-	MHD_add_response_header(response, "Cache-Control", "no-store");
-	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-	MHD_add_response_header(response, "Content-Security-Policy",
-				"default-src 'self'; img-src data:");
-	if (code == MHD_HTTP_METHOD_NOT_ALLOWED)
-		MHD_add_response_header(response, "Allow", "GET, HEAD");
-
-	mhd_result result = MHD_queue_response(connection, code, response);
-	MHD_destroy_response(response);
-	return result;
-}
-
-/* The server knows the length, and asks for nothing beyond it. */
-static ssize_t read_text(void *text, uint64_t position, char *buffer, size_t size)
-{
-	size_t length = strnlen((char *)text + position, size);
-
-	memcpy(buffer, (char *)text + position, length);
-	return (ssize_t)length;
-}
-
-static void free_text(void *text)
-{
-	unsent_bytes -= strlen(text);
-	free(text);
-}
-
-/* Takes over the text. */
-static mhd_result respond_text(struct MHD_Connection *connection, unsigned code, const char *type,
-			       char *text)
-{
-	if (strlen(text) > SMALL_ANSWER_BYTES && unsent_bytes > MAX_UNSENT_BYTES) {
-		free(text);
-		text = xstrdup("{\"error\":\"too many large answers wait to be read\"}");
-		code = MHD_HTTP_SERVICE_UNAVAILABLE;
-	}
-	unsent_bytes += strlen(text);
-	return respond(connection, code, type,
-		       MHD_create_response_from_callback(strlen(text), BLOCK_BYTES, read_text, text,
-							 free_text));
-}
 
 static mhd_result respond_json(struct MHD_Connection *connection, unsigned code, json_t *value)
 {
@@ -214,38 +153,13 @@ static mhd_result on_request(void *bridge, struct MHD_Connection *connection, co
 	return serve(connection, bridge, path);
 }
 
-static int listen_at(const struct addrinfo *address)
-{
-	int listener = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-
-	if (listener < 0)
-		return -errno;
-	setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
-	if (!bind(listener, address->ai_addr, address->ai_addrlen) && !listen(listener, SOMAXCONN))
-		return listener;
-
-	int cause = errno;
-	close(listener);
-	return -cause;
-}
-
-struct MHD_Daemon *http_server_start(const struct http_policy *policy, struct http_bridge *bridge,
+struct MHD_Daemon *http_server_start(struct daemon *daemon, struct http_bridge *bridge,
 				     struct error *error)
 {
-	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM },
-			*address;
-	char port[16];
-	int listener = -EINVAL;
+	int listener = http_listen(&daemon->manager->policy->http, error);
 
-	snprintf(port, sizeof(port), "%u", policy->port);
-	if (!getaddrinfo(policy->address, port, &hints, &address)) {
-		listener = listen_at(address);
-		freeaddrinfo(address);
-	}
-	if (listener < 0) {
-		error_set(error, "%s", strerror(-listener));
+	if (listener < 0)
 		return NULL;
-	}
 
 	struct MHD_Daemon *server = MHD_start_daemon(
 		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL,

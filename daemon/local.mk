@@ -23,7 +23,15 @@ libibfm_a_SOURCES += \
 	daemon/service.h
 
 if HAVE_HTTP
-libibfm_a_SOURCES += daemon/http_server.c
+libibfm_a_SOURCES += \
+	daemon/api_server.c \
+	daemon/certificate.c \
+	daemon/certificate.h \
+	daemon/http_server.c \
+	daemon/http_wire.c \
+	daemon/http_wire.h \
+	daemon/tls.c \
+	daemon/tls.h
 else
 libibfm_a_SOURCES += daemon/http_absent.c
 endif

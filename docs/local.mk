@@ -2,6 +2,7 @@
 manualdir = $(docdir)/docs
 dist_manual_DATA = \
 	docs/architecture.md \
+	docs/cloud.md \
 	docs/configure.md \
 	docs/congestion.md \
 	docs/install.md \

@@ -1,6 +1,8 @@
 #include "manager/features.h"
 
 #include "manager/administration/administration.h"
+#include "manager/api/api.h"
+#include "manager/api/tokens.h"
 #include "manager/commands/report_job.h"
 #include "manager/configuration/configuration.h"
 #include "manager/configuration/keys.h"
@@ -41,5 +43,7 @@ const struct feature *const manager_features[] = {
 	&health_feature,
 	&hardware_feature,
 	&jobs_feature,
+	&tokens_feature,
+	&api_feature,
 	NULL,
 };

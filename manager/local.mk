@@ -2,6 +2,17 @@ libibfm_a_SOURCES += \
 	manager/administration/administration.c \
 	manager/administration/administration.h \
 	manager/administration/multicast.c \
+	manager/api/api.c \
+	manager/api/api.h \
+	manager/api/openapi.c \
+	manager/api/request.c \
+	manager/api/request.h \
+	manager/api/tokens.c \
+	manager/api/tokens.h \
+	manager/api/ufm.h \
+	manager/api/ufm_fabric.c \
+	manager/api/ufm_partitions.c \
+	manager/api/ufm_routes.c \
 	manager/commands/behind.c \
 	manager/commands/behind.h \
 	manager/commands/change.c \
@@ -84,6 +95,8 @@ libibfm_a_SOURCES += \
 	manager/mastership/news.h \
 	manager/mastership/outlook.c \
 	manager/mastership/outlook.h \
+	manager/mastership/relay.c \
+	manager/mastership/relay.h \
 	manager/mastership/replica_protocol.h \
 	manager/mastership/replica_sink.c \
 	manager/mastership/replica_sink.h \
@@ -92,6 +105,8 @@ libibfm_a_SOURCES += \
 	manager/mastership/replication.c \
 	manager/mastership/strangers.c \
 	manager/mastership/strangers.h \
+	manager/partitions/by_key.c \
+	manager/partitions/by_key.h \
 	manager/partitions/changes.c \
 	manager/partitions/edit.c \
 	manager/partitions/edit.h \

@@ -9,7 +9,7 @@ Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  gcc, make, libcsv-devel, libev-devel, opensm-devel
 BuildRequires:  pkgconfig(jansson) >= 2.13
 BuildRequires:  pkgconfig(libarchive), pkgconfig(libibmad), pkgconfig(libibumad)
-BuildRequires:  pkgconfig(libmicrohttpd), pkgconfig(libpcap), pkgconfig(libsystemd)
+BuildRequires:  pkgconfig(gnutls), pkgconfig(libmicrohttpd), pkgconfig(libpcap), pkgconfig(libsystemd)
 BuildRequires:  pkgconfig(nettle), pkgconfig(sqlite3), pkgconfig(yaml-0.1)
 
 %description

@@ -9,6 +9,7 @@ struct assignment {
 	const struct fabric *fabric;
 	struct host_index *by_claim, *by_trust; /* made when first needed */
 	uint8_t *claim;				/* by port index */
+	bool *first;				/* likewise: it wants the key at index 0 */
 	index_vec assigned, found;
 };
 
@@ -103,8 +104,11 @@ static void assign_set(struct assignment *job, const struct partition_policy *pa
 			host_index_select(index_for(job, partition, selector), selector,
 					  &job->found);
 		VEC_FOREACH (port, &job->found)
-			if (is_eligible(job, partition, selector, fabric_port(job->fabric, *port)))
+			if (is_eligible(job, partition, selector,
+					fabric_port(job->fabric, *port))) {
 				assign(job, *port, claim);
+				job->first[*port] |= selector->index0;
+			}
 	}
 }
 
@@ -129,8 +133,10 @@ static void grant_assigned(struct assignment *job, const struct partition_policy
 		members_grant(members, *port, key);
 
 		struct pkey_wishes *wishes = &members->wishes[*port];
-		if (partition->index0 && !wishes->first && pkey_entry(wished_keys(wishes), key))
+		if ((partition->index0 || job->first[*port]) && !wishes->first &&
+		    pkey_entry(wished_keys(wishes), key))
 			wishes->first = key;
+		job->first[*port] = false;
 		if (membership == MEMBER_BOTH)
 			members_grant(members, *port, partition->pkey);
 	}
@@ -241,6 +247,7 @@ void members_find(struct members *members)
 		.members = members,
 		.fabric = members->input->fabric,
 		.claim = NEW_ARRAY(uint8_t, members->input->fabric->ports.count),
+		.first = NEW_ARRAY(bool, members->input->fabric->ports.count),
 	};
 
 	members->result->names = judge(members);
@@ -266,6 +273,7 @@ void members_find(struct members *members)
 	VEC_FREE(&job.assigned);
 	VEC_FREE(&job.found);
 	free(job.claim);
+	free(job.first);
 }
 
 bool members_complain(struct members *members, const char *kind, const struct port *port,

@@ -25,6 +25,7 @@ struct host_selector {
 	const char *text;    /* as written */
 	const char *pattern; /* without the port */
 	uint8_t port;	     /* after a pattern, as in "oss1:2"; 0 for every port */
+	bool index0;	     /* a command has asked for the key at index 0 of this member */
 	uint64_t guid, last_guid;
 	const struct host_group *group;
 	struct place place;

@@ -166,3 +166,15 @@ const struct partition_policy *partition_find(const partition_list *list, const 
 		       ? named
 		       : partition_by_pkey(list, pkey);
 }
+
+void path_terms_gather(struct path_terms_by_pkey *terms, const partition_list *list)
+{
+	map_free(&terms->sl);
+	map_free(&terms->rate_mbps);
+	VEC_FOREACH (partition, list) {
+		if (partition->sl != SL_UNSET)
+			map_put(&terms->sl, partition->pkey, partition->sl);
+		if (partition->rate_mbps)
+			map_put(&terms->rate_mbps, partition->pkey, partition->rate_mbps);
+	}
+}

@@ -27,6 +27,7 @@ struct multicast_policy {
 struct ipoib_policy {
 	bool enabled;
 	struct multicast_policy broadcast;
+	bool fits; /* its MTU is lowered to what every member takes */
 };
 
 enum membership { MEMBER_LIMITED = 1, MEMBER_FULL = 2, MEMBER_BOTH = MEMBER_LIMITED | MEMBER_FULL };
@@ -54,6 +55,8 @@ struct partition_policy {
 			 */
 	uint8_t names;	/* enum name_trust */
 	uint8_t sl;	/* for paths in it, or SL_UNSET */
+	uint32_t rate_mbps;  /* the highest of those paths, or 0 */
+	uint32_t asked_mbps; /* what a client of the API has asked for, in force or not; or 0 */
 	struct ipoib_policy ipoib;
 	POLICY_LIST(struct multicast_policy) multicast; /* further groups */
 	enum partition_origin origin;
@@ -188,6 +191,14 @@ static inline bool memberships_exclude(unsigned a, unsigned b)
 {
 	return a && b && ((a | b) & MEMBER_FULL);
 }
+
+/* What partitions say of their paths, for quick look-up. */
+struct path_terms_by_pkey {
+	struct map sl, rate_mbps;
+};
+
+/* Replaces what `terms` held. A list of none leaves nothing to free. */
+void path_terms_gather(struct path_terms_by_pkey *terms, const partition_list *list);
 
 /* Ignores bit 15. Both return NULL if there is none. */
 const struct partition_policy *partition_by_pkey(const partition_list *list, uint16_t pkey);

@@ -41,7 +41,7 @@ struct policy *policy_create(void)
 		.forget_after = 600 * SECONDS,
 	};
 	policy->health = health_policy_defaults();
-	policy->http.address = "127.0.0.1";
+	policy->http.address = policy->api.listener.address = "127.0.0.1";
 	return policy;
 }
 

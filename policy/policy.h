@@ -48,6 +48,18 @@ struct http_policy {
 	const char *address;
 };
 
+/* A name in a client's certificate. */
+struct api_client {
+	const char *name;
+	unsigned role; /* counts from `read` */
+};
+
+struct api_policy {
+	struct http_policy listener;
+	const char *certificate_file, *key_file, *client_ca_file; /* each may be NULL */
+	POLICY_LIST(struct api_client) clients;
+};
+
 /* A key, and the file that it was read from. The value is never logged or printed. */
 struct secret {
 	uint64_t value;
@@ -109,6 +121,7 @@ struct policy {
 	struct health_policy health;
 	struct jobs_policy jobs;
 	struct http_policy http;
+	struct api_policy api;
 
 	/* How it came about. */
 	source_list sources;	     /* the main file first */

@@ -120,7 +120,9 @@ static uint8_t partition_sl(const struct policy *policy, const struct qos_query 
 	const struct partition_policy *partition = partition_by_pkey(&policy->partitions, pkey);
 
 	if (!partition)
-		return SL_UNSET;
+		return query->partitions
+			       ? MIN(map_get(&query->partitions->sl, pkey & PKEY_DEFAULT), SL_UNSET)
+			       : SL_UNSET;
 	if (looks_like_ipoib(query) && partition->ipoib.enabled &&
 	    partition->ipoib.broadcast.sl != SL_UNSET)
 		return partition->ipoib.broadcast.sl;
@@ -148,6 +150,11 @@ struct qos_choice qos_classify(const struct policy *policy, const struct qos_que
 	choice.by_partition = own != SL_UNSET;
 	if (choice.by_partition)
 		choice.sl = own;
+
+	uint32_t rate = query->partitions
+				? map_get(&query->partitions->rate_mbps, choice.pkey & PKEY_DEFAULT)
+				: NO_INDEX;
+	choice.rate_mbps = rate == NO_INDEX ? 0 : rate;
 	return choice;
 }
 

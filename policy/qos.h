@@ -116,15 +116,18 @@ struct qos_query {
 	/* End ports. Without them, no condition on a source or destination holds. */
 	const struct fabric *fabric;
 	const struct port *source, *destination;
+	/* Of the partitions in force, which those made by command are among. May be NULL. */
+	const struct path_terms_by_pkey *partitions;
 };
 
 struct qos_choice {
 	const struct qos_class *class; /* never NULL: it has the limits */
 	const struct qos_rule *rule;   /* NULL if none matched */
 	uint8_t sl;
-	bool by_partition; /* the SL is the partition's own */
-	uint16_t pkey;	   /* the query's, unless the class keeps to other partitions */
-	bool refused;	   /* the class allows no partition that would do: there is no path */
+	uint32_t rate_mbps; /* the most that the partition allows, or 0 */
+	bool by_partition;  /* the SL is the partition's own */
+	uint16_t pkey;	    /* the query's, unless the class keeps to other partitions */
+	bool refused;	    /* the class allows no partition that would do: there is no path */
 };
 
 /* Allocates nothing, and runs on any thread. */

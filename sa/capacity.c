@@ -25,10 +25,15 @@ struct capacity port_capacity(const struct fabric *fabric, const struct port *po
 	return capacity;
 }
 
-struct capacity capacity_of_class(struct capacity capacity, const struct qos_class *class)
+struct capacity capacity_of_choice(struct capacity capacity, const struct qos_choice *choice)
 {
-	return (struct capacity){
-		class->mtu ? MIN(capacity.mtu, class->mtu) : capacity.mtu,
-		class->rate_mbps ? MIN(capacity.mbps, class->rate_mbps) : capacity.mbps,
-	};
+	const struct qos_class *class = choice->class;
+
+	if (class->mtu)
+		capacity.mtu = MIN(capacity.mtu, class->mtu);
+	if (class->rate_mbps)
+		capacity.mbps = MIN(capacity.mbps, class->rate_mbps);
+	if (choice->rate_mbps)
+		capacity.mbps = MIN(capacity.mbps, choice->rate_mbps);
+	return capacity;
 }

@@ -16,8 +16,8 @@ struct capacity {
 void capacity_limit(struct capacity *capacity, const struct fabric *fabric,
 		    const struct port *port);
 struct capacity port_capacity(const struct fabric *fabric, const struct port *port);
-/* Within the limits of a traffic class. */
-struct capacity capacity_of_class(struct capacity capacity, const struct qos_class *class);
+/* Within the limits of its traffic class and its partition. */
+struct capacity capacity_of_choice(struct capacity capacity, const struct qos_choice *choice);
 
 /* The packet lifetime of a class's paths and groups, as an exponent. */
 static inline uint8_t lifetime_of_class(const struct qos_class *class, const struct subnet *subnet)

@@ -254,6 +254,7 @@ struct qos_choice group_classify(const struct sa *sa, const struct group_setting
 						.traffic_class = settings->traffic_class,
 						.names_pkey = true,
 						.pkey = settings->pkey,
+						.partitions = &sa->partitions,
 					});
 }
 

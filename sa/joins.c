@@ -248,7 +248,7 @@ static bool choose_settings(const struct join_request *request, struct group_set
 	const struct sa_policy *policy = &query->sa->policy->sa;
 	struct qos_choice choice = group_classify(query->sa, settings);
 	struct capacity own =
-		capacity_of_class(port_capacity(query->fabric, request->port), choice.class);
+		capacity_of_choice(port_capacity(query->fabric, request->port), &choice);
 	uint8_t lifetime = lifetime_of_class(choice.class, query->subnet);
 
 	if (choice.refused)

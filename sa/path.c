@@ -71,6 +71,7 @@ static bool classify(const struct query *query, const struct path_terms *terms,
 	struct qos_query asked = terms->qos;
 
 	asked.fabric = query->fabric;
+	asked.partitions = &query->sa->partitions;
 	asked.source = source;
 	asked.destination = destination;
 	asked.pkey = choose_partition(query, &asked);
@@ -163,7 +164,7 @@ bool path_add(struct query *query, const struct path_terms *terms, const struct 
 	gid_write(&record.sgid, (struct gid){ query->subnet->settings.prefix, source->guid });
 	gid_write(&record.dgid, (struct gid){ query->subnet->settings.prefix, destination->guid });
 	return settle(query, terms, choice.class,
-		      capacity_of_class(bottleneck(query->fabric, ways, reversible), choice.class),
+		      capacity_of_choice(bottleneck(query->fabric, ways, reversible), &choice),
 		      &record) &&
 	       query_add(query, &record);
 }

@@ -24,7 +24,7 @@ static struct permanent_group describe(const struct sa *sa,
 	};
 	struct qos_choice choice = group_classify(sa, &settings);
 	struct capacity capacity =
-		capacity_of_class((struct capacity){ asked->mtu, asked->rate_mbps }, choice.class);
+		capacity_of_choice((struct capacity){ asked->mtu, asked->rate_mbps }, &choice);
 
 	settings.mtu = capacity.mtu;
 	settings.rate = rate_to_give(&sa->policy->sa, capacity.mbps);
@@ -55,6 +55,43 @@ static permanent_vec list_wanted(const struct sa *sa, const partition_list *part
 				VEC_PUSH(&wanted, describe(sa, partition, group, group->mgid));
 		}
 	return wanted;
+}
+
+/* Lowers the MTU of each broadcast group that is to fit: to that of its members' links, and of the
+ * links between switches. */
+static void fit_to_members(const struct sa *sa, const partition_list *partitions,
+			   permanent_vec *wanted)
+{
+	const struct fabric *fabric = sa->subnet->fabric;
+	struct capacity trunks = NO_LIMIT;
+	SCRATCH_MAP(mtus);
+
+	VEC_FOREACH (partition, partitions)
+		if (partition->ipoib.enabled && partition->ipoib.fits)
+			map_put(&mtus, partition->pkey, MTU_4096);
+	if (!mtus.count)
+		return;
+	VEC_FOREACH (port, &fabric->ports) {
+		if (port->peer == NO_INDEX || !port->mtu || port->mtu >= MTU_4096)
+			continue;
+
+		struct pkey_table table = port_pkeys(fabric, port);
+		if (port_is_host(fabric, port)) {
+			for (unsigned i = 0; i < table.count; i++)
+				if (map_has(&mtus, table.keys[i] & PKEY_DEFAULT))
+					map_put(&mtus, table.keys[i] & PKEY_DEFAULT,
+						MIN(map_get(&mtus, table.keys[i] & PKEY_DEFAULT),
+						    port->mtu));
+		} else if (port_peer_switch(fabric, port) != NO_INDEX) {
+			capacity_limit(&trunks, fabric, port);
+		}
+	}
+	VEC_FOREACH (group, wanted) {
+		uint32_t mtu = map_get(&mtus, group->settings.pkey & PKEY_DEFAULT);
+
+		if (mtu != NO_INDEX)
+			group->settings.mtu = MIN(group->settings.mtu, MIN(mtu, trunks.mtu));
+	}
 }
 
 static void demote(UNUSED struct sa *sa, struct group *group, UNUSED void *context)
@@ -96,11 +133,12 @@ static void follow_broadcast(struct sa *sa, struct group *group, UNUSED void *co
 	resettle(sa, group, &settings);
 }
 
-bool sa_keep_groups_of(struct sa *sa, const partition_list *partitions)
+void sa_follow_partitions(struct sa *sa, const partition_list *partitions, index_vec *changed)
 {
-	SCRATCH permanent_vec wanted = list_wanted(sa, partitions);
-	bool changed = false;
+	path_terms_gather(&sa->partitions, partitions);
 
+	SCRATCH permanent_vec wanted = list_wanted(sa, partitions);
+	fit_to_members(sa, partitions, &wanted);
 	groups_each(sa, demote, NULL);
 	VEC_FOREACH (each, &wanted) {
 		struct group *group = group_find(sa, each->settings.mgid);
@@ -108,10 +146,11 @@ bool sa_keep_groups_of(struct sa *sa, const partition_list *partitions)
 		if (!group)
 			continue;
 		group->permanent = true;
-		changed |= !each->yields && resettle(sa, group, &each->settings);
+		if (!each->yields && resettle(sa, group, &each->settings))
+			VEC_PUSH(changed, each->settings.pkey & PKEY_DEFAULT);
 	}
 	groups_each(sa, reap, NULL);
-	if (changed)
+	if (changed->count)
 		groups_each(sa, follow_broadcast, NULL);
 	sa->counters.groups_without_mlid = 0;
 	VEC_FOREACH (each, &wanted) {
@@ -123,5 +162,4 @@ bool sa_keep_groups_of(struct sa *sa, const partition_list *partitions)
 			group_create(sa, &each->settings, mlid)->permanent = true;
 		sa->counters.groups_without_mlid += !mlid;
 	}
-	return changed;
 }

@@ -130,6 +130,7 @@ void sa_destroy(struct sa *sa)
 	VEC_FREE(&sa->recent.ring);
 	map_free(&sa->recent.by_fingerprint);
 	timer_stop(&sa->lease_timer);
+	path_terms_gather(&sa->partitions, &(partition_list){ 0 });
 	route_map_release(sa->routes);
 	subnet_release(sa->subnet);
 	policy_release(sa->policy);

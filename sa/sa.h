@@ -54,9 +54,10 @@ struct sa *sa_create(const struct sa_host *host, struct policy *policy, struct s
 void sa_destroy(struct sa *sa);
 
 void sa_set_policy(struct sa *sa, struct policy *policy);
-/* Makes the permanent groups those of these partitions. Returns whether a group with members got
- * other settings, which they learn only by joining again. */
-bool sa_keep_groups_of(struct sa *sa, const partition_list *partitions);
+/* Takes up these partitions: their permanent groups, and what they say of paths. Adds to `changed`
+ * the P_Keys of groups with members that got other settings, which they learn only by joining
+ * again. */
+void sa_follow_partitions(struct sa *sa, const partition_list *partitions, index_vec *changed);
 /* Ends the registrations of ports that are gone or have left a partition, and tells subscribers. */
 void sa_publish(struct sa *sa, struct subnet *subnet);
 /* Passes a node's trap on to subscribers, given the 64 bytes of its Notice. */

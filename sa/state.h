@@ -56,6 +56,7 @@ struct sa {
 	struct sa_host host;
 	struct sa_tree_builder builder;
 	struct policy *policy;
+	struct path_terms_by_pkey partitions;
 	struct subnet *subnet;
 	struct route_map *routes; /* of `subnet` */
 	struct sa_counters counters;

@@ -124,8 +124,9 @@ void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *write
  * from sm_remainder() at that generation. Only the forwarding tables are looked at. */
 void sm_apply_routes(struct sm *sm, struct subnet *wanted, const table_write_vec *writes,
 		     uint64_t generation);
-/* Asks every host, at the next apply, to register with the SA again. */
-void sm_request_reregistration(struct sm *sm);
+/* Asks the hosts of a partition, at the next apply, to register with the SA again. The default one
+ * stands for all. */
+void sm_request_reregistration(struct sm *sm, uint16_t pkey);
 
 /* Submits a directed-route SMP for a port: to that very port of a host, or to its switch. The
  * caller fills in method, attribute, modifier, data, priority and callback; this adds class,

@@ -46,6 +46,11 @@ tests_unit_SOURCES = $(test_support) \
 	tests/mad/engine.c \
 	tests/mad/ports.c \
 	tests/mad/reconciler.c \
+	tests/api/cloud.c \
+	tests/api/cloud.h \
+	tests/api/roles.c \
+	tests/api/standby.c \
+	tests/api/ufm.c \
 	tests/jobs/cluster.c \
 	tests/jobs/cluster.h \
 	tests/jobs/commands.c \

@@ -70,12 +70,15 @@ static void policy_changed(void *state, UNUSED const struct policy *before)
 static void follow_plan(const struct administration *administration)
 {
 	struct manager *manager = administration->manager;
+	SCRATCH index_vec changed = { 0 };
 
 	sa_publish(administration->sa, manager->published);
 	alias_writer_follow(administration->aliases, manager->published->fabric);
-	if (sa_keep_groups_of(administration->sa, &manager->plan->partitions->in_force)) {
+	sa_follow_partitions(administration->sa, &manager->plan->partitions->in_force, &changed);
+	VEC_FOREACH (pkey, &changed)
+		sm_request_reregistration(manager->sm, *pkey);
+	if (changed.count) {
 		log_info("a multicast group has new settings; hosts are asked to join again");
-		sm_request_reregistration(manager->sm);
 		manager_replan(manager);
 	}
 }

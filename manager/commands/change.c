@@ -405,6 +405,8 @@ static void answer(struct passage *passage, bool well)
 		json_object_clear(result);
 	if (!well)
 		json_object_set_new(result, "error", json_text(change->error.text));
+	if (!well && change->refusal)
+		json_object_set_new(result, "refusal", json_string(change->refusal));
 	passage->call->answer(passage->call,
 			      well		? COMMAND_OK
 			      : change->misused ? COMMAND_MISUSED
@@ -610,10 +612,11 @@ void change_begin(struct manager *manager, const struct command *command, void *
 	change->state = state;
 	change->arguments = json_deep_copy(call->arguments);
 	change->user = arena_strdup(&change->arena, call->user);
+	change->caller = call->caller;
 	change->dry_run = json_get_flag(call->arguments, "dry_run");
 	begin_work(passage);
 	change->timeout = (seconds ? seconds : command->timeout) * SECONDS;
-	if (!change->dry_run && command->summary)
+	if (!change->dry_run && (command->summary || caller_is_remote(call->caller)))
 		log_call(change, command->name);
 	timer_init(&passage->timer, manager->clock, advance, passage);
 	TAILQ_INSERT_TAIL(&passage->changes->passages, passage, link);

@@ -20,6 +20,7 @@ struct change {
 	void *own;   /* the type's, zeroed at first */
 	const json_t *arguments;
 	const char *user;
+	enum caller caller;
 	bool dry_run;
 	struct arena arena;
 
@@ -33,6 +34,8 @@ struct change {
 	uint64_t number;    /* 0 until it is committed */
 	struct error error; /* why it was refused, has failed, or is not confirmed yet */
 	bool misused;	    /* the refusal is for wrong usage */
+	/* Optional, for programs: "forbidden", "missing", or "busy" if it may pass in a moment. */
+	const char *refusal;
 };
 
 enum change_verdict { CHANGE_CONFIRMED, CHANGE_PENDING, CHANGE_FAILED };
@@ -88,6 +91,7 @@ void change_begin(struct manager *manager, const struct command *command, void *
 
 /* For the hooks. */
 #define REFUSE(change, ...) FAIL(&(change)->error, __VA_ARGS__)
+#define REFUSE_AS(change, kind, ...) ((change)->refusal = (kind), REFUSE(change, __VA_ARGS__))
 #define PENDING(change, ...) (error_set(&(change)->error, __VA_ARGS__), CHANGE_PENDING)
 #define FAILED(change, ...) (error_set(&(change)->error, __VA_ARGS__), CHANGE_FAILED)
 /* Adds members to the result, and takes them over. */

@@ -11,8 +11,7 @@ void manager_command(struct manager *manager, const char *name, struct command_c
 
 	if (!command || !state || (!command->serve && !command->change))
 		command_fail(call, COMMAND_MISUSED, "the daemon has no command \"%.100s\"", name);
-	else if ((call->caller == CALLER_ANYBODY && !command->route) ||
-		 (call->caller == CALLER_SCHEDULER && !command->for_schedulers))
+	else if (!command_admits(command, call->caller))
 		command_fail(call, COMMAND_REFUSED, "%s is only for the daemon's operators", name);
 	else if (!command_check_arguments(command, call->arguments, call->caller, &error))
 		command_fail(call, COMMAND_MISUSED, "%s", error.text);

@@ -177,7 +177,7 @@ void manager_set_role(struct manager *manager, enum manager_role role)
 	mad_engine_allow_sets(manager->engine, role == ROLE_MASTER);
 	sm_set_master(manager->sm, role == ROLE_MASTER);
 	if (role == ROLE_MASTER)
-		sm_request_reregistration(manager->sm);
+		sm_request_reregistration(manager->sm, PKEY_DEFAULT);
 	cycle_role_changed(manager->cycle);
 	CALL_FEATURES(manager, role_changed, before);
 }

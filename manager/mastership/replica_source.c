@@ -230,10 +230,9 @@ static bool read_chunk(struct replica_source *source, struct session *session, u
 	return true;
 }
 
-static bool comes_from_standby(const struct replica_source *source,
-			       const struct mad_message *request)
+bool replica_comes_from_standby(const struct manager *manager, const struct mad_message *request)
 {
-	const struct election *election = mastership_election(source->manager);
+	const struct election *election = mastership_election(manager);
 	const struct peer *peer =
 		peers_find(&election->peers, get_be64(request->bytes + READ_AT_READER));
 
@@ -248,7 +247,8 @@ static void on_request(void *context, const struct mad_message *request)
 	uint16_t status = 0;
 	uint8_t mad[MAD_BYTES];
 
-	if (header.method != UMAD_METHOD_GET || !comes_from_standby(source, request))
+	if (header.method != UMAD_METHOD_GET ||
+	    !replica_comes_from_standby(source->manager, request))
 		return;
 
 	struct session *session = get_session(source, get_be64(request->bytes + READ_AT_READER));

@@ -16,3 +16,5 @@ void replica_source_set_digest(struct replica_source *source, uint64_t configura
 void replica_source_offer(struct replica_source *source);
 bool replica_source_caught_up(const struct replica_source *source, uint64_t reader);
 bool replica_source_is_stale(const struct replica_source *source, uint64_t reader);
+/* For a request that starts like those of replica_protocol.h, with the SM_Key and a GUID. */
+bool replica_comes_from_standby(const struct manager *manager, const struct mad_message *request);

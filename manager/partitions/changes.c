@@ -1,14 +1,41 @@
-/* `partitions create`, `delete` and `isolate`. */
+/* `partitions create`, `set`, `delete` and `isolate`. */
 #include "conf/sections.h"
 #include "manager/commands/behind.h"
 #include "manager/partitions/edit.h"
 #include "manager/partitions/member_request.h"
 
+bool edit_read_settings(const json_t *arguments, struct partition_policy *partition,
+			struct error *error)
+{
+	const json_t *ipoib = json_object_get(arguments, "ipoib");
+	double mbps = 1e3 * json_get_number(arguments, "rate");
+
+	if (json_object_get(arguments, "sl"))
+		partition->sl = json_get_integer(arguments, "sl");
+	if (json_object_get(arguments, "rate")) {
+		if (!(mbps >= 0 && mbps < UINT32_MAX) ||
+		    (mbps > 0 &&
+		     rate_code_mbps(rate_code_at_most((uint32_t)mbps, RATE_CODE_HIGHEST)) != mbps))
+			return FAIL(error, "give a rate that links have, such as 100 or 200, or 0 "
+					   "for no limit");
+		partition->rate_mbps = (uint32_t)mbps;
+		partition->asked_mbps = 0;
+	}
+	if (ipoib)
+		partition->ipoib.enabled = json_is_true(ipoib);
+	if (!json_object_get(arguments, "mtu"))
+		return true;
+	partition->ipoib.enabled = true;
+	partition->ipoib.fits = false;
+	partition->ipoib.broadcast.mtu = mtu_from_bytes((double)json_get_integer(arguments, "mtu"));
+	return partition->ipoib.broadcast.mtu ||
+	       FAIL(error, "give an MTU of 256, 512, 1024, 2048 or 4096");
+}
+
 static bool read_new_partition(const json_t *arguments, struct partition_policy *partition,
 			       struct error *error)
 {
-	json_int_t pkey = json_get_integer(arguments, "pkey"),
-		   mtu = json_get_integer(arguments, "mtu");
+	json_int_t pkey = json_get_integer(arguments, "pkey");
 
 	*partition = partition_policy_defaults();
 	partition->name = json_get_text(arguments, "name");
@@ -17,26 +44,23 @@ static bool read_new_partition(const json_t *arguments, struct partition_policy 
 	partition->shared = json_get_flag(arguments, "shared");
 	partition->exclusive = json_get_flag(arguments, "exclusive");
 	partition->isolates = !partition->shared;
-	partition->ipoib.enabled = json_get_flag(arguments, "ipoib") || mtu;
 	if (partition->shared && partition->exclusive)
 		return FAIL(error, "give --shared or --exclusive, not both");
 	if (json_object_get(arguments, "pkey") && (pkey > UINT16_MAX || !partition->pkey))
 		return FAIL(error, "give a P_Key from 0x1 to 0x7ffe");
-	if (json_object_get(arguments, "mtu") &&
-	    !(partition->ipoib.broadcast.mtu = mtu_from_bytes(mtu)))
-		return FAIL(error, "give an MTU of 256, 512, 1024, 2048 or 4096");
-	return conf_check_name(partition->name, error);
+	return edit_read_settings(arguments, partition, error) &&
+	       conf_check_name(partition->name, error);
 }
 
 static bool same_settings(const struct partition_policy *a, const struct partition_policy *b)
 {
 	return (!b->pkey || a->pkey == b->pkey) && a->index0 == b->index0 &&
-	       a->shared == b->shared && a->exclusive == b->exclusive &&
-	       a->ipoib.enabled == b->ipoib.enabled &&
+	       a->shared == b->shared && a->exclusive == b->exclusive && a->sl == b->sl &&
+	       a->rate_mbps == b->rate_mbps && a->ipoib.enabled == b->ipoib.enabled &&
 	       a->ipoib.broadcast.mtu == b->ipoib.broadcast.mtu;
 }
 
-static void drop_members(struct change *change, uint16_t pkey)
+void edit_drop_members(struct change *change, uint16_t pkey)
 {
 	SCRATCH member_vec members = { 0 };
 
@@ -122,13 +146,14 @@ static bool check_create(struct change *change)
 		return false;
 
 	const struct partition_policy *named = partition_by_name(&edit->known, wanted.name);
+	if (!edit_is_allowed(change, named))
+		return false;
 	if (named && !same_settings(named, &wanted))
 		return REFUSE(change,
 			      "partition \"%s\" exists with P_Key 0x%04x and other settings; "
 			      "repeat those, or delete it first",
 			      named->name, named->pkey);
-	if (!wanted.shared && !edit->isolated &&
-	    partitions_leave_default_open(&deciding_policy(change)->partitions))
+	if (!wanted.shared && edit_finds_default_open(change))
 		return REFUSE(
 			change,
 			"hosts can reach each other in the default partition, so \"%s\" would "
@@ -142,11 +167,44 @@ static bool check_create(struct change *change)
 		return false;
 	edit_take(change, named ? named : &wanted, true);
 	if (!named) {
-		drop_members(change, wanted.pkey);
+		edit_drop_members(change, wanted.pkey);
 		record_partition(change->draft, &wanted);
 	}
 	edit_describe(change, !named, "created");
 	return true;
+}
+
+static bool check_set(struct change *change)
+{
+	struct edit *edit = edit_begin(change);
+	const char *name = json_get_text(change->arguments, "name");
+	const struct partition_policy *found = partition_find(&edit->known, name);
+
+	if (!found)
+		return REFUSE_AS(change, "missing", "there is no partition \"%s\"", name);
+	if (!edit_is_allowed(change, found))
+		return false;
+	if (found->origin != PARTITION_BY_COMMAND)
+		return REFUSE(
+			change,
+			"partition \"%s\" was not made by command; change the file and reload",
+			found->name);
+	edit_take(change, found, true);
+	change->misused = !edit_read_settings(change->arguments, &edit->partition, &change->error);
+	if (!change->misused)
+		edit_describe(change, record_partition(change->draft, &edit->partition),
+			      "settings changed");
+	return !change->misused;
+}
+
+void edit_delete(struct change *change)
+{
+	struct edit *edit = change->own;
+
+	edit_drop_members(change, edit->partition.pkey);
+	records_write(change->draft, &partitions_section,
+		      &(struct stored_partition){ edit->partition.pkey });
+	edit->exists = false;
 }
 
 static bool check_delete(struct change *change)
@@ -159,25 +217,24 @@ static bool check_delete(struct change *change)
 		*going = found ? found
 			       : partition_find(&change->manager->plan->partitions->in_force, name);
 
+	if (!edit_is_allowed(change, found))
+		return false;
 	if (found && (found->origin == PARTITION_FROM_FILE || found->origin == PARTITION_IMPLIED))
 		return REFUSE(change,
 			      "partition \"%s\" is the configuration's; change the file and reload",
 			      found->name);
-	if (found) {
-		drop_members(change, found->pkey);
-		records_write(change->draft, &partitions_section,
-			      &(struct stored_partition){ found->pkey });
-	}
 	edit_take(change, going ? going : &(struct partition_policy){ .name = name }, false);
+	if (found)
+		edit_delete(change);
 	FOR_EACH_END_PORT (port, live)
 		if (port_membership(live, port, edit->partition.pkey))
-			VEC_PUSH(&edit->guids, port->guid);
+			edit_concern(edit, port->guid);
 	edit_describe(change, found, "deleted");
 	return true;
 }
 
 /* Earlier changes may have given the key to ports that the check did not see with it. */
-static enum change_verdict confirm_delete(struct change *change)
+enum change_verdict edit_confirm_deletion(struct change *change)
 {
 	struct edit *edit = change->own;
 	const struct fabric *live = sm_fabric(change->manager->sm);
@@ -188,7 +245,7 @@ static enum change_verdict confirm_delete(struct change *change)
 	FOR_EACH_END_PORT (port, live)
 		if (port_membership(live, port, edit->partition.pkey) &&
 		    !map_has(&listed, port->guid))
-			VEC_PUSH(&edit->guids, port->guid);
+			edit_concern(edit, port->guid);
 	return edit_confirm(change);
 }
 
@@ -225,9 +282,13 @@ static enum change_verdict confirm_isolate(struct change *change)
 const struct change_type create_partition_change = { sizeof(struct edit), .untried = true,
 						     .check = check_create,
 						     .confirm = edit_confirm };
-const struct change_type delete_partition_change = {
-	sizeof(struct edit),   .untried = true,		  .revokes = true,
-	.check = check_delete, .confirm = confirm_delete, .end = edit_end
-};
+const struct change_type set_partition_change = { sizeof(struct edit), .untried = true,
+						  .check = check_set, .confirm = edit_confirm };
+const struct change_type delete_partition_change = { sizeof(struct edit),
+						     .untried = true,
+						     .revokes = true,
+						     .check = check_delete,
+						     .confirm = edit_confirm_deletion,
+						     .end = edit_end };
 const struct change_type isolate_change = { sizeof(struct edit), .untried = true, .revokes = true,
 					    .check = check_isolate, .confirm = confirm_isolate };

@@ -9,29 +9,81 @@ const struct policy *deciding_policy(const struct change *change)
 	return rules_policy(&((struct partitions *)change->state)->rules);
 }
 
-/* The records are ahead of the plan. The known partitions keep their members only if they are the
- * rules', and only during the check. */
-struct edit *edit_begin(struct change *change)
+partition_list partitions_known(struct partitions *partitions, struct records *records,
+				bool *isolated, struct arena *arena)
 {
-	struct edit *edit = change->own;
-	const partition_list *listed = &deciding_policy(change)->partitions;
+	const partition_list *listed = &rules_policy(&partitions->rules)->partitions;
 	struct partition_state state = { 0 };
+	partition_list known = { 0 };
 
-	partition_state_load_partitions(&state, change->draft, &change->arena);
-	edit->isolated = state.isolated;
-	POLICY_LIST_SET(&edit->known, &change->arena, listed);
+	partition_state_load_partitions(&state, records, arena);
+	*isolated = state.isolated;
+	POLICY_LIST_SET(&known, arena, listed);
 	VEC_FOREACH (partition, &state.commanded)
-		POLICY_LIST_PUSH(&edit->known, &change->arena, *partition);
-	VEC_FOREACH (partition, &change->manager->plan->partitions->in_force) {
+		POLICY_LIST_PUSH(&known, arena, *partition);
+	VEC_FOREACH (partition, &partitions->manager->plan->partitions->in_force) {
 		bool stays = partition->origin == PARTITION_IMPLIED ||
-			     (partition->origin == PARTITION_ADOPTED && !listed->items);
+			     (partition->origin == PARTITION_ADOPTED && !listed->items &&
+			      !partition_by_pkey(&state.commanded, partition->pkey));
 
 		for (size_t i = 0; stays && i < state.deleted.count; i++)
 			stays = state.deleted.items[i] != partition->pkey;
 		if (stays)
-			POLICY_LIST_PUSH(&edit->known, &change->arena, *partition);
+			POLICY_LIST_PUSH(&known, arena, *partition);
 	}
+	return known;
+}
+
+struct edit *edit_begin(struct change *change)
+{
+	struct edit *edit = change->own;
+
+	edit->known =
+		partitions_known(change->state, change->draft, &edit->isolated, &change->arena);
 	return edit;
+}
+
+bool edit_finds_default_open(const struct change *change)
+{
+	return !((const struct edit *)change->own)->isolated &&
+	       partitions_leave_default_open(&deciding_policy(change)->partitions);
+}
+
+bool edit_is_allowed(struct change *change, const struct partition_policy *partition)
+{
+	const struct key_policy *keys = &change->manager->policy->keys;
+	bool is_open = edit_finds_default_open(change),
+	     lacks_keys = !keys->m_key.value || key_is_well_known(keys->sm_key.value) ||
+			  key_is_well_known(keys->sa_key.value);
+
+	if (change->caller == CALLER_TENANTS && partition &&
+	    partition->origin != PARTITION_BY_COMMAND)
+		return REFUSE_AS(change, "forbidden",
+				 "partition \"%s\" (0x%04x) was not made by command, so the role "
+				 "`tenants` cannot change it",
+				 partition->name, partition->pkey);
+	return !caller_is_remote(change->caller) || (!is_open && !lacks_keys) ||
+	       REFUSE(change,
+		      "tenants would not be kept apart, so the API changes none until an operator "
+		      "has %s%s%s",
+		      is_open ? "limited the default partition, with `ibfm partitions isolate`"
+			      : "",
+		      is_open && lacks_keys ? ", and has " : "",
+		      lacks_keys
+			      ? "set the M_Key, the SM_Key and the SA key, with `ibfm keys init` "
+				"and `ibfm reload`"
+			      : "");
+}
+
+void edit_concern(struct edit *edit, uint64_t guid)
+{
+	VEC_PUSH(&edit->guids, guid);
+	VEC_PUSH(&edit->memberships, edit->membership);
+}
+
+static unsigned membership_for(const struct edit *edit, const uint64_t *guid)
+{
+	return edit->memberships.items[guid - edit->guids.items];
 }
 
 void edit_take(struct change *change, const struct partition_policy *partition, bool exists)
@@ -61,7 +113,7 @@ static bool key_is_withheld(struct change *change, struct error *why)
 
 	VEC_FOREACH (withheld, &change->manager->plan->partitions->withheld)
 		VEC_FOREACH (guid, &edit->guids)
-			if (edit->membership && *guid == withheld->guid &&
+			if (membership_for(edit, guid) && *guid == withheld->guid &&
 			    same_partition(withheld->key, edit->partition.pkey)) {
 				error_set(why,
 					  "%s does not get the key, which a manager that is away "
@@ -101,10 +153,9 @@ void edit_describe(struct change *change, bool changed, const char *verb)
 
 /* A plan may lack the change: it may be an earlier one, or the port's table may be too small. */
 static bool plan_follows(const struct edit *edit, const struct fabric *planned,
-			 const struct port *live)
+			 const struct port *live, unsigned wanted)
 {
 	uint32_t index = fabric_find_end_port(planned, live->guid);
-	unsigned wanted = edit->membership;
 
 	if (index == NO_INDEX)
 		return !wanted && live->state != PORT_ACTIVE;
@@ -141,10 +192,10 @@ enum change_verdict edit_confirm(struct change *change)
 	struct error why;
 
 	if (manager_progress(manager)->applied < change->number ||
-	    edit->exists != plan_has_partition(manager->plan, &edit->partition))
+	    (!edit->by_key && edit->exists != plan_has_partition(manager->plan, &edit->partition)))
 		return PENDING(change, "the fabric is still being brought to the change");
 	VEC_FOREACH (guid, &edit->guids)
-		if (edit->membership && confirm_all_keys(change, *guid) == CHANGE_FAILED)
+		if (membership_for(edit, guid) && confirm_all_keys(change, *guid) == CHANGE_FAILED)
 			return CHANGE_FAILED;
 	if (key_is_withheld(change, &why))
 		return FAILED(change, "the change stays stored, but %s", why.text);
@@ -154,7 +205,8 @@ enum change_verdict edit_confirm(struct change *change)
 		const struct port *port = live_port(manager, *guid);
 
 		if (verdict == CHANGE_CONFIRMED && port &&
-		    !plan_follows(edit, manager->plan->subnet->fabric, port))
+		    !plan_follows(edit, manager->plan->subnet->fabric, port,
+				  membership_for(edit, guid)))
 			return PENDING(change, "%s is still behind",
 				       port_label(sm_fabric(manager->sm), port).text);
 	}
@@ -163,5 +215,8 @@ enum change_verdict edit_confirm(struct change *change)
 
 void edit_end(struct change *change)
 {
-	VEC_FREE(&((struct edit *)change->own)->guids);
+	struct edit *edit = change->own;
+
+	VEC_FREE(&edit->guids);
+	VEC_FREE(&edit->memberships);
 }

@@ -20,14 +20,17 @@ static json_t *partition_as_json(const struct partition_policy *partition)
 {
 	static const char *const origins[] = { "configuration", "default", "command", "fabric" };
 
-	return json_pack("{ss so ss sb so sb sb sb s[] s[]}", "name", partition->name, "pkey",
-			 json_sprintf("0x%04x", partition->pkey), "origin",
-			 origins[partition->origin], "ipoib", partition->ipoib.enabled, "mtu",
-			 partition->ipoib.enabled
-				 ? json_integer(mtu_bytes(partition->ipoib.broadcast.mtu))
-				 : json_null(),
-			 "index0", partition->index0, "shared", partition->shared, "exclusive",
-			 partition->exclusive, "members", "absent");
+	return json_pack(
+		"{ss so ss sb so sb sb sb so? so? s[] s[]}", "name", partition->name, "pkey",
+		json_sprintf("0x%04x", partition->pkey), "origin", origins[partition->origin],
+		"ipoib", partition->ipoib.enabled, "mtu",
+		partition->ipoib.enabled ? json_integer(mtu_bytes(partition->ipoib.broadcast.mtu))
+					 : json_null(),
+		"index0", partition->index0, "shared", partition->shared, "exclusive",
+		partition->exclusive, "sl",
+		partition->sl == SL_UNSET ? NULL : json_integer(partition->sl), "rate_gbps",
+		partition->rate_mbps ? json_real(partition->rate_mbps / 1e3) : NULL, "members",
+		"absent");
 }
 
 static void list_port(json_t *const *by_pkey, const struct fabric *fabric, const struct port *port)

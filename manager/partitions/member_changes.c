@@ -104,12 +104,6 @@ static void find_ruled_seats(struct subject *subject)
 	}
 }
 
-static bool default_is_open(const struct change *change)
-{
-	return !((const struct edit *)change->own)->isolated &&
-	       partitions_leave_default_open(&deciding_policy(change)->partitions);
-}
-
 /* Returns whether that changed anything. */
 static bool erase_records(struct subject *subject, uint16_t pkey)
 {
@@ -144,7 +138,7 @@ static bool take_out(struct subject *subject, bool *changed)
 	const struct partition_policy *partition = &edit->partition;
 
 	if (seat_in(subject, partition)->ruled ||
-	    (partition->pkey == PKEY_DEFAULT && default_is_open(subject->change)))
+	    (partition->pkey == PKEY_DEFAULT && edit_finds_default_open(subject->change)))
 		return refuse_ruled(subject, partition);
 	*changed |= erase_records(subject, partition->pkey);
 	return true;
@@ -165,6 +159,8 @@ static bool take_out_of_others(struct subject *subject, bool *changed)
 			continue;
 		if (seat->ruled)
 			return refuse_ruled(subject, seat->partition);
+		if (!edit_is_allowed(change, seat->partition))
+			return false;
 		*changed |= erase_records(subject, seat->partition->pkey);
 		seat->commanded = 0;
 	}
@@ -254,7 +250,7 @@ static void warn_of_reach(struct subject *subject)
 	struct edit *edit = change->own;
 
 	if (edit->told_of_reach || edit->membership == MEMBER_LIMITED ||
-	    !is_a_tenants(&edit->partition) || default_is_open(change))
+	    !is_a_tenants(&edit->partition) || edit_finds_default_open(change))
 		return;
 	VEC_FOREACH (seat, &subject->seats)
 		edit->told_of_reach |= seat->partition->pkey == PKEY_DEFAULT &&
@@ -285,7 +281,8 @@ static bool put_in(struct subject *subject, bool moves, bool *changed)
 			*changed |= records_erase(change->draft, &members_section, member);
 	*changed |= record_member(index_of(change), change->draft,
 				  &(struct stored_member){ partition->pkey, subject->named.guid,
-							   edit->membership, partition->name });
+							   edit->membership, partition->name,
+							   edit->index0 });
 	warn_of_reach(subject);
 	/* A key that was removed a moment ago may still be on the port. */
 	if (moves || partition->exclusive)
@@ -303,7 +300,7 @@ static bool edit_port(struct change *change, struct named_port named, bool moves
 	/* No port can keep a host in a partition by taking its name. */
 	bool skipped = named.on_its_word && seat_in(&subject, &edit->partition)->ruled;
 	if (!skipped)
-		VEC_PUSH(&edit->guids, named.guid);
+		edit_concern(edit, named.guid);
 
 	bool done = skipped || (edit->membership ? put_in(&subject, moves, changed)
 				: moves		 ? take_out_of_others(&subject, changed)
@@ -311,6 +308,11 @@ static bool edit_port(struct change *change, struct named_port named, bool moves
 	VEC_FREE(&subject.records);
 	VEC_FREE(&subject.seats);
 	return done;
+}
+
+bool edit_member(struct change *change, uint64_t guid, bool *changed)
+{
+	return edit_port(change, (struct named_port){ guid }, false, changed);
 }
 
 /* Words such as `all` also mean the members that have never been seen. */
@@ -347,9 +349,11 @@ static bool find_partition(struct change *change, const char *name)
 	const struct partition_policy *found = partition_find(&edit->known, name);
 
 	if (!found)
-		return REFUSE(change,
-			      "there is no partition \"%s\"; `ibfm partitions create` makes one",
-			      name);
+		return REFUSE_AS(change, "missing",
+				 "there is no partition \"%s\"; `ibfm partitions create` makes one",
+				 name);
+	if (!edit_is_allowed(change, found))
+		return false;
 	if (found->origin != PARTITION_BY_COMMAND && !deciding_policy(change)->partitions.items &&
 	    !(found->pkey == PKEY_DEFAULT && edit->isolated))
 		return REFUSE(change,
@@ -387,7 +391,7 @@ static bool edit_members(struct change *change, const char *name, bool moves, co
 		return change->misused
 			       ? false
 			       : REFUSE(change, "nothing was changed: %s", change->error.text);
-	if (edit->membership && is_a_tenants(&edit->partition) && default_is_open(change))
+	if (edit->membership && is_a_tenants(&edit->partition) && edit_finds_default_open(change))
 		change_warn(change, "its members still reach all other hosts in the default "
 				    "partition; `ibfm partitions isolate` ends that");
 	edit_describe(change, changed,
@@ -410,7 +414,7 @@ static void read_membership(struct change *change, unsigned usual)
 
 static bool check_add(struct change *change)
 {
-	edit_begin(change);
+	edit_begin(change)->index0 = json_get_flag(change->arguments, "index0");
 	read_membership(change, MEMBER_FULL);
 	return edit_members(change, json_get_text(change->arguments, "name"), false, "added");
 }
@@ -430,6 +434,7 @@ static bool check_move(struct change *change)
 	/* Every port is in the default partition. As a full member, it would reach all tenants. */
 	const char *name = json_get_text(change->arguments, "to");
 	const struct partition_policy *to = partition_find(&edit_begin(change)->known, name);
+	((struct edit *)change->own)->index0 = json_get_flag(change->arguments, "index0");
 	read_membership(change, to && to->pkey == PKEY_DEFAULT ? 0 : MEMBER_FULL);
 	return edit_members(change, name, true, "moved in");
 }

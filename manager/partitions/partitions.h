@@ -37,8 +37,8 @@ bool partitions_may_write(const struct partitions *partitions, uint16_t pkey);
 
 void partitions_mend_merge(void *partitions, struct merge *merge);
 
-extern const struct change_type create_partition_change, delete_partition_change, isolate_change,
-	add_members_change, remove_members_change, move_members_change, accept_hosts_change,
-	forget_hosts_change;
+extern const struct change_type create_partition_change, set_partition_change,
+	delete_partition_change, isolate_change, add_members_change, remove_members_change,
+	move_members_change, accept_hosts_change, forget_hosts_change;
 
 serve_fn serve_partitions, serve_reach, serve_hosts;

@@ -30,6 +30,11 @@ const struct section partitions_section = {
 		FIELD(struct stored_partition, from_writer, field_hex, .optional = true),
 		FIELD(struct stored_partition, from_counter, field_decimal, .optional = true),
 		FIELD(struct stored_partition, mtu, field_decimal, .optional = true),
+		FIELD(struct stored_partition, has_sl, field_flag, .optional = true),
+		FIELD(struct stored_partition, sl, field_decimal, .optional = true, .most = 15),
+		FIELD(struct stored_partition, fits, field_flag, .optional = true),
+		FIELD(struct stored_partition, rate_mbps, field_decimal, .optional = true),
+		FIELD(struct stored_partition, asked_mbps, field_decimal, .optional = true),
 		FIELD(struct stored_partition, name, field_text, .optional = true)),
 	.check = check_partition,
 };
@@ -39,6 +44,34 @@ static unsigned membership_of(const void *member)
 	return ((const struct stored_member *)member)->membership;
 }
 
+static const char *const seats[] = { "limited",	       "full",	      "both",
+				     "limited+index0", "full+index0", "both+index0" };
+
+static const char *write_seat(UNUSED const struct record_field *field, const void *membership,
+			      UNUSED struct arena *arena)
+{
+	const struct stored_member *member =
+		CONTAINER_OF(membership, struct stored_member, membership);
+
+	return seats[member->membership - MEMBER_LIMITED + member->index0 * MEMBER_BOTH];
+}
+
+static bool read_seat(UNUSED const struct record_field *field, const char *text, void *membership,
+		      UNUSED struct arena *arena)
+{
+	struct stored_member *member = CONTAINER_OF(membership, struct stored_member, membership);
+
+	for (unsigned i = 0; i < ARRAY_LENGTH(seats); i++) {
+		member->membership = MEMBER_LIMITED + i % MEMBER_BOTH;
+		member->index0 = i >= MEMBER_BOTH;
+		if (!strcmp(text, seats[i]))
+			return true;
+	}
+	return false;
+}
+
+static const struct field_type field_seat = { "a known word", write_seat, read_seat };
+
 const struct section members_section = {
 	"partition-members",
 	SECTION_VERSIONED,
@@ -46,9 +79,7 @@ const struct section members_section = {
 	.key = FIELDS(
 		FIELD(struct stored_member, pkey, field_hex, .least = 1, .most = PKEY_DEFAULT),
 		FIELD(struct stored_member, guid, field_hex)),
-	.words = FIELDS(FIELD(struct stored_member, membership, field_word, .least = MEMBER_LIMITED,
-			      .most = MEMBER_BOTH,
-			      .words = (const char *const[]){ "limited", "full", "both" }),
+	.words = FIELDS(FIELD(struct stored_member, membership, field_seat),
 			FIELD(struct stored_member, partition, field_text)),
 	.access = membership_of,
 };
@@ -168,8 +199,10 @@ static void load_member(struct loading *loading, const struct stored_member *mem
 	struct gathered *gathered = &loading->partitions.items[place];
 	if (!strcasecmp(member->partition, gathered->name))
 		VEC_PUSH(&gathered->members[member->membership],
-			 (struct host_selector){
-				 .kind = SELECT_GUID, .text = "", .guid = member->guid });
+			 (struct host_selector){ .kind = SELECT_GUID,
+						 .text = "",
+						 .index0 = member->index0,
+						 .guid = member->guid });
 }
 
 static int by_pkey(const void *a, const void *b)
@@ -190,6 +223,10 @@ static struct partition_policy as_policy(const struct stored_partition *stored)
 	partition.isolates = stored->isolates;
 	partition.ipoib.enabled = stored->ipoib;
 	partition.ipoib.broadcast.mtu = mtu_from_bytes(stored->mtu);
+	partition.ipoib.fits = stored->fits;
+	partition.sl = stored->has_sl ? stored->sl : SL_UNSET;
+	partition.rate_mbps = stored->rate_mbps;
+	partition.asked_mbps = stored->asked_mbps;
 	partition.origin = PARTITION_BY_COMMAND;
 	return partition;
 }
@@ -266,12 +303,26 @@ void partition_state_load(struct partition_state *state, struct records *records
 	POLICY_LIST_SET(&state->tables, arena, &tables);
 }
 
-void record_partition(struct records *records, const struct partition_policy *partition)
+bool record_partition(struct records *records, const struct partition_policy *partition)
 {
-	records_write(records, &partitions_section,
-		      &(struct stored_partition){ partition->pkey, partition->name,
-						  mtu_bytes(partition->ipoib.broadcast.mtu),
-						  partition->ipoib.enabled, partition->index0,
-						  partition->shared, partition->exclusive,
-						  partition->isolates });
+	SCRATCH_ARENA(arena);
+	struct stored_partition stored = { partition->pkey };
+	const struct stored_partition *before =
+		records_read(records, &partitions_section, &stored, &arena);
+
+	if (before && before->name)
+		stored = *before;
+	stored.name = partition->name;
+	stored.mtu = mtu_bytes(partition->ipoib.broadcast.mtu);
+	stored.ipoib = partition->ipoib.enabled;
+	stored.fits = partition->ipoib.fits;
+	stored.index0 = partition->index0;
+	stored.shared = partition->shared;
+	stored.exclusive = partition->exclusive;
+	stored.isolates = partition->isolates;
+	stored.has_sl = partition->sl != SL_UNSET;
+	stored.sl = stored.has_sl ? partition->sl : 0;
+	stored.rate_mbps = partition->rate_mbps;
+	stored.asked_mbps = partition->asked_mbps;
+	return records_write(records, &partitions_section, &stored);
 }

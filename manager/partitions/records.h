@@ -16,6 +16,10 @@ struct stored_partition {
 	/* If a merge has moved it: the P_Key that it had, and the version that it had there. */
 	uint16_t moved_from;
 	uint64_t from_writer, from_counter;
+	/* As in struct partition_policy. */
+	bool has_sl, fits;
+	uint8_t sl;
+	uint32_t rate_mbps, asked_mbps;
 };
 
 struct stored_member {
@@ -23,6 +27,7 @@ struct stored_member {
 	uint64_t guid;
 	uint8_t membership;
 	const char *partition;
+	bool index0;
 };
 
 /* What `partitions isolate` last said. */
@@ -45,7 +50,8 @@ void partition_state_load_commands(struct partition_state *state, struct records
 void partition_state_load_partitions(struct partition_state *state, struct records *records,
 				     struct arena *arena);
 
-void record_partition(struct records *records, const struct partition_policy *partition);
+/* Returns whether that changed anything. */
+bool record_partition(struct records *records, const struct partition_policy *partition);
 
 /* By port GUID. Its version tells another manager that the port was taken out of every tenant,
  * those that this one did not know it to be in as well. */

@@ -193,10 +193,10 @@ static bool read_service(const char *text, struct qos_query *query, struct error
 	return true;
 }
 
-static bool read_partition(const struct policy *policy, const char *text, struct qos_query *query,
-			   struct error *error)
+static bool read_partition(const partition_list *partitions, const char *text,
+			   struct qos_query *query, struct error *error)
 {
-	const struct partition_policy *named = partition_by_name(&policy->partitions, text);
+	const struct partition_policy *named = partition_by_name(partitions, text);
 	uint64_t pkey = PKEY_DEFAULT;
 
 	if (!*text)
@@ -212,7 +212,7 @@ static bool read_partition(const struct policy *policy, const char *text, struct
 }
 
 /* Asks as Linux does: with a partition, and for IP services with a type of service. */
-static bool read_query(const struct policy *policy, const json_t *arguments,
+static bool read_query(const partition_list *partitions, const json_t *arguments,
 		       struct qos_query *query, struct error *error)
 {
 	const struct fabric *fabric = query->fabric;
@@ -233,7 +233,7 @@ static bool read_query(const struct policy *policy, const json_t *arguments,
 	query->traffic_class = query->qos_class = traffic_class;
 	query->has_qos_class = query->has_service_id && service_has_port(query->service_id);
 	query->has_traffic_class = !query->has_service_id || traffic_class;
-	return read_partition(policy, json_get_text(arguments, "partition"), query, error);
+	return read_partition(partitions, json_get_text(arguments, "partition"), query, error);
 }
 
 /* Why the subnet administrator would give no path, or NULL. Ports whose tables are unread pass. */
@@ -256,14 +256,18 @@ static const char *obstacle(const struct subnet *subnet, const struct qos_query 
 }
 
 json_t *qos_explain(const struct subnet *subnet, const struct policy *policy,
-		    const json_t *arguments, struct error *error)
+		    const partition_list *in_force, const json_t *arguments, struct error *error)
 {
-	struct qos_query query = { .fabric = subnet->fabric };
+	struct path_terms_by_pkey terms = { 0 };
+	struct qos_query query = { .fabric = subnet->fabric, .partitions = &terms };
 
-	if (!read_query(policy, arguments, &query, error))
+	if (!read_query(in_force, arguments, &query, error))
 		return NULL;
+	path_terms_gather(&terms, in_force);
 
 	struct qos_choice choice = qos_classify(policy, &query);
+	path_terms_gather(&terms, &(partition_list){ 0 });
+
 	const struct qos_table *table = port_qos(query.fabric, query.source);
 
 	return json_pack("{so so so? so ss si so? ss so? so ss?}", "source",

@@ -9,4 +9,4 @@ json_t *qos_report(const struct fabric *fabric, const struct policy *policy);
 /* From "source" and "destination", and perhaps "service", "partition" and "traffic_class". Returns
  * NULL if one of them makes no sense. */
 json_t *qos_explain(const struct subnet *subnet, const struct policy *policy,
-		    const json_t *arguments, struct error *error);
+		    const partition_list *in_force, const json_t *arguments, struct error *error);

@@ -259,6 +259,19 @@ static bool is_unready(const struct fabric *plan, const struct node *node)
 	return unready;
 }
 
+static bool is_asked_to_reregister(const struct sm *sm, const struct port *port)
+{
+	struct pkey_table table = port_pkeys(sm->live, port);
+
+	for (unsigned i = 0; i <= table.count; i++) {
+		unsigned pkey = i < table.count ? table.keys[i] & PKEY_DEFAULT : PKEY_DEFAULT;
+
+		if (sm->apply->reregistering[pkey / 64] >> pkey % 64 & 1)
+			return true;
+	}
+	return false;
+}
+
 static void match_agent(struct sm *sm, const struct fabric *plan, struct participant *participant)
 {
 	const struct port *port = live_port(sm, participant->port);
@@ -276,7 +289,8 @@ static void match_agent(struct sm *sm, const struct fabric *plan, struct partici
 	participant->step = participant->cursor = 0;
 	participant->admitted = participant->at_work = participant->awaited = false;
 	participant->must_reregister |= sm->apply->reregister && port->state == PORT_ACTIVE &&
-					(port->capabilities & CAP_CLIENT_REREGISTER);
+					(port->capabilities & CAP_CLIENT_REREGISTER) &&
+					is_asked_to_reregister(sm, port);
 }
 
 static void match_cables(struct sm *sm, const struct fabric *plan)
@@ -403,6 +417,7 @@ static void begin(struct sm *sm, struct subnet *wanted, const table_write_vec *w
 	apply->at_work = apply->awaited = apply->generation_checked = 0;
 	apply->activates = apply->reregister;
 	apply->interrupted = apply->incomplete = apply->reregister = false;
+	memset(apply->reregistering, 0, sizeof(apply->reregistering));
 	forwarding_begin(sm, wanted, writes);
 }
 
@@ -443,9 +458,10 @@ void sm_apply_routes(struct sm *sm, struct subnet *wanted, const table_write_vec
 	timer_start(&apply->advance, 0);
 }
 
-void sm_request_reregistration(struct sm *sm)
+void sm_request_reregistration(struct sm *sm, uint16_t pkey)
 {
 	sm->apply->reregister = true;
+	sm->apply->reregistering[pkey / 64] |= UINT64_C(1) << pkey % 64;
 }
 
 bool apply_is_running(const struct sm *sm)

@@ -55,8 +55,9 @@ struct apply {
 	bool incomplete; /* something was passed over that another plan can do */
 	bool activates;	 /* any port, or has hosts register again */
 	uint64_t generation_checked;
-	unsigned interruptions; /* of applies, in a row */
-	bool reregister;	/* at the next apply */
+	unsigned interruptions;				 /* of applies, in a row */
+	bool reregister;				 /* at the next apply */
+	uint64_t reregistering[(PKEY_DEFAULT + 1) / 64]; /* a bit for each P_Key whose hosts do */
 };
 
 /* NULL for a port that was found after the plan. */

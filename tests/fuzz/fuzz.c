@@ -10,6 +10,7 @@ const struct fuzz_target fuzz_targets[FUZZ_TARGETS] = {
 	{ "gmp-answers", fuzz_gmp_answers },
 	{ "sa", fuzz_sa },
 	{ "control", fuzz_control },
+	{ "api", fuzz_api },
 	{ "topology", fuzz_topology },
 	{ "yaml", fuzz_yaml },
 	{ "opensm", fuzz_opensm },

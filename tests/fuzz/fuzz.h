@@ -15,7 +15,7 @@ struct fuzz_target {
 	void (*run)(struct fuzz_input input);
 };
 
-enum { FUZZ_TARGETS = 9 };
+enum { FUZZ_TARGETS = 10 };
 
 extern const struct fuzz_target fuzz_targets[FUZZ_TARGETS];
 
@@ -23,6 +23,7 @@ void fuzz_smps(struct fuzz_input input);
 void fuzz_gmp_answers(struct fuzz_input input);
 void fuzz_sa(struct fuzz_input input);
 void fuzz_control(struct fuzz_input input);
+void fuzz_api(struct fuzz_input input);
 void fuzz_topology(struct fuzz_input input);
 void fuzz_yaml(struct fuzz_input input);
 void fuzz_opensm(struct fuzz_input input);

@@ -1,5 +1,7 @@
 /* What hosts and operators ask of a manager whose fabric is up. */
+#include "commands/commands.h"
 #include "control/protocol.h"
+#include "manager/api/request.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <infiniband/umad_sa.h>
@@ -69,4 +71,26 @@ void fuzz_control(struct fuzz_input input)
 	}
 	if (rig)
 		fuzz_finish(rig);
+}
+
+/* A packed request, with a line's end for each NUL. Whatever UFM's routes let through must suit the
+ * command's row, since its clients could make nothing of that refusal. */
+void fuzz_api(struct fuzz_input input)
+{
+	SCRATCH byte_vec bytes = { xmemdup(input.at, input.left), input.left, input.left };
+	struct api_request request;
+	struct error error;
+
+	VEC_FOREACH (byte, &bytes)
+		*byte = *byte == '\n' ? 0 : *byte;
+	if (!api_request_unpack(&bytes, &request))
+		return;
+
+	struct api_call call = api_translate(&request, all_commands);
+	SCRATCH char *text = json_dumps(call.command ? call.arguments : call.answer, 0);
+	REQUIRE(text && (call.command || call.code), "there is neither a call nor an answer");
+	if (call.command &&
+	    !command_check_arguments(call.command, call.arguments, CALLER_ADMIN, &error))
+		REQUIRE(!call.is_ufms || !call.command->change, "%s", error.text);
+	api_call_free(&call);
 }

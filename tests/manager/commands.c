@@ -30,6 +30,11 @@ static const char *const examples[][2] = {
 	{ "unfreeze", "" },
 	{ "handover", "" },
 	{ "conflicts settle", "" },
+	{ "partitions set", "'name': 'c', 'sl': 1" },
+	{ "api tokens create", "'name': 'new', 'role': 'read'" },
+	{ "api tokens revoke", "'name': 'old'" },
+	{ "ufm grant", "'action': 'add', 'pkey': 99, 'full': ['0x0200000000000001']" },
+	{ "ufm revoke", "'action': 'delete', 'pkey': 1" },
 	{ "jobs add", "'id': '2', 'hosts': ['h[0-3]']" },
 	{ "jobs remove", "'id': '1'" },
 	{ "jobs sync", "'job': ['2 h[0-3]']" },
@@ -70,6 +75,7 @@ static struct rig *busy_cluster(void)
 	rig_command(master, "partitions create", "{'name': 'c'}");
 	rig_command(master, "partitions add", "{'name': 'c', 'host': ['h1']}");
 	rig_command(master, "jobs add", "{'id': '1', 'hosts': ['h4', 'h6']}");
+	rig_command(master, "api tokens create", "{'name': 'old', 'role': 'read'}");
 	rig_command(master, "drain", "{'place': 'spine1:2'}");
 	rig_command(master, "port disable", "{'place': 'spine1:4'}");
 	rig_fault(rig, "power h5 off");
@@ -144,8 +150,10 @@ static json_t *with_operands(const struct command *command)
 
 	FOR_EACH_ARGUMENT (argument, command)
 		if (argument->operand && !argument->local)
-			json_object_set_new(arguments, argument->name,
-					    json_pack(argument->repeats ? "[s]" : "s", "h1"));
+			json_object_set_new(
+				arguments, argument->name,
+				json_pack(argument->repeats ? "[s]" : "s",
+					  argument->choices ? argument->choices[0] : "h1"));
 	return arguments;
 }
 

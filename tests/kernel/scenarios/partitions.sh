@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2317 # run_cases finds the cases by name
 # Partitions as the kernel's IPoIB meets them.
 . "$(dirname "$0")/../guest/lib.sh"
+. "$(dirname "$0")/../../system/api-lib.sh"
 
 # write_tenants FULL-MEMBERS-OF-RED [FIRST-PARTITION]
 write_tenants() {
@@ -35,6 +36,27 @@ test_child_interfaces_keep_to_their_partition_across_a_reload() {
 	expect_equal "$(port_value h2 pkeys/1) $(port_value h2 pkeys/3)" "0x0010 0x8005" "h2's keys"
 	expect_no_loss
 	expect_ping h2 h3
+}
+
+test_hosts_can_ping_only_while_the_api_has_them_in_one_partition() {
+	local NETWORK=1 host guids=()
+	start_tree h0 h1 h2
+	ip -n h0 link set lo up
+	PORT=9443 start_cloud
+	for host in h1 h2; do guids+=("$(port_value "$host" gids/0 | cut -d : -f 5- | tr -d :)"); done
+	ufm POST resources/pkeys "{\"pkey\": \"0xa\", \"guids\": [\"${guids[0]}\", \"${guids[1]}\"]}"
+	for host in h1 h2; do
+		ip -n "$host" link set ib0 up
+		add_child "$host" 0x800a
+	done
+	wait_until reaches h1 "$(ipv4 h2)"
+	ufm POST actions/remove_guids_from_pkey "{\"pkey\": \"0xa\", \"guids\": [\"${guids[1]}\"]}"
+	expect_no_ping h1 h2
+}
+
+# The manager's loopback is in its host's namespace.
+curl() {
+	on h0 curl "$@"
 }
 
 run_cases "$@"

@@ -4,6 +4,7 @@
 #include "commands/planning.h"
 #include "config.h"
 #include "fabric/topology/topology.h"
+#include "policy/services.h"
 
 #include <inttypes.h>
 
@@ -54,7 +55,8 @@ static const struct port *port_of(const struct fabric *fabric, const struct endp
 static void add_class(struct judge *judge, const struct connection *connection, json_t *object)
 {
 	struct qos_query query = {
-		.has_service_id = true,
+		/* IPoIB connects over the path that it has asked for without a service ID. */
+		.has_service_id = !service_is_ipoib(connection->service_id),
 		.service_id = connection->service_id,
 		.has_traffic_class = true,
 		.traffic_class = connection->traffic_class,

@@ -28,6 +28,8 @@ const struct protocol *protocol_of_service(uint64_t service_id)
 {
 	uint16_t port = service_id & UINT16_MAX;
 
+	if (service_is_ipoib(service_id))
+		return protocol_named("ipoib");
 	for (const struct protocol *protocol = protocols; protocol->name; protocol++) {
 		if (service_id >> 16 != protocol->space || protocol->mark == PROTOCOL_PORT_RANGE)
 			continue;

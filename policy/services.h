@@ -46,3 +46,9 @@ static inline bool service_has_port(uint64_t service_id)
 {
 	return service_id >> 16 == SERVICE_SPACE_SDP || service_id >> 24 == 1;
 }
+
+/* Connected mode puts a QP's number after a prefix: 0x10 in Linux, and 0x01 in RFC 4755. */
+static inline bool service_is_ipoib(uint64_t service_id)
+{
+	return service_id >> 24 == UINT64_C(0x10) << 32 || service_id >> 24 == UINT64_C(0x01) << 32;
+}

@@ -223,6 +223,16 @@ test_a_connection_outside_its_class_is_pointed_out() {
 		'storage true, storage false, sockets true, storage true, default true'
 }
 
+test_connected_mode_ipoib_is_held_to_the_class_of_ipoib() {
+	local sl
+	echo 'qos: {classes: [{name: ip, sl: 2, share: 30%, match: [ipoib]}]}' >ibfm.yaml
+	for sl in 0 2; do
+		infiniband '>' "$(request 00000001 1000000000000123 "$sl" 0 00)" | to_file 197 ipoib.pcap
+		expect_status $((sl == 0)) ibfm connections ipoib.pcap --config ibfm.yaml --json
+		expect_equal "$(jq -r '.connections[] | "\(.protocol) \(.class)"' out)" 'ipoib ip'
+	done
+}
+
 test_other_forms_of_a_file_give_the_same_and_damaged_ones_what_they_can() {
 	need_programs editcap
 	local framing

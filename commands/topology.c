@@ -8,18 +8,21 @@
 #include "report/table.h"
 #include "report/topology.h"
 
-static void print_differences(const json_t *result)
+static void print_differences(const json_t *result, bool several_plans)
 {
 	struct table table = { .columns = 2 };
 	const json_t *difference;
 	size_t index;
 
 	json_array_foreach (json_object_get(result, "differences"), index, difference) {
-		json_int_t line = json_get_integer(json_object_get(difference, "expected"), "line");
+		const json_t *expected = json_object_get(difference, "expected");
+		json_int_t line = json_get_integer(expected, "line");
 
 		table_toned_cell(&table, TONE_BAD, "%s:", json_get_text(difference, "kind"));
-		table_cell(&table, line ? "%s (line %lld)" : "%s",
-			   json_get_text(difference, "text"), line);
+		table_cell(&table, line ? "%s (%s%sline %lld)" : "%s",
+			   json_get_text(difference, "text"),
+			   several_plans ? json_get_text(expected, "file") : "",
+			   several_plans ? ", " : "", line);
 	}
 	if (json_is_false(json_object_get(result, "is_tree")))
 		print_line(stdout, TONE_PLAIN,
@@ -27,12 +30,17 @@ static void print_differences(const json_t *result)
 	else if (!index)
 		print_line(stdout, TONE_GOOD, "No cable is out of place.");
 	table_print(&table, stdout);
+	if (index && json_object_get(result, "cables_in_place"))
+		print_line(stdout, TONE_PLAIN, "Planned cables in place: %lld of %lld.",
+			   json_get_integer(result, "cables_in_place"),
+			   json_get_integer(result, "cables_expected"));
 }
 
-static void print_topology(UNUSED const struct cli_call *call, const json_t *result)
+static void print_topology(const struct cli_call *call, const json_t *result)
 {
 	if (json_object_get(result, "differences"))
-		print_differences(result);
+		print_differences(result,
+				  json_array_size(json_object_get(call->arguments, "diff")) > 1);
 	else
 		fputs(json_get_text(result, "text"), stdout);
 }
@@ -72,20 +80,22 @@ static struct fabric *obtain_fabric(struct cli_call *call, int *status)
 }
 
 /* Without a plan, against the pattern of a tree. */
-static int check_cabling(struct cli_call *call, const char *plan_path)
+static int check_cabling(struct cli_call *call, const json_t *plan_paths)
 {
 	struct cabling_plan plan = { 0 };
-	struct fabric *fabric = NULL;
+	const json_t *path;
 	struct error error;
 	int status = CLI_OK;
+	size_t index;
 
-	if (plan_path && !cabling_plan_load(&plan, plan_path, &error))
-		status = cli_fail(call, CLI_BAD, "%s", error.text);
-	else
-		fabric = obtain_fabric(call, &status);
+	json_array_foreach (plan_paths, index, path)
+		if (status == CLI_OK && !cabling_plan_load(&plan, json_string_value(path), &error))
+			status = cli_fail(call, CLI_BAD, "%s", error.text);
+
+	struct fabric *fabric = status == CLI_OK ? obtain_fabric(call, &status) : NULL;
 	if (fabric) {
 		json_t *result =
-			plan_path ? cabling_compare(fabric, &plan) : cabling_check_pattern(fabric);
+			plan_paths ? cabling_compare(fabric, &plan) : cabling_check_pattern(fabric);
 
 		status = json_array_size(json_object_get(result, "differences")) ? CLI_BAD : CLI_OK;
 		cli_print(call, result);
@@ -124,7 +134,7 @@ static int run_topology(struct cli_call *call)
 {
 	bool live = json_get_flag(call->arguments, "live"),
 	     check = json_get_flag(call->arguments, "check");
-	const char *plan = cli_text(call, "diff");
+	const json_t *plan = json_object_get(call->arguments, "diff");
 
 	if (live && cli_text(call, "from"))
 		return cli_fail(call, CLI_USAGE, "give either --live or --from");
@@ -147,8 +157,9 @@ const struct command topology_commands[] = {
 		  { "format", "FORMAT", "what to write",
 		    .choices = CHOICES("ibnetdiscover", "json", "csv", "dot", "slurm", "slurm-yaml",
 				       "kubernetes") },
-		  { "diff", "FILE", "hold the cables against a dump or a CSV cabling plan",
-		    .local = true },
+		  { "diff", "FILE",
+		    "hold the cables against a dump or a CSV cabling plan; several add up",
+		    .repeats = true, .local = true },
 		  { "check", .help = "point out cables that break a tree's pattern",
 		    .local = true },
 		  { "live", .help = "discover the fabric here, without a daemon", .local = true },

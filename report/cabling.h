@@ -8,8 +8,10 @@
 
 struct planned_end {
 	const char *name;
-	uint64_t guid; /* 0 if the plan has none; it counts for more than the name */
-	uint8_t port;  /* 0 for any port of an adapter, or for the one with the label */
+	const char *adapter;  /* the description of one of the host's adapters, or NULL */
+	const char *location; /* or NULL */
+	uint64_t guid;	      /* 0 if the plan has none; it counts for more than the name */
+	uint8_t port;	      /* 0 for any port of an adapter, or for the one with the label */
 	struct panel_label label;
 };
 
@@ -17,7 +19,9 @@ struct planned_cable {
 	struct planned_end ends[2];
 	uint32_t mbps; /* nominal; 0 if the plan does not say */
 	const char *rate;
+	const char *file;
 	unsigned line; /* 0 in a dump */
+	bool unused;   /* it may be there, but need not have a link */
 };
 
 struct cabling_plan {
@@ -25,7 +29,8 @@ struct cabling_plan {
 	struct arena arena;
 };
 
-/* Reads a CSV plan or any topology file into a zeroed plan. Free it even after a failure. */
+/* Adds a CSV plan or any topology file to a plan that began as zero. Free it even after a failure.
+ */
 bool cabling_plan_load(struct cabling_plan *plan, const char *path, struct error *error);
 void cabling_plan_free(struct cabling_plan *plan);
 

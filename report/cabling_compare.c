@@ -75,6 +75,22 @@ static void add_ports(const struct fabric *fabric, uint32_t index, const struct 
 			VEC_PUSH(ports, port_index(fabric, port));
 }
 
+/* A plan may call an adapter by another name than its host does, such as ibp3s0 for mlx5_0. That
+ * leaves no doubt only if the host has no other. */
+static uint32_t first_namesake(const struct comparison *comparison, const struct planned_end *end)
+{
+	uint32_t first = map_get(&comparison->first_namesake, hash_name(end->name));
+
+	if (!end->adapter)
+		return first;
+
+	uint32_t exact = map_get(&comparison->first_namesake, hash_name(end->adapter));
+	return exact == NO_INDEX && first < comparison->namesakes.count &&
+			       comparison->namesakes.items[first].next == NO_INDEX
+		       ? first
+		       : exact;
+}
+
 /* The ports that an end could mean: a host's name fits each of its adapters. A GUID that is gone
  * gives way to the name, so that a spare part is no difference. Returns whether a node fits. */
 static bool find_ports(const struct comparison *comparison, const struct planned_end *end,
@@ -87,16 +103,22 @@ static bool find_ports(const struct comparison *comparison, const struct planned
 		return true;
 	}
 
-	uint32_t first = map_get(&comparison->first_namesake, hash_name(end->name));
+	uint32_t first = first_namesake(comparison, end);
 	for (uint32_t at = first; at < comparison->namesakes.count;
 	     at = comparison->namesakes.items[at].next)
 		add_ports(comparison->fabric, comparison->namesakes.items[at].node, end, ports);
 	return first != NO_INDEX;
 }
 
+static const char *end_name(const struct planned_end *end)
+{
+	return end->adapter ? end->adapter : end->name;
+}
+
 static json_t *planned_end_json(const struct planned_end *end)
 {
-	return json_pack("{so so* ss*}", "name", json_text(end->name), "port",
+	return json_pack("{so so* so* ss*}", "name", json_text(end_name(end)), "location",
+			 end->location ? json_text(end->location) : NULL, "port",
 			 end->port ? json_integer(end->port) : NULL, "label",
 			 *end->label.text ? end->label.text : NULL);
 }
@@ -119,8 +141,13 @@ static struct name found_label(const struct fabric *fabric, const struct port *p
 
 static struct name planned_label(const struct planned_cable *cable, int side)
 {
-	return end_label(cable->ends[side].name, cable->ends[side].port,
-			 cable->ends[side].label.text);
+	const struct planned_end *end = &cable->ends[side];
+	struct name label = end_label(end_name(end), end->port, end->label.text);
+	size_t used = strlen(label.text);
+
+	if (end->location)
+		snprintf(label.text + used, sizeof(label.text) - used, " in %s", end->location);
+	return label;
 }
 
 /* Either cable may be NULL. Frees the text. */
@@ -133,10 +160,11 @@ static void report(struct comparison *comparison, const char *kind,
 	free(text);
 	if (cable)
 		json_object_set_new(difference, "expected",
-				    json_pack("{so so so* so*}", "a",
+				    json_pack("{so so so* so* so*}", "a",
 					      planned_end_json(&cable->ends[0]), "b",
 					      planned_end_json(&cable->ends[1]), "rate",
-					      cable->mbps ? json_text(cable->rate) : NULL, "line",
+					      cable->mbps ? json_text(cable->rate) : NULL, "file",
+					      cable->line ? json_text(cable->file) : NULL, "line",
 					      cable->line ? json_integer(cable->line) : NULL));
 	if (found)
 		json_object_set_new(difference, "found",
@@ -255,8 +283,8 @@ static void explain(struct comparison *comparison, const struct planned_cable *c
 		return;
 	}
 
-	const char *unknown = !has_node[0]   ? cable->ends[0].name
-			      : !has_node[1] ? cable->ends[1].name
+	const char *unknown = !has_node[0]   ? end_name(&cable->ends[0])
+			      : !has_node[1] ? end_name(&cable->ends[1])
 					     : NULL;
 	report(comparison, "missing", cable, NULL,
 	       xasprintf("%s to %s%s%s%s", planned_label(cable, 0).text,
@@ -270,10 +298,25 @@ static uint64_t identity_of(const struct planned_cable *cable)
 	uint64_t sum = 0;
 
 	for (int side = 0; side < 2; side++)
-		sum += hash_mix(hash_name(cable->ends[side].name) +
+		sum += hash_mix(hash_name(end_name(&cable->ends[side])) +
 				hash_mix(cable->ends[side].guid) + cable->ends[side].port +
 				hash_name(cable->ends[side].label.text));
 	return sum;
+}
+
+/* No plan lists the link to a switch's aggregation node, or those between a director's chips. */
+static bool is_inside_a_box(const struct fabric *fabric, const struct port *port)
+{
+	const struct node *near = port_node(fabric, port),
+			  *far = port_node(fabric, port_peer(fabric, port));
+	struct name a = node_name(fabric, near), b = node_name(fabric, far);
+	size_t chassis = strcspn(a.text, "/");
+
+	return node_is_aggregation(near) ||
+	       (near->type == NODE_SWITCH && far->type == NODE_SWITCH &&
+		!strncmp(node_description(fabric, near), "MF", 2) && a.text[chassis] &&
+		!strncmp(a.text, b.text, chassis + 1) &&
+		a.text[chassis + 1] != b.text[chassis + 1]);
 }
 
 json_t *cabling_compare(const struct fabric *fabric, const struct cabling_plan *plan)
@@ -283,24 +326,26 @@ json_t *cabling_compare(const struct fabric *fabric, const struct cabling_plan *
 					 .differences = json_array() };
 	SCRATCH VEC(const struct planned_cable *) unmatched = { 0 };
 	SCRATCH_MAP(seen);
+	json_int_t in_place = 0;
 
 	index_names(&comparison);
 	VEC_FOREACH (cable, &plan->cables)
-		if (!tick_off(&comparison, cable) && !map_count(&seen, identity_of(cable)))
+		if (tick_off(&comparison, cable) || cable->unused)
+			in_place++;
+		else if (!map_count(&seen, identity_of(cable)))
 			VEC_PUSH(&unmatched, cable);
 	VEC_FOREACH (cable, &unmatched)
 		explain(&comparison, *cable);
-	/* An aggregation node is part of its switch, and no plan lists it. */
 	VEC_FOREACH (port, &fabric->ports)
 		if (port_leads_cable(fabric, port) &&
 		    !(comparison.marks[port->peer] & ACCOUNTED_FOR) &&
-		    !node_is_aggregation(port_node(fabric, port)))
+		    !is_inside_a_box(fabric, port))
 			report(&comparison, "extra", NULL, port,
 			       xasprintf("%s to %s", found_label(fabric, port).text,
 					 found_label(fabric, port_peer(fabric, port)).text));
 	VEC_FREE(&comparison.namesakes);
 	map_free(&comparison.first_namesake);
 	free(comparison.marks);
-	return json_pack("{sI so}", "cables_expected", (json_int_t)plan->cables.count,
-			 "differences", comparison.differences);
+	return json_pack("{sI sI so}", "cables_expected", (json_int_t)plan->cables.count,
+			 "cables_in_place", in_place, "differences", comparison.differences);
 }

@@ -3,17 +3,16 @@
  * are ignored. */
 #include "fabric/topology/topology.h"
 #include "perf/survey.h"
-#include "report/cabling.h"
+#include "report/cabling_cells.h"
 #include "report/describe.h"
 #include "report/sheet.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <math.h>
 
 enum { HEADING_SEARCH_BYTES = 16 << 10, PLAN_MAX_BYTES = 64 << 20 };
 
-enum role { NODE, PORT, GUID, RATE, ROLES, IGNORED = ROLES };
+enum role { NODE, PORT, GUID, RATE, LOCATION, LINK_TYPE, STATE, ROLES, IGNORED = ROLES };
 
 #define NO_COLUMN SIZE_MAX
 
@@ -52,6 +51,12 @@ static enum role role_of(const char *cell)
 		if (isalpha((unsigned char)*cell))
 			heading[used++] = tolower((unsigned char)*cell);
 	heading[used] = '\0';
+	if (mentions(heading, "linktype ", true))
+		return LINK_TYPE;
+	if (mentions(heading, "state domain ", true))
+		return STATE;
+	if (mentions(heading, "location rack ", false) && !mentions(heading, "racku ", false))
+		return LOCATION;
 	if (mentions(heading, "type model rack slot serial label cable note comment unit role ",
 		     false))
 		return IGNORED;
@@ -67,11 +72,18 @@ static enum role role_of(const char *cell)
 		       : IGNORED;
 }
 
-static struct columns read_headings(const struct sheet *sheet, const struct sheet_row *row)
+static struct columns no_columns(void)
 {
 	struct columns columns = { 0 };
 
 	memset(columns.of, 0xff, sizeof(columns.of));
+	return columns;
+}
+
+static struct columns read_headings(const struct sheet *sheet, const struct sheet_row *row)
+{
+	struct columns columns = no_columns();
+
 	for (size_t i = 0; i < row->count; i++) {
 		enum role role = role_of(sheet_cell(sheet, row, i));
 
@@ -92,45 +104,25 @@ static bool is_heading(const struct sheet *sheet, const struct sheet_row *row)
 	       (columns.counts[NODE] >= 2 || columns.counts[GUID] >= 2);
 }
 
-static const char *after_port_word(const char *text)
-{
-	text += !strncasecmp(text, "port", 4) ? 4 : tolower((unsigned char)*text) == 'p';
-	return text + strspn(text, " ");
-}
-
-/* 1/7/2 or Port 1/7/2. Empty for anything else. */
-static struct panel_label port_as_label(const char *text)
-{
-	struct panel_label label = { "" };
-
-	if (panel_is_label(after_port_word(text)))
-		snprintf(label.text, sizeof(label.text), "%s", after_port_word(text));
-	return label;
-}
-
-/* 7, P7, Port 7, and 7.0 or 7,00 from a cell with decimals. Returns 0 for anything else. */
-static unsigned port_number(const char *text)
-{
-	char *end;
-	double number = strtod(after_port_word(text), &end);
-
-	if (*end == ',')
-		end += 1 + strspn(end + 1, "0");
-	return !*end && number >= 1 && number <= MAX_PORTS && number == floor(number) ? number : 0;
-}
-
-static bool is_port(const char *text)
-{
-	return port_number(text) || *port_as_label(text).text;
-}
-
 /* Without headings, a plan is: node, port, node, port, and perhaps rate. A run of numbers is
  * rather a directed route, from the progress lines of a dump. */
 static bool is_bare_cable(const struct sheet *sheet, const struct sheet_row *row)
 {
-	return *sheet_cell(sheet, row, 0) && is_port(sheet_cell(sheet, row, 1)) &&
+	return *sheet_cell(sheet, row, 0) && cell_is_port(sheet_cell(sheet, row, 1)) &&
 	       sheet_cell(sheet, row, 2)[strspn(sheet_cell(sheet, row, 2), "0123456789")] &&
-	       is_port(sheet_cell(sheet, row, 3));
+	       cell_is_port(sheet_cell(sheet, row, 3));
+}
+
+static struct columns bare_columns(void)
+{
+	struct columns columns = no_columns();
+
+	for (size_t side = 0; side < 2; side++) {
+		columns.of[NODE][side] = 2 * side;
+		columns.of[PORT][side] = 2 * side + 1;
+	}
+	columns.of[RATE][0] = 4;
+	return columns;
 }
 
 static const struct sheet_row *find_first_row(const struct sheet *sheet)
@@ -159,26 +151,6 @@ static char find_separator(const char *text)
 	return found;
 }
 
-/* 4xHDR, HDR, HDR100, 200G or 200 Gb/s. Returns 0 for anything else. */
-static uint32_t rate_mbps(const char *text)
-{
-	char compact[32] = "4x", *end;
-	size_t used = 2;
-	struct link_rate rate;
-
-	for (; *text && used + 1 < sizeof(compact); text++)
-		if (*text != ' ')
-			compact[used++] = *text;
-	if (link_rate_parse(compact + 2, &rate) || link_rate_parse(compact, &rate))
-		return link_nominal_mbps(rate);
-
-	const char *number = compact + (strncasecmp(compact + 3, "DR", 2) ? 2 : 5);
-	double gbps = strtod(number, &end);
-	return gbps >= 1 && gbps <= 1e5 && (!*end || toupper((unsigned char)*end) == 'G')
-		       ? lrint(gbps * 1000)
-		       : 0;
-}
-
 static const char *cell_of(const struct plan_reader *reader, const struct sheet_row *row,
 			   enum role role, int side)
 {
@@ -198,16 +170,17 @@ static bool read_end(struct plan_reader *reader, const struct sheet_row *row, in
 	const char *name = cell_of(reader, row, NODE, side),
 		   *port = cell_of(reader, row, PORT, side);
 	const char *guid = cell_of(reader, row, GUID, side);
+	const char *location = cell_of(reader, row, LOCATION, side);
 	char *guid_end;
 
 	end->name = arena_strdup(&reader->plan->arena, is_blank(name) ? guid : name);
-	end->port = port_number(port);
-	end->label = port_as_label(port);
 	end->guid = strtoull(guid, &guid_end, 16);
-	if (!is_port(port) && !is_blank(port))
+	if (reader->columns.counts[LOCATION] == 2 && !is_blank(location))
+		end->location = arena_strdup(&reader->plan->arena, location);
+	if (!is_blank(port) && !cell_read_port(port, end, &reader->plan->arena))
 		return FAIL(reader->error,
 			    "%s:%u: \"%s\" is no port number; write it as `ibfm links` does, from "
-			    "1 to %d, or as a label such as 1/7/2",
+			    "1 to %d, as a label such as 1/7/2, or as an adapter such as mlx5_0",
 			    reader->path, row->line, port, MAX_PORTS);
 	if (*guid_end && !is_blank(guid))
 		return FAIL(reader->error,
@@ -222,20 +195,28 @@ static bool has_node(const struct plan_reader *reader, const struct sheet_row *r
 	       !is_blank(cell_of(reader, row, GUID, side));
 }
 
-static bool is_total(const char *cell)
+static bool matches(const char *cell, const char *pattern)
 {
-	return !fnmatch("@(total|totals|sum|subtotal|grand total)?(:)", cell,
-			FNM_EXTMATCH | FNM_CASEFOLD);
+	return !fnmatch(pattern, cell, FNM_EXTMATCH | FNM_CASEFOLD);
+}
+
+/* A plan of the whole room also has cables that are not InfiniBand's. */
+static bool is_no_cable(const struct plan_reader *reader, const struct sheet_row *row)
+{
+	return matches(sheet_cell(&reader->sheet, row, 0),
+		       "@(#*|@(total|totals|sum|subtotal|grand total)?(:))") ||
+	       is_heading(&reader->sheet, row) ||
+	       matches(cell_of(reader, row, LINK_TYPE, 0),
+		       "*@(mgmt|management|serial|console|power|ethernet)*");
 }
 
 /* A row with only one end is a note or a spare port. */
 static bool read_row(struct plan_reader *reader, const struct sheet_row *row)
 {
-	struct planned_cable cable = { .line = row->line };
+	struct planned_cable cable = { .file = reader->path, .line = row->line };
 	const char *rate = cell_of(reader, row, RATE, 0);
-	const char *first = sheet_cell(&reader->sheet, row, 0);
 
-	if (*first == '#' || is_total(first) || is_heading(&reader->sheet, row))
+	if (is_no_cable(reader, row))
 		return true;
 	for (int side = 0; side < 2; side++)
 		if (!has_node(reader, row, side))
@@ -247,8 +228,11 @@ static bool read_row(struct plan_reader *reader, const struct sheet_row *row)
 				    reader->path, row->line, cell_of(reader, row, PORT, side));
 	if (!read_end(reader, row, 0, &cable.ends[0]) || !read_end(reader, row, 1, &cable.ends[1]))
 		return false;
+	for (int column = 0; column < 2; column++)
+		cable.unused |=
+			matches(cell_of(reader, row, STATE, column), "@(disabled|disconnected)");
 	cable.rate = arena_strdup(&reader->plan->arena, rate);
-	cable.mbps = rate_mbps(rate);
+	cable.mbps = cell_rate_mbps(rate);
 	if (!cable.mbps && !is_blank(rate))
 		return FAIL(reader->error,
 			    "%s:%u: \"%s\" is no rate; write one such as 4xHDR or 200G",
@@ -259,18 +243,16 @@ static bool read_row(struct plan_reader *reader, const struct sheet_row *row)
 
 static bool read_sheet(struct plan_reader *reader)
 {
-	static const struct columns bare = {
-		.of = { { 0, 2 }, { 1, 3 }, { NO_COLUMN, NO_COLUMN }, { 4, NO_COLUMN } }
-	};
 	const struct sheet *sheet = &reader->sheet;
 	const struct sheet_row *first = find_first_row(sheet);
+	size_t before = reader->plan->cables.count;
 
 	if (sheet->unfinished_line)
 		return FAIL(reader->error, "%s:%u: a quote is never closed; is the file truncated?",
 			    reader->path, sheet->unfinished_line);
 	if (!first)
 		return FAIL(reader->error, "%s: it lists no cables", reader->path);
-	reader->columns = is_heading(sheet, first) ? read_headings(sheet, first) : bare;
+	reader->columns = is_heading(sheet, first) ? read_headings(sheet, first) : bare_columns();
 
 	const unsigned *counts = reader->columns.counts;
 	if (counts[NODE] > 2 || counts[PORT] > 2 || counts[GUID] > 2 || counts[NODE] == 1 ||
@@ -284,7 +266,7 @@ static bool read_sheet(struct plan_reader *reader)
 	     row++)
 		if (!read_row(reader, row))
 			return false;
-	return reader->plan->cables.count ||
+	return reader->plan->cables.count > before ||
 	       FAIL(reader->error, "%s: it lists no cables", reader->path);
 }
 
@@ -293,8 +275,11 @@ static struct planned_end end_in_dump(struct cabling_plan *plan, const struct fa
 {
 	const struct node *node = port_node(dump, port);
 
-	return (struct planned_end){ arena_strdup(&plan->arena, node_title(dump, node).text),
-				     node->guid, port->number, port_panel(dump, port) };
+	return (struct planned_end){ .name = arena_strdup(&plan->arena,
+							  node_title(dump, node).text),
+				     .guid = node->guid,
+				     .port = port->number,
+				     .label = port_panel(dump, port) };
 }
 
 static bool read_dump(struct cabling_plan *plan, const char *text, const char *path,
@@ -339,8 +324,8 @@ bool cabling_plan_load(struct cabling_plan *plan, const char *path, struct error
 	if (separator && strlen(text) > PLAN_MAX_BYTES) {
 		error_set(error, "%s: larger than %d MiB", path, PLAN_MAX_BYTES >> 20);
 	} else if (separator) {
-		struct plan_reader reader = { plan, path, sheet_parse(text, separator),
-					      .error = error };
+		struct plan_reader reader = { plan, arena_strdup(&plan->arena, path),
+					      sheet_parse(text, separator), .error = error };
 
 		loaded = read_sheet(&reader);
 		sheet_free(&reader.sheet);

@@ -1,5 +1,7 @@
 libibfm_a_SOURCES += \
 	report/cabling.h \
+	report/cabling_cells.c \
+	report/cabling_cells.h \
 	report/cabling_compare.c \
 	report/cabling_pattern.c \
 	report/cabling_plan.c \

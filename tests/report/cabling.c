@@ -103,6 +103,17 @@ static const char *const sheets[][2] = {
 	{ "a,port a,b,port b\n", "no cables" },
 	{ "Rack,Leaf,Leaf port,Server,Port\nA1,leaf,1,gpu1,1\nA1,leaf,2,gpu1,1", "" },
 	{ "port a,b,port b,guid a,guid b\n1,leaf,1,0x1,0x2", "plan:1: 1 columns name a node" },
+	{ "#Fields:StartDevice,StartPort,EndDevice,EndPort,LinkType,Speed,State\n"
+	  "GPU1,GPU1 mlx5_0,LEAF,Port 1,Data,200000,Active\nGPU1,mlx5_1,LEAF,Port 2,Data,100000,\n"
+	  "GPU1,iLO,ETH7,Ethernet4,DeviceMgmtLink,1000,\nLEAF,Port 3,SPINE,Port 1,Data,,Disabled\n",
+	  "" },
+	{ "a,port a,b,port b\ngpu1,mlx5_1,leaf,1\ngpu1,mlx5_0,leaf,2",
+	  "swapped: \"gpu1 mlx5_1\" port 1 leads to \"leaf\" port 2" },
+	{ "a,port a,b,port b\ngpu1,ib7,leaf,3", "the fabric has no \"gpu1 ib7\"" },
+	{ "StartDevice,StartPort,StartDeviceLocation,EndDevice,EndPort,EndDeviceLocation\n"
+	  "gpu2,1,rack4,leaf,Port 3,rack5",
+	  "missing: \"gpu2\" port 1 in rack4 to \"leaf\" port 3 in rack5" },
+	{ "a,port a,b,port b\ngpu1,1,big,Blade 3_Port 2/", "plan:2: \"Blade 3_Port 2/\" is no" },
 	/* Dumps that hold something like a row of cells. */
 	{ "Switch 8 \"leaf\"\n[1] \"gpu1\"[1] # \"a,1,b,2,c\"\nHca 1 \"gpu1\"\n[1] \"leaf\"[1]",
 	  "extra: " },
@@ -118,6 +129,33 @@ TEST_SEEDS(sheets_are_read_as_people_write_them, ARRAY_LENGTH(sheets))
 
 	REQUIRE(*sheets[seed][1] ? strstr(lines, sheets[seed][1]) != NULL : !*lines, "got: %s",
 		lines);
+	fabric_destroy(fabric);
+}
+
+TEST(the_plans_of_ufm_add_up)
+{
+	struct fabric *fabric = topology_read_text(
+		"Switch 8 \"s\" # \"MF0;big1:MCS8500/S01/U1\"\n[1] \"l\"[8]\n"
+		"Switch 8 \"l\" # \"MF0;big1:MCS8500/L03/U2\"\n[4] \"e\"[7]\n[8] \"s\"[1]\n"
+		"Switch 8 \"e\" # \"MF0;edge:MQM8700/U1\"\n[1] \"a\"[1]\n[7] \"l\"[4]\n"
+		"Ca 1 \"a\" # \"ant01 HCA-1\"\n[1] \"e\"[1]\n",
+		"fabric", &error);
+	struct cabling_plan plan = { 0 };
+
+	REQUIRE(cabling_plan_load(&plan,
+				  test_file("switches", "#StartDevice,StartPort,EndDevice,EndPort\n"
+							"EDGE,Port 7,BIG1,Blade 3_Port 2/4\n"),
+				  &error),
+		"%s", error.text);
+	ck_assert_str_eq(lines_of(cabling_compare(fabric, &plan)),
+			 "extra: \"ant01 HCA-1\" port 1 to \"edge\" port 1\n");
+	REQUIRE(cabling_plan_load(&plan,
+				  test_file("hosts", "#StartDevice,StartPort,EndDevice,EndPort\n"
+						     "ANT01,ANT01 ibp3s0,EDGE,Port 1\n"),
+				  &error),
+		"%s", error.text);
+	ck_assert_str_eq(lines_of(cabling_compare(fabric, &plan)), "");
+	cabling_plan_free(&plan);
 	fabric_destroy(fabric);
 }
 

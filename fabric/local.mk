@@ -23,6 +23,9 @@ libibfm_a_SOURCES += \
 	fabric/topology/draft.c \
 	fabric/topology/draft.h \
 	fabric/topology/generate.c \
+	fabric/topology/iblinkinfo.c \
+	fabric/topology/ibnetdiscover_ports.c \
+	fabric/topology/link_list.c \
 	fabric/topology/load.c \
 	fabric/topology/port_list.c \
 	fabric/topology/port_list.h \

@@ -1,100 +1,79 @@
 #include "fabric/topology/port_list.h"
 
-#include "fabric/topology/scan.h"
+#include <string.h>
 
-/* CA 139 1 0x0002c903004e26b1 */
-static bool scan_port(char **cursor, struct listed_port *port)
+const struct port_format *port_format_of(char *line)
 {
-	uint64_t lid, number;
+	static const struct port_format *const formats[] = { &ibnetdiscover_ports, &link_list_ports,
+							     &iblinkinfo_ports };
 
-	port->type = scan_word(cursor, "SW")   ? NODE_SWITCH
-		     : scan_word(cursor, "CA") ? NODE_CA
-		     : scan_word(cursor, "RT") ? NODE_ROUTER
-					       : 0;
-	if (!port->type || !scan_number(cursor, 10, &lid) || !scan_number(cursor, 10, &number) ||
-	    number > MAX_PORTS || !scan_word(cursor, "0x") || !scan_number(cursor, 16, &port->guid))
+	for (size_t i = 0; i < ARRAY_LENGTH(formats); i++)
+		if (formats[i]->recognises(line))
+			return formats[i];
+	return NULL;
+}
+
+bool port_list_parse_line(struct port_list *list, const struct port_format *format,
+			  struct place place, char *line)
+{
+	size_t before = list->lines.count;
+
+	if (!format->parse(list, place, line))
 		return false;
-	port->lid = lid_or_none(lid);
-	port->number = number;
-	return true;
-}
-
-bool port_list_recognises(char *line)
-{
-	return scan_port(&line, &(struct listed_port){ 0 });
-}
-
-/* "4x QDR". A port that is down shows anything, which leaves the rate unknown. */
-static void scan_rate(char **cursor, struct link_rate *rate)
-{
-	char text[sizeof(struct link_rate_text)];
-	size_t used = 0;
-
-	for (; **cursor && **cursor != '-' && **cursor != '\''; (*cursor)++)
-		if (!isblank((unsigned char)**cursor) && used + 1 < sizeof(text))
-			text[used++] = **cursor;
-	text[used] = '\0';
-	link_rate_parse(text, rate);
-}
-
-/* CA 139 1 0x0002c903004e26b1 4x QDR - SW 142 36 0x0008f10500108c9e ( 'node1 HCA-1' - 'leaf1' )
- * SW 142 35 0x0008f10500108c9e 4x ??? 'leaf1' */
-bool port_list_parse_line(port_list *list, struct draft *draft, struct place place, char *line)
-{
-	struct port_line entry = { .place = place };
-
-	scan_port(&line, &entry.port);
-	scan_rate(&line, &entry.rate);
-
-	bool cabled = scan_word(&line, "-");
-	bool whole = (!cabled || (scan_port(&line, &entry.peer) && scan_word(&line, "("))) &&
-		     scan_word(&line, "'");
-	char *end = cabled ? strstr(line, "' - '") : strrchr(line, '\'');
-
-	if (!whole || !end)
-		return FAIL_AT(draft->error, place, "the port's line is cut off or garbled");
-	*end = '\0';
-	entry.description = arena_strdup(&draft->arena, line);
-	VEC_PUSH(list, entry);
+	if (list->lines.count == before)
+		return true;
+	if (before && list->format != format)
+		return FAIL_AT(list->draft->error, place,
+			       "the output of %s follows that of %s; keep one of them",
+			       format->name, list->format->name);
+	list->format = format;
 	return true;
 }
 
 struct grouping {
 	struct draft *draft;
-	struct map port_guids;	 /* every one that is listed */
-	struct map node_by_guid; /* into draft->nodes */
+	struct map port_guids;	  /* every one that is listed */
+	struct map several_ports; /* the guesses of ports other than the first */
+	struct map node_by_guid;  /* into draft->nodes */
 	struct map node_by_port_guid;
 };
 
-/* The list has no node GUIDs. Adapters with several ports number them upwards from the node's, so
- * that is assumed wherever it clashes with nothing else in the list. */
+/* Up to FDR, an adapter numbers its ports' GUIDs upwards from its own, so that is assumed wherever
+ * it clashes with nothing else in the list. Later ones are a node for each port, with one GUID. */
 static uint64_t guess_node_guid(const struct grouping *grouping, const struct port_line *entry)
 {
-	uint64_t guess = entry->port.guid - entry->port.number;
+	const struct listed_port *port = &entry->port;
+	uint64_t guess = port->guid - port->number;
 	uint32_t node = map_get(&grouping->node_by_guid, guess);
 
-	if (entry->port.type == NODE_SWITCH || map_has(&grouping->port_guids, guess) ||
+	if (port->type == NODE_SWITCH || map_has(&grouping->port_guids, guess) ||
+	    (entry->rate.speed >= SPEED_EDR && !map_has(&grouping->several_ports, guess)) ||
 	    (node != NO_INDEX &&
-	     strcmp(grouping->draft->nodes.items[node].description, entry->description) != 0))
-		return entry->port.guid;
+	     strcmp(grouping->draft->nodes.items[node].description, port->description) != 0))
+		return port->guid;
 	return guess;
 }
 
 static void add_to_node(struct grouping *grouping, const struct port_line *entry)
 {
 	struct draft *draft = grouping->draft;
-	uint64_t guid = guess_node_guid(grouping, entry);
+	const struct listed_port *port = &entry->port;
+	uint64_t guid = port->node_guid ? port->node_guid : guess_node_guid(grouping, entry);
 	uint32_t index = map_number(&grouping->node_by_guid, guid);
 
 	if (index == draft->nodes.count) {
 		struct draft_node node = {
 			.place = entry->place,
 			.guid = guid,
-			.type = entry->port.type,
-			.port_count = 1,
-			.lid = entry->port.lid,
-			.description = entry->description,
-			.identifier = draft_guid_identifier(draft, entry->port.type, guid),
+			.system_guid = port->system_guid,
+			.port_guid = port->guid,
+			.vendor_id = port->vendor_id,
+			.device_id = port->device_id,
+			.type = port->type,
+			.port_count = MAX(port->port_count, 1),
+			.lid = port->lid,
+			.description = port->description,
+			.identifier = draft_guid_identifier(draft, port->type, guid),
 			.base_port0 = true,
 		};
 
@@ -102,8 +81,8 @@ static void add_to_node(struct grouping *grouping, const struct port_line *entry
 	}
 
 	struct draft_node *node = &draft->nodes.items[index];
-	node->port_count = MAX(node->port_count, entry->port.number);
-	map_put(&grouping->node_by_port_guid, entry->port.guid, index);
+	node->port_count = MAX(node->port_count, port->number);
+	map_put(&grouping->node_by_port_guid, port->guid, index);
 }
 
 static void add_end(struct grouping *grouping, const struct port_line *entry)
@@ -126,18 +105,32 @@ static void add_end(struct grouping *grouping, const struct port_line *entry)
 	VEC_PUSH(&draft->ends, end);
 }
 
-void port_list_finish(const port_list *list, struct draft *draft)
+bool port_list_finish(struct port_list *list)
 {
-	struct grouping grouping = { .draft = draft };
+	struct grouping grouping = { .draft = list->draft };
 
-	VEC_FOREACH (entry, list)
+	if (!list->lines.count)
+		return true;
+	if (list->draft->nodes.count)
+		return FAIL_AT(
+			list->draft->error, list->lines.items[0].place,
+			"the output of %s follows or precedes another dump; keep one of them",
+			list->format->name);
+	if (list->format->complete && !list->format->complete(list))
+		return false;
+	VEC_FOREACH (entry, &list->lines) {
 		map_put(&grouping.port_guids, entry->port.guid, 0);
-	VEC_FOREACH (entry, list)
+		if (entry->port.number > 1)
+			map_put(&grouping.several_ports, entry->port.guid - entry->port.number, 0);
+	}
+	VEC_FOREACH (entry, &list->lines)
 		add_to_node(&grouping, entry);
-	VEC_FOREACH (entry, list)
-		if (entry->peer.type)
+	VEC_FOREACH (entry, &list->lines)
+		if (entry->peer.number)
 			add_end(&grouping, entry);
 	map_free(&grouping.port_guids);
+	map_free(&grouping.several_ports);
 	map_free(&grouping.node_by_guid);
 	map_free(&grouping.node_by_port_guid);
+	return true;
 }

@@ -4,12 +4,12 @@
 #include "fabric/topology/records.h"
 #include "fabric/topology/scan.h"
 
-enum { MAX_INCLUDES = 1000, MAX_INCLUDE_DEPTH = 8 };
+enum { MAX_INCLUDES = 1000, MAX_INCLUDE_DEPTH = 8, HEADING_BYTES = 2048 };
 
 struct reader {
 	struct draft draft;
 	struct record_parser records;
-	port_list ports;
+	struct port_list ports;
 	unsigned includes, depth;
 	bool from_archive; /* which somebody else has made */
 };
@@ -48,8 +48,10 @@ static bool parse_line(struct reader *reader, struct place place, char *line)
 
 	if (scan_word(&line, "include"))
 		return !(path = scan_quoted(&line)) || include(reader, place, path);
-	if (port_list_recognises(line))
-		return port_list_parse_line(&reader->ports, &reader->draft, place, line);
+
+	const struct port_format *format = port_format_of(line);
+	if (format)
+		return port_list_parse_line(&reader->ports, format, place, line);
 	return records_parse_line(&reader->records, place, line);
 }
 
@@ -71,19 +73,34 @@ static bool parse_text(struct reader *reader, char *text, const char *name)
 	return true;
 }
 
+/* ibdiagnet writes some twenty files, and heads most of them with its name. */
+static bool is_from_ibdiagnet(const char *text, const char *name)
+{
+	SCRATCH char *start = allocated(strndup(text, HEADING_BYTES));
+	const char *slash = strrchr(name, '/');
+
+	return strstr(slash ? slash : name, "ibdiagnet") || strcasestr(start, "ibdiag") ||
+	       strstr(start, "START_");
+}
+
 static bool parse_all(struct reader *reader, char *text, const char *name)
 {
 	struct draft *draft = &reader->draft;
+	bool from_ibdiagnet = is_from_ibdiagnet(text, name);
 
-	if (!parse_text(reader, text, name) || !records_finish(&reader->records))
+	if (!parse_text(reader, text, name) || !records_finish(&reader->records) ||
+	    !port_list_finish(&reader->ports))
 		return false;
-	if (draft->nodes.count && reader->ports.count)
-		return FAIL_AT(draft->error, reader->ports.items[0].place,
-			       "the output of `ibnetdiscover -p` follows or precedes another "
-			       "dump; keep one of them");
-	port_list_finish(&reader->ports, draft);
+	if (!draft->nodes.count && from_ibdiagnet)
+		return FAIL(draft->error,
+			    "%s: ibfm does not read this file of ibdiagnet's; use "
+			    "ibdiagnet2.ibnetdiscover or ibdiagnet2.lst, from the same directory",
+			    name);
 	return draft->nodes.count ||
-	       FAIL(draft->error, "%s: no nodes found; expected the output of ibnetdiscover", name);
+	       FAIL(draft->error,
+		    "%s: no nodes found; expected the output of ibnetdiscover or iblinkinfo, or a "
+		    "link list (.lst)",
+		    name);
 }
 
 /* Frees the text, and does so before the fabric is built, which keeps the peak of memory low. */
@@ -92,11 +109,12 @@ static struct fabric *read_and_free(char *text, const char *name, bool from_arch
 {
 	struct reader reader = { .draft.error = error,
 				 .records.draft = &reader.draft,
+				 .ports.draft = &reader.draft,
 				 .from_archive = from_archive };
 	bool parsed = parse_all(&reader, text + text_byte_order_mark(text), name);
 
 	free(text);
-	VEC_FREE(&reader.ports);
+	VEC_FREE(&reader.ports.lines);
 
 	struct fabric *fabric = parsed ? draft_assemble(&reader.draft) : NULL;
 	draft_free(&reader.draft);

@@ -84,7 +84,15 @@ static uint64_t take_guid(struct record_parser *parser, const struct draft_node 
 	uint64_t base = parser->guid_base[node->type];
 	uint64_t counted = (base ? base : (uint64_t)node->type * IBSIM_GUID_RANGE) +
 			   parser->guid_offset[node->type];
-	uint64_t named = parser->next_has_guid ? 0 : identifier_guid(identifier);
+	uint64_t named = identifier_guid(identifier);
+
+	/* The chips of a director may all have their chassis' GUID on the line before. */
+	bool of_chassis =
+		node->type == NODE_SWITCH &&
+		(node->port_guid ? named == node->port_guid : counted == node->system_guid);
+
+	if (parser->next_has_guid && !of_chassis)
+		named = 0;
 
 	parser->guid_offset[node->type] += node->type == NODE_SWITCH ? 1 : node->port_count + 1;
 	return named ? named : counted;

@@ -1,9 +1,11 @@
 #include "mad/wire/link.h"
 
 #include "mad/wire/ib.h"
+#include "mad/wire/port_info.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 /* libibmad has no fields for XDR. This byte holds active (bits 6:5) and supported (4:3). */
@@ -52,6 +54,21 @@ bool link_rate_parse(const char *text, struct link_rate *rate)
 			return true;
 		}
 	return false;
+}
+
+struct link_rate link_rate_of_lanes(uint64_t lanes, const char *speed)
+{
+	double mbps = strtod(speed, NULL) * 1000;
+
+	if (lanes > UINT8_MAX || !memchr(width_lanes, (int)lanes, sizeof(width_lanes)))
+		return (struct link_rate){ 0 };
+	if (strstr(speed, "FDR10"))
+		return (struct link_rate){ lanes, SPEED_FDR10 };
+	/* The signalling rate is up to a sixteenth above the nominal one. */
+	for (unsigned i = SPEED_SDR; i < SPEED_COUNT; i++)
+		if (mbps >= speeds[i].nominal_mbps && mbps < speeds[i].nominal_mbps * 1.1)
+			return (struct link_rate){ lanes, i };
+	return (struct link_rate){ 0 };
 }
 
 uint32_t link_data_mbps(struct link_rate rate)
@@ -130,4 +147,70 @@ struct link_rate port_info_best_rate(const uint8_t *info, const uint8_t *capable
 			      mad_get_field(fields, 0, IB_PORT_LINK_SPEED_EXT_SUPPORTED_F),
 			      info[EXTENDED2_BYTE] >> 3 & 3),
 	};
+}
+
+static uint8_t lower_given(uint8_t a, uint8_t b)
+{
+	return a && b ? MIN(a, b) : MAX(a, b);
+}
+
+struct link_rate link_rate_within(struct link_rate rate, struct link_rate limit)
+{
+	return (struct link_rate){ lower_given(rate.lanes, limit.lanes),
+				   lower_given(rate.speed, limit.speed) };
+}
+
+bool link_rate_exceeds(struct link_rate rate, struct link_rate limit)
+{
+	return (limit.lanes && rate.lanes > limit.lanes) ||
+	       (limit.speed && (rate.speed == SPEED_FDR10 ? SPEED_QDR : rate.speed) > limit.speed);
+}
+
+uint8_t widths_up_to(unsigned lanes)
+{
+	uint8_t mask = 0;
+
+	for (unsigned bit = 0; bit < sizeof(width_lanes); bit++)
+		mask |= (width_lanes[bit] <= lanes) << bit;
+	return mask;
+}
+
+struct link_rate link_limit_of_masks(unsigned widths, unsigned legacy, unsigned extended)
+{
+	struct link_rate limit = { most_lanes(widths) };
+
+	if (extended == NO_EXTENDED_SPEEDS)
+		limit.speed = legacy & 7 ? SPEED_SDR + highest_bit(legacy & 7) : SPEED_QDR;
+	else if (extended & 0xf)
+		limit.speed = SPEED_FDR + highest_bit(extended & 0xf);
+	return limit;
+}
+
+/* `none` is the field's word for an empty mask, or 0 if it has no such. */
+static bool enable(uint8_t *set, const uint8_t *held, enum port_field field, unsigned mask,
+		   unsigned none)
+{
+	unsigned before = port_info_get(held, field);
+
+	if (before == mask || (!mask && (!none || before == none)))
+		return false;
+	port_info_set(set, field, mask ? mask : none);
+	return true;
+}
+
+bool port_info_limit_rate(uint8_t *set, const uint8_t *held, struct link_rate limit, bool extended)
+{
+	unsigned widths = widths_up_to(limit.lanes),
+		 legacy = (1u << MIN(limit.speed, SPEED_QDR)) - 1;
+	unsigned later = limit.speed < SPEED_FDR ? 0 : (2u << (limit.speed - SPEED_FDR)) - 1;
+	bool changes = enable(set, held, FIELD_WIDTH_ENABLED,
+			      widths & port_info_get(held, FIELD_WIDTH_SUPPORTED), 0);
+
+	changes |= enable(set, held, FIELD_SPEED_ENABLED,
+			  legacy & port_info_get(held, FIELD_SPEED_SUPPORTED), 0);
+	if (extended && limit.speed)
+		changes |= enable(set, held, FIELD_EXTENDED_SPEED_ENABLED,
+				  later & port_info_get(held, FIELD_EXTENDED_SPEED_SUPPORTED),
+				  NO_EXTENDED_SPEEDS);
+	return changes;
 }

@@ -43,6 +43,9 @@ enum port_capability {
 /* "4xHDR", as ibnetdiscover writes it. */
 struct link_rate_text link_rate_text(struct link_rate rate);
 bool link_rate_parse(const char *text, struct link_rate *rate);
+/* From one lane's speed as the diagnostic tools write it: "2.5", "53.125 Gbps" or "FDR10". The rate
+ * is zero if either part is unknown. */
+struct link_rate link_rate_of_lanes(uint64_t lanes, const char *speed);
 
 /* Mb/s left for data after line coding: 32000 for 4xQDR. For balancing and modelling. */
 uint32_t link_data_mbps(struct link_rate rate);
@@ -59,6 +62,19 @@ enum { RATE_CODE_HIGHEST = 25 };
  * `capable` is the PortInfo of its port 0; for other ports it is `info` again. */
 struct link_rate port_info_active_rate(const uint8_t *info, const uint8_t *capable);
 struct link_rate port_info_best_rate(const uint8_t *info, const uint8_t *capable);
+
+/* In a limit, zero lanes or speed is no limit to that. This is the lower of each. */
+struct link_rate link_rate_within(struct link_rate rate, struct link_rate limit);
+/* FDR10 is not above QDR, since the same bit enables both. */
+bool link_rate_exceeds(struct link_rate rate, struct link_rate limit);
+/* The bits of a width mask for so many lanes, or fewer. */
+uint8_t widths_up_to(unsigned lanes);
+/* The limit that masks of enabled widths and speeds amount to. Their zero is no limit. */
+struct link_rate link_limit_of_masks(unsigned widths, unsigned legacy, unsigned extended);
+enum { NO_EXTENDED_SPEEDS = 30 }; /* in LinkSpeedExtEnabled */
+/* Makes `set` enable what the port of `held` supports within the limit. Leaves the widths or the
+ * speeds alone if the limit is silent on them. Returns whether that changes anything. */
+bool port_info_limit_rate(uint8_t *set, const uint8_t *held, struct link_rate limit, bool extended);
 
 /* MTU codes 1 to 5 are 256 to 4096 bytes. */
 enum { MTU_256 = 1, MTU_512, MTU_1024, MTU_2048, MTU_4096 };

@@ -44,6 +44,8 @@ enum port_field {
 	FIELD_MTU_CAP,
 	FIELD_GUID_CAP,
 	FIELD_RESPONSE_TIME,
+	FIELD_WIDTH_SUPPORTED,
+	FIELD_SPEED_SUPPORTED,
 	FIELD_EXTENDED_SPEED_SUPPORTED,
 };
 
@@ -65,6 +67,8 @@ static const struct port_field_place port_fields[] = {
 	[FIELD_CAPABILITIES] = { "CapabilityMask", 20, 32 },
 	[FIELD_M_KEY_LEASE] = { "M_KeyLeasePeriod", 26, 16 },
 	[FIELD_WIDTH_ENABLED] = { "LinkWidthEnabled", 29, 8 },
+	[FIELD_WIDTH_SUPPORTED] = { "LinkWidthSupported", 30, 8 },
+	[FIELD_SPEED_SUPPORTED] = { "LinkSpeedSupported", 32, 4, 4 },
 	[FIELD_STATE] = { "PortState", 32, 4 },
 	[FIELD_PHYSICAL_STATE] = { "PortPhysicalState", 33, 4, 4 },
 	[FIELD_LINK_DOWN_DEFAULT] = { "LinkDownDefaultState", 33, 4 },

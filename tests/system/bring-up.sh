@@ -88,6 +88,13 @@ test_diagnostics_agree_with_the_topology() {
 	local lids='.nodes[].end_ports[] | "\(.guid) \(.lid)"'
 	diff <(jq -r "$lids" daemon.json | sort) <(jq -r "$lids" theirs.json | sort)
 
+	on_fabric iblinkinfo >by-node.txt
+	on_fabric iblinkinfo --line >by-line.txt
+	for list in by-node.txt by-line.txt; do
+		expect_status 0 ibfm topology --from theirs.topo --diff "$list"
+		expect_status 0 ibfm topology --from "$list" --diff theirs.topo
+	done
+
 	expect_equal "$(on_fabric iblinkinfo --line | grep -c 'Active/  LinkUp')" \
 		"$(jq '[.links[] | select(.state == "active")] | 2 * length' daemon.json)" "active ports"
 

@@ -29,6 +29,15 @@ test_opensm_brings_it_up_and_mends_it() {
 	expect_equal "$(on_fabric ibnetdiscover | grep -c '^\[')" $(($(grep -c '^\[' before) - 2))
 }
 
+test_the_link_list_of_opensm_gives_the_same_fabric() {
+	generate fattree2 8 --shuffle >fabric.topo
+	start_sim fabric.topo
+	start_opensm -D 0x43
+	wait_up 1 opensm
+	wait_until ibfm topology --from fabric.topo --diff opensm.state/opensm-subnet.lst
+	expect_status 0 ibfm topology --from opensm.state/opensm-subnet.lst --diff fabric.topo
+}
+
 test_osmtest_accepts_opensm() {
 	need_programs osmtest
 	bring_up fattree2 4

@@ -21,6 +21,8 @@ version: 1
 #subnet:
 #  prefix: 0xfe80000000000001
 #  max-vls: 8
+#  link-limits:                 # for a cable that has errors at full speed
+#    - {links: ["leaf1:17"], speed: EDR}
 
 # How often switches are asked for changes whose trap was lost.
 #sweep:

@@ -49,6 +49,8 @@ struct import {
 /* Marks the option as dealt with, and returns its last setting: NULL if it has none,
  * or "(null)". */
 const struct opensm_option *import_take(struct import *import, const char *name);
+/* Gives an option that was taken back to import_leftovers. */
+void import_leave(struct import *import, const char *name);
 /* These give `fallback` for an option that is absent, and with a note for one that
  * is unreadable. */
 uint64_t import_take_number(struct import *import, const char *name, uint64_t fallback);

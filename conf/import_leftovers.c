@@ -16,8 +16,10 @@ struct reason {
 #define ABSENT "?"
 
 static const struct reason reasons[] = {
-	{ IMPORT_IMPORTANT, "ibfm lacks adaptive routing and what builds on it",
-	  "ar_sl_mask=0 ar_mode=0 shield_mode=0 dump_ar=FALSE ar_* enable_ar_* cache_ar_group_id "
+	{ IMPORT_IMPORTANT,
+	  "ibfm lacks adaptive routing and what builds on it, so its routes are static",
+	  "routing_engine ar_sl_mask=0 ar_mode=0 shield_mode=0 dump_ar=FALSE ar_* enable_ar_* "
+	  "cache_ar_group_id "
 	  "adv_routing_engine=none pfrn_* hbf_sl_mask=0 hbf_* fast_recovery_enabled=0|1" },
 	{ IMPORT_IMPORTANT, "ibfm lacks SHARP; aggregation nodes are routed, but not set up",
 	  "sharp_enabled=0|1 sharp_*" },
@@ -38,9 +40,8 @@ static const struct reason reasons[] = {
 	  "allowed_sm_guids ignore_other_sm=FALSE" },
 	{ IMPORT_IMPORTANT, "give the port to ibfmd with -g", "guid=0" },
 	{ IMPORT_IMPORTANT, "run ibfmd with --observe instead", "sm_inactive=FALSE" },
-	{ IMPORT_IMPORTANT, "ibfm leaves the speeds and widths that ports may use as they are",
-	  "force_link_speed=15|0 force_link_speed_ext=31|0 force_link_speed_ext2=7|0 "
-	  "force_link_width=255|0 fdr10=1|255|0 support_mepi_speeds=TRUE mepi_enabled_speeds=1 "
+	{ IMPORT_IMPORTANT, "ibfm does not switch XDR or the vendor's own speeds on or off",
+	  "force_link_speed_ext2=7|0 fdr10=1|255|0 support_mepi_speeds=TRUE mepi_enabled_speeds=1 "
 	  "support_mlnx_enhanced_link=FALSE mlnx_enhanced_link_enable=TRUE" },
 	{ IMPORT_IMPORTANT, "ibfm always serves multicast, and checks joins as the standard asks",
 	  "disable_multicast=FALSE ipoib_mcgroup_creation_validation=TRUE "
@@ -152,30 +153,54 @@ static bool covers(const struct reason *reason, const struct opensm_option *opti
 	return found;
 }
 
-static void list_option(struct import *import, const struct opensm_option *option)
+/* NULL for an option that asks for nothing. */
+static const struct reason *reason_for(const struct opensm_option *option)
 {
-	const struct reason *reason = &unknown;
 	bool asks_nothing = false;
 
-	for (size_t i = 0; reason == &unknown && i < ARRAY_LENGTH(reasons); i++)
+	for (size_t i = 0; i < ARRAY_LENGTH(reasons); i++)
 		if (covers(&reasons[i], option, &asks_nothing))
-			reason = &reasons[i];
-	if (asks_nothing)
-		return;
+			return asks_nothing ? NULL : &reasons[i];
+	return &unknown;
+}
 
+struct leftover {
+	const struct opensm_option *option;
+	const struct reason *reason; /* NULL once it is listed */
+};
+
+/* One note, at the first of the options that have the same reason. It names the others. */
+static void list_together(struct import *import, struct leftover *first, struct leftover *end)
+{
+	const struct opensm_option *option = first->option;
+	const struct reason *reason = first->reason;
 	bool secret = strstr(option->name, "key") || strstr(option->name, "seed");
-	import_note(import, reason->weight, option->place, "%s%s%.200s: %s", option->name,
-		    secret ? "" : " ", secret ? "" : option->value, reason->text);
+	const char *others = "";
+
+	for (struct leftover *each = first + 1; each < end && reason != &unknown; each++) {
+		if (each->reason != reason)
+			continue;
+		others = arena_printf(import->arena, "%s%s%.80s", others,
+				      *others ? ", " : "; also ", each->option->name);
+		each->reason = NULL;
+	}
+	import_note(import, reason->weight, option->place, "%s%s%.200s: %s%s", option->name,
+		    secret ? "" : " ", secret ? "" : option->value, reason->text, others);
 }
 
 bool import_leftovers(struct import *import)
 {
+	SCRATCH VEC(struct leftover) leftovers = { 0 };
+
 	VEC_FOREACH (each, &import->options) {
 		const struct opensm_option *last =
 			each->taken ? NULL : import_take(import, each->name);
 
 		if (last)
-			list_option(import, last);
+			VEC_PUSH(&leftovers, ((struct leftover){ last, reason_for(last) }));
 	}
+	VEC_FOREACH (each, &leftovers)
+		if (each->reason)
+			list_together(import, each, leftovers.items + leftovers.count);
 	return true;
 }

@@ -34,6 +34,12 @@ const struct opensm_option *import_take(struct import *import, const char *name)
 	return last && *last->value && strcasecmp(last->value, "(null)") != 0 ? last : NULL;
 }
 
+void import_leave(struct import *import, const char *name)
+{
+	VEC_FOREACH (option, &import->options)
+		option->taken &= strcmp(option->name, name) != 0;
+}
+
 uint64_t import_take_number(struct import *import, const char *name, uint64_t fallback)
 {
 	const struct opensm_option *option = import_take(import, name);

@@ -18,10 +18,7 @@ static const char *translate_engine(struct import *import, const char *name, str
 		return "file";
 	}
 	if (!strncasecmp(name, "ar_", 3) || !strncasecmp(name, "dfp", 3))
-		import_note(import, IMPORT_IMPORTANT, place,
-			    "routing_engine %s becomes auto: ibfm lacks adaptive routing, so its "
-			    "routes are static",
-			    name);
+		import_leave(import, "routing_engine"); /* to the note on adaptive routing */
 	else
 		import_note(import, IMPORT_WARNING, place,
 			    "routing_engine %s becomes auto: ibfm has no such engine, and routes "

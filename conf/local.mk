@@ -49,6 +49,7 @@ libibfm_a_SOURCES += \
 	conf/section_http.c \
 	conf/section_jobs.c \
 	conf/section_keys.c \
+	conf/section_links.c \
 	conf/section_mastership.c \
 	conf/section_partitions.c \
 	conf/section_policy.c \

@@ -47,6 +47,27 @@ static bool import_subnet(struct import *import)
 	return true;
 }
 
+/* A mask that enables 4x but not 1x becomes a limit of 4x, so a link may still fall back. */
+static bool import_link_limits(struct import *import)
+{
+	enum { ALL_WIDTHS = 255, ALL_SPEEDS = 15, ALL_EXTENDED_SPEEDS = 31 };
+	unsigned widths = import_take_within(import, "force_link_width", 0, 0, ALL_WIDTHS);
+	unsigned speeds = import_take_within(import, "force_link_speed", 0, 0, ALL_SPEEDS);
+	unsigned extended =
+		import_take_within(import, "force_link_speed_ext", 0, 0, ALL_EXTENDED_SPEEDS);
+	struct link_limit all = { .rate = link_limit_of_masks(
+					  widths == ALL_WIDTHS ? 0 : widths, speeds,
+					  extended == ALL_EXTENDED_SPEEDS ? 0 : extended) };
+	struct link_limit older = { .rate = link_limit_of_masks(0, speeds, NO_EXTENDED_SPEEDS),
+				    .only_below_fdr = true };
+
+	if (all.rate.lanes || all.rate.speed)
+		POLICY_LIST_PUSH(&import->policy->link_limits, import->arena, all);
+	if (older.rate.speed < SPEED_QDR && extended != NO_EXTENDED_SPEEDS)
+		POLICY_LIST_PUSH(&import->policy->link_limits, import->arena, older);
+	return true;
+}
+
 static bool import_timing(struct import *import)
 {
 	struct sweep_policy *sweep = &import->policy->sweep;
@@ -160,9 +181,9 @@ static json_t *write_result(struct import *import)
 json_t *import_from_opensm(const struct import_request *request, struct error *error)
 {
 	static bool (*const parts[])(struct import *) = {
-		import_read_options, import_subnet,  import_timing,	import_sa,
-		import_name_map,     import_routing, import_partitions, import_qos,
-		import_congestion,   import_keys,    import_leftovers,
+		import_read_options, import_subnet,	import_link_limits, import_timing,
+		import_sa,	     import_name_map,	import_routing,	    import_partitions,
+		import_qos,	     import_congestion, import_keys,	    import_leftovers,
 	};
 	struct policy *policy = policy_create();
 	struct import import = { *request, policy, &policy->arena, error, { &policy->arena } };

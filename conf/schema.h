@@ -88,6 +88,7 @@ extern const struct conf_type conf_mtu;	 /* 256 to 4096: the code; 0 is unset */
 extern const struct conf_type conf_text;   /* const char * */
 extern const struct conf_type conf_path;   /* const char *, made absolute from the file's folder */
 extern const struct conf_type conf_hosts;  /* struct host_set */
+extern const struct conf_type conf_place;  /* struct named_place */
 extern const struct conf_type conf_struct; /* a map, by .section */
 extern const struct conf_type conf_list;   /* POLICY_LIST of .item; one item needs no brackets */
 /* struct optional, read as the row's .item. */

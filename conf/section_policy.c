@@ -40,6 +40,12 @@ static const struct conf_field subnet_fields[] = {
 	{ "max-vls", &vls_type, CONF_AT(struct policy, max_vls),
 	  .doc = "The same for the number of data VLs. With fewer, each gets more of a port's "
 		 "buffer." },
+	{ "link-limits", &conf_list, CONF_LIST_AT(struct policy, link_limits), .item = &conf_struct,
+	  .section = &link_limit_section,
+	  .doc = "The most that links may train to. Where several entries apply, the lowest "
+		 "counts. "
+		 "A link that is Active takes its limit when it next comes up, as after ibfm port "
+		 "reset." },
 	{ "timeout", &conf_lifetime, SUBNET(subnet_timeout),
 	  .doc = "The longest that a packet takes to cross the subnet. It also limits how often a "
 		 "port sends traps." },

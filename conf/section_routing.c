@@ -19,19 +19,6 @@ static bool read_engine(struct conf_reader *reader, const struct conf_field *fie
 
 static const struct conf_type engine_type = { "WORD", read_engine, conf_write_text };
 
-static bool read_place(struct conf_reader *reader, const struct conf_field *field,
-		       const struct conf_node *node, void *value)
-{
-	struct named_place *place = value;
-
-	place->place = node->place;
-	return conf_expect_scalar(reader, node,
-				  "a switch, or a switch and port as in \"leaf1:17\"") &&
-	       conf_text.read(reader, field, node, &place->text);
-}
-
-static const struct conf_type place_type = { "NODE[:PORT]", read_place, conf_write_text };
-
 static bool read_pin(struct conf_reader *reader, const struct conf_node *member,
 		     struct pinned_lid *pin, struct map *lids, struct map *ports)
 {
@@ -105,7 +92,7 @@ static const struct conf_field fields[] = {
 	  .doc = "Hosts whose routes are balanced among themselves, apart from the rest." },
 	{ "compute", &conf_hosts, AT(routing.compute),
 	  .doc = "If given, only these hosts count as running jobs." },
-	{ "avoid", &conf_list, CONF_LIST_AT(struct policy, routing.avoid), .item = &place_type,
+	{ "avoid", &conf_list, CONF_LIST_AT(struct policy, routing.avoid), .item = &conf_place,
 	  .doc = "Cables, or whole switches, that routes keep off unless something would be cut "
 		 "off." },
 	{ "lmc", &conf_number, AT(given_lmc), .max = LMC_MAX,

@@ -145,3 +145,16 @@ bool conf_read_file(struct conf_reader *reader, const struct conf_node *node, en
 	       (conf_files_read(reader->files, *path, kind, source, reader->error) ||
 		CONF_FAIL(reader, node, "%s", reader->error->text));
 }
+
+static bool read_place(struct conf_reader *reader, const struct conf_field *field,
+		       const struct conf_node *node, void *value)
+{
+	struct named_place *place = value;
+
+	place->place = node->place;
+	return conf_expect_scalar(reader, node,
+				  "a switch, or a switch and port as in \"leaf1:17\"") &&
+	       conf_text.read(reader, field, node, &place->text);
+}
+
+const struct conf_type conf_place = { "NODE[:PORT]", read_place, conf_write_text };

@@ -69,6 +69,7 @@ struct port {
 	uint16_t lid; /* end ports only; 0 if it has none */
 	uint8_t lmc;
 	uint8_t mtu, vls;	 /* codes */
+	struct link_rate limit;	 /* the most that it may train to; see link_rate_within */
 	bool enforce_partitions; /* switches' external ports only */
 	uint32_t pkeys;		 /* in `blobs`, see port_pkeys; 0 if unread, or to be left alone */
 	uint32_t qos;		 /* in `blobs`, see port_qos; likewise */

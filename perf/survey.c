@@ -73,8 +73,9 @@ static struct link_rate possible_rate(const struct port *a, const struct port *b
 {
 	uint8_t lanes = MIN(MIN(a->best_rate.lanes, b->best_rate.lanes), USUAL_LANES);
 	uint8_t speed = MIN(a->best_rate.speed, b->best_rate.speed);
+	struct link_rate best = link_rate_within((struct link_rate){ lanes, speed }, a->limit);
 
-	return (struct link_rate){ MAX(lanes, a->rate.lanes), MAX(speed, a->rate.speed) };
+	return (struct link_rate){ MAX(best.lanes, a->rate.lanes), MAX(best.speed, a->rate.speed) };
 }
 
 static void add_end(struct link_health *health, const struct survey *survey,

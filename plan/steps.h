@@ -8,7 +8,7 @@ typedef bool plan_step_fn(struct plan_input *input, struct plan *plan, struct er
 
 plan_step_fn plan_names;      /* node->mapped_name */
 plan_step_fn plan_lids;	      /* port->lid, port->lmc */
-plan_step_fn plan_links;      /* port->mtu, port->vls */
+plan_step_fn plan_links;      /* port->mtu, port->vls, port->limit */
 plan_step_fn plan_partitions; /* port->pkeys, port->enforce_partitions */
 plan_step_fn plan_qos;	      /* port->qos */
 plan_step_fn plan_inherit;    /* in place of those above: what input->settled says of them */

@@ -31,6 +31,13 @@ struct mastership_policy {
 	struct host_set allow; /* may be given the role without the state */
 };
 
+/* The most that some links may train to. */
+struct link_limit {
+	POLICY_LIST(struct named_place) links; /* none for all */
+	struct link_rate rate;
+	bool only_below_fdr;
+};
+
 /* Keeping links that flap out of the routes. */
 struct damping_policy {
 	bool enabled;
@@ -105,6 +112,7 @@ struct policy {
 	uint64_t given_prefix;	  /* or 0 */
 	uint8_t given_lmc;	  /* or LMC_UNSET */
 	uint8_t max_mtu, max_vls; /* codes: the most that any link gets */
+	POLICY_LIST(struct link_limit) link_limits;
 	struct sweep_policy sweep;
 	POLICY_LIST(struct host_group) groups;
 	struct name_map name_map;

@@ -2,6 +2,7 @@ libibfm_a_SOURCES += \
 	sm/apply/apply.c \
 	sm/apply/apply.h \
 	sm/apply/internal.h \
+	sm/apply/limits.c \
 	sm/apply/steps.c \
 	sm/context.h \
 	sm/discovery/absorb.c \

@@ -382,12 +382,14 @@ static bool any_link_must_restart(struct sm *sm, const struct fabric *plan)
 		uint32_t index = (uint32_t)(part - sm->apply->ports.items);
 		const struct port *port = live_port(sm, index);
 
-		if (port->state == PORT_ACTIVE)
+		if (port->state == PORT_ACTIVE) {
 			memset(part->restarts, 0, sizeof(part->restarts));
-		else if (part->planned && !found)
+			part->retrained_for = (struct link_rate){ 0 };
+		} else if (part->planned && !found) {
 			found = link_must_restart(
 				sm, index,
 				node_port(plan, participant_at(sm, index)->wanted, port->number));
+		}
 	}
 	return found;
 }

@@ -36,6 +36,8 @@ struct port_part {
 	uint32_t unkept; /* by enum port_field: acknowledged, but not kept */
 	uint8_t refusals;
 	uint8_t restarts[PORT_ACTIVE]; /* by the state that it was in, since it was last Active */
+	struct link_rate limit;	       /* the last that it was seen to hold */
+	struct link_rate refused_limit, retrained_for; /* each is tried once */
 	bool loses_key; /* that another is to gain; or it is the switch port before such a one */
 	bool planned, to_switch; /* the plan has this very cable; and where that leads */
 };
@@ -80,3 +82,7 @@ static inline bool is_sound(const struct sm *sm, const struct participant *parti
 void take_steps(struct sm *sm, struct participant *participant);
 bool link_must_restart(struct sm *sm, uint32_t port, const struct port *wanted);
 bool routes_depend_on(const struct sm *sm, const struct participant *participant);
+
+/* limits.c. The first returns whether it has more to do. */
+bool write_limits(struct sm *sm, struct participant *self);
+bool link_must_retrain(const struct sm *sm, uint32_t port, const struct port *wanted);

@@ -27,6 +27,7 @@ struct port_settings {
 enum {
 	STEP_BEGIN,
 	STEP_REVOKE,
+	STEP_LIMIT,
 	STEP_RESTART,
 	STEP_PKEYS,
 	STEP_END_PORT,
@@ -207,6 +208,10 @@ static void set_port_info(struct sm *sm, uint32_t port, const struct port *wante
 		if (settings.given >> field & 1)
 			port_info_set(info, field, settings.values[field]);
 	port_info_set(info, FIELD_STATE, state);
+	if (state == PORT_DOWN && link_must_retrain(sm, port, wanted)) {
+		part_of(sm, port)->retrained_for = wanted->limit;
+		port_info_set(info, FIELD_PHYSICAL_STATE, PHYSICAL_POLLING);
+	}
 	if (state == PORT_DOWN) {
 		part_of(sm, port)->restarts[live_port(sm, port)->state]++;
 		port_tables_forget_qos(sm, port);
@@ -253,6 +258,8 @@ bool link_must_restart(struct sm *sm, uint32_t index, const struct port *wanted)
 	unsigned differing = (port->mtu != wanted->mtu) << FIELD_MTU | (port->vls != wanted->vls)
 									       << FIELD_VLS;
 
+	if (link_must_retrain(sm, index, wanted))
+		return true;
 	if (!(differing & ~part->unkept) || !peer || peer->state == PORT_ACTIVE)
 		return false;
 	if (port->state == PORT_ARMED)
@@ -454,6 +461,7 @@ static const struct step {
 } steps[STEP_END] = {
 	[STEP_BEGIN] = { STAGE_UNDO, await_former_plan },
 	[STEP_REVOKE] = { STAGE_UNDO, revoke_pkeys },
+	[STEP_LIMIT] = { STAGE_UNDO, write_limits, .only_switches = true },
 	[STEP_RESTART] = { STAGE_UNDO, .is_due = link_must_restart, PORT_DOWN },
 	[STEP_PKEYS] = { STAGE_PREPARE, write_pkeys },
 	[STEP_END_PORT] = { STAGE_PREPARE, .is_due = end_port_differs },

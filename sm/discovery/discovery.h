@@ -65,6 +65,7 @@ bool carries_traffic(const struct sm *sm, uint32_t end_port);
 /* Starts a round that shows whether the switch has restarted or gone. */
 void recheck_switch(struct sm *sm, uint32_t end_port);
 
+uint32_t port_info_modifier(const struct sm *sm, uint32_t port);
 /* Each fills in the data of a Set that changes nothing, for the caller to change. */
 void draft_port_info(const struct sm *sm, uint32_t port, uint8_t *data);
 void draft_switch_info(const struct sm *sm, uint32_t end_port, uint8_t *data);
@@ -90,7 +91,7 @@ void discovery_each_shortfall(const struct sm *sm, sm_problem_fn *visit, void *c
 /* Makes an event of a shortfall that has just begun. */
 sm_problem_fn announce_shortfall;
 
-enum note { NOTE_SWITCH_INFO = SETTING_FIELDS };
+enum note { NOTE_SWITCH_INFO = SETTING_FIELDS, NOTE_LINK_LIMIT };
 
 /* Says that a node does not take or keep something, for the first such node only. */
 void note_once(struct sm *sm, unsigned note, uint32_t port, const char *verb, const char *what);

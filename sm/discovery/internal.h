@@ -263,7 +263,6 @@ void absorb_m_key(struct sm *sm, struct agent *agent, const uint8_t *info);
 bool read_next(struct sm *sm, struct agent *agent);
 
 /* absorb.c: takes answers into the model. `expected` changes come from our own Sets. */
-uint32_t port_info_modifier(const struct sm *sm, uint32_t port);
 void absorb_port_info(struct sm *sm, uint32_t port, const uint8_t *info, bool expected);
 void absorb_switch_info(struct sm *sm, struct agent *agent, const uint8_t *info, bool expected);
 void refresh_link_rate(struct sm *sm, uint32_t port);

@@ -195,3 +195,38 @@ TEST(a_partition_file_that_makes_no_sense_is_refused_by_line)
 	ck_assert(!import_from_opensm(&request, &error));
 	REQUIRE_CONTAINS(error.text, "No such file");
 }
+
+static const char *const forced_links[][2] = {
+	{ "force_link_speed 15\nforce_link_speed_ext 31\nforce_link_width 255\n", NULL },
+	{ "force_link_speed_ext 3\nforce_link_width 19\n", "{speed: EDR, width: 4x}" },
+	{ "force_link_speed_ext 30\n", "{speed: QDR}" },
+	{ "force_link_speed 1\nforce_link_speed_ext 30\n", "{speed: SDR}" },
+	{ "force_link_speed 3\n", "{speed: DDR, only-below-fdr: true}" },
+};
+
+TEST_SEEDS(forced_speeds_and_widths_become_limits, ARRAY_LENGTH(forced_links))
+{
+	struct imported imported = must_import(
+		(struct import_request){ test_file("opensm.conf", forced_links[seed][0]) });
+
+	ck_assert_uint_eq(imported.policy->link_limits.count, forced_links[seed][1] != NULL);
+	if (forced_links[seed][1])
+		REQUIRE_CONTAINS(imported.yaml, forced_links[seed][1]);
+	ck_assert_str_eq(severity_of(imported, "force_link"), "none");
+	imported_free(imported);
+}
+
+TEST(a_missing_feature_has_one_warning)
+{
+	struct imported imported = must_import((struct import_request){
+		test_file("opensm.conf", "routing_engine ar_updn\nar_mode 3\nsharp_enabled 2\n"
+					 "hbf_seed 77\nshield_mode 0\nsharp_trees 4\n") });
+
+	ck_assert_str_eq(severity_of(imported, ":1: routing_engine ar_updn: ibfm lacks adaptive"),
+			 "important");
+	ck_assert_str_eq(severity_of(imported, "static; also ar_mode, hbf_seed"), "important");
+	ck_assert_str_eq(severity_of(imported, "also sharp_trees"), "important");
+	ck_assert_str_eq(severity_of(imported, "ar_mode 3"), "none");
+	ck_assert_str_eq(severity_of(imported, "shield_mode"), "none");
+	imported_free(imported);
+}

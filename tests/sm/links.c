@@ -99,3 +99,89 @@ TEST(the_audit_gets_to_the_map_of_every_input)
 	RIG_WITHIN(rig, 1800 * SECONDS, sma_sl_to_vl(leaf, 6, 1, 3) == 1);
 	rig_destroy(rig);
 }
+
+static const char *rate_at(struct rig *rig, const char *place)
+{
+	static struct link_rate_text text;
+	const struct sma_port *port = sim_port(rig->sim, rig_port(rig, place));
+
+	ck_assert_uint_eq(port->state, SMA_ACTIVE);
+	text = link_rate_text(port->rate);
+	return text.text;
+}
+
+static void reconfigure(struct rig *rig, const char *yaml)
+{
+	rig_write_config(rig->first, yaml);
+	rig_command(rig->first, "reload", NULL);
+	rig_settle(rig);
+}
+
+static void bounce(struct rig *rig, const char *port)
+{
+	rig_fault(rig, "unlink %s", port);
+	rig_settle(rig);
+	rig_fault(rig, "relink %s", port);
+	rig_settle(rig);
+}
+
+static bool status_says(struct rig *rig, const char *part)
+{
+	SCRATCH char *text = json_dumps(rig_command(rig->first, "status", NULL), 0);
+
+	return strstr(text, part);
+}
+
+TEST(links_come_up_within_their_limits)
+{
+	struct rig *rig = rig_of_devices("fattree2 4", "quantum-2", "connectx-7",
+					 "subnet:\n  link-limits:\n  - {speed: EDR}\n  - {speed: "
+					 "SDR, only-below-fdr: true}\n"
+					 "  - {links: [h5, 'leaf2:3'], speed: FDR, width: 2x}");
+
+	rig_start(rig->first);
+	rig_settle(rig);
+	REQUIRE_SOUND(rig);
+	ck_assert_str_eq(rate_at(rig, "h1"), "4xEDR");
+	ck_assert_str_eq(rate_at(rig, "leaf1:4"), "4xEDR");
+	ck_assert_str_eq(rate_at(rig, "h5"), "2xFDR");
+	ck_assert_str_eq(rate_at(rig, "leaf2:3"), "2xFDR");
+	ck_assert_uint_eq(rig_counters(rig)->refused_sets, 0);
+	ck_assert(!status_says(rig, "link-degraded") && !status_says(rig, "link-flapping"));
+	/* The manager does not restart its own link. */
+	ck_assert(status_says(rig, "until they next come up: 1,"));
+	rig_destroy(rig);
+}
+
+TEST(a_link_in_use_takes_its_limit_when_it_next_comes_up)
+{
+	struct rig *rig = rig_of_ndr("version: 1");
+
+	reconfigure(rig, "subnet: {link-limits: {links: h9, speed: QDR}}");
+	ck_assert_str_eq(rate_at(rig, "h9"), "4xHDR");
+	ck_assert(status_says(rig, "above subnet.link-limits"));
+	bounce(rig, "h9 1");
+	ck_assert_str_eq(rate_at(rig, "h9"), "4xQDR");
+	ck_assert(!status_says(rig, "link-limits"));
+
+	reconfigure(rig, "version: 1");
+	bounce(rig, "h9 1");
+	ck_assert_str_eq(rate_at(rig, "h9"), "4xHDR");
+	REQUIRE_SOUND(rig);
+	rig_destroy(rig);
+}
+
+TEST(a_port_that_is_down_gets_its_limit)
+{
+	struct rig *rig = rig_of_ndr("version: 1");
+	struct restarts restarts = { rig };
+
+	rig_fault(rig, "unlink leaf2 5");
+	reconfigure(rig, "subnet: {link-limits: {links: 'leaf2:5', speed: EDR}}");
+	sim_on_set(rig->sim, count_restart, &restarts);
+	rig_fault(rig, "relink leaf2 5");
+	rig_settle(rig);
+	ck_assert_str_eq(rate_at(rig, "leaf2:5"), "4xEDR");
+	ck_assert_uint_eq(restarts.count, 0);
+	rig_destroy(rig);
+}

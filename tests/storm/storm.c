@@ -29,6 +29,7 @@ static const char *const configurations[] = {
 	ALWAYS PARTITIONS "  - {name: a, pkey: 0x10, full: ['h[0-3]'], limited: ['h[4-5]']}\n",
 	ALWAYS PARTITIONS "  - {name: b, pkey: 0x11, full: [all-hosts]}\n",
 	ALWAYS "qos: {classes: [{name: a, share: 70%, sl: 3}]}\nsubnet: {max-vls: 2}\n",
+	ALWAYS "subnet: {link-limits: [{speed: EDR}]}\n",
 };
 
 void storm_say(const struct storm *storm, const char *format, ...)

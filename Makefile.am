@@ -44,6 +44,7 @@ include mad/local.mk
 include man/local.mk
 include manager/local.mk
 include packaging/local.mk
+include past/local.mk
 include perf/local.mk
 include plan/local.mk
 include policy/local.mk

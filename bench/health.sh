@@ -28,20 +28,6 @@ await_pass() {
 	POLL=0.5 wait_until status_is ".counters.passes > $1" true
 }
 
-# timed COMMAND...: the seconds from a console command to the next SUBNET UP.
-timed() {
-	local began followed follower
-	exec {followed}< <(exec timeout "$PATIENCE" tail -n 0 -f ibfmd.log)
-	follower=$!
-	sleep 0.1
-	began=$(now)
-	echo "$*" >&"$CONSOLE"
-	grep -qa 'SUBNET UP' <&"$followed"
-	seconds_since "$began"
-	kill $follower 2>/dev/null || true
-	exec {followed}<&-
-}
-
 # repair BUSY: sets REPAIR to the seconds for a lost uplink, each time another. Idle or busy, the same steps lead to it.
 repair() {
 	local cable
@@ -50,10 +36,10 @@ repair() {
 	configure "$1"
 	! $1 || start scraper scrape_forever
 	sleep "$(calculate "$later / 5")"
-	REPAIR=$(timed Unlink "$cable")
+	REPAIR=$(seconds_until_up Unlink "$cable")
 	! $1 || stop scraper
 	configure false
-	timed ReLink "$cable" >/dev/null
+	seconds_until_up ReLink "$cable" >/dev/null
 	sleep 2
 }
 

@@ -45,6 +45,20 @@ await_up() {
 	exec {followed}<&-
 }
 
+# seconds_until_up COMMAND...: the seconds from a command on ibsim's console to the next SUBNET UP.
+seconds_until_up() {
+	local began followed follower
+	exec {followed}< <(exec timeout "$PATIENCE" tail -n 0 -f ibfmd.log)
+	follower=$!
+	sleep 0.1
+	began=$(now)
+	echo "$*" >&"$CONSOLE"
+	grep -qa 'SUBNET UP' <&"$followed"
+	seconds_since "$began"
+	kill $follower 2>/dev/null || true
+	exec {followed}<&-
+}
+
 # cpu_seconds NAME: user and system time of a running process, all threads together.
 cpu_seconds() {
 	sed 's/.*) //' "/proc/${PID[$1]}/stat" |

@@ -12,10 +12,10 @@
 #endif
 
 extern const struct command fabric_commands[], topology_commands[], operator_commands[],
-	support_commands[], routing_commands[], sa_commands[], policy_commands[],
-	partition_commands[], qos_commands[], congestion_commands[], connections_commands[],
-	job_commands[], api_commands[], maintenance_commands[], mastership_commands[],
-	state_commands[];
+	on_call_commands[], support_commands[], routing_commands[], sa_commands[],
+	policy_commands[], partition_commands[], qos_commands[], congestion_commands[],
+	connections_commands[], job_commands[], api_commands[], maintenance_commands[],
+	mastership_commands[], state_commands[];
 
 /* In the order of `ibfm --help`. */
 extern const struct command *const all_commands[];

@@ -8,6 +8,7 @@ command_rows = \
 	commands/jobs.c \
 	commands/maintenance.c \
 	commands/mastership.c \
+	commands/on_call.c \
 	commands/partitions.c \
 	commands/qos.c \
 	commands/reports.c \
@@ -37,7 +38,9 @@ libibfm_a_SOURCES += \
 	commands/planning.c \
 	commands/planning.h \
 	commands/probe.c \
-	commands/probe.h
+	commands/probe.h \
+	commands/unfit.c \
+	commands/unfit.h
 
 bin_PROGRAMS += ibfm
 ibfm_SOURCES = commands/main.c

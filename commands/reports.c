@@ -1,6 +1,7 @@
 /* The commands that answer "which cable is it?" */
 #include "manager/health/reports.h"
 #include "commands/commands.h"
+#include "commands/unfit.h"
 #include "perf/counters.h"
 #include "report/describe.h"
 #include "report/table.h"
@@ -14,18 +15,9 @@ static enum tone tone_of(const json_t *object)
 	return !strcmp(severity, "info") ? TONE_PLAIN : severity_tone(severity);
 }
 
-/* A host's adapters share its name, so they go by their descriptions. */
-static const char *title_of(const json_t *node)
-{
-	const char *name = json_get_text(node, "name"),
-		   *description = json_get_text(node, "description");
-
-	return strncmp(description, name, strlen(name)) ? name : description;
-}
-
 static void end_cells(struct table *table, const json_t *end)
 {
-	table_cell(table, "%s", title_of(end));
+	table_cell(table, "%s", reference_title(end));
 	table_cell(table, "%s", port_text(end).text);
 }
 
@@ -138,10 +130,14 @@ static void print_links(const struct cli_call *call, const json_t *result)
 		print_link_table(links);
 }
 
-static void print_nodes(UNUSED const struct cli_call *call, const json_t *result)
+static void print_nodes(const struct cli_call *call, const json_t *result)
 {
 	struct table table = { 0 };
 
+	if (json_object_get(result, "unfit")) {
+		print_unfit(call, result);
+		return;
+	}
 	table_headings(&table, "NAME", "TYPE", "GUID", ">LID", ">LINKS", "HEALTH", "MODEL",
 		       "FIRMWARE", "PSID", "DESCRIPTION");
 	FOR_EACH_JSON (node, json_object_get(result, "nodes")) {
@@ -175,7 +171,7 @@ static void print_ports(const json_t *ports)
 		table_cell(&table, "%s", port_text(port).text);
 		table_json_cell(&table, json_object_get(port, "state"));
 		table_json_cell(&table, json_object_get(port, "rate"));
-		table_cell(&table, "%s", peer ? title_of(peer) : "-");
+		table_cell(&table, "%s", peer ? reference_title(peer) : "-");
 		table_cell(&table, "%s", peer ? port_text(peer).text : "-");
 		share_cell(&table, json_object_get(port, "load"));
 		share_cell(&table, json_object_get(peer, "load"));
@@ -233,8 +229,8 @@ static void print_trace(UNUSED const struct cli_call *call, const json_t *result
 	size_t index;
 
 	print_line(stdout, TONE_PLAIN,
-		   "From %s (LID %d) to %s (LID %d), on SL %d:", title_of(source),
-		   (int)json_get_integer(source, "lid"), title_of(destination),
+		   "From %s (LID %d) to %s (LID %d), on SL %d:", reference_title(source),
+		   (int)json_get_integer(source, "lid"), reference_title(destination),
 		   (int)json_get_integer(destination, "lid"), (int)json_get_integer(result, "sl"));
 	table_headings(&table, ">HOP", "FROM", ">PORT", "TO", ">PORT", "RATE", ">VL", ">LOAD",
 		       ">WAIT", "STATE");
@@ -297,11 +293,19 @@ const struct command operator_commands[] = {
 	  .summary = "list the nodes, or those whose names match",
 	  .details = "Each has its model, firmware version and PSID, as far as it tells them. A "
 		     "warning\n"
-		     "names boards of one model and PSID that run different versions.",
-	  .arguments = ARGUMENTS({ "pattern", .type = ARGUMENT_NODE, .operand = OPTIONAL }),
+		     "names boards of one model and PSID that run different versions.\n\n"
+		     "With --unfit, PATTERN may be a hostlist. The exit status is then 1 if a host "
+		     "is\n"
+		     "unfit, and 2 if that cannot be told.",
+	  .arguments = ARGUMENTS(
+		  { "pattern", .type = ARGUMENT_NODE, .operand = OPTIONAL },
+		  { "unfit", .help = "the hosts that should take no job, each with its reasons" },
+		  { "hostlist", .help = "only their names, for scontrol", .local = true },
+		  { "ignore", "KINDS", "reasons that do not count, with commas between" }),
 	  .route = "/api/nodes",
 	  .needs = NEEDS_FABRIC,
-	  .serve = serve_nodes,
+	  .serve = serve_nodes_or_unfit,
+	  .run = IN_IBFM(run_nodes),
 	  .print = print_nodes },
 	{ .name = "node",
 	  .summary = "show a node's ports, their peers and their counters",
@@ -334,14 +338,15 @@ const struct command operator_commands[] = {
 	  .print = print_trace },
 	{ .name = "events",
 	  .summary = "show what has happened, and who ran which command",
-	  .details = "TIME is an age such as 10min, 2h or 7d, or a time such as 14:30 or\n"
-		     "\"2025-03-01 14:30\". The newest 100,000 events are kept.",
+	  .details =
+		  "TIME is an age such as 10min, 2h or 7d, or a time such as 14:30 or\n"
+		  "\"2025-03-01 14:30\". The newest 100,000 faults are kept, and as many others.",
 	  .arguments = ARGUMENTS(
 		  { "follow", .help = "keep showing new ones", .letter = 'f',
 		    .not_over_http = true },
 		  { "host", "PATTERN", "those about nodes whose names match", ARGUMENT_NODE },
 		  { "kind", "KIND", "those of one kind, such as link-down" },
-		  { "since", "TIME", "those since then" },
+		  { "since", "TIME", "those since then" }, { "until", "TIME", "those up to then" },
 		  { "limit", "N", "the newest N; 1000 unless --since is given", ARGUMENT_INTEGER,
 		    'n' }),
 	  .route = "/api/events",

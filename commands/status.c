@@ -1,32 +1,71 @@
 /* The first things that an operator asks: how is the fabric, and which ports has this host? */
 #include "commands/commands.h"
 #include "mad/umad/ports.h"
-#include "manager/core/manager.h"
+#include "manager/health/inventory.h"
+#include "manager/health/problems.h"
 #include "report/table.h"
 
+#include <ctype.h>
 #include <string.h>
 
-static void print_problems(const json_t *problems)
+static void print_verdict(const json_t *status)
+{
+	const char *verdict = json_get_text(status, "verdict");
+
+	if (*verdict)
+		print_line(stdout,
+			   !strcmp(verdict, "healthy")	 ? TONE_GOOD
+			   : !strcmp(verdict, "failing") ? TONE_BAD
+							 : TONE_WARNING,
+			   "%c%s: %s.", toupper(*verdict), verdict + 1,
+			   json_get_text(status, "verdict_reason"));
+}
+
+static void print_problems(const json_t *problems, bool with_times)
 {
 	struct table table = { .columns = 2 };
 
+	if (with_times && json_array_size(problems))
+		table_headings(&table, "SEVERITY", "FIRST", "LAST", "PROBLEM [ID]");
 	FOR_EACH_JSON (problem, problems) {
-		const char *severity = json_get_text(problem, "severity");
+		const json_t *given = json_object_get(problem, "acknowledged");
+		const char *severity = json_get_text(problem, "severity"),
+			   *id = json_get_text(problem, "id");
+		struct error remark = { "" };
 
-		table_toned_cell(&table, severity_tone(severity), "%s:", severity);
-		table_cell(&table, "%s", json_get_text(problem, "text"));
+		table_toned_cell(&table, given ? TONE_PLAIN : severity_tone(severity), "%s%s",
+				 given ? "acknowledged" : severity, with_times ? "" : ":");
+		if (with_times) {
+			table_cell(&table, "%.19sZ", json_get_text(problem, "first"));
+			table_cell(&table, "%.19sZ", json_get_text(problem, "last"));
+		}
+		if (given)
+			error_set(&remark, " (%s, until %.16sZ: %s)", json_get_text(given, "user"),
+				  json_get_text(given, "until"), json_get_text(given, "reason"));
+		table_cell(&table, *id ? "%s%s [%s]" : "%s%s%s", json_get_text(problem, "text"),
+			   remark.text, id);
 	}
-	if (!table.cells.count)
-		table_toned_cell(&table, TONE_GOOD, "No problems.");
 	table_print(&table, stdout);
 }
 
 /* Features add members of their own, so whatever is there is shown. */
 static void print_status(UNUSED const struct cli_call *call, const json_t *status)
 {
-	print_problems(json_object_get(status, "problems"));
+	print_verdict(status);
+	print_problems(json_object_get(status, "problems"), false);
 	putchar('\n');
-	print_json_members(stdout, status, "problems");
+	print_json_members(stdout, status, "problems", "verdict", "verdict_reason", "verdict_time",
+			   "unknown", "problem_counts");
+}
+
+static void print_all_problems(UNUSED const struct cli_call *call, const json_t *result)
+{
+	print_verdict(result);
+	print_problems(json_object_get(result, "problems"), true);
+	if (!json_array_size(json_object_get(result, "closed")))
+		return;
+	print_line(stdout, TONE_HEADING, "Closed within the last hour");
+	print_problems(json_object_get(result, "closed"), true);
 }
 
 static void serve_status(void *manager, struct command_call *call)
@@ -34,18 +73,42 @@ static void serve_status(void *manager, struct command_call *call)
 	command_reply(call, manager_status(manager));
 }
 
+/* The verdict is failing just when the first problem is an error that is not acknowledged. */
 static int run_status(struct cli_call *call)
 {
 	int status;
-	json_t *result = cli_ask(call, "status", &status);
+	json_t *result = cli_ask(call, call->command->name, &status);
 
 	if (!result)
 		return status;
 
 	const json_t *worst = json_array_get(json_object_get(result, "problems"), 0);
-	status = strcmp(json_get_text(worst, "severity"), "error") ? CLI_OK : CLI_BAD;
+	if (!strcmp(json_get_text(worst, "severity"), "error") &&
+	    !json_object_get(worst, "acknowledged"))
+		status = CLI_BAD;
 	cli_print(call, result);
 	return status;
+}
+
+static void print_acknowledged(UNUSED const struct cli_call *call, const json_t *result)
+{
+	FOR_EACH_JSON (problem, json_object_get(result, "problems"))
+		if (json_object_get(result, "until"))
+			print_line(stdout, TONE_PLAIN, "acknowledged until %.16sZ: %s",
+				   json_get_text(result, "until"), json_get_text(problem, "text"));
+		else
+			print_line(stdout, TONE_PLAIN, "%s counts again",
+				   json_get_text(problem, "id"));
+}
+
+static void print_retired(UNUSED const struct cli_call *call, const json_t *result)
+{
+	if (!json_array_size(json_object_get(result, "retired")))
+		print_line(stdout, TONE_PLAIN, "Nothing is missing.");
+	FOR_EACH_JSON (place, json_object_get(result, "retired"))
+		print_line(stdout, TONE_PLAIN, "retired: %s%s",
+			   json_get_integer(place, "port") ? "the cable in " : "",
+			   json_get_text(place, "place"));
 }
 
 static json_t *port_json(const struct local_port *port)
@@ -96,13 +159,62 @@ const struct command fabric_commands[] = {
 	{ .name = "status",
 	  .summary = "show the fabric's health at a glance",
 	  .details =
-		  "Problems come first, the worst on top. For monitoring, the exit status is 1 if\n"
-		  "one of them is an error, and 2 if the daemon cannot be reached.",
+		  "The verdict comes first: healthy, degraded, failing or unknown. Then come the\n"
+		  "problems, the worst on top, each with its ID. For monitoring, the exit status "
+		  "is 1\n"
+		  "if the verdict is failing, and 2 if the daemon cannot be reached.",
 	  .route = "/api/status",
 	  .serve = serve_status,
 	  .run = IN_IBFM(run_status),
 	  .timeout = 10,
 	  .print = print_status },
+	{ .name = "problems",
+	  .summary = "list every open problem, with its first and last time",
+	  .details = "The exit status is that of `ibfm status`.",
+	  .arguments =
+		  ARGUMENTS({ "closed", .help = "also those that ended within the last hour" }),
+	  .route = "/api/problems",
+	  .serve = serve_problems,
+	  .run = IN_IBFM(run_status),
+	  .timeout = 10,
+	  .print = print_all_problems },
+	{ .name = "ack",
+	  .summary = "acknowledge problems, so that the verdict leaves them out for a time",
+	  .details =
+		  "IDS are as `ibfm status` shows them. A problem stays listed, and counts again "
+		  "when\n"
+		  "the time is up, when it becomes more severe, or when it spreads to more nodes.",
+	  .arguments = ARGUMENTS({ "ids", .operand = REQUIRED, .repeats = true },
+				 { "reason", "TEXT", "why; it must be given" },
+				 { "for", "SPAN", "such as 4h or 7d; a day by default" }),
+	  .change = &acknowledge_change,
+	  .while_frozen = true,
+	  .timeout = 10,
+	  .print = print_acknowledged },
+	{ .name = "unack",
+	  .summary = "let acknowledged problems count again",
+	  .arguments = ARGUMENTS({ "ids", .operand = REQUIRED, .repeats = true }),
+	  .change = &unacknowledge_change,
+	  .while_frozen = true,
+	  .timeout = 10,
+	  .print = print_acknowledged },
+	{ .name = "retire",
+	  .summary = "take hardware that is gone for good out of the inventory",
+	  .details = "Each of PLACES is a node, a hostlist, or NODE:PORT for a cable. Of a host, "
+		     "only\n"
+		     "the adapters that are missing are retired. A switch takes with it the hosts "
+		     "that\n"
+		     "were cabled to nothing else.",
+	  .arguments = ARGUMENTS(
+		  { "places", .type = ARGUMENT_NODE, .operand = OPTIONAL, .repeats = true },
+		  { "missing", .help = "everything that is missing now" },
+		  { "reason", "TEXT", "why, for the record" }),
+	  .needs = NEEDS_FABRIC,
+	  .change = &retire_change,
+	  .waits = true,
+	  .while_frozen = true,
+	  .timeout = 30,
+	  .print = print_retired },
 	{ .name = "ports",
 	  .summary = "list this host's RDMA ports, and which can carry a manager",
 	  .run = IN_IBFM(run_ports),

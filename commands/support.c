@@ -19,6 +19,7 @@ static const struct part {
 } parts[] = {
 	{ TOPOLOGY_IN_ARCHIVE, "topology", "{}" },
 	{ "ibfm-support/status.json", "status", "{}" },
+	{ "ibfm-support/problems.json", "problems", "{\"closed\": true}" },
 	{ "ibfm-support/ibfm.yaml", "support settings", "{}" },
 	{ "ibfm-support/links.json", "links", "{\"errors\": true, \"degraded\": true}" },
 	{ "ibfm-support/top.json", "top", "{\"by\": \"wait\", \"count\": 100}" },

@@ -82,6 +82,7 @@ version: 1
 # Port counters are read, and bad links named in `ibfm status`.
 #health:
 #  enabled: true
+#  history: {keep: 30d, megabytes: 2000}
 
 # The scheduler's user may tell ibfmd about jobs, and nothing else.
 #jobs:

@@ -66,3 +66,18 @@ const struct argument *command_argument(const struct command *command, const cha
 			return argument;
 	return NULL;
 }
+
+void page_trim(char *text, bool is_first, bool is_last)
+{
+	char *open = strchr(text, '['), *close = strrchr(text, ']');
+
+	if (!open || !close)
+		return;
+	if (!is_last)
+		*close = '\0';
+	if (is_first)
+		return;
+	*open = ',';
+	open += open + 1 == close;
+	memmove(text, open, strlen(open) + 1);
+}

@@ -42,6 +42,15 @@ enum command_audience {
 	FOR_NO_OTHERS,
 };
 
+/* A result that is nothing but one long list may come in pages. Its command then sets `next`, and
+ * is called again with that once the page has been sent on. The client sees one result. */
+struct page {
+	int64_t next, last; /* the command's own; `next` is 0 at first, and after the last page */
+};
+
+/* Cuts the text of a message with such a result down to what this page adds to it. */
+void page_trim(char *text, bool is_first, bool is_last);
+
 /* Lives until it has been answered, even if its client has gone. */
 struct command_call {
 	const json_t *arguments; /* an object */
@@ -52,6 +61,7 @@ struct command_call {
 	 * cannot keep up. NULL where the caller takes no stream. */
 	bool (*stream)(struct command_call *call, json_t *item);
 	enum caller caller;
+	struct page *page; /* NULL where the caller takes only a whole result */
 };
 
 /* Takes over `result`, an object. */

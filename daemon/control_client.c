@@ -20,7 +20,8 @@ enum {
 	BYTES_PER_VALUE = 32,
 };
 
-/* In the middle three, a worker or a command holds the client, which must then not be freed. */
+/* In the middle three, a worker or a command holds the client, which must then not be freed. One
+ * that is ANSWERED with a page goes back to RUNNING once it has read that. */
 enum phase { READING, PARSING, RUNNING, SERIALISING, ANSWERED };
 
 struct output {
@@ -47,6 +48,8 @@ struct control_client {
 	struct error error;
 	char *user, *answer;
 	enum command_status status;
+	struct page page;
+	bool has_page; /* an earlier one has been sent */
 };
 
 static void drop_input(struct control_client *client)
@@ -98,6 +101,8 @@ static void hang_up(void *context)
 		disconnect(client);
 }
 
+static void run_command(struct job *job);
+
 static void on_writable(struct ev_loop *ev, ev_io *watcher, UNUSED int events)
 {
 	struct control_client *client = CONTAINER_OF(watcher, struct control_client, writable);
@@ -123,7 +128,9 @@ static void on_writable(struct ev_loop *ev, ev_io *watcher, UNUSED int events)
 		return;
 	ev_io_stop(ev, watcher);
 	timer_stop(&client->timeout);
-	if (client->phase == ANSWERED)
+	if (client->phase == ANSWERED && client->page.next && client->server->dispatch)
+		run_command(&client->job);
+	else if (client->phase == ANSWERED)
 		destroy(client);
 }
 
@@ -145,6 +152,8 @@ static void serialise(struct job *job)
 
 	client->answer = control_answer_line(client->status, client->result);
 	json_decref(client->result);
+	page_trim(client->answer, !client->has_page, !client->page.next);
+	client->has_page = true;
 }
 
 static void send_answer(struct job *job)
@@ -182,6 +191,9 @@ static void on_answer(struct command_call *call, enum command_status status, jso
 {
 	struct control_client *client = CONTAINER_OF(call, struct control_client, call);
 
+	/* Half an answer cannot be taken back. */
+	if (client->has_page && status != COMMAND_OK)
+		disconnect(client);
 	client->phase = SERIALISING;
 	client->status = status;
 	client->result = result;
@@ -298,7 +310,9 @@ void control_client_start(struct control_server *server, int fd, uid_t user)
 	client->server = server;
 	client->fd = fd;
 	client->uid = user;
-	client->call = (struct command_call){ .answer = on_answer, .stream = on_item };
+	client->call = (struct command_call){ .answer = on_answer,
+					      .stream = on_item,
+					      .page = &client->page };
 	STAILQ_INIT(&client->outputs);
 	TAILQ_INSERT_TAIL(&server->clients, client, link);
 	server->connected++;

@@ -6,6 +6,7 @@
 #include "mad/umad/transport.h"
 #include "manager/commands/dispatch.h"
 #include "manager/features.h"
+#include "manager/health/past.h"
 #include "manager/health/reports.h"
 #include "store/store.h"
 
@@ -98,8 +99,10 @@ static bool create_manager(struct daemon *daemon, struct policy *policy, struct 
 	if (!daemon->manager || !daemon_attach_capture(daemon, error))
 		return false;
 	daemon_attach_basics(daemon);
+	manager_add_feature(daemon->manager, &other_ports_feature);
 	manager_add_feature(daemon->manager, &trace_feature);
 	manager_add_feature(daemon->manager, &events_feature);
+	manager_add_feature(daemon->manager, &past_feature);
 	daemon_attach_hooks(daemon);
 	daemon_attach_http(daemon);
 	daemon_attach_jobs_socket(daemon);

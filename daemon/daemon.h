@@ -29,6 +29,8 @@ int daemon_run(const struct daemon_options *options);
 /* Ends the loop once the current callback has returned. */
 void daemon_quit(struct daemon *daemon, int exit_status);
 
+extern const struct feature other_ports_feature;
+
 /* Each adds features to daemon->manager before the loop starts. Failing ends the daemon. */
 void daemon_attach_basics(struct daemon *daemon);
 bool daemon_attach_capture(struct daemon *daemon, struct error *error);

@@ -14,6 +14,7 @@ struct question {
 	struct api_answer answer;
 	bool with_ports;
 	struct command_call call;
+	struct page page;
 	enum { WAITING, RUNNING, ANSWERED } state;
 	enum command_status status;
 	json_t *result;
@@ -80,6 +81,18 @@ static struct metrics *gather_metrics(struct manager *manager, bool with_ports)
 			      with_ports ? health_survey(manager) : NULL);
 }
 
+/* The status is answered at once, so that monitoring never waits behind long reports. */
+static struct question *next_question(const struct http_bridge *bridge)
+{
+	struct question *question;
+
+	TAILQ_FOREACH (question, &bridge->waiting, link)
+		if (bridge->running < bridge->at_once ||
+		    (question->command && !strcmp(question->command, "status")))
+			break;
+	return question;
+}
+
 /* One question in each turn of the loop, so that MADs are served in between. */
 static void on_wake(UNUSED struct ev_loop *ev, ev_async *watcher, UNUSED int events)
 {
@@ -88,8 +101,7 @@ static void on_wake(UNUSED struct ev_loop *ev, ev_async *watcher, UNUSED int eve
 
 	pthread_mutex_lock(&lock);
 
-	struct question *question =
-		bridge->running < bridge->at_once ? TAILQ_FIRST(&bridge->waiting) : NULL;
+	struct question *question = next_question(bridge);
 	if (question) {
 		TAILQ_REMOVE(&bridge->waiting, question, link);
 		question->state = RUNNING;
@@ -132,18 +144,20 @@ static bool ask(struct http_bridge *bridge, struct question *question)
 }
 
 json_t *http_bridge_command(struct http_bridge *bridge, const char *command, json_t *arguments,
-			    enum command_status *status)
+			    struct page *page, enum command_status *status)
 {
 	struct question *question = NEW(struct question);
 
 	question->command = command;
-	question->call =
-		(struct command_call){ arguments, "http", on_answer, .caller = CALLER_ANYBODY };
+	question->call = (struct command_call){ arguments, "http", on_answer,
+						.caller = CALLER_ANYBODY, .page = &question->page };
+	question->page = *page;
 	if (!ask(bridge, question))
 		return NULL;
 
 	json_t *result = json_incref(question->result);
 	*status = question->status;
+	*page = question->page;
 	free_question(question);
 	return result;
 }

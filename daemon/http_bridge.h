@@ -15,7 +15,7 @@ void http_bridge_destroy(struct http_bridge *bridge);
 /* Runs a command, taking over the arguments. Returns its result, or NULL if the bridge
  * is closed. */
 json_t *http_bridge_command(struct http_bridge *bridge, const char *command, json_t *arguments,
-			    enum command_status *status);
+			    struct page *page, enum command_status *status);
 /* NULL if the bridge is closed. */
 struct metrics *http_bridge_metrics(struct http_bridge *bridge, bool with_ports);
 /* The caller frees its body. */

@@ -11,11 +11,12 @@ enum {
 	IDLE_SECONDS = 10,
 	REQUEST_BYTES = 16 << 10,
 	NICENESS = 19,
+	JSON_STYLE = JSON_COMPACT | JSON_REAL_PRECISION(15),
 };
 
 static mhd_result respond_json(struct MHD_Connection *connection, unsigned code, json_t *value)
 {
-	char *text = allocated(json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15)));
+	char *text = allocated(json_dumps(value, JSON_STYLE));
 
 	json_decref(value);
 	return respond_text(connection, code, "application/json", text);
@@ -60,17 +61,89 @@ static mhd_result add_argument(void *context, UNUSED enum MHD_ValueKind kind, co
 	return MHD_YES;
 }
 
+/* An answer that comes in pages. Each is asked for when the client has read the one before. */
+struct pages {
+	struct http_bridge *bridge;
+	struct query query;
+	struct page page;
+	char *text;
+	size_t length, sent;
+};
+
+static void take_page(struct pages *pages, json_t *result)
+{
+	bool is_first = !pages->text;
+
+	free(pages->text);
+	pages->text = allocated(json_dumps(result, JSON_STYLE));
+	json_decref(result);
+	page_trim(pages->text, is_first, !pages->page.next);
+	pages->length = strlen(pages->text);
+	pages->sent = 0;
+}
+
+static ssize_t read_pages(void *context, UNUSED uint64_t position, char *buffer, size_t size)
+{
+	struct pages *pages = context;
+
+	while (pages->sent == pages->length) {
+		enum command_status status;
+
+		if (!pages->page.next)
+			return (ssize_t)MHD_CONTENT_READER_END_OF_STREAM;
+
+		json_t *result = http_bridge_command(pages->bridge, pages->query.command->name,
+						     json_deep_copy(pages->query.arguments),
+						     &pages->page, &status);
+		if (!result || status != COMMAND_OK) {
+			json_decref(result);
+			return (ssize_t)MHD_CONTENT_READER_END_WITH_ERROR;
+		}
+		take_page(pages, result);
+	}
+	size = MIN(size, pages->length - pages->sent);
+	memcpy(buffer, pages->text + pages->sent, size);
+	pages->sent += size;
+	return (ssize_t)size;
+}
+
+static void free_pages(void *context)
+{
+	struct pages *pages = context;
+
+	json_decref(pages->query.arguments);
+	free(pages->text);
+	free(pages);
+}
+
+static mhd_result respond_pages(struct MHD_Connection *connection, struct pages first,
+				json_t *result)
+{
+	struct pages *pages = xmemdup(&first, sizeof(first));
+
+	json_incref(pages->query.arguments);
+	take_page(pages, result);
+	return respond(connection, MHD_HTTP_OK, "application/json",
+		       MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES, read_pages,
+							 pages, free_pages));
+}
+
 static mhd_result serve_command(struct MHD_Connection *connection, struct http_bridge *bridge,
 				const struct command *command)
 {
-	struct query query = { command, json_object() };
+	json_auto_t *arguments = json_object();
+	struct query query = { command, arguments };
+	struct page page = { 0 };
 	enum command_status status;
 
 	MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_argument, &query);
 
-	json_t *result = http_bridge_command(bridge, command->name, query.arguments, &status);
+	json_t *result = http_bridge_command(bridge, command->name, json_deep_copy(arguments),
+					     &page, &status);
 	if (!result)
 		return refuse_as_closed(connection);
+	if (page.next)
+		return respond_pages(connection, (struct pages){ bridge, query, page }, result);
 	/* A refusal that comes with a result, as a path that stops does, is an answer. */
 	return respond_json(connection,
 			    status == COMMAND_MISUSED ? MHD_HTTP_BAD_REQUEST
@@ -82,20 +155,21 @@ static mhd_result serve_command(struct MHD_Connection *connection, struct http_b
 
 static mhd_result serve_health(struct MHD_Connection *connection, struct http_bridge *bridge)
 {
-	json_t *status =
-		http_bridge_command(bridge, "status", json_object(), &(enum command_status){ 0 });
+	json_t *status = http_bridge_command(bridge, "status", json_object(), &(struct page){ 0 },
+					     &(enum command_status){ 0 });
 
 	if (!status)
 		return refuse_as_closed(connection);
 
-	json_t *problems = json_object_get(status, "problems");
-	bool healthy = strcmp(json_get_text(json_array_get(problems, 0), "severity"), "error") != 0;
-	json_t *health = json_pack("{sb ss sO}", "healthy", healthy, "role",
-				   json_get_text(status, "role"), "problems", problems);
+	const char *verdict = json_get_text(status, "verdict");
+	unsigned code = strcmp(verdict, "failing") ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
+	json_t *health = json_pack(
+		"{sb ss ss ss sO}", "healthy", !strcmp(verdict, "healthy"), "verdict", verdict,
+		"verdict_reason", json_get_text(status, "verdict_reason"), "role",
+		json_get_text(status, "role"), "problems", json_object_get(status, "problems"));
 
 	json_decref(status);
-	return respond_json(connection, healthy ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE,
-			    health);
+	return respond_json(connection, code, health);
 }
 
 static ssize_t read_metrics(void *metrics, UNUSED uint64_t position, char *buffer, size_t size)

@@ -19,6 +19,7 @@ libibfm_a_SOURCES += \
 	daemon/loop.h \
 	daemon/options.c \
 	daemon/options.h \
+	daemon/other_ports.c \
 	daemon/service.c \
 	daemon/service.h
 

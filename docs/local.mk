@@ -9,6 +9,7 @@ dist_manual_DATA = \
 	docs/jobs.md \
 	docs/leave-opensm.md \
 	docs/limits.md \
+	docs/on-call.md \
 	docs/operate.md \
 	docs/page.png \
 	docs/performance.md \

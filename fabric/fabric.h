@@ -25,8 +25,10 @@ struct node {
 	uint32_t epoch;	       /* changes when it may have lost its settings, as by a restart */
 	uint32_t vendor_id, revision;
 	uint32_t mapped_name; /* in `blobs`: the operator's text in place of its description */
-	uint32_t identifier;  /* in `blobs`: a topology file's name for it, if not its GUID */
-	uint32_t panel;	      /* in `blobs`: a dump's labels of its ports; see panel.h */
+	uint32_t last_name;  /* in `blobs`: its last description that named a host, if this does not
+			      */
+	uint32_t identifier; /* in `blobs`: a topology file's name for it, if not its GUID */
+	uint32_t panel;	     /* in `blobs`: a dump's labels of its ports; see panel.h */
 	uint16_t device_id, partition_cap;
 	uint8_t type; /* enum node_type */
 	uint8_t port_count;

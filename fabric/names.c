@@ -6,10 +6,15 @@
 #include <stdio.h>
 #include <string.h>
 
+const char *node_own_description(const struct fabric *fabric, const struct node *node)
+{
+	return node->last_name ? intern_bytes(&fabric->blobs, node->last_name) : node->description;
+}
+
 const char *node_description(const struct fabric *fabric, const struct node *node)
 {
 	return node->mapped_name ? intern_bytes(&fabric->blobs, node->mapped_name)
-				 : node->description;
+				 : node_own_description(fabric, node);
 }
 
 static struct name switch_name(const char *description)
@@ -176,6 +181,18 @@ bool fabric_resolve_place(const struct fabric *fabric, const char *text, uint32_
 			    owner->port_count, colon + 1);
 	*port = owner->first_port + number;
 	return true;
+}
+
+bool fabric_resolve_cable_end(const struct fabric *fabric, const char *text, uint32_t *port,
+			      struct error *error)
+{
+	uint32_t node = NO_INDEX;
+
+	if (!fabric_resolve_place(fabric, text, &node, port, error))
+		return false;
+	if (*port == NO_INDEX && fabric_node(fabric, node)->port_count == 1)
+		*port = fabric_node(fabric, node)->first_port + 1;
+	return *port != NO_INDEX || FAIL(error, "say which port of %s, as NODE:PORT", text);
 }
 
 bool fabric_resolve_end_port(const struct fabric *fabric, const char *text, uint32_t *port,

@@ -10,6 +10,8 @@ struct name {
 	char text[128];
 };
 
+/* What it calls itself, or last did before its host went down and it fell back to the factory's. */
+const char *node_own_description(const struct fabric *fabric, const struct node *node);
 /* The operator's name for the node if there is one, else its own description. */
 const char *node_description(const struct fabric *fabric, const struct node *node);
 /* A host's is the first word of its description. A switch's is the "leaf1" of
@@ -35,6 +37,9 @@ bool fabric_resolve_label(const struct fabric *fabric, const struct node *node, 
 /* Reads NODE or NODE:PORT, where PORT is a number or a label. Without a port, *port is NO_INDEX. */
 bool fabric_resolve_place(const struct fabric *fabric, const char *text, uint32_t *node,
 			  uint32_t *port, struct error *error);
+/* Reads NODE:PORT, or a NODE that has only one port. */
+bool fabric_resolve_cable_end(const struct fabric *fabric, const char *text, uint32_t *port,
+			      struct error *error);
 /* An end port from NODE or NODE:PORT. Of a host with several, the first in order of description. */
 bool fabric_resolve_end_port(const struct fabric *fabric, const char *text, uint32_t *port,
 			     struct error *error);

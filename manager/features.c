@@ -8,6 +8,9 @@
 #include "manager/configuration/keys.h"
 #include "manager/health/hardware.h"
 #include "manager/health/health.h"
+#include "manager/health/inventory.h"
+#include "manager/health/problems.h"
+#include "manager/health/reports.h"
 #include "manager/jobs/jobs.h"
 #include "manager/maintenance/capacity.h"
 #include "manager/maintenance/damping.h"
@@ -19,31 +22,19 @@
 #include "manager/traffic/congestion.h"
 
 const struct feature *const manager_features[] = {
-	&changes_feature,
-	&reports_feature,
-	&lids_feature,
-	&configuration_feature,
-	&partitions_feature,
-	&held_tables_feature,
-	&moves_feature,
-	&isolation_feature,
-	&keys_feature,
-	&mastership_feature,
-	&meeting_feature,
-	&replication_feature,
-	&sa_feature,
-	&multicast_feature,
-	&congestion_feature,
-	&damping_feature,
-	&freeze_feature,
-	&drains_feature,
-	&capacity_feature,
-	&ports_feature,
-	&replacements_feature,
-	&health_feature,
-	&hardware_feature,
-	&jobs_feature,
-	&tokens_feature,
-	&api_feature,
-	NULL,
+	&changes_feature,      &reports_feature,
+	&lids_feature,	       &configuration_feature,
+	&partitions_feature,   &held_tables_feature,
+	&moves_feature,	       &isolation_feature,
+	&keys_feature,	       &mastership_feature,
+	&meeting_feature,      &replication_feature,
+	&sa_feature,	       &multicast_feature,
+	&congestion_feature,   &damping_feature,
+	&freeze_feature,       &drains_feature,
+	&capacity_feature,     &ports_feature,
+	&replacements_feature, &health_feature,
+	&hardware_feature,     &inventory_feature,
+	&problems_feature,     &unfit_feature,
+	&jobs_feature,	       &tokens_feature,
+	&api_feature,	       NULL,
 };

@@ -45,16 +45,31 @@ libibfm_a_SOURCES += \
 	manager/core/status.c \
 	manager/features.c \
 	manager/features.h \
+	manager/health/acknowledge.c \
+	manager/health/cables.c \
 	manager/health/events.c \
 	manager/health/hardware.c \
 	manager/health/hardware.h \
 	manager/health/health.c \
 	manager/health/health.h \
+	manager/health/inventory.c \
+	manager/health/inventory.h \
+	manager/health/past.c \
+	manager/health/past.h \
+	manager/health/past_questions.c \
+	manager/health/problem_records.c \
+	manager/health/problems.c \
+	manager/health/problems.h \
 	manager/health/reports.c \
 	manager/health/reports.h \
+	manager/health/retire.c \
 	manager/health/since.c \
 	manager/health/since.h \
+	manager/health/totals.c \
+	manager/health/totals.h \
 	manager/health/trace.c \
+	manager/health/unfit.c \
+	manager/health/verdict.c \
 	manager/jobs/changes.c \
 	manager/jobs/describe.c \
 	manager/jobs/describe.h \

@@ -16,7 +16,7 @@ packaging/ibfmd@.service: $(unit_template) Makefile
 
 examplesdir = $(docdir)/examples
 dist_examples_DATA = packaging/examples/alerts.yml
-dist_examples_SCRIPTS = packaging/examples/slurm-drain-hook
+dist_examples_SCRIPTS = packaging/examples/slurm-drain-hook packaging/examples/slurm-health-check
 
 slurmdir = $(datadir)/ibfm/slurm
 dist_slurm_SCRIPTS = packaging/slurm/prolog packaging/slurm/epilog packaging/slurm/sync

@@ -7,6 +7,8 @@
 /* Rates over less than this say more about the MADs' timing than about the traffic. */
 #define SHORTEST_SAMPLE (500 * MILLISECONDS)
 
+enum { MOST_LANES = 12 };
+
 static const struct {
 	const char *key;
 	uint8_t bits; /* in PortCounters */
@@ -29,6 +31,8 @@ static const struct {
 	{ "transmit_packets", 32, IB_PC_XMT_PKTS_F, IB_PC_EXT_XMT_PKTS_F },
 	{ "receive_packets", 32, IB_PC_RCV_PKTS_F, IB_PC_EXT_RCV_PKTS_F },
 	{ "transmit_wait", 32, IB_PC_XMT_WAIT_F, IB_PC_EXT_XMT_WAIT_F },
+	{ "fec_uncorrectable", 32, IB_PESC_PORT_FEC_UNCORR_BLOCK_CTR_F },
+	{ "fec_corrected", 32, IB_PESC_PORT_FEC_CORR_SYMBOL_CTR_F },
 };
 
 const char *counter_name(enum counter counter)
@@ -54,6 +58,26 @@ void reading_add_extended(struct reading *reading, const uint8_t *data, uint32_t
 		reading->values[i] = mad_get_field64((void *)data, 0, counters[i].extended);
 	reading->present |= mask;
 	reading->wide |= mask;
+}
+
+/* The attribute has two layouts, and each leaves zero what only the other uses. With Reed-Solomon
+ * coding it has the symbols corrected on each lane, and the port's uncorrectable blocks. With any
+ * other it has the blocks corrected on each lane in the same place, and then each lane's
+ * uncorrectable ones. So no SMP is needed to learn which coding is in use. */
+void reading_add_fec(struct reading *reading, const uint8_t *data)
+{
+	uint64_t corrected = 0,
+		 lost = mad_get_field((void *)data, 0, counters[FEC_UNCORRECTABLE].basic);
+
+	for (int lane = 0; lane < MOST_LANES; lane++) {
+		corrected +=
+			mad_get_field((void *)data, 0, IB_PESC_FEC_CORR_BLOCK_CTR_LANE0_F + lane);
+		lost += mad_get_field((void *)data, 0, IB_PESC_FEC_UNCORR_BLOCK_CTR_LANE0_F + lane);
+	}
+	reading->values[FEC_CORRECTED] = corrected;
+	reading->values[FEC_UNCORRECTABLE] = lost;
+	reading->present |= FEC_COUNTERS;
+	reading->wide |= FEC_COUNTERS;
 }
 
 static uint64_t narrow_maximum(enum counter counter)
@@ -142,28 +166,84 @@ static void add_sample(struct port_counters *port, const uint64_t *increases, us
 	};
 }
 
-void port_counters_update(struct port_counters *port, const struct reading *reading, usec_t now)
+struct port_errors *port_counters_errors(struct port_counters *port)
 {
-	uint64_t increases[COUNTERS] = { 0 };
+	if (!port->errors)
+		port->errors = NEW(struct port_errors);
+	return port->errors;
+}
+
+/* A link that goes down, as when its host restarts, discards what was queued and trains again. */
+static uint32_t explained_by_a_down(const struct port_counters *port, const struct rises *rises)
+{
+	bool went_down =
+		(rises->fresh >> LINK_DOWNS & 1) || (port->errors && port->errors->went_down);
+
+	return went_down ? 1 << LINK_RECOVERIES | 1 << TRANSMIT_DISCARDS | 1 << INTEGRITY_ERRORS |
+				   1 << FEC_UNCORRECTABLE
+			 : 0;
+}
+
+static void count_errors(struct port_counters *port, const struct rises *rises, usec_t wall)
+{
+	uint32_t counted = rises->fresh & ~explained_by_a_down(port, rises);
+	uint64_t old = sum_of(rises->amounts, rises->inherited & PHYSICAL_COUNTERS & PORT_COUNTERS);
+
+	FOR_EACH_COUNTER (i, counted)
+		hourly_add(&port_counters_errors(port)->risen[i], wall, rises->amounts[i]);
+	if (counted & PHYSICAL_COUNTERS)
+		port->errors->erred_at = wall;
+	if (old) {
+		port_counters_errors(port)->inherited = MIN(old, UINT32_MAX);
+		port->errors->inherited_at = wall;
+	}
+	if (!port->errors)
+		return;
+	port->errors->went_down = false;
+	if (!port_counters_recent(port, ERROR_COUNTERS, wall) &&
+	    !hourly_sum(&port->errors->downs_seen, wall) &&
+	    wall - port->errors->inherited_at >= HOUR) {
+		free(port->errors);
+		port->errors = NULL;
+	}
+}
+
+struct rises port_counters_update(struct port_counters *port, const struct reading *reading,
+				  usec_t now, usec_t wall)
+{
+	struct rises rises = { 0 };
+	uint32_t risen = 0;
 
 	FOR_EACH_COUNTER (i, reading->present) {
-		increases[i] = increase(reading, i, port->last[i]);
-		port->totals[i] += increases[i];
+		rises.amounts[i] = increase(reading, i, port->last[i]);
+		risen |= (rises.amounts[i] != 0) << i;
+		port->totals[i] += rises.amounts[i];
 		port->last[i] = reading->values[i];
 	}
+	rises.fresh = risen & ERROR_COUNTERS & port->known;
+	rises.inherited = risen & ERROR_COUNTERS & ~port->known;
+	port->known |= reading->present;
 	port->saturated = (port->saturated & ~reading->present) | reading_saturated(reading);
-
-	uint64_t errors = sum_of(increases, PHYSICAL_COUNTERS);
-	if (!port->read_at) {
-		port->first_read_at = now;
-		port->inherited_errors = MIN(errors, UINT32_MAX);
-	} else {
-		hourly_add(&port->errors, now, errors);
-		hourly_add(&port->downs_counted, now, increases[LINK_DOWNS]);
-		if (now - port->read_at >= SHORTEST_SAMPLE)
-			add_sample(port, increases, now);
-	}
+	count_errors(port, &rises, wall);
+	if (port->read_at && now - port->read_at >= SHORTEST_SAMPLE)
+		add_sample(port, rises.amounts, now);
 	port->read_at = now;
+	if (reading->present & FEC_COUNTERS) {
+		if (port->fec_read_at && now - port->fec_read_at >= SHORTEST_SAMPLE)
+			port->corrections = (float)rises.amounts[FEC_CORRECTED] * SECONDS /
+					    (float)(now - port->fec_read_at);
+		port->fec_read_at = now;
+	}
+	return rises;
+}
+
+uint64_t port_counters_recent(const struct port_counters *port, uint32_t mask, usec_t wall)
+{
+	uint64_t sum = 0;
+
+	FOR_EACH_COUNTER (i, port->errors ? mask : 0)
+		sum += hourly_sum(&port->errors->risen[i], wall);
+	return sum;
 }
 
 uint64_t port_counters_sum(const struct port_counters *port, uint32_t mask)
@@ -182,8 +262,11 @@ struct node_counters *node_counters_create(uint8_t port_count)
 
 void node_counters_release(struct node_counters *node)
 {
-	if (node && atomic_fetch_sub(&node->references, 1) == 1)
-		free(node);
+	if (!node || atomic_fetch_sub(&node->references, 1) != 1)
+		return;
+	for (unsigned i = 0; i < node->port_count; i++)
+		free(node->ports[i].errors);
+	free(node);
 }
 
 struct node_counters *node_counters_unshare(struct node_counters *node)
@@ -194,6 +277,10 @@ struct node_counters *node_counters_unshare(struct node_counters *node)
 	struct node_counters *copy = node_counters_create(node->port_count);
 	copy->unanswered = node->unanswered;
 	memcpy(copy->ports, node->ports, node->port_count * sizeof(*node->ports));
+	for (struct port_counters *port = copy->ports; port < copy->ports + copy->port_count;
+	     port++)
+		if (port->errors)
+			port->errors = xmemdup(port->errors, sizeof(*port->errors));
 	node_counters_release(node);
 	return copy;
 }

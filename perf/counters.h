@@ -25,16 +25,25 @@ enum counter {
 	TRANSMIT_PACKETS,
 	RECEIVE_PACKETS,
 	TRANSMIT_WAIT,
+	/* From PortExtendedSpeedsCounters, over all lanes. */
+	FEC_UNCORRECTABLE,
+	FEC_CORRECTED,
 	COUNTERS,
 };
 
 enum counter_mask {
-	ERROR_COUNTERS = (1 << TRANSMIT_WORDS) - 1,
+	ERROR_COUNTERS = ((1 << TRANSMIT_WORDS) - 1) | 1 << FEC_UNCORRECTABLE,
 	TRAFFIC_COUNTERS = 0xf << TRANSMIT_WORDS,
-	ALL_COUNTERS = (1 << COUNTERS) - 1,
+	PORT_COUNTERS = (1 << FEC_UNCORRECTABLE) - 1,
+	FEC_COUNTERS = 3 << FEC_UNCORRECTABLE,
 	/* Those that blame this very cable, and not the traffic on it or a fault upstream. */
 	PHYSICAL_COUNTERS = 1 << SYMBOL_ERRORS | 1 << LINK_RECOVERIES | 1 << RECEIVE_ERRORS |
-			    1 << INTEGRITY_ERRORS | 1 << BUFFER_OVERRUNS,
+			    1 << INTEGRITY_ERRORS | 1 << BUFFER_OVERRUNS | 1 << FEC_UNCORRECTABLE,
+	/* Packets that a sound link did not carry. */
+	DISCARD_COUNTERS = 1 << TRANSMIT_DISCARDS | 1 << TRANSMIT_CONSTRAINT_ERRORS |
+			   1 << RECEIVE_CONSTRAINT_ERRORS,
+	/* These rise in a sound fabric too, or for a fault elsewhere. */
+	NOISY_COUNTERS = 1 << REMOTE_ERRORS | 1 << RELAY_ERRORS | 1 << VL15_DROPS,
 };
 
 enum { WORD_BYTES = 4, HISTORY_SAMPLES = 12, HOUR_BUCKETS = 6 };
@@ -57,11 +66,13 @@ struct reading {
 /* Each adds the counters in `mask` from the data of its attribute. */
 void reading_add_basic(struct reading *reading, const uint8_t *data, uint32_t mask);
 void reading_add_extended(struct reading *reading, const uint8_t *data, uint32_t mask);
+void reading_add_fec(struct reading *reading, const uint8_t *data);
 /* The mask of counters that are stuck at their maximum, or are within a quarter of it. */
 uint32_t reading_saturated(const struct reading *reading);
 uint32_t reading_nearly_full(const struct reading *reading);
 
-/* A count over the last hour, to the nearest ten minutes. A zeroed one is empty. */
+/* A count over the last hour, to the nearest ten minutes. A zeroed one is empty. Its times count
+ * from 1970, so that it can be stored. */
 struct hourly {
 	uint32_t buckets[HOUR_BUCKETS];
 	uint32_t newest; /* the number of the period that was last added to */
@@ -77,18 +88,40 @@ struct sample {
 	uint32_t errors;	       /* physical ones */
 };
 
-struct port_counters {
-	uint64_t totals[COUNTERS], last[COUNTERS];
-	usec_t first_read_at, read_at;		 /* 0 if never */
-	uint32_t saturated;			 /* a mask */
-	uint32_t inherited_errors;		 /* physical ones that the first reading found */
-	struct hourly errors;			 /* physical ones since */
-	struct hourly downs_counted, downs_seen; /* by the port, and by the manager */
-	struct sample history[HISTORY_SAMPLES];	 /* the newest first; unused ones are zero */
+/* What only a port that has had errors within the hour needs. Times count from 1970. */
+struct port_errors {
+	struct hourly risen[COUNTERS];
+	struct hourly downs_seen; /* by the manager */
+	usec_t erred_at;	  /* when a physical counter was last found to have risen */
+	usec_t down_at;		  /* when the manager last saw its link go down */
+	usec_t inherited_at;
+	uint32_t inherited; /* physical errors of unknown age, that a first reading found then */
+	bool went_down;	    /* since the last reading */
 };
 
-void port_counters_update(struct port_counters *port, const struct reading *reading, usec_t now);
+struct port_counters {
+	uint64_t totals[COUNTERS], last[COUNTERS];
+	usec_t read_at, fec_read_at; /* 0 if never */
+	uint32_t known;		     /* a mask: whatever these gain beyond `last` is new */
+	uint32_t saturated;	     /* a mask */
+	float corrections;	     /* in a second, between the last two readings of FEC */
+	struct port_errors *errors;  /* or NULL */
+	struct sample history[HISTORY_SAMPLES]; /* the newest first; unused ones are zero */
+};
+
+/* What a reading has changed. */
+struct rises {
+	uint32_t fresh, inherited; /* masks of error counters: with new errors, and with old ones */
+	uint64_t amounts[COUNTERS];
+};
+
+struct rises port_counters_update(struct port_counters *port, const struct reading *reading,
+				  usec_t now, usec_t wall);
 uint64_t port_counters_sum(const struct port_counters *port, uint32_t mask);
+/* What those counters have gained in the hour before `wall`. */
+uint64_t port_counters_recent(const struct port_counters *port, uint32_t mask, usec_t wall);
+/* Makes them if need be. */
+struct port_errors *port_counters_errors(struct port_counters *port);
 
 /* Shared with reports by counting references, and copied before a change if it is shared. */
 struct node_counters {
@@ -102,3 +135,8 @@ struct node_counters *node_counters_create(uint8_t port_count);
 void node_counters_release(struct node_counters *node);
 /* Takes over a reference, and returns one that nobody shares. */
 struct node_counters *node_counters_unshare(struct node_counters *node);
+
+/* A node's error counters as text, for the caller to free; and back into fresh counters. Unless
+ * that text `is_recent`, what they have gained since is of unknown age. */
+char *node_counters_text(const struct node_counters *node);
+bool node_counters_parse(struct node_counters *node, const char *text, bool is_recent);

@@ -9,7 +9,7 @@ enum { ADDITIONAL_EXTENDED = 1 << 1, RESPONSE_TIME_BITS = 5 };
 
 enum { ALL_PORTS = 0xff, SELECTOR_BYTES = 20, ATTEMPTS = 2 };
 /* One poll in so many ignores the sum, in which a clearing and new errors could cancel out. */
-enum { THOROUGH_EVERY = 16 };
+enum { THOROUGH_EVERY = 16, FEC_EVERY = 4, MOST_FEC_DOUBLINGS = 7 };
 
 static void next_port(struct poll *poll);
 
@@ -36,6 +36,16 @@ static const struct port *readable_from(const struct fabric *fabric, const struc
 bool poll_is_possible(const struct fabric *fabric, const struct node *node)
 {
 	return readable_from(fabric, node, 1);
+}
+
+bool poll_is_owed(const struct fabric *fabric, const struct node *node,
+		  const struct node_counters *counters)
+{
+	for (const struct port *port = readable_from(fabric, node, 1); port;
+	     port = readable_from(fabric, node, port->number + 1))
+		if (!counters || !counters->ports[port->number - 1].read_at)
+			return true;
+	return false;
 }
 
 /* With counters to clear, it is a Set. */
@@ -90,7 +100,7 @@ static void give_up(struct poll *poll, const struct mad_result *result)
 
 static uint32_t wide_counters(const struct perf_agent *agent)
 {
-	return agent->abilities & AGENT_WIDE_ERRORS    ? ALL_COUNTERS
+	return agent->abilities & AGENT_WIDE_ERRORS    ? PORT_COUNTERS
 	       : agent->abilities & AGENT_WIDE_TRAFFIC ? TRAFFIC_COUNTERS
 						       : 0;
 }
@@ -99,7 +109,7 @@ static uint32_t narrow_counters(const struct perf_agent *agent)
 {
 	uint32_t absent = agent->abilities & AGENT_COUNTS_WAIT ? 0 : 1 << TRANSMIT_WAIT;
 
-	return ALL_COUNTERS & ~wide_counters(agent) & ~absent;
+	return PORT_COUNTERS & ~wide_counters(agent) & ~absent;
 }
 
 static void on_cleared(void *context, const struct mad_result *result)
@@ -112,20 +122,56 @@ static void on_cleared(void *context, const struct mad_result *result)
 		FOR_EACH_COUNTER (i, result->tag)
 			port->last[i] = 0;
 		port->saturated &= ~result->tag;
+		poll->agent->unstored = true;
 	}
 	next_port(poll);
 }
 
-static void end_port(struct poll *poll)
+static void take_reading(struct poll *poll)
 {
+	struct port_counters *port = perf_agent_port(poll->agent, poll->port->number);
 	uint32_t full = poll->clears ? reading_nearly_full(&poll->reading) : 0;
+	usec_t last_read_at = port->read_at;
+	bool was_known = port->known;
+	struct rises rises = port_counters_update(port, &poll->reading, clock_now(poll->clock),
+						  clock_wall(poll->clock));
+	uint32_t risen = rises.fresh | rises.inherited;
 
-	port_counters_update(perf_agent_port(poll->agent, poll->port->number), &poll->reading,
-			     clock_now(poll->clock));
+	/* Noise on every port would keep the disk and the standbys busy. */
+	poll->agent->unstored |= !was_known || risen & ~NOISY_COUNTERS ||
+				 (risen && !(poll->agent->polls % THOROUGH_EVERY));
+	if (risen)
+		poll->rose(poll, &rises, last_read_at);
 	if (full)
 		ask(poll, IB_GSI_PORT_COUNTERS, poll->port->number, full, on_cleared);
 	else
 		next_port(poll);
+}
+
+/* These counters are optional, so a node is none the worse for keeping them to itself. One that
+ * does so in silence is asked ever more seldom. */
+static void on_fec(void *context, const struct mad_result *result)
+{
+	struct poll *poll = context;
+	struct perf_agent *agent = poll->agent;
+	bool is_silent = result->outcome != MAD_ANSWERED && result->outcome != MAD_REFUSED;
+
+	if (result->outcome == MAD_ANSWERED)
+		reading_add_fec(&poll->reading, result->data);
+	if (mad_is_unsupported(result))
+		agent->abilities |= AGENT_LACKS_FEC;
+	agent->fec_silences = is_silent ? MIN(agent->fec_silences + 2, MOST_FEC_DOUBLINGS) : 0;
+	agent->fec_turns_to_skip = (1 << agent->fec_silences) - 1;
+	poll->reads_fec = !is_silent && !(agent->abilities & AGENT_LACKS_FEC);
+	take_reading(poll);
+}
+
+static void end_port(struct poll *poll)
+{
+	if (poll->reads_fec && poll->port->rate.speed >= SPEED_FDR)
+		ask(poll, IB_GSI_PORT_EXT_SPEEDS_COUNTERS, poll->port->number, 0, on_fec);
+	else
+		take_reading(poll);
 }
 
 static void on_basic(void *context, const struct mad_result *result)
@@ -209,9 +255,17 @@ static void on_sum(void *context, const struct mad_result *result)
 static void start_ports(struct poll *poll)
 {
 	struct perf_agent *agent = poll->agent;
+	/* The first pass is kept short, and the later ones even. */
+	bool fec_is_due = agent->polls++ && !((agent->polls + hash_mix(agent->guid)) % FEC_EVERY);
 
+	if (fec_is_due && agent->fec_turns_to_skip) {
+		agent->fec_turns_to_skip--;
+		fec_is_due = false;
+	}
+	poll->reads_fec =
+		(fec_is_due || poll->is_thorough) && !(agent->abilities & AGENT_LACKS_FEC);
 	if (poll->node->type == NODE_SWITCH && (agent->abilities & AGENT_SUMS_PORTS) &&
-	    wide_counters(agent) == TRAFFIC_COUNTERS && ++agent->polls % THOROUGH_EVERY)
+	    wide_counters(agent) == TRAFFIC_COUNTERS && agent->polls % THOROUGH_EVERY)
 		ask(poll, IB_GSI_PORT_COUNTERS, ALL_PORTS, 0, on_sum);
 	else
 		start_port(poll);

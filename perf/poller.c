@@ -13,6 +13,7 @@ struct request {
 	uint64_t guid;
 	poller_done_fn *done;
 	void *context;
+	bool is_thorough, clears;
 };
 
 struct running_poll {
@@ -65,6 +66,7 @@ static struct perf_agent *agent_of(struct poller *poller, const struct node *nod
 	    (agent->counters->port_count != node->port_count && !agent->being_polled)) {
 		node_counters_release(agent->counters);
 		*agent = (struct perf_agent){ node->guid, node_counters_create(node->port_count) };
+		poller->listener.recall(poller->listener.context, node->guid, agent->counters);
 	}
 	return agent;
 }
@@ -104,8 +106,19 @@ static void on_polled(struct poll *poll)
 	agent->passes_to_skip = poll->failed ? (1 << agent->failures) - 1 : 0;
 	agent->failures = poll->failed ? MIN(agent->failures + 1, MAX_BACK_OFF_SHIFT) : 0;
 	poller->has_read = true;
+	if (poll->failed)
+		poller->listener.missed(poller->listener.context, poll->subnet->fabric, poll->node);
 	timer_start(&poller->wake, 0);
 	end_poll(running);
+}
+
+static void on_rise(struct poll *poll, const struct rises *rises, usec_t last_read_at)
+{
+	const struct poller_listener *listener =
+		&CONTAINER_OF(poll, struct running_poll, poll)->poller->listener;
+
+	listener->rose(listener->context, poll->node->guid, poll->port->number, rises,
+		       last_read_at);
 }
 
 /* The node as it is now, or NULL if it cannot be asked. */
@@ -130,7 +143,9 @@ static void start_poll(struct poller *poller, const struct node *node, struct pe
 				       .subnet = subnet_retain(poller->subnet),
 				       .node = node,
 				       .agent = agent,
-				       .clears = poller->settings.clears,
+				       .clears = poller->settings.clears || request.clears,
+				       .is_thorough = request.is_thorough,
+				       .rose = on_rise,
 				       .done = on_polled };
 	running->poller = poller;
 	running->request = request;
@@ -161,6 +176,15 @@ static void serve_requests(struct poller *poller)
 	}
 }
 
+/* After a change of the fabric: it has a new link, or may have been mended. */
+static bool is_due_early(const struct poller *poller, const struct node *node,
+			 const struct perf_agent *agent)
+{
+	if (agent->failures)
+		return clock_now(poller->clock) - agent->polled_at >= poller->settings.interval;
+	return poll_is_owed(poller->subnet->fabric, node, agent->counters);
+}
+
 /* Returns whether it started a poll. */
 static bool take_next_node(struct poller *poller)
 {
@@ -168,9 +192,10 @@ static bool take_next_node(struct poller *poller)
 	const struct node *node = askable_node(poller, guid);
 	struct perf_agent *agent = node ? agent_of(poller, node) : NULL;
 
-	if (!agent || agent->being_polled || (agent->polled_at && !poller->pass_is_whole))
+	if (!agent || agent->being_polled ||
+	    (!poller->pass_is_whole && !is_due_early(poller, node, agent)))
 		return false;
-	if (agent->passes_to_skip) {
+	if (agent->passes_to_skip && poller->pass_is_whole) {
 		agent->passes_to_skip--;
 		return false;
 	}
@@ -197,8 +222,11 @@ static void end_pass(struct poller *poller)
 		timer_start(&poller->wake, 0);
 	if (!poller->pass_is_whole)
 		return;
-	poller->totals = (struct poller_totals){ poller->totals.passes + 1, duration };
-	timer_start(&poller->rest, MAX(poller->settings.interval, REST_FACTOR * duration));
+	poller->totals =
+		(struct poller_totals){ poller->totals.passes + 1, duration, now,
+					MAX(poller->settings.interval, REST_FACTOR * duration) };
+	poller->has_read = true;
+	timer_start(&poller->rest, poller->totals.rest);
 	for (size_t i = poller->agents.count; i--;)
 		if (now - poller->agents.items[i]->polled_at > FORGET_AFTER)
 			remove_agent(poller, i);
@@ -272,6 +300,9 @@ static void halt(struct poller *poller)
 	poller->pass = NULL;
 	timer_stop(&poller->wake);
 	timer_stop(&poller->rest);
+	poller->totals.ended_at = 0;
+	while (poller->agents.count)
+		remove_agent(poller, poller->agents.count - 1);
 }
 
 void poller_configure(struct poller *poller, const struct poller_settings *settings)
@@ -290,8 +321,6 @@ void poller_configure(struct poller *poller, const struct poller_settings *setti
 void poller_destroy(struct poller *poller)
 {
 	poller_configure(poller, &(struct poller_settings){ 0 });
-	while (poller->agents.count)
-		remove_agent(poller, poller->agents.count - 1);
 	VEC_FREE(&poller->agents);
 	VEC_FREE(&poller->requests);
 	map_free(&poller->agent_by_guid);
@@ -303,27 +332,82 @@ void poller_set_subnet(struct poller *poller, struct subnet *subnet)
 {
 	struct subnet *before = poller->subnet;
 
-	poller->subnet = subnet_retain(subnet);
+	poller->subnet = subnet ? subnet_retain(subnet) : NULL;
 	subnet_release(before);
 	poller->new_nodes_due = true;
 	if (poller->settings.enabled)
 		timer_start(&poller->wake, 0);
 }
 
+static void add_request(struct poller *poller, struct request request)
+{
+	VEC_PUSH(&poller->requests, request);
+	timer_start(&poller->wake, 0);
+}
+
 void poller_read_node(struct poller *poller, uint64_t guid, poller_done_fn *done, void *context)
 {
-	if (!done && poller->requests.count >= MAX_UNHEEDED_REQUESTS)
-		return;
-	VEC_PUSH(&poller->requests, (struct request){ guid, done, context });
-	timer_start(&poller->wake, 0);
+	if (done || poller->requests.count < MAX_UNHEEDED_REQUESTS)
+		add_request(poller, (struct request){ guid, done, context });
+}
+
+void poller_examine_node(struct poller *poller, uint64_t guid, bool clears, poller_done_fn *done,
+			 void *context)
+{
+	add_request(poller, (struct request){ guid, done, context, true, clears });
+}
+
+const struct port_counters *poller_port(const struct poller *poller, uint64_t guid, unsigned port)
+{
+	const struct perf_agent *agent = find_agent(poller, guid);
+
+	return agent && port >= 1 && port <= agent->counters->port_count &&
+			       agent->counters->ports[port - 1].read_at
+		       ? &agent->counters->ports[port - 1]
+		       : NULL;
+}
+
+static struct port_counters *port_to_change(struct poller *poller, uint64_t guid, unsigned port)
+{
+	if (!poller_port(poller, guid, port))
+		return NULL;
+	find_agent(poller, guid)->unstored = true;
+	return perf_agent_port(find_agent(poller, guid), port);
 }
 
 void poller_note_down(struct poller *poller, uint64_t guid, unsigned port)
 {
-	struct perf_agent *agent = find_agent(poller, guid);
+	struct port_counters *counters = port_to_change(poller, guid, port);
 
-	if (agent && port >= 1 && port <= agent->counters->port_count)
-		hourly_add(&perf_agent_port(agent, port)->downs_seen, clock_now(poller->clock), 1);
+	if (!counters)
+		return;
+	hourly_add(&port_counters_errors(counters)->downs_seen, clock_wall(poller->clock), 1);
+	counters->errors->went_down = true;
+	counters->errors->down_at = clock_wall(poller->clock);
+}
+
+void poller_forgive(struct poller *poller, uint64_t guid, unsigned port)
+{
+	struct port_counters *counters = port_to_change(poller, guid, port);
+
+	if (counters && counters->errors)
+		*counters->errors = (struct port_errors){ 0 };
+}
+
+bool poller_each_unstored(struct poller *poller, unsigned most,
+			  void (*visit)(void *context, uint64_t guid,
+					const struct node_counters *counters),
+			  void *context)
+{
+	VEC_FOREACH (agent, &poller->agents) {
+		if (!(*agent)->unstored)
+			continue;
+		if (!most--)
+			return false;
+		(*agent)->unstored = false;
+		visit(context, (*agent)->guid, (*agent)->counters);
+	}
+	return true;
 }
 
 const struct poller_totals *poller_totals(const struct poller *poller)

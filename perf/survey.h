@@ -5,8 +5,7 @@
 #include "base/log.h"
 #include "fabric/hardware.h"
 #include "fabric/subnet.h"
-#include "perf/counters.h"
-#include "policy/health.h"
+#include "perf/limits.h"
 
 struct survey {
 	struct subnet *subnet;
@@ -37,6 +36,7 @@ enum trouble {
 	TROUBLE_LINK_UNSTABLE,
 	TROUBLE_LINK_MISSING,
 	TROUBLE_LINK_DEGRADED,
+	TROUBLE_LINK_DISCARDS,
 	TROUBLE_LINK_CONGESTED,
 	TROUBLES,
 };
@@ -44,16 +44,32 @@ enum trouble {
 /* As events and problems name it, such as "link-errors". */
 const char *trouble_kind(enum trouble trouble);
 
+/* The counter that is furthest beyond its limit, or nearest to it. */
+struct excess {
+	enum counter counter;
+	const struct port *port; /* the end that has more of it */
+	uint64_t amount, limit;	 /* of both ends, in the last hour */
+};
+
 struct link_health {
-	unsigned troubles;			      /* a bit for each */
-	enum log_level severity;		      /* LOG_LEVEL_INFO without any */
-	const struct port *error_port, *waiting_port; /* the end with more of them */
+	unsigned troubles;	 /* a bit for each */
+	enum log_level severity; /* LOG_LEVEL_INFO without any */
+	struct excess physical, discards;
+	const struct port *error_port, *waiting_port; /* the end to blame */
 	uint64_t errors;	   /* physical ones, of both ends in the last hour */
-	uint64_t inherited_errors; /* found by the first reading, if that was in the last hour */
+	uint64_t inherited_errors; /* found by a first reading, if that was in the last hour */
+	usec_t erred_at;	   /* from 1970, or 0 */
 	bool stuck;		   /* a counter of physical errors can count no further */
+	double corrections;	   /* the share of bits that FEC mends, at the worse end */
 	uint64_t downs;		   /* in the last hour */
 	struct link_rate possible_rate;
 };
+
+/* What the cable in a port should run at. */
+struct link_rate cable_possible_rate(const struct fabric *fabric, const struct port *port);
+/* A share of the link's rate, from the figures of a sample. */
+double sample_load(const struct port *port, const struct sample *sample);
+double sample_wait(const struct port *port, const struct sample *sample);
 
 /* For either end of a cable. */
 struct link_health survey_link(const struct survey *survey, const struct port *port);

@@ -6,6 +6,8 @@ libibfm_a_SOURCES += \
 	policy/congestion.h \
 	policy/health.h \
 	policy/host_index.c \
+	policy/host_names.c \
+	policy/host_names.h \
 	policy/host_parse.c \
 	policy/hostlist.c \
 	policy/hostlist.h \

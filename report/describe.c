@@ -1,6 +1,7 @@
 #include "report/describe.h"
 
 #include "base/clock.h"
+#include "policy/bindings.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -49,11 +50,19 @@ uint32_t *nodes_in_order(const struct fabric *fabric)
 	return order;
 }
 
+/* The first word of a factory's description is a part number, and no host. */
+static bool is_nameless(const struct fabric *fabric, const struct node *node)
+{
+	return node->type == NODE_CA && !node_is_aggregation(node) &&
+	       !description_names_a_host(node, node_description(fabric, node));
+}
+
 json_t *node_reference_json(const struct fabric *fabric, const struct node *node)
 {
 	return json_pack("{so so so}", "guid", json_guid(node->guid), "name",
-			 json_text(node_name(fabric, node).text), "description",
-			 json_text(node_description(fabric, node)));
+			 is_nameless(fabric, node) ? json_guid(node->guid)
+						   : json_text(node_name(fabric, node).text),
+			 "description", json_text(node_description(fabric, node)));
 }
 
 json_t *port_reference_json(const struct fabric *fabric, const struct port *port)
@@ -62,6 +71,14 @@ json_t *port_reference_json(const struct fabric *fabric, const struct port *port
 
 	json_object_set_new(reference, "port", json_integer(port->number));
 	return with_panel_label(reference, fabric, port);
+}
+
+const char *reference_title(const json_t *node)
+{
+	const char *name = json_get_text(node, "name"),
+		   *description = json_get_text(node, "description");
+
+	return strncmp(description, name, strlen(name)) ? name : description;
 }
 
 json_t *with_panel_label(json_t *object, const struct fabric *fabric, const struct port *port)

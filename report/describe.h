@@ -16,6 +16,8 @@ uint32_t *nodes_in_order(const struct fabric *fabric);
 /* {"guid", "name", "description"}, and for a port also "port" and any "label". */
 json_t *node_reference_json(const struct fabric *fabric, const struct node *node);
 json_t *port_reference_json(const struct fabric *fabric, const struct port *port);
+/* From such a reference. A host's adapters share its name, so they go by their descriptions. */
+const char *reference_title(const json_t *node);
 /* Adds "label" if the port has one on the front panel. Returns the object. */
 json_t *with_panel_label(json_t *object, const struct fabric *fabric, const struct port *port);
 /* "14 (1/7/2)", from an object with "port" and perhaps "label". */

@@ -22,14 +22,17 @@ static struct printable_title printable_title(const struct fabric *fabric, const
 
 /* Spreadsheets run a cell that starts with one of these, quoted or not. An apostrophe
  * stops that. */
-static void write_csv_end(const struct fabric *fabric, const struct port *port, FILE *out)
+void csv_write_text(FILE *out, const char *text)
 {
-	struct printable_title title = printable_title(fabric, port_node(fabric, port));
-	char first = title.text[strspn(title.text, " ")];
-	SCRATCH char *cell =
-		xasprintf("%s%s", first && strchr("=+-@'", first) ? "'" : "", title.text);
+	char first = text[strspn(text, " ")];
+	SCRATCH char *cell = xasprintf("%s%s", first && strchr("=+-@'", first) ? "'" : "", text);
 
 	csv_fwrite(out, cell, strlen(cell));
+}
+
+static void write_csv_end(const struct fabric *fabric, const struct port *port, FILE *out)
+{
+	csv_write_text(out, printable_title(fabric, port_node(fabric, port)).text);
 	fprintf(out, ",%u,", port->number);
 }
 

@@ -5,6 +5,8 @@
 
 #include <stdio.h>
 
+/* One cell, from printable text. */
+void csv_write_text(FILE *out, const char *text);
 /* One row for each cable. It reads back as a cabling plan. */
 void export_csv(const struct fabric *fabric, FILE *out);
 void export_dot(const struct fabric *fabric, FILE *out);

@@ -11,7 +11,9 @@ typedef json_t *survey_report_fn(const struct survey *survey, const json_t *argu
 
 survey_report_fn report_links, report_top, report_nodes, report_node;
 /* In place of report_node's result: {"error", "missing"}, with when and where it was last seen. */
-json_t *report_missing_node(const struct absence *absence);
+json_t *report_missing_node(struct absence absence);
+/* The result of `ibfm missing`. */
+json_t *report_missing(const struct census *census);
 
 /* A port's reference, with its "load" and "wait" if it was read twice, and "errors" if it
  * has any. */

@@ -1,13 +1,7 @@
 #include "report/host_places.h"
 
+#include "policy/host_names.h"
 #include "report/describe.h"
-
-#include <ctype.h>
-
-bool is_plain_character(char character)
-{
-	return isascii(character) && (isalnum(character) || strchr("-_.", character));
-}
 
 bool claim_name(struct intern_pool *pool, const char *name)
 {
@@ -15,17 +9,6 @@ bool claim_name(struct intern_pool *pool, const char *name)
 
 	intern_add(pool, name, strlen(name));
 	return pool->words.count != before;
-}
-
-/* Adapters that no host has named say what they are: "MT4123 ConnectX6 Mellanox Technologies".
- * Those named too early in the boot say "localhost". */
-static bool names_a_host(const char *name, const char *description)
-{
-	for (const char *at = name; *at; at++)
-		if (!is_plain_character(*at))
-			return false;
-	return isalnum(*name) && strncmp(name, "localhost", strlen("localhost")) != 0 &&
-	       strstr(description, name) && !strstr(description, "Mellanox Technologies");
 }
 
 struct host_places host_places_find(const struct fabric *fabric, struct arena *arena)
@@ -36,11 +19,11 @@ struct host_places host_places_find(const struct fabric *fabric, struct arena *a
 
 	for (size_t i = 0; i < fabric->nodes.count; i++) {
 		const struct node *node = fabric_node(fabric, order[i]);
-		struct name name = node_name(fabric, node);
+		struct name name = adapter_host(fabric, node);
 
 		if (node->type != NODE_CA || node_is_aggregation(node))
 			continue;
-		if (!names_a_host(name.text, node_description(fabric, node))) {
+		if (!*name.text) {
 			places.left_out++;
 			continue;
 		}

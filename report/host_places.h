@@ -12,7 +12,5 @@ struct host_places {
 
 struct host_places host_places_find(const struct fabric *fabric, struct arena *arena);
 
-/* Schedulers' files have no way to quote any other. */
-bool is_plain_character(char character);
 /* Whether the name is new to the pool, which then has it. */
 bool claim_name(struct intern_pool *pool, const char *name);

@@ -36,6 +36,9 @@ json_t *port_health_json(const struct survey *survey, const struct port *port)
 		raised |= (counters->totals[i] != 0) << i;
 	if (raised)
 		json_object_set_new(object, "errors", totals_json(counters, raised));
+	if (counters->fec_read_at)
+		json_object_set_new(object, "corrected_bit_ratio",
+				    json_real(correction_ratio(port->rate, counters->corrections)));
 	if (counters->saturated) {
 		json_t *names = json_array();
 
@@ -111,7 +114,7 @@ static double error_weight(const struct survey *survey, const struct port *port)
 {
 	const struct port_counters *counters = survey_port(survey, port);
 
-	return hourly_sum(&counters->errors, survey->now) * 1e6 +
+	return port_counters_recent(counters, PHYSICAL_COUNTERS, survey->wall) * 1e6 +
 	       port_counters_sum(counters, PHYSICAL_COUNTERS) +
 	       port_counters_sum(counters, ERROR_COUNTERS) * 1e-6;
 }

@@ -1,4 +1,6 @@
 libibfm_a_SOURCES += \
+	report/cables.c \
+	report/cables.h \
 	report/cabling.h \
 	report/cabling_cells.c \
 	report/cabling_cells.h \
@@ -9,6 +11,8 @@ libibfm_a_SOURCES += \
 	report/describe.h \
 	report/exports.c \
 	report/exports.h \
+	report/fitness.c \
+	report/fitness.h \
 	report/hardware.c \
 	report/hardware.h \
 	report/health.h \

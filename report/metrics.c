@@ -29,6 +29,9 @@ static const struct {
 	[TRANSMIT_PACKETS] = { "port_transmit_packets_total" },
 	[RECEIVE_PACKETS] = { "port_receive_packets_total" },
 	[TRANSMIT_WAIT] = { "port_transmit_wait_total" },
+	[FEC_UNCORRECTABLE] = { "port_fec_uncorrectable_blocks_total" },
+	[FEC_CORRECTED] = { "port_fec_corrected_total",
+			    "Symbols or blocks that FEC has corrected" },
 	[RATE_FAMILY] = { "port_rate_bytes_per_second", "The data rate that the link trained to" },
 	[UPLINK_FAMILY] = { "uplink_info", "What the port is cabled to" },
 	[INFO_FAMILY] = { "info", "The node's name and LID" },
@@ -53,12 +56,15 @@ static void write_header(FILE *out, const char *name, const char *help)
 
 static void write_problems(const struct metrics *metrics, FILE *out)
 {
-	write_header(out, "ibfm_problems", "Lines that `ibfm status` shows");
+	write_header(out, "ibfm_problems",
+		     "Lines that `ibfm status` shows, and are not acknowledged");
 	for (enum log_level level = LOG_LEVEL_WARNING; level <= LOG_LEVEL_ERROR; level++) {
 		size_t count = 0;
 
 		FOR_EACH_JSON (problem, json_object_get(metrics->status, "problems"))
-			count += !strcmp(json_get_text(problem, "severity"), log_level_name(level));
+			count += !strcmp(json_get_text(problem, "severity"),
+					 log_level_name(level)) &&
+				 !json_object_get(problem, "acknowledged");
 		fprintf(out, "ibfm_problems{severity=\"%s\"} %zu\n", log_level_name(level), count);
 	}
 	write_header(out, "ibfm_troubles", "Links and nodes that have each kind of trouble");
@@ -70,6 +76,7 @@ static void write_problems(const struct metrics *metrics, FILE *out)
 static void write_manager(const struct metrics *metrics, FILE *out)
 {
 	static const char *const roles[] = { "master", "standby", "discovering", "observer" };
+	static const char *const verdicts[] = { "healthy", "degraded", "failing", "unknown" };
 	static const struct {
 		const char *name, *object, *member, *help;
 	} figures[] = {
@@ -88,6 +95,8 @@ static void write_manager(const struct metrics *metrics, FILE *out)
 		  "Switches that have adaptive routing on" },
 		{ "ibfm_mixed_firmware", "firmware", "mixed",
 		  "Kinds of board that run several firmware versions" },
+		{ "ibfm_problems_acknowledged", "problem_counts", "acknowledged",
+		  "Problems that the verdict leaves out" },
 		{ "ibfm_uptime_seconds", "daemon", "uptime_seconds",
 		  "Time since the daemon started" },
 	};
@@ -105,6 +114,10 @@ static void write_manager(const struct metrics *metrics, FILE *out)
 			json_get_number(object ? json_object_get(status, object) : status,
 					figures[i].member));
 	}
+	write_header(out, "ibfm_verdict", "1 for the verdict of `ibfm status`");
+	for (size_t i = 0; i < ARRAY_LENGTH(verdicts); i++)
+		fprintf(out, "ibfm_verdict{verdict=\"%s\"} %d\n", verdicts[i],
+			!strcmp(verdicts[i], json_get_text(status, "verdict")));
 	write_problems(metrics, out);
 }
 
@@ -168,7 +181,8 @@ static void write_port(FILE *out, const struct survey *survey, const struct port
 	const struct port_counters *counters = survey_port(survey, port);
 	bool in_words = family == TRANSMIT_WORDS || family == RECEIVE_WORDS;
 
-	if (family < COUNTERS && !counters->read_at)
+	if (family < COUNTERS &&
+	    !(FEC_COUNTERS >> family & 1 ? counters->fec_read_at : counters->read_at))
 		return;
 	fprintf(out, "%s{guid=\"0x%016" PRIx64 "\"", name, port->guid);
 	if (family == INFO_FAMILY) {

@@ -79,7 +79,12 @@ static json_t *port_json(const struct survey *survey, const struct port *port)
 	json_object_del(object, "name");
 	json_object_del(object, "description");
 	json_object_set_new(object, "guid", json_guid(port->guid));
-	json_object_set_new(object, "state", json_string(link_state_name(port->state)));
+	/* An adapter's port can be asked only over its own cable, which may be on another subnet.
+	 */
+	bool is_seen =
+		port->peer != NO_INDEX || port_node(survey->fabric, port)->type == NODE_SWITCH;
+	json_object_set_new(object, "state",
+			    json_string(link_state_name(is_seen ? port->state : 0)));
 	if (port->peer != NO_INDEX) {
 		json_object_update_new(
 			object,
@@ -90,10 +95,14 @@ static json_t *port_json(const struct survey *survey, const struct port *port)
 	}
 	if (counters->read_at)
 		json_object_update_new(
-			object, json_pack("{so so so}", "read_at",
-					  time_json(survey->wall - survey->now + counters->read_at),
-					  "counters", totals_json(counters, ALL_COUNTERS),
-					  "history", history_json(survey, counters)));
+			object,
+			json_pack("{so so so}", "read_at",
+				  time_json(survey->wall - survey->now + counters->read_at),
+				  "counters",
+				  totals_json(counters,
+					      PORT_COUNTERS |
+						      (counters->fec_read_at ? FEC_COUNTERS : 0)),
+				  "history", history_json(survey, counters)));
 	return object;
 }
 
@@ -131,16 +140,53 @@ json_t *report_node(const struct survey *survey, const json_t *arguments, struct
 	return json_pack("{so}", "nodes", nodes);
 }
 
-json_t *report_missing_node(const struct absence *absence)
+json_t *report_missing_node(struct absence absence)
 {
-	json_t *since = time_json(absence->since_wall);
+	const struct fabric *fabric = absence.fabric;
+	const struct node *node = port_node(fabric, absence.port);
+	const struct port *peer = port_peer(fabric, absence.port);
+	json_t *since = time_json(absence.since), *missing = node_reference_json(fabric, node);
 	struct error error;
 
-	error_set(&error, "%s has been missing since %s; it was last seen on %s", absence->label,
-		  json_string_value(since), absence->peer_label);
-	return json_pack("{so s{so so so so so si}}", "error", json_text(error.text), "missing",
-			 "guid", json_guid(absence->guid), "name", json_text(absence->name),
-			 "description", json_text(absence->description), "since", since,
-			 "peer_guid", json_guid(absence->peer_guid), "peer_port",
-			 absence->peer_port);
+	error_set(&error, "%s has been missing since %s; it was last seen on %s",
+		  node_label(fabric, node).text, json_string_value(since),
+		  port_label(fabric, peer).text);
+	json_object_update_new(missing, json_pack("{so so si}", "since", since, "peer_guid",
+						  json_guid(port_node(fabric, peer)->guid),
+						  "peer_port", peer->number));
+	return json_pack("{so so}", "error", json_text(error.text), "missing", missing);
+}
+
+static json_t *missing_cable_json(const struct census *census, const struct port *port)
+{
+	return json_pack("{so so so}", "a", port_reference_json(census->fabric, port), "b",
+			 port_reference_json(census->fabric, port_peer(census->fabric, port)),
+			 "since", time_json(census_missing_since(census, port) * SECONDS));
+}
+
+json_t *report_missing(const struct census *census)
+{
+	const struct fabric *fabric = census->fabric;
+	SCRATCH uint32_t *order = nodes_in_order(fabric);
+	json_t *nodes = json_array(), *cables = json_array();
+
+	for (size_t i = 0; i < fabric->nodes.count; i++) {
+		const struct node *node = fabric_node(fabric, order[i]);
+
+		FOR_EACH_PORT (port, fabric, node)
+			if (census_missing_since(census, port) && port_leads_cable(fabric, port))
+				json_array_append_new(cables, missing_cable_json(census, port));
+		if (!census_misses_node(census, node))
+			continue;
+
+		struct absence absence = absence_of(census, node);
+		json_t *missing = node_reference_json(fabric, node);
+		json_object_update_new(
+			missing,
+			json_pack("{ss so so}", "type", node_type_name(node), "since",
+				  time_json(absence.since), "was_on",
+				  port_reference_json(fabric, port_peer(fabric, absence.port))));
+		json_array_append_new(nodes, missing);
+	}
+	return json_pack("{so so}", "nodes", nodes, "cables", cables);
 }

@@ -2,8 +2,7 @@
  *
  * A host with several adapters is listed once, at the first. Slurm's files have no way to quote a
  * name, so switches' names are made plain, and a host that has no plain name is left out. */
-#include "base/arena.h"
-#include "policy/list.h"
+#include "policy/host_names.h"
 #include "report/describe.h"
 #include "report/exports.h"
 #include "report/host_places.h"
@@ -12,7 +11,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-enum { MAX_NAME = 60, MAX_RANGE_DIGITS = 9 };
+enum { MAX_NAME = 60 };
 
 struct branch {
 	const char *name;
@@ -35,7 +34,7 @@ static const char *unique_name(struct slurm_tree *tree, const char *wish, uint64
 	char *name = arena_printf(&tree->arena, "%.*s", MAX_NAME, wish);
 
 	for (char *at = name; *at; at++)
-		*at = is_plain_character(*at) && (at > name || isalnum(*at)) ? *at : '_';
+		*at = name_character_is_plain(*at) && (at > name || isalnum(*at)) ? *at : '_';
 	while (!claim_name(&tree->switch_names, name))
 		name = arena_printf(&tree->arena, "%.*s_%" PRIx64 "x", MAX_NAME / 2, name, guid++);
 	return name;
@@ -139,55 +138,6 @@ static struct slurm_tree grow_tree(const struct fabric *fabric)
 	return tree;
 }
 
-static int naturally(const void *a, const void *b)
-{
-	return strverscmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-/* How many bytes come before the number that ends the name. */
-static int stem_length(const char *name)
-{
-	int length = strlen(name);
-
-	while (length && isdigit(name[length - 1]))
-		length--;
-	return length;
-}
-
-static bool follows(const char *name, const char *next)
-{
-	int stem = stem_length(name), digits = (int)strlen(name) - stem;
-	char expected[sizeof(struct name) + 1];
-
-	if (!stem || !digits || digits > MAX_RANGE_DIGITS)
-		return false;
-	snprintf(expected, sizeof(expected), "%.*s%0*ld", stem, name, digits,
-		 strtol(name + stem, NULL, 10) + 1);
-	return !strcmp(expected, next);
-}
-
-/* gpu[001-018],login1. Sorts the names, and says a repeated one once. */
-static void write_host_list(text_list *names, FILE *out)
-{
-	VEC_SORT(names, naturally);
-	for (size_t first = 0, last = 0; first < names->count; first = ++last) {
-		const char *name = names->items[first];
-		int stem = stem_length(name);
-
-		while (last + 1 < names->count &&
-		       (names->items[last] == names->items[last + 1] ||
-			follows(names->items[last], names->items[last + 1])))
-			last++;
-		if (first)
-			fputc(',', out);
-		if (names->items[last] == name)
-			fputs(name, out);
-		else
-			fprintf(out, "%.*s[%s-%s]", stem, name, name + stem,
-				names->items[last] + stem);
-	}
-}
-
 static void write_tree(const struct fabric *fabric, bool yaml, FILE *out)
 {
 	struct slurm_tree tree = grow_tree(fabric);
@@ -209,7 +159,9 @@ static void write_tree(const struct fabric *fabric, bool yaml, FILE *out)
 		else
 			fprintf(out, "SwitchName=%s %s=", line->name,
 				line->hosts.count ? "Nodes" : "Switches");
-		write_host_list(line->hosts.count ? &line->hosts : &line->switches, out);
+		fputs(hostlist_text(line->hosts.count ? &line->hosts : &line->switches,
+				    &tree.arena),
+		      out);
 		fputs(yaml ? "\"\n" : "\n", out);
 	}
 	intern_free(&tree.switch_names);

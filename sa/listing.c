@@ -212,3 +212,19 @@ unsigned sa_recently_refused_joins(const struct sa *sa)
 		count += clock_wall(sa->host.clock) - refusal->last < RECENTLY;
 	return count;
 }
+
+void sa_each_recent_refusal(const struct sa *sa,
+			    void (*visit)(void *context, uint64_t port_guid, const char *kind,
+					  const char *text),
+			    void *context)
+{
+	struct error text;
+
+	VEC_FOREACH (refusal, &sa->refusals) {
+		if (clock_wall(sa->host.clock) - refusal->last >= RECENTLY)
+			continue;
+		error_set(&text, "it could not join %s: %s", gid_text(refusal->mgid).text,
+			  refusal->reason);
+		visit(context, refusal->port_guid, "join-refused", text.text);
+	}
+}

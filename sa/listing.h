@@ -12,3 +12,7 @@ void group_listing_destroy(struct group_listing *listing);
 
 /* How many pairs of port and group were refused within the last five minutes, and still are out. */
 unsigned sa_recently_refused_joins(const struct sa *sa);
+void sa_each_recent_refusal(const struct sa *sa,
+			    void (*visit)(void *context, uint64_t port_guid, const char *kind,
+					  const char *text),
+			    void *context);

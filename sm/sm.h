@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/event.h"
+#include "fabric/names.h"
 #include "fabric/subnet.h"
 #include "mad/engine.h"
 
@@ -31,6 +32,8 @@ struct sm_listener {
 	void (*trap)(void *context, const uint8_t *notice, uint16_t source_lid);
 	/* A cable of sm_fabric() went down or, after the first discovery, came up. */
 	void (*link_changed)(void *context, const struct port *a, const struct port *b, bool up);
+	/* A description has been read. True gives the one to go by in its place. */
+	bool (*recall_name)(void *context, const struct node *node, struct name *description);
 	void *context;
 };
 
@@ -89,7 +92,7 @@ bool sm_has_blind_spot(const struct sm *sm);
 typedef void sm_problem_fn(void *context, const struct sm_problem *problem);
 /* Those that are left out, or no longer written to. */
 void sm_each_problem(const struct sm *sm, sm_problem_fn *visit, void *context);
-/* Those that are managed as usual, but are slow or refuse some setting. */
+/* Those that are managed as usual, but are slow, refuse some setting or flood us with traps. */
 void sm_each_shortfall(const struct sm *sm, sm_problem_fn *visit, void *context);
 
 /* Whether a port of the live model is sure to hold the P_Keys that it shows there: they have been
@@ -102,6 +105,8 @@ void sm_sweep(struct sm *sm);
 void sm_rediscover(struct sm *sm);
 /* Reads one node's ports again. */
 void sm_recheck(struct sm *sm, uint64_t node_guid);
+/* The same for one port of a switch. */
+void sm_recheck_port(struct sm *sm, uint64_t node_guid, uint8_t number);
 
 /* Reads every switch's forwarding table. `done` gets the fabric as it is, and releases it. */
 void sm_read_tables(struct sm *sm, void (*done)(void *context, struct subnet *installed),

@@ -1,5 +1,6 @@
 /* The performance agent: PortCounters, whose fields stop at their highest value, and the 64-bit
- * PortCountersExtended. A Set clears the counters that it selects. */
+ * PortCountersExtended. A Set clears the counters that it selects. PortExtendedSpeedsCounters can
+ * only be read. */
 #include "mad/wire/ib.h"
 #include "sma/agent.h"
 
@@ -17,15 +18,25 @@ static const struct {
 	enum MAD_FIELDS field;
 	unsigned bits;
 } fields[SMA_COUNTERS] = {
-	{ IB_PC_ERR_SYM_F, 16 },       { IB_PC_LINK_RECOVERS_F, 8 },
-	{ IB_PC_LINK_DOWNED_F, 8 },    { IB_PC_ERR_RCV_F, 16 },
-	{ IB_PC_ERR_PHYSRCV_F, 16 },   { IB_PC_ERR_SWITCH_REL_F, 16 },
-	{ IB_PC_XMT_DISCARDS_F, 16 },  { IB_PC_ERR_XMTCONSTR_F, 8 },
-	{ IB_PC_ERR_RCVCONSTR_F, 8 },  { IB_PC_ERR_LOCALINTEG_F, 4 },
-	{ IB_PC_ERR_EXCESS_OVR_F, 4 }, { IB_PC_VL15_DROPPED_F, 16 },
-	{ IB_PC_XMT_BYTES_F, 32 },     { IB_PC_RCV_BYTES_F, 32 },
-	{ IB_PC_XMT_PKTS_F, 32 },      { IB_PC_RCV_PKTS_F, 32 },
+	{ IB_PC_ERR_SYM_F, 16 },
+	{ IB_PC_LINK_RECOVERS_F, 8 },
+	{ IB_PC_LINK_DOWNED_F, 8 },
+	{ IB_PC_ERR_RCV_F, 16 },
+	{ IB_PC_ERR_PHYSRCV_F, 16 },
+	{ IB_PC_ERR_SWITCH_REL_F, 16 },
+	{ IB_PC_XMT_DISCARDS_F, 16 },
+	{ IB_PC_ERR_XMTCONSTR_F, 8 },
+	{ IB_PC_ERR_RCVCONSTR_F, 8 },
+	{ IB_PC_ERR_LOCALINTEG_F, 4 },
+	{ IB_PC_ERR_EXCESS_OVR_F, 4 },
+	{ IB_PC_VL15_DROPPED_F, 16 },
+	{ IB_PC_XMT_BYTES_F, 32 },
+	{ IB_PC_RCV_BYTES_F, 32 },
+	{ IB_PC_XMT_PKTS_F, 32 },
+	{ IB_PC_RCV_PKTS_F, 32 },
 	{ IB_PC_XMT_WAIT_F, 32 },
+	{ IB_PESC_PORT_FEC_UNCORR_BLOCK_CTR_F, 32 },
+	{ IB_PESC_PORT_FEC_CORR_SYMBOL_CTR_F, 32 },
 };
 
 const char *sma_counter_name(enum sma_counter counter)
@@ -68,12 +79,13 @@ static bool gather(struct request *request, uint32_t clear, uint64_t *sums)
 static uint16_t port_counters(struct request *request)
 {
 	uint32_t clear = get_be16(request->data + 2) |
-			 mad_get_field(request->data, 0, IB_PC_COUNTER_SELECT2_F) << SMA_XMIT_WAIT;
+			 (mad_get_field(request->data, 0, IB_PC_COUNTER_SELECT2_F) & 1)
+				 << SMA_XMIT_WAIT;
 	uint64_t sums[SMA_COUNTERS] = { 0 };
 
 	if (!gather(request, clear, sums))
 		return STATUS_INVALID;
-	for (unsigned i = 0; i < SMA_COUNTERS; i++)
+	for (unsigned i = 0; i <= SMA_XMIT_WAIT; i++)
 		mad_set_field(request->data, 0, fields[i].field,
 			      MIN(sums[i], (UINT64_C(1) << fields[i].bits) - 1));
 	return STATUS_OK;
@@ -92,6 +104,29 @@ static uint16_t extended_counters(struct request *request)
 	return STATUS_OK;
 }
 
+/* From EDR on with Reed-Solomon coding, whose layout differs. All is counted on the first lane. */
+static uint16_t fec_counters(struct request *request)
+{
+	uint64_t sums[SMA_COUNTERS] = { 0 };
+	unsigned number = request->data[1];
+
+	if (number == ALL_PORTS || !gather(request, 0, sums))
+		return STATUS_INVALID;
+
+	uint32_t corrected = MIN(sums[SMA_FEC_CORRECTED], UINT32_MAX),
+		 lost = MIN(sums[SMA_FEC_UNCORRECTABLE], UINT32_MAX);
+	if (request->node->ports[number].rate.speed >= SPEED_EDR) {
+		mad_set_field(request->data, 0, IB_PESC_RSFEC_FEC_CORR_SYMBOL_CTR_LANE0_F,
+			      corrected);
+		mad_set_field(request->data, 0, IB_PESC_PORT_FEC_CORR_SYMBOL_CTR_F, corrected);
+		mad_set_field(request->data, 0, IB_PESC_PORT_FEC_UNCORR_BLOCK_CTR_F, lost);
+	} else {
+		mad_set_field(request->data, 0, IB_PESC_FEC_CORR_BLOCK_CTR_LANE0_F, corrected);
+		mad_set_field(request->data, 0, IB_PESC_FEC_UNCORR_BLOCK_CTR_LANE0_F, lost);
+	}
+	return STATUS_OK;
+}
+
 enum sma_verdict sma_performance_agent(struct request *request)
 {
 	const struct sma_node *node = request->node;
@@ -104,6 +139,8 @@ enum sma_verdict sma_performance_agent(struct request *request)
 		status = port_counters(request);
 	else if (attribute == IB_GSI_PORT_COUNTERS_EXT && extended)
 		status = extended_counters(request);
+	else if (attribute == IB_GSI_PORT_EXT_SPEEDS_COUNTERS && extended && !request->is_set)
+		status = fec_counters(request);
 	else if (attribute == UMAD_ATTR_CLASS_PORT_INFO && !request->is_set)
 		sma_write_class_port_info(
 			request, HAS_XMIT_WAIT | (extended ? HAS_EXTENDED_TOTALS : 0) |

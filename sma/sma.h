@@ -60,6 +60,9 @@ enum sma_counter {
 	SMA_XMIT_PACKETS,
 	SMA_RCV_PACKETS,
 	SMA_XMIT_WAIT,
+	/* Of PortExtendedSpeedsCounters. */
+	SMA_FEC_UNCORRECTABLE,
+	SMA_FEC_CORRECTED,
 	SMA_COUNTERS,
 };
 

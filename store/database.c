@@ -93,7 +93,7 @@ static enum condition examine(sqlite3 *database, const struct database_format *f
 }
 
 /* Its journal goes with it, or SQLite would play that back into the new file. */
-static bool set_aside(const char *path, struct error *error)
+bool database_set_aside(const char *path, struct error *error)
 {
 	static const char *const suffixes[] = { "-journal", "-wal", "-shm", "" };
 	char *target = NULL;
@@ -204,7 +204,7 @@ enum database_outcome database_open(const char *path, const struct database_form
 	bool damaged;
 	enum database_outcome outcome = open_if_sound(path, format, database, &damaged, error);
 
-	if (!damaged || !set_aside(path, error))
+	if (!damaged || !database_set_aside(path, error))
 		return outcome;
 	outcome = open_if_sound(path, format, database, &damaged, error);
 	return outcome == DATABASE_OPEN ? DATABASE_REPLACED : outcome;

@@ -31,5 +31,7 @@ enum database_outcome database_open(const char *path, const struct database_form
 /* Opens a file for reading only, and changes nothing whatever is wrong with it. NULL on failure. */
 sqlite3 *database_inspect(const char *path, const struct database_format *format,
 			  struct error *error);
+/* Renames a closed file whose contents make no sense. `error` says why, and then what was done. */
+bool database_set_aside(const char *path, struct error *error);
 /* Describes the connection's last failure, and returns false. */
 bool database_fail(sqlite3 *database, struct error *error);

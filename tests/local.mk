@@ -76,6 +76,12 @@ tests_unit_SOURCES = $(test_support) \
 	tests/multicast/trees.c \
 	tests/perf/counters.c \
 	tests/perf/health.c \
+	tests/perf/on_call.c \
+	tests/perf/on_call.h \
+	tests/perf/questions.c \
+	tests/perf/times.c \
+	tests/perf/verdict.c \
+	tests/perf/why.c \
 	tests/policy/automation.c \
 	tests/policy/cluster.c \
 	tests/policy/cluster.h \
@@ -134,6 +140,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/sma/bench.h \
 	tests/sma/port.c \
 	tests/sma/tables.c \
+	tests/store/history.c \
 	tests/store/merge.c \
 	tests/store/records.c \
 	tests/store/sections.c \
@@ -154,6 +161,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/storm/tenancy.c \
 	tests/storm/tenants.c \
 	tests/storm/tenants.h \
+	tests/storm/truth.c \
 	tests/support/test.c \
 	tests/support/traffic.c \
 	tests/support/traffic.h
@@ -179,6 +187,9 @@ tests_sa_ask_SOURCES = tests/sa/ask/main.c
 
 check_PROGRAMS += tests/tenant-load
 tests_tenant_load_SOURCES = tests/policy/load/main.c
+
+check_PROGRAMS += tests/fill-history
+tests_fill_history_SOURCES = tests/perf/fill/main.c
 
 check_PROGRAMS += tests/sa-load
 tests_sa_load_SOURCES = tests/sa/load/main.c

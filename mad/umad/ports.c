@@ -74,8 +74,10 @@ static void read_port(struct local_port *port, const char *directory, unsigned n
 	port->unusable = not_infiniband[port->kind];
 	if (!port->unusable && read_number(directory, SYS_PORT_CAPMASK) & CAP_SM_DISABLED)
 		port->unusable = no_smi;
-	if (inet_pton(AF_INET6, read_attribute(directory, SYS_PORT_GID).text, &gid) == 1)
+	if (inet_pton(AF_INET6, read_attribute(directory, SYS_PORT_GID).text, &gid) == 1) {
+		port->prefix = get_be64(gid.s6_addr);
 		port->guid = get_be64(gid.s6_addr + 8);
+	}
 	port->lid = read_number(directory, SYS_PORT_LID);
 	port->state = read_number(directory, SYS_PORT_STATE);
 	snprintf(port->rate, sizeof(port->rate), "%s",

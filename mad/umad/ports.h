@@ -19,7 +19,7 @@ struct local_port {
 	/* Where SMPs go: the same, but on a multi-plane adapter a port of its SMI device. */
 	struct device_port smi;
 	enum local_port_kind kind;
-	uint64_t guid;
+	uint64_t guid, prefix;
 	uint16_t lid;
 	uint8_t state; /* as in PortInfo: 1 is Down, 4 Active */
 	char rate[48];

@@ -174,6 +174,14 @@ static void status(void *state, json_t *result)
 			refused);
 }
 
+static void host_faults(void *state, host_fault_fn *visit, void *context)
+{
+	const struct administration *administration = state;
+
+	if (administration->sa)
+		sa_each_recent_refusal(administration->sa, visit, context);
+}
+
 static json_t *write_listing(struct report *report)
 {
 	json_t *result = group_listing_json(report->detail);
@@ -212,5 +220,6 @@ const struct feature sa_feature = {
 	.published = published,
 	.busy = busy,
 	.status = status,
+	.host_faults = host_faults,
 	.sections = sa_sections,
 };

@@ -98,6 +98,18 @@ bool fabric_holds_plan(const struct manager *manager)
 	return holds;
 }
 
+void each_port_behind(const struct manager *manager,
+		      void (*visit)(void *context, const struct fabric *planned,
+				    const struct port *port),
+		      void *context)
+{
+	struct search search = search_fabric(manager, false);
+
+	VEC_FOREACH (port, &search.behind)
+		visit(context, search.planned, *port);
+	VEC_FREE(&search.behind);
+}
+
 /* An operator knows a switch's port by its host. */
 static struct error name_of(const struct fabric *fabric, const struct port *port)
 {

@@ -6,6 +6,10 @@
 #include "manager/commands/change.h"
 
 bool fabric_holds_plan(const struct manager *manager);
+void each_port_behind(const struct manager *manager,
+		      void (*visit)(void *context, const struct fabric *planned,
+				    const struct port *port),
+		      void *context);
 
 /* For a `confirm` hook. Each names the ports that are behind, in the error and in the result's
  * "behind". The first looks at everything, and the second at the switches' forwarding tables. */

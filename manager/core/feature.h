@@ -5,6 +5,9 @@
 
 #include "manager/core/manager.h"
 
+/* `guid` is the adapter's or its port's. */
+typedef void host_fault_fn(void *context, uint64_t guid, const char *kind, const char *text);
+
 struct feature {
 	size_t size; /* of its state, whose first member is the manager; the rest starts as zero */
 	void (*init)(void *state, struct manager *manager);
@@ -20,6 +23,8 @@ struct feature {
 	void (*observed)(void *state);
 	void (*trap)(void *state, const uint8_t *notice, uint16_t source_lid);
 	void (*link_changed)(void *state, const struct port *a, const struct port *b, bool up);
+	/* See struct sm_listener. */
+	bool (*recall_name)(void *state, const struct node *node, struct name *description);
 
 	/* True holds back the next plan until manager_feature_idle(). */
 	bool (*holds_plan)(void *state);
@@ -48,6 +53,10 @@ struct feature {
 
 	/* Adds members to `ibfm status`, and problems with status_add_problem(). */
 	void (*status)(void *state, json_t *status);
+	/* Works on the status once every feature has added to it. */
+	void (*conclude)(void *state, json_t *status);
+	/* Names the hosts' ports that should take no job, for `ibfm nodes --unfit`. */
+	void (*host_faults)(void *state, host_fault_fn *visit, void *context);
 	const struct section *const *sections; /* that it owns */
 };
 
@@ -64,10 +73,15 @@ void *manager_add_feature(struct manager *manager, const struct feature *feature
 /* The state of a feature that is running, or NULL. */
 void *manager_feature_state(const struct manager *manager, const struct feature *feature);
 
-/* Appends to status["problems"]: {"severity", "kind", "text"}. The status sorts them
- * worst first. */
-void status_add_problem(json_t *status, enum log_level severity, const char *kind,
-			const char *format, ...) PRINTF_LIKE(4, 5);
+/* Appends to status["problems"], and returns the problem: {"severity", "kind", "text"}. The status
+ * sorts them worst first. manager/health/problems.h has the members that may be added. */
+json_t *status_add_problem(json_t *status, enum log_level severity, const char *kind,
+			   const char *format, ...) PRINTF_LIKE(4, 5);
+/* Says which node or port a problem is about, and so gives it an identity that outlasts its text.
+ */
+void problem_place(json_t *problem, uint64_t node_guid, unsigned port);
+/* Something that the verdict rests on is missing or stale. */
+void status_add_doubt(json_t *status, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Remembers each port's LID. */
 extern const struct feature lids_feature;

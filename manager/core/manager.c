@@ -42,6 +42,17 @@ static bool some_feature_holds_links(void *context)
 	return false;
 }
 
+static bool some_feature_recalls_name(void *context, const struct node *node, struct name *name)
+{
+	const struct manager *manager = context;
+
+	VEC_FOREACH (running, &manager->features)
+		if (running->feature->recall_name &&
+		    running->feature->recall_name(running->state, node, name))
+			return true;
+	return false;
+}
+
 static void configure(struct manager *manager)
 {
 	const struct sweep_policy *sweep = &manager->policy->sweep;
@@ -74,6 +85,7 @@ struct manager *manager_create(const struct manager_options *options, struct err
 		.activating = cycle_activating,
 		.trap = pass_trap,
 		.link_changed = pass_link_change,
+		.recall_name = some_feature_recalls_name,
 		.context = manager,
 	};
 

@@ -137,3 +137,5 @@ void manager_try_plan(struct manager *manager, struct trial *trial);
 
 /* The result of `ibfm status`. */
 json_t *manager_status(struct manager *manager);
+/* The same before it is concluded: with every problem, unsorted, and without a verdict. */
+json_t *manager_raw_status(struct manager *manager);

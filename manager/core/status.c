@@ -5,32 +5,39 @@
 #include <stdio.h>
 #include <string.h>
 
-void status_add_problem(json_t *status, enum log_level severity, const char *kind,
-			const char *format, ...)
+json_t *status_add_problem(json_t *status, enum log_level severity, const char *kind,
+			   const char *format, ...)
 {
 	char text[2048];
 
 	FORMAT_ARGUMENTS(text, format);
-	json_array_append_new(json_object_get(status, "problems"),
-			      json_pack("{ss ss so}", "severity", log_level_name(severity), "kind",
-					kind, "text", json_text(text)));
+
+	json_t *problem = json_pack("{ss ss so}", "severity", log_level_name(severity), "kind",
+				    kind, "text", json_text(text));
+	json_array_append_new(json_object_get(status, "problems"), problem);
+	return problem;
+}
+
+void problem_place(json_t *problem, uint64_t node_guid, unsigned port)
+{
+	json_object_update_new(problem,
+			       json_pack("{so si}", "guid", json_guid(node_guid), "port", port));
+}
+
+void status_add_doubt(json_t *status, const char *format, ...)
+{
+	struct error doubt;
+
+	FORMAT_ARGUMENTS(doubt.text, format);
+	json_array_append_new(json_object_get(status, "unknown"), json_text(doubt.text));
 }
 
 static void add_sm_problem(void *status, const struct sm_problem *problem)
 {
-	status_add_problem(status, problem->is_warning ? LOG_LEVEL_WARNING : LOG_LEVEL_ERROR,
-			   problem->kind, "%s", problem->text);
-}
-
-static void put_worst_first(json_t *status)
-{
-	json_t *sorted = json_array();
-
-	for (int level = LOG_LEVEL_ERROR; level >= LOG_LEVEL_DEBUG; level--)
-		FOR_EACH_JSON (problem, json_object_get(status, "problems"))
-			if (!strcmp(json_get_text(problem, "severity"), log_level_name(level)))
-				json_array_append(sorted, problem);
-	json_object_set_new(status, "problems", sorted);
+	problem_place(status_add_problem(status,
+					 problem->is_warning ? LOG_LEVEL_WARNING : LOG_LEVEL_ERROR,
+					 problem->kind, "%s", problem->text),
+		      problem->node_guid, problem->port);
 }
 
 static json_t *own_port(const struct fabric *live)
@@ -66,17 +73,17 @@ static void add_plan(json_t *status, const struct plan *plan)
 		status_add_problem(status, LOG_LEVEL_WARNING, "plan", "%s", *warning);
 }
 
-json_t *manager_status(struct manager *manager)
+json_t *manager_raw_status(struct manager *manager)
 {
 	const struct fabric *fabric = manager->published ? manager->published->fabric : NULL;
 	const char *obstacle = cycle_obstacle(manager->cycle);
-	json_t *status =
-		json_pack("{ss ss si si sn so si so s[]}", "role", manager_role_name(manager->role),
-			  "state", cycle_state_name(manager->cycle), "hosts",
-			  fabric ? (int)fabric_count_hosts(fabric) : 0, "switches",
-			  fabric ? (int)fabric->switches.count : 0, "engine", "port",
-			  own_port(sm_fabric(manager->sm)), "times_up", (int)manager->times_up,
-			  "mads", mad_counters(mad_engine_counters(manager->engine)), "problems");
+	json_t *status = json_pack(
+		"{ss ss si si sn so si so s[] s[]}", "role", manager_role_name(manager->role),
+		"state", cycle_state_name(manager->cycle), "hosts",
+		fabric ? (int)fabric_count_hosts(fabric) : 0, "switches",
+		fabric ? (int)fabric->switches.count : 0, "engine", "port",
+		own_port(sm_fabric(manager->sm)), "times_up", (int)manager->times_up, "mads",
+		mad_counters(mad_engine_counters(manager->engine)), "problems", "unknown");
 
 	if (obstacle)
 		status_add_problem(status, LOG_LEVEL_ERROR, "blocked", "%s", obstacle);
@@ -85,6 +92,13 @@ json_t *manager_status(struct manager *manager)
 	if (manager->plan)
 		add_plan(status, manager->plan);
 	CALL_FEATURES(manager, status, status);
-	put_worst_first(status);
+	return status;
+}
+
+json_t *manager_status(struct manager *manager)
+{
+	json_t *status = manager_raw_status(manager);
+
+	CALL_FEATURES(manager, conclude, status);
 	return status;
 }

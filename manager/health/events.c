@@ -13,7 +13,8 @@ struct query {
 	struct command_call *call;
 	const char *host, *kind; /* empty for any */
 	bool follows;
-	json_t *held; /* while a follower's search runs: the events since it asked */
+	json_t *found; /* the pages so far, for a caller that takes them all at once */
+	json_t *held;  /* while a follower's search runs: the events since it asked */
 };
 
 struct events {
@@ -98,7 +99,8 @@ static void on_event(void *context, const struct event *event)
 			  node_json(manager, event->peer_guid), "user",
 			  event->user ? json_text(event->user) : NULL);
 
-	history_add(events->history, time, object);
+	history_add(events->history, time, event->level >= LOG_LEVEL_WARNING && !event->user,
+		    object);
 	tell_followers(events, object);
 	if (events->listen)
 		events->listen(events->context, object);
@@ -110,13 +112,19 @@ static void catch_up(struct query *query, json_t *found)
 	const json_t *first_held = json_array_get(query->held, 0);
 
 	FOR_EACH_JSON (event, found) {
-		if (json_equal(event, first_held))
+		if (json_equal(event, first_held) ||
+		    !query->call->stream(query->call, json_incref(event))) {
+			query->search.next = 0;
 			break;
-		query->call->stream(query->call, json_incref(event));
+		}
+	}
+	json_decref(found);
+	if (found && query->search.next) {
+		history_search(query->events->history, &query->search);
+		return;
 	}
 	FOR_EACH_JSON (event, query->held)
 		query->call->stream(query->call, json_incref(event));
-	json_decref(found);
 	json_decref(query->held);
 	query->held = NULL;
 }
@@ -131,37 +139,66 @@ static void end_followers_beyond(struct events *events, size_t kept)
 			end_follower(events, i);
 }
 
+static void answer(struct query *query, json_t *found)
+{
+	struct page *page = query->call->page;
+
+	json_array_extend(query->found, found);
+	json_decref(found);
+	if (found && query->search.next && !page) {
+		history_search(query->events->history, &query->search);
+		return;
+	}
+	if (page)
+		*page = (struct page){ found ? query->search.next : 0, query->search.last };
+	if (found) {
+		command_reply(query->call, json_pack("{so}", "events", query->found));
+	} else {
+		command_fail(query->call, COMMAND_MISUSED, "ibfmd is stopping");
+		json_decref(query->found);
+	}
+	free(query);
+}
+
 static void on_found(struct history_search *search, json_t *found)
 {
 	struct query *query = CONTAINER_OF(search, struct query, search);
+	struct events *events = query->events;
 
 	if (query->held) {
 		catch_up(query, found);
 		/* That a client has gone shows only when there is something to send it. */
-		end_followers_beyond(query->events, query->events->stopped ? 0 : MAX_FOLLOWERS);
+		end_followers_beyond(events, events->stopped ? 0 : MAX_FOLLOWERS);
 	} else {
-		command_reply(query->call, json_pack("{so}", "events", found));
-		free(query);
+		answer(query, found);
 	}
 }
 
 static bool read_arguments(struct query *query, struct error *error)
 {
 	const json_t *arguments = query->call->arguments;
-	const char *since = json_get_text(arguments, "since");
 	json_int_t limit = json_get_integer(arguments, "limit");
+	struct period period = { .until = NEVER };
 
 	query->host = json_get_text(arguments, "host");
 	query->kind = json_get_text(arguments, "kind");
 	query->follows = json_get_flag(arguments, "follow") && query->call->stream;
-	query->search.limit = limit > 0	       ? limit
-			      : *since	       ? HISTORY_EVENTS
+	if (query->call->page && query->call->page->next) {
+		query->search.next = query->call->page->next;
+		query->search.last = query->call->page->last;
+	} else if (!period_read(arguments, clock_wall(query->events->manager->clock), &period,
+				error)) {
+		return false;
+	}
+	query->search.since = period.since;
+	query->search.until = period.until;
+	query->search.wants = *query->host || *query->kind ? wants : NULL;
+	query->search.limit = limit > 0	       ? (size_t)limit
+			      : period.since   ? SIZE_MAX
 			      : query->follows ? FOLLOW_BACKLOG
 					       : DEFAULT_LIMIT;
-	if (*since &&
-	    !since_parse(since, clock_wall(query->events->manager->clock), &query->search.since))
-		return FAIL(error, "\"%s\" is no time; write one such as 10min, 2h, 14:30 or %s",
-			    since, "\"2025-03-01 14:30\"");
+	if (query->follows && period.until != NEVER)
+		return FAIL(error, "--follow has no end, so it takes no --until");
 	return !*query->host || pattern_check(query->host, error);
 }
 
@@ -171,7 +208,7 @@ void serve_events(void *state, struct command_call *call)
 	struct query *query = NEW(struct query);
 	struct error error;
 
-	*query = (struct query){ { .wants = wants, .done = on_found }, events, call };
+	*query = (struct query){ { .done = on_found }, events, call };
 	if (!read_arguments(query, &error)) {
 		command_fail(call, COMMAND_MISUSED, "%s", error.text);
 		free(query);
@@ -180,6 +217,8 @@ void serve_events(void *state, struct command_call *call)
 	if (query->follows) {
 		query->held = json_array();
 		VEC_PUSH(&events->followers, query);
+	} else {
+		query->found = json_array();
 	}
 	history_search(events->history, &query->search);
 }

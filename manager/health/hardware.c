@@ -109,14 +109,10 @@ static void add_status(void *state, json_t *status)
 	size_t on = json_array_size(json_object_get(adaptive, "on"));
 	unsigned known = 0;
 
-	if (on) {
-		json_t *problems = json_object_get(status, "problems");
-
-		status_add_problem(status, LOG_LEVEL_WARNING, "adaptive-routing", "%s",
-				   json_get_text(adaptive, "text"));
-		json_object_set(json_array_get(problems, json_array_size(problems) - 1), "switches",
-				json_object_get(adaptive, "on"));
-	}
+	if (on)
+		json_object_set(status_add_problem(status, LOG_LEVEL_WARNING, "adaptive-routing",
+						   "%s", json_get_text(adaptive, "text")),
+				"switches", json_object_get(adaptive, "on"));
 	FOR_EACH_JSON (board, mixed)
 		status_add_problem(status, LOG_LEVEL_INFO, "mixed-firmware", "%s",
 				   json_get_text(board, "text"));

@@ -5,12 +5,18 @@
 #include "base/rate_limit.h"
 #include "manager/commands/dispatch.h"
 #include "manager/health/hardware.h"
+#include "manager/health/inventory.h"
+#include "manager/health/problems.h"
+#include "manager/health/totals.h"
 
 #include <inttypes.h>
 
 /* How long a master's plan, which is published more than once, gets to come up before a look. */
 #define ASSESSMENT_DELAY (2 * SECONDS)
 #define TRAP_READ_INTERVAL SECONDS
+/* Beyond these, a change that has not been assessed, or a pass that is overdue, leaves a doubt. */
+#define CHANGE_PATIENCE (5 * SECONDS)
+#define PASS_PATIENCE (30 * SECONDS)
 
 enum {
 	TRAP_LINK_INTEGRITY = 129,
@@ -22,15 +28,24 @@ enum {
 struct health {
 	struct manager *manager;
 	struct poller *poller;
+	struct totals totals;
+	struct health_listener listener;
 	struct rate_limit trap_reads;
 	struct timer due;
 	bool stopped, assessing, due_again;
-	struct assessment *latest;
+	struct assessment *latest; /* NULL until there is one in this role */
+	uint64_t assessments;
+	usec_t pass_ended_at; /* the last pass that `latest` took in, or 0 */
+	/* The first loss of a link that has not been published, or else assessed; or 0. */
+	usec_t unpublished_since, unassessed_since;
 
 	struct job job;
-	struct survey *survey; /* the job's input, with `latest` */
-	usec_t forget_after;
+	struct survey *survey; /* the job's input, with the next three */
+	struct stocktaking *stocktaking;
+	struct assessment *before;
+	usec_t survey_pass_ended_at;
 	struct assessment *result;
+	bool role_changed; /* since the job began */
 };
 
 static struct health *health_of(struct manager *manager)
@@ -59,6 +74,70 @@ const struct assessment *health_assessment(struct manager *manager)
 	return health_of(manager)->latest;
 }
 
+bool health_find_missing(struct manager *manager, const char *text, struct absence *absence)
+{
+	const struct assessment *latest = health_assessment(manager);
+
+	return latest && absence_find(latest->census, text, absence);
+}
+
+bool health_is_judged_here(struct manager *manager, struct error *error)
+{
+	if (!manager_judges_health(manager))
+		return FAIL(error,
+			    "a manager whose role is %s does not judge the fabric; ask the "
+			    "master, which `ibfm status` names",
+			    manager_role_name(manager->role));
+	return health_assessment(manager) ||
+	       FAIL(error, "ibfmd has not looked at the fabric yet; see `ibfm status`");
+}
+
+bool health_is_complete(struct manager *manager)
+{
+	const struct health *health = health_of(manager);
+
+	return health->latest && (health->pass_ended_at || !manager->policy->health.enabled);
+}
+
+struct health_view health_view_take(struct manager *manager)
+{
+	return (struct health_view){ health_survey(manager),
+				     census_retain(health_assessment(manager)->census),
+				     manager->policy->health.forget_missing };
+}
+
+void health_view_complete(struct health_view *view)
+{
+	struct census *before = view->census;
+
+	if (before->subnet == view->survey->subnet)
+		return;
+	view->census = census_take(before, view->survey->subnet, view->survey->wall,
+				   &(struct census_rules){ view->forget_after });
+	census_release(before);
+}
+
+void health_view_free(struct health_view *view)
+{
+	survey_destroy(view->survey);
+	census_release(view->census);
+}
+
+uint64_t health_assessments(struct manager *manager)
+{
+	return health_of(manager)->assessments;
+}
+
+void health_forget_node(struct manager *manager, uint64_t guid)
+{
+	totals_forget(&health_of(manager)->totals, guid);
+}
+
+void health_set_listener(struct manager *manager, struct health_listener listener)
+{
+	health_of(manager)->listener = listener;
+}
+
 /* The command refuses what would cut anyone off. */
 static void drain(struct manager *manager, const struct finding *finding)
 {
@@ -79,7 +158,7 @@ static void drain_within_budget(struct manager *manager, const struct assessment
 			return;
 		if (finding->trouble != TROUBLE_LINK_ERRORS || !finding->is_news ||
 		    !finding->text || !finding->between_switches ||
-		    (fabric_port(assessment->subnet->fabric, finding->index)->avoid &
+		    (fabric_port(assessment->census->fabric, finding->index)->avoid &
 		     AVOID_DRAINED))
 			continue;
 		if (drained++ < budget)
@@ -114,9 +193,12 @@ static void tell_news(struct manager *manager, const struct assessment *assessme
 static void run_assessment(struct job *job)
 {
 	struct health *health = CONTAINER_OF(job, struct health, job);
+	struct survey *survey = health->survey;
 
-	health->result = assess(health->survey, health->latest, health->forget_after);
-	survey_destroy(health->survey);
+	health->result =
+		assess(survey, stocktaking_run(health->stocktaking, survey->subnet, survey->wall),
+		       health->before);
+	survey_destroy(survey);
 }
 
 static void assess_within(struct health *health, usec_t delay)
@@ -125,32 +207,60 @@ static void assess_within(struct health *health, usec_t delay)
 		timer_start_within(&health->due, delay);
 }
 
+uint64_t health_assess_soon(struct manager *manager)
+{
+	struct health *health = health_of(manager);
+
+	assess_within(health, 0);
+	return health->assessments + health->assessing + 1;
+}
+
 static void finish_assessment(struct job *job)
 {
 	struct health *health = CONTAINER_OF(job, struct health, job);
+	struct manager *manager = health->manager;
 
-	assessment_destroy(health->latest);
-	health->latest = health->result;
+	stocktaking_end(health->stocktaking);
+	assessment_destroy(health->before);
 	health->assessing = false;
-	if (health->stopped)
-		return;
-	tell_news(health->manager, health->latest);
-	drain_within_budget(health->manager, health->latest);
+	health->latest = health->role_changed ? NULL : health->result;
 	if (health->due_again)
 		assess_within(health, 0);
+	if (health->role_changed)
+		assessment_destroy(health->result);
+	if (health->role_changed || health->stopped)
+		return;
+	health->assessments++;
+	health->pass_ended_at = health->survey_pass_ended_at;
+	if (health->latest->census->subnet == manager->published)
+		health->unassessed_since = 0;
+	tell_news(manager, health->latest);
+	drain_within_budget(manager, health->latest);
+	totals_store(&health->totals);
+	problems_review_soon(manager);
+	if (health->listener.assessed)
+		health->listener.assessed(health->listener.context);
 }
 
+/* Until it has a plan, a new master's fabric is only what it saw as a standby. */
 static void on_due(void *context)
 {
 	struct health *health = context;
 	struct manager *manager = health->manager;
 
 	health->due_again = health->assessing;
-	if (health->assessing || !manager->published)
+	if (health->assessing || !manager->published || manager->role == ROLE_DISCOVERING ||
+	    (manager->role == ROLE_MASTER && !manager->plan))
 		return;
+	/* The loss of a link that no plan used leads to nothing new. */
+	if (manager_settled(manager))
+		health->unpublished_since = 0;
 	health->assessing = true;
+	health->role_changed = false;
 	health->survey = health_survey(manager);
-	health->forget_after = manager->policy->health.forget_missing;
+	health->stocktaking = stocktaking_begin(manager);
+	health->before = health->latest;
+	health->survey_pass_ended_at = poller_totals(health->poller)->ended_at;
 	health->job = (struct job){ run_assessment, finish_assessment };
 	workers_submit(manager->workers, &health->job);
 }
@@ -158,6 +268,37 @@ static void on_due(void *context)
 static void on_read(void *context)
 {
 	assess_within(context, 0);
+}
+
+/* A switch sends no trap for a port that is disabled by a Set, and the host behind it cannot. */
+static void on_missed(void *context, const struct fabric *fabric, const struct node *node)
+{
+	struct sm *sm = ((struct health *)context)->manager->sm;
+
+	FOR_EACH_PORT (port, fabric, node)
+		if (port_is_host(fabric, port))
+			sm_recheck_port(sm, port_node(fabric, port_peer(fabric, port))->guid,
+					port_peer(fabric, port)->number);
+}
+
+static void on_rise(void *context, uint64_t guid, unsigned port, const struct rises *rises,
+		    usec_t last_read_at)
+{
+	const struct health *health = context;
+	const struct clock *clock = health->manager->clock;
+	usec_t wall = clock_wall(clock);
+
+	if (health->listener.rose)
+		health->listener.rose(
+			health->listener.context, guid, port, rises,
+			last_read_at
+				? wall - (clock_now(clock) - last_read_at)
+				: MAX(MIN(totals_current_at(&health->totals), wall), wall - HOUR));
+}
+
+static void on_new_node(void *context, uint64_t guid, struct node_counters *counters)
+{
+	totals_recall(&((struct health *)context)->totals, guid, counters);
 }
 
 static bool should_yield(void *context)
@@ -187,7 +328,9 @@ static void init(void *state, struct manager *manager)
 	struct health *health = state;
 
 	health->poller = poller_create(manager->engine, manager->clock,
-				       &(struct poller_listener){ should_yield, on_read, health });
+				       &(struct poller_listener){ should_yield, on_read, on_missed,
+								  on_rise, on_new_node, health });
+	totals_init(&health->totals, manager, health->poller);
 	timer_init(&health->due, manager->clock, on_due, health);
 	configure(health);
 }
@@ -198,6 +341,7 @@ static void stop(void *state)
 
 	health->stopped = true;
 	timer_stop(&health->due);
+	timer_stop(&health->totals.next_turn);
 	configure(health);
 }
 
@@ -212,7 +356,17 @@ static void destroy(void *state)
 
 static void role_changed(void *state, UNUSED enum manager_role before)
 {
-	configure(state);
+	struct health *health = state;
+
+	if (!health->assessing)
+		assessment_destroy(health->latest);
+	health->latest = NULL;
+	health->role_changed = true;
+	health->pass_ended_at = health->unpublished_since = health->unassessed_since = 0;
+	health->totals.noted_at = 0;
+	poller_set_subnet(health->poller, NULL);
+	configure(health);
+	assess_within(health, 0);
 }
 
 static void policy_changed(void *state, UNUSED const struct policy *before)
@@ -227,6 +381,9 @@ static void published(void *state, UNUSED const struct subnet *before)
 	struct health *health = state;
 	bool is_master = health->manager->role == ROLE_MASTER;
 
+	if (!health->unassessed_since)
+		health->unassessed_since = health->unpublished_since;
+	health->unpublished_since = 0;
 	if (!is_master)
 		poller_set_subnet(health->poller, health->manager->published);
 	assess_within(health, is_master ? ASSESSMENT_DELAY : 0);
@@ -247,6 +404,8 @@ static void link_changed(void *state, const struct port *a, const struct port *b
 
 	if (up)
 		return;
+	if (!health->unpublished_since)
+		health->unpublished_since = clock_now(health->manager->clock);
 	poller_note_down(health->poller, port_node(fabric, a)->guid, a->number);
 	poller_note_down(health->poller, port_node(fabric, b)->guid, b->number);
 }
@@ -267,26 +426,67 @@ static void trap(void *state, const uint8_t *notice, uint16_t source_lid)
 				 NULL, NULL);
 }
 
+static void add_finding(json_t *status, const struct finding *finding)
+{
+	json_t *problem = status_add_problem(status, finding->severity,
+					     trouble_kind(finding->trouble), "%s", finding->text);
+
+	problem_place(problem, finding->node_guid, finding->port);
+	json_object_update_new(
+		problem,
+		json_pack("{so* so* so* so* so*}", "peer_guid",
+			  finding->peer_guid ? json_guid(finding->peer_guid) : NULL, "peer_port",
+			  finding->peer_port ? json_integer(finding->peer_port) : NULL, "hosts",
+			  finding->hosts && *finding->hosts ? json_string(finding->hosts) : NULL,
+			  "extent", finding->extent ? json_integer(finding->extent) : NULL, "last",
+			  finding->last ? json_integer(finding->last / SECONDS) : NULL));
+}
+
 static void add_problems(const struct assessment *assessment, json_t *status)
 {
-	json_t *problems = json_object_get(status, "problems");
+	enum log_level worst_unlisted[TROUBLES] = { 0 };
 
-	VEC_FOREACH (finding, &assessment->findings) {
-		if (!finding->is_shown)
-			continue;
-		status_add_problem(status, finding->severity, trouble_kind(finding->trouble), "%s",
-				   finding->text);
-		json_object_update_new(
-			json_array_get(problems, json_array_size(problems) - 1),
-			json_pack("{so si so}", "guid", json_guid(finding->node_guid), "port",
-				  finding->port, "peer_guid", json_guid(finding->peer_guid)));
-	}
+	VEC_FOREACH (finding, &assessment->findings)
+		if (finding->is_listed)
+			add_finding(status, finding);
+		else if (!finding->is_part)
+			worst_unlisted[finding->trouble] =
+				MAX(worst_unlisted[finding->trouble], finding->severity);
 	for (enum trouble trouble = 0; trouble < TROUBLES; trouble++)
-		if (assessment->counts[trouble] > FINDINGS_SHOWN)
-			status_add_problem(status, LOG_LEVEL_WARNING, trouble_kind(trouble),
-					   "and %u more of the kind %s",
-					   assessment->counts[trouble] - FINDINGS_SHOWN,
-					   trouble_kind(trouble));
+		if (assessment->unlisted[trouble])
+			status_add_rest(status, worst_unlisted[trouble], trouble_kind(trouble),
+					assessment->unlisted[trouble]);
+	if (assessment->unanswered)
+		json_object_update_new(
+			status_add_problem(status, LOG_LEVEL_WARNING, "counters-unanswered",
+					   "the counters of %s are not known: no answer came",
+					   assessment->unanswered),
+			json_pack("{sb ss si}", "unknown", true, "hosts",
+				  assessment->unanswered_hosts, "extent",
+				  assessment->nodes_unanswered));
+}
+
+static void add_doubts(const struct health *health, json_t *status)
+{
+	const struct poller_totals *totals = poller_totals(health->poller);
+	usec_t now = clock_now(health->manager->clock), age = now - health->pass_ended_at;
+	usec_t changed_at =
+		health->unassessed_since ? health->unassessed_since : health->unpublished_since;
+
+	if (!health->latest)
+		status_add_doubt(status, "the fabric has not been brought up or seen yet");
+	else if (!health->manager->policy->health.enabled)
+		status_add_doubt(status, "no counters are read, since health.enabled is false");
+	else if (!health->pass_ended_at)
+		status_add_doubt(status, "the first pass over the counters has not ended");
+	else if (age > 2 * (totals->rest + totals->last_duration) + PASS_PATIENCE)
+		status_add_doubt(status, "the last pass over the counters is overdue");
+	else if (health->latest->nodes_unread)
+		status_add_doubt(status, "the counters of %u new nodes have not been read yet",
+				 health->latest->nodes_unread);
+	if (health->latest && changed_at && now - changed_at > CHANGE_PATIENCE &&
+	    (health->unassessed_since || !manager_settled(health->manager)))
+		status_add_doubt(status, "links have gone down, and what is left is not known yet");
 }
 
 static void add_status(void *state, json_t *status)
@@ -295,6 +495,8 @@ static void add_status(void *state, json_t *status)
 	const struct assessment *latest = health->latest;
 	const struct poller_totals *totals = poller_totals(health->poller);
 
+	if (manager_judges_health(health->manager))
+		add_doubts(health, status);
 	if (!latest)
 		return;
 	add_problems(latest, status);
@@ -318,4 +520,5 @@ const struct feature health_feature = {
 	.published = published,
 	.subnet_up = subnet_up,
 	.status = add_status,
+	.sections = SECTIONS(&totals_section, &totals_time_section),
 };

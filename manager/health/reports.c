@@ -43,11 +43,30 @@ SERVE_FROM_SURVEY(map)
 /* What report_missing_node says of a node that had this name, or NULL. */
 static json_t *missing_node(struct manager *manager, const char *name)
 {
-	const struct assessment *assessment = health_assessment(manager);
-	const struct absence *absence =
-		assessment ? assessment_find_missing(assessment, name) : NULL;
+	struct absence absence;
 
-	return absence ? report_missing_node(absence) : NULL;
+	return health_find_missing(manager, name, &absence) ? report_missing_node(absence) : NULL;
+}
+
+static void *take_census(struct manager *manager, UNUSED const json_t *arguments)
+{
+	return health_assessment(manager) ? census_retain(health_assessment(manager)->census)
+					  : NULL;
+}
+
+static json_t *build_missing(struct report *report)
+{
+	json_t *result = report->detail ? report_missing(report->detail)
+					: json_pack("{ss}", "error",
+						    "ibfmd has not looked at the fabric yet");
+
+	census_release(report->detail);
+	return result;
+}
+
+void serve_missing(void *manager, struct command_call *call)
+{
+	report_later(manager, (struct report){ call, build_missing, .gather = take_census });
 }
 
 struct node_survey {
@@ -113,8 +132,9 @@ void serve_node(void *state, struct command_call *call)
 	struct live_call *reading =
 		xmemdup(&(struct live_call){ manager, call, count + 1 }, sizeof(*reading));
 	for (size_t i = 0; i < count; i++)
-		poller_read_node(health_poller(manager), fabric_node(fabric, nodes.items[i])->guid,
-				 on_node_read, reading);
+		poller_examine_node(health_poller(manager),
+				    fabric_node(fabric, nodes.items[i])->guid, false, on_node_read,
+				    reading);
 	on_node_read(reading);
 }
 

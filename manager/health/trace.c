@@ -187,18 +187,19 @@ static bool read_arguments(struct trace *trace, const struct subnet *subnet, str
 /* To name a node that has gone is no mistake: that is why the path fails. */
 static bool fail_if_missing(const struct trace *trace, const char *end)
 {
-	const struct assessment *assessment = health_assessment(trace->manager);
 	const char *text = json_get_text(trace->call->arguments, end);
-	const struct absence *absence =
-		assessment ? assessment_find_missing(assessment, text) : NULL;
+	struct absence absence;
 	struct error error;
 
-	if (!absence || resolve(trace->manager->published, text, &error))
+	if (!health_find_missing(trace->manager, text, &absence) ||
+	    resolve(trace->manager->published, text, &error))
 		return false;
 
+	const struct fabric *fabric = absence.fabric;
 	json_t *result = report_missing_node(absence);
-	error_set(&error, "there is no path: %s is missing; it was on %s", absence->label,
-		  absence->peer_label);
+	error_set(&error, "there is no path: %s is missing; it was on %s",
+		  node_label(fabric, port_node(fabric, absence.port)).text,
+		  port_label(fabric, port_peer(fabric, absence.port)).text);
 	json_object_set_new(result, "error", json_text(error.text));
 	trace->call->answer(trace->call, COMMAND_REFUSED, result);
 	return true;

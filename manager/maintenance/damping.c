@@ -30,7 +30,7 @@ enum {
 	RETURNS_TO_HOLD = 2,
 	RETURNS_TO_NAME_HOST = 4, /* a host's link goes down a few times as it boots */
 	MAX_DOUBLINGS = 20,
-	MAX_PROBLEMS = 20,
+	MAX_PROBLEMS = 200,
 };
 
 struct history {
@@ -248,35 +248,119 @@ static void prepare_plan(void *state, UNUSED struct records *records, struct pla
 			spot_avoid(input->fabric, link->ends[0], AVOID_DAMPED);
 }
 
+static const struct history *history_at(const struct damping *damping, const struct fabric *fabric,
+					const struct port *port)
+{
+	uint32_t index = map_get(&damping->by_end, key_of(spot_of(fabric, port)));
+
+	if (index == NO_INDEX)
+		index = map_get(&damping->by_end, key_of(spot_of(fabric, port_peer(fabric, port))));
+	return index == NO_INDEX ? NULL : &damping->links.items[index];
+}
+
+/* The switch that explains a link's flapping: it is gone, or all its links to other switches flap.
+ * Or else NULL. */
+static const struct node *common_cause(const struct damping *damping, struct spot end)
+{
+	const struct fabric *live = sm_fabric(damping->manager->sm);
+	uint32_t index = fabric_find_node(live, end.guid);
+	const struct node *node = index == NO_INDEX ? NULL : fabric_node(live, index);
+	unsigned flapping = 0;
+
+	if (!node || node->type != NODE_SWITCH)
+		return NULL;
+	if (!sm_node_present(damping->manager->sm, index))
+		return node;
+	FOR_EACH_PORT (port, live, node) {
+		if (port_peer_switch(live, port) == NO_INDEX)
+			continue;
+		if (!history_at(damping, live, port) || !history_at(damping, live, port)->label)
+			return NULL;
+		flapping++;
+	}
+	return flapping > 1 ? node : NULL;
+}
+
+/* One that is gone is reported as missing. */
+static void add_flapping_switch(const struct damping *damping, const struct node *node,
+				const struct history *link, json_t *status)
+{
+	const struct fabric *live = sm_fabric(damping->manager->sm);
+
+	if (sm_node_present(damping->manager->sm, node - live->nodes.items))
+		problem_place(
+			status_add_problem(status, LOG_LEVEL_WARNING, "switch-flapping",
+					   "%s has lost all its links and returned %u times%s; "
+					   "check its power",
+					   node_label(live, node).text, link->returns,
+					   link->held ? ", so they are damped" : ""),
+			node->guid, 0);
+}
+
+static void add_flapping_link(const struct damping *damping, const struct history *link,
+			      json_t *status)
+{
+	const struct subnet *subnet = damping->manager->published;
+	json_t *problem =
+		link->held ? status_add_problem(
+				     status, LOG_LEVEL_WARNING, "link-damped",
+				     "%s is flapping (%u returns), and is damped for %.0f s more%s",
+				     link->label, link->returns,
+				     (double)hold_left(damping, link) / SECONDS,
+				     subnet && spot_routes(subnet, link->ends[0])
+					     ? ", but is in use as the only way"
+					     : "")
+			   : status_add_problem(
+				     status, LOG_LEVEL_WARNING, "link-flapping",
+				     "%s has been flapping: it failed and returned %u times",
+				     link->label, link->returns);
+
+	problem_place(problem, link->ends[0].guid, link->ends[0].port);
+	json_object_update_new(problem,
+			       json_pack("{so si}", "peer_guid", json_guid(link->ends[1].guid),
+					 "peer_port", link->ends[1].port));
+}
+
+static const struct node *cause_of(const struct damping *damping, const struct history *link)
+{
+	const struct node *cause = common_cause(damping, link->ends[0]);
+
+	return cause ? cause : common_cause(damping, link->ends[1]);
+}
+
 static void add_status(void *state, json_t *status)
 {
 	const struct damping *damping = state;
-	const struct subnet *subnet = damping->manager->published;
 	unsigned flapping = 0, held = 0;
+	SCRATCH_MAP(named);
 
 	VEC_FOREACH (link, &damping->links) {
+		const struct node *cause = link->label ? cause_of(damping, link) : NULL;
+
 		held += link->held;
-		if (!link->label || ++flapping > MAX_PROBLEMS)
-			continue;
-		if (!link->held)
-			status_add_problem(status, LOG_LEVEL_WARNING, "link-flapping",
-					   "%s has been flapping: it failed and returned %u times",
-					   link->label, link->returns);
-		else
-			status_add_problem(
-				status, LOG_LEVEL_WARNING, "link-damped",
-				"%s is flapping (%u returns), and is damped for %.0f s more%s",
-				link->label, link->returns,
-				(double)hold_left(damping, link) / SECONDS,
-				subnet && spot_routes(subnet, link->ends[0])
-					? ", but is in use as the only way"
-					: "");
+		if (cause && !map_count(&named, cause->guid))
+			add_flapping_switch(damping, cause, link, status);
+		else if (!cause && link->label && ++flapping <= MAX_PROBLEMS)
+			add_flapping_link(damping, link, status);
 	}
 	if (flapping > MAX_PROBLEMS)
-		status_add_problem(status, LOG_LEVEL_WARNING, "link-flapping",
-				   "%u more links are flapping; `ibfm maintenance` lists them",
-				   flapping - MAX_PROBLEMS);
+		json_object_set_new(status_add_problem(status, LOG_LEVEL_WARNING, "link-flapping",
+						       "%u more links are flapping; `ibfm "
+						       "maintenance` lists them",
+						       flapping - MAX_PROBLEMS),
+				    "count", json_integer(flapping - MAX_PROBLEMS));
 	json_object_set_new(status, "damped_links", json_integer(held));
+}
+
+void damping_each_cable(struct manager *manager,
+			void (*visit)(void *context, struct spot end, unsigned returns),
+			void *context)
+{
+	const struct damping *damping = manager_feature_state(manager, &damping_feature);
+
+	VEC_FOREACH (link, &damping->links)
+		if (link->label && !cause_of(damping, link))
+			visit(context, link->ends[0], link->returns);
 }
 
 json_t *damping_list(struct manager *manager)

@@ -11,3 +11,7 @@ json_t *damping_list(struct manager *manager);
 /* Both are about a cable, or all cables of a node. The second forgets their failures. */
 bool damping_holds(struct manager *manager, struct spot spot);
 void damping_forgive(struct manager *manager, struct spot spot);
+/* The links that flap, and not for a fault of their switch. */
+void damping_each_cable(struct manager *manager,
+			void (*visit)(void *context, struct spot end, unsigned returns),
+			void *context);

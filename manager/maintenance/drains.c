@@ -123,12 +123,15 @@ static void add_status(void *manager, json_t *status)
 	json_object_set_new(status, "drains", json_integer((json_int_t)json_array_size(drains)));
 	FOR_EACH_JSON (drain, drains) {
 		bool in_use = json_get_integer(drain, "routes");
+		json_t *problem = status_add_problem(
+			status, in_use ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO,
+			json_get_text(drain, "state"), "%s was %s by %s%s",
+			json_get_text(drain, "place"), json_get_text(drain, "state"),
+			json_get_text(drain, "user"),
+			in_use ? ", but still carries routes that cannot be moved" : "");
 
-		status_add_problem(status, in_use ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO,
-				   json_get_text(drain, "state"), "%s was %s by %s%s",
-				   json_get_text(drain, "place"), json_get_text(drain, "state"),
-				   json_get_text(drain, "user"),
-				   in_use ? ", but still carries routes that cannot be moved" : "");
+		problem_place(problem, strtoull(json_get_text(drain, "node_guid"), NULL, 16),
+			      json_get_integer(drain, "port"));
 	}
 	json_decref(drains);
 }

@@ -251,6 +251,19 @@ static void status(void *state, json_t *status)
 			   port_label(fabric, fabric_port(fabric, names->waiting.items[0])).text);
 }
 
+static void host_faults(void *state, host_fault_fn *visit, void *context)
+{
+	const struct plan *plan = ((struct partitions *)state)->manager->plan;
+
+	if (!plan)
+		return;
+	VEC_FOREACH (fault, &plan->partitions->faults)
+		visit(context, fault->guid, fault->kind, fault->text);
+	VEC_FOREACH (port, &plan->partitions->names.waiting)
+		visit(context, fabric_port(plan->subnet->fabric, *port)->guid, "name-claimed",
+		      "it lacks the partitions of the name that it claims; see `ibfm hosts`");
+}
+
 static void init(void *state, struct manager *manager)
 {
 	struct partitions *partitions = state;
@@ -285,6 +298,7 @@ const struct feature partitions_feature = {
 	.planned = planned,
 	.merged = partitions_mend_merge,
 	.status = status,
+	.host_faults = host_faults,
 	.sections =
 		SECTIONS(&partitions_section, &members_section, &isolation_section, &names_section,
 			 &rival_rules_section, &rules_section, &agreed_rules_section),

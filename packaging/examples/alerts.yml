@@ -8,18 +8,18 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "ibfmd on {{ $labels.instance }} does not answer"
-      - alert: IbfmHasErrors
-        expr: ibfm_problems{severity="error"} > 0
+      - alert: IbfmFailing
+        expr: ibfm_verdict{verdict="failing"} == 1
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "ibfm status on {{ $labels.instance }} shows {{ $value }} errors"
-      - alert: IbfmFabricTrouble
-        expr: ibfm_troubles > 0
+          summary: "the fabric is failing; see ibfm status on {{ $labels.instance }}"
+      - alert: IbfmNotHealthy
+        expr: ibfm_verdict{verdict="healthy"} == 0
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value }} cases of {{ $labels.kind }}; see ibfm status"
+          summary: "the fabric is not known to be healthy; see ibfm status on {{ $labels.instance }}"
       - alert: IbfmLosesMads
         expr: rate(ibfm_mads_retried_total[10m]) / rate(ibfm_mads_sent_total[10m]) > 0.05
         for: 10m

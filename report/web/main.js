@@ -93,7 +93,8 @@ async function refresh() {
 	try {
 		/** @type {Status} */
 		const status = await get("api/status");
-		const version = JSON.stringify([status.times_up, status.hosts, status.switches, status.counters, status.problems]);
+		const version = JSON.stringify([status.times_up, status.hosts, status.switches, status.counters,
+			status.problems.map(problem => problem.text)]);
 
 		showStatus(status);
 		showEvents((await get("api/events", { limit: "40" })).events);

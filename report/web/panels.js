@@ -4,8 +4,8 @@
 "use strict";
 
 /**
- * @typedef {{severity: string, kind: string, text: string, guid?: string, peer_guid?: string}} Problem
- * @typedef {{role: string, engine: ?string, hosts: number, switches: number, times_up: number, problems: Problem[], counters?: {passes: number}}} Status
+ * @typedef {{severity: string, kind: string, text: string, guid?: string, peer_guid?: string, acknowledged?: object}} Problem
+ * @typedef {{verdict: string, verdict_reason: string, role: string, engine: ?string, hosts: number, switches: number, times_up: number, problems: Problem[], counters?: {passes: number}}} Status
  * @typedef {{time: string, severity: string, kind: string, text: string, node?: {guid: string}}} FabricEvent
  * @typedef {{guid: string, name: string, port: number, load?: number, errors?: Record<string, number>}} PortReport
  * @typedef {{from: PortReport, to: PortReport, rate: string, vl: ?number, severity: string, troubles: string[]}} Hop
@@ -56,16 +56,19 @@ function showFigures(figures) {
 
 /** @param {Status} status */
 function showStatus(status) {
-	const tone = TONES.find(each => status.problems.length && each === status.problems[0].severity) || "good";
-	const count = status.problems.filter(problem => problem.severity !== "info").length;
+	/** @type {Record<string, string>} */
+	const tones = { healthy: "good", degraded: "warning", failing: "error", unknown: "warning" };
 
-	byId("verdict").className = tone;
-	byId("verdict").textContent = count ? `${count} problem${count === 1 ? "" : "s"}` : "Healthy";
+	byId("verdict").className = tones[status.verdict];
+	byId("verdict").textContent = status.verdict[0].toUpperCase() + status.verdict.slice(1);
+	byId("verdict").title = status.verdict_reason;
 	showFigures([["Hosts", status.hosts], ["Switches", status.switches], ["Manager", status.role],
 		["Routing", status.engine || "\u2013"], ["Updated", new Date().toLocaleTimeString("en-GB")]]);
-	byId("problems").replaceChildren(...status.problems.map(problem => element("li", problem.severity,
-		element("small", "", problem.kind), nodeLink(problem.kind === "node-missing" ? problem.peer_guid : problem.guid, shortened(problem.text)))));
-	if (!status.problems.length)
+	byId("problems").replaceChildren(...status.problems.map(problem => element("li", problem.acknowledged ? "info" : problem.severity,
+		element("small", "", problem.kind + (problem.acknowledged ? ", acknowledged" : "")), nodeLink(problem.kind === "node-missing" ? problem.peer_guid : problem.guid, shortened(problem.text)))));
+	if (status.verdict === "unknown")
+		byId("problems").prepend(element("li", "warning", element("small", "", "unknown"), status.verdict_reason));
+	else if (!status.problems.length)
 		byId("problems").append(element("li", "good", "None."));
 }
 

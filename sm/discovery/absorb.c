@@ -120,6 +120,9 @@ void absorb_port_info(struct sm *sm, uint32_t index, const uint8_t *info, bool e
 	port_info_set(port->info, FIELD_M_KEY, 0);
 	port_info_set(port->info, FIELD_CLIENT_REREGISTER, 0);
 	decode(port, is_end);
+	/* A disabled port carries nothing, though its logical state may lag behind. */
+	if (!is_end && port_info_get(info, FIELD_PHYSICAL_STATE) == PHYSICAL_DISABLED)
+		port->state = PORT_DOWN;
 	refresh_link_rate(sm, index);
 	if (expected)
 		sm->discovery->detail_generation++;

@@ -184,9 +184,13 @@ struct discovery {
 	} snapshot;
 };
 
+void traps_each_flood(const struct sm *sm, sm_problem_fn *visit, void *context);
+
 struct trap_sender {
 	struct rate_limit limit;
-	bool flood_named;
+	usec_t flooded_at;   /* when it last did, or 0 */
+	uint32_t flood_port; /* that the trap was about */
+	uint16_t flood_trap;
 };
 
 static inline struct port_watch *watch_of(const struct sm *sm, uint32_t port)

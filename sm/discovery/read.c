@@ -121,15 +121,22 @@ static void took_fdr10(struct sm *sm, const struct transaction *transaction,
 static void took_description(struct sm *sm, const struct transaction *transaction,
 			     const struct mad_result *result)
 {
-	char *description = live_node(sm, transaction->agent->port)->description;
+	struct node *node = live_node(sm, transaction->agent->port);
+	uint32_t last_name = 0;
+	struct name recalled;
 
 	if (!result->mad)
 		transaction->agent->needs |= NEED_DESCRIPTION;
-	if (result->outcome != MAD_ANSWERED ||
-	    !strncmp(description, (const char *)result->data, DESCRIPTION_BYTES))
+	if (result->outcome != MAD_ANSWERED)
 		return;
-	memcpy(description, result->data, DESCRIPTION_BYTES);
-	sm->discovery->generation++;
+
+	bool changed = strncmp(node->description, (const char *)result->data, DESCRIPTION_BYTES);
+	memcpy(node->description, result->data, DESCRIPTION_BYTES);
+	if (sm->listener.recall_name &&
+	    sm->listener.recall_name(sm->listener.context, node, &recalled))
+		last_name = intern_add(&sm->live->blobs, recalled.text, strlen(recalled.text));
+	sm->discovery->generation += changed || last_name != node->last_name;
+	node->last_name = last_name;
 }
 
 static void took_pkeys(struct sm *sm, const struct transaction *transaction,

@@ -132,4 +132,5 @@ void discovery_each_shortfall(const struct sm *sm, sm_problem_fn *visit, void *c
 		if (agent->multicast_top.refusals && lacks_multicast_top(sm, agent))
 			tell_refusal(sm, agent, visit, context);
 	}
+	traps_each_flood(sm, visit, context);
 }

@@ -65,6 +65,15 @@ void sm_recheck(struct sm *sm, uint64_t node_guid)
 	}
 }
 
+void sm_recheck_port(struct sm *sm, uint64_t node_guid, uint8_t number)
+{
+	uint32_t port = fabric_find_port(sm->live, node_guid, number);
+	const struct agent *agent = port == NO_INDEX ? NULL : watch_of(sm, port)->agent;
+
+	if (agent && agent->is_switch && is_heard(sm, agent))
+		port_need(sm, port, NEED_INFO);
+}
+
 static unsigned audit_rate(const struct sm *sm)
 {
 	uint64_t smps = sm->discovery->agents.count * SMPS_PER_END_PORT +

@@ -7,6 +7,7 @@ enum { TRAP_BURST = 2 * MAX_PORTS, LOG_BURST = 20 };
 
 #define TRAP_INTERVAL (50 * MILLISECONDS)
 #define LOG_INTERVAL (10 * SECONDS)
+#define FLOOD_MEMORY (600 * SECONDS)
 #define STRAY_INTERVAL (1 * SECONDS)
 
 static const struct trap_meaning {
@@ -63,27 +64,59 @@ static void repress(struct sm *sm, const struct mad_message *trap, const struct 
 		mad_send_unanswered(sm->engine, &answer);
 }
 
-static void complain(struct sm *sm, const struct agent *sender, struct trap_meaning meaning,
-		     const uint8_t *notice)
+/* Traps 129 to 131 name a port. Any other is about its sender. */
+static uint32_t port_in_trap(const struct sm *sm, const struct agent *sender,
+			     struct trap_meaning meaning, const uint8_t *notice)
 {
 	const struct node *node = live_node(sm, sender->port);
-	const struct port *port = live_port(sm, sender->port);
 	unsigned number = ((const ib_mad_notice_attr_t *)notice)->data_details.ntc_129_131.port_num;
 
-	if (meaning.number <= UMAD_SM_WATCHDOG_TIMER_EXPIRED_TRAP && number <= node->port_count)
-		port = node_port(sm->live, node, number);
+	return meaning.complaint && meaning.number <= UMAD_SM_WATCHDOG_TIMER_EXPIRED_TRAP &&
+			       number <= node->port_count
+		       ? node->first_port + number
+		       : sender->port;
+}
+
+static void complain(struct sm *sm, const struct port *port, struct trap_meaning meaning)
+{
 	if (rate_limit_allows(&sm->discovery->traps.log_limit, clock_now(sm->clock), LOG_INTERVAL,
 			      LOG_BURST))
 		event_emit(sm->events,
-			   (struct event){ LOG_LEVEL_WARNING, "trap", node->guid, port->number },
+			   (struct event){ LOG_LEVEL_WARNING, "trap",
+					   port_node(sm->live, port)->guid, port->number },
 			   "%s reports %s (trap %u)", port_label(sm->live, port).text,
 			   meaning.complaint, meaning.number);
 }
 
-static bool floods(struct sm *sm, struct agent *sender)
+static bool is_flooding(const struct sm *sm, const struct trap_sender *record)
 {
-	const struct port *port = live_port(sm, sender->port);
+	return record->flooded_at && clock_now(sm->clock) - record->flooded_at < FLOOD_MEMORY;
+}
 
+static void tell_flood(const struct sm *sm, const struct trap_sender *record, sm_problem_fn *visit,
+		       void *context)
+{
+	const struct port *port = live_port(sm, record->flood_port);
+	const struct node *node = port_node(sm->live, port);
+	struct sm_problem problem = { "trap-flood", node->guid, port->number, .is_warning = true };
+
+	snprintf(problem.text, sizeof(problem.text),
+		 "%s floods the manager with traps (number %u); they are repressed, and most are "
+		 "ignored",
+		 port->number ? port_label(sm->live, port).text : node_label(sm->live, node).text,
+		 record->flood_trap);
+	visit(context, &problem);
+}
+
+void traps_each_flood(const struct sm *sm, sm_problem_fn *visit, void *context)
+{
+	VEC_FOREACH (record, &sm->discovery->traps.senders)
+		if (is_flooding(sm, record))
+			tell_flood(sm, record, visit, context);
+}
+
+static bool floods(struct sm *sm, struct agent *sender, const uint8_t *notice)
+{
 	while (sm->discovery->traps.senders.count <= sender->index)
 		VEC_PUSH(&sm->discovery->traps.senders, (struct trap_sender){ 0 });
 
@@ -91,14 +124,12 @@ static bool floods(struct sm *sm, struct agent *sender)
 	if (rate_limit_allows(&record->limit, clock_now(sm->clock), TRAP_INTERVAL,
 			      sender->is_switch ? TRAP_BURST : LOG_BURST))
 		return false;
-	if (!record->flood_named)
-		event_emit(sm->events,
-			   (struct event){ LOG_LEVEL_WARNING, "trap-flood",
-					   live_node(sm, sender->port)->guid, port->number },
-			   "%s floods the manager with traps; they are repressed, and most are "
-			   "ignored",
-			   port_label(sm->live, port).text);
-	record->flood_named = true;
+	if (!is_flooding(sm, record)) {
+		record->flood_port = port_in_trap(sm, sender, meaning_of(notice), notice);
+		record->flood_trap = mad_get_field((void *)notice, 0, IB_NOTICE_TRAP_NUMBER_F);
+		tell_flood(sm, record, announce_shortfall, sm);
+	}
+	record->flooded_at = clock_now(sm->clock);
 	return true;
 }
 
@@ -113,7 +144,7 @@ void traps_receive(void *context, const struct mad_message *message)
 		return;
 	/* A repress with the wrong M_Key causes a trap about that, so those two could chase each
 	 * other. */
-	bool flooding = sender && floods(sm, sender);
+	bool flooding = sender && floods(sm, sender, notice);
 	if (sm->master && (meaning.number != UMAD_SM_BAD_MKEY_TRAP || (sender && !flooding)))
 		repress(sm, message, sender);
 	if (!sender) {
@@ -127,7 +158,7 @@ void traps_receive(void *context, const struct mad_message *message)
 		return;
 	}
 	if (meaning.complaint)
-		complain(sm, sender, meaning, notice);
+		complain(sm, live_port(sm, port_in_trap(sm, sender, meaning, notice)), meaning);
 	/* An adapter's port has no SwitchInfo to ask. */
 	agent_prompt(sm, sender,
 		     sender->is_switch || !meaning.needs ? meaning.needs

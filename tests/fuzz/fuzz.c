@@ -1,6 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "control/protocol.h"
+#include "manager/health/past.h"
 #include "manager/health/reports.h"
 
 #define COMMAND_PATIENCE (3 * SECONDS)
@@ -49,6 +50,7 @@ struct rig *fuzz_rig(const char *yaml)
 	rig_start(rig->first);
 	manager_add_feature(rig->manager, &trace_feature);
 	manager_add_feature(rig->manager, &events_feature);
+	manager_add_feature(rig->manager, &past_feature);
 	return rig;
 }
 

@@ -2,6 +2,7 @@
 #include "commands/commands.h"
 
 #include "manager/administration/administration.h"
+#include "manager/health/past.h"
 #include "manager/health/reports.h"
 #include "manager/mastership/outlook.h"
 #include "tests/mastership/managers.h"
@@ -35,10 +36,17 @@ static const char *const examples[][2] = {
 	{ "api tokens revoke", "'name': 'old'" },
 	{ "ufm grant", "'action': 'add', 'pkey': 99, 'full': ['0x0200000000000001']" },
 	{ "ufm revoke", "'action': 'delete', 'pkey': 1" },
+	{ "ack", "'ids': ['PROBLEM_'], 'reason': 'known'" },
+	{ "unack", "'ids': ['PROBLEM_']" },
+	{ "retire", "'missing': true" },
+	{ "cables test", "'place': 'spine0:3', 'seconds': 1" },
 	{ "jobs add", "'id': '2', 'hosts': ['h[0-3]']" },
 	{ "jobs remove", "'id': '1'" },
 	{ "jobs sync", "'job': ['2 h[0-3]']" },
 };
+
+/* The ID that PROBLEM_ stands for. */
+static const char *known_problem;
 
 static const struct command *nth_change(unsigned n)
 {
@@ -56,6 +64,8 @@ static const char *example(const struct command *command, const char *more)
 		if (!strcmp(examples[i][0], command->name)) {
 			snprintf(text, sizeof(text), "{%s%s%s}", examples[i][1],
 				 *examples[i][1] && *more ? ", " : "", more);
+			if (strstr(text, "PROBLEM_"))
+				memcpy(strstr(text, "PROBLEM_"), known_problem, strlen("PROBLEM_"));
 			return text;
 		}
 	ck_abort_msg("%s has no example", command->name);
@@ -84,13 +94,20 @@ static struct rig *busy_cluster(void)
 	cluster_reload(rig, TWO_TENANTS "subnet: {timeout: 4s}\n", "{'confirm': 86400}");
 	rig_write_config(master, TWO_TENANTS "- {name: e, pkey: 0x30, full: h2}\n");
 	rig_settle(rig);
+	known_problem = json_get_text(
+		json_array_get(json_object_get(rig_command(master, "status", NULL), "problems"), 0),
+		"id");
+	rig_command(master, "ack", example(command_find(all_commands, "ack"), ""));
 	return rig;
 }
 
 static void refuse_record(UNUSED void *context, const char *section, const char *key,
 			  UNUSED const char *value)
 {
-	ck_abort_msg("\"%s\" in %s was stored", key, section);
+	/* These follow what the manager sees, whatever is asked of it. */
+	if (strcmp(section, "problems") != 0 && strcmp(section, "verdict") != 0 &&
+	    strncmp(section, "counters", strlen("counters")) != 0)
+		ck_abort_msg("\"%s\" in %s was stored", key, section);
 }
 
 /* Returns the result, once it is plain that the command has had no effect. */
@@ -161,6 +178,7 @@ static void add_daemon_features(struct rig *rig)
 {
 	manager_add_feature(rig->manager, &trace_feature);
 	manager_add_feature(rig->manager, &events_feature);
+	manager_add_feature(rig->manager, &past_feature);
 	manager_add_feature(rig->manager, &outlook_feature);
 }
 

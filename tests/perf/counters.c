@@ -8,7 +8,7 @@ static void read_one(struct port_counters *port, enum counter counter, uint64_t 
 	struct reading reading = { .present = 1 << counter };
 
 	reading.values[counter] = value;
-	port_counters_update(port, &reading, now);
+	port_counters_update(port, &reading, now, now);
 }
 
 TEST(totals_survive_clearing_and_wrapping)
@@ -18,13 +18,14 @@ TEST(totals_survive_clearing_and_wrapping)
 	read_one(&port, SYMBOL_ERRORS, 60000, SECONDS);
 	read_one(&port, SYMBOL_ERRORS, 7, 2 * SECONDS);
 	ck_assert_uint_eq(port.totals[SYMBOL_ERRORS], 60007);
-	ck_assert_uint_eq(port.inherited_errors, 60000);
-	ck_assert_uint_eq(hourly_sum(&port.errors, 2 * SECONDS), 7);
+	ck_assert_uint_eq(port.errors->inherited, 60000);
+	ck_assert_uint_eq(port_counters_recent(&port, PHYSICAL_COUNTERS, 2 * SECONDS), 7);
 
 	read_one(&port, TRANSMIT_WORDS, UINT32_MAX - 9, 3 * SECONDS);
 	read_one(&port, TRANSMIT_WORDS, 40, 5 * SECONDS);
 	ck_assert_uint_eq(port.totals[TRANSMIT_WORDS], UINT32_MAX + UINT64_C(41));
 	ck_assert_float_eq(port.history[0].transmit, 50.0f * WORD_BYTES / 2);
+	free(port.errors);
 }
 
 TEST(a_counter_that_was_stuck_and_fell_was_cleared)
@@ -47,7 +48,7 @@ TEST(extended_errors_are_wide_and_never_stuck)
 	put_be64(data + 8, UINT64_C(1) << 40);
 	put_be64(data + 72, 65535);
 	put_be64(data + 168, UINT64_C(1) << 33);
-	reading_add_extended(&reading, data, ALL_COUNTERS);
+	reading_add_extended(&reading, data, PORT_COUNTERS);
 	ck_assert_uint_eq(reading.values[TRANSMIT_WORDS], UINT64_C(1) << 40);
 	ck_assert_uint_eq(reading.values[SYMBOL_ERRORS], 65535);
 	ck_assert_uint_eq(reading.values[TRANSMIT_WAIT], UINT64_C(1) << 33);

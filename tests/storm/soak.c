@@ -69,6 +69,15 @@ static size_t endure(struct storm *storm, unsigned rounds)
 	return least;
 }
 
+/* Errors count for an hour, and their problems are listed for another. How many those are depends
+ * on the last storms. */
+static size_t heap_after_rest(struct storm *storm)
+{
+	rig_run(storm->rig, 2 * ROUNDS_IN_AN_HOUR * ROUND);
+	forget_output(storm->rig);
+	return heap_bytes();
+}
+
 TEST(memory_stays_flat)
 {
 	const char *asked = getenv("SOAK_HOURS");
@@ -79,6 +88,8 @@ TEST(memory_stays_flat)
 
 	for (unsigned period = 0; period < PERIODS; period++) {
 		heap[period] = endure(storm, howmany(hours * ROUNDS_IN_AN_HOUR, PERIODS));
+		if (period == 2 || period == PERIODS - 1)
+			heap[period] = heap_after_rest(storm);
 		if (asked)
 			fprintf(stderr, "hour %u: %zu bytes\n", hours * (period + 1) / PERIODS,
 				heap[period]);

@@ -48,6 +48,8 @@ libibfm_a_SOURCES += \
 	manager/health/acknowledge.c \
 	manager/health/cables.c \
 	manager/health/events.c \
+	manager/health/findings.c \
+	manager/health/findings.h \
 	manager/health/hardware.c \
 	manager/health/hardware.h \
 	manager/health/health.c \

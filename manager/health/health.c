@@ -3,13 +3,11 @@
 #include "manager/health/health.h"
 
 #include "base/rate_limit.h"
-#include "manager/commands/dispatch.h"
+#include "manager/health/findings.h"
 #include "manager/health/hardware.h"
 #include "manager/health/inventory.h"
 #include "manager/health/problems.h"
 #include "manager/health/totals.h"
-
-#include <inttypes.h>
 
 /* How long a master's plan, which is published more than once, gets to come up before a look. */
 #define ASSESSMENT_DELAY (2 * SECONDS)
@@ -138,58 +136,6 @@ void health_set_listener(struct manager *manager, struct health_listener listene
 	health_of(manager)->listener = listener;
 }
 
-/* The command refuses what would cut anyone off. */
-static void drain(struct manager *manager, const struct finding *finding)
-{
-	manager_order(
-		manager, "drain",
-		json_pack("{so ss}", "place",
-			  json_sprintf("0x%016" PRIx64 ":%u", finding->node_guid, finding->port),
-			  "reason", "too many errors"),
-		"ibfmd", "a link with errors was not drained");
-}
-
-static void drain_within_budget(struct manager *manager, const struct assessment *assessment)
-{
-	unsigned drained = assessment->links_drained, budget = manager->policy->health.drain_budget;
-
-	VEC_FOREACH (finding, &assessment->findings) {
-		if (!budget || manager->role != ROLE_MASTER || finding->severity != LOG_LEVEL_ERROR)
-			return;
-		if (finding->trouble != TROUBLE_LINK_ERRORS || !finding->is_news ||
-		    !finding->text || !finding->between_switches ||
-		    (fabric_port(assessment->census->fabric, finding->index)->avoid &
-		     AVOID_DRAINED))
-			continue;
-		if (drained++ < budget)
-			drain(manager, finding);
-		else
-			log_warning("not drained, since the budget of %u is spent: %s", budget,
-				    finding->text);
-	}
-}
-
-static void tell_news(struct manager *manager, const struct assessment *assessment)
-{
-	unsigned untold[TROUBLES] = { 0 };
-
-	VEC_FOREACH (finding, &assessment->findings) {
-		struct event event = { finding->severity, trouble_kind(finding->trouble),
-				       finding->node_guid, finding->port, finding->peer_guid };
-
-		if (finding->is_news && finding->text)
-			event_emit(&manager->events, event, "%s", finding->text);
-		else
-			untold[finding->trouble] += finding->is_news;
-	}
-	for (enum trouble trouble = 0; trouble < TROUBLES; trouble++)
-		if (untold[trouble])
-			event_emit(&manager->events,
-				   (struct event){ LOG_LEVEL_WARNING, trouble_kind(trouble) },
-				   "and %u more of the kind %s", untold[trouble],
-				   trouble_kind(trouble));
-}
-
 static void run_assessment(struct job *job)
 {
 	struct health *health = CONTAINER_OF(job, struct health, job);
@@ -234,8 +180,8 @@ static void finish_assessment(struct job *job)
 	health->pass_ended_at = health->survey_pass_ended_at;
 	if (health->latest->census->subnet == manager->published)
 		health->unassessed_since = 0;
-	tell_news(manager, health->latest);
-	drain_within_budget(manager, health->latest);
+	findings_tell(manager, health->latest);
+	findings_drain(manager, health->latest);
 	totals_store(&health->totals);
 	problems_review_soon(manager);
 	if (health->listener.assessed)
@@ -426,46 +372,6 @@ static void trap(void *state, const uint8_t *notice, uint16_t source_lid)
 				 NULL, NULL);
 }
 
-static void add_finding(json_t *status, const struct finding *finding)
-{
-	json_t *problem = status_add_problem(status, finding->severity,
-					     trouble_kind(finding->trouble), "%s", finding->text);
-
-	problem_place(problem, finding->node_guid, finding->port);
-	json_object_update_new(
-		problem,
-		json_pack("{so* so* so* so* so*}", "peer_guid",
-			  finding->peer_guid ? json_guid(finding->peer_guid) : NULL, "peer_port",
-			  finding->peer_port ? json_integer(finding->peer_port) : NULL, "hosts",
-			  finding->hosts && *finding->hosts ? json_string(finding->hosts) : NULL,
-			  "extent", finding->extent ? json_integer(finding->extent) : NULL, "last",
-			  finding->last ? json_integer(finding->last / SECONDS) : NULL));
-}
-
-static void add_problems(const struct assessment *assessment, json_t *status)
-{
-	enum log_level worst_unlisted[TROUBLES] = { 0 };
-
-	VEC_FOREACH (finding, &assessment->findings)
-		if (finding->is_listed)
-			add_finding(status, finding);
-		else if (!finding->is_part)
-			worst_unlisted[finding->trouble] =
-				MAX(worst_unlisted[finding->trouble], finding->severity);
-	for (enum trouble trouble = 0; trouble < TROUBLES; trouble++)
-		if (assessment->unlisted[trouble])
-			status_add_rest(status, worst_unlisted[trouble], trouble_kind(trouble),
-					assessment->unlisted[trouble]);
-	if (assessment->unanswered)
-		json_object_update_new(
-			status_add_problem(status, LOG_LEVEL_WARNING, "counters-unanswered",
-					   "the counters of %s are not known: no answer came",
-					   assessment->unanswered),
-			json_pack("{sb ss si}", "unknown", true, "hosts",
-				  assessment->unanswered_hosts, "extent",
-				  assessment->nodes_unanswered));
-}
-
 static void add_doubts(const struct health *health, json_t *status)
 {
 	const struct poller_totals *totals = poller_totals(health->poller);
@@ -499,7 +405,7 @@ static void add_status(void *state, json_t *status)
 		add_doubts(health, status);
 	if (!latest)
 		return;
-	add_problems(latest, status);
+	findings_add_problems(latest, status);
 	json_object_set_new(status, "counters",
 			    json_pack("{sI sf si si si}", "passes", (json_int_t)totals->passes,
 				      "last_pass_seconds", (double)totals->last_duration / SECONDS,

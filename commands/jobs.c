@@ -22,8 +22,8 @@ static struct error cable_text(const json_t *job)
 	struct error text = { "-" };
 
 	if (from)
-		error_set(&text, "%s:%s to %s:%s", json_get_text(from, "name"),
-			  port_text(from).text, json_get_text(to, "name"), port_text(to).text);
+		error_set(&text, "%s:%s to %s:%s", reference_title(from).text, port_text(from).text,
+			  reference_title(to).text, port_text(to).text);
 	return text;
 }
 

@@ -8,8 +8,12 @@
 
 static void print_end(const char *before, const json_t *end)
 {
-	print_line(stdout, TONE_PLAIN, "    %s %s, port %s  (%s)", before, reference_title(end),
-		   port_text(end).text, json_get_text(end, "guid"));
+	struct name title = reference_title(end);
+	const char *guid = json_get_text(end, "guid"), *location = json_get_text(end, "location");
+
+	print_line(stdout, TONE_PLAIN, "    %s %s, port %s%s%s  %s", before, title.text,
+		   port_text(end).text, *location ? ", in " : "", location,
+		   strstr(title.text, guid) ? "" : guid);
 }
 
 static void print_cables(const struct cli_call *call, const json_t *result)
@@ -72,7 +76,8 @@ static void print_missing(UNUSED const struct cli_call *call, const json_t *resu
 		print_line(stdout, TONE_GOOD, "Nothing is missing.");
 	FOR_EACH_JSON (cable, cables) {
 		for (const char *const *end = CHOICES("a", "b"); *end; end++) {
-			table_cell(&table, "%s", reference_title(json_object_get(cable, *end)));
+			table_cell(&table, "%s",
+				   reference_title(json_object_get(cable, *end)).text);
 			table_cell(&table, "%s", port_text(json_object_get(cable, *end)).text);
 		}
 		table_json_cell(&table, json_object_get(cable, "since"));

@@ -128,12 +128,11 @@ static struct score score_by_policy(const struct subnet *subnet,
 
 static json_t *json_port(const struct fabric *fabric, const struct port *port)
 {
-	const struct node *node = port_node(fabric, port);
+	json_t *reference = port_reference_json(fabric, port);
 
-	return with_panel_label(json_pack("{sososi}", "node",
-					  json_text(node_name(fabric, node).text), "guid",
-					  json_guid(node->guid), "port", port->number),
-				fabric, port);
+	json_object_set_new(reference, "node",
+			    json_text(node_name(fabric, port_node(fabric, port)).text));
+	return reference;
 }
 
 void planning_add_score(json_t *result, const struct subnet *subnet, const struct policy *policy)
@@ -264,7 +263,7 @@ void planning_print_candidates(const json_t *result)
 
 static void port_cell(struct table *table, const json_t *port)
 {
-	table_cell(table, "%s:%s", json_get_text(port, "node"), port_text(port).text);
+	table_cell(table, "%s:%s", reference_title(port).text, port_text(port).text);
 }
 
 void planning_print_busiest(const json_t *result)

@@ -17,7 +17,7 @@ static enum tone tone_of(const json_t *object)
 
 static void end_cells(struct table *table, const json_t *end)
 {
-	table_cell(table, "%s", reference_title(end));
+	table_cell(table, "%s", reference_title(end).text);
 	table_cell(table, "%s", port_text(end).text);
 }
 
@@ -171,7 +171,7 @@ static void print_ports(const json_t *ports)
 		table_cell(&table, "%s", port_text(port).text);
 		table_json_cell(&table, json_object_get(port, "state"));
 		table_json_cell(&table, json_object_get(port, "rate"));
-		table_cell(&table, "%s", peer ? reference_title(peer) : "-");
+		table_cell(&table, "%s", peer ? reference_title(peer).text : "-");
 		table_cell(&table, "%s", peer ? port_text(peer).text : "-");
 		share_cell(&table, json_object_get(port, "load"));
 		share_cell(&table, json_object_get(peer, "load"));
@@ -229,8 +229,8 @@ static void print_trace(UNUSED const struct cli_call *call, const json_t *result
 	size_t index;
 
 	print_line(stdout, TONE_PLAIN,
-		   "From %s (LID %d) to %s (LID %d), on SL %d:", reference_title(source),
-		   (int)json_get_integer(source, "lid"), reference_title(destination),
+		   "From %s (LID %d) to %s (LID %d), on SL %d:", reference_title(source).text,
+		   (int)json_get_integer(source, "lid"), reference_title(destination).text,
 		   (int)json_get_integer(destination, "lid"), (int)json_get_integer(result, "sl"));
 	table_headings(&table, ">HOP", "FROM", ">PORT", "TO", ">PORT", "RATE", ">VL", ">LOAD",
 		       ">WAIT", "STATE");

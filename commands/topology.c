@@ -124,8 +124,14 @@ static int dump(struct cli_call *call)
 		return cli_forward(call);
 
 	struct fabric *fabric = obtain_fabric(call, &status);
-	if (fabric)
-		cli_print(call, topology_report(fabric, format));
+	json_t *result = fabric ? topology_report(fabric, format,
+						  json_get_text(call->arguments, "rail"), &error)
+				: NULL;
+
+	if (result)
+		cli_print(call, result);
+	else if (fabric)
+		status = cli_fail(call, CLI_USAGE, "%s", error.text);
 	fabric_destroy(fabric);
 	return status;
 }
@@ -144,6 +150,8 @@ static int run_topology(struct cli_call *call)
 		return cli_fail(call, CLI_USAGE, "--config goes with --live");
 	if (check + (plan != NULL) + (cli_text(call, "format") != NULL) > 1)
 		return cli_fail(call, CLI_USAGE, "give only one of --format, --diff and --check");
+	if ((check || plan) && cli_text(call, "rail"))
+		return cli_fail(call, CLI_USAGE, "--rail goes with --format");
 	return check || plan ? check_cabling(call, plan) : dump(call);
 }
 
@@ -157,6 +165,8 @@ const struct command topology_commands[] = {
 		  { "format", "FORMAT", "what to write",
 		    .choices = CHOICES("ibnetdiscover", "json", "csv", "dot", "slurm", "slurm-yaml",
 				       "kubernetes") },
+		  { "rail", "ADAPTER",
+		    "for a scheduler, place each host by this adapter, such as mlx5_1" },
 		  { "diff", "FILE",
 		    "hold the cables against a dump or a CSV cabling plan; several add up",
 		    .repeats = true, .local = true },

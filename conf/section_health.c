@@ -92,6 +92,10 @@ static const struct conf_field fields[] = {
 	{ "drain-budget", &conf_number, CONF_AT(struct health_policy, drain_budget), .max = 1000,
 	  .doc = "The master drains a link between switches when its errors become an error, as "
 		 "long as fewer than this many links are drained. 0 turns that off." },
+	{ "cabling-plan", &conf_path, CONF_AT(struct health_policy, cabling_plan),
+	  .doc = "A cabling plan with locations, which `ibfm cables` then gives for each end. It "
+		 "is "
+		 "read anew for each list." },
 	{ "history", &conf_struct, CONF_AT(struct health_policy, history),
 	  .section = &history_section,
 	  .doc = "The history of counters and routes that `ibfm why` looks at." },

@@ -99,12 +99,14 @@ static json_t *hot_port_report(const struct fabric *fabric, const struct hot_por
 	const struct port *peer = port_peer(fabric, hot->port);
 	struct panel_label label = port_panel(fabric, hot->port);
 
-	return json_pack("{so so si ss* so? si so}", "node",
-			 json_text(node_description(fabric, node)), "guid", json_guid(node->guid),
-			 "port", hot->port->number, "label", *label.text ? label.text : NULL,
-			 "leads_to",
-			 peer ? json_text(node_description(fabric, port_node(fabric, peer))) : NULL,
-			 "events", hot->marks, "flows", hot->flows);
+	return json_pack(
+		"{so so si ss* so? si so}", "node",
+		json_text(node_unique_description(fabric, node).text), "guid",
+		json_guid(node->guid), "port", hot->port->number, "label",
+		*label.text ? label.text : NULL, "leads_to",
+		peer ? json_text(node_unique_description(fabric, port_node(fabric, peer)).text)
+		     : NULL,
+		"events", hot->marks, "flows", hot->flows);
 }
 
 json_t *cc_log_report(const struct subnet *subnet, const cc_log_vec *logs)

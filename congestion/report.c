@@ -27,8 +27,8 @@ static json_t *port_report(const struct fabric *fabric, const struct port *port,
 	const struct node *node = port_node(fabric, port);
 
 	return json_pack("{so so si si ss ss ss si ss si ss?}", "node",
-			 json_text(node_description(fabric, node)), "guid", json_guid(node->guid),
-			 "port", port->number, "lid", port->lid, "type",
+			 json_text(node_unique_description(fabric, node).text), "guid",
+			 json_guid(node->guid), "port", port->number, "lid", port->lid, "type",
 			 node->type == NODE_SWITCH ? "switch" : "host", "support",
 			 support_names[status->support], "log", support_names[status->log_support],
 			 "table_entries", status->table_blocks * CCT_BLOCK, "state",
@@ -135,7 +135,7 @@ static json_t *switch_report(const struct cc_plan *plan, const struct port *host
 		if (cc_mask_has(setting + CC_SWITCH_VICTIM_MASK, port))
 			json_array_append_new(victims, json_integer(port));
 	return json_pack("{so si si si so}", "node",
-			 json_text(node_description(plan->fabric, node)), "threshold",
+			 json_text(node_unique_description(plan->fabric, node).text), "threshold",
 			 setting[CC_SWITCH_THRESHOLD] >> 4, "marking_rate",
 			 get_be16(setting + CC_SWITCH_MARKING_RATE), "packet_size",
 			 setting[CC_SWITCH_PACKET_SIZE], "victim_ports", victims);

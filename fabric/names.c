@@ -46,6 +46,56 @@ struct name node_name(const struct fabric *fabric, const struct node *node)
 	return name;
 }
 
+struct name node_title(const struct fabric *fabric, const struct node *node)
+{
+	const char *description = node_description(fabric, node);
+	struct name title;
+
+	if (node->type == NODE_SWITCH || !description[strspn(description, " \t")])
+		return node_name(fabric, node);
+	snprintf(title.text, sizeof(title.text), "%s", description);
+	return title;
+}
+
+void fabric_mark_namesakes(struct fabric *fabric)
+{
+	SCRATCH_MAP(first_with_title);
+
+	VEC_FOREACH (node, &fabric->nodes) {
+		struct name title = node_title(fabric, node);
+		uint64_t key = hash_bytes(title.text, strlen(title.text));
+		uint32_t first = map_get(&first_with_title, key);
+
+		node->has_namesake = first != NO_INDEX;
+		if (node->has_namesake)
+			fabric_node(fabric, first)->has_namesake = true;
+		else
+			map_put(&first_with_title, key, node - fabric->nodes.items);
+	}
+}
+
+static struct name made_unique(const struct node *node, const char *text)
+{
+	struct name name;
+
+	if (node->has_namesake)
+		snprintf(name.text, sizeof(name.text), "%.100s (0x%016" PRIx64 ")", text,
+			 node->guid);
+	else
+		snprintf(name.text, sizeof(name.text), "%.127s", text);
+	return name;
+}
+
+struct name node_unique_title(const struct fabric *fabric, const struct node *node)
+{
+	return made_unique(node, node_title(fabric, node).text);
+}
+
+struct name node_unique_description(const struct fabric *fabric, const struct node *node)
+{
+	return made_unique(node, node_description(fabric, node));
+}
+
 struct name node_label(const struct fabric *fabric, const struct node *node)
 {
 	struct name label;

@@ -17,6 +17,13 @@ const char *node_description(const struct fabric *fabric, const struct node *nod
 /* A host's is the first word of its description. A switch's is the "leaf1" of
  * "MF0;leaf1:MQM8700/U1", with the chip after it in a director, or else its description. */
 struct name node_name(const struct fabric *fabric, const struct node *node);
+/* A switch's name, or an adapter's whole description. */
+struct name node_title(const struct fabric *fabric, const struct node *node);
+/* Each with the GUID after it if another node has that title, as unmanaged switches do. */
+struct name node_unique_title(const struct fabric *fabric, const struct node *node);
+struct name node_unique_description(const struct fabric *fabric, const struct node *node);
+/* For those two, once the nodes have their names. */
+void fabric_mark_namesakes(struct fabric *fabric);
 /* For messages: "gpu001 mlx5_0" (0x0002c90300000010). Descriptions need not be unique. */
 struct name node_label(const struct fabric *fabric, const struct node *node);
 /* The same, followed by: port 7, or port 14 (1/7/2). */

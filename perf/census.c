@@ -74,6 +74,7 @@ static uint32_t add_missing_node(struct taking *taking, const struct node *node)
 
 	copy->vendor_id = node->vendor_id;
 	copy->device_id = node->device_id;
+	copy->has_namesake = node->has_namesake;
 	copy->last_name = intern_add(&fabric->blobs, own, strlen(own));
 	if (node->mapped_name)
 		copy->mapped_name = intern_add(&fabric->blobs, mapped, strlen(mapped));

@@ -16,6 +16,7 @@ void name_map_apply(const struct name_map *map, struct fabric *fabric)
 			fabric_node(fabric, node)->mapped_name =
 				intern_add(&fabric->blobs, entry->name, strlen(entry->name));
 	}
+	fabric_mark_namesakes(fabric);
 }
 
 bool description_names_a_host(const struct node *node, const char *description)

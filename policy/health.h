@@ -34,7 +34,8 @@ struct health_policy {
 	bool clear_counters;
 	struct health_limits limits;
 	usec_t forget_missing;
-	unsigned drain_budget; /* 0 for never */
+	unsigned drain_budget;	  /* 0 for never */
+	const char *cabling_plan; /* a file, or NULL */
 	struct history_policy history;
 	struct hook_policy hook;
 };

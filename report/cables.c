@@ -21,6 +21,7 @@ struct list {
 	const struct survey *survey;
 	const struct census *census;
 	const cable_note_vec *notes;
+	const char **locations;	  /* by node, or NULL */
 	struct map drains, flaps; /* notes, by port_key() */
 	struct map present_hosts;
 	VEC(struct entry) entries;
@@ -138,6 +139,15 @@ static json_t *what_to_do_first(const struct list *list, const struct port *port
 	return json_text(text.text);
 }
 
+static json_t *end_json(const struct list *list, const struct port *port)
+{
+	json_t *end = port_reference_json(list->census->fabric, port);
+
+	if (list->locations && list->locations[port->node])
+		json_object_set_new(end, "location", json_text(list->locations[port->node]));
+	return end;
+}
+
 static json_t *entry_json(const struct list *list, const struct entry *entry)
 {
 	const struct fabric *fabric = list->census->fabric;
@@ -149,10 +159,9 @@ static json_t *entry_json(const struct list *list, const struct entry *entry)
 
 	json_t *first = what_to_do_first(list, port, drain);
 	return json_pack("{ss so so so sb sb so*}", "severity", log_level_name(entry->severity),
-			 "a", port_reference_json(fabric, port), "b",
-			 port_reference_json(fabric, port_peer(fabric, port)), "evidence",
-			 entry->evidence, "drained", drain != NULL, "safe_to_pull", !first, "first",
-			 first);
+			 "a", end_json(list, port), "b", end_json(list, port_peer(fabric, port)),
+			 "evidence", entry->evidence, "drained", drain != NULL, "safe_to_pull",
+			 !first, "first", first);
 }
 
 static int worst_first(const void *a_, const void *b_)
@@ -167,9 +176,11 @@ static int worst_first(const void *a_, const void *b_)
 }
 
 json_t *report_cables(const struct survey *survey, const struct census *census,
-		      const cable_note_vec *notes)
+		      const cable_note_vec *notes, const struct cabling_plan *plan)
 {
-	struct list list = { survey, census, notes };
+	SCRATCH const char **locations =
+		plan->cables.count ? cabling_locations(census->fabric, plan) : NULL;
+	struct list list = { survey, census, notes, locations };
 	json_t *cables = json_array();
 
 	VEC_FOREACH (note, notes)
@@ -197,15 +208,17 @@ static void write_end(const json_t *end, FILE *out)
 {
 	const char *label = json_get_text(end, "label");
 
-	csv_write_text(out, reference_title(end));
+	csv_write_text(out, reference_title(end).text);
 	fprintf(out, ",%lld,%s%s,%s,", json_get_integer(end, "port"), *label ? "'" : "", label,
 		json_get_text(end, "guid"));
+	csv_write_text(out, json_get_text(end, "location"));
+	fputc(',', out);
 }
 
 void cables_write_csv(const json_t *result, FILE *out)
 {
-	fputs("severity,node_a,port_a,label_a,guid_a,node_b,port_b,label_b,guid_b,evidence,drained,"
-	      "safe_to_pull,first\n",
+	fputs("severity,node_a,port_a,label_a,guid_a,location_a,node_b,port_b,label_b,guid_b,"
+	      "location_b,evidence,drained,safe_to_pull,first\n",
 	      out);
 	FOR_EACH_JSON (cable, json_object_get(result, "cables")) {
 		struct error evidence = { "" };

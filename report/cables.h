@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "perf/assessment.h"
+#include "report/cabling.h"
 
 /* What maintenance knows of a cable, by one of its ends; or with port 0, of all of a switch's. */
 struct cable_note {
@@ -16,5 +17,5 @@ struct cable_note {
 typedef VEC(struct cable_note) cable_note_vec;
 
 json_t *report_cables(const struct survey *survey, const struct census *census,
-		      const cable_note_vec *notes);
+		      const cable_note_vec *notes, const struct cabling_plan *plan);
 void cables_write_csv(const json_t *result, FILE *out);

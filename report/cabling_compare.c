@@ -7,6 +7,7 @@
 #include "report/describe.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 /* What the plan's ticks say of a port. */
 enum { ACCOUNTED_FOR = 1, AS_PLANNED = 2, WANTED_ELSEWHERE = 4 };
@@ -123,26 +124,37 @@ static json_t *planned_end_json(const struct planned_end *end)
 			 *end->label.text ? end->label.text : NULL);
 }
 
-static struct name end_label(const char *name, unsigned port, const char *on_panel)
+/* `guid` is 0 where the name is enough. */
+static struct name end_label(const char *name, uint64_t guid, unsigned port, const char *on_panel)
 {
-	struct name label;
+	struct name label, identity = { "" };
 
-	snprintf(label.text, sizeof(label.text), "\"%.100s\"%s%s", name,
+	if (guid)
+		snprintf(identity.text, sizeof(identity.text), " (0x%016" PRIx64 ")", guid);
+	snprintf(label.text, sizeof(label.text), "\"%.78s\"%.21s%s%.20s", name, identity.text,
 		 port || *on_panel ? " port " : "",
 		 port ? port_number_text(port, on_panel).text : on_panel);
 	return label;
 }
 
+struct name quoted_title(const struct fabric *fabric, const struct node *node)
+{
+	return end_label(node_title(fabric, node).text, node->has_namesake ? node->guid : 0, 0, "");
+}
+
 static struct name found_label(const struct fabric *fabric, const struct port *port)
 {
-	return end_label(node_title(fabric, port_node(fabric, port)).text, port->number,
-			 port_panel(fabric, port).text);
+	const struct node *node = port_node(fabric, port);
+
+	return end_label(node_title(fabric, node).text, node->has_namesake ? node->guid : 0,
+			 port->number, port_panel(fabric, port).text);
 }
 
 static struct name planned_label(const struct planned_cable *cable, int side)
 {
 	const struct planned_end *end = &cable->ends[side];
-	struct name label = end_label(end_name(end), end->port, end->label.text);
+	struct name label = end_label(end_name(end), end->has_namesake ? end->guid : 0, end->port,
+				      end->label.text);
 	size_t used = strlen(label.text);
 
 	if (end->location)
@@ -348,4 +360,25 @@ json_t *cabling_compare(const struct fabric *fabric, const struct cabling_plan *
 	free(comparison.marks);
 	return json_pack("{sI sI so}", "cables_expected", (json_int_t)plan->cables.count,
 			 "cables_in_place", in_place, "differences", comparison.differences);
+}
+
+const char **cabling_locations(const struct fabric *fabric, const struct cabling_plan *plan)
+{
+	struct comparison comparison = { .fabric = fabric };
+	const char **locations = NEW_ARRAY(const char *, fabric->nodes.count);
+
+	index_names(&comparison);
+	VEC_FOREACH (cable, &plan->cables) {
+		for (const struct planned_end *end = cable->ends; end < cable->ends + 2; end++) {
+			SCRATCH index_vec ports = { 0 };
+
+			if (end->location)
+				find_ports(&comparison, end, &ports);
+			VEC_FOREACH (port, &ports)
+				locations[fabric_port(fabric, *port)->node] = end->location;
+		}
+	}
+	VEC_FREE(&comparison.namesakes);
+	map_free(&comparison.first_namesake);
+	return locations;
 }

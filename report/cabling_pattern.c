@@ -87,9 +87,9 @@ static void report_count(struct inspection *inspection, uint32_t index, uint32_t
 				port_number_text(port->number, port_panel(fabric, port).text).text);
 	report(inspection, count < usual ? "missing" : "extra", node_reference_json(fabric, node),
 	       node_reference_json(fabric, above),
-	       xasprintf("\"%s\" has %u cable%s to \"%s\"%s%s, where switches like it have %u",
-			 node_title(fabric, node).text, count, count == 1 ? "" : "s",
-			 node_title(fabric, above).text, ports.text, count ? ")" : "", usual));
+	       xasprintf("%s has %u cable%s to %s%s%s, where switches like it have %u",
+			 quoted_title(fabric, node).text, count, count == 1 ? "" : "s",
+			 quoted_title(fabric, above).text, ports.text, count ? ")" : "", usual));
 }
 
 static void check_uplinks(struct inspection *inspection, uint32_t index)
@@ -124,10 +124,10 @@ static void check_level_cables(struct inspection *inspection, uint32_t index)
 		report(inspection, "extra", port_reference_json(fabric, port),
 		       port_reference_json(fabric, peer),
 		       xasprintf(
-			       "\"%s\" port %s leads to \"%s\" port %s, which is in the same tier",
-			       node_title(fabric, port_node(fabric, port)).text,
+			       "%s port %s leads to %s port %s, which is in the same tier",
+			       quoted_title(fabric, port_node(fabric, port)).text,
 			       port_number_text(port->number, port_panel(fabric, port).text).text,
-			       node_title(fabric, port_node(fabric, peer)).text,
+			       quoted_title(fabric, port_node(fabric, peer)).text,
 			       port_number_text(peer->number, port_panel(fabric, peer).text).text));
 	}
 }

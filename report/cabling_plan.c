@@ -278,6 +278,7 @@ static struct planned_end end_in_dump(struct cabling_plan *plan, const struct fa
 	return (struct planned_end){ .name = arena_strdup(&plan->arena,
 							  node_title(dump, node).text),
 				     .guid = node->guid,
+				     .has_namesake = node->has_namesake,
 				     .port = port->number,
 				     .label = port_panel(dump, port) };
 }

@@ -19,17 +19,6 @@ const char *link_state_name(unsigned state)
 	return states[MIN(state, PORT_ACTIVE)];
 }
 
-struct name node_title(const struct fabric *fabric, const struct node *node)
-{
-	const char *description = node_description(fabric, node);
-	struct name title;
-
-	if (node->type == NODE_SWITCH || !description[strspn(description, " \t")])
-		return node_name(fabric, node);
-	snprintf(title.text, sizeof(title.text), "%s", description);
-	return title;
-}
-
 static int by_title(const void *a_, const void *b_, void *titles_)
 {
 	const struct name *titles = titles_;
@@ -59,10 +48,11 @@ static bool is_nameless(const struct fabric *fabric, const struct node *node)
 
 json_t *node_reference_json(const struct fabric *fabric, const struct node *node)
 {
-	return json_pack("{so so so}", "guid", json_guid(node->guid), "name",
+	return json_pack("{so so so so*}", "guid", json_guid(node->guid), "name",
 			 is_nameless(fabric, node) ? json_guid(node->guid)
 						   : json_text(node_name(fabric, node).text),
-			 "description", json_text(node_description(fabric, node)));
+			 "description", json_text(node_description(fabric, node)), "has_namesake",
+			 node->has_namesake ? json_true() : NULL);
 }
 
 json_t *port_reference_json(const struct fabric *fabric, const struct port *port)
@@ -73,12 +63,17 @@ json_t *port_reference_json(const struct fabric *fabric, const struct port *port
 	return with_panel_label(reference, fabric, port);
 }
 
-const char *reference_title(const json_t *node)
+struct name reference_title(const json_t *node)
 {
 	const char *name = json_get_text(node, "name"),
 		   *description = json_get_text(node, "description");
+	const char *guid = json_get_text(node, "guid");
+	bool needs_guid = json_get_flag(node, "has_namesake") && strcmp(name, guid) != 0;
+	struct name title;
 
-	return strncmp(description, name, strlen(name)) ? name : description;
+	snprintf(title.text, sizeof(title.text), needs_guid ? "%.100s (%.18s)" : "%.127s%.0s",
+		 strncmp(description, name, strlen(name)) ? name : description, guid);
+	return title;
 }
 
 json_t *with_panel_label(json_t *object, const struct fabric *fabric, const struct port *port)

@@ -8,16 +8,15 @@
 const char *node_type_name(const struct node *node);
 /* "down", "init", "armed" or "active". */
 const char *link_state_name(unsigned state);
-/* A name that tells it from its neighbours: a switch's name, or an adapter's whole description. */
-struct name node_title(const struct fabric *fabric, const struct node *node);
 /* The caller frees the indices of all nodes, in the natural order of their titles. */
 uint32_t *nodes_in_order(const struct fabric *fabric);
 
-/* {"guid", "name", "description"}, and for a port also "port" and any "label". */
+/* {"guid", "name", "description"}, perhaps "has_namesake", and for a port also "port" and any
+ * "label". */
 json_t *node_reference_json(const struct fabric *fabric, const struct node *node);
 json_t *port_reference_json(const struct fabric *fabric, const struct port *port);
 /* From such a reference. A host's adapters share its name, so they go by their descriptions. */
-const char *reference_title(const json_t *node);
+struct name reference_title(const json_t *node);
 /* Adds "label" if the port has one on the front panel. Returns the object. */
 json_t *with_panel_label(json_t *object, const struct fabric *fabric, const struct port *port);
 /* "14 (1/7/2)", from an object with "port" and perhaps "label". */

@@ -12,11 +12,11 @@ struct printable_title {
 	char text[PRINTABLE_SIZE(sizeof(struct name))];
 };
 
-static struct printable_title printable_title(const struct fabric *fabric, const struct node *node)
+static struct printable_title printable_title(struct name name)
 {
 	struct printable_title title;
 
-	text_printable(title.text, sizeof(title.text), node_title(fabric, node).text);
+	text_printable(title.text, sizeof(title.text), name.text);
 	return title;
 }
 
@@ -32,7 +32,7 @@ void csv_write_text(FILE *out, const char *text)
 
 static void write_csv_end(const struct fabric *fabric, const struct port *port, FILE *out)
 {
-	csv_write_text(out, printable_title(fabric, port_node(fabric, port)).text);
+	csv_write_text(out, printable_title(node_title(fabric, port_node(fabric, port))).text);
 	fprintf(out, ",%u,", port->number);
 }
 
@@ -61,7 +61,7 @@ void export_csv(const struct fabric *fabric, FILE *out)
 /* Graphviz expands both backslashes and entities in a label. */
 static void write_dot_node(const struct fabric *fabric, const struct node *node, FILE *out)
 {
-	struct printable_title title = printable_title(fabric, node);
+	struct printable_title title = printable_title(node_unique_title(fabric, node));
 
 	fprintf(out, "\tn%016" PRIx64 " [label=\"", node->guid);
 	for (const char *at = title.text; *at; at++) {

@@ -23,7 +23,7 @@ static void name_nodes(struct error *text, const struct fabric *fabric, const ui
 {
 	for (size_t i = 0; i < MIN(count, NODES_NAMED); i++)
 		error_set(text, "%s%s%s", text->text, i ? ", " : "",
-			  node_title(fabric, fabric_node(fabric, nodes[i])).text);
+			  node_unique_title(fabric, fabric_node(fabric, nodes[i])).text);
 	if (count > NODES_NAMED)
 		error_set(text, "%s and %zu more", text->text, count - NODES_NAMED);
 }

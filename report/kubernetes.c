@@ -32,11 +32,11 @@ static uint64_t *name_domains(const struct fabric *fabric, const struct tiers *t
 	return guids;
 }
 
-void export_kubernetes(const struct fabric *fabric, FILE *out)
+void export_kubernetes(const struct fabric *fabric, const char *rail, FILE *out)
 {
 	SCRATCH_ARENA(arena);
 	struct tiers tiers = tiers_find(fabric);
-	struct host_places places = host_places_find(fabric, &arena);
+	struct host_places places = host_places_find(fabric, rail, &arena);
 	uint64_t **domains = ARENA_NEW(&arena, uint64_t *, tiers.count);
 
 	for (unsigned tier = 0; tier < tiers.count; tier++)

@@ -1,6 +1,6 @@
 /* The fabric as a tree for Slurm, in which a switch has either hosts or switches below it.
  *
- * A host with several adapters is listed once, at the first. Slurm's files have no way to quote a
+ * A host with several adapters is listed once, by one rail. Slurm's files have no way to quote a
  * name, so switches' names are made plain, and a host that has no plain name is left out. */
 #include "policy/host_names.h"
 #include "report/describe.h"
@@ -38,6 +38,15 @@ static const char *unique_name(struct slurm_tree *tree, const char *wish, uint64
 	while (!claim_name(&tree->switch_names, name))
 		name = arena_printf(&tree->arena, "%.*s_%" PRIx64 "x", MAX_NAME / 2, name, guid++);
 	return name;
+}
+
+static const char *switch_wish(struct slurm_tree *tree, const struct node *node)
+{
+	struct name name = node_name(tree->fabric, node);
+
+	return node->has_namesake ? arena_printf(&tree->arena, "%.*s_%" PRIx64 "x", MAX_NAME / 2,
+						 name.text, node->guid)
+				  : arena_strdup(&tree->arena, name.text);
 }
 
 /* Hosts on a switch that also has switches below it get a leaf of their own. */
@@ -109,11 +118,11 @@ static void add_root_if_needed(struct slurm_tree *tree)
 		POLICY_LIST_PUSH(&tree->lines, &tree->arena, root);
 }
 
-static struct slurm_tree grow_tree(const struct fabric *fabric)
+static struct slurm_tree grow_tree(const struct fabric *fabric, const char *rail)
 {
 	struct slurm_tree tree = { .fabric = fabric, .tiers = tiers_find(fabric) };
 	SCRATCH uint32_t *order = nodes_in_order(fabric);
-	struct host_places places = host_places_find(fabric, &tree.arena);
+	struct host_places places = host_places_find(fabric, rail, &tree.arena);
 
 	tree.left_out = places.left_out;
 	tree.branches = ARENA_NEW(&tree.arena, struct branch, fabric->switches.count);
@@ -122,7 +131,7 @@ static struct slurm_tree grow_tree(const struct fabric *fabric)
 
 		if (node->type == NODE_SWITCH)
 			tree.branches[node->switch_index] =
-				(struct branch){ unique_name(&tree, node_name(fabric, node).text,
+				(struct branch){ unique_name(&tree, switch_wish(&tree, node),
 							     node->guid),
 						 places.names[node->switch_index] };
 	}
@@ -138,11 +147,13 @@ static struct slurm_tree grow_tree(const struct fabric *fabric)
 	return tree;
 }
 
-static void write_tree(const struct fabric *fabric, bool yaml, FILE *out)
+static void write_tree(const struct fabric *fabric, const char *rail, bool yaml, FILE *out)
 {
-	struct slurm_tree tree = grow_tree(fabric);
+	struct slurm_tree tree = grow_tree(fabric, rail);
 
 	fputs("# The InfiniBand fabric, as `ibfm topology` found it.\n", out);
+	if (host_name_is_plain(rail))
+		fprintf(out, "# Hosts are where their adapter %s is cabled.\n", rail);
 	if (tree.left_out)
 		fprintf(out,
 			"# Left out: %u adapters whose descriptions start with no host name.\n",
@@ -169,12 +180,12 @@ static void write_tree(const struct fabric *fabric, bool yaml, FILE *out)
 	arena_free(&tree.arena);
 }
 
-void export_slurm(const struct fabric *fabric, FILE *out)
+void export_slurm(const struct fabric *fabric, const char *rail, FILE *out)
 {
-	write_tree(fabric, false, out);
+	write_tree(fabric, rail, false, out);
 }
 
-void export_slurm_yaml(const struct fabric *fabric, FILE *out)
+void export_slurm_yaml(const struct fabric *fabric, const char *rail, FILE *out)
 {
-	write_tree(fabric, true, out);
+	write_tree(fabric, rail, true, out);
 }

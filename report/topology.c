@@ -3,10 +3,13 @@
 #include "fabric/topology/topology.h"
 #include "report/describe.h"
 #include "report/exports.h"
+#include "report/host_places.h"
 
+/* JSON has neither function. */
 struct topology_format {
 	const char *name;
-	void (*write)(const struct fabric *fabric, FILE *out); /* NULL for JSON */
+	void (*write)(const struct fabric *fabric, FILE *out);
+	void (*place_hosts)(const struct fabric *fabric, const char *rail, FILE *out);
 };
 
 static const struct topology_format formats[] = {
@@ -14,9 +17,9 @@ static const struct topology_format formats[] = {
 	{ "json", NULL },
 	{ "csv", export_csv },
 	{ "dot", export_dot },
-	{ "slurm", export_slurm },
-	{ "slurm-yaml", export_slurm_yaml },
-	{ "kubernetes", export_kubernetes },
+	{ "slurm", .place_hosts = export_slurm },
+	{ "slurm-yaml", .place_hosts = export_slurm_yaml },
+	{ "kubernetes", .place_hosts = export_kubernetes },
 };
 
 const struct topology_format *topology_format_find(const char *name, struct error *error)
@@ -86,16 +89,27 @@ static json_t *fabric_json(const struct fabric *fabric)
 			 (int)fabric->switches.count, "nodes", nodes, "links", links);
 }
 
-json_t *topology_report(const struct fabric *fabric, const struct topology_format *format)
+json_t *topology_report(const struct fabric *fabric, const struct topology_format *format,
+			const char *wanted_rail, struct error *error)
 {
 	SCRATCH char *text = NULL;
+	struct name rail;
 	size_t length;
 
-	if (!format->write)
+	if (*wanted_rail && !format->place_hosts) {
+		error_set(error, "--rail goes with the formats slurm, slurm-yaml and kubernetes");
+		return NULL;
+	}
+	if (format->place_hosts && !host_rail_choose(fabric, wanted_rail, &rail, error))
+		return NULL;
+	if (!format->write && !format->place_hosts)
 		return fabric_json(fabric);
 
 	FILE *out = allocated(open_memstream(&text, &length));
-	format->write(fabric, out);
+	if (format->write)
+		format->write(fabric, out);
+	else
+		format->place_hosts(fabric, rail.text, out);
 	fclose(out);
 	return json_pack("{ss%}", "text", text, length);
 }

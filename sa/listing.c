@@ -123,7 +123,8 @@ static json_t *port_json(const struct subnet *subnet, uint64_t guid)
 		return json_pack("{sn sn sn so}", "node", "port", "lid", "guid", json_guid(guid));
 	return json_pack(
 		"{so si si so}", "node",
-		json_text(node_description(subnet->fabric, port_node(subnet->fabric, port))),
+		json_text(node_unique_description(subnet->fabric, port_node(subnet->fabric, port))
+				  .text),
 		"port", port->number, "lid", port->lid, "guid", json_guid(guid));
 }
 

@@ -1,6 +1,7 @@
 #include "fabric/topology/draft.h"
 
 #include "base/log.h"
+#include "fabric/names.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -269,6 +270,7 @@ static bool assemble(struct assembly *assembly)
 			       "no cable is listed; is the file truncated?");
 	fabric->manager_port = fabric_find_end_port(fabric, draft->origin_port);
 	topology_power_on(fabric);
+	fabric_mark_namesakes(fabric);
 	return true;
 }
 

@@ -14,6 +14,7 @@ enum { USUAL_SECONDS = 30, DECIDING = PHYSICAL_COUNTERS | 1 << LINK_DOWNS };
 struct cable_scene {
 	struct health_view view;
 	cable_note_vec notes;
+	const char *plan_path; /* or NULL */
 	struct arena arena;
 };
 
@@ -32,6 +33,9 @@ static void *gather(struct manager *manager, UNUSED const json_t *arguments)
 	json_auto_t *drains = drains_list(manager);
 
 	scene->view = health_view_take(manager);
+	if (manager->policy->health.cabling_plan)
+		scene->plan_path =
+			arena_strdup(&scene->arena, manager->policy->health.cabling_plan);
 	damping_each_cable(manager, note_flapping, scene);
 	FOR_EACH_JSON (drain, drains) {
 		const char *reason = json_get_text(drain, "reason");
@@ -56,7 +60,15 @@ static json_t *build(struct report *report)
 		return json_pack("{ss}", "error", "the manager's role has changed meanwhile");
 	health_view_complete(&scene->view);
 
-	json_t *result = report_cables(scene->view.survey, scene->view.census, &scene->notes);
+	struct cabling_plan plan = { 0 };
+	struct error error;
+	bool is_read = !scene->plan_path || cabling_plan_load(&plan, scene->plan_path, &error);
+	json_t *result =
+		report_cables(scene->view.survey, scene->view.census, &scene->notes, &plan);
+
+	if (!is_read)
+		json_object_set_new(result, "warnings", json_pack("[o]", json_text(error.text)));
+	cabling_plan_free(&plan);
 	health_view_free(&scene->view);
 	VEC_FREE(&scene->notes);
 	arena_free(&scene->arena);

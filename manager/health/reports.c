@@ -165,9 +165,11 @@ static json_t *build_topology(struct report *report)
 	struct error error;
 	const struct topology_format *format = topology_format_find(
 		!*name && report->call->caller == CALLER_ANYBODY ? "json" : name, &error);
-	json_t *result = format ? topology_report(report->detail, format)
-				: json_pack("{so}", "error", json_text(error.text));
+	const char *rail = json_get_text(report->call->arguments, "rail");
+	json_t *result = format ? topology_report(report->detail, format, rail, &error) : NULL;
 
+	if (!result)
+		result = json_pack("{so}", "error", json_text(error.text));
 	fabric_destroy(report->detail);
 	report->misused = true;
 	return result;

@@ -115,10 +115,10 @@ TEST(the_technicians_list_has_each_cable_once_and_says_what_is_safe)
 	struct sheet sheet = sheet_parse(text, ',');
 	ck_assert_uint_eq(sheet.rows.count, 4);
 	VEC_FOREACH (row, &sheet.rows)
-		ck_assert_uint_eq(row->count, 13);
-	ck_assert_str_eq(sheet_cell(&sheet, &sheet.rows.items[2], 11), "yes");
+		ck_assert_uint_eq(row->count, 15);
+	ck_assert_str_eq(sheet_cell(&sheet, &sheet.rows.items[2], 13), "yes");
 	ck_assert_str_eq(sheet_cell(&sheet, &sheet.rows.items[3], 1), "'=h3");
-	ck_assert_str_eq(sheet_cell(&sheet, &sheet.rows.items[3], 11), "no");
+	ck_assert_str_eq(sheet_cell(&sheet, &sheet.rows.items[3], 13), "no");
 	sheet_free(&sheet);
 	rig_destroy(rig);
 }
@@ -126,6 +126,27 @@ TEST(the_technicians_list_has_each_cable_once_and_says_what_is_safe)
 static void raise_errors(void *rig)
 {
 	rig_fault(rig, "raise spine1 3 SymbolErrorCounter 2");
+}
+
+TEST(the_technicians_list_has_the_locations_of_the_plan)
+{
+	const char *plan = test_file("plan.csv", "From,Port,From location,To,Port,To location\n"
+						 "LEAF4,1,rack 4,h16,1,rack 9\n");
+	SCRATCH char *yaml = xasprintf("health: {cabling-plan: '%s'}", plan);
+	struct rig *rig = rig_watched(TREE, yaml);
+
+	rig_fault(rig, "degrade h16 1 1xEDR");
+	rig_run(rig, PASS);
+	ck_assert_str_eq(
+		json_get_text(json_object_get(json_array_get(cables(rig), 0), "a"), "location"),
+		"rack 9");
+	ck_assert_str_eq(
+		json_get_text(json_object_get(json_array_get(cables(rig), 0), "b"), "location"),
+		"rack 4");
+	test_file("plan.csv", "nonsense");
+	ck_assert_uint_eq(json_array_size(cables(rig)), 1);
+	ck_assert(json_object_get(rig_command(rig->first, "cables", NULL), "warnings"));
+	rig_destroy(rig);
 }
 
 TEST(a_new_cable_is_tested_and_rid_of_the_old_ones_errors)

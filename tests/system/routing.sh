@@ -189,6 +189,22 @@ test_edges_and_directors_are_trees_of_three_levels() {
 	done
 }
 
+test_a_name_that_is_not_unique_comes_with_its_guid() {
+	generate fattree2 4 | sed -E 's/# "(leaf|spine)[0-9]"/# "Acme"/' >same.topo
+	awk '!(/^\[4\].*"S-0002c90200000050"\[4\]/ || /^\[4\].*"S-0002c902000000c0"\[4\]/)' same.topo >cut.topo
+	local named='Acme"? \(0x[0-9a-f]{16}\)'
+	expect_status 1 ibfm topology --from cut.topo --check
+	expect_in out "$named has 0 cables to \"$named"
+	expect_status 1 ibfm topology --from cut.topo --diff same.topo
+	expect_in out "missing: +\"$named port 4 to \"$named port 4"
+	expect_status 0 ibfm plan same.topo
+	expect_in out "^$named:[0-9] +$named:[0-9]"
+	expect_status 0 ibfm topology --from same.topo --format dot
+	expect_in out "$named"
+	expect_status 0 ibfm topology --from same.topo --format slurm
+	expect_not_in out 'SwitchName=Acme '
+}
+
 test_plan_shows_what_was_compared() {
 	generate directors 12 14 3 2 --cut 0.1 >fabric.topo
 	ibfm plan fabric.topo --json >plan.json

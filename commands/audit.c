@@ -181,7 +181,7 @@ static void print_adaptive_routing(const json_t *adaptive)
 		print_line(stdout, TONE_PLAIN, "Adaptive routing is off in every switch");
 	if (unknown)
 		print_line(stdout, TONE_WARNING,
-			   "%d switches may route adaptively, and do not say: the proof and the "
+			   "%d switches may route adaptively, and do not say: the check and the "
 			   "figures cover their "
 			   "static tables only",
 			   unknown);
@@ -192,9 +192,8 @@ void print_audit(UNUSED const struct cli_call *call, const json_t *result)
 	const json_t *plan = json_object_get(result, "plan");
 	json_auto_t *columns = json_array();
 
-	print_line(stdout, TONE_PLAIN, "%d hosts, %d switches",
-		   (int)json_get_integer(result, "hosts"),
-		   (int)json_get_integer(result, "switches"));
+	print_line(stdout, TONE_PLAIN, "%s",
+		   json_get_text(json_object_get(result, "population"), "text"));
 	print_verdict(result);
 	print_adaptive_routing(json_object_get(result, "adaptive_routing"));
 	planning_add_column(columns, "INSTALLED", result);

@@ -59,7 +59,7 @@ static void print_check(const struct cli_call *call, const json_t *result)
 	print_line(stdout, TONE_GOOD, "%s is valid", cli_text(call, "config"));
 	if (json_object_get(result, "engine"))
 		print_line(stdout, TONE_GOOD,
-			   "it fits the topology, with proved routes by the engine %s",
+			   "it fits the topology, with verified routes by the engine %s",
 			   json_get_text(result, "engine"));
 }
 
@@ -156,7 +156,7 @@ const struct command policy_commands[] = {
 	{ .name = "check",
 	  .summary = "validate a configuration file",
 	  .arguments = ARGUMENTS({ "config", .operand = REQUIRED },
-				 { "topology", "FILE", "also plan and prove it on this fabric" }),
+				 { "topology", "FILE", "also plan and verify it on this fabric" }),
 	  .run = IN_IBFM(run_check),
 	  .print = print_check },
 	{ .name = "config",
@@ -168,7 +168,8 @@ const struct command policy_commands[] = {
 	  .print = print_yaml },
 	{ .name = "reload",
 	  .summary = "apply the daemon's configuration file",
-	  .details = "The file is read, planned and proved first. If that fails, nothing changes.",
+	  .details =
+		  "The file is read, planned and verified first. If that fails, nothing changes.",
 	  .arguments = ARGUMENTS(
 		  { "confirm", "SECONDS", "roll back unless `ibfm confirm` follows in time",
 		    ARGUMENT_INTEGER, .least = 1, .most = 86400, .unit = "seconds" }),

@@ -34,7 +34,8 @@ static void print_handover(UNUSED const struct cli_call *call, const json_t *res
 		     *successor = json_object_get(result, "successor");
 
 	if (master)
-		print_line(stdout, TONE_PLAIN, "%s (%s) is master now. This manager is in reserve.",
+		print_line(stdout, TONE_PLAIN,
+			   "%s (%s) is master now. This one takes over only if no other can.",
 			   json_get_text(master, "name"), json_get_text(master, "guid"));
 	else if (successor)
 		print_line(stdout, TONE_PLAIN, "The successor is %s (%s).",
@@ -81,14 +82,15 @@ const struct command mastership_commands[] = {
 	  .print = print_managers },
 	{ .name = "handover",
 	  .summary = "pass the master's role to a standby, for maintenance",
-	  .details = "Without NODE, the role goes to the best standby. This manager then stays in\n"
-		     "reserve: it takes over only if no other can, until --end or a restart.\n"
+	  .details = "Without NODE, the role goes to the best standby. This manager then\n"
+		     "takes over only if no other can, until --end or a restart.\n"
 		     "While tenants are isolated, a standby that does not hold the state gets the "
 		     "role\n"
 		     "only as NODE, or if mastership.allow lists it.",
 	  .arguments = ARGUMENTS(
 		  { "node", .type = ARGUMENT_NODE, .operand = OPTIONAL },
-		  { "end", .help = "leave the reserve; a higher priority gets the role back" }),
+		  { "end",
+		    .help = "stand by as usual again; a higher priority gets the role back" }),
 	  .change = &handover_change,
 	  .waits = true,
 	  .while_frozen = true,

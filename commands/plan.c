@@ -336,9 +336,8 @@ void print_plan(UNUSED const struct cli_call *call, const json_t *result)
 	const json_t *ordinary = json_object_get(result, "ordinary");
 	json_t *columns = json_array();
 
-	print_line(stdout, TONE_PLAIN, "%d hosts, %d switches",
-		   (int)json_get_integer(result, "hosts"),
-		   (int)json_get_integer(result, "switches"));
+	print_line(stdout, TONE_PLAIN, "%s",
+		   json_get_text(json_object_get(result, "population"), "text"));
 	if (!comparison)
 		print_engine(result);
 	FOR_EACH_JSON (other, comparison) {

@@ -101,8 +101,9 @@ void planning_add_jobs(json_t *result, const struct plan *plan, const job_record
 
 json_t *planning_census(const struct fabric *fabric)
 {
-	return json_pack("{sIsI}", "hosts", (json_int_t)fabric_count_hosts(fabric), "switches",
-			 (json_int_t)fabric->switches.count);
+	return json_pack("{sI sI so}", "hosts", (json_int_t)fabric_count_hosts(fabric), "switches",
+			 (json_int_t)fabric->switches.count, "population",
+			 population_json(fabric_population(fabric)));
 }
 
 static struct score score_by_policy(const struct subnet *subnet,
@@ -208,9 +209,9 @@ void planning_print_scores(const json_t *columns)
 	} rows[] = {
 		{ "Jobs' rings", "job_ring", "%", 100, 1 },
 		{ "Jobs' all-to-all", "job_all_to_all", "%", 100, 1 },
-		{ "Random throughput", "random_throughput", "%", 100, 1 },
-		{ "Shift throughput", "shift_throughput", "%", 100, 1 },
-		{ "Stretch", "stretch", "", 1, 3 },
+		{ "Throughput, random pairs", "random_throughput", "%", 100, 1 },
+		{ "Throughput, shifts (i to i+k)", "shift_throughput", "%", 100, 1 },
+		{ "Hops, against shortest paths", "stretch", "", 1, 3 },
 		{ "Pairs on the busiest link", "busiest_link", "", 1, 0 },
 		{ "Unreachable pairs", "unreachable_pairs", "", 1, 0 },
 	};

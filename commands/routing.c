@@ -5,7 +5,7 @@
 
 const struct command routing_commands[] = {
 	{ .name = "plan",
-	  .summary = "route, prove and score a topology file, offline",
+	  .summary = "route, verify and score a topology file, offline",
 	  .details =
 		  "Makes the plan that the daemon would make for the fabric in FILE, such as the "
 		  "output of ibnetdiscover; - is standard input. It needs no daemon and no "
@@ -29,7 +29,7 @@ const struct command routing_commands[] = {
 	  .run = IN_IBFM(run_plan),
 	  .print = IN_IBFM(print_plan) },
 	{ .name = "audit",
-	  .summary = "prove and score a live fabric's tables, whoever manages it",
+	  .summary = "verify and score a live fabric's tables, whoever manages it",
 	  .details =
 		  "Reads every switch's forwarding table and writes nothing. It needs no daemon. "
 		  "It names a route that does not arrive and the ports of a credit loop, and "

@@ -54,8 +54,16 @@ static void print_status(UNUSED const struct cli_call *call, const json_t *statu
 	print_verdict(status);
 	print_problems(json_object_get(status, "problems"), false);
 	putchar('\n');
-	print_json_members(stdout, status, "problems", "verdict", "verdict_reason", "verdict_time",
-			   "unknown", "problem_counts");
+
+	json_auto_t *shown =
+		json_pack("{sO sO sO*}", "role", json_object_get(status, "role"), "state",
+			  json_object_get(status, "state"), "fabric",
+			  json_object_get(json_object_get(status, "population"), "text"));
+	json_object_update(shown, (json_t *)status);
+	json_object_set(shown, "subnet_up_count", json_object_get(status, "times_up"));
+	print_json_members(stdout, shown, "problems", "verdict", "verdict_reason", "verdict_time",
+			   "unknown", "problem_counts", "population", "hosts", "switches",
+			   "times_up");
 }
 
 static void print_all_problems(UNUSED const struct cli_call *call, const json_t *result)

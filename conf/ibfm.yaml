@@ -28,7 +28,7 @@ version: 1
 #sweep:
 #  period: 5s
 
-# The engine is chosen to fit the fabric. Whatever is asked for here is still proved.
+# The engine is chosen to fit the fabric. Whatever is asked for here is still verified.
 #routing:
 #  engine: [tree, general]      # tried in turn
 #  order: [gpu, storage]        # as jobs use the hosts; by default, the order of their names

@@ -11,7 +11,7 @@ static const struct conf_field fields[] = {
 	{ "hold", DURATION(hold),
 	  .doc = "How long a link that returns for the second time must stay up before it gets "
 		 "routes again. Each further return doubles this." },
-	{ "hold-max", DURATION(hold_max), .doc = "The longest that a link is held." },
+	{ "hold-max", DURATION(hold_max), .doc = "The longest that a link is damped." },
 	{ "forget-after", DURATION(forget_after),
 	  .doc = "How long a link must go without a change, after any hold, for its failures to be "
 		 "forgotten." },

@@ -13,10 +13,11 @@ static bool read_speed(struct conf_reader *reader, UNUSED const struct conf_fiel
 
 	SCRATCH char *text = xasprintf("4x%s", node->text);
 	if (!link_rate_parse(text, &rate) || rate.speed == SPEED_FDR10)
-		return CONF_FAIL(reader, node,
-				 "\"%.40s\" is no speed that a link can be held to; give SDR, DDR, "
-				 "QDR, FDR, EDR, HDR, NDR or XDR",
-				 node->text);
+		return CONF_FAIL(
+			reader, node,
+			"\"%.40s\" is no speed that a link can be limited to; give SDR, DDR, "
+			"QDR, FDR, EDR, HDR, NDR or XDR",
+			node->text);
 	*(uint8_t *)value = rate.speed;
 	return true;
 }

@@ -143,7 +143,7 @@ static const struct conf_field fields[] = {
 	{ "sweep", &conf_struct, AT(sweep), .section = &sweep_section,
 	  .doc = "How the manager watches the fabric and talks to it." },
 	{ "routing", &conf_struct, WHOLE_POLICY, .section = &routing_section,
-	  .doc = "Routes and LIDs. Whatever is asked for is proved before it is written." },
+	  .doc = "Routes and LIDs. Whatever is asked for is verified before it is written." },
 	{ "partitions", &conf_list, CONF_LIST_AT(struct policy, partitions),
 	  .item = &conf_partition, .section = &partition_section,
 	  .doc = "The partitions. Without this key, those in force stay, and a new fabric gets the "

@@ -103,7 +103,7 @@ static const struct conf_field fields[] = {
 		 "LID now gets another." },
 	{ "tables-file", &conf_tables, AT(routing.tables),
 	  .doc = "Fixed forwarding tables, as ibfm plan --tables, dump_fts or OpenSM's "
-		 "opensm-lfts.dump give them. They are proved like any others. With this, the "
+		 "opensm-lfts.dump give them. They are verified like any others. With this, the "
 		 "default engine is file." },
 	{ "allow-credit-loops", &conf_flag, AT(routing.allow_credit_loops),
 	  .doc = "Writes tables even if they can deadlock. The status says so while they are in "

@@ -32,8 +32,8 @@ struct node {
 	uint16_t device_id, partition_cap;
 	uint8_t type; /* enum node_type */
 	uint8_t port_count;
-	bool has_namesake; /* see fabric_mark_namesakes */
-	bool silent;	   /* its links are up, but it answers nothing and takes no writes */
+	bool has_namesake, is_further_adapter; /* see fabric_mark_namesakes */
+	bool silent; /* its links are up, but it answers nothing and takes no writes */
 	char description[DESCRIPTION_BYTES + 1]; /* any bytes, chosen by the node */
 };
 

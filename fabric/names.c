@@ -60,6 +60,7 @@ struct name node_title(const struct fabric *fabric, const struct node *node)
 void fabric_mark_namesakes(struct fabric *fabric)
 {
 	SCRATCH_MAP(first_with_title);
+	SCRATCH_MAP(hosts);
 
 	VEC_FOREACH (node, &fabric->nodes) {
 		struct name title = node_title(fabric, node);
@@ -72,6 +73,54 @@ void fabric_mark_namesakes(struct fabric *fabric)
 		else
 			map_put(&first_with_title, key, node - fabric->nodes.items);
 	}
+	/* Adapters that share a whole description have the factory's, which names no host. */
+	VEC_FOREACH (node, &fabric->nodes) {
+		struct name name = node->type == NODE_CA && !node->has_namesake
+					   ? node_name(fabric, node)
+					   : (struct name){ "" };
+
+		node->is_further_adapter =
+			*name.text && map_count(&hosts, hash_bytes(name.text, strlen(name.text)));
+	}
+}
+
+struct population fabric_population(const struct fabric *fabric)
+{
+	struct population count = { .switches = fabric->switches.count };
+
+	VEC_FOREACH (node, &fabric->nodes) {
+		if (node->type == NODE_SWITCH)
+			continue;
+		if (node_is_aggregation(node)) {
+			count.aggregation_nodes++;
+		} else {
+			count.adapters++;
+			count.hosts += !node->is_further_adapter;
+		}
+	}
+	return count;
+}
+
+struct name population_text(struct population count)
+{
+	struct name text, adapters = { "" }, aggregation = { "" };
+
+	if (count.adapters != count.hosts)
+		snprintf(adapters.text, sizeof(adapters.text), " with %u adapters", count.adapters);
+	if (count.aggregation_nodes)
+		snprintf(aggregation.text, sizeof(aggregation.text), " with %u aggregation nodes",
+			 count.aggregation_nodes);
+	snprintf(text.text, sizeof(text.text), "%u host%s%.30s, %u switch%s%.40s", count.hosts,
+		 count.hosts == 1 ? "" : "s", adapters.text, count.switches,
+		 count.switches == 1 ? "" : "es", aggregation.text);
+	return text;
+}
+
+json_t *population_json(struct population count)
+{
+	return json_pack("{si si si si ss}", "hosts", count.hosts, "adapters", count.adapters,
+			 "switches", count.switches, "aggregation_nodes", count.aggregation_nodes,
+			 "text", population_text(count).text);
 }
 
 static struct name made_unique(const struct node *node, const char *text)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/json.h"
 #include "fabric/panel.h"
 
 /* Returned by value, for use within one expression: log_info("%s", node_name(f, n).text). */
@@ -22,12 +23,23 @@ struct name node_title(const struct fabric *fabric, const struct node *node);
 /* Each with the GUID after it if another node has that title, as unmanaged switches do. */
 struct name node_unique_title(const struct fabric *fabric, const struct node *node);
 struct name node_unique_description(const struct fabric *fabric, const struct node *node);
-/* For those two, once the nodes have their names. */
+/* For those two and the population, once the nodes have their names. */
 void fabric_mark_namesakes(struct fabric *fabric);
 /* For messages: "gpu001 mlx5_0" (0x0002c90300000010). Descriptions need not be unique. */
 struct name node_label(const struct fabric *fabric, const struct node *node);
 /* The same, followed by: port 7, or port 14 (1/7/2). */
 struct name port_label(const struct fabric *fabric, const struct port *port);
+
+/* Adapters with one host name are one host. An adapter without a name counts as one too. */
+struct population {
+	unsigned hosts, adapters, switches, aggregation_nodes;
+};
+
+struct population fabric_population(const struct fabric *fabric);
+/* "70 hosts with 542 adapters, 97 switches with 40 aggregation nodes" */
+struct name population_text(struct population count);
+/* Its four numbers, and that as "text". */
+json_t *population_json(struct population count);
 
 /* "14 (1/7/2)", or with an empty label "14". */
 struct name port_number_text(unsigned number, const char *label);

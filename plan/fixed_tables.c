@@ -57,7 +57,7 @@ bool route_from_file(const struct fabric *fabric, const struct routing_policy *p
 	if (routing_prove(fabric, policy->allow_credit_loops, routing, error))
 		return true;
 	tables_release(routing->tables);
-	return FAIL(error, "the tables in %s fail the proof: %s; %s", policy->tables.path,
+	return FAIL(error, "the tables in %s fail verification: %s; %s", policy->tables.path,
 		    error->text,
 		    routing->has_credit_loop
 			    ? "to risk a deadlock, set routing.allow-credit-loops"

@@ -202,7 +202,7 @@ static void judge_claim(struct name_check *check, uint32_t port)
 		       name_hash(node, known->description) != name;
 
 	if (check->owned[port] && !renamed) {
-		if (grants && !known->bound)
+		if (grants && known && !known->bound)
 			remember(check, port, claim, true);
 		/* A rule can name one adapter of a host, which another must not pass for. */
 		else if (grants && !check->binding_grants[port])

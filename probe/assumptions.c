@@ -124,7 +124,7 @@ static void judge_adaptive_routing(json_t *findings, const struct recorded_kind 
 
 	bool on = answer->data[AR_INFO_FLAGS] & AR_IS_ON;
 	JUDGE(findings, "static-routes", !on, "ARInfo says that adaptive routing is %s",
-	      on ? "on, so the proof covers the static tables only" : "off");
+	      on ? "on, so only the static tables are verified" : "off");
 }
 
 static void judge_counters(json_t *findings, const struct recorded_kind *kind)

@@ -155,7 +155,7 @@ json_t *adaptive_routing_json(const struct fabric *fabric, const struct hardware
 		error_set(&text, "adaptive routing is on in %zu of %zu switches: ", on.count,
 			  fabric->switches.count);
 		name_nodes(&text, fabric, on.items, on.count);
-		error_set(&text, "%s; the proof covers their static tables only", text.text);
+		error_set(&text, "%s; only their static tables are verified", text.text);
 		json_object_set_new(result, "text", json_text(text.text));
 	}
 	return result;

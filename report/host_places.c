@@ -60,7 +60,7 @@ static rail_vec find_rails(const struct fabric *fabric)
 
 		uint64_t hash = hash_bytes(name, strlen(name));
 		uint32_t index = map_number(&by_hash, hash);
-		if (index == rails.count)
+		if (index >= rails.count)
 			VEC_PUSH(&rails, (struct rail){ name });
 		rails.items[index].hosts++;
 		rails.items[index].switches +=

@@ -127,7 +127,7 @@ bool routing_compute(const struct fabric *fabric, const struct routing_options *
 	graphs_free(&graphs);
 	routing->route_seconds = stopwatch_seconds() - began;
 	if (routed) {
-		report_progress(options, "proving", 0);
+		report_progress(options, "verifying", 0);
 		if (routing_prove(fabric, options->allow_credit_loops, routing, error))
 			return true;
 		error_set(error, "the tables of the %s engine were refused: %s", routing->engine,

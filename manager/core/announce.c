@@ -16,8 +16,8 @@ void announce_subnet_up(struct manager *manager)
 	sm_each_problem(manager->sm, count_problem, &manager->unresponsive_nodes);
 	manager->times_up++;
 	event_emit(&manager->events, (struct event){ LOG_LEVEL_INFO, "subnet-up" },
-		   "SUBNET UP: %u hosts, %zu switches, %s routing, %u sick nodes left out",
-		   fabric_count_hosts(fabric), fabric->switches.count,
+		   "SUBNET UP: %s, %s routing, %u faulty nodes left out",
+		   population_text(fabric_population(fabric)).text,
 		   manager->plan->reroute.routing.engine, manager->unresponsive_nodes);
 }
 

@@ -520,7 +520,8 @@ struct plan *cycle_last_applied(const struct cycle *cycle)
 static void plan_refuted(struct manager *manager, const struct error *why)
 {
 	event_emit(&manager->events, (struct event){ LOG_LEVEL_ERROR, "proof-failed" },
-		   "the installed routes fail a second proof, and are mended; please report this "
+		   "the installed routes fail a second verification, and are mended; please report "
+		   "this "
 		   "as a bug: %s",
 		   why->text);
 	forget_plan(manager->cycle);

@@ -85,6 +85,9 @@ json_t *manager_raw_status(struct manager *manager)
 		own_port(sm_fabric(manager->sm)), "times_up", (int)manager->times_up, "mads",
 		mad_counters(mad_engine_counters(manager->engine)), "problems", "unknown");
 
+	if (fabric)
+		json_object_set_new(status, "population",
+				    population_json(fabric_population(fabric)));
 	if (obstacle)
 		status_add_problem(status, LOG_LEVEL_ERROR, "blocked", "%s", obstacle);
 	sm_each_problem(manager->sm, add_sm_problem, status);

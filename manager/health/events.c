@@ -7,6 +7,8 @@
 
 enum { DEFAULT_LIMIT = 1000, FOLLOW_BACKLOG = 10, MAX_FOLLOWERS = 1024 };
 
+enum { MOST_IN_ONE_PIECE = 10000 };
+
 struct query {
 	struct history_search search;
 	struct events *events;
@@ -152,7 +154,11 @@ static void answer(struct query *query, json_t *found)
 	if (page)
 		*page = (struct page){ found ? query->search.next : 0, query->search.last };
 	if (found) {
-		command_reply(query->call, json_pack("{so}", "events", query->found));
+		bool may_be_cut = !page && json_array_size(query->found) == MOST_IN_ONE_PIECE;
+
+		command_reply(query->call,
+			      json_pack("{so so*}", "events", query->found, "may_have_earlier",
+					may_be_cut ? json_true() : NULL));
 	} else {
 		command_fail(query->call, COMMAND_MISUSED, "ibfmd is stopping");
 		json_decref(query->found);
@@ -197,6 +203,9 @@ static bool read_arguments(struct query *query, struct error *error)
 			      : period.since   ? SIZE_MAX
 			      : query->follows ? FOLLOW_BACKLOG
 					       : DEFAULT_LIMIT;
+	/* Such a caller gets its answer in one piece. */
+	if (caller_is_remote(query->call->caller) && !query->call->page)
+		query->search.limit = MIN(query->search.limit, MOST_IN_ONE_PIECE);
 	if (query->follows && period.until != NEVER)
 		return FAIL(error, "--follow has no end, so it takes no --until");
 	return !*query->host || pattern_check(query->host, error);

@@ -112,9 +112,10 @@ unsigned place_count_routes(struct change *change, const struct plan *plan, cons
 	unsigned planned = spot_routes(plan ? plan->subnet : change->manager->published, spot);
 	unsigned routes = plan ? planned : drain_routes_over(change->manager, spot);
 
-	*hindrance = planned ? "every other way is down, drained, held, avoided or unwritable, or "
-			       "would close a credit loop"
-			     : "a switch takes no writes";
+	*hindrance =
+		planned ? "every other way is down, drained, damped, avoided or unwritable, or "
+			  "would close a credit loop"
+			: "a switch takes no writes";
 	change_report(change, json_pack("{si}", "routes", routes));
 	return routes;
 }

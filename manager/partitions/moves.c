@@ -120,11 +120,10 @@ static void add_status(void *state, json_t *status)
 				: NO_INDEX;
 
 	if (port != NO_INDEX)
-		status_add_problem(
-			status, LOG_LEVEL_WARNING, "grant-waits",
-			"new keys are held back until %s, and the switch port before it, "
-			"have given up their old ones",
-			port_label(live, fabric_port(live, port)).text);
+		status_add_problem(status, LOG_LEVEL_WARNING, "grant-waits",
+				   "new keys wait until %s, and the switch port before it, "
+				   "have given up their old ones",
+				   port_label(live, fabric_port(live, port)).text);
 }
 
 const struct feature moves_feature = {

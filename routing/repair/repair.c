@@ -152,7 +152,7 @@ static void adopt(struct update *update, const struct patch *patch)
 
 	snprintf(reroute->routing.engine, sizeof(reroute->routing.engine), "adopted");
 	snprintf(reroute->routing.reason, sizeof(reroute->routing.reason),
-		 "the routes that the switches held were kept");
+		 "the routes found in the switches were kept");
 	if (reroute->order.writes.count &&
 	    !verify_routes(update->input->fabric, update->change.installed, NULL, &fault))
 		add_note(reroute, "the installed routes were kept, but some needed mending",

@@ -182,7 +182,7 @@ static const struct {
 	{ "busy h7 100", "h7", "leaf2" },
 };
 
-TEST_SEEDS(a_sick_node_is_named_once_and_the_rest_comes_up, ARRAY_LENGTH(sicknesses))
+TEST_SEEDS(a_faulty_node_is_named_once_and_the_rest_comes_up, ARRAY_LENGTH(sicknesses))
 {
 	struct rig *rig = rig_create("fattree2 6", 0);
 	uint32_t sick = rig_node(rig, sicknesses[seed].node);

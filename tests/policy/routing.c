@@ -156,7 +156,7 @@ TEST(fixed_tables_are_proved_like_any_others)
 	snprintf(yaml, sizeof(yaml), "routing: {tables-file: %s, allow-credit-loops: true}",
 		 write_ring_tables(ring, true));
 	ck_assert(!plan_for(ring, yaml, &error));
-	REQUIRE_CONTAINS(error.text, "fail the proof");
+	REQUIRE_CONTAINS(error.text, "fail verification");
 	snprintf(yaml, sizeof(yaml), "routing: {tables-file: %s}", write_ring_tables(ring, false));
 	ck_assert(!plan_for(ring, yaml, &error));
 	REQUIRE_CONTAINS(error.text, "allow-credit-loops");

@@ -126,7 +126,7 @@ test_loss_at_a_switch() {
 	start_ibsim fabric.topo
 	ibsim_do "Error $(identifier leaf1.0) 10"
 	start_ibfmd
-	wait_log ibfmd 'SUBNET UP: 16 hosts, 20 switches, .* 0 sick'
+	wait_log ibfmd 'SUBNET UP: 16 hosts, 20 switches, .* 0 faulty'
 	[ "$(status_of .mads.retried)" -gt 0 ] || fail "nothing was lost"
 	stop ibfmd
 	ibsim_do "Error $(identifier leaf1.0) 0"
@@ -139,7 +139,7 @@ test_silent_host_is_named_once_and_left_out() {
 	ibsim_do "Error $(identifier h7) 100"
 	start_ibfmd --once
 	finish ibfmd && fail "--once exited with 0"
-	expect_in ibfmd.log 'SUBNET UP: 17 hosts.* 1 sick'
+	expect_in ibfmd.log 'SUBNET UP: 17 hosts.* 1 faulty'
 	expect_equal "$(log_count ibfmd '"leaf2".* port 2')" 1 "lines that name its place"
 }
 
@@ -149,28 +149,28 @@ test_duplicate_guid_is_named_and_left_out() {
 	ibsim_do "Guid $(identifier h7) 0x0002c90300000010"
 	ibsim_do "Guid $(identifier h7)[1] 0x0002c90300000011"
 	start_ibfmd
-	wait_log ibfmd 'SUBNET UP: 17 hosts.* 1 sick'
+	wait_log ibfmd 'SUBNET UP: 17 hosts.* 1 faulty'
 	expect_in ibfmd.log '"leaf2".* port 2.*GUID|GUID.*"leaf2".* port 2'
 	expect_status 1 ask status
 }
 
-test_duplicate_switch_is_one_sick_node() {
+test_duplicate_switch_is_one_faulty_node() {
 	generate fattree2 6 >fabric.topo
 	start_ibsim fabric.topo
 	ibsim_do "Guid $(identifier spine1) 0x$(identifier spine0 | tr -dc 0-9a-f)"
 	start_ibfmd
-	wait_log ibfmd 'SUBNET UP: 18 hosts, 8 switches.* 1 sick'
+	wait_log ibfmd 'SUBNET UP: 18 hosts, 8 switches.* 1 faulty'
 	expect_equal "$(log_count ibfmd 'duplicate GUID')" 1 "lines that name it"
 	expect_equal "$(status_of '[.problems[] | select(.kind == "duplicate-guid")] | length')" 1
 }
 
-test_two_hosts_with_a_third_ones_guid_are_two_sick_nodes() {
+test_two_hosts_with_a_third_ones_guid_are_two_faulty_nodes() {
 	generate fattree2 6 >fabric.topo
 	start_ibsim fabric.topo
 	ibsim_do "Guid $(identifier h7) 0x0002c90300000010"
 	ibsim_do "Guid $(identifier h11) 0x0002c90300000010"
 	start_ibfmd
-	wait_log ibfmd 'SUBNET UP: 16 hosts.* 2 sick'
+	wait_log ibfmd 'SUBNET UP: 16 hosts.* 2 faulty'
 	expect_equal "$(log_count ibfmd 'duplicate GUID')" 2 "lines that name them"
 }
 
@@ -194,7 +194,7 @@ test_routers_come_up_unless_their_guid_is_zero() {
 	END
 	start_ibsim fabric.topo
 	start_ibfmd
-	wait_log ibfmd 'SUBNET UP: 2 hosts.* 1 sick'
+	wait_log ibfmd 'SUBNET UP: 2 hosts.* 1 faulty'
 	expect_in ibfmd.log 'behind "switch".* port 2 has a GUID of zero'
 	expect_status 0 ask topology
 	expect_in out '^Rt.*"router"'

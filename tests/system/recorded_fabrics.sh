@@ -11,7 +11,7 @@ test_they_come_up_with_no_set_refused() {
 		start_ibfmd
 		wait_up 1
 		judge
-		expect_in ibfmd.log ' 0 sick'
+		expect_in ibfmd.log ' 0 faulty'
 		sim_do counters >totals
 		expect_in totals '^refused_sets=0$'
 		stop ibfmd

@@ -201,6 +201,20 @@ static void print_hardware(const json_t *node)
 		print_line(stdout, TONE_PLAIN, "  %s", text.text);
 }
 
+static void print_virtual_ports(const json_t *ports)
+{
+	FOR_EACH_JSON (port, ports) {
+		const json_t *list = json_object_get(port, "virtual_ports");
+
+		if (!list)
+			continue;
+		print_line(stdout, TONE_PLAIN,
+			   "Virtual ports of port %d:", (int)json_get_integer(port, "port"));
+		print_json_table(stdout, list, "vport", "guid", "state", "lid", "pkeys", "name",
+				 "description");
+	}
+}
+
 static void print_node(UNUSED const struct cli_call *call, const json_t *result)
 {
 	const json_t *node;
@@ -215,6 +229,7 @@ static void print_node(UNUSED const struct cli_call *call, const json_t *result)
 			   (unsigned)json_get_integer(node, "device_id"));
 		print_hardware(node);
 		print_ports(json_object_get(node, "ports"));
+		print_virtual_ports(json_object_get(node, "ports"));
 		if (json_get_flag(node, "counters_unanswered"))
 			print_line(stdout, TONE_WARNING,
 				   "  It did not tell its counters when last asked.");
@@ -232,6 +247,12 @@ static void print_trace(UNUSED const struct cli_call *call, const json_t *result
 		   "From %s (LID %d) to %s (LID %d), on SL %d:", reference_title(source).text,
 		   (int)json_get_integer(source, "lid"), reference_title(destination).text,
 		   (int)json_get_integer(destination, "lid"), (int)json_get_integer(result, "sl"));
+	for (size_t i = 0; i < 2; i++)
+		if (json_object_get(i ? destination : source, "vport"))
+			print_line(stdout, TONE_PLAIN, "The %s is its vport %d, %s.",
+				   i ? "destination" : "source",
+				   (int)json_get_integer(i ? destination : source, "vport"),
+				   json_get_text(i ? destination : source, "vport_guid"));
 	table_headings(&table, ">HOP", "FROM", ">PORT", "TO", ">PORT", "RATE", ">VL", ">LOAD",
 		       ">WAIT", "STATE");
 	json_array_foreach (json_object_get(result, "hops"), index, hop) {

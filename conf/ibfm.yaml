@@ -76,6 +76,9 @@ version: 1
 #  allow: [0x0002c90300000031]  # an OpenSM that may manage the tenants
 
 # Links that flap are kept out of the routes.
+#virtual-ports:
+#  enabled: false
+
 #damping:
 #  enabled: true
 

@@ -24,7 +24,7 @@ static const struct reason reasons[] = {
 	{ IMPORT_IMPORTANT, "ibfm lacks SHARP; aggregation nodes are routed, but not set up",
 	  "sharp_enabled=0|1 sharp_*" },
 	{ IMPORT_IMPORTANT,
-	  "ibfm lacks virtual ports, so SR-IOV virtual functions that need them stay down",
+	  "SR-IOV functions stay down unless virtual-ports.enabled is set; see the manual first",
 	  "virt_enabled=0|1 virt_* enable_virt_*=FALSE" },
 	{ IMPORT_IMPORTANT, "ibfm does not route between subnets",
 	  "prefix_routes_file=" ABSENT

@@ -44,6 +44,7 @@ libibfm_a_SOURCES += \
 	conf/schema.h \
 	conf/section_congestion.c \
 	conf/section_damping.c \
+	conf/section_virtual_ports.c \
 	conf/section_groups.c \
 	conf/section_health.c \
 	conf/section_http.c \

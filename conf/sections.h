@@ -9,7 +9,7 @@ extern const struct conf_section policy_section, routing_section, keys_section;
 
 extern const struct conf_section partition_section, partitioning_section, sa_section, qos_section,
 	congestion_section, mastership_section, damping_section, health_section, jobs_section,
-	http_section, api_section, link_limit_section;
+	http_section, api_section, link_limit_section, virtual_ports_section;
 
 extern const struct conf_type conf_groups;    /* the policy's groups */
 extern const struct conf_type conf_name_map;  /* struct name_map */

@@ -86,7 +86,7 @@ const struct port *cc_choose_sender(const struct cc_plan *plan, const char *name
 		if (!fabric_resolve_end_port(fabric, name, &named, error))
 			return NULL;
 		if (port_node(fabric, fabric_port(fabric, named))->type == NODE_CA)
-			return fabric_port(fabric, named);
+			return port_physical(fabric, fabric_port(fabric, named));
 		error_set(error, "%.80s is not a host, and only those have a table", name);
 		return NULL;
 	}

@@ -27,4 +27,5 @@ dist_reference_DATA = \
 	docs/reference/qos.md \
 	docs/reference/rdma.md \
 	docs/reference/simulator.md \
-	docs/reference/testing.md
+	docs/reference/testing.md \
+	docs/reference/virtual-ports.md

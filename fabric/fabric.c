@@ -23,6 +23,8 @@ struct fabric *fabric_copy(struct fabric *copy, const struct fabric *fabric)
 	COPY_ITEMS(copy->ports, fabric->ports);
 	COPY_ITEMS(copy->switches, fabric->switches);
 	COPY_ITEMS(copy->successions, fabric->successions);
+	COPY_ITEMS(copy->virtuals, fabric->virtuals);
+	copy->first_virtual = map_clone(&fabric->first_virtual);
 	copy->node_by_guid = map_clone(&fabric->node_by_guid);
 	copy->port_by_guid = map_clone(&fabric->port_by_guid);
 	copy->blobs = intern_clone(&fabric->blobs);
@@ -43,6 +45,8 @@ void fabric_destroy(struct fabric *fabric)
 	VEC_FREE(&fabric->ports);
 	VEC_FREE(&fabric->switches);
 	VEC_FREE(&fabric->successions);
+	VEC_FREE(&fabric->virtuals);
+	map_free(&fabric->first_virtual);
 	map_free(&fabric->node_by_guid);
 	map_free(&fabric->port_by_guid);
 	intern_free(&fabric->blobs);
@@ -116,6 +120,67 @@ void fabric_set_port_guid(struct fabric *fabric, uint32_t index, uint64_t guid)
 			other->guid = guid;
 }
 
+/* Puts a virtual port at the end of the fabric, and at the head of its physical port's list. */
+static uint32_t append_virtual(struct fabric *fabric, struct port port, struct virtual_port own)
+{
+	uint32_t physical = fabric_node(fabric, port.node)->first_port + port.number;
+
+	port.virtual_index = fabric->virtuals.count;
+	own.port = fabric->ports.count;
+	own.next = map_get(&fabric->first_virtual, physical);
+	map_put(&fabric->first_virtual, physical, own.port);
+	VEC_PUSH(&fabric->ports, port);
+	VEC_PUSH(&fabric->virtuals, own);
+	return own.port;
+}
+
+uint32_t fabric_add_virtual_port(struct fabric *fabric, uint32_t physical, uint16_t vport,
+				 uint64_t guid)
+{
+	const struct port *carrier = fabric_port(fabric, physical);
+	uint32_t index = map_get(&fabric->first_virtual, physical);
+
+	while (index != NO_INDEX && fabric_port(fabric, index)->vport != vport)
+		index = port_virtual(fabric, fabric_port(fabric, index))->next;
+	if (index == NO_INDEX)
+		index = append_virtual(fabric,
+				       (struct port){ .node = carrier->node,
+						      .peer = NO_INDEX,
+						      .number = carrier->number,
+						      .state = PORT_DOWN,
+						      .vport = vport },
+				       (struct virtual_port){ 0 });
+	fabric_port(fabric, index)->guid = guid;
+	map_put(&fabric->port_by_guid, guid, index);
+	return index;
+}
+
+void fabric_remove_virtual_port(struct fabric *fabric, uint32_t index)
+{
+	struct port *port = fabric_port(fabric, index);
+	struct virtual_port *own = port_virtual(fabric, port);
+
+	if (map_get(&fabric->port_by_guid, port->guid) == index)
+		map_remove(&fabric->port_by_guid, port->guid);
+	port->guid = port->pkeys = port->lid = 0;
+	port->state = PORT_DOWN;
+	*own = (struct virtual_port){ .port = index, .next = own->next };
+}
+
+struct port *port_next_virtual(const struct fabric *fabric, const struct port *port)
+{
+	do {
+		uint32_t next = port->vport
+					? port_virtual(fabric, port)->next
+					: map_get(&fabric->first_virtual, port_index(fabric, port));
+
+		if (next == NO_INDEX)
+			return NULL;
+		port = fabric_port(fabric, next);
+	} while (!port->guid);
+	return (struct port *)port;
+}
+
 void fabric_connect(struct fabric *fabric, uint32_t a, uint32_t b)
 {
 	assert(fabric_port(fabric, a)->peer == NO_INDEX &&
@@ -183,6 +248,19 @@ static void renumber(const struct fabric *fabric, const bool *keep, uint32_t *ne
 	}
 }
 
+static void copy_virtual_ports(struct fabric *to, const struct fabric *from,
+			       const uint32_t *new_node, uint32_t *new_port)
+{
+	VEC_FOREACH (own, &from->virtuals) {
+		struct port port = *fabric_port(from, own->port);
+
+		port.node = new_node[port.node];
+		new_port[own->port] = port.guid && port.node != NO_INDEX
+					      ? append_virtual(to, port, *own)
+					      : NO_INDEX;
+	}
+}
+
 struct fabric *fabric_subset(const struct fabric *fabric, const bool *keep, uint32_t *new_index)
 {
 	return fabric_copy_subset(fabric_create(), fabric, keep, new_index);
@@ -191,7 +269,8 @@ struct fabric *fabric_subset(const struct fabric *fabric, const bool *keep, uint
 struct fabric *fabric_copy_subset(struct fabric *subset, const struct fabric *fabric,
 				  const bool *keep, uint32_t *new_index)
 {
-	if (!fabric->nodes.count || !memchr(keep, false, fabric->nodes.count)) {
+	if (!fabric->nodes.count ||
+	    (!fabric->virtuals.count && !memchr(keep, false, fabric->nodes.count))) {
 		for (uint32_t node = 0; new_index && node < fabric->nodes.count; node++)
 			new_index[node] = node;
 		return fabric_copy(subset, fabric);
@@ -207,6 +286,7 @@ struct fabric *fabric_copy_subset(struct fabric *subset, const struct fabric *fa
 	for (uint32_t node = 0; node < fabric->nodes.count; node++)
 		if (keep[node])
 			copy_node(subset, fabric, fabric_node(fabric, node), new_port);
+	copy_virtual_ports(subset, fabric, new_node, new_port);
 	subset->node_by_guid = renumbered_map(&fabric->node_by_guid, new_node);
 	subset->port_by_guid = renumbered_map(&fabric->port_by_guid, new_port);
 	COPY_ITEMS(subset->successions, fabric->successions);
@@ -285,7 +365,7 @@ uint16_t fabric_top_lid(const struct fabric *fabric)
 {
 	unsigned top = 0;
 
-	FOR_EACH_END_PORT (port, fabric)
+	FOR_EACH_ENDPOINT (port, fabric)
 		if (port->lid && port->lid <= LID_UNICAST_MAX)
 			top = MAX(top, port->lid + (1u << port->lmc) - 1);
 	return MIN(top, LID_UNICAST_MAX);

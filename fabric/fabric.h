@@ -4,6 +4,11 @@
  * ports 0 to port_count side by side, though only a switch has a real port 0. An end port is one
  * that has a LID: a switch's port 0, or a cabled port of any other node.
  *
+ * A virtual port, that of an SR-IOV function, is a port too. It has the node and number of its
+ * physical port and no cable, and lies outside its node's run of ports, so whatever follows cables
+ * never meets one. An endpoint is an end port or a virtual port: what has a GID and partitions.
+ * Vport 0, the physical function, is the physical port itself.
+ *
  * One type serves three uses. Read from a file or discovered, its settings are what is there.
  * In a plan they are what should be there. Once shared, a fabric does not change. */
 #pragma once
@@ -74,10 +79,27 @@ struct port {
 	uint8_t mtu, vls;	 /* codes */
 	struct link_rate limit;	 /* the most that it may train to; see link_rate_within */
 	bool enforce_partitions; /* switches' external ports only */
+	uint16_t vport;		 /* its index on its physical port; 0 unless it is virtual */
 	uint32_t pkeys;		 /* in `blobs`, see port_pkeys; 0 if unread, or to be left alone */
 	uint32_t qos;		 /* in `blobs`, see port_qos; likewise */
 
-	uint8_t info[SMP_DATA_BYTES]; /* PortInfo as last read, M_Key zeroed; zero if from a file */
+	union {
+		/* PortInfo as last read, M_Key zeroed; zero if from a file. */
+		uint8_t info[SMP_DATA_BYTES];
+		uint32_t virtual_index; /* of a virtual port, in `virtuals` */
+	};
+};
+
+/* What only a virtual port has. Its `port` has a GUID of 0 while the place is vacant. */
+struct virtual_port {
+	uint64_t node_guid; /* of its virtual node */
+	uint32_t port;
+	uint32_t next;	      /* port of the same physical one, or NO_INDEX */
+	uint32_t mapped_name; /* as a node's */
+	uint16_t partition_cap;
+	uint16_t lid_by_index; /* whose LID it shares, unless it needs one of its own */
+	bool own_lid;
+	char description[DESCRIPTION_BYTES + 1]; /* any bytes, chosen by the tenant */
 };
 
 /* A node or port GUID that has taken the place of another, by `ibfm replace`. */
@@ -89,8 +111,10 @@ struct fabric {
 	VEC(struct node) nodes;
 	VEC(struct port) ports;
 	VEC(struct switch_node) switches;
+	VEC(struct virtual_port) virtuals;
+	struct map first_virtual; /* by physical port: the port that its list begins with */
 	struct map node_by_guid;
-	struct map port_by_guid; /* end ports */
+	struct map port_by_guid; /* endpoints */
 	struct intern_pool blobs;
 	VEC(struct succession) successions;
 	uint32_t manager_port; /* the end port that the fabric is seen from, or NO_INDEX */
@@ -106,12 +130,18 @@ uint32_t fabric_add_node(struct fabric *fabric, enum node_type type, uint64_t gu
 			 uint8_t port_count, const char *description);
 /* For an end port. A switch's other ports follow its port 0. */
 void fabric_set_port_guid(struct fabric *fabric, uint32_t port, uint64_t guid);
+/* Gives a physical port a virtual one that is Down, and returns its index. Pointers into the fabric
+ * do not survive this. */
+uint32_t fabric_add_virtual_port(struct fabric *fabric, uint32_t physical, uint16_t vport,
+				 uint64_t guid);
+/* Its place stays, for the next with that physical port and index. */
+void fabric_remove_virtual_port(struct fabric *fabric, uint32_t port);
 /* Plugs a cable into two free ports. Their state and rate are the caller's to set. */
 void fabric_connect(struct fabric *fabric, uint32_t a, uint32_t b);
 /* Removes the cable from both of its ends, if there is one. */
 void fabric_disconnect(struct fabric *fabric, uint32_t port);
 /* A copy without the nodes for which `keep` is false, or their cables. Fills `new_index`, if
- * given, with each node's index in the copy or NO_INDEX. */
+ * given, with each node's index in the copy or NO_INDEX. Virtual ports come last in it. */
 struct fabric *fabric_subset(const struct fabric *fabric, const bool *keep, uint32_t *new_index);
 /* As fabric_clone and fabric_subset, into an empty fabric whose arrays may have room already. */
 struct fabric *fabric_copy(struct fabric *copy, const struct fabric *fabric);
@@ -123,8 +153,8 @@ uint64_t fabric_current_guid(const struct fabric *fabric, uint64_t guid);
 
 /* These return NO_INDEX if there is none. */
 uint32_t fabric_find_node(const struct fabric *fabric, uint64_t node_guid);
-uint32_t fabric_find_switch(const struct fabric *fabric, uint64_t node_guid); /* a switch index */
-uint32_t fabric_find_end_port(const struct fabric *fabric, uint64_t port_guid);
+uint32_t fabric_find_switch(const struct fabric *fabric, uint64_t node_guid);	/* a switch index */
+uint32_t fabric_find_end_port(const struct fabric *fabric, uint64_t port_guid); /* or virtual */
 uint32_t fabric_find_owner(const struct fabric *fabric, uint64_t node_or_port_guid); /* a node */
 uint32_t fabric_find_port(const struct fabric *fabric, uint64_t node_guid, unsigned number);
 
@@ -134,7 +164,7 @@ uint32_t *fabric_switch_by_port(const struct fabric *fabric);
 
 /* Cabled ports of nodes other than switches, aggregation nodes among them. */
 uint32_t fabric_count_hosts(const struct fabric *fabric);
-/* The highest LID of any end port, or 0. */
+/* The highest LID of any endpoint, or 0. */
 uint16_t fabric_top_lid(const struct fabric *fabric);
 
 /* A switch's built-in endpoint for in-network computing: routed to, but runs no jobs. */
@@ -204,6 +234,29 @@ static inline struct port *port_end(const struct fabric *fabric, const struct po
 	return node_port(fabric, node, node->type == NODE_SWITCH ? 0 : port->number);
 }
 
+/* The port that carries a virtual one. Any other is its own. */
+static inline struct port *port_physical(const struct fabric *fabric, const struct port *port)
+{
+	return port->vport ? port_end(fabric, port) : (struct port *)port;
+}
+
+static inline struct virtual_port *port_virtual(const struct fabric *fabric,
+						const struct port *port)
+{
+	return &fabric->virtuals.items[port->virtual_index];
+}
+
+static inline bool port_is_endpoint(const struct fabric *fabric, const struct port *port)
+{
+	return port->vport ? port->guid != 0 : port_is_end(fabric, port);
+}
+
+/* Whether its LID is routed for its sake. Most virtual ports share their physical port's. */
+static inline bool port_owns_lid(const struct fabric *fabric, const struct port *port)
+{
+	return port->vport ? port_virtual(fabric, port)->own_lid : port_is_end(fabric, port);
+}
+
 /* Only a base port 0 has none. */
 static inline bool port_has_link(const struct fabric *fabric, const struct port *port)
 {
@@ -234,3 +287,38 @@ static inline struct port *fabric_next_end_port(const struct fabric *fabric, uin
 #define FOR_EACH_END_PORT(each, fabric)                                    \
 	for (struct port * (each) = fabric_next_end_port(fabric, 0); each; \
 	     (each) = fabric_next_end_port(fabric, port_index(fabric, each) + 1))
+
+/* The first virtual port from this place in `virtuals` on, or NULL. */
+static inline struct port *fabric_next_virtual_port(const struct fabric *fabric, uint32_t at)
+{
+	for (; at < fabric->virtuals.count; at++)
+		if (fabric_port(fabric, fabric->virtuals.items[at].port)->guid)
+			return fabric_port(fabric, fabric->virtuals.items[at].port);
+	return NULL;
+}
+
+#define FOR_EACH_VIRTUAL_PORT(each, fabric)                                    \
+	for (struct port * (each) = fabric_next_virtual_port(fabric, 0); each; \
+	     (each) = fabric_next_virtual_port(fabric, (each)->virtual_index + 1))
+
+/* Given a physical port, its first virtual one; given one of those, the next; or NULL. */
+struct port *port_next_virtual(const struct fabric *fabric, const struct port *port);
+
+#define FOR_EACH_VIRTUAL_PORT_OF(each, fabric, physical)                       \
+	for (struct port * (each) = port_next_virtual(fabric, physical); each; \
+	     (each) = port_next_virtual(fabric, each))
+
+/* The first, given NULL. End ports come before virtual ones. */
+static inline struct port *fabric_endpoint_after(const struct fabric *fabric,
+						 const struct port *port)
+{
+	if (port && port->vport)
+		return fabric_next_virtual_port(fabric, port->virtual_index + 1);
+
+	struct port *next = fabric_next_end_port(fabric, port ? port_index(fabric, port) + 1 : 0);
+	return next ? next : fabric_next_virtual_port(fabric, 0);
+}
+
+#define FOR_EACH_ENDPOINT(each, fabric)                                        \
+	for (struct port * (each) = fabric_endpoint_after(fabric, NULL); each; \
+	     (each) = fabric_endpoint_after(fabric, each))

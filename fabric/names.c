@@ -17,6 +17,15 @@ const char *node_description(const struct fabric *fabric, const struct node *nod
 				 : node_own_description(fabric, node);
 }
 
+const char *endpoint_description(const struct fabric *fabric, const struct port *port)
+{
+	if (!port->vport)
+		return node_description(fabric, port_node(fabric, port));
+
+	uint32_t name = port_virtual(fabric, port)->mapped_name;
+	return name ? intern_bytes(&fabric->blobs, name) : NULL;
+}
+
 static struct name switch_name(const char *description)
 {
 	char host[DESCRIPTION_BYTES + 1], chip[DESCRIPTION_BYTES + 1];
@@ -167,8 +176,14 @@ struct name port_label(const struct fabric *fabric, const struct port *port)
 	struct name label = node_label(fabric, port_node(fabric, port));
 	size_t used = strlen(label.text);
 
-	snprintf(label.text + used, sizeof(label.text) - used, " port %s",
-		 port_number_text(port->number, port_panel(fabric, port).text).text);
+	if (port->vport)
+		snprintf(label.text, sizeof(label.text),
+			 "\"%.80s\" port %u vport %u (0x%016" PRIx64 ")",
+			 node_description(fabric, port_node(fabric, port)), port->number,
+			 port->vport, port->guid);
+	else
+		snprintf(label.text + used, sizeof(label.text) - used, " port %s",
+			 port_number_text(port->number, port_panel(fabric, port).text).text);
 	return label;
 }
 
@@ -302,6 +317,13 @@ bool fabric_resolve_end_port(const struct fabric *fabric, const char *text, uint
 
 	if (text_to_u64(text, &guid))
 		named = fabric_find_end_port(fabric, guid);
+	FOR_EACH_VIRTUAL_PORT (each, fabric) {
+		const char *name = endpoint_description(fabric, each);
+
+		*port = port_index(fabric, each);
+		if (*port == named || (name && !strcasecmp(name, text)))
+			return true;
+	}
 	if (!first_match(fabric, text, &index) &&
 	    !fabric_resolve_place(fabric, text, &index, &named, error))
 		return false;

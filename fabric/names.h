@@ -27,7 +27,10 @@ struct name node_unique_description(const struct fabric *fabric, const struct no
 void fabric_mark_namesakes(struct fabric *fabric);
 /* For messages: "gpu001 mlx5_0" (0x0002c90300000010). Descriptions need not be unique. */
 struct name node_label(const struct fabric *fabric, const struct node *node);
-/* The same, followed by: port 7, or port 14 (1/7/2). */
+/* The operator's name for an endpoint, or else what its node says of itself. A virtual port's own
+ * description is its tenant's to choose, so without the former that gets NULL. */
+const char *endpoint_description(const struct fabric *fabric, const struct port *port);
+/* A node's label, followed by: port 7, or port 14 (1/7/2), or port 1 vport 3 (0x...). */
 struct name port_label(const struct fabric *fabric, const struct port *port);
 
 /* Adapters with one host name are one host. An adapter without a name counts as one too. */
@@ -59,6 +62,7 @@ bool fabric_resolve_place(const struct fabric *fabric, const char *text, uint32_
 /* Reads NODE:PORT, or a NODE that has only one port. */
 bool fabric_resolve_cable_end(const struct fabric *fabric, const char *text, uint32_t *port,
 			      struct error *error);
-/* An end port from NODE or NODE:PORT. Of a host with several, the first in order of description. */
+/* An endpoint from NODE, NODE:PORT or a GUID. Of a host with several, the first in order of
+ * description. */
 bool fabric_resolve_end_port(const struct fabric *fabric, const char *text, uint32_t *port,
 			     struct error *error);

@@ -34,6 +34,8 @@ unsigned port_pkey_capacity(const struct fabric *fabric, const struct port *port
 {
 	const struct node *node = port_node(fabric, port);
 
+	if (port->vport)
+		return port_virtual(fabric, port)->partition_cap;
 	if (node->type == NODE_SWITCH && port->number)
 		return fabric->switches.items[node->switch_index].partition_cap;
 	return node->partition_cap;
@@ -53,6 +55,14 @@ uint16_t pkey_entry(struct pkey_table table, uint16_t pkey)
 		if (same_partition(table.keys[i], pkey))
 			entry |= table.keys[i];
 	return entry;
+}
+
+void pkeys_without_gain(struct pkey_table planned, struct pkey_table held, uint16_t *keys)
+{
+	for (unsigned i = 0; i < planned.count; i++)
+		keys[i] = same_partition(planned.keys[i], PKEY_DEFAULT)
+				  ? planned.keys[i]
+				  : MIN(planned.keys[i], pkey_entry(held, planned.keys[i]));
 }
 
 bool pkeys_talk_in(struct pkey_table a, struct pkey_table b, uint16_t pkey)

@@ -40,6 +40,8 @@ static inline bool same_partition(uint16_t a, uint16_t b)
 }
 
 bool pkeys_equal(struct pkey_table a, struct pkey_table b);
+/* Writes the planned table to `keys`, less what `held` lacks outside the default partition. */
+void pkeys_without_gain(struct pkey_table planned, struct pkey_table held, uint16_t *keys);
 /* The entry for a partition, the full one if it has both, or 0. Ignores bit 15 of `pkey`. */
 uint16_t pkey_entry(struct pkey_table table, uint16_t pkey);
 /* Whether both have the partition, and at least one as a full member. */

@@ -9,8 +9,8 @@ static uint32_t *index_lids(const struct fabric *fabric, unsigned top_lid)
 	size_t bytes = (top_lid + 1) * sizeof(uint32_t);
 	uint32_t *port_by_lid = memset(xmalloc(bytes), 0xff, bytes);
 
-	FOR_EACH_END_PORT (port, fabric)
-		if (port->lid)
+	FOR_EACH_ENDPOINT (port, fabric)
+		if (port->lid && port_owns_lid(fabric, port))
 			for (unsigned lid = port->lid;
 			     lid < port->lid + (1u << port->lmc) && lid <= top_lid; lid++)
 				port_by_lid[lid] = port_index(fabric, port);

@@ -39,7 +39,7 @@ struct subnet *subnet_with_tables_of(struct fabric *fabric, const struct subnet 
 struct subnet *subnet_retain(struct subnet *subnet);
 void subnet_release(struct subnet *subnet);
 
-/* The end port that answers to a LID, or NO_INDEX. */
+/* The endpoint that owns a LID, or NO_INDEX. */
 static inline uint32_t subnet_port_by_lid(const struct subnet *subnet, unsigned lid)
 {
 	return lid <= subnet->tables->top_lid ? subnet->port_by_lid[lid] : NO_INDEX;

@@ -119,6 +119,18 @@ void tables_compare_row(const uint8_t *a, const uint8_t *b, size_t count, bool *
 	}
 }
 
+void tables_route_virtual_ports(struct tables *tables, const struct fabric *fabric)
+{
+	FOR_EACH_VIRTUAL_PORT (port, fabric) {
+		uint16_t physical = port_physical(fabric, port)->lid;
+
+		if (port->lid && port_owns_lid(fabric, port))
+			for (uint32_t at = 0; at < tables->switch_count; at++)
+				tables_set(tables, at, port->lid,
+					   tables_port(tables, at, physical));
+	}
+}
+
 struct tables *tables_retain(struct tables *tables)
 {
 	tables->references++;
@@ -136,10 +148,13 @@ void tables_release(struct tables *tables)
 	free(tables);
 }
 
-static enum path_end deliver(const struct port *port, uint16_t lid)
+static enum path_end deliver(const struct fabric *fabric, const struct port *port, uint16_t lid)
 {
 	bool owns = port->lid && lid >= port->lid && lid - port->lid < 1 << port->lmc;
 
+	if (!owns && fabric->virtuals.count)
+		FOR_EACH_VIRTUAL_PORT_OF (each, fabric, port)
+			owns |= each->lid && each->lid == lid;
 	return owns ? PATH_ARRIVED : PATH_WRONG_PORT;
 }
 
@@ -157,9 +172,9 @@ static enum path_end follow(const struct fabric *fabric, const struct tables *ta
 				return PATH_NO_ROUTE;
 			port = node_port(fabric, node, number);
 			if (!number)
-				return deliver(port, lid);
-		} else if (path->count || deliver(port, lid) == PATH_ARRIVED) {
-			return deliver(port, lid);
+				return deliver(fabric, port, lid);
+		} else if (path->count || deliver(fabric, port, lid) == PATH_ARRIVED) {
+			return deliver(fabric, port, lid);
 		}
 		if (port->peer == NO_INDEX)
 			return PATH_NO_CABLE;
@@ -174,7 +189,7 @@ bool tables_walk(const struct fabric *fabric, const struct tables *tables, uint3
 		 uint16_t lid, struct path *path)
 {
 	path->count = 0;
-	path->last_port = source;
+	path->last_port = port_index(fabric, port_physical(fabric, fabric_port(fabric, source)));
 	path->end = follow(fabric, tables, lid, path);
 	return path->end == PATH_ARRIVED;
 }

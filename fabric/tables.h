@@ -47,6 +47,8 @@ void tables_copy_row(struct tables *to, uint32_t to_row, const struct tables *fr
 		     uint32_t from_row);
 /* Sets `differs` for each of so many entries in which two rows do. */
 void tables_compare_row(const uint8_t *a, const uint8_t *b, size_t count, bool *differs);
+/* Sends each virtual port's own LID wherever its physical port's goes. */
+void tables_route_virtual_ports(struct tables *tables, const struct fabric *fabric);
 struct tables *tables_retain(struct tables *tables);
 void tables_release(struct tables *tables);
 

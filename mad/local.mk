@@ -29,7 +29,8 @@ libibfm_a_SOURCES += \
 	mad/wire/packet.h \
 	mad/wire/port_info.h \
 	mad/wire/vendor.c \
-	mad/wire/vendor.h
+	mad/wire/vendor.h \
+	mad/wire/virtual.h
 
 if HAVE_PCAP
 libibfm_a_SOURCES += mad/capture.c

@@ -22,10 +22,13 @@ unsigned port_membership_type(const struct fabric *fabric, const struct port *po
 json_t *port_as_json(const struct fabric *fabric, const struct port *port)
 {
 	const struct node *node = port_node(fabric, port);
+	json_t *object = json_pack("{so so so si}", "name", json_text(node_name(fabric, node).text),
+				   "description", json_text(node_description(fabric, node)), "guid",
+				   json_guid(port->guid), "port", port->number);
 
-	return json_pack("{so so so si}", "name", json_text(node_name(fabric, node).text),
-			 "description", json_text(node_description(fabric, node)), "guid",
-			 json_guid(port->guid), "port", port->number);
+	if (port->vport)
+		json_object_set_new(object, "vport", json_integer(port->vport));
+	return object;
 }
 
 struct comparison {
@@ -157,7 +160,7 @@ json_t *plan_changes(const struct fabric *installed, const partition_list *named
 		const struct port *before = fabric_port(installed, index),
 				  *after = fabric_port(comparison.wanted, index);
 
-		if (port_is_end(installed, before))
+		if (port_is_endpoint(installed, before))
 			compare_end_port(&comparison, before, after);
 		if (before->peer != NO_INDEX && before->peer > index)
 			compare_link(&comparison, before, after);

@@ -91,6 +91,6 @@ void members_doubt(struct members *members)
 	if (members->state->rival)
 		heed_rival_rules(members);
 	VEC_FOREACH (port, &fabric->ports)
-		if (members->state->may_be_behind && port_is_host(fabric, port))
+		if (members->state->may_be_behind && (port->vport || port_is_host(fabric, port)))
 			withhold(members, port);
 }

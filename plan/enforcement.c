@@ -1,4 +1,5 @@
-/* A switch port that faces a host gets the host's keys, and lets no others pass. */
+/* A switch port that faces a host gets the keys of the host and of its virtual ports, and lets no
+ * others pass. */
 #include "plan/members.h"
 
 /* Whether to guard links that are not up yet. With silent rules, as most running ones are. */
@@ -48,6 +49,34 @@ void members_choose_guards(struct members *members)
 			port->enforce_partitions = false;
 }
 
+bool guard_admit(pkey_vec *keys, unsigned room, uint16_t key)
+{
+	VEC_FOREACH (held, keys)
+		if (*held == key)
+			return true;
+	if (keys->count < room)
+		VEC_PUSH(keys, key);
+	return pkey_entry((struct pkey_table){ keys->items, keys->count }, key) >= key;
+}
+
+/* Full keys go first: where room is short, one stands for the limited key too. */
+static void enforce_union(struct members *members, const struct port *host, struct port *guard)
+{
+	enum { FULL, LACKING, REST };
+	struct fabric *fabric = members->input->fabric;
+	SCRATCH pkey_vec keys = { 0 };
+
+	for (unsigned pass = FULL; pass <= REST; pass++)
+		for (const struct port *port = host; port; port = port_next_virtual(fabric, port))
+			VEC_FOREACH (key, &members->wishes[port_index(fabric, port)].keys)
+				if (pass == REST || *key & PKEY_FULL_MEMBER ||
+				    (pass == LACKING &&
+				     !pkey_entry((struct pkey_table){ keys.items, keys.count },
+						 *key)))
+					guard_admit(&keys, port_pkey_capacity(fabric, guard), *key);
+	port_set_pkeys(fabric, guard, keys.items, keys.count);
+}
+
 void members_enforce(struct members *members)
 {
 	struct fabric *fabric = members->input->fabric;
@@ -62,6 +91,8 @@ void members_enforce(struct members *members)
 		/* Indices mean nothing to a switch, so a small table does without the gaps. */
 		if (!port->enforce_partitions)
 			port->pkeys = 0;
+		else if (port_next_virtual(fabric, host))
+			enforce_union(members, host, port);
 		else if (port_pkeys(fabric, host).count <= port_pkey_capacity(fabric, port))
 			port->pkeys = host->pkeys;
 		else

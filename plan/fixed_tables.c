@@ -17,7 +17,8 @@ static uint16_t *translate_lids(const struct fabric *fabric, const struct fixed_
 		offset = guids[lid] == guids[lid - 1] ? offset + 1 : 0;
 		if (!guids[lid])
 			present[lid] = lid;
-		else if (port != NO_INDEX && offset < 1u << fabric_port(fabric, port)->lmc)
+		else if (port != NO_INDEX && !fabric_port(fabric, port)->vport &&
+			 offset < 1u << fabric_port(fabric, port)->lmc)
 			present[lid] = fabric_port(fabric, port)->lid + offset;
 	}
 	return present;
@@ -41,6 +42,7 @@ static struct tables *fit_tables(const struct fabric *fabric, const struct fixed
 			    table->ports.items[lid] != NO_ROUTE)
 				row[present[lid]] = table->ports.items[lid];
 	}
+	tables_route_virtual_ports(tables, fabric);
 	return tables;
 }
 

@@ -18,6 +18,8 @@ static uint32_t *follow_ports(const struct fabric *before, const struct fabric *
 				stays ? same->first_port + number : NO_INDEX;
 		index += stays;
 	}
+	VEC_FOREACH (own, &before->virtuals)
+		moved[own->port] = fabric_find_end_port(now, fabric_port(before, own->port)->guid);
 	return moved;
 }
 

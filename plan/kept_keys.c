@@ -76,6 +76,6 @@ void members_keep_installed(struct members *members)
 	VEC_FOREACH (pkey, &members->state->deleted)
 		managed[*pkey] = true;
 	managed[PKEY_DEFAULT] = members_decide_default(members);
-	FOR_EACH_END_PORT (port, fabric)
+	FOR_EACH_ENDPOINT (port, fabric)
 		keep_keys(members, port, managed, newcomer);
 }

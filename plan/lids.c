@@ -1,6 +1,9 @@
 /* LIDs. A port gets the one that the policy pins, or keeps the one that it holds, or else gets back
  * the one that it had. Where two want the same, the one that carries traffic wins. New LIDs go out
- * in order of name, and spare those of absent ports for as long as there are others. */
+ * in order of name, and spare those of absent ports for as long as there are others.
+ *
+ * A virtual port that asks for a LID of its own gets one in the same way, while that leaves enough
+ * for the physical ports. Any other shares one. */
 #include "fabric/names.h"
 #include "plan/steps.h"
 
@@ -50,6 +53,8 @@ enum { STRONGEST_CLAIM = 7 };
 /* A port that cannot be written to comes first, since it cannot be given another LID. */
 static unsigned claim_strength(const struct lid_request *request)
 {
+	if (request->port->vport && request->held != request->remembered)
+		return 0;
 	return request->node->silent * 4 + (request->port->state == PORT_ACTIVE) * 2 +
 	       (request->held == request->remembered);
 }
@@ -78,6 +83,8 @@ static int in_order_of_turn(const void *left, const void *right)
 	const struct lid_request *a = left, *b = right;
 	int order = COMPARE(b->port->lmc, a->port->lmc);
 
+	if (!order)
+		order = COMPARE(!!a->port->vport, !!b->port->vport);
 	if (!order)
 		order = COMPARE(a->node->type, b->node->type);
 	if (!order)
@@ -147,6 +154,9 @@ static bool grant_pin(struct allocator *allocator, const struct fabric *fabric,
 			    "\"%s\" names %zu ports, and a LID belongs to one; give its GUID or "
 			    "whole description",
 			    pin->port.text, ports->count);
+	if (!port_owns_lid(fabric, port))
+		return FAIL(error, "%s shares a LID, so it cannot be given one",
+			    port_label(fabric, port).text);
 	if (port->lid)
 		return FAIL(error, "%s is pinned twice; keep one of the two",
 			    port_label(fabric, port).text);
@@ -190,7 +200,7 @@ static bool grant_pinned_lids(struct allocator *allocator, const struct plan_inp
 	return granted;
 }
 
-/* Returns how many LIDs they need. */
+/* Returns how many LIDs they need. Virtual ports come last in a snapshot. */
 static unsigned gather(struct allocator *allocator, const struct plan_input *input)
 {
 	struct fabric *fabric = input->fabric;
@@ -201,9 +211,9 @@ static unsigned gather(struct allocator *allocator, const struct plan_input *inp
 		uint16_t held = port->lid;
 
 		port->lid = 0;
-		if (!port_is_end(fabric, port))
+		if (!port_owns_lid(fabric, port) || (port->vport && needed >= allocator->highest))
 			continue;
-		if (!node->silent)
+		if (!node->silent && !port->vport)
 			port->lmc = node->type == NODE_SWITCH ? 0 : allocator->lmc;
 		needed += 1u << port->lmc;
 
@@ -235,6 +245,32 @@ static bool refuse(const struct allocator *allocator, const struct plan_input *i
 		    allocator->highest, remedy);
 }
 
+static void share_lids(struct fabric *fabric, struct plan *plan)
+{
+	const struct port *first_unserved = NULL;
+	unsigned unserved = 0;
+
+	FOR_EACH_VIRTUAL_PORT (port, fabric) {
+		const struct port *physical = port_physical(fabric, port);
+		uint16_t lender = port_virtual(fabric, port)->lid_by_index;
+
+		if (port_owns_lid(fabric, port)) {
+			if (!port->lid && !unserved++)
+				first_unserved = port;
+			continue;
+		}
+		port->lid = physical->lid;
+		if (lender)
+			FOR_EACH_VIRTUAL_PORT_OF (other, fabric, physical)
+				if (other->vport == lender && port_owns_lid(fabric, other))
+					port->lid = other->lid;
+	}
+	if (unserved)
+		plan_warn(plan,
+			  "no LID is left for %u virtual ports, such as %s; they stay in Init",
+			  unserved, port_label(fabric, first_unserved).text);
+}
+
 bool plan_lids(struct plan_input *input, struct plan *plan, struct error *error)
 {
 	SCRATCH struct allocator *allocator = NEW(struct allocator);
@@ -250,6 +286,7 @@ bool plan_lids(struct plan_input *input, struct plan *plan, struct error *error)
 	spare_remembered_lids(allocator, &input->lids);
 	grant_new_lids(allocator, LID_FREE);
 	grant_new_lids(allocator, LID_SPARED);
+	share_lids(input->fabric, plan);
 
 	bool served =
 		pinned && (!allocator->requests.count || refuse(allocator, input, needed, error));

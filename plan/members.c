@@ -84,7 +84,7 @@ static bool is_eligible(const struct assignment *job, const struct partition_pol
 	if (selector->kind == SELECT_GUID)
 		return port->guid == fabric_current_guid(job->fabric, selector->guid) ||
 		       job->members->rules->settings.match_node_guids;
-	return selector->kind != SELECT_PATTERN || partition->names == NAMES_BIND ||
+	return selector->kind != SELECT_PATTERN || partition->names == NAMES_BIND || port->vport ||
 	       node->mapped_name || description_names_a_host(node, node->description);
 }
 
@@ -150,7 +150,7 @@ static void assign_in_default(struct assignment *job)
 	bool open = !job->members->state->isolated &&
 		    partitions_are_bare(&job->members->rules->partitions);
 
-	FOR_EACH_END_PORT (port, fabric)
+	FOR_EACH_ENDPOINT (port, fabric)
 		assign(job, port_index(fabric, port), open ? MEMBER_FULL : MEMBER_LIMITED);
 	if (fabric->manager_port != NO_INDEX && !(job->claim[fabric->manager_port] & MEMBER_FULL))
 		assign(job, fabric->manager_port, (uint8_t)~MEMBERSHIP | MEMBER_FULL);
@@ -215,7 +215,7 @@ struct name_verdict plan_judge_names(const struct fabric *fabric,
 	bool *is_tenant = ARENA_NEW(&scratch, bool, fabric->ports.count);
 
 	collect_rules(&rules->partitions, &scratch, &patterns);
-	FOR_EACH_END_PORT (port, fabric)
+	FOR_EACH_ENDPOINT (port, fabric)
 		is_tenant[port_index(fabric, port)] = has_tenant_key(port_pkeys(fabric, port));
 	VEC_FOREACH (remembered, &state->tables) {
 		uint32_t port = fabric_find_end_port(fabric, remembered->guid);

@@ -31,12 +31,17 @@ void members_choose_guards(struct members *members);
 bool members_keep_apart(struct members *members, struct error *error);
 /* Leaves each port the keys that it, and the switch port that guards it, have room for. */
 bool members_fit(struct members *members, struct error *error);
+/* The same for the keys that a port and its virtual ones have between them. */
+bool members_fit_virtual(struct members *members, struct error *error);
 struct pkey_homes members_choose_indices(const struct members *members);
 /* Gives the guards their keys, once the hosts have their tables. */
 void members_enforce(struct members *members);
 
 /* What they share. */
 
+/* Adds to a guard's keys, unless they have that one. Returns false if they do not admit it even so,
+ * for lack of room. */
+bool guard_admit(pkey_vec *keys, unsigned room, uint16_t key);
 /* Grants what ports hold, where the rules are silent. */
 void members_keep_installed(struct members *members);
 /* Whether the plan says who is a full member of the default partition. */

@@ -9,7 +9,7 @@ static void arrange_tables(struct members *members)
 	SCRATCH pkey_vec table = { 0 };
 	struct pkey_homes homes = members_choose_indices(members);
 
-	FOR_EACH_END_PORT (port, fabric) {
+	FOR_EACH_ENDPOINT (port, fabric) {
 		struct pkey_wishes *wishes = &members->wishes[port_index(fabric, port)];
 		unsigned capacity = MAX(port_pkey_capacity(fabric, port), 1);
 
@@ -56,11 +56,11 @@ static void note_changed_tables(struct members *members)
 	bool partitioned = false;
 
 	VEC_FOREACH (port, &fabric->ports)
-		partitioned |=
-			port_is_end(fabric, port) && !is_factory_table(port_pkeys(fabric, port));
+		partitioned |= port_is_endpoint(fabric, port) &&
+			       !is_factory_table(port_pkeys(fabric, port));
 	VEC_FOREACH (port, &fabric->ports) {
 		struct pkey_table was = members->remembered[port_index(fabric, port)];
-		struct pkey_table is = partitioned && port_is_end(fabric, port)
+		struct pkey_table is = partitioned && port_is_endpoint(fabric, port)
 					       ? port_pkeys(fabric, port)
 					       : (struct pkey_table){ 0 };
 		size_t bytes = is.count * sizeof(*is.keys);
@@ -153,7 +153,7 @@ bool plan_partitions(struct plan_input *input, struct plan *plan, struct error *
 	members_choose_guards(&members);
 
 	bool planned = check_commanded(&members, error) && members_keep_apart(&members, error) &&
-		       members_fit(&members, error);
+		       members_fit(&members, error) && members_fit_virtual(&members, error);
 	if (planned) {
 		arrange_tables(&members);
 		note_changed_tables(&members);

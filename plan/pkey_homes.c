@@ -112,11 +112,11 @@ struct pkey_homes members_choose_indices(const struct members *members)
 	SCRATCH need_vec needs = { 0 };
 	SCRATCH_MAP(votes);
 
-	FOR_EACH_END_PORT (port, fabric)
+	FOR_EACH_ENDPOINT (port, fabric)
 		find_needs(members, port, &needs);
 	if (!needs.count)
 		return homes;
-	FOR_EACH_END_PORT (port, fabric)
+	FOR_EACH_ENDPOINT (port, fabric)
 		vote(&votes, &homes, table_before(members, port));
 	VEC_FOREACH (remembered, &members->state->tables)
 		if (fabric_find_end_port(fabric, fabric_current_guid(fabric, remembered->guid)) ==

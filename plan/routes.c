@@ -46,7 +46,7 @@ static index_vec resolve(const struct host_set *set, const struct host_index *in
 	VEC_FOREACH (port, &ports) {
 		const struct node *node = port_node(fabric, fabric_port(fabric, *port));
 
-		if ((node->type == NODE_SWITCH) == switches)
+		if ((node->type == NODE_SWITCH) == switches && !fabric_port(fabric, *port)->vport)
 			VEC_PUSH(&chosen, switches ? node->switch_index : *port);
 	}
 	return chosen;

@@ -22,12 +22,12 @@ void members_await_former(struct members *members)
 	SCRATCH uint8_t *marks = NEW_ARRAY(uint8_t, PKEY_DEFAULT + 1);
 	VEC_FOREACH (partition, &members->rules->partitions)
 		marks[partition->pkey] = partition->pkey == PKEY_DEFAULT ? 0 : LISTED;
-	FOR_EACH_END_PORT (port, fabric)
+	FOR_EACH_ENDPOINT (port, fabric)
 		VEC_FOREACH (key, &members->wishes[port_index(fabric, port)].keys)
 			marks[*key & PKEY_DEFAULT] |=
 				GRANTED |
 				(pkey_entry(table_before(members, port), *key) ? ESTABLISHED : 0);
-	FOR_EACH_END_PORT (port, fabric) {
+	FOR_EACH_ENDPOINT (port, fabric) {
 		struct pkey_table holds = port_pkeys(fabric, port);
 
 		for (unsigned i = 0; port->state == PORT_ACTIVE && i < holds.count; i++) {
@@ -97,7 +97,7 @@ bool members_keep_apart(struct members *members, struct error *error)
 		}
 	if (count < 2)
 		return true;
-	FOR_EACH_END_PORT (port, fabric) {
+	FOR_EACH_ENDPOINT (port, fabric) {
 		for (uint16_t stays, goes; find_rivals(members, port, exclusive, &stays, &goes);) {
 			const struct partition_policy *refusing = members_partition(members, goes);
 

@@ -10,11 +10,18 @@ void name_map_apply(const struct name_map *map, struct fabric *fabric)
 	/* Backwards, so that the first of two entries for a node counts. */
 	for (size_t i = map->names.count; i-- > 0;) {
 		const struct mapped_name *entry = &map->names.items[i];
-		uint32_t node = fabric_find_owner(fabric, fabric_current_guid(fabric, entry->guid));
+		uint64_t guid = fabric_current_guid(fabric, entry->guid);
+		uint32_t node = fabric_find_owner(fabric, guid),
+			 port = fabric_find_end_port(fabric, guid);
 
-		if (node != NO_INDEX)
-			fabric_node(fabric, node)->mapped_name =
-				intern_add(&fabric->blobs, entry->name, strlen(entry->name));
+		if (node == NO_INDEX)
+			continue;
+
+		uint32_t name = intern_add(&fabric->blobs, entry->name, strlen(entry->name));
+		if (port != NO_INDEX && fabric_port(fabric, port)->vport)
+			port_virtual(fabric, fabric_port(fabric, port))->mapped_name = name;
+		else
+			fabric_node(fabric, node)->mapped_name = name;
 	}
 	fabric_mark_namesakes(fabric);
 }
@@ -127,15 +134,15 @@ static void gather_names(struct name_check *check)
 			check->verdict.trusted[port] =
 				arena_strdup(check->arena, binding->description);
 	}
-	FOR_EACH_END_PORT (port, fabric) {
+	FOR_EACH_ENDPOINT (port, fabric) {
 		const struct node *node = port_node(fabric, port);
 		uint32_t index = port_index(fabric, port);
 		const struct name_binding *known = check->known[index];
 
-		if (node->mapped_name)
+		if (port->vport ? port_virtual(fabric, port)->mapped_name : node->mapped_name)
 			check->verdict.trusted[index] =
-				arena_strdup(check->arena, node_description(fabric, node));
-		else if (description_names_a_host(node, node->description))
+				arena_strdup(check->arena, endpoint_description(fabric, port));
+		else if (!port->vport && description_names_a_host(node, node->description))
 			check->claimed[index] = printable(check->arena, node->description);
 		check->owned[index] = check->verdict.trusted[index];
 		if (!check->owned[index] && known &&

@@ -31,17 +31,18 @@ struct host_index *host_index_create_described(const struct fabric *fabric,
 	struct host_index *index = NEW(struct host_index);
 
 	index->fabric = fabric;
-	FOR_EACH_END_PORT (port, fabric) {
+	FOR_EACH_ENDPOINT (port, fabric) {
 		const struct node *node = port_node(fabric, port);
 		struct entry entry = { .port = port_index(fabric, port) };
 
 		VEC_PUSH(&index->end_ports, entry.port);
 		/* A mapped name is copied, since it moves when the fabric gains a table. */
-		entry.description =
-			descriptions ? descriptions[entry.port]
-				     : arena_strdup(&index->arena, node_description(fabric, node));
+		entry.description = descriptions ? descriptions[entry.port]
+						 : endpoint_description(fabric, port);
 		if (!entry.description)
 			continue;
+		if (!descriptions)
+			entry.description = arena_strdup(&index->arena, entry.description);
 		entry.name = arena_strdup(&index->arena,
 					  name_in_description(node, entry.description).text);
 		VEC_PUSH(&index->entries, entry);

@@ -61,12 +61,13 @@ bool selector_picks(const struct host_selector *selector, const struct fabric *f
 	switch (selector->kind) {
 	case SELECT_PATTERN:
 		return (!selector->port || selector->port == port->number) &&
-		       pattern_picks(selector->pattern, node, node_description(fabric, node));
+		       endpoint_description(fabric, port) &&
+		       pattern_picks(selector->pattern, node, endpoint_description(fabric, port));
 	case SELECT_GUID_RANGE:
 		return port->guid >= selector->guid && port->guid <= selector->last_guid;
 	case SELECT_GUID:
 		return port->guid == guid ||
-		       (node->guid == guid &&
+		       (node->guid == guid && !port->vport &&
 			(node->type == NODE_SWITCH || stands_for_node(fabric, node)));
 	case SELECT_GROUP:
 		return host_set_contains(&selector->group->hosts, fabric, port);

@@ -2,7 +2,8 @@
  *
  * A pattern is held against a node's name (fabric/names.h), and one with a space or semicolon in it
  * against its whole description, so "gpu* mlx5_0" picks one adapter of each host. A port GUID picks
- * that port, and a node GUID every port of the node. */
+ * that port, and a node GUID every port of the node. A virtual port is picked by its own GUID,
+ * by `all` and `all-hosts`, and by a name only if the operator has given it one. */
 #pragma once
 
 #include "fabric/names.h"

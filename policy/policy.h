@@ -45,6 +45,11 @@ struct damping_policy {
 	usec_t forget_after;
 };
 
+struct virtual_ports_policy {
+	bool enabled;
+	bool switch_off; /* virtualization, wherever it is found on */
+};
+
 struct jobs_policy {
 	text_list users; /* may run the commands for jobs, and no other */
 };
@@ -128,6 +133,7 @@ struct policy {
 	struct damping_policy damping;
 	struct health_policy health;
 	struct jobs_policy jobs;
+	struct virtual_ports_policy virtual_ports;
 	struct http_policy http;
 	struct api_policy api;
 

@@ -52,7 +52,9 @@ static bool end_holds(const struct qos_end *end, const struct fabric *fabric,
 		return !end->hosts.count && !end->member_of.count;
 	if (end->member_of.count && !partition_among(fabric, port, NULL, end->member_of))
 		return false;
-	return !end->hosts.count || host_set_contains(&end->hosts, fabric, port);
+	/* A function's traffic leaves by its host's link, and so has that host's classes too. */
+	return !end->hosts.count || host_set_contains(&end->hosts, fabric, port) ||
+	       (port->vport && host_set_contains(&end->hosts, fabric, port_physical(fabric, port)));
 }
 
 /* IPoIB asks by partition, and for no service. */

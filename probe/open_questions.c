@@ -8,7 +8,7 @@
 
 enum { LIDS_IN_BLOCK = 64, PROBED_LIDS = PROBED_AR_BLOCKS * AR_LIDS_IN_BLOCK };
 enum { HIERARCHY_LEVELS_AT = 12, HIERARCHY_LEVELS = 13, SELECTS_PORT = 1, SELECTS_CAGE = 2 };
-enum { VPORT_INDEX_TOP = 2, PORTS_IN_CONGESTION_BLOCK = 32 };
+enum { PORTS_IN_CONGESTION_BLOCK = 32 };
 
 #define TELL(findings, name, settled, ...) \
 	finding_add(findings, name, "settled", json_boolean(settled), __VA_ARGS__)
@@ -201,6 +201,45 @@ static void tell_of_hierarchy(json_t *findings, const struct recorded_kind *kind
 			     : "it advertises HierarchyInfo, but does not give it");
 }
 
+static void tell_of_vport_checks(json_t *findings, const struct recorded_kind *kind,
+				 const uint8_t *info)
+{
+	const uint8_t *node = recorded_smp(kind, UMAD_SM_ATTR_NODE_INFO, 0),
+		      *states = recorded_smp(kind, VENDOR_VPORT_STATE, 0),
+		      *first = recorded_smp(kind, VENDOR_VPORT_INFO, 0),
+		      *second = recorded_smp(kind, VENDOR_VPORT_INFO, 1 << VPORT_INDEX_SHIFT);
+	const char *doubt = NULL;
+
+	if (info[VIRTUALIZATION_REVISION])
+		doubt = "the revision is not 0";
+	else if (!node || !states || !first)
+		doubt = "it does not show vport 0";
+	else if (vport_guid(first) != mad_get_field64((void *)node, 0, IB_NODE_PORT_GUID_F))
+		doubt = "vport 0 does not have the port's GUID";
+	else if (second && vport_guid(second) == vport_guid(first))
+		doubt = "index 1 shows vport 0";
+	else if (vport_state(first) != vport_state_in_block(states, 0) ||
+		 (second && vport_state(second) != vport_state_in_block(states, 1)))
+		doubt = "VPortState and VPortInfo disagree";
+	TELL(findings, "vport-checks", !doubt, "%s; virtualization is %s",
+	     doubt ? doubt : "the checks pass",
+	     info[VIRTUALIZATION_FLAGS] & VIRTUALIZATION_IS_ON ? "on" : "off");
+}
+
+static void tell_of_vport_pkeys(json_t *findings, const struct recorded_kind *kind)
+{
+	const uint8_t *own = recorded_smp(kind, UMAD_SM_ATTR_PKEY_TABLE, 0),
+		      *first = recorded_smp(kind, VENDOR_VPORT_PKEY_TABLE, 0),
+		      *second = recorded_smp(kind, VENDOR_VPORT_PKEY_TABLE, 1);
+
+	if (!own || !first || !second || !memcmp(first, second, SMP_DATA_BYTES))
+		TELL(findings, "vport-pkeys", false, "vport 0 shows no two different blocks");
+	else
+		TELL(findings, "vport-pkeys", true,
+		     "the block is in the modifier's lower half, and vport 0 has %s keys",
+		     memcmp(own, first, SMP_DATA_BYTES) ? "other than the port's" : "the port's");
+}
+
 static void tell_of_vports(json_t *findings, const struct recorded_kind *kind)
 {
 	const uint8_t *info = recorded_smp(kind, VENDOR_VIRTUALIZATION_INFO, 0);
@@ -214,7 +253,9 @@ static void tell_of_vports(json_t *findings, const struct recorded_kind *kind)
 	else
 		TELL(findings, "vport-index", false,
 		     "no second GUID shows under index 1; the highest index is %u",
-		     get_be16(info + VPORT_INDEX_TOP));
+		     get_be16(info + VIRTUALIZATION_TOP));
+	tell_of_vport_checks(findings, kind, info);
+	tell_of_vport_pkeys(findings, kind);
 }
 
 static void tell_of_congestion_blocks(json_t *findings, const struct recorded_kind *kind)

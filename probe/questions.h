@@ -4,6 +4,7 @@
 #pragma once
 
 #include "fabric/fabric.h"
+#include "mad/wire/virtual.h"
 #include "probe/recording/recording.h"
 
 enum {
@@ -11,8 +12,6 @@ enum {
 	PROBED_LFT_BLOCKS = 2,
 	PROBED_AR_BLOCKS = 8, /* the same LIDs */
 	PROBED_GROUP_BLOCKS = 16,
-	VENDOR_VPORT_GUID_INFO = 0xffb5,
-	VPORT_INDEX_SHIFT = 16,
 };
 
 struct question_cursor {

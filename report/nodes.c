@@ -1,4 +1,5 @@
 /* The reports on all nodes and on one, made from a survey alone. */
+#include "fabric/port_tables.h"
 #include "policy/pattern.h"
 #include "report/describe.h"
 #include "report/hardware.h"
@@ -70,6 +71,40 @@ static json_t *history_json(const struct survey *survey, const struct port_count
 	return history;
 }
 
+static json_t *virtual_port_json(const struct fabric *fabric, const struct port *port)
+{
+	const struct virtual_port *own = port_virtual(fabric, port);
+	const char *name = endpoint_description(fabric, port);
+	struct pkey_table table = port_pkeys(fabric, port);
+	json_t *keys = json_array();
+
+	for (unsigned i = 0; i < table.count; i++)
+		if (table.keys[i] & PKEY_DEFAULT)
+			json_array_append_new(keys, json_sprintf("0x%04x", table.keys[i]));
+	return json_pack("{si so so so? so ss si sb so}", "vport", port->vport, "guid",
+			 json_guid(port->guid), "node_guid", json_guid(own->node_guid), "name",
+			 name ? json_text(name) : NULL, "description", json_text(own->description),
+			 "state", link_state_name(port->state), "lid", port->lid, "own_lid",
+			 own->own_lid, "pkeys", keys);
+}
+
+/* In order of index. */
+static void add_virtual_ports(json_t *object, const struct fabric *fabric, const struct port *port)
+{
+	json_auto_t *list = json_array();
+
+	FOR_EACH_VIRTUAL_PORT_OF (each, fabric, port) {
+		size_t at = 0;
+
+		while (at < json_array_size(list) &&
+		       json_get_integer(json_array_get(list, at), "vport") < each->vport)
+			at++;
+		json_array_insert_new(list, at, virtual_port_json(fabric, each));
+	}
+	if (json_array_size(list))
+		json_object_set(object, "virtual_ports", list);
+}
+
 static json_t *port_json(const struct survey *survey, const struct port *port)
 {
 	const struct port *end = port_end(survey->fabric, port);
@@ -92,6 +127,7 @@ static json_t *port_json(const struct survey *survey, const struct port *port)
 				  mtu_bytes(port->mtu), "vls", vl_count(port->vls), "peer",
 				  port_health_json(survey, port_peer(survey->fabric, port))));
 		add_link_health(object, survey, port);
+		add_virtual_ports(object, survey->fabric, port);
 	}
 	if (counters->read_at)
 		json_object_update_new(

@@ -127,6 +127,7 @@ bool routing_compute(const struct fabric *fabric, const struct routing_options *
 	graphs_free(&graphs);
 	routing->route_seconds = stopwatch_seconds() - began;
 	if (routed) {
+		tables_route_virtual_ports(routing->tables, fabric);
 		report_progress(options, "verifying", 0);
 		if (routing_prove(fabric, options->allow_credit_loops, routing, error))
 			return true;

@@ -19,7 +19,7 @@ struct capacity port_capacity(const struct fabric *fabric, const struct port *po
 {
 	struct capacity capacity = NO_LIMIT;
 
-	capacity_limit(&capacity, fabric, port);
+	capacity_limit(&capacity, fabric, port_physical(fabric, port));
 	if (capacity.mbps == UINT32_MAX)
 		capacity.mbps = link_nominal_mbps((struct link_rate){ 4, SPEED_SDR });
 	return capacity;

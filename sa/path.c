@@ -136,8 +136,9 @@ bool path_add(struct query *query, const struct path_terms *terms, const struct 
 	uint16_t slid = source->lid + (number + (source_leads ? 0 : round)) % source->lid_count;
 	uint16_t dlid =
 		destination->lid + (number + (source_leads ? round : 0)) % destination->lid_count;
-	struct one_way ways[2] = { { source->port, destination->port, dlid },
-				   { destination->port, source->port, slid } };
+	const struct port *from = port_physical(query->fabric, source->port),
+			  *to = port_physical(query->fabric, destination->port);
+	struct one_way ways[2] = { { from, to, dlid }, { to, from, slid } };
 	struct qos_choice choice;
 
 	query->work++;
@@ -149,12 +150,12 @@ bool path_add(struct query *query, const struct path_terms *terms, const struct 
 	if (!carries(&ways[0], choice.sl) || (terms->reversible && !reversible))
 		return false;
 
-	/* HopLimit stays 0: anything else makes clients add a GRH. */
+	uint8_t hop_limit = source->port->vport || destination->port->vport ? VIRTUAL_HOP_LIMIT : 0;
 	ib_path_rec_t record = {
 		.service_id = htobe64(terms->qos.service_id),
 		.dlid = htobe16(dlid),
 		.slid = htobe16(slid),
-		.hop_flow_raw = htobe32(terms->flow_label << FLOW_LABEL_SHIFT),
+		.hop_flow_raw = htobe32(terms->flow_label << FLOW_LABEL_SHIFT | hop_limit),
 		.tclass = terms->qos.traffic_class,
 		.num_path = reversible ? REVERSIBLE : 0,
 		.pkey = htobe16(choice.pkey),

@@ -6,7 +6,7 @@
 
 enum { MAX_PAIRS = 1 << 22, PATH_COUNT_MASK = 0x7f, REVERSIBLE = 0x80 };
 
-/* An end that the request leaves open has no port, and ranges over LIDs. */
+/* An end that the request leaves open has no port, and ranges over all endpoints. */
 struct path_search {
 	struct path_terms terms;
 	struct endpoint source, destination;
@@ -48,6 +48,10 @@ static bool read_endpoint(struct query *query, const void *gid, const ib_net16_t
 		return true;
 
 	const struct port *port = port_with_lid(query->subnet, be16toh(*lid));
+	const struct port *sharer = gid ? end->port : query->requester;
+
+	if (sharer->vport && sharer->lid == be16toh(*lid))
+		port = sharer;
 	if (!port || (gid && port != end->port))
 		return false;
 	*end = (struct endpoint){ port, gid ? end->guid : port->guid, be16toh(*lid), 1 };
@@ -85,7 +89,7 @@ static void give_path_to_group(struct query *query, struct gid mgid, struct endp
 
 static unsigned choices(const struct query *query, const struct endpoint *end)
 {
-	return end->port ? 1 : query->subnet->tables->top_lid + 1;
+	return end->port ? 1 : endpoint_places(query->subnet);
 }
 
 static void begin_paths(struct query *query)
@@ -122,12 +126,12 @@ static void begin_paths(struct query *query)
 		(uint64_t)choices(query, &search->source) * choices(query, &search->destination);
 }
 
-/* Fills in an open end with the port whose base LID this is. */
-static bool choose_end(const struct query *query, struct endpoint *end, unsigned lid)
+/* Fills in an open end with the port whose place this is. */
+static bool choose_end(const struct query *query, struct endpoint *end, unsigned place)
 {
-	const struct port *port = end->port ? NULL : port_with_lid(query->subnet, lid);
+	const struct port *port = end->port ? NULL : endpoint_at(query->subnet, place);
 
-	if (port && port->lid == lid)
+	if (port)
 		*end = endpoint_of(port, port->guid);
 	return end->port != NULL;
 }

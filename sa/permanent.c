@@ -71,11 +71,13 @@ static void fit_to_members(const struct sa *sa, const partition_list *partitions
 			map_put(&mtus, partition->pkey, MTU_4096);
 	if (!mtus.count)
 		return;
-	VEC_FOREACH (port, &fabric->ports) {
+	VEC_FOREACH (member, &fabric->ports) {
+		const struct port *port = port_physical(fabric, member);
+
 		if (port->peer == NO_INDEX || !port->mtu || port->mtu >= MTU_4096)
 			continue;
 
-		struct pkey_table table = port_pkeys(fabric, port);
+		struct pkey_table table = port_pkeys(fabric, member);
 		if (port_is_host(fabric, port)) {
 			for (unsigned i = 0; i < table.count; i++)
 				if (map_has(&mtus, table.keys[i] & PKEY_DEFAULT))

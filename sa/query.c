@@ -115,7 +115,7 @@ void query_offer(struct query *query, const void *record)
 
 bool query_sees(const struct query *query, const struct port *port)
 {
-	const struct port *end = port_end(query->fabric, port);
+	const struct port *end = port->vport ? port : port_end(query->fabric, port);
 
 	return query->trusted || end == query->requester ||
 	       pkeys_shared_partition(effective_pkeys(query->fabric, query->requester),
@@ -147,7 +147,10 @@ const struct port *query_port(const struct query *query, uint64_t item)
 	const struct port *port = fabric_port(query->fabric, item);
 	const struct port *end = port_end(query->fabric, port);
 
-	return end->lid && port_is_end(query->fabric, end) && query_sees(query, port) ? port : NULL;
+	return !port->vport && end->lid && port_is_end(query->fabric, end) &&
+			       query_sees(query, port)
+		       ? port
+		       : NULL;
 }
 
 void query_each_registrant(struct query *query)
@@ -220,7 +223,7 @@ static bool start(struct query *query)
 	query->routes = route_map_retain(sa->routes);
 	query->subnet = sa->subnet;
 	query->fabric = query->subnet->fabric;
-	query->requester = port_with_lid(query->subnet, query->address.lid);
+	query->requester = port_at_address(sa, &query->address);
 	if (!query->requester)
 		return false;
 	if (key && key != sa->policy->keys.sa_key.value)

@@ -119,7 +119,8 @@ bool query_sees_partition(const struct query *query, uint16_t pkey);
 /* A `begin` for records that start with a LID: the items are the indices of ports, of all or of
  * those behind the LID that was asked for. */
 void query_each_port(struct query *query);
-/* The port of such an item, or NULL if it has no LID or the requester may not see it. */
+/* The port of such an item, or NULL if it is virtual, has no LID, or is not the requester's to see.
+ */
 const struct port *query_port(const struct query *query, uint64_t item);
 
 /* A `begin` whose items are the places of registrants. */

@@ -28,11 +28,14 @@ struct client {
 	unsigned backlog;
 	size_t unfinished_bytes;
 	struct rate_limit requests, log_lines;
+	uint64_t guid; /* of a virtual port */
 };
 
 struct request_queue {
 	struct sa *sa;
 	struct client clients[LID_UNICAST_MAX + 1]; /* by base LID; zeroed ones are ready */
+	VEC(struct client *) virtual_clients;	    /* which share their LIDs */
+	struct map virtual_by_guid;
 	STAILQ_HEAD(, client) turns;
 	unsigned backlog;
 	size_t unfinished_bytes;
@@ -53,6 +56,46 @@ static struct client *client_at(struct request_queue *queue, unsigned lid)
 	while (subnet->port_by_lid[lid - 1] == port)
 		lid--;
 	return &queue->clients[lid];
+}
+
+static void forget_departed_clients(struct request_queue *queue)
+{
+	size_t kept = 0;
+
+	map_free(&queue->virtual_by_guid);
+	VEC_FOREACH (each, &queue->virtual_clients) {
+		struct client *client = *each;
+
+		if (STAILQ_EMPTY(&client->queries) &&
+		    !port_with_guid(queue->sa->subnet, client->guid)) {
+			free(client);
+			continue;
+		}
+		map_put(&queue->virtual_by_guid, client->guid, kept);
+		queue->virtual_clients.items[kept++] = client;
+	}
+	queue->virtual_clients.count = kept;
+}
+
+/* NULL if no port has the address. */
+static struct client *client_of(struct request_queue *queue, const struct mad_address *address)
+{
+	if (!address->has_grh)
+		return client_at(queue, address->lid);
+
+	const struct port *port = port_at_address(queue->sa, address);
+	if (!port || !port->vport)
+		return port ? client_at(queue, address->lid) : NULL;
+	if (!map_has(&queue->virtual_by_guid, port->guid)) {
+		struct client *client = NEW(struct client);
+
+		if (queue->virtual_clients.count > 2 * queue->sa->subnet->fabric->virtuals.count)
+			forget_departed_clients(queue);
+		client->guid = port->guid;
+		map_put(&queue->virtual_by_guid, port->guid, queue->virtual_clients.count);
+		VEC_PUSH(&queue->virtual_clients, client);
+	}
+	return queue->virtual_clients.items[map_get(&queue->virtual_by_guid, port->guid)];
 }
 
 bool queue_may_log(struct request_queue *queue, uint16_t lid)
@@ -149,7 +192,7 @@ static void receive(void *context, const struct mad_message *request)
 {
 	struct request_queue *queue = context;
 	struct sa *sa = queue->sa;
-	struct client *client = client_at(queue, request->address.lid);
+	struct client *client = client_of(queue, &request->address);
 	struct mad_message message = *request;
 
 	sa->counters.requests++;
@@ -161,7 +204,7 @@ static void receive(void *context, const struct mad_message *request)
 
 	const char *reason = obstacle(queue, client, message.length);
 	if (reason) {
-		const struct port *port = port_with_lid(sa->subnet, request->address.lid);
+		const struct port *port = port_at_address(sa, &request->address);
 
 		sa->counters.dropped++;
 		if (queue_may_log(queue, port->lid))
@@ -200,5 +243,12 @@ void queue_destroy(struct request_queue *queue)
 	for (size_t lid = 0; lid < ARRAY_LENGTH(queue->clients); lid++)
 		while (!STAILQ_EMPTY(&queue->clients[lid].queries))
 			remove_first(queue, &queue->clients[lid]);
+	VEC_FOREACH (client, &queue->virtual_clients) {
+		while (!STAILQ_EMPTY(&(*client)->queries))
+			remove_first(queue, *client);
+		free(*client);
+	}
+	VEC_FREE(&queue->virtual_clients);
+	map_free(&queue->virtual_by_guid);
 	free(queue);
 }

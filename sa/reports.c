@@ -142,8 +142,8 @@ static struct mad_address address_of(const struct subnet *subnet, const struct p
 		.lid = port->lid,
 		.qpn = subscription->qpn,
 		.sl = subscription->sl,
-		.has_grh = subscription->has_grh,
-		.hop_limit = subscription->has_grh,
+		.has_grh = subscription->has_grh || port->vport,
+		.hop_limit = port->vport ? VIRTUAL_HOP_LIMIT : subscription->has_grh,
 	};
 
 	for (unsigned i = 0; i < own.count; i++)

@@ -6,13 +6,13 @@
 #include "sa/reports.h"
 #include "sa/routes.h"
 
-/* The next end port in order of LID, after *lid, or NULL. */
-static const struct port *next_port(const struct subnet *subnet, unsigned *lid)
+/* The next endpoint after *place, or NULL. */
+static const struct port *next_port(const struct subnet *subnet, unsigned *place)
 {
-	while (++*lid <= subnet->tables->top_lid) {
-		const struct port *port = port_with_lid(subnet, *lid);
+	for (unsigned end = endpoint_places(subnet); ++*place < end;) {
+		const struct port *port = endpoint_at(subnet, *place);
 
-		if (port && port->lid == *lid)
+		if (port)
 			return port;
 	}
 	return NULL;
@@ -25,8 +25,8 @@ static void find_limits(struct sa *sa)
 	const struct port *port;
 
 	sa->lowest = NO_LIMIT;
-	for (unsigned lid = 0; (port = next_port(sa->subnet, &lid));)
-		if (port->number)
+	for (unsigned place = 0; (port = next_port(sa->subnet, &place));)
+		if (port->number && !port->vport)
 			capacity_limit(&sa->lowest, fabric, port);
 	sa->counters.mlids = MLID_COUNT;
 	VEC_FOREACH (abilities, &fabric->switches)
@@ -50,7 +50,7 @@ static void compare_ports(struct sa *sa, const struct subnet *before, struct map
 	const struct subnet *after = sa->subnet;
 	const struct port *port;
 
-	for (unsigned lid = 0; (port = next_port(before, &lid));) {
+	for (unsigned place = 0; (port = next_port(before, &place));) {
 		const struct port *now = counterpart(after, port);
 
 		if (!now)
@@ -59,7 +59,7 @@ static void compare_ports(struct sa *sa, const struct subnet *before, struct map
 					 effective_pkeys(after->fabric, now)))
 			map_put(changed, port->guid, true);
 	}
-	for (unsigned lid = 0; sa->counters.subscriptions && (port = next_port(after, &lid));)
+	for (unsigned place = 0; sa->counters.subscriptions && (port = next_port(after, &place));)
 		if (!counterpart(before, port))
 			report_port(sa, NOTICE_PORT_UP, after->fabric, port);
 }

@@ -95,10 +95,15 @@ static bool parse_argument(struct call *call, const char *kind, const char *word
 			   union argument *argument)
 {
 	static const struct field numbers[] = {
-		{ "COUNT", .most = INT32_MAX },	     { "LID", .least = 1, .most = LID_UNICAST_MAX },
-		{ "EXIT", .most = UINT8_MAX },	     { "SL", .most = 15 },
-		{ "PROTECTION", .most = 3 },	     { "LEASE", .most = UINT16_MAX },
-		{ "ATTRIBUTE", .most = UINT16_MAX }, { "GUID", .least = 1, .most = UINT64_MAX },
+		{ "INDEX", .least = 1, .most = UINT16_MAX },
+		{ "COUNT", .most = INT32_MAX },
+		{ "LID", .least = 1, .most = LID_UNICAST_MAX },
+		{ "EXIT", .most = UINT8_MAX },
+		{ "SL", .most = 15 },
+		{ "PROTECTION", .most = 3 },
+		{ "LEASE", .most = UINT16_MAX },
+		{ "ATTRIBUTE", .most = UINT16_MAX },
+		{ "GUID", .least = 1, .most = UINT64_MAX },
 	};
 
 	if (!strcmp(kind, "NODE")) {
@@ -121,6 +126,11 @@ static bool parse_argument(struct call *call, const char *kind, const char *word
 	if (!strcmp(kind, "VERSION") || !strcmp(kind, "PSID")) {
 		argument->text = word;
 		return true;
+	}
+	if (!strcmp(kind, "GUID|none")) {
+		call->says_none = !strcmp(word, "none");
+		return call->says_none ||
+		       parse_number(call, word, 0, UINT64_MAX, &argument->number);
 	}
 	if (!strcmp(kind, "TEXT")) {
 		argument->text = word;

@@ -42,10 +42,11 @@ static bool admit(struct transit *transit, unsigned port)
 {
 	struct sim_packet *packet = &transit->packet;
 	struct sma_node *sma = &transit->node->sma;
-	int index = sma_match_pkey(sma, port, packet->pkey);
 
-	if (sma->ports[port].state < SMA_ARMED)
+	if (sma->ports[port].state < SMA_ARMED || !sma_vport_is_up(sma, port, transit->vport))
 		return false;
+
+	int index = sma_vport_match_pkey(sma, port, transit->vport, packet->pkey);
 	if (index < 0 || (packet->destination_qp == 1 && packet->qkey != QP1_QKEY)) {
 		sim_report_violation(transit, port,
 				     index < 0 ? SMA_TRAP_BAD_P_KEY : SMA_TRAP_BAD_Q_KEY);
@@ -55,18 +56,54 @@ static bool admit(struct transit *transit, unsigned port)
 	return true;
 }
 
+/* By its own LID or, behind the port's, by its GUID. Anything else is the physical function's. */
+static unsigned addressed_vport(const struct sma_end_port *end, const struct sim_packet *packet)
+{
+	uint64_t guid = packet->has_grh ? get_be64(packet->grh.dgid + sizeof(uint64_t)) : 0;
+
+	if (end->virtualization && packet->destination_qp)
+		VEC_FOREACH (vport, &end->virtualization->vports)
+			if (vport->state == SMA_ACTIVE &&
+			    (vport->lid_required ? vport->lid == packet->dlid
+						 : guid && vport->guid == guid))
+				return vport - end->virtualization->vports.items;
+	return 0;
+}
+
+static void copy_to_functions(const struct transit *transit, const struct sma_end_port *end)
+{
+	const struct sma_node *sma = &transit->node->sma;
+	struct sim_packet packet = transit->packet;
+
+	for (unsigned vport = 1; vport < end->virtualization->vports.count; vport++) {
+		int index = sma_vport_match_pkey(sma, transit->port, vport, packet.pkey);
+
+		packet.pkey_index = index;
+		if (index >= 0 && sma_vport_is_up(sma, transit->port, vport))
+			sim_offer_to_hosts(transit->node, transit->port, vport, &packet);
+	}
+}
+
 static void receive(struct delivery *delivery)
 {
 	struct transit *transit = &delivery->transit;
 	struct sim_node *node = transit->node;
 	const struct sim_packet *packet = &transit->packet;
 	unsigned port = sma_end_number(&node->sma, transit->port);
+	const struct sma_end_port *end = sma_end_port(&node->sma, port);
 
+	transit->vport = addressed_vport(end, packet);
+	if (end->virtualization && packet->destination_qp == SIM_MULTICAST_QP) {
+		copy_to_functions(transit, end);
+		if (end->virtualization->on &&
+		    sma_vport_match_pkey(&node->sma, port, 0, packet->pkey) < 0)
+			return;
+	}
 	if (packet->destination_qp && !admit(transit, port))
 		return;
-	if (packet->destination_qp > 1 || packet->length < MAD_HEADER_BYTES ||
+	if (transit->vport || packet->destination_qp > 1 || packet->length < MAD_HEADER_BYTES ||
 	    sim_has_raw_host(node, port)) {
-		sim_offer_to_hosts(node, port, packet);
+		sim_offer_to_hosts(node, port, transit->vport, packet);
 		return;
 	}
 
@@ -76,7 +113,7 @@ static void receive(struct delivery *delivery)
 
 	enum sma_verdict verdict =
 		sim_ask_agents(node, transit->port, packet->slid, delivery->payload);
-	if (verdict == SMA_NOT_MINE && !sim_offer_to_hosts(node, port, packet) &&
+	if (verdict == SMA_NOT_MINE && !sim_offer_to_hosts(node, port, 0, packet) &&
 	    !node->faults.silent &&
 	    (header.method == UMAD_METHOD_GET || header.method == UMAD_METHOD_SET)) {
 		mad_make_response(delivery->payload, UMAD_STATUS_ATTR_NOT_SUPPORTED);

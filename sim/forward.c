@@ -118,7 +118,28 @@ static bool cross(struct transit *transit, unsigned out)
 
 static bool at_destination(const struct transit *transit)
 {
-	return sma_owns_lid(sma_end_port(&transit->node->sma, transit->port), transit->packet.dlid);
+	const struct sma_end_port *end = sma_end_port(&transit->node->sma, transit->port);
+
+	if (end->virtualization)
+		VEC_FOREACH (vport, &end->virtualization->vports)
+			if (vport->lid_required && vport->state == SMA_ACTIVE &&
+			    vport->lid == transit->packet.dlid)
+				return true;
+	return sma_owns_lid(end, transit->packet.dlid);
+}
+
+/* The adapter holds each function to its own table. */
+static bool function_may_send(const struct transit *transit)
+{
+	const struct sma_node *sma = &transit->node->sma;
+	const struct sim_packet *packet = &transit->packet;
+
+	if (is_smp(transit))
+		return !transit->vport;
+	return sma_vport_is_up(sma, transit->port, transit->vport) &&
+	       (!transit->vport ||
+		(packet->has_grh && sma_vport_match_pkey(sma, transit->port, transit->vport,
+							 packet->pkey ^ PKEY_FULL_MEMBER) >= 0));
 }
 
 /* Takes the packet to the owner of its destination LID, and returns whether it got there. */
@@ -258,7 +279,7 @@ int sim_forward(struct transit *transit, bool from_raw_host)
 		transit->port = 0;
 	if (is_smp(transit) && packet->length != MAD_BYTES)
 		return EINVAL;
-	if (transit->node->off)
+	if (transit->node->off || !function_may_send(transit))
 		return 0;
 	if (is_smp(transit) && packet->payload[1] == UMAD_CLASS_SUBN_DIRECTED_ROUTE) {
 		struct transit own = *transit;

@@ -38,6 +38,11 @@ struct sim_host *sim_attach(struct sim *sim, uint32_t end_port, const struct sim
 	return host;
 }
 
+void sim_move_to_function(struct sim_host *host, unsigned vport)
+{
+	host->vport = vport;
+}
+
 static void free_detached_hosts(struct sim_node *node)
 {
 	for (struct sim_host **link = &node->hosts, *host; (host = *link);)
@@ -61,7 +66,7 @@ void sim_detach(struct sim_host *host)
 bool sim_has_raw_host(const struct sim_node *node, unsigned port)
 {
 	for (const struct sim_host *host = node->hosts; host; host = host->next)
-		if (host->port == port && host->ops && host->ops->raw)
+		if (host->port == port && !host->vport && host->ops && host->ops->raw)
 			return true;
 	return false;
 }
@@ -81,7 +86,9 @@ bool sim_set_is_sm(struct sim_host *host, bool is_sm)
 
 int sim_send(struct sim_host *host, const struct sim_packet *packet)
 {
-	struct transit transit = { .node = host->node, .port = host->port, .packet = *packet };
+	struct transit transit = {
+		.node = host->node, .port = host->port, .vport = host->vport, .packet = *packet
+	};
 
 	return sim_forward(&transit, host->ops->raw);
 }
@@ -107,13 +114,14 @@ void sim_send_trap(struct sma_node *sma, unsigned number, const uint8_t *mad)
 	sim_forward(&transit, false);
 }
 
-bool sim_offer_to_hosts(struct sim_node *node, unsigned port, const struct sim_packet *packet)
+bool sim_offer_to_hosts(struct sim_node *node, unsigned port, unsigned vport,
+			const struct sim_packet *packet)
 {
 	bool taken = false;
 
 	node->sim->receiving = node;
 	for (struct sim_host *host = node->hosts; host; host = host->next)
-		if (host->port == port && host->ops)
+		if (host->port == port && host->vport == vport && host->ops)
 			taken |= host->ops->receive(host->context, packet);
 	node->sim->receiving = NULL;
 	free_detached_hosts(node);

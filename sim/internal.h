@@ -9,7 +9,7 @@
 
 struct sim_host {
 	struct sim_node *node;
-	unsigned port;
+	unsigned port, vport;
 	const struct sim_host_ops *ops; /* NULL once it is detached */
 	void *context;
 	bool is_sm;
@@ -103,6 +103,7 @@ void sim_end_port_tasks(struct sim *sim);
 struct transit {
 	struct sim_node *node; /* where it is */
 	unsigned port;	       /* by which it came in, or the end port that sends it */
+	unsigned vport;	       /* that sends it, and at its end the one that takes it */
 	usec_t elapsed;
 	struct sim_packet packet;
 };
@@ -125,7 +126,8 @@ enum sma_verdict sim_ask_agents(struct sim_node *node, unsigned port, uint16_t s
 /* hosts.c */
 
 /* Shows the packet to every host on the port. Returns whether any took it. */
-bool sim_offer_to_hosts(struct sim_node *node, unsigned port, const struct sim_packet *packet);
+bool sim_offer_to_hosts(struct sim_node *node, unsigned port, unsigned vport,
+			const struct sim_packet *packet);
 bool sim_has_raw_host(const struct sim_node *node, unsigned port);
 void sim_port_event(struct sma_node *sma, unsigned number, unsigned events);
 void sim_send_trap(struct sma_node *sma, unsigned number, const uint8_t *mad);

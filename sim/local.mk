@@ -3,6 +3,7 @@ libibfm_a_SOURCES += \
 	sim/command.c \
 	sim/delivery.c \
 	sim/forward.c \
+	sim/functions.c \
 	sim/hosts.c \
 	sim/internal.h \
 	sim/links.c \

@@ -81,6 +81,9 @@ struct sim_host_ops {
 /* A port may have several hosts. */
 struct sim_host *sim_attach(struct sim *sim, uint32_t end_port, const struct sim_host_ops *ops,
 			    void *context);
+/* Makes it the software of one of the port's virtual functions. It gets the packets whose GRH or
+ * LID names that, and sends only while that is Active, with a GRH and a P_Key that it holds. */
+void sim_move_to_function(struct sim_host *host, unsigned vport);
 /* Drops its IsSM, too. May be called from its own callbacks. */
 void sim_detach(struct sim_host *host);
 /* Copies the packet. Returns 0, even if it gets lost, or EINVAL for a bad first directed hop. */

@@ -140,9 +140,12 @@ static bool flood(struct call *call, const union argument *arguments)
 	uint64_t trap = arguments[2].number;
 
 	if ((trap < SMA_TRAP_LINK_CHANGE || trap > SMA_TRAP_FLOW_WATCHDOG) &&
-	    trap != SMA_TRAP_LOCAL_CHANGE && trap != SMA_TRAP_SYSTEM_GUID)
+	    trap != SMA_TRAP_LOCAL_CHANGE && trap != SMA_TRAP_SYSTEM_GUID &&
+	    trap != SMA_TRAP_VPORT_LOCAL_CHANGE && trap != SMA_TRAP_VPORT_STATE)
 		return FAIL(call->error,
-			    "trap %" PRIu64 " cannot be sent; 128 to 131, 144 and 145 can", trap);
+			    "trap %" PRIu64
+			    " cannot be sent; 128 to 131, 144, 145, 1144 and 1146 can",
+			    trap);
 	sim_flood_traps(call->sim, arguments[1].port, trap, arguments[3].number,
 			call->count > 4 ? arguments[4].time : USUAL_TRAP_INTERVAL);
 	return true;
@@ -190,6 +193,12 @@ static bool set_ability(struct call *call, const union argument *arguments)
 		return false;
 	sim_restart(call->sim, call->node);
 	return true;
+}
+
+static bool set_variant(struct call *call, const union argument *arguments)
+{
+	return store(call, &sim_node(call->sim, call->node)->variants,
+		     &sim_variant_fields[arguments[1].number], arguments[2].number);
 }
 
 static bool change_profile(struct call *call, const union argument *arguments)
@@ -299,6 +308,16 @@ const struct sim_verb sim_verbs[] = {
 	{ "firmware", "NODE VERSION [PSID]", "restart it with other firmware", burn_firmware },
 	{ "adaptive-routing", "NODE on|off", "say that it routes adaptively, until it restarts",
 	  route_adaptively, .needs_switch = true },
+	{ "vport", "NODE INDEX GUID|none [PORT]", "give an adapter a function, or remove it",
+	  sim_set_function },
+	{ "vport-describe", "NODE INDEX TEXT [PORT]", "change a function's description",
+	  sim_describe_function },
+	{ "vport-variant", "NODE NAME VALUE", "play another reading of virtual ports", set_variant,
+	  .names = sim_variant_fields },
+	{ "vports-everywhere", "COUNT", "give every adapter so many functions",
+	  sim_give_functions_to_all },
+	{ "vports", "NODE [PORT]", "show what an adapter's virtual ports hold",
+	  sim_list_functions },
 	{ "silent", "NODE on|off [ATTRIBUTE]", "answer nothing, but forward", set_flag,
 	  FAULT(silent) },
 	{ "drop-sets", "NODE on|off [ATTRIBUTE]", "ignore Sets", set_flag, FAULT(drops_sets) },

@@ -27,7 +27,8 @@ struct call {
 	const struct sim_verb *verb;
 	int count;
 	union argument arguments[MAX_ARGUMENTS];
-	uint32_t node; /* the last that was named, or NO_INDEX */
+	uint32_t node;	/* the last that was named, or NO_INDEX */
+	bool says_none; /* in place of a GUID */
 	FILE *out;
 	struct error *error;
 };
@@ -44,6 +45,13 @@ struct sim_verb {
 	void (*on_fabric)(struct sim *sim);
 	void (*on_last)(struct sim *sim, uint32_t index);
 };
+
+/* functions.c */
+extern const struct field sim_variant_fields[];
+bool sim_set_function(struct call *call, const union argument *arguments);
+bool sim_describe_function(struct call *call, const union argument *arguments);
+bool sim_give_functions_to_all(struct call *call, const union argument *arguments);
+bool sim_list_functions(struct call *call, const union argument *arguments);
 
 /* It ends with a nameless entry, as each list of names does. */
 extern const struct sim_verb sim_verbs[];

@@ -17,5 +17,6 @@ struct sm {
 	struct discovery *discovery;
 	struct forwarding *forwarding;
 	struct port_tables *port_tables;
+	struct virtual_ports *virtual;
 	struct apply *apply;
 };

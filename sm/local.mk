@@ -20,6 +20,7 @@ libibfm_a_SOURCES += \
 	sm/discovery/snapshot.c \
 	sm/discovery/sweep.c \
 	sm/discovery/traps.c \
+	sm/discovery/virtual_ports.c \
 	sm/discovery/write.c \
 	sm/election/election.c \
 	sm/election/election.h \
@@ -44,4 +45,12 @@ libibfm_a_SOURCES += \
 	sm/tables/port_blocks.c \
 	sm/tables/port_blocks.h \
 	sm/tables/port_tables.c \
-	sm/tables/port_tables.h
+	sm/tables/port_tables.h \
+	sm/virtual/carriers.c \
+	sm/virtual/functions.c \
+	sm/virtual/internal.h \
+	sm/virtual/read.c \
+	sm/virtual/troubles.c \
+	sm/virtual/virtual.h \
+	sm/virtual/wishes.c \
+	sm/virtual/write.c

@@ -1,8 +1,9 @@
 /* Subnet management proper: it observes the fabric by directed route, and brings it to a plan.
  *
- * This is all that the rest of the program sees of three modules. Discovery keeps one live model up
+ * This is all that the rest of the program sees of four modules. Discovery keeps one live model up
  * to date, all the time, and writes nothing unless the engine allows Sets. The tables know what the
- * nodes hold. Applying writes the difference between that and a wanted subnet. */
+ * nodes hold, and virtual ports are a module of their own. Applying writes the difference between
+ * that and a wanted subnet. */
 #pragma once
 
 #include "base/event.h"
@@ -10,10 +11,18 @@
 #include "fabric/subnet.h"
 #include "mad/engine.h"
 
+enum virtual_ports_mode {
+	VIRTUAL_PORTS_IGNORED,
+	VIRTUAL_PORTS_WATCHED, /* read in the background, to name those that wait */
+	VIRTUAL_PORTS_OFF,     /* a master switches virtualization off */
+	VIRTUAL_PORTS_ON,
+};
+
 struct sm_settings {
 	usec_t sweep_period, backoff_max;
 	usec_t audit_period; /* 0 for none */
 	bool follows;	     /* it only observes, and reads everything again and again */
+	enum virtual_ports_mode virtual_ports;
 };
 
 /* Any of these may be NULL. */
@@ -98,6 +107,8 @@ void sm_each_shortfall(const struct sm *sm, sm_problem_fn *visit, void *context)
 /* Whether a port of the live model is sure to hold the P_Keys that it shows there: they have been
  * read or acknowledged, and no write of others is under way or in doubt. */
 bool sm_pkeys_are_known(const struct sm *sm, uint32_t port);
+/* Whether a virtual port, or a physical port's vport 0, may lack the table last asked of it. */
+bool sm_virtual_port_lags(const struct sm *sm, uint32_t port);
 
 /* A light sweep now: each switch's change flag, and the local port. */
 void sm_sweep(struct sm *sm);

@@ -23,7 +23,8 @@ struct request {
 typedef uint16_t attribute_fn(struct request *request);
 
 attribute_fn sma_port_info, sma_vendor_port_info, sma_switch_info, sma_guid_info, sma_pkey_table,
-	sma_sl_to_vl_table, sma_vlarb_table, sma_linear_table, sma_multicast_table;
+	sma_sl_to_vl_table, sma_vlarb_table, sma_linear_table, sma_multicast_table,
+	sma_virtual_attribute;
 
 /* NULL if the node has none for that attribute. */
 const struct sma_answer *sma_recorded_answer(const struct sma_node *node,
@@ -34,6 +35,9 @@ uint16_t sma_vendor_attribute(struct request *request, const struct sma_answer *
 enum sma_verdict sma_congestion_agent(struct request *request);
 enum sma_verdict sma_performance_agent(struct request *request);
 void sma_congestion_free(struct sma_congestion_state *state);
+void sma_virtualization_free(struct sma_virtualization *state);
+void sma_virtual_link_lost(struct sma_node *node, unsigned port);
+struct sma_table *sma_vport_pkeys(const struct sma_node *node, unsigned port, unsigned index);
 
 /* The status for a request of the wrong version or method, or else STATUS_OK. */
 uint16_t sma_check_header(const struct request *request, uint8_t class_version);

@@ -69,6 +69,8 @@ static void enter_state(struct sma_node *node, unsigned port, enum sma_state sta
 {
 	if (state <= SMA_INIT)
 		sma_lose_qos(node, port);
+	if (state == SMA_DOWN)
+		sma_virtual_link_lost(node, port);
 	node->ports[port].state = state;
 	sma_tell_driver(node, port, SMA_EVENT_STATE);
 }

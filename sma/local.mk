@@ -12,4 +12,5 @@ libibfm_a_SOURCES += \
 	sma/sma.h \
 	sma/table.c \
 	sma/traps.c \
-	sma/vendor.c
+	sma/vendor.c \
+	sma/virtual.c

@@ -26,24 +26,22 @@ unsigned sma_pkey_capacity(const struct sma_node *node, unsigned port)
 /* Until it is first written, a port is a full member of the default partition. */
 static const uint8_t first_pkey[] = { 0xff, 0xff };
 
-uint16_t sma_pkey(const struct sma_node *node, unsigned port, unsigned index)
+static uint16_t entry_of(const struct sma_table *table, unsigned capacity, unsigned index)
 {
-	const struct sma_table *table = &node->ports[port].pkeys;
-
-	if (index >= sma_pkey_capacity(node, port))
+	if (index >= capacity)
 		return 0;
 	if (!table->size)
 		return index ? 0 : get_be16(first_pkey);
 	return 2 * index + 2 <= table->size ? get_be16(table->bytes + 2 * index) : 0;
 }
 
-int sma_match_pkey(const struct sma_node *node, unsigned port, uint16_t pkey)
+static int match(const struct sma_table *table, unsigned capacity, uint16_t pkey)
 {
-	unsigned written = MAX(node->ports[port].pkeys.size / 2, 1);
+	unsigned written = MAX(table->size / 2, 1);
 	int limited = -1;
 
 	for (unsigned index = 0; index < written && (pkey & ~PKEY_FULL_MEMBER); index++) {
-		uint16_t entry = sma_pkey(node, port, index);
+		uint16_t entry = entry_of(table, capacity, index);
 
 		if (entry == (pkey | PKEY_FULL_MEMBER))
 			return (int)index;
@@ -51,6 +49,26 @@ int sma_match_pkey(const struct sma_node *node, unsigned port, uint16_t pkey)
 			limited = (int)index;
 	}
 	return limited;
+}
+
+uint16_t sma_pkey(const struct sma_node *node, unsigned port, unsigned index)
+{
+	return entry_of(&node->ports[port].pkeys, sma_pkey_capacity(node, port), index);
+}
+
+int sma_match_pkey(const struct sma_node *node, unsigned port, uint16_t pkey)
+{
+	return match(&node->ports[port].pkeys, sma_pkey_capacity(node, port), pkey);
+}
+
+uint16_t sma_vport_pkey(const struct sma_node *node, unsigned port, unsigned index, unsigned entry)
+{
+	return entry_of(sma_vport_pkeys(node, port, index), node->abilities.partition_cap, entry);
+}
+
+int sma_vport_match_pkey(const struct sma_node *node, unsigned port, unsigned index, uint16_t pkey)
+{
+	return match(sma_vport_pkeys(node, port, index), node->abilities.partition_cap, pkey);
 }
 
 uint16_t sma_pkey_table(struct request *request)

@@ -1,4 +1,5 @@
 /* A node's life, and the way from a MAD to the handler of its attribute. */
+#include "mad/wire/virtual.h"
 #include "sma/agent.h"
 
 enum {
@@ -66,6 +67,7 @@ static void free_settings(struct sma_node *node)
 	for (unsigned i = 0; i < end_port_count(node); i++) {
 		sma_table_free(&node->end_ports[i].guids);
 		sma_congestion_free(node->end_ports[i].congestion);
+		sma_virtualization_free(node->end_ports[i].virtualization);
 	}
 	sma_table_free(&node->forwarding.lft);
 	sma_table_free(&node->forwarding.mft);
@@ -161,6 +163,10 @@ static uint16_t subnet_attribute(struct request *request, const struct sma_answe
 		    !(attributes[i].read_only && request->is_set) &&
 		    (!attributes[i].of_switches || request->node->type == SMA_SWITCH))
 			return attributes[i].handle(request);
+	if (request->header.attribute >= VENDOR_VIRTUALIZATION_INFO &&
+	    request->header.attribute <= VENDOR_VPORT_PKEY_TABLE &&
+	    sma_can_virtualize(request->node))
+		return sma_virtual_attribute(request);
 	return sma_vendor_attribute(request, recorded);
 }
 

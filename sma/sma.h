@@ -16,7 +16,7 @@ enum sma_node_type { SMA_CA = 1, SMA_SWITCH = 2, SMA_ROUTER = 3 };
 enum sma_state { SMA_DOWN = 1, SMA_INIT = 2, SMA_ARMED = 3, SMA_ACTIVE = 4 };
 enum sma_physical { SMA_SLEEP = 1, SMA_POLLING = 2, SMA_DISABLED = 3, SMA_LINK_UP = 5 };
 
-enum { SMA_DESCRIPTION_BYTES = 64, SMA_NO_ROUTE = 0xff, SMA_VL_DROP = 15 };
+enum { SMA_DESCRIPTION_BYTES = 64, SMA_NO_ROUTE = 0xff, SMA_VL_DROP = 15, SMA_VPORTS = 256 };
 
 enum sma_trap {
 	SMA_TRAP_LINK_CHANGE = 128,
@@ -29,6 +29,8 @@ enum sma_trap {
 	SMA_TRAP_BAD_P_KEY = 257,
 	SMA_TRAP_BAD_Q_KEY = 258,
 	SMA_TRAP_SWITCH_P_KEY = 259,
+	SMA_TRAP_VPORT_LOCAL_CHANGE = 1144,
+	SMA_TRAP_VPORT_STATE = 1146,
 };
 
 /* What a driver is told of; several may come at once. */
@@ -117,6 +119,37 @@ struct sma_table {
 	uint32_t size;
 };
 
+struct sma_vport {
+	uint64_t guid;
+	bool exists, lid_required;
+	uint8_t state; /* enum sma_state */
+	uint16_t lid;
+	struct sma_table pkeys; /* these two outlast the function */
+	char description[SMA_DESCRIPTION_BYTES];
+};
+
+struct sma_virtualization {
+	bool on, changed;
+	unsigned reregistrations;
+	VEC(struct sma_vport) vports; /* by index */
+};
+
+/* What no source settles about virtual ports, and some faults. They outlast a restart. */
+struct sma_variants {
+	bool needs_armed;      /* otherwise a vport refuses Armed */
+	bool own_lids;	       /* new functions set LIDRequired */
+	bool fixed_lids;       /* an Active vport refuses another LID */
+	bool stays_on;	       /* VirtualizationEnable outlasts the link */
+	bool stays_active;     /* a function does, when it is given another GUID */
+	bool resets_pkeys;     /* a new function has the default key, not its predecessor's table */
+	bool own_table_0;      /* vport 0's P_Key table is not the physical port's */
+	bool hidden_while_off; /* vports cannot be read until virtualization is on */
+	bool ignores_index;    /* as if the index lay elsewhere in the modifier */
+	bool wrong_states;     /* VPortState disagrees with VPortInfo */
+	bool refuses_vport_0;
+	uint8_t revision;
+};
+
 /* What only an end port has: a switch's port 0, or any port of another node. */
 struct sma_end_port {
 	uint64_t guid, prefix, m_key;
@@ -127,6 +160,7 @@ struct sma_end_port {
 	uint32_t extra_capabilities; /* set by software, as IsSM is */
 	struct sma_table guids;
 	struct sma_congestion_state *congestion;
+	struct sma_virtualization *virtualization; /* NULL until it is first used */
 };
 
 struct sma_port {
@@ -174,6 +208,7 @@ struct sma_node {
 	char description[SMA_DESCRIPTION_BYTES]; /* not terminated if full */
 	struct sma_abilities abilities;
 	struct sma_vendor vendor;
+	struct sma_variants variants;
 
 	struct sma_port *ports;		/* 0 to port_count; only a switch uses 0 */
 	struct sma_end_port *end_ports; /* see sma_end_port() */
@@ -213,8 +248,22 @@ struct link_rate sma_negotiate(const struct sma_port *a, const struct sma_port *
 /* What software on the node may change. Each sends its trap. */
 void sma_set_capabilities(struct sma_node *node, unsigned port, uint32_t set, uint32_t clear);
 void sma_set_description(struct sma_node *node, const char *description);
-/* Sends a trap that tells no more than its port: 128 to 131, 144 or 145. */
+/* Sends a trap that tells no more than its port: 128 to 131, 144, 145, 1144 or 1146. */
 void sma_raise_trap(struct sma_node *node, unsigned port, enum sma_trap number);
+
+/* What a hypervisor does. An index is from 1 to SMA_VPORTS - 1. The last two need a function that
+ * exists. */
+void sma_give_function(struct sma_node *node, unsigned port, unsigned index, uint64_t guid);
+void sma_take_function(struct sma_node *node, unsigned port, unsigned index);
+void sma_describe_function(struct sma_node *node, unsigned port, unsigned index, const char *text);
+bool sma_can_virtualize(const struct sma_node *node);
+/* NULL if there is no such function. */
+struct sma_vport *sma_vport(const struct sma_node *node, unsigned port, unsigned index);
+/* For these, index 0 is the end port's own software, be virtualization on or off. */
+bool sma_vport_is_up(const struct sma_node *node, unsigned port, unsigned index);
+uint16_t sma_vport_lid(const struct sma_node *node, unsigned port, unsigned index);
+uint16_t sma_vport_pkey(const struct sma_node *node, unsigned port, unsigned index, unsigned entry);
+int sma_vport_match_pkey(const struct sma_node *node, unsigned port, unsigned index, uint16_t pkey);
 
 struct sma_violation {
 	uint32_t key, source_qp, destination_qp;

@@ -1,6 +1,7 @@
 /* Traps. Each waits in its node until the SM represses it, and is repeated meanwhile. A port keeps
  * only the latest trap of each number, so a node holds a handful at most. */
 #include "mad/wire/ib.h"
+#include "mad/wire/virtual.h"
 #include "sma/agent.h"
 
 #define SHORTEST_REPEAT (100 * MILLISECONDS)
@@ -70,6 +71,17 @@ static void send_due_traps(void *context)
 		traps->pending.count = 0;
 }
 
+static void write_vendor_notice(const struct sma_node *node, uint16_t lid, enum sma_trap number,
+				uint8_t *notice)
+{
+	memset(notice, 0, SMP_DATA_BYTES);
+	put_be32(notice, NOTICE_INFORMATIONAL << 24 | node->vendor_id);
+	put_be16(notice + offsetof(ib_mad_notice_attr_t, g_or_v.vend.dev_id), node->device_id);
+	put_be16(notice + offsetof(ib_mad_notice_attr_t, issuer_lid), lid);
+	put_be16(notice + VPORT_TRAP_LID, lid);
+	put_be16(notice + VPORT_TRAP_NUMBER, number);
+}
+
 static void queue_trap(struct sma_node *node, unsigned port, enum sma_trap number,
 		       ib_mad_notice_attr_t *notice)
 {
@@ -83,7 +95,7 @@ static void queue_trap(struct sma_node *node, unsigned port, enum sma_trap numbe
 		timer_init(&node->traps->timer, node->clock, send_due_traps, node);
 	}
 	/* Else a repress with the wrong M_Key and the trap about it would chase each other. */
-	if (number >= SMA_TRAP_BAD_M_KEY) {
+	if (number >= SMA_TRAP_BAD_M_KEY && number <= SMA_TRAP_SWITCH_P_KEY) {
 		if (clock_now(node->clock) < node->traps->next_violation)
 			return;
 		node->traps->next_violation = clock_now(node->clock) + repeat_interval(end);
@@ -96,6 +108,8 @@ static void queue_trap(struct sma_node *node, unsigned port, enum sma_trap numbe
 	notice->g_or_v.generic.trap_num = htobe16(number);
 	notice->issuer_lid = htobe16(end->lid);
 	memcpy(trap.notice, notice, sizeof(trap.notice));
+	if (number >= SMA_TRAP_VPORT_LOCAL_CHANGE)
+		write_vendor_notice(node, end->lid, number, trap.notice);
 	trap.tid = ++node->traps->last_tid;
 
 	timer_start(&node->traps->timer, 0);

@@ -147,6 +147,7 @@ tests_unit_SOURCES = $(test_support) \
 	tests/store/store.c \
 	tests/storm/blind.c \
 	tests/storm/faults.c \
+	tests/storm/functions.c \
 	tests/storm/hard.c \
 	tests/storm/jobs.c \
 	tests/storm/planted.c \
@@ -162,6 +163,10 @@ tests_unit_SOURCES = $(test_support) \
 	tests/storm/tenants.c \
 	tests/storm/tenants.h \
 	tests/storm/truth.c \
+	tests/virtual/functions.c \
+	tests/virtual/functions.h \
+	tests/virtual/setup.c \
+	tests/virtual/tenants.c \
 	tests/support/test.c \
 	tests/support/traffic.c \
 	tests/support/traffic.h

@@ -1,5 +1,5 @@
-/* NVIDIA's own SMP attributes, and the devices that know them. They are only ever read: too little
- * is public of what a Set does. Offsets are into the SMP's data. */
+/* NVIDIA's own SMP attributes, and the devices that know them. Those here are only ever read: too
+ * little is public of what a Set does. Offsets are into the SMP's data. */
 #pragma once
 
 #include "mad/wire/devices.h"

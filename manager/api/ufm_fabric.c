@@ -105,7 +105,7 @@ static json_t *describe_port(const struct listing *listing, const struct port *p
 	const struct fabric *fabric = listing->fabric;
 	const struct node *node = port_node(fabric, port);
 	const struct port *end = node->type == NODE_SWITCH ? node_port(fabric, node, 0) : port,
-			  *peer = port_peer(fabric, port);
+			  *peer = port_peer(fabric, port_physical(fabric, port));
 	const struct node *far = peer ? port_node(fabric, peer) : NULL;
 	bool is_up = port->state >= PORT_INIT && port->state <= PORT_ACTIVE;
 
@@ -115,8 +115,10 @@ static json_t *describe_port(const struct listing *listing, const struct port *p
 		json_sprintf("%016" PRIx64 "_%u", end->guid, port->number), "systemID",
 		json_sprintf("%016" PRIx64, node->guid), "lid", end->lid, "number", port->number,
 		"dname", port_name(fabric, port), "label", port_name(fabric, port), "description",
-		node->type == NODE_SWITCH ? "Switch IB Port" : "Computer IB Port", "system_name",
-		system_name(listing, node), "node_description",
+		port->vport		    ? "Virtual IB Port"
+		: node->type == NODE_SWITCH ? "Switch IB Port"
+					    : "Computer IB Port",
+		"system_name", system_name(listing, node), "node_description",
 		json_text(node_description(fabric, node)), "physical_state",
 		is_up ? "Link Up" : "Polling", "logical_state",
 		is_up ? states[port->state] : "Down", "tier", tier_of(listing, port),
@@ -129,6 +131,9 @@ static bool is_listed(const struct fabric *fabric, const struct port *port, cons
 {
 	const struct node *node = port_node(fabric, port);
 
+	/* Clients take each port of a computer for an adapter, and count them. */
+	if (port->vport)
+		return !*kind || !strcasecmp(kind, "Virtual");
 	if (node->type == NODE_SWITCH)
 		return port->number && (!*kind || !strcasecmp(kind, "Switch"));
 	return node->type == NODE_CA && port_is_end(fabric, port) && !node_is_aggregation(node) &&

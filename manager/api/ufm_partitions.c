@@ -26,7 +26,7 @@ static void list_holders(struct listing *listing, const struct sm *sm, uint16_t 
 {
 	const struct fabric *live = sm_fabric(sm);
 
-	FOR_EACH_END_PORT (port, live) {
+	FOR_EACH_ENDPOINT (port, live) {
 		struct pkey_table table = port_pkeys(live, port);
 
 		for (unsigned i = 0; port->state == PORT_ACTIVE && i < table.count; i++) {

@@ -26,8 +26,9 @@ static void look_at(struct search *search, const struct port *wanted)
 {
 	const struct fabric *live = sm_fabric(search->manager->sm), *planned = search->planned;
 	const struct node *node = port_node(planned, wanted);
-	bool is_end = port_is_end(planned, wanted);
-	uint32_t index = is_end || wanted->peer != NO_INDEX
+	bool is_end = port_is_endpoint(planned, wanted);
+	uint32_t index = wanted->vport ? fabric_find_end_port(live, wanted->guid)
+			 : is_end || wanted->peer != NO_INDEX
 				 ? fabric_find_port(live, node->guid, wanted->number)
 				 : NO_INDEX;
 	const struct port *port = index == NO_INDEX ? NULL : fabric_port(live, index);
@@ -35,7 +36,8 @@ static void look_at(struct search *search, const struct port *wanted)
 	if (!port || (port->number && port->state != PORT_ACTIVE) ||
 	    !sm_node_present(search->manager->sm, port->node))
 		return;
-	if ((is_end && port->lid != wanted->lid) ||
+	if ((port_owns_lid(planned, wanted) && port->lid != wanted->lid) ||
+	    (is_end && sm_virtual_port_lags(search->manager->sm, index)) ||
 	    (wanted->enforce_partitions && !port->enforce_partitions) ||
 	    ((is_end || wanted->enforce_partitions) && wanted->pkeys &&
 	     !pkeys_equal(port_pkeys(live, port), port_pkeys(planned, wanted))) ||
@@ -173,8 +175,9 @@ enum change_verdict confirm_ports(struct change *change, const uint64_t *guids, 
 
 		if (port)
 			look_at(&search, port);
-		if (port && port->peer != NO_INDEX)
-			look_at(&search, port_peer(search.planned, port));
+		if (port && port_physical(search.planned, port)->peer != NO_INDEX)
+			look_at(&search,
+				port_peer(search.planned, port_physical(search.planned, port)));
 	}
 	return conclude(change, search);
 }

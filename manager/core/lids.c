@@ -81,9 +81,12 @@ static void note_some(void *context)
 	const struct fabric *fabric = lids->noting->fabric;
 	size_t end = MIN(lids->next_port + PORTS_IN_A_TURN, fabric->ports.count);
 
-	for (; lids->next_port < end; lids->next_port++)
-		if (fabric_port(fabric, lids->next_port)->lid)
-			remember(lids, fabric_port(fabric, lids->next_port));
+	for (; lids->next_port < end; lids->next_port++) {
+		const struct port *port = fabric_port(fabric, lids->next_port);
+
+		if (port->lid && (!port->vport || port_owns_lid(fabric, port)))
+			remember(lids, port);
+	}
 	if (end < fabric->ports.count)
 		timer_start(&lids->next_turn, 0);
 	else

@@ -56,13 +56,17 @@ static bool some_feature_recalls_name(void *context, const struct node *node, st
 static void configure(struct manager *manager)
 {
 	const struct sweep_policy *sweep = &manager->policy->sweep;
+	const struct virtual_ports_policy *virtual = &manager->policy->virtual_ports;
 
 	mad_engine_configure(manager->engine,
 			     &(struct mad_settings){ sweep->timeout, sweep->attempts, sweep->window,
 						     sweep->window_per_node });
 	sm_configure(manager->sm,
 		     &(struct sm_settings){ sweep->period, sweep->backoff_max, sweep->audit_period,
-					    manager->options.observe });
+					    manager->options.observe,
+					    virtual->enabled	  ? VIRTUAL_PORTS_ON
+					    : virtual->switch_off ? VIRTUAL_PORTS_OFF
+								  : VIRTUAL_PORTS_WATCHED });
 }
 
 static void begin_term(struct manager *manager)

@@ -33,6 +33,9 @@ static json_t *end_json(const struct fabric *fabric, const struct port *port)
 	json_t *end = port_reference_json(fabric, port);
 
 	json_object_set_new(end, "lid", json_integer(port->lid));
+	if (port->vport)
+		json_object_update_new(end, json_pack("{si so}", "vport", port->vport, "vport_guid",
+						      json_guid(port->guid)));
 	return end;
 }
 
@@ -145,7 +148,7 @@ static void enter(struct trace *trace, const struct port *entry)
 
 	trace->ingress = entry;
 	map_put(&trace->visited, entry->node, 0);
-	if (entry == trace->destination)
+	if (entry == port_physical(trace->survey->fabric, trace->destination))
 		conclude(trace, NULL);
 	else if (on_switch && seen)
 		stop_at(trace, entry, "it has been here before, so the tables form a loop");
@@ -222,8 +225,12 @@ void serve_trace(void *state, struct command_call *call)
 	trace->survey = health_survey(tracer->manager);
 	trace->hops = json_array();
 	LIST_INSERT_HEAD(&tracer->running, trace, link);
-	if (trace->destination->lid && trace->destination->lid <= LID_UNICAST_MAX)
-		enter(trace, trace->source);
+	if (trace->source->vport && trace->source->state != PORT_ACTIVE)
+		stop_at(trace, trace->source, "it is not Active");
+	else if (trace->destination->vport && trace->destination->state != PORT_ACTIVE)
+		stop_at(trace, trace->destination, "it is not Active");
+	else if (trace->destination->lid && trace->destination->lid <= LID_UNICAST_MAX)
+		enter(trace, port_physical(trace->survey->fabric, trace->source));
 	else
 		stop_at(trace, trace->source, "the destination has no LID");
 }

@@ -51,7 +51,7 @@ static void note_port(json_t *result, const char *kind, const struct fabric *fab
 static void compare_port(json_t *result, const struct fabric *installed, const struct port *was,
 			 const struct fabric *planned, const struct port *will)
 {
-	bool is_end = port_is_end(planned, will);
+	bool is_end = port_is_endpoint(planned, will);
 
 	if (is_end && !was->lid)
 		note_port(result, "lids_given", planned, will, NULL);
@@ -93,8 +93,10 @@ static void examine_takeover(struct trial *trial, const struct plan_input *input
 		"lids_given", 0, "pkey_tables_changed", 0, "qos_tables_written", 0, "links_changed",
 		0, "ports_activated", 0, "examples");
 	VEC_FOREACH (port, &planned->ports) {
-		uint32_t was =
-			fabric_find_port(installed, port_node(planned, port)->guid, port->number);
+		uint32_t was = port->vport
+				       ? fabric_find_end_port(installed, port->guid)
+				       : fabric_find_port(installed, port_node(planned, port)->guid,
+							  port->number);
 
 		if (was != NO_INDEX)
 			compare_port(outlook->examined, installed, fabric_port(installed, was),

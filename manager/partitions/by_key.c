@@ -55,7 +55,7 @@ static bool key_is_free(struct request *request, uint16_t pkey)
 	const struct sm *sm = change->manager->sm;
 	const struct fabric *live = sm_fabric(sm);
 
-	FOR_EACH_END_PORT (port, live)
+	FOR_EACH_ENDPOINT (port, live)
 		if (port->state == PORT_ACTIVE && port_membership(live, port, pkey) &&
 		    sm_node_present(sm, port->node) && !map_has(&request->guids, port->guid))
 			return REFUSE_AS(
@@ -114,7 +114,7 @@ static bool take_over(struct request *request, uint16_t pkey)
 			 &change->arena)
 		if (!planned_port(change->manager, port->guid))
 			keep_holder(change, port->guid, port->table);
-	FOR_EACH_END_PORT (port, planned)
+	FOR_EACH_ENDPOINT (port, planned)
 		keep_holder(change, port->guid, port_pkeys(planned, port));
 	return true;
 }
@@ -204,6 +204,7 @@ static bool warn_of_limits(struct change *change, const struct port *port)
 	const struct fabric *fabric = change->manager->plan->subnet->fabric;
 	struct error text = { "" };
 
+	port = port_physical(fabric, port);
 	if (partition->rate_mbps && link_nominal_mbps(port->rate) > partition->rate_mbps)
 		error_set(&text, "partition %s limits paths to %g Gb/s, and %s runs at %g",
 			  partition->name, partition->rate_mbps / 1e3,

@@ -92,7 +92,7 @@ static uint64_t *find_holders(struct change *change)
 		if (seen != NO_INDEX)
 			note_holder(holders, port->guid, port_pkeys(live, fabric_port(live, seen)));
 	}
-	FOR_EACH_END_PORT (port, live) {
+	FOR_EACH_ENDPOINT (port, live) {
 		const struct port *guard = port_peer(live, port);
 
 		if (!sm_node_present(sm, port->node))
@@ -226,7 +226,7 @@ static bool check_delete(struct change *change)
 	edit_take(change, going ? going : &(struct partition_policy){ .name = name }, false);
 	if (found)
 		edit_delete(change);
-	FOR_EACH_END_PORT (port, live)
+	FOR_EACH_ENDPOINT (port, live)
 		if (port_membership(live, port, edit->partition.pkey))
 			edit_concern(edit, port->guid);
 	edit_describe(change, found, "deleted");
@@ -242,7 +242,7 @@ enum change_verdict edit_confirm_deletion(struct change *change)
 
 	VEC_FOREACH (guid, &edit->guids)
 		map_put(&listed, *guid, 0);
-	FOR_EACH_END_PORT (port, live)
+	FOR_EACH_ENDPOINT (port, live)
 		if (port_membership(live, port, edit->partition.pkey) &&
 		    !map_has(&listed, port->guid))
 			edit_concern(edit, port->guid);

@@ -103,7 +103,7 @@ static const struct port *live_port(const struct manager *manager, uint64_t guid
 
 	if (index == NO_INDEX || !sm_node_present(manager->sm, fabric_port(live, index)->node))
 		return NULL;
-	return port_is_end(live, fabric_port(live, index)) ? fabric_port(live, index) : NULL;
+	return port_is_endpoint(live, fabric_port(live, index)) ? fabric_port(live, index) : NULL;
 }
 
 /* Whether the plan keeps the edit's key from one of its ports. *why then says so. */

@@ -49,8 +49,9 @@ static void weigh_table(struct evidence *evidence, struct pkey_table table, bool
 
 static void weigh_fabric(struct evidence *evidence, const struct fabric *fabric)
 {
-	FOR_EACH_END_PORT (port, fabric) {
-		weigh_table(evidence, port_pkeys(fabric, port), port_is_host(fabric, port));
+	FOR_EACH_ENDPOINT (port, fabric) {
+		weigh_table(evidence, port_pkeys(fabric, port),
+			    port->vport || port_is_host(fabric, port));
 		evidence->saw_other_host |= port_is_host(fabric, port) &&
 					    port_index(fabric, port) != fabric->manager_port;
 	}

@@ -101,7 +101,7 @@ static void list_unnamed(struct listing *listing, const struct fabric *fabric)
 	VEC_FOREACH (port, &fabric->ports) {
 		struct pkey_table table = port_pkeys(fabric, port);
 
-		for (unsigned i = 0; port_is_end(fabric, port) && i < table.count; i++) {
+		for (unsigned i = 0; port_is_endpoint(fabric, port) && i < table.count; i++) {
 			uint16_t pkey = table.keys[i] & PKEY_DEFAULT;
 
 			if (!listed[pkey])

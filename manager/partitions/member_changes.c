@@ -205,7 +205,7 @@ static bool has_room(struct subject *subject, unsigned keys_before)
 	struct change *change = subject->change;
 	const struct fabric *fabric = planned_fabric(change);
 
-	if (!subject->port || !port_is_host(fabric, subject->port))
+	if (!subject->port || !port_is_host(fabric, port_physical(fabric, subject->port)))
 		return true;
 
 	struct partition_policy partition = { ((struct edit *)change->own)->partition.name };

@@ -215,7 +215,7 @@ static bool take_by_name(struct search *search, const struct host_selector *sele
 
 static void take_by_kind(struct search *search, const struct host_selector *selector)
 {
-	FOR_EACH_END_PORT (port, search->planned)
+	FOR_EACH_ENDPOINT (port, search->planned)
 		if (selector_picks(selector, search->planned, port))
 			take_port(search, port->guid, false);
 	judge_if_needed(search);

@@ -32,15 +32,19 @@ static bool has_given_up_keys(const struct manager *manager, uint64_t guid)
 	const struct port *port = index == NO_INDEX ? NULL : fabric_port(live, index),
 			  *planned = planned_port(manager, guid);
 
-	if (!port || !port_is_end(live, port) || !sm_node_present(manager->sm, port->node))
+	if (!port || !port_is_endpoint(live, port) || !sm_node_present(manager->sm, port->node))
 		return true;
 	if (!planned)
 		return port->state != PORT_ACTIVE;
 
-	const struct port *guard = port_peer(live, port);
-	struct pkey_table allowed = port_pkeys(fabric, planned);
-	return has_no_more_than(manager, port, allowed) &&
-	       (!guard || !guard->enforce_partitions || has_no_more_than(manager, guard, allowed));
+	/* The switch port also has the keys of the port's other functions. */
+	const struct port *guard = port_peer(live, port_physical(live, port)),
+			  *planned_guard = port_peer(fabric, port_physical(fabric, planned));
+	if (!planned_guard || !planned_guard->enforce_partitions)
+		planned_guard = planned;
+	return has_no_more_than(manager, port, port_pkeys(fabric, planned)) &&
+	       (!guard || !guard->enforce_partitions ||
+		has_no_more_than(manager, guard, port_pkeys(fabric, planned_guard)));
 }
 
 static uint64_t group_of(const struct moving_port *moving)

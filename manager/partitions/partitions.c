@@ -68,7 +68,7 @@ static void recall_departed(const struct sm *sm, binding_list *bindings, struct 
 	VEC_FOREACH (port, &live->ports) {
 		const struct node *node = port_node(live, port);
 
-		if (node->type == NODE_CA && port->guid &&
+		if (node->type == NODE_CA && port->guid && !port->vport &&
 		    fabric_find_end_port(live, port->guid) == port_index(live, port) &&
 		    (port->peer == NO_INDEX || !sm_node_present(sm, port->node)) &&
 		    description_names_a_host(node, node->description))

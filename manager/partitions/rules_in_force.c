@@ -181,7 +181,7 @@ static struct host_set ports_with(struct arena *arena, const struct fabric *fabr
 	struct host_set set;
 
 	VEC_FOREACH (port, &fabric->ports)
-		if (port_is_end(fabric, port) &&
+		if (port_is_endpoint(fabric, port) &&
 		    port_membership_type(fabric, port, pkey) == membership)
 			VEC_PUSH(&selectors, host_selector_of_guid(arena, port->guid));
 	POLICY_LIST_SET(&set, arena, &selectors);

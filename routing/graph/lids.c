@@ -34,6 +34,11 @@ static void add_host(struct graph *graph, uint32_t at, uint8_t number, const str
 	graph_add_sender(graph, at);
 	graph->job_hosts[at] += runs_jobs;
 	add_destination(graph, host, (struct destination){ at, number, TO_HOST, runs_jobs });
+	if (graph->fabric->virtuals.count)
+		FOR_EACH_VIRTUAL_PORT_OF (port, graph->fabric, host)
+			if (port_owns_lid(graph->fabric, port))
+				add_destination(graph, port,
+						(struct destination){ at, number, TO_HOST });
 }
 
 static void add_switch(struct graph *graph, uint32_t at)

@@ -39,7 +39,7 @@ static void place_members(struct job *job, const multicast_member_vec *members)
 		const struct port *port = index == NO_INDEX ? NULL : fabric_port(fabric, index);
 
 		if (port && port_node(fabric, port)->type != NODE_SWITCH)
-			port = port_peer(fabric, port);
+			port = port_peer(fabric, port_physical(fabric, port));
 		if (!port || port_node(fabric, port)->type != NODE_SWITCH)
 			continue;
 

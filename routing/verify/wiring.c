@@ -74,7 +74,7 @@ struct wiring wiring_create(struct arena *arena, const struct fabric *fabric)
 
 const struct port *wiring_last_egress(const struct fabric *fabric, uint32_t end_port)
 {
-	const struct port *port = fabric_port(fabric, end_port);
+	const struct port *port = port_physical(fabric, fabric_port(fabric, end_port));
 
 	if (port_node(fabric, port)->type != NODE_SWITCH)
 		port = port_peer(fabric, port);
@@ -111,8 +111,9 @@ bool wiring_index_lids(struct wiring *wiring, struct error *error)
 
 	wiring->manager_switch = manager ? port_node(fabric, manager)->switch_index : NO_INDEX;
 	memset(wiring->owner, 0xff, (LID_UNICAST_MAX + 1) * sizeof(*wiring->owner));
-	FOR_EACH_END_PORT (port, fabric)
-		if (!claim_lids(wiring, port, error))
+	FOR_EACH_ENDPOINT (port, fabric)
+		if ((!port->vport || (port->lid && port_owns_lid(fabric, port))) &&
+		    !claim_lids(wiring, port, error))
 			return false;
 	return true;
 }

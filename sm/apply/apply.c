@@ -2,6 +2,7 @@
 #include "sm/apply/internal.h"
 #include "sm/tables/forwarding.h"
 #include "sm/tables/port_tables.h"
+#include "sm/virtual/virtual.h"
 
 /* Under endless faults it is better to finish with a stale plan than never. */
 enum { MOST_INTERRUPTIONS_IN_A_ROW = 3 };
@@ -147,11 +148,12 @@ static void start_admitting(struct sm *sm)
 static bool has_ports_to_activate(const struct sm *sm)
 {
 	VEC_FOREACH (each, &sm->apply->participants)
-		if (each->at_work || (each->wanted && each->must_reregister))
+		if (each->at_work ||
+		    (each->wanted && (each->must_reregister || each->functions_reregister)))
 			return true;
 	VEC_FOREACH (port, &sm->live->ports)
 		if (port->state == PORT_ARMED ||
-		    (port->state == PORT_INIT && port->peer != NO_INDEX))
+		    (port->state == PORT_INIT && (port->peer != NO_INDEX || port->vport)))
 			return true;
 	return false;
 }
@@ -222,6 +224,7 @@ void apply_interrupt(struct sm *sm)
 	apply->interrupted = true;
 	forwarding_halt(sm);
 	port_tables_withdraw(sm);
+	virtual_withdraw(sm);
 	timer_start(&apply->advance, 0);
 	if (!apply_is_running(sm))
 		discovery_announce(sm, true);
@@ -291,6 +294,10 @@ static void match_agent(struct sm *sm, const struct fabric *plan, struct partici
 	participant->must_reregister |= sm->apply->reregister && port->state == PORT_ACTIVE &&
 					(port->capabilities & CAP_CLIENT_REREGISTER) &&
 					is_asked_to_reregister(sm, port);
+	for (const struct port *each = port; sm->apply->reregister && each;
+	     each = port_next_virtual(sm->live, each))
+		participant->functions_reregister |=
+			each->state == PORT_ACTIVE && is_asked_to_reregister(sm, each);
 }
 
 static void match_cables(struct sm *sm, const struct fabric *plan)
@@ -349,6 +356,22 @@ static struct pkey_table planned_keys(const struct sm *sm, const struct fabric *
 		       : (struct pkey_table){ 0 };
 }
 
+static struct pkey_table planned_virtual_keys(const struct fabric *plan, const struct port *port)
+{
+	uint32_t index = fabric_find_end_port(plan, port->guid);
+
+	return index != NO_INDEX && port->state == PORT_ACTIVE
+		       ? port_pkeys(plan, fabric_port(plan, index))
+		       : (struct pkey_table){ 0 };
+}
+
+static void mark_loser(struct sm *sm, const struct port *port)
+{
+	sm->apply->ports.items[port_index(sm->live, port)].loses_key = true;
+	if (port->peer < sm->apply->ports.count)
+		sm->apply->ports.items[port->peer].loses_key = true;
+}
+
 /* Finds the ports that are to lose a P_Key which others are to gain, and returns whether there are
  * any. A port that is not in use gets its table before it is. */
 static bool find_lost_keys(struct sm *sm, const struct fabric *plan)
@@ -361,15 +384,23 @@ static bool find_lost_keys(struct sm *sm, const struct fabric *plan)
 	VEC_FOREACH (each, &sm->apply->participants)
 		compare_keys(planned_keys(sm, plan, each),
 			     port_pkeys(sm->live, live_port(sm, each->port)), gained, NULL);
+	FOR_EACH_VIRTUAL_PORT (port, sm->live)
+		compare_keys(planned_virtual_keys(plan, port), port_pkeys(sm->live, port), gained,
+			     NULL);
+	FOR_EACH_VIRTUAL_PORT (port, sm->live)
+		if (compare_keys(port_pkeys(sm->live, port), planned_virtual_keys(plan, port), NULL,
+				 gained)) {
+			mark_loser(sm, port_physical(sm->live, port));
+			found = true;
+		}
 	VEC_FOREACH (each, &sm->apply->participants) {
 		const struct port *port = live_port(sm, each->port);
 
 		if (!compare_keys(port_pkeys(sm->live, port), planned_keys(sm, plan, each), NULL,
 				  gained))
 			continue;
-		found = sm->apply->ports.items[each->port].loses_key = true;
-		if (port->peer < sm->apply->ports.count)
-			sm->apply->ports.items[port->peer].loses_key = true;
+		mark_loser(sm, port);
+		found = true;
 	}
 	return found;
 }
@@ -428,6 +459,7 @@ void sm_apply(struct sm *sm, struct subnet *wanted, const table_write_vec *write
 	struct apply *apply = sm->apply;
 
 	port_tables_withdraw(sm);
+	virtual_withdraw(sm);
 	enlist_new_agents(sm);
 	VEC_FOREACH (each, &apply->participants)
 		match_agent(sm, wanted->fabric, each);

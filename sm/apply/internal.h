@@ -28,7 +28,7 @@ struct participant {
 	bool unready;	       /* a slow switch that carries nothing, and is only armed for now */
 	bool at_work, awaited;
 	bool stepping; /* within take_steps, to which discovery may call back */
-	bool must_reregister, drops_lifetime; /* these two outlast the plan */
+	bool must_reregister, functions_reregister, drops_lifetime; /* these outlast the plan */
 };
 
 struct port_part {

@@ -4,6 +4,7 @@
 #include "sm/apply/internal.h"
 #include "sm/tables/forwarding.h"
 #include "sm/tables/port_tables.h"
+#include "sm/virtual/virtual.h"
 
 /* A Set that is repeated after it has worked is refused, and so is one on a link that has just
  * gone down. Only a port that goes on refusing after being read again is at fault. */
@@ -40,6 +41,7 @@ enum {
 	STEP_OPEN,
 	STEP_ACTIVATE,
 	STEP_REREGISTER,
+	STEP_FUNCTIONS,
 	STEP_END,
 };
 
@@ -324,7 +326,16 @@ static bool must_reregister(struct sm *sm, uint32_t port, UNUSED const struct po
 /* A Set for the last plan may still be on its way, and the model does not show it yet. */
 static bool await_former_plan(struct sm *sm, struct participant *self)
 {
-	return condition_of(sm, self->port) & AGENT_WRITING;
+	return condition_of(sm, self->port) & AGENT_WRITING || virtual_is_busy(sm, self->port);
+}
+
+static void write_virtual_pkeys(struct sm *sm, struct participant *self, bool only_revoke)
+{
+	const struct port *wanted = self->is_switch ? NULL : wanted_port(sm, self, self->port);
+
+	if (wanted && wanted->pkeys)
+		sm->apply->activates |= virtual_write_pkeys(
+			sm, self->port, sm->apply->wanted->fabric, wanted, only_revoke);
 }
 
 static bool write_port_tables(struct sm *sm, struct participant *self, enum port_table kind)
@@ -343,18 +354,20 @@ static bool write_port_tables(struct sm *sm, struct participant *self, enum port
 	return port_table_is_busy(sm, kind, self->port);
 }
 
-/* Gives a port its planned table, less what its host does not hold yet. */
+/* Gives a port its planned table, less what its host does not hold yet. Before a switch port, a
+ * host's functions count too. */
 static void write_common_pkeys(struct sm *sm, uint32_t port, const struct port *wanted)
 {
 	struct pkey_table planned = port_pkeys(sm->apply->wanted->fabric, wanted);
-	struct pkey_table held = port_pkeys(
-		sm->live, live_port(sm, is_end(sm, port) ? port : live_port(sm, port)->peer));
+	const struct port *holder =
+		live_port(sm, is_end(sm, port) ? port : live_port(sm, port)->peer);
 	SCRATCH uint16_t *keys = NEW_ARRAY(uint16_t, planned.count);
+	SCRATCH VEC(uint16_t) held = { 0 };
 
-	for (unsigned i = 0; i < planned.count; i++)
-		keys[i] = same_partition(planned.keys[i], PKEY_DEFAULT)
-				  ? planned.keys[i]
-				  : MIN(planned.keys[i], pkey_entry(held, planned.keys[i]));
+	for (; holder; holder = is_end(sm, port) ? NULL : port_next_virtual(sm->live, holder))
+		for (unsigned i = 0; i < port_pkeys(sm->live, holder).count; i++)
+			VEC_PUSH(&held, port_pkeys(sm->live, holder).keys[i]);
+	pkeys_without_gain(planned, (struct pkey_table){ held.items, held.count }, keys);
 	port_pkeys_write(sm, port, (struct pkey_table){ keys, planned.count });
 }
 
@@ -367,13 +380,29 @@ static bool revoke_pkeys(struct sm *sm, struct participant *self)
 		if (wanted && wanted->pkeys && !(condition_of(sm, port) & PORT_FAULTY))
 			write_common_pkeys(sm, port, wanted);
 	}
+	if (!self->cursor && part_of(sm, self->port)->loses_key)
+		write_virtual_pkeys(sm, self, true);
 	self->cursor = 1;
-	return port_table_is_busy(sm, PORT_PKEYS, self->port);
+	return port_table_is_busy(sm, PORT_PKEYS, self->port) || virtual_is_busy(sm, self->port);
 }
 
 static bool write_pkeys(struct sm *sm, struct participant *self)
 {
-	return write_port_tables(sm, self, PORT_PKEYS);
+	if (!self->cursor)
+		write_virtual_pkeys(sm, self, false);
+	return write_port_tables(sm, self, PORT_PKEYS) || virtual_is_busy(sm, self->port);
+}
+
+static bool activate_functions(struct sm *sm, struct participant *self)
+{
+	const struct port *wanted = self->is_switch ? NULL : wanted_port(sm, self, self->port);
+
+	if (!self->cursor && wanted)
+		virtual_activate(sm, self->port, sm->apply->wanted->fabric, wanted,
+				 self->functions_reregister);
+	self->functions_reregister = false;
+	self->cursor = 1;
+	return virtual_is_busy(sm, self->port);
 }
 
 static bool write_qos(struct sm *sm, struct participant *self)
@@ -474,6 +503,7 @@ static const struct step {
 	[STEP_OPEN] = { STAGE_LINKS, .is_due = can_open, PORT_ACTIVE },
 	[STEP_ACTIVATE] = { STAGE_HOSTS, .is_due = can_go_active, PORT_ACTIVE },
 	[STEP_REREGISTER] = { STAGE_HOSTS, .is_due = must_reregister },
+	[STEP_FUNCTIONS] = { STAGE_HOSTS, activate_functions },
 };
 
 /* The cursor passes a port only when nothing is left to do for it. */

@@ -22,7 +22,7 @@ struct agent *agent_create(struct sm *sm, uint32_t end_port)
 	return agent;
 }
 
-static void count_as_observing(struct sm *sm, bool *counted, bool counts)
+void discovery_await(struct sm *sm, bool *counted, bool counts)
 {
 	sm->discovery->observing += counts - *counted;
 	if (*counted && !sm->discovery->observing)
@@ -62,7 +62,7 @@ static void read_on(struct sm *sm, struct agent *agent)
 		agent->round = ROUND_NONE;
 	else if (agent->round != ROUND_THOROUGH)
 		agent->round = agent->late ? ROUND_UNAWAITED : ROUND_AWAITED;
-	count_as_observing(sm, &agent->counted, answers && is_awaited(sm, agent));
+	discovery_await(sm, &agent->counted, answers && is_awaited(sm, agent));
 	if (answers && !agent_is_reading(agent) && !agent->complete) {
 		agent->complete = true;
 		sm->discovery->generation++;
@@ -152,9 +152,9 @@ void agent_arrive(struct sm *sm, struct agent *agent, uint32_t via)
 
 void agent_depart(struct sm *sm, struct agent *agent)
 {
-	count_as_observing(sm, &agent->counted, false);
+	discovery_await(sm, &agent->counted, false);
 	for (uint32_t port = agent->port; port <= agent->last_port; port++) {
-		count_as_observing(sm, &watch_of(sm, port)->probe_counted, false);
+		discovery_await(sm, &watch_of(sm, port)->probe_counted, false);
 		problem_drop(sm, port);
 		fabric_disconnect(sm->live, port);
 		live_port(sm, port)->state = PORT_DOWN;
@@ -246,11 +246,10 @@ static void count_transaction(struct sm *sm, const struct transaction *transacti
 		watch->probing = change > 0;
 		agent->needs |= change < 0 && watch->needs ? NEED_PORTS : 0;
 		/* Trying a known problem again holds up no plan. */
-		count_as_observing(
-			sm, &watch->probe_counted,
-			change > 0 && !watch->problem &&
-				!(watch->slow_behind &&
-				  live_port(sm, transaction->port)->state != PORT_ACTIVE));
+		discovery_await(sm, &watch->probe_counted,
+				change > 0 && !watch->problem &&
+					!(watch->slow_behind &&
+					  live_port(sm, transaction->port)->state != PORT_ACTIVE));
 	} else if (watch && transaction->purpose != FOR_CHECK) {
 		watch->busy = change > 0;
 	}

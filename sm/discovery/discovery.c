@@ -177,7 +177,7 @@ uint32_t sm_epoch(const struct sm *sm)
 	return sm->discovery->agent.epoch;
 }
 
-bool sm_has_blind_spot(const struct sm *sm)
+bool discovery_has_blind_spot(const struct sm *sm)
 {
 	for (uint32_t port = 0; port < sm->live->ports.count; port++) {
 		const struct port_watch *watch = watch_of(sm, port);

@@ -32,6 +32,8 @@ struct discovery_hooks {
 	void (*ended)(struct sm *sm, const struct mad_result *result);
 	/* True keeps the audit waiting. */
 	bool (*is_busy)(const struct sm *sm);
+	/* A trap has told of a change among its virtual ports, or of their descriptions. */
+	void (*virtual_changed)(struct sm *sm, uint32_t end_port, bool renamed);
 };
 
 void discovery_create(struct sm *sm, const struct discovery_hooks *hooks);
@@ -39,6 +41,9 @@ void discovery_stop(struct sm *sm);
 void discovery_destroy(struct sm *sm);
 void discovery_role_changed(struct sm *sm);
 bool discovery_is_reading(const struct sm *sm);
+bool discovery_has_blind_spot(const struct sm *sm);
+/* Counts some work as reading that plans wait for, or ends that. `counted` remembers which. */
+void discovery_await(struct sm *sm, bool *counted, bool counts);
 /* Calls the listener's `observed` once reading pauses; with `replan`, a new plan is due then. */
 void discovery_announce(struct sm *sm, bool replan);
 
@@ -79,6 +84,13 @@ void discovery_submit(struct sm *sm, uint32_t end_port, const struct mad_request
 /* What a port was found to hold. The table may be NULL, for unknown. */
 void absorb_pkeys(struct sm *sm, uint32_t port, unsigned block, const uint8_t *data);
 void absorb_qos(struct sm *sm, uint32_t port, const struct qos_table *table);
+/* The same for virtual ports. The first returns the new port, which is Down until the next has
+ * been called. `expected` changes come from our own Sets. */
+uint32_t absorb_virtual_arrival(struct sm *sm, uint32_t physical, uint16_t vport, uint64_t guid);
+void absorb_virtual_port(struct sm *sm, uint32_t port, const struct virtual_port *shown,
+			 uint8_t state, uint16_t lid, bool expected);
+void absorb_virtual_pkeys(struct sm *sm, uint32_t port, struct pkey_table table);
+void absorb_virtual_departure(struct sm *sm, uint32_t port);
 
 /* Leaves out the port, or the agent whose end port it is, until it takes such a Set again. */
 void give_up_writing(struct sm *sm, uint32_t port, const struct mad_result *set, const char *format,

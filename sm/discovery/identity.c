@@ -105,7 +105,11 @@ uint32_t identity_holder(const struct sm *sm, const struct identity *who)
 				return known->first_port + number;
 		}
 	}
-	return by_guid != NO_INDEX && watch_of(sm, by_guid)->agent->present ? by_guid : NO_INDEX;
+	/* A virtual port has to give way. */
+	return by_guid != NO_INDEX && !live_port(sm, by_guid)->vport &&
+			       watch_of(sm, by_guid)->agent->present
+		       ? by_guid
+		       : NO_INDEX;
 }
 
 static void took_root(void *context, const struct mad_result *result)

@@ -13,7 +13,9 @@ enum agent_need {
 	NEED_SWITCH_WRITE = 1 << 2, /* to clear its change flag, or to set MulticastFDBTop */
 	NEED_END_PORT = 1 << 3,
 	NEED_PKEYS = 1 << 4,
-	NEED_PORTS = 1 << 5, /* some external port has a need */
+	NEED_VIRTUAL_NAMES = 1 << 5, /* this and the next are only passed on, to the hook */
+	NEED_VIRTUAL = 1 << 6,
+	NEED_PORTS = 1 << 7, /* some external port has a need */
 };
 
 /* What is to be read of a port, in this order. */

@@ -186,6 +186,10 @@ static bool read_next_of_agent(struct sm *sm, struct agent *agent)
 	agent->needs &= ~need;
 	if (need == NEED_SWITCH_WRITE && (!sm->master || agent_is_unresponsive(sm, agent)))
 		return true;
+	if (need == NEED_VIRTUAL || need == NEED_VIRTUAL_NAMES) {
+		sm->discovery->hooks.virtual_changed(sm, agent->port, need == NEED_VIRTUAL_NAMES);
+		return true;
+	}
 	agent->exclusive = true;
 	if (need == NEED_SWITCH_INFO)
 		get(sm, agent, NO_INDEX, UMAD_SM_ATTR_SWITCH_INFO, 0, took_switch_info);

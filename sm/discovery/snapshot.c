@@ -185,6 +185,25 @@ static void avoid_unready_links(const struct sm *sm, struct fabric *snapshot)
 	}
 }
 
+/* Those of a port that is left out, of an adapter whose other port is not. */
+static struct fabric *without_stranded_virtual_ports(struct fabric *snapshot)
+{
+	bool any = false;
+
+	FOR_EACH_VIRTUAL_PORT (port, snapshot)
+		if (port_physical(snapshot, port)->peer == NO_INDEX) {
+			fabric_remove_virtual_port(snapshot, port_index(snapshot, port));
+			any = true;
+		}
+	if (!any)
+		return snapshot;
+
+	SCRATCH bool *all = memset(xmalloc(snapshot->nodes.count), true, snapshot->nodes.count);
+	struct fabric *rest = fabric_subset(snapshot, all, NULL);
+	fabric_destroy(snapshot);
+	return rest;
+}
+
 struct fabric *sm_snapshot(struct sm *sm)
 {
 	if (!sm->discovery->root)
@@ -213,7 +232,7 @@ struct fabric *sm_snapshot(struct sm *sm)
 	free(selection.nodes);
 	free(selection.candidates);
 	free(selection.ends);
-	return snapshot;
+	return without_stranded_virtual_ports(snapshot);
 }
 
 static void refresh_port(struct port *to, const struct port *from)
@@ -241,6 +260,19 @@ static void refresh_node(const struct sm *sm, struct fabric *fabric, const struc
 		refresh_port(node_port(fabric, node, number), node_port(sm->live, live, number));
 }
 
+static void refresh_virtual_ports(const struct sm *sm, struct fabric *fabric)
+{
+	FOR_EACH_VIRTUAL_PORT (port, fabric) {
+		uint32_t index = fabric_find_end_port(sm->live, port->guid);
+		const struct port *live = index == NO_INDEX ? NULL : live_port(sm, index);
+
+		port->state = live && live->vport ? live->state : PORT_DOWN;
+		if (port->state != PORT_DOWN)
+			memcpy(port_virtual(fabric, port)->description,
+			       port_virtual(sm->live, live)->description, DESCRIPTION_BYTES);
+	}
+}
+
 struct subnet *sm_refreshed(struct sm *sm, const struct subnet *subnet)
 {
 	struct fabric *fabric = fabric_copy(spare_take(sm, 0), subnet->fabric);
@@ -256,6 +288,7 @@ struct subnet *sm_refreshed(struct sm *sm, const struct subnet *subnet)
 		if (index != NO_INDEX)
 			refresh_node(sm, fabric, node, fabric_node(sm->live, index));
 	}
+	refresh_virtual_ports(sm, fabric);
 	return subnet_create(fabric, tables_retain(subnet->tables), &subnet->settings);
 }
 
@@ -332,5 +365,6 @@ struct fabric *sm_remainder(struct sm *sm, const struct fabric *planned)
 			fabric_destroy(fabric);
 			return NULL;
 		}
+	refresh_virtual_ports(sm, fabric);
 	return fabric;
 }

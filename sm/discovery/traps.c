@@ -1,5 +1,6 @@
 /* Traps only say where to look: what changed is always read from the node. Each is repressed, but
  * a node that sends too many is looked at once a second and no more. */
+#include "mad/wire/virtual.h"
 #include "sm/discovery/internal.h"
 
 /* A switch whose neighbours all lose power sends one for each port. */
@@ -24,15 +25,26 @@ static const struct trap_meaning {
 	{ UMAD_SM_BAD_PKEY_TRAP, 0, "a packet with a wrong P_Key" },
 	{ UMAD_SM_BAD_QKEY_TRAP, 0, "a packet with a wrong Q_Key" },
 	{ UMAD_SM_BAD_SWITCH_PKEY_TRAP, 0, "a packet with a wrong P_Key" },
+	{ TRAP_VPORT_LOCAL_CHANGE, NEED_VIRTUAL_NAMES, NULL },
+	{ TRAP_VPORT_STATE, NEED_VIRTUAL, NULL },
+	{ TRAP_VPORT_BAD_PKEY, 0, "a packet with a wrong P_Key at a virtual port" },
+	{ TRAP_VPORT_BAD_QKEY, 0, "a packet with a wrong Q_Key at a virtual port" },
 };
+
+static bool is_of_virtual_port(struct trap_meaning meaning)
+{
+	return meaning.number >= TRAP_VPORT_LOCAL_CHANGE;
+}
 
 static struct trap_meaning meaning_of(const uint8_t *notice)
 {
 	unsigned number = mad_get_field((void *)notice, 0, IB_NOTICE_TRAP_NUMBER_F);
 	bool generic = mad_get_field((void *)notice, 0, IB_NOTICE_IS_GENERIC_F);
 
-	for (size_t i = 0; generic && i < ARRAY_LENGTH(meanings); i++)
-		if (meanings[i].number == number)
+	if (!generic)
+		number = get_be16(notice + VPORT_TRAP_NUMBER);
+	for (size_t i = 0; i < ARRAY_LENGTH(meanings); i++)
+		if (meanings[i].number == number && is_of_virtual_port(meanings[i]) != generic)
 			return meanings[i];
 	return (struct trap_meaning){ 0 };
 }
@@ -163,6 +175,7 @@ void traps_receive(void *context, const struct mad_message *message)
 	agent_prompt(sm, sender,
 		     sender->is_switch || !meaning.needs ? meaning.needs
 							 : meaning.needs | NEED_END_PORT);
-	if (sm->listener.trap)
+	/* These would tell the host's partitions of its tenants' keys. */
+	if (sm->listener.trap && !is_of_virtual_port(meaning))
 		sm->listener.trap(sm->listener.context, notice, live_port(sm, sender->port)->lid);
 }

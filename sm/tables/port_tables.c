@@ -416,7 +416,7 @@ bool port_table_is_busy(const struct sm *sm, enum port_table kind, uint32_t end_
 	return find(sm, kind, end_port) && table_is_busy(&find(sm, kind, end_port)->table);
 }
 
-bool sm_pkeys_are_known(const struct sm *sm, uint32_t port)
+bool port_pkeys_are_known(const struct sm *sm, uint32_t port)
 {
 	unsigned number = external_number(sm, port);
 	const struct agent_tables *own = find(sm, PORT_PKEYS, port - number);

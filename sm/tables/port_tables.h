@@ -21,5 +21,6 @@ void port_tables_each_shortfall(const struct sm *sm, sm_problem_fn *visit, void 
 void port_qos_write(struct sm *sm, uint32_t port, const struct qos_table *table);
 void port_pkeys_write(struct sm *sm, uint32_t port, struct pkey_table table);
 bool port_table_is_busy(const struct sm *sm, enum port_table kind, uint32_t end_port);
+bool port_pkeys_are_known(const struct sm *sm, uint32_t port);
 /* Starts no more writes, until they are asked for again. */
 void port_tables_withdraw(struct sm *sm);

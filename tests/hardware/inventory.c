@@ -55,7 +55,8 @@ TEST(firmware_is_read_after_subnet_up_and_again_after_a_restart)
 	rig_wait_up(rig->first);
 	ck_assert_uint_eq(sent.gets, 0);
 	rig_run(rig, 60 * SECONDS);
-	ck_assert_uint_eq(sent.gets, 32 + 3 * 12);
+	/* Two of each adapter's three look for virtualization that was left on. */
+	ck_assert_uint_eq(sent.gets, 3 * 32 + 3 * 12);
 	ck_assert_str_eq(told(rig->first, "h5", "model"), "ConnectX-7");
 	ck_assert_str_eq(told(rig->first, "h5", "firmware"), "28.40.1000");
 	ck_assert_str_eq(told(rig->first, "leaf1", "psid"), "MT_0000000579");
@@ -160,7 +161,8 @@ TEST(a_model_that_never_answers_is_asked_sparingly)
 		rig_fault(rig, "silent h%d on 0xff17", host);
 	mad_engine_tap(rig->manager->engine, count_vendor_mads, &sent);
 	rig_run(rig, 10 * SECONDS);
-	ck_assert_uint_le(sent.gets, 3 * 12 + 2 * 8);
+	/* The look for virtualization gives up after its first 16 ports. */
+	ck_assert_uint_le(sent.gets, 3 * 12 + 2 * 8 + 16);
 	ck_assert_str_eq(told(rig->first, "spine3", "firmware"), "31.2012.1024");
 	rig_fault(rig, "silent h31 off");
 	rig_run(rig, 300 * SECONDS);

@@ -3,7 +3,8 @@
  * usage: bridge TOPOLOGY SOCKET FIFO
  *
  * It serves SOCKET as `ibfm-sim serve` does, so `ibfm-sim ctl` works. The lines "plug NODE" and
- * "unplug NODE" on FIFO add and remove the kernel's device vhca_NODE. */
+ * "unplug NODE" on FIFO add and remove the kernel's device vhca_NODE. With "plug-function NODE",
+ * that device is the adapter's vport 1, which must exist. */
 #include "base/log.h"
 #include "fabric/names.h"
 #include "fabric/topology/topology.h"
@@ -28,6 +29,7 @@ struct adapter_port {
 struct adapter {
 	struct sim *sim;
 	uint32_t node;
+	unsigned vport;
 	ev_io device;
 	struct adapter_port ports[VHCA_PORTS];
 };
@@ -64,25 +66,28 @@ static void describe_port(void *context, unsigned events)
 	const struct sma_node *node = sim_node(port->adapter->sim, port->adapter->node);
 	const struct sma_end_port *end = sma_end_port(node, port->number);
 	const struct sma_port *link = &node->ports[port->number];
+	unsigned index = port->adapter->vport;
+	const struct sma_vport *vport = index ? sma_vport(node, port->number, index) : NULL;
 	uint16_t pkeys[VHCA_PKEYS];
 	struct vhca_header header = { VHCA_PORT, port->number, sizeof(pkeys) };
 
 	header.state = (struct vhca_port){
-		.guid = end->guid,
+		.guid = vport ? vport->guid : end->guid,
 		.prefix = end->prefix,
 		.capabilities = sma_capabilities(node, port->number),
 		.events = kernel_events(events),
-		.lid = end->lid,
+		.lid = sma_vport_lid(node, port->number, index),
 		.lmc = end->lmc,
 		.sm_lid = end->sm_lid,
 		.sm_sl = end->sm_sl,
 		.subnet_timeout = end->subnet_timeout,
-		.state = link->state,
+		.state = sma_vport_is_up(node, port->number, index) ? link->state
+								    : MIN(link->state, SMA_INIT),
 		.physical = link->physical,
 		.mtu = link->mtu,
 	};
-	for (unsigned index = 0; index < VHCA_PKEYS; index++)
-		pkeys[index] = sma_pkey(node, port->number, index);
+	for (unsigned entry = 0; entry < VHCA_PKEYS; entry++)
+		pkeys[entry] = sma_vport_pkey(node, port->number, index, entry);
 	tell_kernel(port->adapter, header, pkeys);
 }
 
@@ -171,7 +176,7 @@ static void on_device(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int ev
 	}
 }
 
-static struct adapter *plug(struct sim *sim, uint32_t index, const char *name)
+static struct adapter *plug(struct sim *sim, uint32_t index, unsigned vport, const char *name)
 {
 	static const struct sim_host_ops ops = { receive_packet, describe_port, .raw = true };
 	const struct node *node = fabric_node(sim_fabric(sim), index);
@@ -182,7 +187,7 @@ static struct adapter *plug(struct sim *sim, uint32_t index, const char *name)
 		err(EXIT_FAILURE, "cannot open /dev/vhca");
 	if (node->type != NODE_CA || node->port_count > VHCA_PORTS)
 		errx(EXIT_FAILURE, "%s is not an adapter of at most %d ports", name, VHCA_PORTS);
-	*adapter = (struct adapter){ .sim = sim, .node = index };
+	*adapter = (struct adapter){ .sim = sim, .node = index, .vport = vport };
 	ev_io_init(&adapter->device, on_device, fd, EV_READ);
 	ev_io_start(EV_DEFAULT, &adapter->device);
 	if (!sim_powered(sim, index))
@@ -192,13 +197,14 @@ static struct adapter *plug(struct sim *sim, uint32_t index, const char *name)
 
 		*port = (struct adapter_port){ .adapter = adapter, .number = number };
 		port->host = sim_attach(sim, fabric_port_of(adapter, number), &ops, port);
+		sim_move_to_function(port->host, vport);
 		describe_port(port, 0);
 	}
 
 	char *device = xasprintf("vhca_%s", name);
 	tell_kernel(adapter,
 		    (struct vhca_header){ VHCA_PLUG, 1, strlen(device),
-					  .plug = { node->guid, node->port_count } },
+					  .plug = { node->guid, node->port_count, vport != 0 } },
 		    device);
 	free(device);
 	return adapter;
@@ -224,11 +230,12 @@ static void obey(struct bridge *bridge, const char *verb, const char *name)
 		errx(EXIT_FAILURE, "%s", error.text);
 
 	struct adapter **adapter = &bridge->adapters[node];
-	if (strcmp(verb, *adapter ? "unplug" : "plug") != 0)
+	bool is_function = !strcmp(verb, "plug-function");
+	if (strcmp(is_function ? "plug" : verb, *adapter ? "unplug" : "plug") != 0)
 		errx(EXIT_FAILURE, "cannot %s %s", verb, name);
 	if (*adapter)
 		unplug(*adapter);
-	*adapter = *adapter ? NULL : plug(bridge->sim, node, name);
+	*adapter = *adapter ? NULL : plug(bridge->sim, node, is_function, name);
 }
 
 /* A writer's lines are short, so they arrive whole. */

@@ -192,4 +192,27 @@ test_a_damaged_or_hostile_archive_is_refused() {
 	expect_in err 'not an archive from .ibfm probe'
 }
 
+test_virtual_ports_are_set_up_shown_and_probed() {
+	generate fattree2 6 >fabric.topo
+	start_sim fabric.topo
+	sim_do vports-everywhere 1
+	cat >ibfm.yaml <<-END
+		virtual-ports: {enabled: true}
+		partitions: [{name: a, pkey: 0x10, full: [h9, 0x0200000000000101]}]
+	END
+	start_ibfmd --config ibfm.yaml
+	wait_up 1
+	sim_do vport h5 2 0x0200000000000101
+	wait_until eval "sim_do vports h5 | grep -q '^2 .* Active .* 0x8010'"
+	wait_until eval "ask node h5 | grep -q '0x0200000000000101 .*[Aa]ctive .*0x8010'"
+	ask partitions show a >members
+	expect_in members 'h5 .* 2 .*0x0200000000000101'
+	ask trace h9 0x0200000000000101 >path
+	expect_in path 'destination is its vport 2'
+	NODE=h1 on_fabric ibfm probe probe.tar.gz >probed || true
+	expect_in probed 'the checks pass; virtualization is on'
+	expect_in probed "the block is in the modifier's lower half"
+	expect_in probed "the index is in the modifier's upper half"
+}
+
 run_cases "$@"

@@ -28,11 +28,14 @@ start_fabric() {
 	mkfifo adapters
 	start sim bridge "$1" "$SCRATCH/sim.sock" adapters
 	wait_log sim ready
-	for host in "${HOSTS[@]}"; do
-		HOST_NUMBER[$host]=$((${#HOST_NUMBER[@]} + 1))
-		ip netns add "$host"
-		plug "$host"
-	done
+	for host in "${HOSTS[@]}"; do add_host "$host"; done
+}
+
+# add_host HOST [VERB]: with plug-function, its kernel gets the adapter's vport 1.
+add_host() {
+	HOST_NUMBER[$1]=$((${#HOST_NUMBER[@]} + 1))
+	ip netns add "$1"
+	plug "$@"
 }
 
 # start_tree HOST...: `fattree2 4`, where h0 and h1 are on leaf0, h2 and h3 on leaf1, up to h7.
@@ -53,11 +56,11 @@ has_interface() {
 	[ -e "${interfaces[0]}" ]
 }
 
-# plug HOST: IPoIB makes its interfaces in the first namespace, wherever their adapter is, and
+# plug HOST [VERB]: IPoIB makes its interfaces in the first namespace, wherever their adapter is, and
 # makes them anew when that moves.
 plug() {
 	local interface number=0
-	echo "plug $1" >adapters
+	echo "${2:-plug} $1" >adapters
 	POLL=0.02 wait_until has_interface
 	rdma dev set "vhca_$1" netns "$1"
 	for interface in /sys/class/net/ib*; do

@@ -33,7 +33,7 @@ struct adapter {
 	struct port ports[VHCA_PORTS];
 	struct list_head outbox, calls, qps;
 	u32 outbox_length, next_call, next_qp_number;
-	bool plugged, registered, unplugged;
+	bool needs_grh, plugged, registered, unplugged;
 };
 
 struct completion_queue {

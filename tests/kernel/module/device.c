@@ -61,7 +61,8 @@ static int query_port(struct ib_device *device, u32 number, struct ib_port_attr 
 static int get_port_immutable(struct ib_device *device, u32 number, struct ib_port_immutable *port)
 {
 	*port = (struct ib_port_immutable){
-		.core_cap_flags = RDMA_CORE_PORT_IBA_IB,
+		.core_cap_flags = RDMA_CORE_PORT_IBA_IB |
+				  (ADAPTER(device)->needs_grh ? RDMA_CORE_CAP_IB_GRH_REQUIRED : 0),
 		.gid_tbl_len = 1,
 		.pkey_tbl_len = VHCA_PKEYS,
 		.max_mad_size = IB_MGMT_MAD_SIZE,
@@ -221,6 +222,7 @@ int device_plug(struct adapter *adapter, const struct message *message, struct d
 	    plug->port_count > VHCA_PORTS)
 		return -EINVAL;
 	adapter->plugged = true;
+	adapter->needs_grh = plug->needs_grh;
 	adapter->next_qp_number = FIRST_DATAGRAM_QP;
 	memcpy(adapter->name, message->payload, message->header.length);
 	device->node_guid = cpu_to_be64(plug->guid);

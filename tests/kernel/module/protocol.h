@@ -56,6 +56,7 @@ struct vhca_port {
 struct vhca_plug {
 	__u64 guid;
 	__u8 port_count;
+	__u8 needs_grh; /* as a virtual function does */
 };
 
 struct vhca_header {

@@ -54,6 +54,32 @@ test_hosts_can_ping_only_while_the_api_has_them_in_one_partition() {
 	expect_no_ping h1 h2
 }
 
+# The key is at index 0, so ib0 itself is in the tenant's partition. h3's function has its own LID.
+test_virtual_functions_keep_to_their_tenant() {
+	local number
+	cat >ibfm.yaml <<-END
+		virtual-ports: {enabled: true}
+		partitions:
+		- {name: red, pkey: 0x10, ipoib: true, index0: true, full: [h1, 0x202, 0x203]}
+		- {name: blue, pkey: 0x20, ipoib: true, index0: true, full: [0x204]}
+	END
+	start_tree h0 h1
+	sim_do vport-variant h3 own-lids 1
+	for number in 2 3 4; do
+		sim_do vport "h$number" 1 "0x20$number"
+		add_host "h$number" plug-function
+	done
+	start_ibfmd --config ibfm.yaml
+	wait_active h1 h2 h3 h4
+	start_ipoib h1 h2 h3 h4
+	expect_ping h2 h3
+	expect_ping h1 h2
+	expect_equal "$(route_value h2 "$(ipv4 h3)" 7471 dlid)" "$(($(port_value h3 lid)))" "h3's LID"
+	expect_equal "$(route_value h1 "$(ipv4 h2)" 7471 dlid)" "$(($(port_value h2 lid)))" "h2's LID"
+	expect_no_ping h4 h2
+	! on h4 resolve-route "$(ipv4 h2)" 7471 || fail "rdma_cm finds a route to another tenant"
+}
+
 # The manager's loopback is in its host's namespace.
 curl() {
 	on h0 curl "$@"

@@ -1,6 +1,6 @@
 # rpmbuild -tb ibfm-VERSION.tar.gz
 Name:           ibfm
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        InfiniBand subnet manager and fabric manager
 License:        GPL-2.0-only OR BSD-2-Clause
@@ -13,8 +13,8 @@ BuildRequires:  pkgconfig(gnutls), pkgconfig(libmicrohttpd), pkgconfig(libpcap),
 BuildRequires:  pkgconfig(nettle), pkgconfig(sqlite3), pkgconfig(yaml-0.1)
 
 %description
-ibfm discovers an InfiniBand fabric, assigns addresses, computes routes, proves
-them free of black holes and credit loops before it writes them, and repairs
+ibfm discovers an InfiniBand fabric, assigns addresses, computes routes, checks
+them for black holes and credit loops before it writes them, and repairs
 them when cables fail. It also serves path and multicast queries and manages
 partitions, quality of service and congestion control.
 

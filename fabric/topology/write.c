@@ -86,8 +86,8 @@ static void write_node(const struct fabric *fabric, const struct node *node, FIL
 
 void topology_write(const struct fabric *fabric, FILE *out)
 {
-	fprintf(out, "#\n# Topology file: %u hosts, %zu switches\n#\n", fabric_count_hosts(fabric),
-		fabric->switches.count);
+	fprintf(out, "#\n# Topology file: %u adapter ports, %zu switches\n#\n",
+		fabric_count_hosts(fabric), fabric->switches.count);
 	if (fabric->manager_port != NO_INDEX) {
 		const struct port *origin = fabric_port(fabric, fabric->manager_port);
 

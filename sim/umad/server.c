@@ -179,7 +179,7 @@ bool server_run(struct sim *sim, const char *socket_path, struct error *error)
 	server.ports = NEW_ARRAY(struct mad_port *, sim_fabric(sim)->ports.count);
 	server.loop = allocated(ev_default_loop(0));
 	start_watchers(&server, listener);
-	log_info("ready: %u hosts and %zu switches at %s", fabric_count_hosts(sim_fabric(sim)),
+	log_info("ready: %u hosts and %zu switches at %s", fabric_population(sim_fabric(sim)).hosts,
 		 sim_fabric(sim)->switches.count, socket_path);
 	ev_run(server.loop, 0);
 

@@ -9,23 +9,33 @@ dist_manual_DATA = \
 	docs/jobs.md \
 	docs/leave-opensm.md \
 	docs/limits.md \
+	docs/managers.md \
 	docs/on-call.md \
 	docs/operate.md \
 	docs/page.png \
 	docs/performance.md \
 	docs/routing.md \
-	docs/security.md
+	docs/runbooks.md \
+	docs/security.md \
+	docs/troubleshooting.md \
+	docs/words.md
 
 referencedir = $(manualdir)/reference
 dist_reference_DATA = \
 	docs/reference/administration.md \
+	docs/reference/api.md \
+	docs/reference/changes.md \
+	docs/reference/congestion.md \
 	docs/reference/durability.md \
 	docs/reference/hardware.md \
 	docs/reference/interfaces.md \
+	docs/reference/mastership.md \
 	docs/reference/monitoring.md \
+	docs/reference/opensm.md \
 	docs/reference/partitions.md \
 	docs/reference/qos.md \
 	docs/reference/rdma.md \
+	docs/reference/routing.md \
 	docs/reference/simulator.md \
 	docs/reference/testing.md \
 	docs/reference/virtual-ports.md

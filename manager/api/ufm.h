@@ -1,4 +1,4 @@
-/* UFM's REST API, as far as clouds' tools use it. docs/cloud.md has the routes. */
+/* UFM's REST API, as far as clouds' tools use it. docs/reference/api.md has the routes. */
 #pragma once
 
 #include "manager/commands/change.h"

@@ -1,6 +1,6 @@
 #!/bin/bash
 # OpenSM and ibfmd each bring up the same fresh fabric, and everything that they can set is compared.
-# The differences must be exactly those in the table of docs/leave-opensm.md.
+# The differences must be exactly those in the table of docs/reference/opensm.md.
 # shellcheck disable=SC2317 # run_cases finds the cases by name
 # shellcheck source=lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -141,7 +141,7 @@ compare() {
 # A row of the manual stands for each of its fields, at each of its places, with each of its
 # configurations. Where it gives values in backquotes, no others will do.
 disagreements_with_the_manual() {
-	sed -n '/^## What differs on the fabric/,/^## /p' "$ROOT/docs/leave-opensm.md" | tr -d '\t' |
+	sed -n '/^## What differs on the fabric/,/^## /p' "$ROOT/docs/reference/opensm.md" | tr -d '\t' |
 		grep '^| `' | sed 's/ *| */\t/g' >listed
 	awk -F '\t' '
 		function allows(cell, value) { return cell !~ /`/ || index(cell, "`" value "`") }

@@ -30,7 +30,12 @@ standby_is_up_to_date() {
 	ask managers --json | jq -e 'any(.managers[]; .up_to_date)' >/dev/null
 }
 
-# split_blocks PAGE: writes each fenced block to blocks/NUMBER.LANGUAGE.
+finds_a_slow_link() {
+	{ ask why --job 4711 || true; } | grep 'ran at' >/dev/null
+}
+
+# split_blocks PAGE: writes each fenced block to blocks/NUMBER.LANGUAGE. A comment that starts with
+# "first:" makes a block too, of what has to happen before an example.
 split_blocks() {
 	rm -rf blocks && mkdir blocks
 	awk '/^ *```/ {
@@ -38,20 +43,30 @@ split_blocks() {
 		file = file ? "" : sprintf("blocks/%03d.%s", ++count, substr($1, 4))
 		next
 	     }
+	     gsub(/^<!-- first: | -->$/, "") == 2 { print >sprintf("blocks/%03d.first", ++count) }
 	     file { print substr($0, indent) >file }' "$1"
 }
 
+# Hides what differs from run to run: times, tokens, the directory, and the width of columns.
+steady() {
+	sed -E -e 's/[0-9]{4}-[0-9-]{5}[T ][0-9:.]+/TIME/g; s/[0-9]\.[0-9]+ s\b/TIME/g
+		s/ibfm_[0-9a-f]{64}/TOKEN/; s/ +/ /g' -e "s|$SCRATCH|/etc/ibfm|"
+}
+
 run_console() {
-	local line
+	local line status
 	wait_until standby_is_up_to_date
 	while IFS= read -r line <&3; do
 		if [[ $line == '$ '*' &' ]]; then
 			start_on_fabric "job${#PID[@]}" bash -c "exec ${line:2:-2}"
 		elif [[ $line == '$ '* ]]; then
 			echo "$line"
-			expect_status 0 on_fabric bash -eo pipefail -c "${line:2}"
+			status=0
+			[[ $line != *'# exits with '? ]] || status=${line: -1}
+			expect_status "$status" on_fabric bash -eo pipefail -c "${line:2}"
 		else
-			grep -qxF -- "$line" out || fail "the manual shows '$line', but the output is: $(cat out)"
+			steady <out | grep -xF -- "$(steady <<<"$line")" >/dev/null ||
+				fail "the manual shows '$line', but the output is: $(cat out)"
 		fi
 	done 3<"$1"
 }
@@ -62,6 +77,7 @@ run_examples() {
 	! compgen -G 'blocks/*.console' >/dev/null || start_cluster
 	for block in blocks/*; do
 		case $block in
+		*.first) eval "$(cat "$block")" >/dev/null || fail "this failed: $(cat "$block")" ;;
 		*.console) run_console "$block" ;;
 		*.yaml) cp "$block" ibfm.yaml && expect_status 0 ibfm check ibfm.yaml ;;
 		*.topology) expect_status 0 ibfm plan "$block" ;;
@@ -81,7 +97,9 @@ expect_cables() {
 }
 
 for page in "${PAGES[@]}"; do
-	! grep -qE '^ *```(console|yaml|topology|csv|sh)' "$page" || eval "test_examples_of_$(basename "$page" .md | tr - _)() {
+	! grep -qE '^ *```(console|yaml|topology|csv|sh)' "$page" || eval "test_examples_of_$(
+		sed -E "s|$ROOT/(docs/)?||; s/.md$//" <<<"$page" | tr /- _
+	)() {
 		need_programs opensm ibnetdiscover
 		run_examples '$page'
 	}"
@@ -119,6 +137,27 @@ test_every_command_and_option_exists() {
 		done < <(mentions "$page")
 	done
 	[ "$count" -gt 50 ] || fail "only $count commands were found"
+}
+
+# The kinds that are named in a call, or in a list that a call takes its kind from.
+kinds_of_problem() {
+	(cd "$ROOT" && grep -rlE 'status_add_problem|sm_problem|members_complain|trouble_kind' --include='*.c' \
+		daemon manager perf plan sm | xargs cat) | tr -s '\n\t ' ' ' >sources
+	{
+		grep -oE '(status_add_problem\( ?[a-z]+, [^,"]+|members_complain\( ?members|problem_(of|at_carrier)\( ?[^"()]+), "[a-z-]+"' sources
+		grep -oE '(struct sm_problem [a-z]+ = \{|\[PROBLEM_[A-Z_]+\] =) "[a-z-]+"' sources
+		grep -oE 'kinds\[TROUBLES\] = \{[^}]+' sources | tr ',' '\n'
+		grep -oE 'server_kind kinds\[\] = [^;]+' sources | grep -oE '\{ "[^"]+", "[a-z-]+"'
+		grep -oE '&drains_section \? "[a-z]+"' sources
+	} | sed -E 's/.*"([a-z-]+)" ?$/\1/' | sort -u
+}
+
+test_every_kind_of_problem_is_in_the_troubleshooting_table() {
+	sed -nE 's/^\| (`[^|]+)\|.*/\1/p' "$ROOT/docs/troubleshooting.md" | grep -oE '[a-z-]+' | sort -u >listed
+	diff <(kinds_of_problem) listed
+	# A call that takes its kind from anywhere else would go unseen.
+	expect_equal "$(grep -oE 'status_add_problem\( ?[a-z]+, [^,"]+, [^"][^,]*' sources | sed 's/.*, //' | sort -u | xargs)" \
+		'http->kind->problem json_get_text(drain kind problem->kind result->faults.items[MAX_FAULTS_NAMED].kind result->faults.items[i].kind trouble_kind(finding->trouble)'
 }
 
 links() {

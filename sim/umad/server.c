@@ -1,6 +1,7 @@
 #include "sim/umad/server.h"
 
 #include "base/log.h"
+#include "fabric/names.h"
 
 #include <errno.h>
 #include <signal.h>

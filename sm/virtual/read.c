@@ -94,12 +94,15 @@ static void ask_detail(struct carrier *carrier, struct function *function)
 	}
 }
 
+/* Nothing depends on descriptions, so a port that is coming up leaves them to its next poll. */
 static void read_details(struct carrier *carrier)
 {
+	unsigned later = carrier->opening || !carrier->is_read ? DETAIL_DESCRIPTION : 0;
+
 	for (; carrier->cursor < carrier->functions.count; carrier->cursor++) {
 		struct function *function = carrier->functions.items[carrier->cursor];
 
-		if (function->unread) {
+		if (function->unread & ~later) {
 			ask_detail(carrier, function);
 			return;
 		}
@@ -260,8 +263,11 @@ static void read_states(struct carrier *carrier)
 		carrier->given_up = carrier->closing;
 		carrier->opening = carrier->closing = false;
 		conclude(carrier, carrier->given_up ? CARRIER_PUT_BACK : CARRIER_FINE);
-	} else if (!carrier->thorough) {
+	} else if (!carrier->thorough && (!carrier->trusted || carrier->trouble)) {
 		conclude(carrier, carrier->trouble);
+	} else if (!carrier->thorough) {
+		carrier->cursor = 0;
+		read_details(carrier);
 	} else if (top >= MOST_VPORTS) {
 		fail(carrier, CARRIER_CONTRADICTS, "its highest index is %u, and the limit is %d",
 		     top, MOST_VPORTS - 1);

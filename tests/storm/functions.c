@@ -211,7 +211,8 @@ TEST_SEEDS(tenants_stay_apart_while_functions_come_go_and_migrate, storm_seed_co
 		disturb(&weather);
 	}
 	sim_heal(rig->sim);
-	rig_run(rig, 40 * SECONDS);
+	/* Only the audit finds a table that was reset under the same GUID and state. */
+	rig_run(rig, 130 * SECONDS);
 	rig_settle(rig);
 	REQUIRE(!*weather.objection.text, "seed %ju: %s", (uintmax_t)number,
 		weather.objection.text);

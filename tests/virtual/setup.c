@@ -259,6 +259,29 @@ TEST_SEEDS(found_keys_do_not_pass_to_the_next_tenant, 2)
 	rig_destroy(rig);
 }
 
+static void forbid_key_of_a(void *context, UNUSED const struct sim_set *set)
+{
+	struct rig *rig = context;
+
+	REQUIRE(!strstr(standing_of(rig, "h5", 1), "8010"), "the next tenant has got the key");
+}
+
+TEST(a_grant_does_not_reach_a_function_that_was_handed_over_unnoticed)
+{
+	struct rig *rig = virtual_up(ENABLED);
+
+	rig_fault(rig, "vport-variant h5 stays-active 1");
+	give(rig, "h5", 1, VF(1));
+	rig_settle(rig);
+	rig_fault(rig, "drop-traps h5 on");
+	sim_on_set(rig->sim, forbid_key_of_a, rig);
+	give(rig, "h5", 1, VF(3));
+	cluster_reload(rig, TENANTS, NULL);
+	rig_settle(rig);
+	REQUIRE_STANDING(rig, "h5", 1, "Active 7fff 8020");
+	rig_destroy(rig);
+}
+
 TEST(keys_beyond_the_switch_port_are_named_and_displace_none)
 {
 	struct rig *rig = virtual_rig("fattree2 6", TENANTS, 0);
@@ -403,6 +426,8 @@ TEST(a_function_without_a_lid_stops_nobody)
 	rig_settle(rig);
 	REQUIRE_STANDING(rig, "h5", 1, "Active 7fff 8010");
 	REQUIRE_STANDING(rig, "h5", 2, "Init 7fff 8010");
+	REQUIRE_CONTAINS(rig_text(rig, rig_command(rig->first, "node", "{'name': 'h5'}")),
+			 "function 2");
 	REQUIRE(test_log_count("no LID is left for 1 virtual ports"), "it is not named");
 	require_hosts_work(rig);
 	rig_destroy(rig);

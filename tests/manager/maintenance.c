@@ -317,7 +317,7 @@ TEST_SEEDS(a_drain_that_leaves_traffic_fails_and_ends_when_it_can, 2)
 	else
 		REQUIRE_CONTAINS(rig_text(rig, rig_command(rig->first, "drain",
 							   "{'place': 'spine1:3', 'force': true}")),
-				 "held");
+				 "damped");
 	ck_assert_int_gt(routes_over(rig, "spine1:3"), 0);
 	REQUIRE_CONTAINS(rig_text(rig, rig_command(rig->first, "status", NULL)),
 			 "still carries routes");

@@ -30,8 +30,14 @@ static void compute_digest(struct job *job)
 	struct replication *replication = CONTAINER_OF(job, struct replication, job);
 	json_auto_t *settings = conf_print_json(replication->digesting, false);
 
-	/* Priorities are meant to differ. */
+	/* Priorities are meant to differ, and so is where each manager listens. */
 	json_object_del(settings, "mastership");
+	json_object_del(settings, "http");
+	for (const char *const *key = CHOICES("port", "address", "certificate-file", "key-file");
+	     *key; key++)
+		json_object_del(json_object_get(settings, "api"), *key);
+	if (!json_object_size(json_object_get(settings, "api")))
+		json_object_del(settings, "api");
 
 	SCRATCH char *text = allocated(json_dumps(settings, JSON_SORT_KEYS));
 	replication->new_digest = hash_bytes(text, strlen(text)) | 1;

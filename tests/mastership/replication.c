@@ -137,7 +137,8 @@ TEST(a_different_configuration_is_warned_of)
 	struct rig *rig = rig_with_master(5);
 	struct rig_manager *standby = rig_add_manager(rig, "h7");
 
-	rig_write_config(standby, "mastership: {priority: 2}");
+	rig_write_config(standby,
+			 "mastership: {priority: 2}\nhttp: {port: 9316}\napi: {port: 9317}");
 	rig_start(standby);
 	rig_run(rig, 5 * SECONDS);
 	ck_assert_uint_eq(test_log_count("differs"), 0);

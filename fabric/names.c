@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -187,20 +188,92 @@ struct name port_label(const struct fabric *fabric, const struct port *port)
 	return label;
 }
 
-/* Reads 0x..., a file's S-..., H-... or R-..., or sixteen bare digits. */
-static uint32_t find_by_guid(const struct fabric *fabric, const char *text)
+#define HEX_DIGITS "0123456789abcdefABCDEF"
+
+/* e09d:7303:0085:9080 as the kernel writes it, or e0:9d:73:03:00:85:90:80 as `ip` does. */
+static bool read_grouped_guid(const char *text, uint64_t *guid)
 {
+	size_t width = strspn(text, HEX_DIGITS);
+
+	if ((width != 2 && width != 4) || strlen(text) != 16 + 16 / width - 1)
+		return false;
+	*guid = 0;
+	for (size_t group = 0; group < 16 / width; group++) {
+		const char *at = text + group * (width + 1);
+
+		if (strspn(at, HEX_DIGITS) != width || (at[width] && at[width] != ':'))
+			return false;
+		*guid = *guid << 4 * width | strtoull(at, NULL, 16);
+	}
+	return true;
+}
+
+/* "Quantum Mellanox Technologies (0x0002c90200000020)", as namesakes are shown. */
+static bool read_closing_guid(const char *text, uint64_t *guid)
+{
+	const char *end = strrchr(text, '(');
+
+	if (!end || strncmp(end, "(0x", 3) != 0 || strspn(end + 3, HEX_DIGITS) != 16 ||
+	    strcmp(end + 3 + 16, ")") != 0)
+		return false;
+	*guid = strtoull(end + 3, NULL, 16);
+	return true;
+}
+
+/* Reads those, 0x..., a file's S-..., H-... or R-..., or sixteen bare digits. */
+static bool read_guid(const char *text, uint64_t *guid)
+{
+	if (read_closing_guid(text, guid))
+		return true;
 	if (!strncasecmp(text, "0x", 2) || (text[0] && strchr("SHR", text[0]) && text[1] == '-'))
 		text += 2;
 	else if (strlen(text) != 16)
+		return read_grouped_guid(text, guid);
+	*guid = strtoull(text, NULL, 16);
+	return *text && strlen(text) <= 16 && !text[strspn(text, HEX_DIGITS)];
+}
+
+static uint32_t find_by_guid(const struct fabric *fabric, const char *text)
+{
+	uint64_t guid;
+
+	return read_guid(text, &guid) ? fabric_find_owner(fabric, fabric_current_guid(fabric, guid))
+				      : NO_INDEX;
+}
+
+/* The end port that has the LID in "17", "0x11" or "lid 17". */
+static uint32_t find_by_lid(const struct fabric *fabric, const char *text)
+{
+	uint64_t lid;
+
+	if (!text_to_u64(strncasecmp(text, "lid ", 4) ? text : text + 4, &lid))
 		return NO_INDEX;
-	if (!*text || strlen(text) > 16 || text[strspn(text, "0123456789abcdefABCDEF")])
-		return NO_INDEX;
-	return fabric_find_owner(fabric, fabric_current_guid(fabric, strtoull(text, NULL, 16)));
+	VEC_FOREACH (port, &fabric->ports)
+		if (port->lid && lid >> port->lmc == (unsigned)port->lid >> port->lmc &&
+		    (port_is_end(fabric, port) || port->vport))
+			return port_index(fabric, port);
+	return NO_INDEX;
+}
+
+struct folded {
+	char text[PRINTABLE_SIZE(sizeof(struct name))];
+};
+
+/* A text as someone would type what they see: printable, in lower case, and with single spaces. */
+static struct folded fold(const char *text)
+{
+	struct folded folded;
+	char *to = folded.text;
+
+	for (const char *at = text_printable(to, sizeof(folded.text), text); *at; at++)
+		if (*at != ' ' || (to > folded.text && at[1] && at[1] != ' '))
+			*to++ = (char)tolower((unsigned char)*at);
+	*to = '\0';
+	return folded;
 }
 
 /* In the order in which they are tried. */
-enum naming { BY_IDENTIFIER, BY_DESCRIPTION, BY_NAME, NAMINGS };
+enum naming { BY_IDENTIFIER, BY_DESCRIPTION, BY_NAME, BY_LOOKS, NAMINGS };
 
 static bool is_named(const struct fabric *fabric, const struct node *node, enum naming naming,
 		     const char *text)
@@ -210,20 +283,45 @@ static bool is_named(const struct fabric *fabric, const struct node *node, enum 
 		       !strcmp(intern_bytes(&fabric->blobs, node->identifier), text);
 	if (naming == BY_DESCRIPTION)
 		return !strcmp(node_description(fabric, node), text);
-	return !strcasecmp(node_name(fabric, node).text, text);
+	if (naming == BY_NAME)
+		return !strcasecmp(node_name(fabric, node).text, text);
+	return *text && !strcmp(fold(node_description(fabric, node)).text, text);
 }
 
 void fabric_match_nodes(const struct fabric *fabric, const char *text, index_vec *nodes)
 {
 	uint32_t by_guid = find_by_guid(fabric, text);
+	struct folded folded = fold(text);
 	size_t before = nodes->count;
 
 	if (by_guid != NO_INDEX)
 		VEC_PUSH(nodes, by_guid);
 	for (enum naming naming = 0; naming < NAMINGS && nodes->count == before; naming++)
 		for (uint32_t node = 0; node < fabric->nodes.count; node++)
-			if (is_named(fabric, fabric_node(fabric, node), naming, text))
+			if (is_named(fabric, fabric_node(fabric, node), naming,
+				     naming == BY_LOOKS ? folded.text : text))
 				VEC_PUSH(nodes, node);
+
+	uint32_t by_lid = nodes->count == before ? find_by_lid(fabric, text) : NO_INDEX;
+	if (by_lid != NO_INDEX)
+		VEC_PUSH(nodes, fabric_port(fabric, by_lid)->node);
+}
+
+void fabric_search_nodes(const struct fabric *fabric, const char *text, index_vec *nodes)
+{
+	enum { FEWEST_DIGITS = 6 };
+	struct folded part = fold(text);
+
+	for (uint32_t index = 0; index < fabric->nodes.count && *part.text; index++) {
+		const struct node *node = fabric_node(fabric, index);
+		char guid[24] = "";
+
+		if (strlen(part.text) >= FEWEST_DIGITS)
+			snprintf(guid, sizeof(guid), "0x%016" PRIx64, node->guid);
+		if (strstr(fold(node_description(fabric, node)).text, part.text) ||
+		    strstr(guid, part.text))
+			VEC_PUSH(nodes, index);
+	}
 }
 
 /* Picks the match that comes first in order of description, and returns how many there are. */
@@ -246,7 +344,8 @@ bool fabric_resolve_node(const struct fabric *fabric, const char *text, uint32_t
 	size_t count = first_match(fabric, text, node);
 
 	if (!count)
-		return FAIL(error, "no node is called \"%s\"; give a name, a description or a GUID",
+		return FAIL(error,
+			    "no node is called \"%s\"; give a name, a description, a GUID or a LID",
 			    text);
 	if (count > 1)
 		return FAIL(
@@ -309,13 +408,31 @@ bool fabric_resolve_cable_end(const struct fabric *fabric, const char *text, uin
 	return *port != NO_INDEX || FAIL(error, "say which port of %s, as NODE:PORT", text);
 }
 
+/* The adapters of one host differ in their descriptions. Nodes that do not, as while they have the
+ * factory's, may be anywhere. */
+static bool names_one_host(const struct fabric *fabric, const char *text, uint32_t first)
+{
+	const char *description = node_description(fabric, fabric_node(fabric, first));
+	SCRATCH index_vec matches = { 0 };
+
+	fabric_match_nodes(fabric, text, &matches);
+	VEC_FOREACH (index, &matches) {
+		const struct node *node = fabric_node(fabric, *index);
+
+		if (*index != first && (node->type == NODE_SWITCH ||
+					!strcmp(node_description(fabric, node), description)))
+			return false;
+	}
+	return true;
+}
+
 bool fabric_resolve_end_port(const struct fabric *fabric, const char *text, uint32_t *port,
 			     struct error *error)
 {
 	uint32_t index = NO_INDEX, named = NO_INDEX;
 	uint64_t guid;
 
-	if (text_to_u64(text, &guid))
+	if (read_guid(text, &guid))
 		named = fabric_find_end_port(fabric, guid);
 	FOR_EACH_VIRTUAL_PORT (each, fabric) {
 		const char *name = endpoint_description(fabric, each);
@@ -324,9 +441,15 @@ bool fabric_resolve_end_port(const struct fabric *fabric, const char *text, uint
 		if (*port == named || (name && !strcasecmp(name, text)))
 			return true;
 	}
-	if (!first_match(fabric, text, &index) &&
+	if ((!first_match(fabric, text, &index) || !names_one_host(fabric, text, index)) &&
 	    !fabric_resolve_place(fabric, text, &index, &named, error))
 		return false;
+
+	uint32_t by_lid = named == NO_INDEX ? find_by_lid(fabric, text) : NO_INDEX;
+	if (by_lid != NO_INDEX && fabric_port(fabric, by_lid)->node == index) {
+		*port = by_lid;
+		return true;
+	}
 
 	const struct node *node = fabric_node(fabric, index);
 	for (*port = node->first_port; *port <= node->first_port + node->port_count; ++*port)

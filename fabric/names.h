@@ -48,8 +48,11 @@ json_t *population_json(struct population count);
 struct name port_number_text(unsigned number, const char *label);
 
 /* Appends the nodes that `text` names: by node or port GUID, topology file identifier or
- * description, or failing those by name, which all adapters of one host share. */
+ * description; failing those by name, which all adapters of one host share; then by description
+ * whatever its case and spacing; and last by LID. */
 void fabric_match_nodes(const struct fabric *fabric, const char *text, index_vec *nodes);
+/* Appends the nodes that have `text` somewhere in their description or GUID. */
+void fabric_search_nodes(const struct fabric *fabric, const char *text, index_vec *nodes);
 /* The one node that `text` names. Fails if there is none, or if it could be several. */
 bool fabric_resolve_node(const struct fabric *fabric, const char *text, uint32_t *node,
 			 struct error *error);
@@ -62,7 +65,7 @@ bool fabric_resolve_place(const struct fabric *fabric, const char *text, uint32_
 /* Reads NODE:PORT, or a NODE that has only one port. */
 bool fabric_resolve_cable_end(const struct fabric *fabric, const char *text, uint32_t *port,
 			      struct error *error);
-/* An endpoint from NODE, NODE:PORT or a GUID. Of a host with several, the first in order of
- * description. */
+/* An endpoint from NODE, NODE:PORT, a GUID or a LID. Of a host with several, the first in order of
+ * description. Fails if the text fits nodes that cannot be told to be of one host. */
 bool fabric_resolve_end_port(const struct fabric *fabric, const char *text, uint32_t *port,
 			     struct error *error);

@@ -50,15 +50,13 @@ struct absence absence_of(const struct census *census, const struct node *node)
 bool absence_find(const struct census *census, const char *text, struct absence *absence)
 {
 	const struct fabric *fabric = census->fabric;
-	uint64_t guid;
-	bool is_number = text_to_u64(text, &guid);
+	SCRATCH index_vec named = { 0 };
 
-	for (size_t i = census->subnet->fabric->nodes.count; i < fabric->nodes.count; i++) {
-		const struct node *node = fabric_node(fabric, i);
+	fabric_match_nodes(fabric, text, &named);
+	VEC_FOREACH (index, &named) {
+		const struct node *node = fabric_node(fabric, *index);
 
-		if (!strcasecmp(text, node_name(fabric, node).text) ||
-		    !strcmp(text, node_description(fabric, node)) ||
-		    (is_number && guid == node->guid)) {
+		if (census_misses_node(census, node)) {
 			*absence = absence_of(census, node);
 			return true;
 		}

@@ -1,6 +1,5 @@
 /* `ibfm trace` asks each switch on the way what it holds. So it shows the path that packets really
  * take, whoever wrote the tables, at two SMPs a hop. */
-#include "base/text.h"
 #include "fabric/port_tables.h"
 #include "manager/health/health.h"
 #include "manager/health/reports.h"
@@ -161,18 +160,14 @@ static void enter(struct trace *trace, const struct port *entry)
 		stop_at(trace, entry, "that is not the destination");
 }
 
-/* By name or GUID, or else by LID. */
 static const struct port *resolve(const struct subnet *subnet, const char *text,
 				  struct error *error)
 {
 	uint32_t port;
-	uint64_t lid;
 
-	if (!fabric_resolve_end_port(subnet->fabric, text, &port, error))
-		port = text_to_u64(text, &lid) && lid <= LID_UNICAST_MAX
-			       ? subnet_port_by_lid(subnet, lid)
-			       : NO_INDEX;
-	return port == NO_INDEX ? NULL : fabric_port(subnet->fabric, port);
+	return fabric_resolve_end_port(subnet->fabric, text, &port, error)
+		       ? fabric_port(subnet->fabric, port)
+		       : NULL;
 }
 
 static bool read_arguments(struct trace *trace, const struct subnet *subnet, struct error *error)

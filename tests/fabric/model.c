@@ -88,3 +88,58 @@ TEST(nodes_are_found_by_what_people_call_them)
 	REQUIRE_CONTAINS(error.text, "has ports 1 to 4, not 5");
 	fabric_destroy(fabric);
 }
+
+/* The index of the end port that a text stands for, or NO_INDEX. */
+static uint32_t end_port_of(const struct fabric *fabric, const char *text)
+{
+	struct error error;
+	uint32_t port;
+
+	return fabric_resolve_end_port(fabric, text, &port, &error) ? port : NO_INDEX;
+}
+
+TEST(a_port_is_found_by_its_lid_and_by_every_form_of_its_guid)
+{
+	struct fabric *fabric = fabric_create();
+	uint32_t leaf = fabric_add_node(fabric, NODE_SWITCH, 0x10, 4, "24");
+	uint32_t host = fabric_add_node(fabric, NODE_CA, 0x20, 2, " Gpu001   HCA-1");
+	uint32_t own = fabric_node(fabric, leaf)->first_port,
+		 second = fabric_node(fabric, host)->first_port + 2;
+
+	fabric_connect(fabric, own + 1, second - 1);
+	fabric_connect(fabric, own + 2, second);
+	fabric_set_port_guid(fabric, second, 0xe09d730300859080);
+	fabric_port(fabric, second)->lid = 24;
+	fabric_port(fabric, second)->lmc = 1;
+	for (const char *const *text =
+		     (const char *const[]){ "e09d:7303:0085:9080", "E0:9D:73:03:00:85:90:80",
+					    "e09d730300859080", "0xe09d730300859080",
+					    "any (0xe09d730300859080)", "lid 24", "25", "0x19",
+					    NULL };
+	     *text; text++)
+		REQUIRE(end_port_of(fabric, *text) == second, "%s", *text);
+	ck_assert_uint_eq(end_port_of(fabric, "24"), own);
+	ck_assert_uint_eq(end_port_of(fabric, "gpu001 hca-1"), second - 1);
+	for (const char *const *text = (const char *const[]){ "26", "0", "", " ", "e09d:7303:0085",
+							      "e09d:7303:0085:908g", NULL };
+	     *text; text++)
+		REQUIRE(end_port_of(fabric, *text) == NO_INDEX, "%s", *text);
+	fabric_destroy(fabric);
+}
+
+TEST(one_of_several_adapters_with_the_factorys_name_is_never_picked)
+{
+	struct fabric *fabric = fabric_create();
+	uint32_t leaf = fabric_add_node(fabric, NODE_SWITCH, 0x10, 4, "leaf"), port;
+	struct error error;
+
+	for (unsigned i = 1; i <= 2; i++) {
+		uint32_t host = fabric_add_node(fabric, NODE_CA, 0x20 * i, 1, "MT4129 ConnectX7");
+
+		fabric_connect(fabric, fabric_node(fabric, leaf)->first_port + i,
+			       fabric_node(fabric, host)->first_port + 1);
+	}
+	ck_assert(!fabric_resolve_end_port(fabric, "MT4129", &port, &error));
+	REQUIRE_CONTAINS(error.text, "names 2 nodes");
+	fabric_destroy(fabric);
+}

@@ -43,6 +43,28 @@ OPTIONAL_LIBRARY([http], [HTTP], [libmicrohttpd gnutls], [web page, metrics and 
 OPTIONAL_LIBRARY([pcap], [PCAP], [libpcap], [packet captures])
 OPTIONAL_LIBRARY([check], [CHECK], [check], [unit tests])
 
+AC_ARG_WITH([javascript], [AS_HELP_STRING([--with-javascript=DIR],
+	[where the web page's libraries are @<:@/usr/share/javascript, else the tarball's@:>@])],
+	[], [with_javascript=/usr/share/javascript])
+dnl PAGE_LIBRARY(file, pattern that a usable version has, package, what the page lacks without it)
+AC_DEFUN([PAGE_LIBRARY], [
+	AC_MSG_CHECKING([for $1])
+	found=no
+	for dir in "$with_javascript" "$(cd "$srcdir" && pwd)/report/web/libraries"; do
+		AS_IF([grep -qsE '$2' "$dir/$1"], [found=$dir/$1; break])
+	done
+	AC_MSG_RESULT([$found])
+	AS_IF([test "$found" = no], [AC_MSG_WARN([$1 is missing ($3): the web page will have no $4])],
+	      [PAGE_LIBRARIES="$PAGE_LIBRARIES $found"])
+])
+PAGE_LIBRARIES=
+PAGE_LIBRARY([jquery/jquery.min.js], [jQuery v3\.], [libjs-jquery], [tables])
+AS_IF([test "$found" != no],
+      [PAGE_LIBRARY([jquery-datatables/jquery.dataTables.min.js], [version ?= ?"1\.1],
+		    [libjs-jquery-datatables], [tables])])
+PAGE_LIBRARY([chart.js/chart.min.js], [Chart\.js v3\.], [libjs-chart.js], [plots])
+AC_SUBST([PAGE_LIBRARIES])
+
 AC_CHECK_DECL([__clang__], [], [AC_SUBST([GCC_ONLY_CFLAGS], [-Wno-format-truncation])])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])

@@ -153,6 +153,7 @@ const struct command job_commands[] = {
 		  "Throughput is a share of line rate, from a flow model in which all jobs run at "
 		  "once and each goes at the pace of its slowest flow.",
 	  .audience = FOR_JOBS,
+	  .route = "/api/jobs",
 	  .serve = serve_jobs,
 	  .print = print_jobs },
 	{ .name = "jobs show",
@@ -168,6 +169,7 @@ const struct command job_commands[] = {
 				 { "limit", "N", "the newest so many; by default 100",
 				   ARGUMENT_INTEGER, .least = 1, .most = PAST_JOBS + MAX_JOBS }),
 	  .audience = FOR_JOBS,
+	  .route = "/api/jobs/history",
 	  .serve = serve_past_jobs,
 	  .print = print_history },
 	{ .name = "jobs add",

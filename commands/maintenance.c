@@ -218,6 +218,7 @@ const struct command maintenance_commands[] = {
 	  .print = print_freeze },
 	{ .name = "maintenance",
 	  .summary = "list drains, flapping links, replacements and the freeze",
+	  .route = "/api/maintenance",
 	  .serve = serve_maintenance,
 	  .print = print_maintenance },
 	{ 0 },

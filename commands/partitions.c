@@ -154,6 +154,7 @@ const struct command partition_commands[] = {
 	{ .name = "partitions",
 	  .summary = "list the partitions and their members",
 	  .arguments = ARGUMENTS({ "name", "NAME", "only this one" }),
+	  .route = "/api/partitions",
 	  READS(serve_partitions),
 	  .print = print_partitions },
 	{ .name = "partitions show",

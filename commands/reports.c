@@ -236,6 +236,17 @@ static void print_node(UNUSED const struct cli_call *call, const json_t *result)
 	}
 }
 
+static void print_found(UNUSED const struct cli_call *call, const json_t *result)
+{
+	const json_t *nodes = json_object_get(result, "nodes");
+
+	if (json_array_size(nodes))
+		print_json_table(stdout, nodes, "name", "type", "guid", "lid", "exact", "missing",
+				 "description");
+	else
+		print_line(stdout, TONE_PLAIN, "No node matches.");
+}
+
 static void print_trace(UNUSED const struct cli_call *call, const json_t *result)
 {
 	const json_t *source = json_object_get(result, "source"),
@@ -342,6 +353,17 @@ const struct command operator_commands[] = {
 	  .needs = NEEDS_FABRIC,
 	  .serve = serve_node,
 	  .print = print_node },
+	{ .name = "find",
+	  .summary = "find nodes by a name, a GUID, a LID or part of a description",
+	  .details = "First come the nodes that TEXT stands for in other commands, then those that "
+		     "have it\n"
+		     "in their description or GUID. Missing nodes are found too.",
+	  .arguments = ARGUMENTS({ "text", .type = ARGUMENT_NODE, .operand = REQUIRED },
+				 { "limit", "N", "only the first N", ARGUMENT_INTEGER, 'n' }),
+	  .route = "/api/find",
+	  .needs = NEEDS_FABRIC,
+	  .serve = serve_find,
+	  .print = print_found },
 	{ .name = "trace",
 	  .summary = "show the path between two nodes, or where it stops and why",
 	  .details =

@@ -18,6 +18,7 @@ dist_manual_DATA = \
 	docs/runbooks.md \
 	docs/security.md \
 	docs/troubleshooting.md \
+	docs/web.md \
 	docs/words.md
 
 referencedir = $(manualdir)/reference

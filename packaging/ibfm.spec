@@ -3,7 +3,7 @@ Name:           ibfm
 Version:        0.2.0
 Release:        1%{?dist}
 Summary:        InfiniBand subnet manager and fabric manager
-License:        GPL-2.0-only OR BSD-2-Clause
+License:        (GPL-2.0-only OR BSD-2-Clause) AND MIT
 Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc, make, libcsv-devel, libev-devel, opensm-devel

@@ -15,7 +15,7 @@ packaging/ibfmd@.service: $(unit_template) Makefile
 		$(unit_template) >$@
 
 examplesdir = $(docdir)/examples
-dist_examples_DATA = packaging/examples/alerts.yml
+dist_examples_DATA = packaging/examples/alerts.yml packaging/examples/grafana.json
 dist_examples_SCRIPTS = packaging/examples/slurm-drain-hook packaging/examples/slurm-health-check
 
 slurmdir = $(datadir)/ibfm/slurm

@@ -25,12 +25,19 @@ struct survey *survey_create(struct subnet *subnet, const struct health_limits *
 	return survey;
 }
 
+void survey_drop_counters(struct survey *survey)
+{
+	for (size_t i = 0; i < survey->fabric->nodes.count; i++) {
+		node_counters_release(survey->counters[i]);
+		survey->counters[i] = NULL;
+	}
+}
+
 void survey_destroy(struct survey *survey)
 {
 	if (!survey)
 		return;
-	for (size_t i = 0; i < survey->fabric->nodes.count; i++)
-		node_counters_release(survey->counters[i]);
+	survey_drop_counters(survey);
 	free(survey->counters);
 	free(survey->hardware);
 	subnet_release(survey->subnet);

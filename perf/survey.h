@@ -19,6 +19,8 @@ struct survey {
 /* Without counters. Retains the subnet. */
 struct survey *survey_create(struct subnet *subnet, const struct health_limits *limits);
 void survey_destroy(struct survey *survey);
+/* For its maker, before it is shared. */
+void survey_drop_counters(struct survey *survey);
 
 /* Never NULL. */
 const struct hardware *survey_hardware(const struct survey *survey, const struct node *node);

@@ -7,12 +7,20 @@
 
 #include <math.h>
 
+unsigned node_lid(const struct fabric *fabric, const struct node *node)
+{
+	FOR_EACH_PORT (port, fabric, node)
+		if (port->peer != NO_INDEX && port_end(fabric, port)->lid)
+			return port_end(fabric, port)->lid;
+	return 0;
+}
+
 static json_t *summary_json(const struct survey *survey, const struct node *node)
 {
 	const struct fabric *fabric = survey->fabric;
 	json_t *summary = node_reference_json(fabric, node);
 	enum log_level severity = LOG_LEVEL_INFO;
-	unsigned cabled = 0, lid = 0;
+	unsigned cabled = 0;
 
 	FOR_EACH_PORT (port, fabric, node) {
 		if (port->peer == NO_INDEX)
@@ -20,13 +28,12 @@ static json_t *summary_json(const struct survey *survey, const struct node *node
 
 		enum log_level of_link = survey_link(survey, port).severity;
 		severity = MAX(severity, of_link);
-		if (!cabled++)
-			lid = port_end(fabric, port)->lid;
+		cabled++;
 	}
 	json_object_update_new(summary,
 			       json_pack("{ss si si si ss}", "type", node_type_name(node), "lid",
-					 lid, "port_count", node->port_count, "links", cabled,
-					 "severity", log_level_name(severity)));
+					 node_lid(fabric, node), "port_count", node->port_count,
+					 "links", cabled, "severity", log_level_name(severity)));
 	json_object_update_new(summary, hardware_json(node, survey_hardware(survey, node)));
 	return summary;
 }

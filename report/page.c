@@ -8,6 +8,9 @@ static const unsigned char body[] = {
 static const unsigned char style[] = {
 #include "report/web/style.inc"
 };
+static const unsigned char libraries[] = {
+#include "report/web/libraries.inc"
+};
 static const unsigned char script[] = {
 #include "report/web/script.inc"
 };
@@ -22,6 +25,7 @@ char *page_file(const char *path, const char **content_type)
 	if (!strcmp(path, "/")) {
 		*content_type = "text/html; charset=utf-8";
 		return xasprintf(HEAD "<link rel=\"stylesheet\" href=\"page/style.css\">\n%s"
+				      "<script src=\"page/libraries.js\"></script>\n"
 				      "<script src=\"page/script.js\"></script>\n",
 				 body);
 	}
@@ -29,18 +33,18 @@ char *page_file(const char *path, const char **content_type)
 		*content_type = "text/css; charset=utf-8";
 		return xstrdup((const char *)style);
 	}
-	if (!strcmp(path, "/page/script.js")) {
-		*content_type = "text/javascript; charset=utf-8";
-		return xstrdup((const char *)script);
-	}
-	return NULL;
+	*content_type = "text/javascript; charset=utf-8";
+	if (!strcmp(path, "/page/libraries.js"))
+		return xstrdup((const char *)libraries);
+	return strcmp(path, "/page/script.js") ? NULL : xstrdup((const char *)script);
 }
 
 void page_write_standalone(struct subnet *subnet, const char *title, FILE *out)
 {
 	struct health_policy defaults = health_policy_defaults();
 	struct survey *survey = survey_create(subnet, &defaults.limits);
-	json_auto_t *map = report_map(survey, NULL, NULL);
+	struct census *census = census_take(NULL, subnet, 0, &(struct census_rules){ 0 });
+	json_auto_t *map = report_map(survey, census, NULL);
 
 	json_object_set_new(map, "title", json_text(title));
 
@@ -53,6 +57,8 @@ void page_write_standalone(struct subnet *subnet, const char *title, FILE *out)
 			fputs("\\u003c", out);
 		else
 			fputc(*at, out);
-	fprintf(out, "</script>\n<script>\n%s</script>\n", script);
+	fprintf(out, "</script>\n<script>\n%s</script>\n<script>\n%s</script>\n", libraries,
+		script);
+	census_release(census);
 	survey_destroy(survey);
 }

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* What the page draws, in a compact form that is the page's own and may change. */
-survey_report_fn report_map;
+census_report_fn report_map;
 
 /* The file at a URL's path, for the caller to free; or NULL. */
 char *page_file(const char *path, const char **content_type);

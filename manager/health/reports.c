@@ -4,6 +4,7 @@
 #include "fabric/names.h"
 #include "manager/commands/report_job.h"
 #include "manager/health/health.h"
+#include "manager/health/inventory.h"
 #include "report/page.h"
 #include "report/topology.h"
 
@@ -38,7 +39,54 @@ static json_t *from_survey(struct report *report, struct survey *survey, survey_
 SERVE_FROM_SURVEY(links)
 SERVE_FROM_SURVEY(top)
 SERVE_FROM_SURVEY(nodes)
-SERVE_FROM_SURVEY(map)
+
+/* Before the first assessment it has no census. Counters that are no longer read are left out. */
+static void *take_view(struct manager *manager, UNUSED const json_t *arguments)
+{
+	const struct health_policy *policy = &manager->policy->health;
+	struct health_view view = health_assessment(manager)
+					  ? health_view_take(manager)
+					  : (struct health_view){ health_survey(manager) };
+
+	if (!policy->enabled || !manager_judges_health(manager))
+		survey_drop_counters(view.survey);
+	return xmemdup(&view, sizeof(view));
+}
+
+static json_t *from_view(struct report *report, census_report_fn *make)
+{
+	SCRATCH struct health_view *view = report->detail;
+
+	if (view->census)
+		health_view_complete(view);
+	else
+		view->census = census_take(NULL, view->survey->subnet, view->survey->wall,
+					   &(struct census_rules){ 0 });
+
+	json_t *result = make(view->survey, view->census, report->call->arguments);
+	health_view_free(view);
+	return result;
+}
+
+static json_t *build_map(struct report *report)
+{
+	return from_view(report, report_map);
+}
+
+void serve_map(void *manager, struct command_call *call)
+{
+	report_later(manager, (struct report){ call, build_map, .gather = take_view });
+}
+
+static json_t *build_find(struct report *report)
+{
+	return from_view(report, report_find);
+}
+
+void serve_find(void *manager, struct command_call *call)
+{
+	report_later(manager, (struct report){ call, build_find, .gather = take_view });
+}
 
 /* What report_missing_node says of a node that had this name, or NULL. */
 static json_t *missing_node(struct manager *manager, const char *name)

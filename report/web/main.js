@@ -1,159 +1,84 @@
-/* global buildFabric, searchNodes, layOut, drawFabric, drawSelection, drawRoute, enablePanning,
-   byId, showFigures, showStatus, showEvents, showMatches, showLegend, nodeDetail, traceDetail */
-// What is selected lives in the address (#node=GUID, or #source=A&destination=B), so it can be shared.
+// The page is a function of the address and of what the daemon has said. `render` is that function.
 "use strict";
 
-const REFRESH_MILLISECONDS = 4000;
-const embedded = document.getElementById("data");
-const view = {
-	fabric: buildFabric({ nodes: [], cables: [], troubles: [] }),
-	/** @type {Layout} */
-	layout: { tiles: new Map(), grids: [], captions: [] },
-	/** @type {Mode} */
-	mode: "health",
-	version: "",
+/** Views with a map, and what each has beside it. All others are tables. */
+/** @type {Record<string, (fabric: Fabric) => Sidebar>} */
+const SIDEBARS = { map: newsSidebar, top: rankingSidebar, trace: traceSidebar, why: whySidebar };
+const TABS = planned ? { map: "Map", nodes: "Nodes", links: "Links" } : {
+	map: "Map", top: "Traffic", trace: "Trace", why: "Why", problems: "Problems", events: "Events", nodes: "Nodes", links: "Links",
+	jobs: "Jobs", partitions: "Partitions", unfit: "Unfit hosts", technician: "Technician",
 };
+let renderTimer = 0;
 
-/**
- * @param {string} path
- * @param {Record<string, string>} [parameters]
- * @returns {Promise<any>}
- */
-async function get(path, parameters = {}) {
-	return (await fetch(`${path}?${new URLSearchParams(parameters)}`)).json();
+function currentView() {
+	const named = at("view") || (at("source") ? "trace" : "");
+
+	return [...Object.keys(TABS), "search", ...(planned ? [] : ["members"])].includes(named) ? named : "map";
 }
 
-/**
- * @param {(Node | string)[]} content
- * @param {(overlay: Element) => void} mark
- * @param {string} hash that it was asked for by
- */
-function showDetail(content, mark, hash) {
-	if (hash !== location.hash)
-		return;
-	byId("content").replaceChildren(...content);
-	byId("overlay").replaceChildren();
-	mark(byId("overlay"));
+/** @param {string} view */
+function showTabs(view) {
+	patch(byId("tabs"), Object.entries(TABS).map(([name, title]) => withAttributes(
+		link({ view: name }, title, name === "problems" && problemCount() !== "0" && element("span.count", problemCount())),
+		{ "aria-current": name === (view === "members" ? "partitions" : view) && "page" })));
 }
 
-async function showSelection() {
-	const hash = location.hash, wanted = new URLSearchParams(hash.slice(1));
-	const node = view.fabric.byGuid.get(wanted.get("node") || "");
-	const source = wanted.get("source"), destination = wanted.get("destination");
+function render() {
+	const view = currentView(), fabric = refreshFabric(), hasMap = view in SIDEBARS;
 
-	byId("detail").hidden = !node && !(source && destination);
-	if (node) {
-		const report = embedded ? {} : await get("api/node", { name: node.guid });
+	clearTimeout(renderTimer);
+	renderTimer = 0;
+	document.body.setAttribute("data-view", view);
+	byId("stage").hidden = !hasMap;
+	byId("sidebar").hidden = !hasMap || Boolean(planned);
+	byId("sheet").hidden = hasMap;
+	byId("trace").hidden = view !== "trace";
+	byId("why").hidden = view !== "why";
+	showHeader(fabric);
+	showTabs(view);
+	showDetail(fabric);
+	if (hasMap) {
+		const sidebar = SIDEBARS[view](fabric);
 
-		showDetail(nodeDetail(node, report.nodes ? report.nodes[0].ports : []),
-			overlay => drawSelection(overlay, view.layout, node), hash);
-	} else if (source && destination) {
-		/** @type {Trace} */
-		const trace = await get("api/trace", { source, destination });
-		const hops = trace.hops || [];
-		const ends = [...hops.slice(0, 1).map(hop => hop.from), ...hops.map(hop => hop.to)];
-
-		showDetail(traceDetail(source, destination, trace),
-			overlay => drawRoute(overlay, view.layout, ends.map(end => view.fabric.byGuid.get(end.guid))), hash);
+		patch(byId("answer"), keyed(view, element("div", .../** @type {Content[]} */ ([sidebar.content].flat()))));
+		showMap(fabric, sidebar.mode || "health", sidebar.highlight);
 	} else {
-		showDetail([], () => undefined, hash);
+		showListing(LISTINGS[view](fabric));
 	}
+	forgetUnwanted();
 }
 
-function redraw() {
-	view.layout = layOut(view.fabric, byId("frame").clientWidth, byId("frame").clientHeight);
-	drawFabric(byId("drawing"), view.fabric, view.layout, view.mode);
-	showLegend(view.mode);
-	showSelection();
+/** Answers that come close together share one rendering. */
+function renderSoon() {
+	renderTimer = renderTimer || setTimeout(render, 20);
 }
 
-/**
- * @param {MapData} data without nodes if the daemon has no fabric yet
- * @param {Problem[]} problems
- * @param {string} version
- */
-function showMap(data, problems, version) {
-	if (!data.nodes)
+/** @param {KeyboardEvent} event */
+function onPageKey(event) {
+	if (event.defaultPrevented || event.target instanceof HTMLInputElement)
 		return;
-	view.fabric = buildFabric(data);
-	view.version = version;
-	for (const problem of problems.filter(each => each.kind.endsWith("-missing"))) {
-		for (const guid of [problem.guid, problem.peer_guid]) {
-			const node = view.fabric.byGuid.get(guid || "");
-
-			if (node)
-				node.severity = 1;
-		}
-	}
-	redraw();
-}
-
-/** The map is large, so it is fetched only when the status shows that it may have changed. */
-async function refresh() {
-	try {
-		/** @type {Status} */
-		const status = await get("api/status");
-		const version = JSON.stringify([status.times_up, status.hosts, status.switches, status.counters,
-			status.problems.map(problem => problem.text)]);
-
-		showStatus(status);
-		showEvents((await get("api/events", { limit: "40" })).events);
-		if (version !== view.version)
-			showMap(await get("page/map"), status.problems, version);
-	} catch (failure) {
-		byId("verdict").className = "error";
-		byId("verdict").textContent = "No answer from ibfmd";
-	}
-	setTimeout(refresh, REFRESH_MILLISECONDS);
-}
-
-/** @param {Mode} mode */
-function colourBy(mode) {
-	view.mode = mode;
-	redraw();
-}
-
-function listen() {
-	const matches = () => searchNodes(view.fabric, byId("search").value);
-
-	byId("fit").onclick = enablePanning(byId("map"), byId("scene"));
-	byId("by-health").onclick = () => colourBy("health");
-	byId("by-load").onclick = () => colourBy("load");
-	byId("close").onclick = () => (location.hash = "");
-	byId("search").oninput = () => showMatches(matches());
-	byId("matches").onclick = () => setTimeout(showMatches, 0, []);
-	byId("search").onkeydown = event => {
-		if (event.key === "Enter" && matches().length) {
-			location.hash = `node=${matches()[0].guid}`;
-			showMatches([]);
-		}
-	};
-	byId("map").onclick = event => {
-		const guid = /** @type {Element} */ (event.target).getAttribute("data-guid");
-
-		if (guid)
-			location.hash = `node=${guid}`;
-	};
-	byId("tracer").onsubmit = event => {
+	if (event.key === "/") {
 		event.preventDefault();
-		location.hash = String(new URLSearchParams({ source: byId("source").value, destination: byId("destination").value }));
-	};
-	window.onhashchange = showSelection;
-	new ResizeObserver(() => requestAnimationFrame(redraw)).observe(byId("frame"));
+		byId("search").focus();
+		byId("search").select();
+	} else if (event.key === "Escape" && at("node")) {
+		closeDetail();
+	}
 }
 
-/** @param {MapData} data */
-function showStandalone(data) {
-	view.fabric = buildFabric(data);
-	document.body.classList.add("standalone");
-	byId("verdict").textContent = data.title || "";
-	showFigures([["Adapters", view.fabric.nodes.length - view.fabric.switches.length],
-		["Switches", view.fabric.switches.length], ["Cables", view.fabric.cables.length]]);
-	redraw();
+enableMap();
+enableQuestions();
+enableFinders();
+byId("theme").onclick = switchTheme;
+byId("close").onclick = closeDetail;
+byId("export").onclick = exportCsv;
+byId("print").onclick = () => print();
+document.onclick = followLink;
+document.onkeydown = onPageKey;
+window.onhashchange = darkPreference.onchange = render;
+render();
+if (!planned) {
+	watchStatus();
+	// A daemon that hangs gives no sign, so the age is watched by the clock.
+	setInterval(() => document.body.classList.contains("stale") === isStale() ? showVerdict() : render(), 500);
 }
-
-listen();
-if (embedded)
-	showStandalone(JSON.parse(embedded.textContent || ""));
-else
-	refresh();

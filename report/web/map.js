@@ -1,299 +1,209 @@
-/* global farEnd, toneOf, worse, TONES */
-/* exported drawFabric, drawSelection, drawRoute, enablePanning */
-// Draws the map as SVG. Thousands of hosts and cables share a few paths, which keeps it quick.
+// The map: keeps its picture up to date, and answers the pointer and the keyboard.
 "use strict";
 
-const FINE = { severity: 0, load: 0 };
-const SMALLEST_LEGIBLE = 6;
-const MOST_CALLOUTS = 12;
+const REACH_PIXELS = { notable: 7, ordinary: 3 };
+const CURVE_PIECES = 16;
+
+/** What is drawn now, and the size of its frame. */
+const picture = {
+	width: 1, height: 1,
+	/** @type {Mode} */
+	mode: "health",
+	layout: layOut(shownFabric, 1, 1),
+	/** @type {Drawing} */
+	drawing: { lines: [], squares: new Map(), labelSizes: new Map() },
+	/** @type {Callout[]} */
+	callouts: [],
+};
+
+const redraw = remembered((/** @type {Fabric} */ fabric, /** @type {Mode} */ mode, /** @type {number} */ width, /** @type {number} */ height) => {
+	const layout = layOut(fabric, width, height);
+
+	Object.assign(picture, { width, height, mode, layout, drawing: drawFabric(byId("drawing"), fabric, layout, mode) });
+	return layout;
+});
+
+const redrawMarks = remembered((/** @type {Fabric} */ fabric, /** @type {Layout} */ layout, /** @type {string} */ guid,
+	/** @type {number} */ port, /** @type {Highlight | undefined} */ highlight) => {
+	drawMarks(fabric.byGuid.get(guid), endAt(fabric, guid, port), highlight);
+	picture.callouts = layout.tiles.size ? calloutsOf(fabric, picture.mode, fabric.byGuid.get(guid), highlight) : [];
+	showCamera();
+});
+
+/** Only when the subject or the frame changes, so that a refresh leaves the operator's view alone. */
+let revealed = "";
 
 /**
- * @param {Element} parent
- * @param {string} tag
- * @param {Record<string, string | number>} attributes
- * @param {string} [text]
- */
-function shape(parent, tag, attributes, text) {
-	const added = document.createElementNS("http://www.w3.org/2000/svg", tag);
-
-	for (const [name, value] of Object.entries(attributes))
-		added.setAttribute(name, String(value));
-	if (text)
-		added.textContent = text;
-	return parent.appendChild(added);
-}
-
-/**
- * @param {Element} parent
- * @param {Box} box
- * @param {string} className
- * @param {number} [grow]
- */
-function rectangle(parent, box, className, grow = 0) {
-	return shape(parent, "rect", {
-		x: box.x - grow, y: box.y - grow, width: box.width + 2 * grow, height: box.height + 2 * grow,
-		rx: Math.min(box.width / 7, 5), class: className,
-	});
-}
-
-/**
- * @param {Layout} layout
- * @param {Box} a
- * @param {Box} b
- * @returns {string}
- */
-function curve(layout, a, b) {
-	const [upper, lower] = a.y <= b.y ? [a, b] : [b, a];
-	const x1 = upper.x + upper.width / 2, x2 = lower.x + lower.width / 2;
-	const y1 = upper.y + upper.height, y2 = lower.y;
-
-	if (layout.centre) {
-		const [from, to] = [upper, lower].map(box => box.y + box.height / 2);
-		const [x, y] = layout.centre, pull = Math.min(Math.hypot(x2 - x1, to - from) / y, 0.7);
-
-		return `M${x1},${from}Q${(x1 + x2) / 2 * (1 - pull) + x * pull},${(from + to) / 2 * (1 - pull) + y * pull} ${x2},${to}`;
-	}
-	if (y2 < y1) // within a row
-		return `M${x1},${upper.y}Q${(x1 + x2) / 2},${upper.y - 30 - Math.abs(x2 - x1) / 8} ${x2},${y2}`;
-	return `M${x1},${y1}C${x1},${y1 * 0.7 + y2 * 0.3} ${x2},${y1 * 0.3 + y2 * 0.7} ${x2},${y2}`;
-}
-
-/**
- * One path for each colour, the most alarming on top.
- * @param {Element} parent
- * @param {string} className
- * @param {[string, string][]} pieces tone and path data
- */
-function drawMerged(parent, className, pieces) {
-	const order = ["good", "load0", "load1", "load2", "load3", "load4", "warning", "error"];
-
-	for (const tone of order) {
-		const data = pieces.filter(piece => piece[0] === tone).map(piece => piece[1]);
-
-		if (data.length)
-			shape(parent, "path", { d: data.join(""), class: `${className} ${tone}` });
-	}
-}
-
-/**
- * Cables between the same two boxes become one line. Those in trouble are drawn on their own.
- * @param {Element} below
- * @param {Element} above
  * @param {Fabric} fabric
- * @param {Layout} layout
- * @param {Mode} mode
+ * @param {Highlight | undefined} highlight
  */
-function drawCables(below, above, fabric, layout, mode) {
-	/** @type {Map<string, Condition & {count: number}>} */
-	const lines = new Map();
-	/** @type {[string, string][]} */
-	const troubled = [];
+function revealSubject(fabric, highlight) {
+	const chosen = boxesOfNode(fabric.byGuid.get(at("node"))), paths = highlight?.paths || [];
+	const question = paths.length ? [at("source"), at("destination"), at("job"), at("hosts")].join() : "";
+	const subject = `${question}|${[at("node"), at("port"), chosen.length, picture.width, picture.height]}`;
 
-	for (const cable of fabric.cables) {
-		const [a, b] = cable.ends.map(end => layout.tiles.get(end.node));
+	if (question && !revealed.startsWith(`${question}|`))
+		reveal([...new Set(paths.flatMap(cable => cable.ends.flatMap(end => picture.layout.tiles.get(end.node) || [])))]);
+	else if (subject !== revealed)
+		reveal(chosen.slice(0, 1));
+	revealed = subject;
+}
 
-		if (a && b && mode === "health" && cable.severity) {
-			troubled.push([toneOf(cable, mode), curve(layout, a, b)]);
-		} else if (a && b && a.bundle !== b.bundle) {
-			const data = curve(layout, a.bundle, b.bundle);
-			const line = lines.get(data) || { ...FINE, count: 0 };
+/** @param {Mode} mode */
+function legendOf(mode) {
+	const key = (/** @type {string} */ tone, /** @type {string} */ text) => element(`span.key.${tone}`, text);
+	const keys = mode === "health"
+		? [key("good", "good"), badge("warning"), badge("error"), badge("missing"), badge("aside", "drained or damped")]
+		: STEPS[mode].map((step, i) => key(`step${i}`, `${mode === "errors" ? step : percent(step)}${i || mode !== "errors" ? "+" : ""}`));
 
-			lines.set(data, { ...worse(line, cable), count: line.count + 1 });
-		}
-	}
-	const opacity = (/** @type {number} */ count) => Math.max(Math.min(5 / Math.sqrt(count), 0.8), 0.1);
-	const group = shape(below, "g", {});
-	const total = [...lines.values()].reduce((sum, line) => sum + line.count, 0);
-
-	// The greater a line's share of all cables, the more it shows.
-	for (const [d, line] of [...lines].sort((a, b) => a[1].load - b[1].load))
-		shape(group, "path", {
-			d, class: `cable ${toneOf(line, mode)}`, opacity: opacity(total / line.count),
-			"stroke-width": Math.min(1 + Math.sqrt(line.count - 1) / 3, 8),
-		});
-	drawMerged(shape(above, "g", { opacity: Math.min(2 * opacity(troubled.length), 1) }), "cable", troubled);
+	return [!planned && [...keys, key("unread", "not measured")], element("span.hint", "Small squares are adapters")];
 }
 
 /**
- * Squares that fill the box.
- * @param {Cable[]} cables
- * @param {Box} box
- * @param {Mode} mode
- * @returns {[string, string][]}
- */
-function hostSquares(cables, box, mode) {
-	let columns = 1;
-	const pitchWith = (/** @type {number} */ count) =>
-		Math.min(box.width / count, box.height / Math.ceil(cables.length / count), 16);
-
-	for (let tried = 2; tried <= cables.length; tried++)
-		if (pitchWith(tried) >= pitchWith(columns))
-			columns = tried;
-
-	const pitch = pitchWith(columns), size = (pitch * 0.74).toFixed(2);
-	const x = box.x + (box.width - columns * pitch + pitch * 0.26) / 2;
-	const y = box.y + (box.height - Math.ceil(cables.length / columns) * pitch + pitch * 0.26) / 2;
-
-	return cables.map((cable, i) => [toneOf(cable, mode),
-		`M${(x + i % columns * pitch).toFixed(2)},${(y + Math.floor(i / columns) * pitch).toFixed(2)}h${size}v${size}h-${size}z`]);
-}
-
-/**
- * @param {Element} parent
- * @param {Tile} tile
- * @param {Box} box where in the tile it may go
- */
-function drawLabel(parent, tile, box) {
-	const upright = box.height > box.width * 1.5 && tile.label.length * 8 > box.width;
-	const length = tile.angle === undefined ? Math.max(box.width, upright ? box.height : 0) * 0.92 : 90;
-	const room = tile.angle === undefined ? Math.min(box.width, box.height) * 0.75 : tile.width;
-	const label = tile.label.length > 26 ? `\u2026${tile.label.slice(-25)}` : tile.label;
-	const size = Math.min(length / (0.62 * label.length), room, 14);
-	const degrees = tile.angle === undefined ? (upright ? -90 : 0) : tile.angle * 180 / Math.PI;
-	const flipped = tile.angle !== undefined && Math.cos(tile.angle) < 0;
-	const middle = tile.angle === undefined ? box : tile;
-
-	shape(parent, "text", {
-		transform: `translate(${middle.x + middle.width / 2},${middle.y + middle.height / 2}) rotate(${degrees + (flipped ? 180 : 0)})`,
-		x: tile.angle === undefined ? 0 : (flipped ? -1 : 1) * (tile.width * 0.72 + 4),
-		"text-anchor": tile.angle === undefined ? "middle" : flipped ? "end" : "start",
-		"font-size": size,
-		class: size < SMALLEST_LEGIBLE ? "tiny" : "",
-	}, label);
-}
-
-/**
- * @param {Element} parent
- * @param {Tile} tile
- * @param {Mode} mode
- * @returns {[string, string][]} its hosts
- */
-function drawTile(parent, tile, mode) {
-	const node = tile.node;
-	const hosts = node.cables.filter(cable => farEnd(cable, node).node.tier < 0)
-		.sort((a, b) => a.ends[1].port - b.ends[1].port);
-	const load = node.cables.reduce((sum, cable) => sum + cable.load, 0) / (node.cables.length || 1);
-	const drawn = rectangle(parent, tile, `tile ${toneOf({ ...node.cables.reduce(worse, node), load }, mode)}`);
-	const upright = tile.height > tile.width * 1.5 && tile.bundle.width === tile.width;
-	const named = tile.angle !== undefined ? 0 : !hosts.length ? 1 : upright ? 0.6 : node.tier ? 0.5 : 0.3;
-	const pad = Math.min(tile.width, tile.height) * 0.08;
-
-	drawn.setAttribute("data-guid", node.guid);
-	shape(drawn, "title", {}, hosts.length ? `${node.name}: ${hosts.length} hosts` : node.name);
-	drawLabel(parent, tile, { ...tile, height: tile.height * named });
-	return hostSquares(hosts, {
-		x: tile.x + pad, y: tile.y + tile.height * named + (named ? 0 : pad),
-		width: tile.width - 2 * pad, height: tile.height * (1 - named) - (named ? pad : 2 * pad),
-	}, mode);
-}
-
-/**
- * Names the worst of the switches that are too small to show their own names.
- * @param {Element} parent
- * @param {Layout} layout
- */
-function drawCallouts(parent, layout) {
-	const severityOf = (/** @type {Tile} */ tile) => tile.node.cables.reduce(worse, tile.node).severity;
-	const worst = [...layout.tiles.values()].filter(tile => tile.bundle.width > tile.width && severityOf(tile))
-		.sort((a, b) => severityOf(b) - severityOf(a)).slice(0, MOST_CALLOUTS);
-	const middle = Math.max(...layout.grids.map(grid => grid.x + grid.width)) / 2;
-
-	for (const tile of worst)
-		shape(parent, "text", {
-			x: tile.x < middle ? tile.x + tile.width + 5 : tile.x - 5, y: tile.y + tile.height / 2,
-			"text-anchor": tile.x < middle ? "start" : "end", class: `callout ${TONES[severityOf(tile)]}`,
-		}, tile.label);
-}
-
-/**
- * @param {Element} parent
  * @param {Fabric} fabric
- * @param {Layout} layout
  * @param {Mode} mode
+ * @param {Highlight} [highlight]
  */
-function drawFabric(parent, fabric, layout, mode) {
-	parent.replaceChildren();
+function showMap(fabric, mode, highlight) {
+	patch(byId("legend"), legendOf(mode));
+	patch(byId("no-map"), !fabric.nodes.length && remarks(currentMap()));
 
-	const [below, tiles, above] = [0, 1, 2].map(() => shape(parent, "g", {}));
-	drawCables(below, layout.grids.length ? above : below, fabric, layout, mode);
-	for (const grid of layout.grids)
-		rectangle(tiles, grid, "group");
-	drawMerged(tiles, "hosts", [...layout.tiles.values()].flatMap(tile => drawTile(tiles, tile, mode)));
-	if (layout.grids.length)
-		drawCallouts(above, layout);
-	for (const caption of layout.captions)
-		shape(above, "text", { x: 18, y: caption.y, class: "caption" }, caption.text);
+	const { clientWidth, clientHeight } = byId("frame"), written = camera.written;
+	const layout = redraw(fabric, mode, Math.max(clientWidth, 1), Math.max(clientHeight, 1));
+	cameraFromAddress();
+	redrawMarks(fabric, layout, at("node"), Number(at("port")), highlight);
+	if (camera.written !== written)
+		showCamera();
+	revealSubject(fabric, highlight);
 }
 
 /**
- * Marks a switch with its cables, or the switches of a host.
- * @param {Element} parent
- * @param {Layout} layout
- * @param {FabricNode} node
+ * @param {Curve} curve
+ * @param {number[]} point
+ * @param {number} reach beyond which the answer need not be exact
  */
-function drawSelection(parent, layout, node) {
-	const own = layout.tiles.get(node);
+function distanceTo(curve, [x, y], reach) {
+	const isBeside = (/** @type {number} */ value, /** @type {number} */ i) =>
+		value < Math.min(curve[i], curve[i + 2], curve[i + 4], curve[i + 6]) - reach || value > Math.max(curve[i], curve[i + 2], curve[i + 4], curve[i + 6]) + reach;
+	let nearest = Infinity, [x1, y1] = curve;
 
-	for (const cable of node.cables) {
-		const far = layout.tiles.get(farEnd(cable, node).node);
+	for (let piece = 1; piece <= CURVE_PIECES && !isBeside(x, 0) && !isBeside(y, 1); piece++) {
+		const [x2, y2] = pointOn(curve, piece / CURVE_PIECES), dx = x2 - x1, dy = y2 - y1;
+		const along = Math.min(Math.max(((x - x1) * dx + (y - y1) * dy) / (dx * dx + dy * dy || 1), 0), 1);
 
-		if (own && far)
-			shape(parent, "path", { d: curve(layout, own, far) });
-		else if (far)
-			rectangle(parent, far, "", 2);
+		nearest = Math.min(nearest, Math.hypot(x1 + along * dx - x, y1 + along * dy - y));
+		[x1, y1] = [x2, y2];
 	}
-	if (own)
-		rectangle(parent, own, "", 2);
+	return nearest;
 }
 
 /**
- * @param {Element} parent
- * @param {Layout} layout
- * @param {(FabricNode | undefined)[]} nodes in the order that they are passed
+ * Lines that stand out are easier to hit, and come first.
+ * @param {number[]} point
+ * @param {number} scale
  */
-function drawRoute(parent, layout, nodes) {
-	const tiles = nodes.flatMap(node => (node && layout.tiles.get(node)) || []);
+function lineAt(point, scale) {
+	const hits = picture.drawing.lines.map(line => {
+		const reach = (line.notable ? REACH_PIXELS.notable : REACH_PIXELS.ordinary) / scale;
 
-	tiles.forEach((tile, i) => {
-		rectangle(parent, tile, "", 2);
-		if (i)
-			shape(parent, "path", { d: curve(layout, tiles[i - 1], tile), class: "route" });
-	});
+		return { line, reach, distance: distanceTo(line.curve, point, reach) };
+	}).filter(hit => hit.distance <= hit.reach);
+
+	return hits.sort((a, b) => b.reach - a.reach || a.distance - b.distance)[0]?.line;
 }
 
 /**
- * @param {HTMLElement} map
- * @param {Element} scene
- * @returns {() => void} what shows the whole again
+ * @param {Line} line
+ * @returns {{target: Changes, lines: string[]}}
  */
-function enablePanning(map, scene) {
-	const DETAIL_ZOOM = 2.2, MOST_ZOOM = 24;
-	let x = 0, y = 0, zoom = 1;
-	const show = () => {
-		scene.setAttribute("transform", `translate(${x},${y}) scale(${zoom})`);
-		map.classList.toggle("far", zoom < DETAIL_ZOOM);
+function describeLine(line) {
+	const end = highest(line.ends, picture.mode === "health" ? "errors" : picture.mode) || line.ends[0];
+
+	return {
+		target: { node: end.node.guid, port: end.port },
+		lines: [placeText(referenceTo(end)), `to ${placeText(referenceTo(end.far))}`,
+			[end.cable.rate, cableState(end.cable), end.load !== null && `load ${percent(end.load)}`, end.wait !== null && `waiting ${percent(end.wait)}`,
+				line.cables.length > 1 && `one of ${line.cables.length} cables`].filter(Boolean).join(" \u00b7 ")],
+	};
+}
+
+/**
+ * What is under the pointer. An adapter's square counts once it is large enough to aim at.
+ * @param {MouseEvent} event
+ */
+function pick(event) {
+	const seen = projection(), [left, top] = pointInFrame(event), x = (left - seen.x) / seen.scale, y = (top - seen.y) / seen.scale;
+	const isIn = (/** @type {Box | undefined} */ box) => box && x >= box.x && x <= box.x + box.width && y >= box.y && y <= box.y + box.height;
+	const tile = [...picture.layout.tiles.values()].find(isIn);
+
+	if (!tile) {
+		const line = lineAt([x, y], seen.scale);
+
+		return line && describeLine(line);
+	}
+
+	const host = tile.node.ends.find(end => isIn(picture.drawing.squares.get(end.cable)));
+	const node = host && Number(picture.drawing.squares.get(host.cable)?.width) * seen.scale >= 5 ? host.far.node : tile.node;
+	return { target: { node: node.guid }, lines: [node.name, `${node.type} \u00b7 ${nodeState(node)}`] };
+}
+
+/** @param {PointerEvent} event */
+function showTip(event) {
+	const found = event.buttons || event.pointerType !== "mouse" || /** @type {Element} */ (event.target).closest("a") ? undefined : pick(event);
+	const tip = byId("tip"), [x, y] = pointInFrame(event);
+
+	tip.hidden = !found;
+	byId("map").classList.toggle("pointing", Boolean(found));
+	patch(tip, found?.lines.map(line => element("div", line)));
+	tip.style.left = `${Math.max(Math.min(x + 14, picture.width - tip.offsetWidth - 4), 0)}px`;
+	tip.style.top = `${y + tip.offsetHeight + 24 > picture.height ? y - tip.offsetHeight - 10 : y + 18}px`;
+}
+
+/**
+ * The nearest switch in a direction from the selection, or else the first.
+ * @param {number[]} direction
+ */
+function tileTowards([right, down]) {
+	const tiles = [...picture.layout.tiles.values()], [from] = boxesOfNode(shownFabric.byGuid.get(at("node")));
+	const cost = (/** @type {Tile} */ tile) => {
+		const [dx, dy] = centreOf(tile).map((value, i) => value - centreOf(from)[i]), ahead = dx * right + dy * down;
+
+		return ahead > 0.5 ? ahead + 3 * Math.abs(dx * down - dy * right) : Infinity;
 	};
 
-	map.addEventListener("wheel", event => {
-		const frame = map.getBoundingClientRect();
-		const factor = Math.min(Math.max(zoom * Math.exp(-event.deltaY / 400), 1), MOST_ZOOM) / zoom;
+	return from ? tiles.filter(tile => cost(tile) < Infinity).sort((a, b) => cost(a) - cost(b))[0] : tiles[0];
+}
 
-		event.preventDefault();
-		x += (event.clientX - frame.left - x) * (1 - factor);
-		y += (event.clientY - frame.top - y) * (1 - factor);
-		zoom *= factor;
-		show();
-	}, { passive: false });
-	map.addEventListener("pointermove", event => {
-		if (event.buttons) {
-			x += event.movementX;
-			y += event.movementY;
-			show();
-		}
+/** @param {KeyboardEvent} event */
+function onMapKey(event) {
+	const direction = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+	const factor = { "+": 1.5, "=": 1.5, "-": 1 / 1.5, "0": 0 }[event.key];
+
+	if (event.ctrlKey || event.metaKey || event.altKey)
+		return;
+	if (direction && event.shiftKey)
+		pan(-80 * direction[0], -80 * direction[1]);
+	else if (direction)
+		go({ node: tileTowards(direction)?.node.guid || at("node") });
+	else if (factor !== undefined)
+		zoomBy(factor);
+	else if (event.key === "Enter")
+		enterDetail();
+	else
+		return;
+	event.preventDefault();
+}
+
+function enableMap() {
+	enableCamera(event => {
+		const found = !(/** @type {Element} */ (event.target).closest("a")) && pick(event);
+
+		byId("tip").hidden = true;
+		if (found)
+			go(found.target);
 	});
-	show();
-	return () => {
-		[x, y, zoom] = [0, 0, 1];
-		show();
-	};
+	byId("map").addEventListener("pointermove", showTip);
+	byId("map").onpointerleave = () => (byId("tip").hidden = true);
+	byId("map").onkeydown = onMapKey;
+	new ResizeObserver(renderSoon).observe(byId("frame"));
 }

@@ -287,7 +287,7 @@ enter_scratch() {
 show_failure() {
 	local file
 	for file in "$1/output" "$1"/*.log; do
-		[ ! -s "$file" ] || { echo "--- ${file##*/}" && tail -n 40 "$file" | cut -c -400; }
+		[ ! -s "$file" ] || { echo "--- ${file##*/}" && tail -n 40 "$file" | cut -c -1200; }
 	done | sed 's/^/    /'
 }
 

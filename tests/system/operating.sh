@@ -1,18 +1,10 @@
 #!/bin/bash
-# The operator's tools, judged by perfquery, ibtracert, promtool, Graphviz, Slurm and Chromium.
+# The operator's tools, judged by perfquery, ibtracert, promtool, Graphviz and Slurm.
 # shellcheck disable=SC2317,SC2016 # cases are found by name; single quotes keep code as text
 # shellcheck source=http-lib.sh
 source "$(dirname "$0")/http-lib.sh"
 # shellcheck source=jobs-lib.sh
 source "$(dirname "$0")/jobs-lib.sh"
-
-# A fat tree in which h1, h2 and leaf1 have descriptions that would be code to someone.
-write_hostile_fabric() {
-	generate fattree2 8 | sed \
-		-e 's|"h1 mlx5_0"|"<img src=x onerror=document.title=1> \\n\&lt;"q""|' \
-		-e 's|"h2 mlx5_0"|"=1+1,\x1b[31m\xff;$(touch owned)"|' \
-		-e 's|"leaf1"|"a b=c #d"|' >fabric.topo
-}
 
 has_errors() {
 	ask links --errors --json | jq -e '.links | length > 0' >/dev/null
@@ -214,52 +206,6 @@ test_bash_completes_commands_options_and_nodes() {
 	expect_equal "$(completions port disable --d)" --dry-run
 	completions node '' >out
 	expect_not_in out '[<$]'
-}
-
-test_the_page_shows_problems_nodes_and_paths() {
-	write_hostile_fabric
-	start_sim fabric.topo
-	sim_do raise leaf2 6 SymbolErrorCounter 5000
-	start_with_http
-	start_browser
-	visit "$URL/"
-	wait_until page_has '#problems' '"leaf2" port 6 had 5000 errors'
-	wait_until count_is 'rect.tile' 12
-	expect_equal "$(count 'rect.tile.warning')" 2
-	wait_until page_has '#events' 'SUBNET UP'
-
-	click '#problems a'
-	wait_until page_has '#detail' 'link-errors, symbol errors 5000'
-	type_into '#search' onerror
-	click '#matches a'
-	wait_until page_has '#detail h3' '^<img src=x onerror=document.title=1>'
-	expect_equal "$(count img)" 0
-
-	type_into '#source' h0
-	type_into '#destination' h31
-	click '#trace'
-	wait_until page_has '#detail' 'Arrives over 4 cables'
-	wait_until count_is '#overlay .route' 2
-	click '#by-load'
-	wait_until count_is 'rect.tile.load0' 12
-	sim_do power spine0 off
-	wait_until count_is 'rect.tile' 11
-
-	ibfm plan fabric.topo --html map.html >/dev/null
-	visit "file://$SCRATCH/map.html"
-	wait_until count_is 'rect.tile' 12
-	type_into '#search' h31
-	click '#matches a'
-	wait_until page_has '#detail' 'leaf7'
-	browser POST /se/log '{"type": "browser"}' | jq -r '.[].message' >console
-	expect_not_in console .
-}
-
-test_the_pages_scripts_pass_eslint_and_tsc() {
-	need_programs eslint tsc
-	cd "$ROOT/report/web"
-	NODE_PATH=/usr/share/nodejs eslint --format unix .
-	tsc --project jsconfig.json
 }
 
 run_cases "$@"

@@ -1,0 +1,3 @@
+// The libraries that configure has found. Either may be undefined.
+declare const jQuery: any;
+declare const Chart: any;

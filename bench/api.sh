@@ -9,13 +9,7 @@ source "$(dirname "$0")/lib.sh"
 source "$ROOT/tests/system/api-lib.sh"
 
 clients=${CLIENTS:-32} rounds=${ROUNDS:-40}
-if [ $# -gt 0 ]; then
-	(cd "$CALLED_FROM" && cat "$1") >fabric.topo
-elif [ -e "$SHARED/fabrics/hdr-2328.topo" ]; then
-	cp "$SHARED/fabrics/hdr-2328.topo" fabric.topo
-else
-	generate fattree3 22 >fabric.topo
-fi
+cloud_topology "${@:1:1}" >fabric.topo
 
 start_managers() {
 	local port

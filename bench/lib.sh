@@ -84,3 +84,14 @@ compare() {
 	printf '%-44s %12s %12s %8s\n' "$1" "$2" "$3" \
 		"$(awk -v a="$2" -v b="$3" 'BEGIN { if (a > 0) printf "%.1f", b / a; else print "-" }')"
 }
+
+# cloud_topology [FILE]: that file, or a recorded cluster of 2,328 hosts, or else a tree of that size.
+cloud_topology() {
+	if [ $# -gt 0 ]; then
+		(cd "$CALLED_FROM" && cat "$1")
+	elif [ -e "$SHARED/fabrics/hdr-2328.topo" ]; then
+		cat "$SHARED/fabrics/hdr-2328.topo"
+	else
+		generate fattree3 22
+	fi
+}

@@ -7,13 +7,7 @@
 source "$(dirname "$0")/lib.sh"
 
 clients=${CLIENTS:-32} duration=${DURATION:-10}
-if [ $# -gt 0 ]; then
-	(cd "$CALLED_FROM" && cat "$1") >fabric.topo
-elif [ -e "$SHARED/fabrics/hdr-2328.topo" ]; then
-	cp "$SHARED/fabrics/hdr-2328.topo" fabric.topo
-else
-	generate fattree3 22 >fabric.topo
-fi
+cloud_topology "${@:1:1}" >fabric.topo
 
 standby_is_current() {
 	ask managers --json | jq -e 'any(.managers[]; .up_to_date)' >/dev/null

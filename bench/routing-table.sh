@@ -41,5 +41,5 @@ awk '{ random += log($1); shift += log($2); short += $1 < 0.99 || $2 < 0.95 }
 	END {
 		random = exp(random / NR); shift = exp(shift / NR)
 		printf "%-45s %15.3f %15.3f\n", "geometric mean", random, shift
-		exit short || random < 1.02 || shift < 1.15
+		exit short || random < 1.03 || shift < 1.18
 	}' ratios

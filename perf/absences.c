@@ -52,7 +52,8 @@ bool absence_find(const struct census *census, const char *text, struct absence 
 	const struct fabric *fabric = census->fabric;
 	SCRATCH index_vec named = { 0 };
 
-	fabric_match_nodes(fabric, text, &named);
+	if (fabric->nodes.count > census->subnet->fabric->nodes.count)
+		fabric_match_nodes(fabric, text, &named);
 	VEC_FOREACH (index, &named) {
 		const struct node *node = fabric_node(fabric, *index);
 

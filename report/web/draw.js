@@ -134,9 +134,10 @@ function lineTone(line, mode) {
 function drawLines(parent, lines, mode) {
 	const total = lines.reduce((sum, line) => sum + line.cables.length, 0), together = Math.ceil(lines.length / MOST_PATHS);
 	const isShort = (/** @type {Line} */ { curve }) => Math.hypot(curve[6] - curve[0], curve[7] - curve[1]) < 60;
-	const faintest = lines.filter(isShort).length * 3 > lines.length * 2 ? 0.35 : 0.16;
+	const long = lines.filter(line => !isShort(line)).length, crowding = Math.max(long / MOST_PATHS, 1);
+	const faintest = Math.max((long * 3 < lines.length ? 0.35 : 0.16) / crowding, 0.02);
 	const looks = (/** @type {Line} */ line) => [lineTone(line, mode), Math.min(1 + Math.sqrt(line.cables.length - 1) / 3, 8).toFixed(1),
-		(isShort(line) ? 0.8 : Math.max(Math.min(5 * Math.sqrt(line.cables.length / total), 0.8), faintest)).toFixed(2)].join();
+		(isShort(line) ? 0.8 / crowding : Math.max(Math.min(5 * Math.sqrt(line.cables.length / total), 0.8), faintest)).toFixed(2)].join();
 	const groups = [...groupBy(lines, looks)].map(([key, group]) => ({ look: key.split(","), group }));
 
 	for (const { look: [tone, width, opacity], group } of groups.sort((a, b) => TONES.indexOf(a.look[0]) - TONES.indexOf(b.look[0])))

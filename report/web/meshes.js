@@ -16,7 +16,7 @@ function squareAt(x, y, size) {
 }
 
 /**
- * From the middle of one box to that of another, bent by way of a point.
+ * From the edge of one box to that of another, bent by way of a point.
  * @param {Box} a
  * @param {Box} b
  * @param {number} x
@@ -24,7 +24,11 @@ function squareAt(x, y, size) {
  * @returns {Curve}
  */
 function curveBy(a, b, x, y) {
-	const [x1, y1] = centreOf(a), [x2, y2] = centreOf(b);
+	const [[x1, y1], [x2, y2]] = [a, b].map(box => {
+		const [left, top] = centreOf(box), share = Math.min(box.width / 2 / Math.abs(x - left), box.height / 2 / Math.abs(y - top), 1);
+
+		return [left + share * (x - left), top + share * (y - top)];
+	});
 
 	return [x1, y1, (x1 + 2 * x) / 3, (y1 + 2 * y) / 3, (x2 + 2 * x) / 3, (y2 + 2 * y) / 3, x2, y2];
 }

@@ -162,7 +162,7 @@ const eventsOfCable = remembered((/** @type {FabricEvent[] | undefined} */ event
  * @returns {{content: Content, draw?: () => void}} `draw` is for when the content is on the page
  */
 function historyOf(node, port, far) {
-	const since = at("span") in SPANS ? at("span") : "1h", stamp = since.endsWith("d") ? Math.floor(store.round / 60) : fabricStamp();
+	const since = Object.keys(SPANS).find(span => span === at("span")) || "1h", stamp = since.endsWith("d") ? Math.floor(store.round / 60) : fabricStamp();
 	const own = ask("api/history", { place: `${node.guid}:${port}`, since }, stamp);
 	const other = far && ask("api/history", { place: `${far.node.guid}:${far.port}`, since }, stamp);
 	const events = eventsOfCable(ask("api/events", { host: node.guid, since, limit: USUAL_EVENTS }, slowStamp()).data?.events, node.guid, port, far?.node.guid, far?.port);

@@ -28,9 +28,16 @@ function wordsAbout(text, subject, port) {
 	return words.length > 1 || !subject ? words : [text, " \u00b7 ", placeLink({ ...subject, port })];
 }
 
-/** @param {Problem} problem */
-function problemWords(problem) {
-	return wordsAbout(problem.text, shownFabric.byGuid.get(problem.guid || ""), problem.port);
+/**
+ * The hosts that it ends with lead to that host, or to the paths between them.
+ * @param {Problem} problem
+ */
+function problemWords({ text, guid, port, hosts }) {
+	const subject = shownFabric.byGuid.get(guid || "");
+
+	if (!hosts || !text.endsWith(` ${hosts}`))
+		return wordsAbout(text, subject, port);
+	return [...wordsAbout(text.slice(0, -hosts.length), subject, port), link(/[[,]/.test(hosts) ? { view: "why", hosts } : { node: hosts }, hosts)];
 }
 
 /** @param {Problem} problem */

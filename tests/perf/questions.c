@@ -184,3 +184,50 @@ TEST(a_new_cable_is_tested_and_rid_of_the_old_ones_errors)
 	REQUIRE_VERDICT(rig->first, "healthy");
 	rig_destroy(rig);
 }
+
+static json_t *found(struct rig *rig, const char *text)
+{
+	return json_object_get(order(rig->first, COMMAND_OK, "find", "{'text': '%s'}", text),
+			       "nodes");
+}
+
+TEST(find_puts_exact_matches_first_and_knows_what_is_missing)
+{
+	struct rig *rig = rig_watched(TREE, NULL);
+
+	rig_fault(rig, "describe h0 a-h3");
+	rig_fault(rig, "power leaf7 off");
+	rig_run(rig, 2 * PASS);
+
+	json_t *nodes = found(rig, "H3");
+	ck_assert_uint_eq(json_array_size(nodes), 4);
+	ck_assert_str_eq(json_get_text(json_array_get(nodes, 0), "name"), "h3");
+	FOR_EACH_JSON (node, nodes) {
+		ck_assert_int_eq(json_get_flag(node, "exact"), at_node == 0);
+		ck_assert_int_eq(json_get_flag(node, "missing"), at_node >= 2);
+	}
+	ck_assert_int_eq(json_get_integer(json_array_get(found(rig, "leaf2:6"), 0), "port"), 6);
+	ck_assert_uint_eq(json_array_size(found(rig, "leaf2:9")), 0);
+	rig_destroy(rig);
+}
+
+TEST(the_pages_map_keeps_what_is_missing_and_has_no_rate_from_a_stuck_counter)
+{
+	struct rig *rig = rig_watched(TREE, NULL);
+
+	rig_fault(rig, "power spine3 off");
+	rig_fault(rig, "raise h1 1 PortXmitWait 4294967295");
+	rig_run(rig, 3 * PASS);
+
+	json_t *map = rig_command(rig->first, "map", NULL);
+	unsigned missing = 0, without_wait = 0;
+
+	ck_assert_uint_eq(json_array_size(json_object_get(map, "nodes")), 44);
+	FOR_EACH_JSON (cable, json_object_get(map, "cables")) {
+		missing += !strcmp(json_string_value(json_array_get(cable, 5)), "missing");
+		without_wait += json_is_null(json_array_get(cable, 10));
+	}
+	ck_assert_uint_eq(missing, 8);
+	ck_assert_uint_eq(without_wait, 8 + 1);
+	rig_destroy(rig);
+}

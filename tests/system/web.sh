@@ -238,6 +238,7 @@ step_losses_stay_on_the_map() {
 	sim_do silent spine2 on
 	see '#sheet tbody' 'spine2 does not answer'
 	holds 'document.activeElement.href === window.focused'
+	holds 'problemWords({text: "it cuts off h[1-2]", hosts: "h[1-2]"}).pop().hash === "#view=why&hosts=h%5B1-2%5D"'
 
 	open_view "node=$(guid_of spine3)"
 	see '#detail' 'Switch missing Missing since .* Last seen on leaf'
@@ -292,6 +293,13 @@ step_a_standby_and_no_counters() {
 	see_count '.tile.unread' 11
 }
 
+step_without_the_libraries() {
+	devtools Network.enable '{}'
+	devtools Network.setBlockedURLs '{"urls": ["*/libraries.js"]}'
+	load_view "view=links&node=$(guid_of leaf2)&port=6"
+	see '#sheet, #detail' 'Export CSV .*without DataTables.*Leads to spine1 .*without Chart.js'
+}
+
 step_no_answer() {
 	open_view "node=$(guid_of leaf2)"
 	see '#detail' 'LID'
@@ -336,7 +344,7 @@ test_an_operator_works_in_the_page() {
 	start_browser
 	for step in verdict_and_counts search_trace_and_the_cli_agree text_stays_text a_host_shows_both_ends \
 		rankings_cables_and_plots why_and_jobs tables keyboard_mouse_and_themes a_phone losses_stay_on_the_map \
-		firefox a_standby_and_no_counters no_answer the_plans_file; do
+		firefox a_standby_and_no_counters without_the_libraries no_answer the_plans_file; do
 		echo "$step, at $SECONDS s"
 		[ "$step" != losses_stay_on_the_map ] || start_firefox
 		"step_$step"
@@ -383,7 +391,7 @@ test_fabrics_show_their_structure() {
 	see_count '.grid' 8
 	# Within a plane, seven cables of eight join switches that are side by side.
 	expect_equal "$(page 'picture.drawing.lines.filter(({curve, notable}) => !notable && Math.hypot(curve[6] - curve[0], curve[7] - curve[1]) <
-		1.01 * picture.layout.grids[0].width / 8).length')" 896
+		picture.layout.grids[0].width / 8).length')" 896
 
 	observe 'dragonfly 8 4 4' sw20.5 6
 	see '.caption' '^sw0 \| sw1 .* 33 groups'

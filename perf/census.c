@@ -12,13 +12,18 @@ struct taking {
 	VEC(uint32_t) since;
 };
 
+static bool leads_one_way(const struct fabric *fabric, const struct port *port)
+{
+	return port->peer != NO_INDEX && port_peer(fabric, port)->peer != port_index(fabric, port);
+}
+
 /* A spare is new to the inventory, and is plugged in where the missing node was. */
 static uint32_t find_spare(const struct taking *taking, const struct node *node)
 {
 	const struct fabric *was = taking->was, *now = taking->now;
 
 	FOR_EACH_PORT (port, was, node) {
-		const struct port *peer = port_peer(was, port);
+		const struct port *peer = leads_one_way(was, port) ? NULL : port_peer(was, port);
 		uint32_t place =
 			peer ? fabric_find_port(now, port_node(was, peer)->guid, peer->number)
 			     : NO_INDEX;
@@ -52,6 +57,18 @@ static bool is_vacant(const struct taking *taking, const struct port *end)
 	return heir == NO_INDEX ||
 	       (end->number <= fabric_node(fabric, heir)->port_count &&
 		node_port(fabric, fabric_node(fabric, heir), end->number)->peer == NO_INDEX);
+}
+
+/* A node that was only moved to a missing adapter's port is no spare for it. Without this, swapping
+ * the cables of a dead host and a sound one would end the problem. */
+static bool is_displaced(const struct taking *taking, const struct port *end,
+			 const struct port *taken)
+{
+	uint32_t heir = taking->heirs[end->node], far = taking->heirs[taken->node];
+
+	return port_node(taking->was, end)->type == NODE_CA && is_vacant(taking, end) &&
+	       (heir == NO_INDEX || heir >= taking->now->nodes.count) && far != NO_INDEX &&
+	       taken->number <= fabric_node(taking->census->fabric, far)->port_count;
 }
 
 /* The higher of the values for a port and for its node, or 0. */
@@ -98,9 +115,10 @@ static void keep_if_missing(struct taking *taking, const struct port *a, const s
 	const struct fabric *was = taking->was;
 	struct census *census = taking->census;
 	uint32_t since = census_missing_since(taking->before, a);
+	bool is_free = is_vacant(taking, b);
 
 	since = since ? since : taking->second;
-	if (!is_vacant(taking, a) || !is_vacant(taking, b) ||
+	if (!(is_free ? is_vacant(taking, a) : is_displaced(taking, a, b)) ||
 	    ((usec_t)taking->second - since) * SECONDS >= rules->forget_after ||
 	    since <= MAX(ruling(&rules->retired, was, a), ruling(&rules->retired, was, b)))
 		return;
@@ -111,12 +129,36 @@ static void keep_if_missing(struct taking *taking, const struct port *a, const s
 	uint32_t near = place_of(taking, a), far = place_of(taking, b);
 	if (near == far)
 		return;
+	census->oldest = census->oldest ? MIN(census->oldest, since) : since;
+	taking->since.items[near] = since;
+	if (!is_free) {
+		fabric_port(census->fabric, near)->peer = far;
+		return;
+	}
 	fabric_connect(census->fabric, near, far);
 	fabric_port(census->fabric, near)->avoid = fabric_port(census->fabric, far)->avoid =
 		ruling(&rules->drained, was, a) || ruling(&rules->drained, was, b) ? AVOID_DRAINED
 										   : 0;
-	taking->since.items[near] = taking->since.items[far] = since;
-	census->oldest = census->oldest ? MIN(census->oldest, since) : since;
+	taking->since.items[far] = since;
+}
+
+/* An adapter's end is given first. Cables that led one way come last, so that they take no port
+ * from the cable that has displaced them. */
+static void keep_missing(struct taking *taking)
+{
+	const struct fabric *was = taking->was;
+
+	VEC_FOREACH (port, &was->ports) {
+		if (port->peer >= port_index(was, port) || leads_one_way(was, port))
+			continue;
+		if (port_node(was, port)->type == NODE_CA)
+			keep_if_missing(taking, port, port_peer(was, port));
+		else
+			keep_if_missing(taking, port_peer(was, port), port);
+	}
+	VEC_FOREACH (port, &was->ports)
+		if (census_missing_since(taking->before, port) && leads_one_way(was, port))
+			keep_if_missing(taking, port, port_peer(was, port));
 }
 
 struct census *census_take(const struct census *before, struct subnet *subnet, usec_t wall,
@@ -138,9 +180,7 @@ struct census *census_take(const struct census *before, struct subnet *subnet, u
 		for (uint32_t i = 0; i < taking.was->nodes.count; i++)
 			heirs[i] = find_heir(&taking, fabric_node(taking.was, i));
 		taking.heirs = heirs;
-		VEC_FOREACH (port, &taking.was->ports)
-			if (port->peer < port_index(taking.was, port))
-				keep_if_missing(&taking, port, port_peer(taking.was, port));
+		keep_missing(&taking);
 	}
 	census->missing_since = taking.since.items;
 	return census;

@@ -10,7 +10,9 @@
 struct census {
 	atomic_uint references;
 	struct subnet *subnet; /* NULL for one that was read from records */
-	/* The subnet's fabric, with the same indices, and after those whatever is missing. */
+	/* The subnet's fabric, with the same indices, and after those whatever is missing. A
+	 * missing adapter's cable may lead one way only, to a port that another node has been moved
+	 * to. */
 	struct fabric *fabric;
 	uint32_t *missing_since; /* by port: seconds from 1970 if its cable is missing, or else 0 */
 	uint32_t oldest;	 /* of those, or 0 */

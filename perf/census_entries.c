@@ -36,8 +36,9 @@ bool census_cables_are_sound(const char *cables)
 	return false;
 }
 
-/* Entries are written a few at a time, so two may disagree. The first then counts. */
-static void lay_cables(struct census *census, const struct census_entry *entry)
+/* Entries are written a few at a time, so two may disagree. The first then counts. An adapter's
+ * missing cables are laid `last`, and one way only if their place is taken. */
+static void lay_cables(struct census *census, const struct census_entry *entry, bool last)
 {
 	struct fabric *fabric = census->fabric;
 	struct stored_cable cable;
@@ -48,10 +49,15 @@ static void lay_cables(struct census *census, const struct census_entry *entry)
 
 		if (near == NO_INDEX || far == NO_INDEX || near == far ||
 		    fabric_port(fabric, near)->peer != NO_INDEX ||
-		    fabric_port(fabric, far)->peer != NO_INDEX)
+		    last != (entry->type == NODE_CA && cable.since))
 			continue;
-		fabric_connect(fabric, near, far);
-		census->missing_since[near] = census->missing_since[far] = cable.since;
+		if (fabric_port(fabric, far)->peer == NO_INDEX) {
+			fabric_connect(fabric, near, far);
+			census->missing_since[near] = census->missing_since[far] = cable.since;
+		} else if (last) {
+			fabric_port(fabric, near)->peer = far;
+			census->missing_since[near] = cable.since;
+		}
 	}
 }
 
@@ -76,7 +82,10 @@ struct census *census_from_entries(const census_entry_vec *entries)
 	}
 	census->missing_since = NEW_ARRAY(uint32_t, fabric->ports.count);
 	VEC_FOREACH (entry, entries)
-		lay_cables(census, entry);
+		lay_cables(census, entry, false);
+	VEC_FOREACH (entry, entries)
+		if (strchr(entry->cables, '@'))
+			lay_cables(census, entry, true);
 	return census;
 }
 
@@ -86,6 +95,8 @@ static bool stores_cable(const struct fabric *fabric, const struct port *port)
 
 	if (!peer)
 		return false;
+	if (peer->peer != port_index(fabric, port))
+		return true;
 	if (port_is_host(fabric, port) != port_is_host(fabric, peer))
 		return port_is_host(fabric, port);
 	return port->node == peer->node

@@ -104,6 +104,9 @@ static void examine(struct list *list, const struct port *port)
 	struct entry entry = { port, LOG_LEVEL_INFO, TROUBLES };
 	struct error text;
 
+	/* Another node has been moved to its port, so what is in there must not be pulled. */
+	if (port_peer(list->census->fabric, port_peer(list->census->fabric, port)) != port)
+		return;
 	if (!since) {
 		examine_link(list, &entry);
 	} else if (is_there(list, port) && is_there(list, port_peer(list->census->fabric, port))) {

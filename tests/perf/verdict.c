@@ -356,6 +356,41 @@ TEST(what_is_retired_is_missed_no_more_until_it_has_been_back)
 	rig_destroy(rig);
 }
 
+TEST(a_host_that_is_moved_to_a_dead_ones_port_is_no_spare)
+{
+	struct rig *rig = rig_watched(TREE, NULL);
+
+	rig_fault(rig, "describe h7 h6");
+	rig_run(rig, PASS);
+	rig_fault(rig, "unlink h7 1");
+	rig_run(rig, PASS);
+	rig_fault(rig, "connect h20 1 leaf1 4");
+	for (unsigned restarts = 0; restarts < 3; restarts++) {
+		rig_run(rig, PASS);
+		ck_assert_uint_eq(json_array_size(problems_of(rig->first)), 1);
+		REQUIRE_CONTAINS(text_of(rig->first, "node-missing"), "\"h6\" (");
+		ck_assert_str_eq(json_get_text(rig_command(rig->first, "nodes", "{'unfit': true}"),
+					       "hostlist"),
+				 "h6");
+		REQUIRE(!strstr(rig_text(rig, rig_command(rig->first, "cables", NULL)), "leaf1"),
+			"h20's cable is to be pulled");
+		restart_watched(rig->first);
+	}
+
+	/* Both are missed at one port, and each returns by itself. */
+	rig_fault(rig, "unlink h20 1");
+	rig_run(rig, PASS);
+	restart_watched(rig->first);
+	ck_assert_uint_eq(json_array_size(problems_of(rig->first)), 2);
+	rig_fault(rig, "connect h20 1 leaf1 4");
+	rig_run(rig, PASS);
+	ck_assert_uint_eq(json_array_size(problems_of(rig->first)), 1);
+	rig_fault(rig, "connect h7 1 leaf5 1");
+	rig_run(rig, PASS);
+	REQUIRE_VERDICT(rig->first, "healthy");
+	rig_destroy(rig);
+}
+
 TEST(a_spare_switch_takes_over_what_the_dead_one_lacked)
 {
 	struct rig *rig = rig_watched(TREE, NULL);

@@ -65,17 +65,9 @@ static void print_members(UNUSED const struct cli_call *call, const json_t *resu
 	const json_t *partition = json_array_get(json_object_get(result, "partitions"), 0);
 	const json_t *absent = json_object_get(partition, "absent"),
 		     *exceptions = json_object_get(partition, "index_exceptions");
-	const json_t *members = json_object_get(partition, "members");
-	bool any_virtual = false;
 
-	FOR_EACH_JSON (member, members)
-		any_virtual |= json_object_get(member, "vport") != NULL;
-	if (any_virtual)
-		print_json_table(stdout, members, "description", "port", "vport", "guid",
-				 "membership", "index");
-	else
-		print_json_table(stdout, members, "description", "port", "guid", "membership",
-				 "index");
+	print_json_table(stdout, json_object_get(partition, "members"), "description", "port",
+			 "guid", "membership", "index");
 	if (json_array_size(exceptions)) {
 		print_line(stdout, TONE_WARNING,
 			   "Its index is %lld, except on:", json_get_integer(partition, "index"));

@@ -26,8 +26,15 @@ json_t *port_as_json(const struct fabric *fabric, const struct port *port)
 				   "description", json_text(node_description(fabric, node)), "guid",
 				   json_guid(port->guid), "port", port->number);
 
-	if (port->vport)
-		json_object_set_new(object, "vport", json_integer(port->vport));
+	if (!port->vport)
+		return object;
+	/* It has partitions that its host lacks, so it must never pass for that host. */
+	for (const char *const *key = (const char *const[]){ "name", "description", NULL }; *key;
+	     key++)
+		json_object_set_new(
+			object, *key,
+			json_sprintf("%s vport %u", json_get_text(object, *key), port->vport));
+	json_object_set_new(object, "vport", json_integer(port->vport));
 	return object;
 }
 

@@ -35,7 +35,8 @@ static void add_sm_problem(void *context, const struct sm_problem *problem)
 
 static void add_port_behind(void *context, const struct fabric *fabric, const struct port *port)
 {
-	const struct port *host = port_is_end(fabric, port) ? port : port_peer(fabric, port);
+	const struct port *host = port_is_endpoint(fabric, port) ? port_physical(fabric, port)
+								 : port_peer(fabric, port);
 	struct error text;
 
 	error_set(&text, "%s does not hold the partitions or settings that it should",

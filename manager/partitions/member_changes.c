@@ -373,6 +373,55 @@ static bool find_partition(struct change *change, const char *name)
 	return true;
 }
 
+/* A partition that the command takes the host out of, and that this function of it is in. */
+static const struct partition_policy *kept_by(const struct change *change,
+					      const struct port *function, bool moves)
+{
+	const struct edit *edit = change->own;
+	struct pkey_table table = port_pkeys(planned_fabric(change), function);
+
+	for (unsigned i = 0; i < table.count; i++) {
+		const struct partition_policy *partition =
+			partition_by_pkey(&edit->known, table.keys[i] & PKEY_DEFAULT);
+
+		if (partition && is_a_tenants(partition) &&
+		    (partition->pkey == edit->partition.pkey) != moves)
+			return partition;
+	}
+	return NULL;
+}
+
+/* A host's name does not mean its functions, yet whoever gets the host gets those too. */
+static void warn_of_functions(struct change *change, const struct member_request *request,
+			      bool moves)
+{
+	const struct fabric *fabric = planned_fabric(change);
+	struct error first = { "" };
+	size_t count = 0;
+	SCRATCH_MAP(named);
+
+	VEC_FOREACH (port, &request->ports)
+		map_put(&named, port->guid, 0);
+	VEC_FOREACH (each, &request->ports) {
+		const struct port *port = planned_port(change->manager, each->guid);
+
+		if (!port || port->vport)
+			continue;
+		FOR_EACH_VIRTUAL_PORT_OF (function, fabric, port) {
+			const struct partition_policy *kept = kept_by(change, function, moves);
+
+			if (kept && !map_has(&named, function->guid) && !count++)
+				error_set(&first, "%s in \"%s\"", port_label(fabric, function).text,
+					  kept->name);
+		}
+	}
+	if (count)
+		change_warn(change,
+			    "virtual ports of these hosts that stay in their partitions: %zu, such "
+			    "as %s; give their GUIDs too",
+			    count, first.text);
+}
+
 static bool edit_members(struct change *change, const char *name, bool moves, const char *verb)
 {
 	struct edit *edit = change->own;
@@ -386,6 +435,8 @@ static bool edit_members(struct change *change, const char *name, bool moves, co
 		add_unseen_members(change, &request);
 	VEC_FOREACH (port, &request.ports)
 		done = done && edit_port(change, *port, moves, &changed);
+	if (done && (moves || !edit->membership))
+		warn_of_functions(change, &request, moves);
 	VEC_FREE(&request.ports);
 	if (!done)
 		return change->misused

@@ -1,6 +1,7 @@
 /* Virtual ports as the SA, commands and reports see them. */
 #include "manager/health/reports.h"
 #include "tests/api/cloud.h"
+#include "tests/perf/on_call.h"
 #include "tests/virtual/functions.h"
 
 #define GROUP "ff12:401b:8010::1"
@@ -148,6 +149,63 @@ TEST(a_change_is_answered_when_the_function_holds_it)
 	rig_run(rig, 40 * SECONDS);
 	rig_command(rig->first, "partitions remove", member);
 	REQUIRE_STANDING(rig, "h5", 1, "Active 7fff");
+	rig_destroy(rig);
+}
+
+TEST(a_function_never_passes_for_its_host_nor_stays_behind_unnamed)
+{
+	struct rig *rig = virtual_up(ENABLED);
+	const char *function = "{'name': 'c', 'host': ['0x0200000000000105'], 'wait': true}",
+		   *stays = "vport 1 (0x0200000000000105) in ";
+
+	rig_command(rig->first, "partitions isolate", NULL);
+	rig_command(rig->first, "partitions create", "{'name': 'c'}");
+	rig_command(rig->first, "partitions create", "{'name': 'd'}");
+	give(rig, "h5", 1, VF(5));
+	rig_settle(rig);
+	rig_command(rig->first, "partitions add", function);
+	REQUIRE_CONTAINS(rig_text(rig, rig_command(rig->first, "partitions", "{'name': 'c'}")),
+			 "\"h5 vport 1\"");
+	REQUIRE_CONTAINS(
+		rig_text(rig, rig_command(rig->first, "partitions reach",
+					  "{'source': '0x0200000000000105', 'destination': 'h0'}")),
+		"\"h5 mlx5_0 vport 1\"");
+
+	static const struct {
+		const char *command, *arguments;
+		bool warns;
+	} cases[] = {
+		{ "partitions remove", "{'name': 'c', 'host': ['h5']}", true },
+		{ "partitions remove", "{'name': 'd', 'host': ['h5']}", false },
+		{ "partitions move", "{'to': 'c', 'host': ['h5']}", false },
+		{ "partitions move", "{'to': 'default', 'host': ['h5']}", true },
+		{ "partitions move", "{'to': 'd', 'host': ['h5']}", true },
+		{ "partitions move", "{'to': 'd', 'host': ['h5', '0x0200000000000105']}", false },
+	};
+	for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+		const char *said = rig_text(
+			rig, rig_command(rig->first, cases[i].command, cases[i].arguments));
+
+		REQUIRE(!!strstr(said, stays) == cases[i].warns, "%s: %s", cases[i].arguments,
+			said);
+	}
+	rig_destroy(rig);
+}
+
+TEST(a_function_that_keeps_a_revoked_key_makes_its_host_unfit)
+{
+	struct rig *rig = rig_watched("fattree2 6", ENABLED);
+	const char *function = "{'name': 'c', 'host': ['0x0200000000000105'], 'wait': true}";
+
+	rig_command(rig->first, "partitions isolate", NULL);
+	rig_command(rig->first, "partitions create", "{'name': 'c'}");
+	give(rig, "h5", 1, VF(5));
+	rig_run(rig, PASS);
+	rig_command(rig->first, "partitions add", function);
+	rig_fault(rig, "drop-sets h5 on 0xffb6");
+	rig_command_expecting(rig->first, COMMAND_REFUSED, "partitions remove", function);
+	REQUIRE_CONTAINS(rig_text(rig, rig_command(rig->first, "nodes", "{'unfit': true}")),
+			 "vport 1 (0x0200000000000105) does not hold");
 	rig_destroy(rig);
 }
 

@@ -529,10 +529,22 @@ static const struct {
 	[CONFIRMING] = { confirm, may_be_awaited },
 };
 
+static bool is_logged(const struct passage *passage)
+{
+	return !passage->change.dry_run &&
+	       (passage->command->summary || caller_is_remote(passage->change.caller));
+}
+
 static void end(struct passage *passage, bool well)
 {
 	struct change *change = &passage->change;
 
+	/* Or the history would show a refused change as one that was made. */
+	if (!well && is_logged(passage))
+		event_emit(&change->manager->events,
+			   (struct event){ LOG_LEVEL_INFO, "command", .user = change->user },
+			   "%s's %s failed: %s", change->user, passage->command->name,
+			   change->error.text);
 	if (passage->call)
 		answer(passage, well);
 	else if (!well)
@@ -616,7 +628,7 @@ void change_begin(struct manager *manager, const struct command *command, void *
 	change->dry_run = json_get_flag(call->arguments, "dry_run");
 	begin_work(passage);
 	change->timeout = (seconds ? seconds : command->timeout) * SECONDS;
-	if (!change->dry_run && (command->summary || caller_is_remote(call->caller)))
+	if (is_logged(passage))
 		log_call(change, command->name);
 	timer_init(&passage->timer, manager->clock, advance, passage);
 	TAILQ_INSERT_TAIL(&passage->changes->passages, passage, link);

@@ -155,6 +155,7 @@ TEST(no_tenant_changes_until_they_would_be_kept_apart)
 	cluster_reload(cloud->rig, KEYS, NULL);
 	CHANGE(cloud, "POST", PKEYS, ADD);
 	ck_assert_uint_eq(test_log_count("the-admin ran: ufm grant"), 3);
+	ck_assert_uint_eq(test_log_count("the-admin's ufm grant failed: tenants would not"), 2);
 	cloud_destroy(cloud);
 }
 

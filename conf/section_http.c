@@ -2,6 +2,9 @@
 #include "conf/sections.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
 
 static const struct conf_field fields[] = {
 	{ "port", &conf_number, CONF_AT(struct http_policy, port), .min = 1, .max = UINT16_MAX,
@@ -58,6 +61,17 @@ static const struct conf_field api_fields[] = {
 	{ 0 },
 };
 
+/* Only a warning, since the daemon waits for such a file, and managing must not depend on it. */
+static void warn_if_unreadable(struct conf_reader *reader, const struct conf_node *node,
+			       const char *key, const char *path)
+{
+	if (path && access(path, R_OK) != 0)
+		conf_warn(
+			reader, conf_at(node, key)->place,
+			"cannot read %s: %s; without it, the API does not come up after a restart",
+			path, strerror(errno));
+}
+
 static bool check_api(struct conf_reader *reader, const struct conf_node *node, void *object)
 {
 	struct api_policy *api = object;
@@ -69,6 +83,9 @@ static bool check_api(struct conf_reader *reader, const struct conf_node *node, 
 		return CONF_FAIL(
 			reader, conf_at(node, "clients"),
 			"anybody can make a certificate with such a name; add client-ca-file");
+	warn_if_unreadable(reader, node, "certificate-file", api->certificate_file);
+	warn_if_unreadable(reader, node, "key-file", api->key_file);
+	warn_if_unreadable(reader, node, "client-ca-file", api->client_ca_file);
 	return check(reader, node, &api->listener);
 }
 

@@ -146,3 +146,13 @@ TEST(a_slip_in_a_group_name_warns)
 	REQUIRE_CONTAINS(policy->warnings.items[0], "text:2:19: \"stroage\" is no group");
 	policy_release(policy);
 }
+
+TEST(a_certificate_that_is_not_there_warns)
+{
+	struct policy *policy = must_load("api: {port: 1, certificate-file: /none/a,\n"
+					  "      key-file: /none/b, client-ca-file: /none/c}");
+
+	ck_assert_uint_eq(policy->warnings.count, 3);
+	REQUIRE_CONTAINS(policy->warnings.items[1], "text:2:17: cannot read /none/b");
+	policy_release(policy);
+}

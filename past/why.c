@@ -217,7 +217,8 @@ static json_t *gaps_json(struct inquiry *inquiry)
 			is_rest ? evidence->gaps.items[evidence->gaps.count - 1].until : gap->until,
 			"counters",
 			is_rest ? "counters were read only now and then"
-				: "this manager read no counters, or keeps none from then");
+				: "this manager read no counters, or keeps none from then; if "
+				  "another was master, ask that one");
 		if (is_rest)
 			break;
 	}

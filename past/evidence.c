@@ -102,7 +102,7 @@ static void take_sample(struct evidence *evidence, uint32_t port, struct port_sa
 {
 	unsigned percent = MAX(sample.peak_wait, 1) - 1;
 	bool waits = percent * HUNDREDTHS >= evidence->query->limits.congestion;
-	bool is_unread = !sample.load || sample.load & PARTLY_READ;
+	bool is_unread = !sample_is_whole(sample);
 	const struct spell *spell =
 		waits || is_unread ? replay_spell(&evidence->replay, port, time.since, time.until)
 				   : NULL;

@@ -34,26 +34,39 @@ static uint8_t stored_share(double share)
 	return 1 + lrint(100 * share);
 }
 
+/* A mean over time, of the samples that tell the figure. */
+struct mean {
+	float sum, time;
+};
+
+static void mean_add(struct mean *mean, double value, double time)
+{
+	mean->sum += (float)(time * value);
+	mean->time += (float)time;
+}
+
 /* From the samples that ended after `second` of the survey's clock. */
 static struct port_sample sample_since(const struct survey *survey, const struct port *port,
 				       int64_t second)
 {
 	const struct sample *history = survey_port(survey, port)->history;
-	double load = 0, wait = 0, peak = 0, time = 0;
+	struct mean load = { 0 }, wait = { 0 };
+	double peak = 0;
 
 	for (int i = 0; i < HISTORY_SAMPLES && history[i].second > MAX(second, 0); i++) {
 		int64_t began =
 			i + 1 < HISTORY_SAMPLES ? MAX(history[i + 1].second, second) : second;
 		double length = MAX(history[i].second - began, 1);
 
-		load += length * sample_load(port, &history[i]);
-		wait += length * sample_wait(port, &history[i]);
+		if (sample_tells_load(&history[i]))
+			mean_add(&load, sample_load(port, &history[i]), length);
+		if (sample_tells_wait(&history[i]))
+			mean_add(&wait, sample_wait(port, &history[i]), length);
 		peak = MAX(peak, sample_wait(port, &history[i]));
-		time += length;
 	}
-	return time ? (struct port_sample){ stored_share(load / time), stored_share(wait / time),
-					    stored_share(peak) }
-		    : (struct port_sample){ 0 };
+	return (struct port_sample){ load.time ? stored_share(load.sum / load.time) : 0,
+				     wait.time ? stored_share(wait.sum / wait.time) : 0,
+				     wait.time ? stored_share(peak) : 0 };
 }
 
 static void put_frame(struct archive *archive, int level, struct frame frame,
@@ -116,21 +129,28 @@ void frame_read(struct archive *archive, int64_t frame, uint32_t first, size_t c
 }
 
 struct sum {
-	float load, wait, time;
+	struct mean load, wait;
 	uint8_t peak_wait, partly;
 };
 
 static void add_frame(struct sum *sums, const struct port_sample *samples, size_t count, float time)
 {
 	for (size_t i = 0; i < count; i++) {
-		sums[i].partly |= samples[i].load ? samples[i].load & PARTLY_READ : PARTLY_READ;
-		if (!samples[i].load)
-			continue;
-		sums[i].load += time * (float)(samples[i].load & ~PARTLY_READ);
-		sums[i].wait += time * (float)samples[i].wait;
-		sums[i].time += time;
+		sums[i].partly |= sample_is_whole(samples[i]) ? 0 : PARTLY_READ;
+		if (samples[i].load)
+			mean_add(&sums[i].load, samples[i].load & ~PARTLY_READ, time);
+		if (samples[i].wait)
+			mean_add(&sums[i].wait, samples[i].wait, time);
 		sums[i].peak_wait = MAX(sums[i].peak_wait, samples[i].peak_wait);
 	}
+}
+
+static struct port_sample merged(const struct sum *sum)
+{
+	return (struct port_sample){
+		sum->load.time ? lrintf(sum->load.sum / sum->load.time) | sum->partly : 0,
+		sum->wait.time ? lrintf(sum->wait.sum / sum->wait.time) : 0, sum->peak_wait
+	};
 }
 
 static void merge(struct archive *archive, int level, const frame_vec *frames)
@@ -149,12 +169,7 @@ static void merge(struct archive *archive, int level, const frame_vec *frames)
 		sql_run(archive, "DELETE FROM frames WHERE id = ?", NUMBERS(frame->id));
 	}
 	for (size_t i = 0; i < count; i++)
-		samples[i] = sums[i].time
-				     ? (struct port_sample){ lrintf(sums[i].load / sums[i].time) |
-								     sums[i].partly,
-							     lrintf(sums[i].wait / sums[i].time),
-							     sums[i].peak_wait }
-				     : (struct port_sample){ 0 };
+		samples[i] = merged(&sums[i]);
 	put_frame(
 		archive, level + 1,
 		(struct frame){ 0, frames->items[0].since, frames->items[frames->count - 1].until },

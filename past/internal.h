@@ -52,7 +52,7 @@ int64_t sql_run(struct archive *archive, const char *sql, const int64_t *numbers
 #define FOR_EACH_ROW(archive, statement, ...) \
 	for (sql_bind(statement, NUMBERS(__VA_ARGS__)); sql_row(archive, statement);)
 
-/* Frames. A share is stored as 1 + its percent, so that 0 says that the port was not read. */
+/* Frames. A share is stored as 1 + its percent, so that 0 says that it is unknown. */
 
 struct port_sample {
 	uint8_t load, wait, peak_wait;
@@ -63,6 +63,11 @@ enum {
 	SLOTS_IN_A_CHUNK = 1280, /* which fill one page of the database */
 	CHUNKS_IN_A_FRAME = 1024,
 };
+
+static inline bool sample_is_whole(struct port_sample sample)
+{
+	return sample.load && sample.wait && !(sample.load & PARTLY_READ);
+}
 
 static inline double sample_share(uint8_t stored)
 {

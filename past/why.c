@@ -184,7 +184,7 @@ static void add_unread(const struct evidence *evidence, json_t *gaps)
 {
 	const struct fabric *fabric = evidence->replay.fabric;
 	struct gap time = { NEVER, 0 };
-	struct error text = { "no counters came from " };
+	struct error text = { "counters were unread or stuck at " };
 	SCRATCH_MAP(nodes);
 
 	VEC_FOREACH (clue, &evidence->clues) {

@@ -152,16 +152,25 @@ static uint64_t sum_of(const uint64_t *values, uint32_t mask)
 	return sum;
 }
 
+/* A counter that got stuck during the sample still tells the least that it rose by. */
+static float rate_of(const struct port_counters *port, const uint64_t *increases,
+		     enum counter counter, usec_t now)
+{
+	bool counts = (port->known & ~port->saturated) >> counter & 1;
+
+	return counts || increases[counter]
+		       ? (float)increases[counter] * SECONDS / (float)(now - port->read_at)
+		       : NAN;
+}
+
 static void add_sample(struct port_counters *port, const uint64_t *increases, usec_t now)
 {
-	float seconds = (float)(now - port->read_at) / SECONDS;
-
 	memmove(port->history + 1, port->history, sizeof(port->history) - sizeof(*port->history));
 	port->history[0] = (struct sample){
 		.second = howmany(now, SECONDS),
-		.transmit = (float)increases[TRANSMIT_WORDS] * WORD_BYTES / seconds,
-		.receive = (float)increases[RECEIVE_WORDS] * WORD_BYTES / seconds,
-		.wait = increases[TRANSMIT_WAIT] / seconds,
+		.transmit = rate_of(port, increases, TRANSMIT_WORDS, now) * WORD_BYTES,
+		.receive = rate_of(port, increases, RECEIVE_WORDS, now) * WORD_BYTES,
+		.wait = rate_of(port, increases, TRANSMIT_WAIT, now),
 		.errors = MIN(sum_of(increases, PHYSICAL_COUNTERS), UINT32_MAX),
 	};
 }

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 
+#include <math.h>
 #include <stdatomic.h>
 
 /* In the order of PortCounters, so that a mask of them is also its CounterSelect. */
@@ -81,12 +82,23 @@ struct hourly {
 void hourly_add(struct hourly *hourly, usec_t now, uint64_t amount);
 uint64_t hourly_sum(const struct hourly *hourly, usec_t now);
 
-/* What happened between two readings. */
+/* What happened between two readings. A rate is NAN if its counter is stuck, or the port lacks it.
+ */
 struct sample {
 	uint32_t second;	       /* of the clock, at its end */
 	float transmit, receive, wait; /* bytes and ticks in a second */
 	uint32_t errors;	       /* physical ones */
 };
+
+static inline bool sample_tells_load(const struct sample *sample)
+{
+	return sample->second && !isnan(sample->transmit);
+}
+
+static inline bool sample_tells_wait(const struct sample *sample)
+{
+	return sample->second && !isnan(sample->wait);
+}
 
 /* What only a port that has had errors within the hour needs. Times count from 1970. */
 struct port_errors {

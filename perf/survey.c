@@ -63,7 +63,7 @@ static double share_of_rate(const struct port *port, double bytes_per_second)
 {
 	double capacity = link_data_mbps(port->rate) * 1e6 / 8;
 
-	return capacity ? MIN(bytes_per_second / capacity, 1) : 0;
+	return capacity && !isnan(bytes_per_second) ? MIN(bytes_per_second / capacity, 1) : 0;
 }
 
 double sample_load(const struct port *port, const struct sample *sample)

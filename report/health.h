@@ -24,7 +24,7 @@ json_t *report_missing(const struct census *census);
 
 /* Of its first end port that has one, or 0. */
 unsigned node_lid(const struct fabric *fabric, const struct node *node);
-/* A port's reference, with its "load" and "wait" if it was read twice, and "errors" if it
+/* A port's reference, with its "load" and "wait" if they are known, and "errors" if it
  * has any. */
 json_t *port_health_json(const struct survey *survey, const struct port *port);
 /* Adds "rate", "severity", "troubles" and what those rest on, for the cable in `port`. */

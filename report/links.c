@@ -28,10 +28,10 @@ json_t *port_health_json(const struct survey *survey, const struct port *port)
 	json_t *object = port_reference_json(survey->fabric, port);
 	uint32_t raised = 0;
 
-	if (counters->history[0].second) {
+	if (sample_tells_load(counters->history))
 		json_object_set_new(object, "load", figure_json(survey_load(survey, port)));
+	if (sample_tells_wait(counters->history))
 		json_object_set_new(object, "wait", figure_json(survey_wait(survey, port)));
-	}
 	FOR_EACH_COUNTER (i, ERROR_COUNTERS)
 		raised |= (counters->totals[i] != 0) << i;
 	if (raised)

@@ -62,8 +62,7 @@ static json_t *thousandths(double share, bool is_known)
 	return is_known ? json_integer(lrint(1000 * share)) : json_null();
 }
 
-/* An end's load, waiting and errors. `port` is the survey's, or NULL for one that is missing. A
- * counter that is stuck at its maximum tells no rate. */
+/* An end's load, waiting and errors. `port` is the survey's, or NULL for one that is missing. */
 static void add_figures(json_t *row, const struct survey *survey, const struct port *port)
 {
 	const struct port_counters *counters = port ? survey_port(survey, port) : NULL;
@@ -74,14 +73,12 @@ static void add_figures(json_t *row, const struct survey *survey, const struct p
 		return;
 	}
 
-	uint32_t rates = counters->history[0].second && !is_unanswered(survey, port->node)
-				 ? ~counters->saturated
-				 : 0;
+	bool answers = !is_unanswered(survey, port->node);
 	uint64_t errors = port_counters_sum(counters, ERROR_COUNTERS);
-	json_array_append_new(row,
-			      thousandths(survey_load(survey, port), rates >> TRANSMIT_WORDS & 1));
-	json_array_append_new(row,
-			      thousandths(survey_wait(survey, port), rates >> TRANSMIT_WAIT & 1));
+	json_array_append_new(row, thousandths(survey_load(survey, port),
+					       answers && sample_tells_load(counters->history)));
+	json_array_append_new(row, thousandths(survey_wait(survey, port),
+					       answers && sample_tells_wait(counters->history)));
 	json_array_append_new(row, json_integer(MIN(errors, INT64_MAX)));
 }
 

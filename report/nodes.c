@@ -60,6 +60,11 @@ json_t *report_nodes(const struct survey *survey, const json_t *arguments, struc
 					  : json_array());
 }
 
+static json_t *rate_json(float rate)
+{
+	return isnan(rate) ? json_null() : json_integer(llrintf(rate));
+}
+
 static json_t *history_json(const struct survey *survey, const struct port_counters *counters)
 {
 	json_t *history = json_array();
@@ -69,11 +74,11 @@ static json_t *history_json(const struct survey *survey, const struct port_count
 		usec_t wall = survey->wall - survey->now + sample->second * SECONDS;
 
 		json_array_append_new(
-			history, json_pack("{so sI sI sI sI}", "time", time_json(wall),
-					   "transmit_bytes_per_second", llrintf(sample->transmit),
-					   "receive_bytes_per_second", llrintf(sample->receive),
-					   "wait_ticks_per_second", llrintf(sample->wait), "errors",
-					   (json_int_t)sample->errors));
+			history, json_pack("{so so so so sI}", "time", time_json(wall),
+					   "transmit_bytes_per_second", rate_json(sample->transmit),
+					   "receive_bytes_per_second", rate_json(sample->receive),
+					   "wait_ticks_per_second", rate_json(sample->wait),
+					   "errors", (json_int_t)sample->errors));
 	}
 	return history;
 }

@@ -64,7 +64,8 @@ const traceHighlight = remembered((/** @type {Fabric} */ fabric, /** @type {any[
 
 /** @param {any} hop */
 function hopItem(hop) {
-	const figures = [hop.rate, `VL ${hop.vl ?? "?"}`, "load" in hop.from && `load ${percent(hop.from.load)}, waiting ${percent(hop.from.wait)}`];
+	const figures = [hop.rate, `VL ${hop.vl ?? "?"}`, "load" in hop.from && `load ${percent(hop.from.load)}`,
+		"wait" in hop.from && `waiting ${percent(hop.from.wait)}`];
 
 	return element(`li.${hop.severity}`, element("div", placeLink(hop.from)), element("div", "\u2192 ", placeLink(hop.to)),
 		element("small", figures.filter(Boolean).join(" \u00b7 ")), hop.troubles.length && badge(hop.severity, hop.troubles.join(", ")));

@@ -1,5 +1,6 @@
 /* Which hosts must take no job, and which cables should be changed? */
 #include "mad/wire/ib.h"
+#include "manager/health/reports.h"
 #include "report/cables.h"
 #include "report/sheet.h"
 #include "tests/perf/on_call.h"
@@ -229,5 +230,29 @@ TEST(the_pages_map_keeps_what_is_missing_and_has_no_rate_from_a_stuck_counter)
 	}
 	ck_assert_uint_eq(missing, 8);
 	ck_assert_uint_eq(without_wait, 8 + 1);
+	rig_destroy(rig);
+}
+
+TEST(a_stuck_counter_leaves_waiting_unknown_in_every_report)
+{
+	struct rig *rig = rig_watched(TREE, NULL);
+
+	manager_add_feature(rig->manager, &trace_feature);
+	rig_fault(rig, "raise h1 1 PortXmitWait 4294967295");
+	rig_run(rig, 1200 * SECONDS);
+
+	json_t *hops = json_object_get(
+		rig_command(rig->first, "trace", "{'source': 'h1', 'destination': 'h9'}"), "hops");
+	json_t *stuck = json_object_get(json_array_get(hops, 0), "from");
+	ck_assert(json_object_get(stuck, "load") && !json_object_get(stuck, "wait"));
+	ck_assert(json_object_get(json_object_get(json_array_get(hops, 1), "from"), "wait"));
+
+	json_t *samples =
+		json_object_get(rig_command(rig->first, "history", "{'place': 'h1'}"), "samples");
+	json_t *last = json_array_get(samples, json_array_size(samples) - 1);
+	ck_assert(json_is_number(json_object_get(last, "load")));
+	ck_assert(json_is_null(json_object_get(last, "wait")));
+	REQUIRE_CONTAINS(rig_text(rig, rig_command(rig->first, "node", "{'name': 'h1'}")),
+			 "wait_ticks_per_second\": null");
 	rig_destroy(rig);
 }

@@ -39,19 +39,20 @@ uint32_t *nodes_in_order(const struct fabric *fabric)
 	return order;
 }
 
-/* The first word of a factory's description is a part number, and no host. */
-static bool is_nameless(const struct fabric *fabric, const struct node *node)
+/* The first word of a factory's description is a part number or a maker. */
+json_t *node_name_json(const struct fabric *fabric, const struct node *node)
 {
-	return node->type == NODE_CA && !node_is_aggregation(node) &&
-	       !description_names_a_host(node, node_description(fabric, node));
+	return node->type == NODE_CA &&
+			       !description_names_a_host(node, node_description(fabric, node))
+		       ? json_guid(node->guid)
+		       : json_text(node_name(fabric, node).text);
 }
 
 json_t *node_reference_json(const struct fabric *fabric, const struct node *node)
 {
 	return json_pack("{so so so so*}", "guid", json_guid(node->guid), "name",
-			 is_nameless(fabric, node) ? json_guid(node->guid)
-						   : json_text(node_name(fabric, node).text),
-			 "description", json_text(node_description(fabric, node)), "has_namesake",
+			 node_name_json(fabric, node), "description",
+			 json_text(node_description(fabric, node)), "has_namesake",
 			 node->has_namesake ? json_true() : NULL);
 }
 

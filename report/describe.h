@@ -11,6 +11,8 @@ const char *link_state_name(unsigned state);
 /* The caller frees the indices of all nodes, in the natural order of their titles. */
 uint32_t *nodes_in_order(const struct fabric *fabric);
 
+/* Its name, or its GUID if it is an adapter that names no host. */
+json_t *node_name_json(const struct fabric *fabric, const struct node *node);
 /* {"guid", "name", "description"}, perhaps "has_namesake", and for a port also "port" and any
  * "label". */
 json_t *node_reference_json(const struct fabric *fabric, const struct node *node);

@@ -51,8 +51,8 @@ static json_t *end_ports_json(const struct fabric *fabric, const struct node *no
 static json_t *node_json(const struct fabric *fabric, const struct node *node)
 {
 	return json_pack("{so ss so so so si si si so}", "guid", json_guid(node->guid), "type",
-			 node_type_name(node), "name", json_text(node_name(fabric, node).text),
-			 "description", json_text(node_description(fabric, node)), "system_guid",
+			 node_type_name(node), "name", node_name_json(fabric, node), "description",
+			 json_text(node_description(fabric, node)), "system_guid",
 			 json_guid(node->system_guid), "vendor_id", node->vendor_id, "device_id",
 			 node->device_id, "port_count", node->port_count, "end_ports",
 			 end_ports_json(fabric, node));
@@ -63,8 +63,7 @@ static json_t *link_end_json(const struct fabric *fabric, const struct port *por
 	const struct node *node = port_node(fabric, port);
 
 	return with_panel_label(json_pack("{so so si}", "guid", json_guid(node->guid), "name",
-					  json_text(node_name(fabric, node).text), "port",
-					  port->number),
+					  node_name_json(fabric, node), "port", port->number),
 				fabric, port);
 }
 

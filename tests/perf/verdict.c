@@ -263,6 +263,15 @@ TEST_SEEDS(a_host_keeps_its_last_real_name_while_it_boots, 2)
 	rig_run(rig, PASS);
 	REQUIRE_CONTAINS(rig_text(rig, rig_command(rig->first, "nodes", NULL)),
 			 "\"name\": \"0x0000000000007700\"");
+	ck_assert(!strstr(rig_text(rig, rig_command(rig->first, "topology", "{'format': 'json'}")),
+			  "\"MT4123\""));
+
+	sma_set_description(sim_node(rig->sim, rig_node(rig, "h3")),
+			    "Mellanox Technologies Aggregation Node");
+	rig_fault(rig, "guid h3 0x7800");
+	rig_run(rig, PASS);
+	REQUIRE_CONTAINS(rig_text(rig, rig_command(rig->first, "nodes", NULL)),
+			 "\"name\": \"0x0000000000007800\"");
 	REQUIRE(!problem_of(rig->first, "node-missing"), "the spare has taken its place");
 	rig_destroy(rig);
 }

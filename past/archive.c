@@ -130,16 +130,59 @@ bool archive_is_well(struct archive *archive, struct error *error)
 	return false;
 }
 
-static void write_incidents(struct archive *archive, const struct archive_batch *batch)
+static void write_incident(struct archive *archive, sqlite3_stmt *insert,
+			   const struct incident *incident, uint64_t amount)
+{
+	/* Sums of amounts must not overflow. */
+	sql_bind(insert, NUMBERS(incident->since, incident->until, incident->guid, incident->port,
+				 incident->what, MIN(amount, UINT64_C(1) << 40)));
+	sql_row(archive, insert);
+}
+
+static uint64_t period_key(uint64_t guid, unsigned port, unsigned what, usec_t time)
+{
+	return hash_bytes((uint64_t[]){ guid, port, what, time / HOURLY_PERIOD },
+			  4 * sizeof(uint64_t));
+}
+
+/* Takes off each sum what the history already has of its period, in one pass over the last hour. */
+static void discount_known(struct archive *archive, struct archive_batch *batch)
+{
+	STATEMENT(rows, archive,
+		  "SELECT guid, port, what, until, amount FROM incidents"
+		  " WHERE level IN (0, 1, 2) AND until >= ?");
+	SCRATCH_MAP(by_period);
+	usec_t since = NEVER;
+
+	VEC_FOREACH (sum, &batch->handed_down) {
+		map_put(&by_period, period_key(sum->guid, sum->port, sum->what, sum->since),
+			sum - batch->handed_down.items);
+		since = MIN(since, sum->since);
+	}
+	FOR_EACH_ROW (archive, rows, since) {
+		uint32_t index = map_get(&by_period, period_key(sqlite3_column_int64(rows, 0),
+								sqlite3_column_int(rows, 1),
+								sqlite3_column_int(rows, 2),
+								sqlite3_column_int64(rows, 3)));
+		uint64_t *amount =
+			index == NO_INDEX ? NULL : &batch->handed_down.items[index].amount;
+
+		if (amount)
+			*amount -= MIN(*amount, (uint64_t)sqlite3_column_int64(rows, 4));
+	}
+}
+
+static void write_incidents(struct archive *archive, struct archive_batch *batch)
 {
 	STATEMENT(insert, archive, "INSERT INTO incidents VALUES (0, ?, ?, ?, ?, ?, ?)");
 
-	/* Sums of amounts must not overflow. */
-	VEC_FOREACH (each, &batch->incidents) {
-		sql_bind(insert, NUMBERS(each->since, each->until, each->guid, each->port,
-					 each->what, MIN(each->amount, UINT64_C(1) << 40)));
-		sql_row(archive, insert);
-	}
+	VEC_FOREACH (each, &batch->incidents)
+		write_incident(archive, insert, each, each->amount);
+	if (batch->handed_down.count)
+		discount_known(archive, batch);
+	VEC_FOREACH (each, &batch->handed_down)
+		if (each->amount)
+			write_incident(archive, insert, each, each->amount);
 }
 
 /* A layout stays while a later one builds on it. */
@@ -197,8 +240,7 @@ static bool has_room(struct archive *archive)
 	       (uint64_t)disk.f_bavail * disk.f_frsize >= LEAST_FREE_BYTES;
 }
 
-static bool write_batch(struct archive *archive, const struct archive_batch *batch,
-			struct error *error)
+static bool write_batch(struct archive *archive, struct archive_batch *batch, struct error *error)
 {
 	bool fits = has_room(archive);
 
@@ -233,6 +275,7 @@ void archive_batch_free(struct archive_batch *batch)
 		census_release(layout->census);
 	VEC_FREE(&batch->layouts);
 	VEC_FREE(&batch->incidents);
+	VEC_FREE(&batch->handed_down);
 	survey_destroy(batch->survey);
 	batch->survey = NULL;
 }

@@ -1,7 +1,7 @@
 /* The history of a fabric, in a database of its own. It has three parts:
  *
- *	layouts		cables and routes, whenever they change: now and then whole, else what
- *differs incidents	errors and lost links, which few ports have
+ *	layouts		cables and routes at each change: now and then whole, else what differs
+ *	incidents	errors and lost links, which few ports have
  *	frames		every port's load and waiting, over a minute or more
  *
  * With age, frames and incidents are merged into longer periods. The oldest go first when the file
@@ -28,6 +28,8 @@ struct layout {
 
 struct archive_batch {
 	VEC(struct incident) incidents;
+	/* Sums over periods, of which only what the history lacks is added. */
+	VEC(struct incident) handed_down;
 	VEC(struct layout) layouts;
 	struct survey *survey; /* for a frame, or NULL */
 	usec_t frame_since, frame_until;

@@ -58,8 +58,9 @@ static void take_incident(struct evidence *evidence, const struct incident *inci
 {
 	const struct replay *replay = &evidence->replay;
 	uint32_t port = fabric_find_port(replay->fabric, incident->guid, incident->port);
+	/* What a former master handed down may be older than any known path. */
 	usec_t since = MAX(incident->since, replay->since),
-	       until = MIN(incident->until, replay->until);
+	       until = MIN(MAX(incident->until, replay->known_since), replay->until);
 	const struct spell *spell = replay_spell(replay, port, since, until);
 	uint32_t peer = spell		   ? spell->peer
 			: port == NO_INDEX ? NO_INDEX

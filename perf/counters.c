@@ -106,7 +106,7 @@ uint32_t reading_nearly_full(const struct reading *reading)
 
 static uint32_t period_of(usec_t time)
 {
-	return time / (HOUR / HOUR_BUCKETS);
+	return time / HOURLY_PERIOD;
 }
 
 void hourly_add(struct hourly *hourly, usec_t now, uint64_t amount)

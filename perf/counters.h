@@ -49,6 +49,7 @@ enum counter_mask {
 
 enum { WORD_BYTES = 4, HISTORY_SAMPLES = 12, HOUR_BUCKETS = 6 };
 #define HOUR (3600 * SECONDS)
+#define HOURLY_PERIOD (HOUR / HOUR_BUCKETS)
 
 #define FOR_EACH_COUNTER(each, mask)                          \
 	for (unsigned(each) = 0; (each) < COUNTERS; (each)++) \

@@ -32,6 +32,7 @@ struct past {
 	uint64_t publications;
 	usec_t framed_until; /* on the clock: the end of the last pass that is in a frame, or 0 */
 	uint64_t framed_passes;
+	bool has_handed_down;
 	struct error failure, damage;
 	struct archive_extent extent;
 
@@ -58,6 +59,12 @@ static bool is_recording(const struct past *past)
 
 	return manager_judges_health(manager) && manager->policy->health.history.keep &&
 	       !manager->stopped;
+}
+
+static bool has_news(const struct archive_batch *batch)
+{
+	return batch->incidents.count || batch->handed_down.count || batch->layouts.count ||
+	       batch->survey;
 }
 
 static void write_soon(struct past *past)
@@ -145,6 +152,45 @@ static void note_frame(struct past *past, bool however_short)
 	past->framed_passes = totals->passes;
 }
 
+static void hand_down_port(struct past *past, const struct survey *survey, const struct port *port,
+			   const struct port_errors *errors)
+{
+	FOR_EACH_COUNTER (i, RECORDED) {
+		const struct hourly *hourly = &errors->risen[i];
+
+		for (uint32_t age = 0; age < MIN(hourly->newest, HOUR_BUCKETS); age++) {
+			uint32_t period = hourly->newest - age;
+			struct incident sum = { period * HOURLY_PERIOD,
+						MIN((period + 1) * HOURLY_PERIOD - 1, survey->wall),
+						port_node(survey->fabric, port)->guid,
+						hourly->buckets[period % HOUR_BUCKETS],
+						port->number,
+						i };
+
+			if (sum.amount && survey->wall - sum.since < HOUR &&
+			    past->gathered.handed_down.count < MOST_INCIDENTS_WAITING)
+				VEC_PUSH(&past->gathered.handed_down, sum);
+		}
+	}
+}
+
+/* The history is not replicated, but each port's errors of the last hour are. With them, a new
+ * master finds what its own status complains of. */
+static void hand_down(struct past *past)
+{
+	struct manager *manager = past->manager;
+	struct survey *survey = poller_survey(health_poller(manager), manager->published,
+					      &manager->policy->health.limits);
+
+	past->gathered.handed_down.count = 0;
+	VEC_FOREACH (port, &survey->fabric->ports)
+		if (survey_port(survey, port)->errors)
+			hand_down_port(past, survey, port, survey_port(survey, port)->errors);
+	survey_destroy(survey);
+	past->has_handed_down = true;
+	write_soon(past);
+}
+
 static void on_assessed(void *context)
 {
 	struct past *past = context;
@@ -153,6 +199,8 @@ static void on_assessed(void *context)
 		return;
 	note_layout(past);
 	note_frame(past, false);
+	if (!past->has_handed_down && health_is_complete(past->manager))
+		hand_down(past);
 }
 
 static void published(void *state, const struct subnet *before)
@@ -208,8 +256,7 @@ static void finish(struct job *job)
 	past->is_working = false;
 	if (past->question)
 		answer(past->question, past->answer, past->question_error.text);
-	if (past->question_count || past->gathered.incidents.count ||
-	    past->gathered.layouts.count || past->gathered.survey)
+	if (past->question_count || has_news(&past->gathered))
 		write_soon(past);
 }
 
@@ -300,6 +347,7 @@ static void add_status(void *state, json_t *status)
 static void start_afresh(struct past *past)
 {
 	past->framed_until = 0;
+	past->has_handed_down = false;
 	past->publications++;
 }
 
@@ -346,7 +394,7 @@ static void destroy(void *state)
 	struct past *past = state;
 
 	take_gathered(past);
-	if (past->batch.incidents.count || past->batch.layouts.count || past->batch.survey)
+	if (has_news(&past->batch))
 		archive_write(past->archive, &past->batch, &past->write_error);
 	archive_destroy(past->archive);
 }

@@ -1,4 +1,5 @@
 /* Was it the fabric? */
+#include "manager/health/past.h"
 #include "past/archive.h"
 #include "tests/perf/on_call.h"
 
@@ -46,6 +47,28 @@ TEST_SEEDS(errors_are_found_on_the_paths_that_had_them_after_a_restart, 3)
 	ck_assert(!json_get_flag(result, "found"));
 	REQUIRE_CONTAINS(rig_text(rig, result), "Checked 4 cables on the paths between 4 hosts");
 	ck_assert(!finds(rig, "h[8-11]", ""));
+	rig_destroy(rig);
+}
+
+TEST(a_new_master_finds_the_errors_of_the_last_hour_and_counts_them_once)
+{
+	struct rig *rig = rig_watched(TREE, NULL);
+	struct rig_manager *masters[] = { rig->first, start_standby(rig, "h4", 0) };
+
+	manager_add_feature(masters[1]->manager, &past_feature);
+	rig_fault(rig, "raise leaf2 6 SymbolErrorCounter 5000");
+	rig_run(rig, 1200 * SECONDS);
+	for (int turn = 0; turn < 3; turn++) {
+		struct rig_manager *heir = masters[!(turn % 2)];
+
+		rig_command(masters[turn % 2], "handover", NULL);
+		rig_run(rig, 2 * PASS);
+		REQUIRE_CONTAINS(
+			finding(order(heir, COMMAND_OK, "why", "{'hosts': '" ACROSS "'}"), 0),
+			"port 6 had 5000 errors");
+		ck_assert(!json_get_flag(order(heir, COMMAND_OK, "why", "{'hosts': 'h[12-15]'}"),
+					 "found"));
+	}
 	rig_destroy(rig);
 }
 

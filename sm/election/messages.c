@@ -180,10 +180,19 @@ static void obey(struct election *election, const struct mad_message *request,
 	election_raise(election, event);
 }
 
-/* A master that may have been replaced says nothing until it knows. */
+static bool has_read_own_port(const struct election *election)
+{
+	static const uint8_t unread[SMP_DATA_BYTES];
+	const struct port *port = election_own_port(election);
+
+	return port && memcmp(port->info, unread, sizeof(unread)) != 0;
+}
+
+/* A newcomer says nothing until its port has told it whether there is a master, and a master that
+ * may have been replaced says nothing until it knows. Whoever asked will ask again. */
 static bool can_speak(const struct election *election)
 {
-	return election_own_port(election) && election->state != ELECTION_CONFIRMING &&
+	return has_read_own_port(election) && election->state != ELECTION_CONFIRMING &&
 	       !(election->state == ELECTION_MASTER && election_was_paused(election));
 }
 

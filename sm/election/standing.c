@@ -15,9 +15,12 @@ bool election_wins_only_by_guid(const struct election *election, const struct ma
 static bool might_be_offered_the_role(const struct election *election)
 {
 	const struct port *port = election_own_port(election);
+	const struct peer *master = election_master(election);
 	uint16_t named = election_named_lid(election);
 
 	/* The master's priority is not known yet. */
+	if (master && !master->heard)
+		return true;
 	if (election->state == ELECTION_DISCOVERING && !election->own->has_had_role && named &&
 	    named != port->lid)
 		return true;

@@ -326,6 +326,29 @@ TEST(sets_of_sm_info_need_the_key_and_the_right_states)
 	rig_destroy(rig);
 }
 
+/* OpenSM asks as soon as it sees IsSM, and offers the role to an equal that is discovering. */
+TEST_SEEDS(a_newcomer_never_shows_another_kind_that_it_is_discovering, 4)
+{
+	struct rig *rig = rig_create(SMALL_TREE, seed);
+	unsigned answers = 0;
+
+	rig_wait_up(start_manager(rig, "h6", 0));
+	rig_fault(rig, "delay h0 %d 0x15", 5 << seed); /* PortInfo */
+
+	struct rig_manager *newcomer = start_manager(rig, "h0", 0);
+	while (!has_role(newcomer, ROLE_STANDBY) || !answers) {
+		uint8_t data[SMP_DATA_BYTES] = { 0 };
+		struct rig_smp question = { .route = "1,3,1,1", .attribute = UMAD_SM_ATTR_SM_INFO };
+
+		if (rig_smp(rig, rig_port(rig, "h7"), question, data) == 0) {
+			ck_assert_int_ne(manager_info_read(data, true).state, SM_DISCOVERING);
+			answers++;
+		}
+		rig_run(rig, MILLISECONDS);
+	}
+	rig_destroy(rig);
+}
+
 static struct rig_manager *start_protected(struct rig *rig, const char *host, int priority)
 {
 	struct rig_manager *manager = rig_add_manager(rig, host);

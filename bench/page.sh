@@ -34,7 +34,7 @@ run() {
 	POLL=0.5 wait_until status_is .verdict healthy
 	visit "$URL/"
 	await 'all(".tile").length && openProblems().data'
-	measure 'Fetching the map' '' 'await fetchText("page/map")'
+	measure 'Fetching the map' '' 'await fetchAnswer("page/map")'
 	measure 'Drawing a new map' '' 'currentMap().data = {...currentMap().data}; render()'
 	measure 'A refresh without news' '' 'render()'
 	measure 'Opening the panel' 'go({node: ""})' 'go({node: shownFabric.switches[0].guid})'

@@ -29,7 +29,7 @@ const findInPlan = remembered((/** @type {Fabric} */ fabric, /** @type {string} 
  */
 async function findNodes(text) {
 	try {
-		return planned ? findInPlan(shownFabric, text) : JSON.parse(await fetchText(`api/find?${queryOf({ text, limit: MATCHES_OFFERED })}`, STALE_MILLISECONDS));
+		return planned ? findInPlan(shownFabric, text) : JSON.parse((await fetchAnswer(`api/find?${queryOf({ text, limit: MATCHES_OFFERED })}`, STALE_MILLISECONDS)).text);
 	} catch (failure) {
 		return { error: "ibfmd does not answer" };
 	}

@@ -40,18 +40,21 @@ function isStale() {
  * @param {string} url
  * @param {number} [patience]
  */
-async function fetchText(url, patience = PATIENCE_MILLISECONDS) {
+async function fetchAnswer(url, patience = PATIENCE_MILLISECONDS) {
 	const controller = new AbortController(), timer = setTimeout(() => controller.abort(), patience);
 
 	try {
-		return await (await fetch(url, { signal: controller.signal })).text();
+		const response = await fetch(url, { signal: controller.signal });
+
+		return { isRefusal: !response.ok, text: await response.text() };
 	} finally {
 		clearTimeout(timer);
 	}
 }
 
 /**
- * An answer that has not changed stays the same object, so that nothing is made of it again.
+ * An answer that has not changed stays the same object, so that nothing is made of it again. A daemon that stops refuses
+ * its last questions, so a refusal replaces an answer only if it comes again after the next status.
  * @param {string} url
  * @param {Question} question
  */
@@ -61,11 +64,13 @@ async function put(url, question) {
 	question.busy = true;
 	question.round = store.round;
 	try {
-		const text = await fetchText(url);
+		const { isRefusal, text } = await fetchAnswer(url);
 
-		if (text !== question.text)
+		question.failed = isRefusal && !question.failed && Boolean(question.data) && !question.data.error;
+		if (question.failed)
+			question.round = store.round;
+		else if (text !== question.text)
 			Object.assign(question, { data: JSON.parse(text), text });
-		question.failed = false;
 	} catch (failure) {
 		question.failed = true;
 	}
@@ -138,7 +143,7 @@ function slowStamp() {
 
 async function watchStatus() {
 	try {
-		const status = JSON.parse(await fetchText("api/status", 2 * STALE_MILLISECONDS));
+		const status = JSON.parse((await fetchAnswer("api/status", 2 * STALE_MILLISECONDS)).text);
 
 		store.refused = !status.verdict;
 		if (status.verdict)

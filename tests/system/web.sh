@@ -301,8 +301,14 @@ step_without_the_libraries() {
 }
 
 step_no_answer() {
+	local tile
+	tile=$(tile_of spine0)
 	open_view "node=$(guid_of leaf2)"
 	see '#detail' 'LID'
+	see_count "$tile" 1
+	# A daemon that stops refuses what it was asked last, and the map must outlast that.
+	await 'window.left ??= (await put("api/node?no_such_parameter", currentMap()), render(), all(arguments[0]).length)' "$tile"
+
 	kill -STOP "${PID[ibfmd]}"
 	see '#verdict' '^No answer$'
 	see '#notice' '^No answer from ibfmd since [0-9:]{8}\. Everything below is old'
@@ -310,8 +316,6 @@ step_no_answer() {
 	kill -CONT "${PID[ibfmd]}"
 	see '#verdict' '^Failing$'
 
-	local tile
-	tile=$(tile_of spine0)
 	stop ibfmd
 	see '#verdict' '^No answer$'
 	click "$tile"

@@ -31,12 +31,20 @@ static bool might_be_offered_the_role(const struct election *election)
 	return false;
 }
 
-static bool has_barred_rival(const struct election *election)
+/* A question does not say who asks. A stranger may find us before we find it, and once it has read
+ * a lower priority, it waits for the role without looking again. */
+static bool may_show_true_priority(const struct election *election)
 {
-	VEC_FOREACH (each, &election->peers.all)
-		if ((*each)->info.state == SM_MASTER && election_bars(election, *each))
-			return true;
-	return false;
+	bool one_is_allowed = false;
+
+	VEC_FOREACH (each, &election->peers.all) {
+		bool barred = election_bars(election, *each);
+
+		if (barred && (*each)->info.state == SM_MASTER)
+			return false;
+		one_is_allowed |= !barred && !(*each)->info.is_ibfm;
+	}
+	return one_is_allowed;
 }
 
 struct manager_info election_info_for_others(const struct election *election)
@@ -49,7 +57,7 @@ struct manager_info election_info_for_others(const struct election *election)
 	} else if (own.isolates) {
 		/* Also while looking again: a rival that saw no master would write. */
 		own.state = SM_MASTER;
-		if (has_barred_rival(election))
+		if (!may_show_true_priority(election))
 			own.priority = SM_PRIORITY_HIGHEST;
 	}
 	return own;

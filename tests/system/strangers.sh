@@ -81,6 +81,22 @@ test_a_restart_does_not_wait_for_opensm() {
 	tenants_are_apart
 }
 
+join_cables() {
+	sim_do relink leaf0 3
+	sim_do relink leaf0 4
+}
+
+# OpenSM then asks for ibfmd's priority before ibfmd knows of it.
+join_cables_unnoticed_at_first() {
+	sim_do drop-traps spine0 on
+	sim_do drop-traps spine1 on
+	join_cables
+	sleep 1
+	sim_do heal
+	sim_do trap-flood spine0 1 128 1
+	sim_do trap-flood spine1 1 128 1
+}
+
 join_opensms_subnet() {
 	start_fabric
 	sim_do unlink leaf0 3
@@ -88,8 +104,7 @@ join_opensms_subnet() {
 	isolate_tenants
 	NODE=h0 start_opensm "$@"
 	wait_up 1 opensm
-	sim_do relink leaf0 3
-	sim_do relink leaf0 4
+	"${JOIN:-join_cables}"
 	wait_until holds_keys h1 0x7fff
 	wait_until status_is '[.role, .state, .hosts] | join(" ")' 'master up 8'
 	wait_until tenants_are_apart
@@ -101,6 +116,10 @@ test_a_better_opensm_gives_way_when_subnets_join() {
 	wait_until has_role h0 standby
 	wait_until status_is .state up
 	tenants_are_apart
+}
+
+test_also_one_that_finds_ibfmd_before_it_is_found() {
+	JOIN=join_cables_unnoticed_at_first test_a_better_opensm_gives_way_when_subnets_join
 }
 
 test_an_opensm_that_cannot_be_outranked_is_overruled() {

@@ -71,6 +71,7 @@ test_changes_made_while_the_master_was_stopped_stay() {
 	NAME=b ask partitions remove old h9 --wait
 	stop b
 	start_first
+	wait_log ibfmd 'now master' # else the second may be, which is the easy case
 	start_second
 	wait_log ibfmd 'took up [0-9]+ newer records'
 	wait_up

@@ -40,18 +40,24 @@ static void *move_by_port(const struct move *move, const void *items, size_t siz
 	return moved;
 }
 
-/* Only hosts have names, and they all stay. */
+static port_index_list move_ports(const struct move *move, const port_index_list *ports)
+{
+	port_index_list moved = { 0 };
+
+	VEC_FOREACH (port, ports)
+		if (move->index[*port] != NO_INDEX)
+			POLICY_LIST_PUSH(&moved, move->arena, move->index[*port]);
+	return moved;
+}
+
+/* A switch can claim a name too, and may be what was lost. */
 static void move_names(const struct move *move, struct name_verdict *names)
 {
 	const struct name_verdict before = *names;
 
 	names->trusted = move_by_port(move, before.trusted, sizeof(*before.trusted));
-	POLICY_LIST_SET(&names->waiting, move->arena, &before.waiting);
-	POLICY_LIST_SET(&names->unheeded, move->arena, &before.unheeded);
-	VEC_FOREACH (port, &names->waiting)
-		*port = move->index[*port];
-	VEC_FOREACH (port, &names->unheeded)
-		*port = move->index[*port];
+	names->waiting = move_ports(move, &before.waiting);
+	names->unheeded = move_ports(move, &before.unheeded);
 }
 
 bool plan_inherit(struct plan_input *input, struct plan *plan, UNUSED struct error *error)

@@ -39,12 +39,14 @@ struct known_name {
 	enum name_standing standing;
 };
 
+typedef POLICY_LIST(uint32_t) port_index_list;
+
 struct name_verdict {
 	const char **trusted; /* by port index: the description that rules go by, or NULL */
 	binding_list changes; /* to be remembered */
 	/* Ports whose claim is not believed: those that would gain by it or have taken another's
 	 * name, and the rest. */
-	POLICY_LIST(uint32_t) waiting, unheeded;
+	port_index_list waiting, unheeded;
 	POLICY_LIST(struct known_name) directory; /* every name of every port, present or not */
 	bool judged;				  /* else names are not in use */
 };

@@ -47,6 +47,24 @@ TEST_SEEDS(cables_and_spines_are_lost_by_the_shortcuts, ARRAY_LENGTH(configurati
 	rig_destroy(rig);
 }
 
+TEST(a_replacement_switch_that_claims_its_predecessors_name_is_lost)
+{
+	struct shortcuts findings = { 0 };
+	struct rig *rig =
+		calm_rig("fattree3 8",
+			 "partitions: [{name: a, pkey: 0x10, full: ['h1*', 'spine*']}]", &findings);
+
+	rig_fault(rig, "guid spine2.1 0x1234");
+	rig_settle(rig);
+	ck_assert_uint_eq(rig->manager->plan->partitions->names.waiting.count, 1);
+	findings = (struct shortcuts){ 0 };
+	rig_fault(rig, "power spine2.1 off");
+	require_taken(rig, &findings, 1, 1);
+	ck_assert_uint_eq(rig->manager->plan->partitions->names.waiting.count, 0);
+	rig_command(rig->first, "hosts", NULL);
+	rig_destroy(rig);
+}
+
 TEST(a_drain_has_its_settings_planned_and_is_proved_in_part)
 {
 	struct shortcuts findings = { 0 };

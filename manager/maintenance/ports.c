@@ -24,6 +24,7 @@ struct port_change {
 	bool drains; /* while it lasts, and with no record */
 	bool forgets;
 	enum { UNSENT, SENT, ANSWERED } set;
+	struct spot end; /* that it went to */
 	struct mad_result result;
 };
 
@@ -149,14 +150,18 @@ static void end(struct change *change)
 		timer_start_within(&ports->retry, RETRY_PERIOD);
 }
 
+static bool is_reading_again(const struct ports *ports)
+{
+	return sm_observing(ports->manager->sm) &&
+	       clock_now(ports->manager->clock) < ports->answered_at + LONGEST_READING;
+}
+
 /* Links change one at a time, since the Set for one may have to cross another, and since what is
  * sent depends on the state that the last Set has left. */
 static bool has_its_turn(struct change *change)
 {
 	const struct ports *ports = change->state;
-	bool waits = ports->repeating ||
-		     (sm_observing(change->manager->sm) &&
-		      clock_now(change->manager->clock) < ports->answered_at + LONGEST_READING);
+	bool waits = ports->repeating || is_reading_again(ports);
 
 	VEC_FOREACH (other, &ports->changes)
 		waits |= (*other)->set == SENT;
@@ -170,6 +175,7 @@ static void note_answer(void *context, const struct mad_result *result)
 	own->set = ANSWERED;
 	own->result = *result;
 	own->ports->answered_at = clock_now(own->ports->manager->clock);
+	sm_recheck_port(own->ports->manager->sm, own->end.guid, own->end.port);
 }
 
 static void send_set(struct change *change, struct spot end, enum port_command command)
@@ -177,6 +183,7 @@ static void send_set(struct change *change, struct spot end, enum port_command c
 	struct port_change *own = change->own;
 
 	own->set = SENT;
+	own->end = end;
 	sm_command_port(change->manager->sm, end.guid, end.port, command, note_answer, own);
 }
 
@@ -385,6 +392,9 @@ static enum change_verdict confirm_reset(struct change *change)
 	const struct port_change *own = change->own;
 	struct spot spot = own->place.spot, peer = spot_peer(sm_fabric(manager->sm), spot);
 
+	/* While the link still looks up, the end of the drain would send routes back onto it. */
+	if (own->set == ANSWERED && is_reading_again(own->ports))
+		return PENDING(change, "%s has not been read again", own->place.label);
 	if (own->set != UNSENT)
 		return await_answer(change);
 	if (!has_its_turn(change))

@@ -221,6 +221,16 @@ static void mark_all_in_use(struct multicast_writer *writer, const struct map *r
 						&branch->ports, &none);
 }
 
+static void cut_pauses_short(struct multicast_writer *writer)
+{
+	VEC_FOREACH (each, &writer->reconciler.tables) {
+		struct table *table = *each;
+
+		if (timer_running(&table->retry))
+			timer_start_within(&table->retry, 0);
+	}
+}
+
 void multicast_writer_follow(struct multicast_writer *writer, const struct fabric *fabric,
 			     unsigned blocks)
 {
@@ -238,9 +248,8 @@ void multicast_writer_follow(struct multicast_writer *writer, const struct fabri
 		if (mft->epoch != node->epoch)
 			map_put(&restarted, mft->table.key, true);
 		mft->epoch = node->epoch;
-		if (timer_running(&mft->table.retry))
-			timer_start_within(&mft->table.retry, 0);
 	}
+	cut_pauses_short(writer);
 	if (restarted.count)
 		mark_all_in_use(writer, &restarted);
 	map_free(&restarted);
@@ -417,8 +426,10 @@ bool multicast_writer_prune(struct multicast_writer *writer, const struct fabric
 							    multicast_tree_clone(&pruned) });
 
 	bool any = changes.count;
-	if (any)
+	if (any) {
 		multicast_writer_apply(writer, changes.items, changes.count);
+		cut_pauses_short(writer); /* the links do not wait as long as a pause may last */
+	}
 	multicast_tree_free(&dormant);
 	return any;
 }

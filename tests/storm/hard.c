@@ -23,6 +23,9 @@ static const uint64_t hard_seeds[] = {
 	8777,  /* a switch's only Active port leads to a silent host */
 	1071,  /* an absent host's route would lead into an entry in doubt */
 	1913,  /* the Set that restarts an Armed link is lost */
+	4218,  /* a switch that claims another's name is lost */
+	6702,  /* a port that was reset is slow to be read again */
+	4859,  /* a link opens while its switch's multicast writes are paused */
 	17365, /* the GUID of a disabled port's switch passes to a host */
 };
 

@@ -92,6 +92,25 @@ static bool new_turn_leads_round(struct passages *self)
 	return false;
 }
 
+/* An exit that these LIDs take leads to a switch. Any other LID that takes it may share a cable
+ * between unseen switches with packets that come back. */
+static void let_pass(const struct passages *self, struct unseen *unseen)
+{
+	const struct graph *graph = self->graph;
+	const struct tables *installed = unseen->change->installed;
+
+	VEC_FOREACH (index, &graph->exits) {
+		const struct channel *exit = &graph->channels[*index];
+		bool is_taken = false;
+
+		for (unsigned lid = 1; lid <= graph->top_lid; lid++)
+			is_taken |=
+				self->lids[lid] && unseen_may_send(unseen, installed, exit, lid);
+		for (unsigned lid = 1; is_taken && lid <= graph->top_lid; lid++)
+			unseen->may_pass[lid] |= unseen_may_send(unseen, installed, exit, lid);
+	}
+}
+
 bool passage_is_feared(struct unseen *unseen, const struct tables *wanted)
 {
 	const struct graph *graph = unseen->graph;
@@ -114,8 +133,8 @@ bool passage_is_feared(struct unseen *unseen, const struct tables *wanted)
 	collect(unseen, wanted, &self.possible);
 
 	bool feared = new_turn_leads_round(&self);
-	for (unsigned lid = 1; feared && lid <= graph->top_lid; lid++)
-		unseen->may_pass[lid] |= self.lids[lid];
+	if (feared)
+		let_pass(&self, unseen);
 	unseen->may_return |= feared;
 	turns_free(&self.found);
 	turns_free(&self.possible);

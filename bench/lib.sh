@@ -85,13 +85,18 @@ compare() {
 		"$(awk -v a="$2" -v b="$3" 'BEGIN { if (a > 0) printf "%.1f", b / a; else print "-" }')"
 }
 
-# cloud_topology [FILE]: that file, or a recorded cluster of 2,328 hosts, or else a tree of that size.
-cloud_topology() {
-	if [ $# -gt 0 ]; then
-		(cd "$CALLED_FROM" && cat "$1")
-	elif [ -e "$SHARED/fabrics/hdr-2328.topo" ]; then
-		cat "$SHARED/fabrics/hdr-2328.topo"
+# topology_or_tree RECORDING SHAPE RADIX [FILE]: that file, or the recorded fabric, or else the tree.
+topology_or_tree() {
+	if [ $# -gt 3 ]; then
+		(cd "$CALLED_FROM" && cat "$4")
+	elif [ -e "$SHARED/fabrics/$1" ]; then
+		cat "$SHARED/fabrics/$1"
 	else
-		generate fattree3 22
+		generate "$2" "$3"
 	fi
+}
+
+# cloud_topology [FILE]: by default a cluster of 2,328 hosts, or a tree of that size.
+cloud_topology() {
+	topology_or_tree hdr-2328.topo fattree3 22 "$@"
 }

@@ -5,13 +5,7 @@
 source "$(dirname "$0")/lib.sh"
 
 REST=${REST:-60}
-if [ $# -gt 0 ]; then
-	(cd "$CALLED_FROM" && cat "$1")
-elif [ -e "$SHARED/fabrics/ndr-542.topo" ]; then
-	cat "$SHARED/fabrics/ndr-542.topo"
-else
-	generate fattree2 32
-fi >fabric.topo
+topology_or_tree ndr-542.topo fattree2 32 "${@:1:1}" >fabric.topo
 standby_node=$(sed -nE 's/^Ca\s+[0-9]+ "([^"]+)".*/\1/p' fabric.topo | tail -n 1)
 
 start_sim fabric.topo
